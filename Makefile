@@ -1,0 +1,19 @@
+EXTENSION = zonemap
+MODULE_big = zonemap
+PGFILEDESC = "zonemap - index of summaries over ranges of heap pages"
+
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+DATA = $(wildcard sql/zonemap--*.sql)
+
+PG_CPPFLAGS += -Isrc $(ICU_CFLAGS)
+SHLIB_LINK += $(ICU_LIBS)
+
+# "setup" creates the extension and the helpers that the other tests share.
+REGRESS = setup $(filter-out setup zonemap--%,$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
+REGRESS_OPTS = --encoding=UTF8 --no-locale
+ISOLATION = $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
+ISOLATION_OPTS = --inputdir=test --load-extension=zonemap
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
