@@ -1,0 +1,140 @@
+/*
+ * db.c
+ *	  The one connection to the server.  Any error from it is fatal.
+ */
+#include "db.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+PGconn *db;
+
+void
+db_connect(void)
+{
+	/* libpq's default server is somebody's own, and we drop schemas. */
+	if (getenv("PGHOST") == NULL)
+		fatal("PGHOST is not set; start the benchmark with bench/run");
+
+	db = PQconnectdb("");
+	if (PQstatus(db) != CONNECTION_OK)
+		fatal("%s", PQerrorMessage(db));
+	db_run("SET client_min_messages = warning");
+}
+
+PGresult *
+db_checked(PGresult *result, const char *sql)
+{
+	ExecStatusType status = PQresultStatus(result);
+
+	if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK &&
+		status != PGRES_EMPTY_QUERY)
+		fatal("%sin: %s", PQerrorMessage(db), sql + strspn(sql, " \t\n"));
+	return result;
+}
+
+void
+db_run(const char *format, ...)
+{
+	va_list args;
+	size_t size;
+	char *sql;
+
+	va_start(args, format);
+	size = (size_t) vsnprintf(NULL, 0, format, args) + 1;
+	va_end(args);
+
+	sql = allocate(size, 1);
+	va_start(args, format);
+	vsnprintf(sql, size, format, args);
+	va_end(args);
+
+	PQclear(db_checked(PQexec(db, sql), sql));
+	free(sql);
+}
+
+/* Returns a copy of the first value, or NULL if there is no row. */
+char *
+db_value(const char *sql, const char *param)
+{
+	PGresult *result = db_checked(
+		PQexecParams(db, sql, param != NULL, NULL, &param, NULL, NULL, 0), sql);
+	char *value = NULL;
+
+	if (PQntuples(result) > 0)
+		append(&value, "%s", PQgetvalue(result, 0, 0));
+	PQclear(result);
+	return value;
+}
+
+/* Returns the length of the $tag$ that starts here, or 0 if none does. */
+static size_t
+dollar_tag_length(const char *sql)
+{
+	size_t length = 1;
+
+	if (sql[0] != '$')
+		return 0;
+	while (isalpha((unsigned char) sql[length]) || sql[length] == '_')
+		length++;
+	return sql[length] == '$' ? length + 1 : 0;
+}
+
+/* Steps over one character, or over a whole quotation or comment. */
+static const char *
+skip_token(const char *sql)
+{
+	size_t quote = strchr("'\"", *sql) != NULL ? 1 : dollar_tag_length(sql);
+	const char *end;
+
+	if (strncmp(sql, "--", 2) == 0)
+		return sql + strcspn(sql, "\n");
+	if (quote == 0)
+		return sql + 1;
+	for (end = sql + quote; *end != '\0'; end++)
+		if (strncmp(end, sql, quote) == 0)
+			return end + quote;
+	return end;
+}
+
+/* Sends the statements one at a time, as VACUUM requires. */
+void
+db_run_script(const char *script)
+{
+	while (*script != '\0')
+	{
+		const char *end = script;
+
+		while (*end != '\0' && *end != ';')
+			end = skip_token(end);
+		db_run("%.*s", (int) (end - script), script);
+		script = end + (*end == ';');
+	}
+}
+
+/* Makes what random() returns next a function of the seed. */
+void
+db_seed(int seed)
+{
+	db_run("SELECT setseed(1.0 / %d)", seed + 2);
+}
+
+void
+db_append_literal(char **string, const char *value)
+{
+	char *literal;
+
+	if (value == NULL)
+	{
+		append(string, "NULL");
+		return;
+	}
+	literal = PQescapeLiteral(db, value, strlen(value));
+	if (literal == NULL)
+		fatal("%s", PQerrorMessage(db));
+	append(string, "%s", literal);
+	PQfreemem(literal);
+}

@@ -1,0 +1,365 @@
+/*
+ * suite.c
+ *	  Reads a suite file.
+ *
+ * The file is made of items: a keyword, the rest of its line, and the lines
+ * below that are indented further.  A work's attributes are items in turn.
+ */
+#include "suite.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util.h"
+
+#define BLANKS " \t\r\n"
+#define DEFAULT_REPEAT 300
+#define DEFAULT_ROUNDS 31
+#define DEFAULT_BUILD_ROUNDS 3
+
+typedef struct Reader
+{
+	const char *path;
+	const char *next; /* the start of the first unread line */
+	int line;		  /* its number */
+} Reader;
+
+typedef struct Item
+{
+	const char *path;
+	int line;
+	char *keyword;
+	char *head; /* the rest of the keyword's line */
+	char *body; /* the lines below */
+} Item;
+
+static _Noreturn void
+reject(const Item *item, const char *problem, const char *word)
+{
+	fatal("%s:%d: %s \"%s\"", item->path, item->line, problem, word);
+}
+
+static bool
+is(const Item *item, const char *keyword)
+{
+	return strcmp(item->keyword, keyword) == 0;
+}
+
+static size_t
+indentation(const Reader *reader)
+{
+	return strspn(reader->next, " \t");
+}
+
+static bool
+at_blank_or_comment(const Reader *reader)
+{
+	return reader->next[0] == '#' ||
+		   strchr("\r\n", reader->next[indentation(reader)]) != NULL;
+}
+
+static void
+skip_line(Reader *reader)
+{
+	reader->next += strcspn(reader->next, "\n");
+	reader->next += *reader->next == '\n';
+	reader->line++;
+}
+
+/* Returns false at the end of the text. */
+static bool
+read_item(Reader *reader, Item *item)
+{
+	const char *text;
+	size_t indent;
+	size_t length;
+
+	while (*reader->next != '\0' && at_blank_or_comment(reader))
+		skip_line(reader);
+	if (*reader->next == '\0')
+		return false;
+
+	*item = (Item){.path = reader->path, .line = reader->line};
+	indent = indentation(reader);
+	text = reader->next + indent;
+	length = strcspn(text, BLANKS);
+	append(&item->keyword, "%.*s", (int) length, text);
+	text += length + strspn(text + length, " \t");
+	append(&item->head, "%.*s", (int) strcspn(text, "\r\n"), text);
+	skip_line(reader);
+
+	/* A comment becomes an empty line, which keeps line numbers right. */
+	item->body = allocate(1, 1);
+	while (*reader->next != '\0' &&
+		   (at_blank_or_comment(reader) || indentation(reader) > indent))
+	{
+		length = at_blank_or_comment(reader) ? 0 : strcspn(reader->next, "\n");
+		append(&item->body, "%.*s\n", (int) length, reader->next);
+		skip_line(reader);
+	}
+	return true;
+}
+
+static void
+free_item(Item *item)
+{
+	free(item->keyword);
+	free(item->head);
+	free(item->body);
+}
+
+static char *
+trimmed(const char *first, const char *second)
+{
+	char *text = NULL;
+	size_t length;
+
+	append(&text, "%s\n%s", first, second);
+	length = strlen(text);
+	while (length > 0 && strchr(BLANKS, text[length - 1]) != NULL)
+		text[--length] = '\0';
+	return text;
+}
+
+static void
+set_sql(char **sql, const Item *item)
+{
+	if (*sql != NULL)
+		reject(item, "repeated keyword", item->keyword);
+	*sql = trimmed(item->head, item->body);
+}
+
+/* Names end up in SQL and in comma-separated lists, so they are kept plain. */
+static char *
+item_name(const Item *item)
+{
+	char *name = trimmed(item->head, "");
+
+	if (name[0] == '\0' ||
+		name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-")] != '\0')
+		reject(item, "expected a name of a-z, 0-9, _ and -, not", name);
+	return name;
+}
+
+static int
+item_count(const Item *item)
+{
+	long count = parse_count(item->head);
+
+	if (count == 0 || count > MAX_COUNT)
+		reject(item, "expected a number up to a million, not", item->head);
+	return (int) count;
+}
+
+static int
+find_script(const Script *scripts, int count, const char *name)
+{
+	for (int i = 0; i < count; i++)
+		if (strcmp(scripts[i].name, name) == 0)
+			return i;
+	return -1;
+}
+
+int
+find_contender(const Suite *suite, const char *name)
+{
+	return find_script(suite->contenders, suite->ncontenders, name);
+}
+
+static void
+add_script(Script *scripts, int *count, int most, const Item *item)
+{
+	char *name = item_name(item);
+
+	if (*count == most)
+		reject(item, "too many items of kind", item->keyword);
+	if (find_script(scripts, *count, name) >= 0)
+		reject(item, "repeated name", name);
+	scripts[(*count)++] = (Script){name, trimmed("", item->body)};
+}
+
+/* Enters a contender for the work, and returns its number. */
+static int
+enter(const Suite *suite, Work *work, const Item *item, const char *name)
+{
+	int contender = find_contender(suite, name);
+
+	if (contender < 0)
+		reject(item, "unknown contender", name);
+	work->entrants[contender] = true;
+	return contender;
+}
+
+static void
+read_target(const Suite *suite, Work *work, const Item *item)
+{
+	Target *target = &work->target;
+	char limit[64];
+	char peer[64];
+	char over[64];
+	char baseline[64];
+	char *end;
+	int words;
+
+	words =
+		sscanf(item->head, "%63s %63s %63s %63s", limit, peer, over, baseline);
+	if (words != 2 && (words != 4 || strcmp(over, "over") != 0))
+		reject(item, "expected LIMIT PEER [over BASELINE], not", item->head);
+
+	target->limit = strtod(limit, &end);
+	if (*end == '/')
+		target->limit /= strtod(end + 1, &end);
+	if (*end != '\0' || !(target->limit > 0))
+		reject(item, "expected a number or a fraction, not", limit);
+
+	append(&target->text, "%s", limit);
+	target->peer = enter(suite, work, item, peer);
+	target->baseline =
+		words == 4 ? enter(suite, work, item, baseline) : NO_CONTENDER;
+}
+
+static void
+read_steps(const Suite *suite, Work *work, const Item *item)
+{
+	for (const char *name = strtok(item->head, BLANKS); name != NULL;
+		 name = strtok(NULL, BLANKS))
+	{
+		int step = find_script(suite->steps, suite->nsteps, name);
+
+		if (step < 0)
+			reject(item, "unknown step", name);
+		if (work->nsteps == MAX_STEPS)
+			reject(item, "too many steps at", name);
+		work->steps[work->nsteps++] = &suite->steps[step];
+	}
+}
+
+static Measure
+read_measure(const Item *item)
+{
+	static const char *const names[] = {
+		[MEASURE_READ] = "read",
+		[MEASURE_WRITE] = "write",
+		[MEASURE_BUILD] = "build",
+		[MEASURE_SIZE] = "size",
+	};
+
+	for (int measure = MEASURE_READ; measure <= MEASURE_SIZE; measure++)
+		if (strcmp(item->head, names[measure]) == 0)
+			return (Measure) measure;
+	reject(item, "expected read, write, build or size, not", item->head);
+}
+
+static void
+read_attribute(const Suite *suite, Work *work, const Item *item)
+{
+	if (is(item, "query"))
+		set_sql(&work->query, item);
+	else if (is(item, "params"))
+		set_sql(&work->params, item);
+	else if (is(item, "before"))
+		set_sql(&work->before, item);
+	else if (is(item, "check"))
+		set_sql(&work->check, item);
+	else if (is(item, "unprepared"))
+		work->unprepared = true;
+	else if (is(item, "ordered"))
+		work->ordered = true;
+	else if (is(item, "repeat"))
+		work->repeat = item_count(item);
+	else if (is(item, "rounds"))
+		work->rounds = item_count(item);
+	else if (is(item, "measure"))
+		work->measure = read_measure(item);
+	else if (is(item, "after"))
+		read_steps(suite, work, item);
+	else if (is(item, "target"))
+		read_target(suite, work, item);
+	else if (is(item, "also"))
+		enter(suite, work, item, item->head);
+	else
+		reject(item, "unknown attribute", item->keyword);
+}
+
+static void
+add_work(Suite *suite, const Item *item)
+{
+	Reader reader = {item->path, item->body, item->line + 1};
+	Item attribute;
+	Work *work;
+
+	if (suite->nworks == MAX_WORKS)
+		reject(item, "too many items of kind", item->keyword);
+	work = &suite->works[suite->nworks++];
+	work->name = item_name(item);
+	work->repeat = DEFAULT_REPEAT;
+	for (int i = 0; i < suite->ncontenders; i++)
+		work->entrants[i] = suite->contenders[i].sql[0] != '\0';
+
+	while (read_item(&reader, &attribute))
+	{
+		read_attribute(suite, work, &attribute);
+		free_item(&attribute);
+	}
+
+	if (work->rounds == 0)
+		work->rounds = work->measure == MEASURE_BUILD ? DEFAULT_BUILD_ROUNDS
+													  : DEFAULT_ROUNDS;
+	if (work->query == NULL &&
+		(work->measure == MEASURE_READ || work->measure == MEASURE_WRITE))
+		reject(item, "there is no query in work", work->name);
+}
+
+static char *
+read_file(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	char *text = allocate(1, 1);
+	char line[1024];
+
+	if (file == NULL)
+		fatal("could not open %s: %s", path, strerror(errno));
+	while (fgets(line, sizeof(line), file) != NULL)
+		append(&text, "%s", line);
+	fclose(file);
+	return text;
+}
+
+/* The suite must be zeroed. */
+void
+read_suite(Suite *suite, const char *path, long rows)
+{
+	char *raw = read_file(path);
+	char *text = substitute(raw, "rows", rows);
+	Reader reader = {path, text, 1};
+	Item item;
+
+	while (read_item(&reader, &item))
+	{
+		if (is(&item, "setup"))
+			set_sql(&suite->setup, &item);
+		else if (is(&item, "load"))
+			set_sql(&suite->load, &item);
+		else if (is(&item, "contender") && suite->nworks > 0)
+			reject(&item, "a work comes before contender", item.head);
+		else if (is(&item, "contender"))
+			add_script(suite->contenders, &suite->ncontenders, MAX_CONTENDERS,
+					   &item);
+		else if (is(&item, "step"))
+			add_script(suite->steps, &suite->nsteps, MAX_STEPS, &item);
+		else if (is(&item, "work"))
+			add_work(suite, &item);
+		else if (!is(&item, "rows") && !is(&item, "needs")) /* for bench/run */
+			reject(&item, "unknown keyword", item.keyword);
+		free_item(&item);
+	}
+	free(raw);
+	free(text);
+
+	if (suite->load == NULL || suite->ncontenders == 0)
+		fatal("%s: a suite needs a load and a contender", path);
+	if (suite->setup == NULL)
+		suite->setup = allocate(1, 1);
+}

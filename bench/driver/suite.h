@@ -1,0 +1,76 @@
+/*
+ * suite.h
+ *	  A benchmark suite, as read from its file.  bench/README.md has the format.
+ */
+#ifndef BENCH_SUITE_H
+#define BENCH_SUITE_H
+
+#include <stdbool.h>
+
+#define MAX_CONTENDERS 16
+#define MAX_STEPS 64
+#define MAX_WORKS 256
+#define MAX_COUNT 1000000 /* of rounds, and of executions in one */
+
+/* The first contender is the one that the targets are about. */
+#define SUBJECT 0
+#define NO_CONTENDER (-1)
+
+/* A contender, whose SQL creates its indexes, or a step. */
+typedef struct Script
+{
+	char *name;
+	char *sql; /* empty for a contender with no index */
+} Script;
+
+typedef enum Measure
+{
+	MEASURE_READ,
+	MEASURE_WRITE,
+	MEASURE_BUILD,
+	MEASURE_SIZE
+} Measure;
+
+/* Met if (subject - baseline) / (peer - baseline) is at most the limit. */
+typedef struct Target
+{
+	double limit;
+	char *text; /* the limit as written; NULL if there is no target */
+	int peer;
+	int baseline; /* or NO_CONTENDER */
+} Target;
+
+typedef struct Work
+{
+	char *name;
+	Measure measure;
+	char *query;
+	char *params; /* this and the next two may be NULL */
+	char *before;
+	char *check;
+	bool unprepared;
+	bool ordered;
+	int repeat;
+	int rounds;
+	int nsteps;
+	const Script *steps[MAX_STEPS];
+	bool entrants[MAX_CONTENDERS];
+	Target target;
+} Work;
+
+typedef struct Suite
+{
+	char *setup;
+	char *load;
+	int ncontenders;
+	Script contenders[MAX_CONTENDERS];
+	int nsteps;
+	Script steps[MAX_STEPS];
+	int nworks;
+	Work works[MAX_WORKS];
+} Suite;
+
+extern void read_suite(Suite *suite, const char *path, long rows);
+extern int find_contender(const Suite *suite, const char *name);
+
+#endif /* BENCH_SUITE_H */

@@ -1,0 +1,170 @@
+# shellcheck shell=bash
+# Makes private PostgreSQL installations, so that "make install" never writes to
+# one that somebody uses.
+
+oldest_major=15
+
+# The conda-forge package behind each server name. The three builds of 17 differ
+# in their ICU, and can open one data directory.
+conda_spec() {
+	case $1 in
+	15) echo 'postgresql=15' ;;
+	16) echo 'postgresql=16.14' ;;
+	17) echo 'postgresql=17.10 icu=78' ;;
+	17-icu73) echo 'postgresql=17.0=h1bba089_0' ;;
+	17-icu75) echo 'postgresql=17.7=h8b0fdac_1' ;;
+	18) echo 'postgresql=18.6' ;;
+	*) return 1 ;;
+	esac
+}
+
+# Prints the form of a --server argument that the functions below take.
+canonical_server() {
+	if [[ $1 == */* ]]; then
+		[[ -f $1 && -x $1 ]] || die "$1 is not a pg_config program"
+		realpath -s "$1"
+	elif [[ $1 == system ]] || conda_spec "$1" >/dev/null; then
+		echo "$1"
+	else
+		die "unknown server \"$1\"" \
+			"Give system, 15, 16, 17, 17-icu73, 17-icu75, 18 or the path of a pg_config."
+	fi
+}
+
+# A directory name for a server.
+server_label() {
+	if [[ $1 == */* ]]; then echo "path-$(checksum "$1")"; else echo "$1"; fi
+}
+
+packaged_major() {
+	apt-cache depends postgresql 2>/dev/null |
+		sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p' | head -n 1
+}
+
+# Prints the newest supported version installed from Debian's packages, or else
+# the one on offer; nothing if there is neither.
+debian_major() {
+	local major
+	has_apt || return 0
+	major=$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres | cut -d / -f 5 | sort -n | tail -n 1)
+	if [[ ! $major =~ ^[0-9]+$ ]] || ((major < oldest_major)); then
+		if [[ -z $(packaged_major) ]]; then
+			say "running apt-get update, to find the distribution's PostgreSQL"
+			! can_install || exclusively apt update_package_lists
+		fi
+		major=$(packaged_major)
+	fi
+	((${major:-0} < oldest_major)) || echo "$major"
+}
+
+# Sets $origin_config to the pg_config of the installation to copy, or else
+# $origin_spec to the conda-forge package to install.
+locate_server() {
+	local server=$1 major package
+	origin_config='' origin_spec=''
+
+	if [[ $server == system || $server == 15 ]]; then
+		major=$(debian_major)
+		[[ $server != 15 || ! -x /usr/lib/postgresql/15/bin/postgres ]] || major=15
+		if [[ -n $major && ($server == system || $server == "$major") ]]; then
+			need_packages "postgresql-$major:/usr/lib/postgresql/$major/bin/postgres" \
+				"postgresql-server-dev-$major:/usr/include/postgresql/$major/server/postgres.h" \
+				libicu-dev:/usr/include/unicode/ucol.h
+			server=/usr/lib/postgresql/$major/bin/pg_config
+		elif [[ $server == system ]]; then
+			server=$(command -v pg_config) || die "found no PostgreSQL $oldest_major or later" \
+				"Install a server with its development files and ICU's, and put its pg_config" \
+				"on the PATH; or install micromamba and pass --server 18."
+		fi
+	fi
+
+	if [[ $server != */* ]]; then
+		origin_spec=$(conda_spec "$server")
+		return
+	fi
+
+	major=$("$server" --version | sed -n 's/^PostgreSQL \([0-9]*\).*/\1/p')
+	((${major:-0} >= oldest_major)) ||
+		die "$server is not the pg_config of PostgreSQL $oldest_major or later"
+	[[ -x $("$server" --bindir)/postgres && -f $("$server" --includedir-server)/postgres.h ]] ||
+		die "the installation of $server lacks the server or its development files"
+
+	# A copy of a conda environment still points at the original, so install
+	# the same package again.
+	for package in "$("$server" --bindir)"/../conda-meta/postgresql-[0-9]*.json; do
+		if [[ -f $package ]]; then
+			origin_spec=$(basename "$package" .json | tr - =)
+			return
+		fi
+	done
+	origin_config=$server
+}
+
+# PostgreSQL finds its directories relative to its programs, so a copy works if
+# it keeps their layout.
+copy_installation() {
+	local root=$1 bindir option directory program
+
+	for option in --pkglibdir --sharedir --includedir-server; do
+		directory=$("$origin_config" "$option")
+		mkdir -p "$root$directory"
+		cp -RL "$directory/." "$root$directory"
+	done
+
+	# By name, as the directory may be /usr/bin.
+	bindir=$("$origin_config" --bindir)
+	mkdir -p "$root$bindir"
+	for program in "$bindir"/{postgres,psql,pgbench,pg_*,{init,create,drop,cluster,reindex,vacuum}db}; do
+		[[ ! -f $program ]] || cp "$program" "$root$bindir"
+	done
+	chmod -R u+w,a+rX "$root"
+	ln -s "$root$bindir" "$root/private-bin"
+}
+
+create_conda_installation() {
+	local root=$1 packages
+
+	command -v micromamba >/dev/null ||
+		die "this server comes from conda-forge, which needs micromamba on the PATH"
+	read -ra packages <<<"$origin_spec"
+	exclusively conda quietly "$workspace/micromamba.log" micromamba create --yes \
+		--always-copy --prefix "$root" --override-channels --channel conda-forge "${packages[@]}" ||
+		die "could not install $origin_spec from conda-forge"
+
+	# PGXS remembers conda's compiler, and an option that older ones reject.
+	sed -i -e 's/^CC = .*/CC = gcc/' -e 's/ -Wmissing-variable-declarations//' \
+		"$root/lib/pgxs/src/Makefile.global"
+	# 18 was configured against a C library that still had this header.
+	echo '#include <locale.h>' >"$root/include/server/xlocale.h"
+	ln -s "$root/bin" "$root/private-bin"
+}
+
+# Makes or reuses the workspace's installation of a server, and sets $pg_bin to
+# its programs' directory and $libpq_config to a pg_config that locates libpq.
+provide_server() {
+	local root stamp
+
+	root=$workspace/server-$(server_label "$1")
+	locate_server "$1"
+	stamp=$origin_spec
+	[[ -n $stamp ]] || stamp=$(cksum "$("$origin_config" --bindir)/postgres")
+
+	if [[ ! -f $root/stamp || $(<"$root/stamp") != "$stamp" ]]; then
+		say "making a private installation of ${origin_spec:-$("$origin_config" --version)}"
+		# Objects built against the previous headers go too.
+		rm -rf "$root" "$workspace/build-$(server_label "$1")"-flags-*
+		if [[ -n $origin_spec ]]; then
+			create_conda_installation "$root"
+		else
+			copy_installation "$root"
+		fi
+		echo "$stamp" >"$root/stamp"
+	fi
+
+	pg_bin=$(realpath "$root/private-bin")
+	libpq_config=${origin_config:-$pg_bin/pg_config}
+	root=$(realpath "$root")
+	[[ $("$pg_bin/pg_config" --pkglibdir) == "$root"/* &&
+		$("$pg_bin/pg_config" --sharedir) == "$root"/* ]] ||
+		die "a copy of $origin_config still points at the original, so it cannot be used"
+}
