@@ -3,14 +3,12 @@
 
 # Sets $driver to the program, which is compiled when its sources have changed.
 build_driver() {
-	local libdir
 	driver=$build/bench-driver
 	[[ ! -x $driver || -n $(find "$build/bench/driver" -name '*.[ch]' -newer "$driver") ]] || return 0
 
-	libdir=$("$libpq_config" --libdir)
 	supervise gcc -O2 -g -Wall -Wextra -o "$driver" "$build"/bench/driver/*.c \
-		-I"$("$libpq_config" --includedir)" \
-		-L"$libdir" -Wl,-rpath,"$libdir" -lpq || die "could not build the benchmark driver"
+		-I"$libpq_include" -L"$libpq_lib" -Wl,-rpath,"$libpq_lib" -lpq ||
+		die "could not build the benchmark driver"
 }
 
 usable_memory_mb() {

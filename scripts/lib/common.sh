@@ -28,7 +28,7 @@ say() {
 }
 
 die() {
-	printf '%s: %s\n' "${0##*/}" "$1" >&2
+	printf '%s: %s\n' "$0" "$1" >&2
 	shift
 	(($# == 0)) || printf '%s\n' "$@" >&2
 	exit 2

@@ -83,7 +83,7 @@ try_to_install() {
 	((${#missing[@]} > 0)) || return 0
 	has_apt || return 1
 	say "missing, and to be installed with apt-get: ${missing[*]}"
-	can_install && exclusively apt apt_install "${missing[@]}" || return 1
+	can_install && apt_install "${missing[@]}" || return 1
 	find_missing "$@"
 	((${#missing[@]} == 0))
 }
@@ -96,11 +96,14 @@ installation_advice() {
 	fi
 }
 
+# The probes are under the lock too, or they could see half an installation.
 need_packages() {
-	try_to_install "$@" || die "required packages are missing" "$(installation_advice)"
+	exclusively apt try_to_install "$@" ||
+		die "required packages are missing" "$(installation_advice)"
 }
 
 # For what only some tests use.
 want_packages() {
-	try_to_install "$@" || say "going on without some test data. $(installation_advice)"
+	exclusively apt try_to_install "$@" ||
+		say "going on without some test data. $(installation_advice)"
 }

@@ -132,15 +132,17 @@ create_conda_installation() {
 		die "could not install $origin_spec from conda-forge"
 
 	# PGXS remembers conda's compiler, and an option that older ones reject.
+	# The pg_config of 17.0 prints nothing for its include directories.
 	sed -i -e 's/^CC = .*/CC = gcc/' -e 's/ -Wmissing-variable-declarations//' \
+		-e "s|^\(\(pkg\)\?includedir :=\) .*PG_CONFIG.*|\1 $root/include|" \
 		"$root/lib/pgxs/src/Makefile.global"
 	# 18 was configured against a C library that still had this header.
 	echo '#include <locale.h>' >"$root/include/server/xlocale.h"
 	ln -s "$root/bin" "$root/private-bin"
 }
 
-# Makes or reuses the workspace's installation of a server, and sets $pg_bin to
-# its programs' directory and $libpq_config to a pg_config that locates libpq.
+# Makes or reuses the workspace's installation of a server, and sets the
+# directories $pg_bin, $libpq_include and $libpq_lib.
 provide_server() {
 	local root stamp
 
@@ -162,7 +164,11 @@ provide_server() {
 	fi
 
 	pg_bin=$(realpath "$root/private-bin")
-	libpq_config=${origin_config:-$pg_bin/pg_config}
+	libpq_include=$root/include libpq_lib=$root/lib
+	if [[ -n $origin_config ]]; then
+		libpq_include=$("$origin_config" --includedir)
+		libpq_lib=$("$origin_config" --libdir)
+	fi
 	root=$(realpath "$root")
 	[[ $("$pg_bin/pg_config" --pkglibdir) == "$root"/* &&
 		$("$pg_bin/pg_config" --sharedir) == "$root"/* ]] ||

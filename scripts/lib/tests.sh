@@ -119,7 +119,7 @@ run_installcheck() {
 	if ((status != 0)); then
 		[[ ! -s $output/regression.diffs ]] || show_diffs "$output/regression.diffs"
 		# Ordinary errors are in the diffs. The log matters when the server fell.
-		grep -E -B 10 -A 2 'terminated by signal|PANIC:' "$run/server.log" | head -n 60 || true
+		grep -E -B 10 -A 2 'terminated by signal|Failed process was running|PANIC:' "$run/server.log" | head -n 60 || true
 	fi
 }
 
