@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Builds the extension out of tree, and installs it in a private server.
 
+# need_build_tools SERVER REQUIREMENT...
 need_build_tools() {
-	need_packages gcc:gcc make:make libc6-dev:/usr/include/stdio.h rsync:rsync
+	need_server_and "$@" gcc:gcc make:make libc6-dev:/usr/include/stdio.h rsync:rsync
 }
 
 # pgxs_make DIRECTORY ARGUMENT...

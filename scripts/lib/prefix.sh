@@ -48,13 +48,40 @@ debian_major() {
 	has_apt || return 0
 	major=$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres | cut -d / -f 5 | sort -n | tail -n 1)
 	if [[ ! $major =~ ^[0-9]+$ ]] || ((major < oldest_major)); then
-		if [[ -z $(packaged_major) ]]; then
+		if [[ -z $(packaged_major) ]] && can_install; then
 			say "running apt-get update, to find the distribution's PostgreSQL"
-			! can_install || exclusively apt update_package_lists
+			exclusively apt update_package_lists
 		fi
 		major=$(packaged_major)
 	fi
 	((${major:-0} < oldest_major)) || echo "$major"
+}
+
+# Prints a server's version if it comes from Debian's packages.
+debian_version_of() {
+	local major
+	if [[ $1 == system ]]; then
+		debian_major
+	elif [[ $1 == 15 ]] && [[ -x /usr/lib/postgresql/15/bin/postgres || $(debian_major) == 15 ]]; then
+		echo 15
+	fi
+}
+
+# Prints the system packages that a server needs.
+server_requirements() {
+	local major
+	major=$(debian_version_of "$1")
+	[[ -z $major ]] || printf '%s\n' "postgresql-$major:/usr/lib/postgresql/$major/bin/postgres" \
+		"postgresql-server-dev-$major:/usr/include/postgresql/$major/server/postgres.h" \
+		libicu-dev:/usr/include/unicode/ucol.h
+}
+
+# need_server_and SERVER REQUIREMENT...: in one go, so that someone who cannot
+# install them gets the whole list.
+need_server_and() {
+	local requirements
+	mapfile -t requirements < <(server_requirements "$1")
+	need_packages "${@:2}" "${requirements[@]}"
 }
 
 # Sets $origin_config to the pg_config of the installation to copy, or else
@@ -63,19 +90,13 @@ locate_server() {
 	local server=$1 major package
 	origin_config='' origin_spec=''
 
-	if [[ $server == system || $server == 15 ]]; then
-		major=$(debian_major)
-		[[ $server != 15 || ! -x /usr/lib/postgresql/15/bin/postgres ]] || major=15
-		if [[ -n $major && ($server == system || $server == "$major") ]]; then
-			need_packages "postgresql-$major:/usr/lib/postgresql/$major/bin/postgres" \
-				"postgresql-server-dev-$major:/usr/include/postgresql/$major/server/postgres.h" \
-				libicu-dev:/usr/include/unicode/ucol.h
-			server=/usr/lib/postgresql/$major/bin/pg_config
-		elif [[ $server == system ]]; then
-			server=$(command -v pg_config) || die "found no PostgreSQL $oldest_major or later" \
-				"Install a server with its development files and ICU's, and put its pg_config" \
-				"on the PATH; or install micromamba and pass --server 18."
-		fi
+	major=$(debian_version_of "$server")
+	if [[ -n $major ]]; then
+		server=/usr/lib/postgresql/$major/bin/pg_config
+	elif [[ $server == system ]]; then
+		server=$(command -v pg_config) || die "found no PostgreSQL $oldest_major or later" \
+			"Install a server with its development files and ICU's, and put its pg_config" \
+			"on the PATH; or install micromamba and pass --server 18."
 	fi
 
 	if [[ $server != */* ]]; then

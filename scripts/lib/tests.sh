@@ -140,9 +140,8 @@ run_tap_tests() {
 	local pgxs modules name directory log
 	(($# > 0)) || return 0
 
-	need_packages perl:prove libipc-run-perl:IPC::Run
 	pgxs=$(dirname "$(dirname "$("$pg_bin/pg_config" --pgxs)")")
-	find_perl_modules "$pgxs" >/dev/null || locate_server system
+	find_perl_modules "$pgxs" >/dev/null || need_server_and system
 	modules=$(find_perl_modules "$pgxs") ||
 		die "the TAP tests need PostgreSQL::Test::Cluster" \
 			"It comes with a PostgreSQL configured with --enable-tap-tests."
