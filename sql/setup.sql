@@ -1,0 +1,102 @@
+-- The extension, and the helpers that the other tests share.
+CREATE EXTENSION zonemap;
+
+-- Every node of a query's plan, as it ran.
+CREATE FUNCTION plan_nodes(query text) RETURNS SETOF jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ' || query INTO plan;
+    RETURN QUERY SELECT jsonb_path_query(plan, 'strict $.** ? (exists (@."Node Type"))');
+END $$;
+
+-- A query's rows, as sorted text unless their order is part of the answer.
+CREATE FUNCTION answer(query text) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+    result text[] := '{}';
+    r record;
+BEGIN
+    FOR r IN EXECUTE query LOOP
+        result := result || r::text;
+    END LOOP;
+    IF query ~ 'ORDER BY' THEN
+        RETURN result;
+    END IF;
+    RETURN ARRAY(SELECT x FROM unnest(result) x ORDER BY x COLLATE "C");
+END $$;
+
+CREATE FUNCTION sequential_answer(query text) RETURNS text[]
+SET enable_indexscan = off SET enable_indexonlyscan = off SET enable_bitmapscan = off
+SET enable_seqscan = on SET zonemap.enable = off SET max_parallel_workers_per_gather = 0
+LANGUAGE sql AS 'SELECT answer(query)';
+
+-- Fails unless the query gives a sequential scan's answer.  Says which of our
+-- nodes ran, and how many zones they read.
+CREATE FUNCTION planned(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    got text[] := answer(query);
+    wanted text[] := sequential_answer(query);
+BEGIN
+    IF got <> wanted THEN
+        RAISE 'wrong answer to %', query USING DETAIL =
+            format('Got %s rows, %s, not %s rows, %s.', cardinality(got), got[:5], cardinality(wanted), wanted[:5]);
+    END IF;
+    RETURN format('%s rows; %s', cardinality(got), coalesce((
+        SELECT string_agg(line, '; ' ORDER BY line) FROM (
+            SELECT format('%s read %s of %s', node, sum(read), sum(read + skipped + summarized))
+                   || CASE WHEN sum(summarized) > 0 THEN ', summarized ' || sum(summarized) ELSE '' END
+            FROM plan_nodes(query) n,
+                 LATERAL (SELECT n->>'Custom Plan Provider', (n->'Zones Read')::int, (n->'Zones Skipped')::int,
+                                 coalesce((n->'Zones Summarized')::int, 0)) v(node, read, skipped, summarized)
+            WHERE node IS NOT NULL GROUP BY node
+            UNION ALL
+            SELECT DISTINCT 'bitmap' FROM plan_nodes(query) n WHERE n->>'Node Type' = 'Bitmap Index Scan'
+        ) l(line)), 'no zonemap'));
+END $$;
+
+CREATE FUNCTION by_node(query text) RETURNS text
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+LANGUAGE sql AS 'SELECT planned(query)';
+
+CREATE FUNCTION by_bitmap(query text) RETURNS text
+SET enable_seqscan = off SET zonemap.enable = off SET jit = off
+LANGUAGE sql AS 'SELECT planned(query)';
+
+-- Checks each condition through the scan node, and as a bitmap where it can be one.
+CREATE FUNCTION conditions(rel text, VARIADIC conds text[]) RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT cond || ': ' || by_node(query) ||
+           CASE WHEN by_bitmap(query) LIKE '%bitmap' THEN '; bitmap' ELSE '' END
+    FROM unnest(conds) cond, format('SELECT ctid FROM %s WHERE %s', rel, cond) query
+$$;
+
+-- Compares a column with each of the values by each operator, both ways round.
+CREATE FUNCTION comparisons(rel text, col text, type text, vals text[]) RETURNS text LANGUAGE sql AS $$
+    SELECT format('%s against %s: %s queries, %s by the node, %s as bitmaps, %s pruned', col, type, count(*),
+                  count(*) FILTER (WHERE result ~ 'Zonemap Scan'), count(*) FILTER (WHERE result ~ 'bitmap$'),
+                  count(*) FILTER (WHERE result !~ 'read (\d+) of \1\M' AND result ~ 'Zonemap Scan'))
+    FROM unnest(vals) WITH ORDINALITY v(val, n), unnest('{<,<=,=,>=,>,<>}'::text[]) op,
+         conditions(rel, format(CASE WHEN n % 2 = 0 THEN '%s %s %L::%s' ELSE '%3$L::%4$s %2$s %1$s' END,
+                                col, op, val, type)) result
+$$;
+
+-- The SQLSTATE and message of the error that a statement raises.
+CREATE FUNCTION error_of(statement text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    hint text;
+BEGIN
+    EXECUTE statement;
+    RETURN 'no error';
+EXCEPTION WHEN OTHERS THEN
+    GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+    RETURN SQLSTATE || ' ' || SQLERRM || CASE WHEN hint <> '' THEN ' (with a hint)' ELSE '' END;
+END $$;
+
+CREATE FUNCTION states(index regclass) RETURNS text LANGUAGE sql AS $$
+    SELECT string_agg(n || ' ' || state, ', ' ORDER BY state)
+    FROM (SELECT state, count(*) FROM zonemap_zones(index) GROUP BY 1) s(state, n)
+$$;
+
+-- Tests that look at seals use temporary tables, whose pages no other session's
+-- snapshot can keep from becoming all-visible.
+SELECT count(*) AS classes, bool_and(amvalidate(c.oid)) AS valid
+FROM pg_opclass c JOIN pg_am a ON a.oid = opcmethod WHERE amname = 'zonemap';

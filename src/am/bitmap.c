@@ -1,0 +1,89 @@
+/*
+ * bitmap.c
+ *	  The bitmap index scan, which lets the planner combine us with others.
+ */
+#include "postgres.h"
+
+#include "access/relscan.h"
+#include "access/table.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "utils/memutils.h"
+
+#include "am/am.h"
+#include "compat.h"
+#include "heap/reader.h"
+
+IndexScanDesc
+zm_begin_scan(Relation rel, int nkeys, int norderbys)
+{
+	return RelationGetIndexScan(rel, nkeys, norderbys);
+}
+
+void
+zm_rescan(IndexScanDesc scan, ScanKey keys, int nkeys, ScanKey orderbys,
+		  int norderbys)
+{
+	if (keys != NULL && scan->numberOfKeys > 0)
+		memcpy(scan->keyData, keys, sizeof(ScanKeyData) * scan->numberOfKeys);
+}
+
+void
+zm_end_scan(IndexScanDesc scan)
+{
+}
+
+static ZmCond *
+cond_of_key(const ZmIndex *index, const ScanKeyData *key)
+{
+	const ZmColumn *column = &index->columns[key->sk_attno - 1];
+	Oid type =
+		OidIsValid(key->sk_subtype) ? key->sk_subtype : column->input_type;
+
+	if (key->sk_flags & SK_SEARCHNULL)
+		return zm_cond_make(ZM_COND_IS_NULL, column);
+	if (key->sk_flags & SK_SEARCHNOTNULL)
+		return zm_cond_make(ZM_COND_NOT_NULL, column);
+	if (key->sk_flags & SK_ISNULL)
+		return zm_cond_make(ZM_COND_FALSE, NULL);
+	if (key->sk_flags & SK_SEARCHARRAY)
+		return zm_cond_compare_array(column, key->sk_strategy, type,
+									 key->sk_argument, true);
+	return zm_cond_compare(column, key->sk_strategy, type, key->sk_argument);
+}
+
+/* We have no TIDs to count, so as BRIN does we report ten for each page. */
+int64
+zm_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
+{
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap bitmap scan", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(context);
+	ZmIndex *index = zm_index_open(scan->indexRelation);
+	Relation heap = table_open(index->rel->rd_index->indrelid, AccessShareLock);
+	ZmCond *cond = zm_cond_make(ZM_COND_TRUE, NULL);
+	int64 npages = 0;
+	ZmCursor cursor;
+	ZmSpan span;
+
+	pgstat_count_index_scan(index->rel);
+	zm_count_index_search(scan);
+	for (int i = 0; i < scan->numberOfKeys; i++)
+		cond = zm_cond_and(cond, cond_of_key(index, &scan->keyData[i]));
+
+	zm_cursor_init(&cursor, index, false);
+	zm_cursor_start(&cursor, cond);
+	while (zm_cursor_next_zone(&cursor, &span))
+	{
+		ZmBlockRange range = zm_span_blocks(index, &span);
+
+		range.end = zm_clamp_to_length(heap, range.end);
+		for (; range.first < range.end; range.first++, npages++)
+			tbm_add_page(bitmap, range.first);
+	}
+
+	table_close(heap, AccessShareLock);
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(context);
+	return npages * 10;
+}

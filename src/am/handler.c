@@ -1,0 +1,68 @@
+/*
+ * handler.c
+ *	  Describes the access method to the server.
+ */
+#include "postgres.h"
+
+#include "commands/vacuum.h"
+
+#include "am/am.h"
+#include "compat.h"
+#include "maintain/maintain.h"
+#include "plan/cost.h"
+
+PG_FUNCTION_INFO_V1(zonemap_handler);
+
+static IndexBuildResult *
+build(Relation heap, Relation rel, IndexInfo *info)
+{
+	return zm_build(heap, rel, info, zm_pages_per_zone(rel));
+}
+
+static void
+build_empty(Relation rel)
+{
+	zm_build_empty(rel, zm_pages_per_zone(rel));
+}
+
+/* False for a partitioned index, which has no pages. */
+bool
+zm_is_zonemap(Relation rel)
+{
+	return rel->rd_rel->relkind == RELKIND_INDEX &&
+		   rel->rd_indam->aminsert == zm_insert;
+}
+
+Datum
+zonemap_handler(PG_FUNCTION_ARGS)
+{
+	IndexAmRoutine *am = makeNode(IndexAmRoutine);
+
+	am->amstrategies = BTMaxStrategyNumber;
+	am->amsupport = ZM_NPROCS;
+	am->amoptsprocnum = ZM_OPTIONS_PROC;
+	am->amcanmulticol = true;
+	am->amoptionalkey = true;
+	am->amsearcharray = true;
+	am->amsearchnulls = true;
+#if ZM_HAVE_SUMMARIZING_AM
+	am->amsummarizing = true;
+#endif
+	/* Sealing evaluates index expressions, which need not be parallel safe. */
+	am->amparallelvacuumoptions = VACUUM_OPTION_NO_PARALLEL;
+
+	am->ambuild = build;
+	am->ambuildempty = build_empty;
+	am->aminsert = zm_insert;
+	am->ambulkdelete = zm_bulk_delete;
+	am->amvacuumcleanup = zm_vacuum_cleanup;
+	am->amcostestimate = zm_cost_estimate;
+	am->amoptions = zm_options;
+	am->amvalidate = zm_validate;
+	am->ambeginscan = zm_begin_scan;
+	am->amrescan = zm_rescan;
+	am->amgetbitmap = zm_get_bitmap;
+	am->amendscan = zm_end_scan;
+
+	PG_RETURN_POINTER(am);
+}

@@ -1,0 +1,90 @@
+/*
+ * options.c
+ *	  The options of an index and of its operator classes.
+ *
+ * They are read when the index is built, and kept in its metapage.
+ */
+#include "postgres.h"
+
+#include "access/reloptions.h"
+
+#include "am/am.h"
+#include "tree/index.h"
+
+typedef struct ZmOptions
+{
+	int32 vl_len_;
+	int pages_per_zone; /* 0 if not given */
+	int pages_per_range;
+	bool autosummarize;
+} ZmOptions;
+
+static relopt_kind option_kind;
+
+PG_FUNCTION_INFO_V1(zonemap_bounds_options);
+
+void
+zm_options_register(void)
+{
+	option_kind = add_reloption_kind();
+	add_int_reloption(option_kind, "pages_per_zone",
+					  "Number of heap pages that each zone covers", 0, 1,
+					  ZM_MAX_PAGES_PER_ZONE, AccessExclusiveLock);
+	add_int_reloption(option_kind, "pages_per_range",
+					  "BRIN's name for pages_per_zone", 0, 1,
+					  ZM_MAX_PAGES_PER_ZONE, AccessExclusiveLock);
+
+	/* The same name must take the same lock in every access method. */
+	add_bool_reloption(option_kind, "autosummarize",
+					   "Accepted as for BRIN; every row is summarized at once",
+					   false, AccessExclusiveLock);
+}
+
+bytea *
+zm_options(Datum reloptions, bool validate)
+{
+	static const relopt_parse_elt table[] = {
+		{"pages_per_zone", RELOPT_TYPE_INT,
+		 offsetof(ZmOptions, pages_per_zone)},
+		{"pages_per_range", RELOPT_TYPE_INT,
+		 offsetof(ZmOptions, pages_per_range)},
+		{"autosummarize", RELOPT_TYPE_BOOL, offsetof(ZmOptions, autosummarize)},
+	};
+	ZmOptions *options =
+		build_reloptions(reloptions, validate, option_kind, sizeof(ZmOptions),
+						 table, lengthof(table));
+
+	if (validate && options != NULL && options->pages_per_zone != 0 &&
+		options->pages_per_range != 0 &&
+		options->pages_per_zone != options->pages_per_range)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("\"pages_per_zone\" and \"pages_per_range\" disagree"),
+				 errdetail("They are two names for one option."),
+				 errhint("Set only \"pages_per_zone\".")));
+	return (bytea *) options;
+}
+
+int
+zm_pages_per_zone(Relation rel)
+{
+	const ZmOptions *options = (const ZmOptions *) rel->rd_options;
+	int given =
+		options ? Max(options->pages_per_zone, options->pages_per_range) : 0;
+
+	return given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE;
+}
+
+/* The options of a class whose bounds are capped. */
+Datum
+zonemap_bounds_options(PG_FUNCTION_ARGS)
+{
+	local_relopts *options = (local_relopts *) PG_GETARG_POINTER(0);
+
+	init_local_reloptions(options, sizeof(ZmColumnOptions));
+	add_local_int_reloption(options, "bound_bytes",
+							"Most bytes of a value that a bound holds", 0,
+							ZM_MIN_BOUND_BYTES, ZM_MAX_BOUND_BYTES,
+							offsetof(ZmColumnOptions, bound_bytes));
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,110 @@
+/*
+ * validate.c
+ *	  Checks an operator class, for amvalidate().
+ */
+#include "postgres.h"
+
+#include "access/amvalidate.h"
+#include "access/htup_details.h"
+#include "catalog/pg_amop.h"
+#include "catalog/pg_amproc.h"
+#include "catalog/pg_opclass.h"
+#include "catalog/pg_type.h"
+#include "utils/catcache.h"
+#include "utils/regproc.h"
+#include "utils/syscache.h"
+
+#include "am/am.h"
+#include "summary/column.h"
+
+static bool
+complain(Form_pg_opclass opclass, const char *problem)
+{
+	ereport(INFO, (errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				   errmsg("operator class \"%s\" of access method zonemap %s",
+						  NameStr(opclass->opcname), problem)));
+	return false;
+}
+
+static bool
+function_is_valid(Form_pg_amproc proc)
+{
+	if (proc->amprocnum == ZM_OPTIONS_PROC)
+		return check_amoptsproc_signature(proc->amproc);
+	return proc->amprocnum == ZM_COMPARE_PROC &&
+		   check_amproc_signature(proc->amproc, INT4OID, false, 2, 2,
+								  proc->amproclefttype, proc->amprocrighttype);
+}
+
+static bool
+check_functions(Form_pg_opclass opclass)
+{
+	CatCList *list =
+		SearchSysCacheList1(AMPROCNUM, ObjectIdGetDatum(opclass->opcfamily));
+	bool has_comparison = false;
+	bool valid = true;
+
+	for (int i = 0; i < list->n_members; i++)
+	{
+		Form_pg_amproc proc =
+			(Form_pg_amproc) GETSTRUCT(&list->members[i]->tuple);
+
+		if (!function_is_valid(proc))
+			valid = complain(opclass,
+							 psprintf("has function %s with a wrong signature "
+									  "for support number %d",
+									  format_procedure(proc->amproc),
+									  proc->amprocnum));
+		has_comparison |= proc->amprocnum == ZM_COMPARE_PROC &&
+						  proc->amproclefttype == opclass->opcintype &&
+						  proc->amprocrighttype == opclass->opcintype;
+	}
+	ReleaseCatCacheList(list);
+
+	if (!has_comparison)
+		valid = complain(opclass, "is missing its comparison function");
+	return valid;
+}
+
+static bool
+check_operators(Form_pg_opclass opclass)
+{
+	CatCList *list =
+		SearchSysCacheList1(AMOPSTRATEGY, ObjectIdGetDatum(opclass->opcfamily));
+	bool has_equality = false;
+	bool valid = true;
+
+	for (int i = 0; i < list->n_members; i++)
+	{
+		Form_pg_amop op = (Form_pg_amop) GETSTRUCT(&list->members[i]->tuple);
+
+		if (op->amoppurpose != AMOP_SEARCH ||
+			!check_amop_signature(op->amopopr, BOOLOID, op->amoplefttype,
+								  op->amoprighttype))
+			valid = complain(opclass,
+							 psprintf("has operator %s, which is no comparison",
+									  format_operator(op->amopopr)));
+		has_equality |= op->amopstrategy == BTEqualStrategyNumber &&
+						op->amoplefttype == opclass->opcintype &&
+						op->amoprighttype == opclass->opcintype;
+	}
+	ReleaseCatCacheList(list);
+
+	if (!has_equality)
+		valid = complain(opclass, "is missing its equality operator");
+	return valid;
+}
+
+bool
+zm_validate(Oid opclass)
+{
+	HeapTuple tuple = SearchSysCache1(CLAOID, ObjectIdGetDatum(opclass));
+	bool valid;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for operator class %u", opclass);
+	valid = check_functions((Form_pg_opclass) GETSTRUCT(tuple));
+	valid &= check_operators((Form_pg_opclass) GETSTRUCT(tuple));
+	ReleaseSysCache(tuple);
+	return valid;
+}

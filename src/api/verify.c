@@ -1,0 +1,309 @@
+/*
+ * verify.c
+ *	  zonemap_verify(index): checks the index against its table.
+ *
+ * Under writes, or after a crash, a child may be ahead of its parent, so levels
+ * are not compared with each other.  Each is compared with the rows that our
+ * snapshot sees, all of which were summarized before it was taken.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "api/access.h"
+#include "heap/visibility.h"
+#include "maintain/summarize.h"
+#include "tree/estimate.h"
+
+PG_FUNCTION_INFO_V1(zonemap_verify);
+
+/* The page that the walk is in at one level.  A missing page has block 0. */
+typedef struct Level
+{
+	ZmAddress address;
+	int slot;
+	bool open;
+	char *stored;	  /* its entries */
+	char *recomputed; /* and what the heap says that they should be */
+} Level;
+
+typedef struct Verifier
+{
+	ZmIndex *index;
+	ZmVisibility visibility;
+	ZmSummarizer *summarizer;
+	bool check_seals;
+	int top;
+	Level levels[ZM_MAX_LEVELS];
+} Verifier;
+
+static void
+report(const Verifier *verifier, int level, const ZmColumn *column,
+	   const char *problem)
+{
+	const ZmIndex *index = verifier->index;
+	const Level *at = &verifier->levels[level];
+
+	/* For a missing page, blame the entry that should point to it. */
+	while (at->address.block == ZM_NO_CHILD)
+		at++;
+	ereport(
+		ERROR,
+		(errcode(ERRCODE_INDEX_CORRUPTED),
+		 column != NULL
+			 ? errmsg("zonemap index \"%s\" is corrupted at block %u, "
+					  "column \"%s\"",
+					  RelationGetRelationName(index->rel), at->address.block,
+					  zm_column_name(index, column))
+			 : errmsg("zonemap index \"%s\" is corrupted at block %u",
+					  RelationGetRelationName(index->rel), at->address.block),
+		 errdetail("Entry %d of level %d %s.", at->slot, at->address.level,
+				   problem),
+		 errhint("Please REINDEX it.")));
+}
+
+static char *
+entry_at(const Verifier *verifier, int level, char *entries)
+{
+	return entries + (Size) verifier->levels[level].slot *
+						 zm_layout(verifier->index, level)->width;
+}
+
+/* A search for these rows must get through every level. */
+static void
+check_found(const Verifier *verifier, const ZmCond *cond,
+			const ZmColumn *column, BlockNumber block)
+{
+	for (int level = 0; level <= verifier->top; level++)
+	{
+		const ZmLayout *layout = zm_layout(verifier->index, level);
+		const char *entry =
+			entry_at(verifier, level, verifier->levels[level].stored);
+		ZmVerdict verdict = ZM_SOME;
+
+		if (zm_entry_state(entry) == ZM_OPEN)
+			continue;
+		zm_cond_judge(cond, layout, entry, 1, &verdict);
+		if (verdict == ZM_NONE || zm_entry_is_empty(layout, entry))
+			report(verifier, level, column,
+				   psprintf("does not cover a row of heap block %u", block));
+	}
+}
+
+static void
+check_batch(void *arg, int slot, BlockNumber block, const ZmBatch *batch)
+{
+	Verifier *verifier = arg;
+
+	verifier->levels[0].slot = slot;
+	for (int c = 0; c < verifier->index->ncolumns; c++)
+	{
+		const ZmColumn *column = &verifier->index->columns[c];
+		const ZmValues *values = &batch->columns[c];
+
+		if (values->nnulls > 0)
+			check_found(verifier, zm_cond_make(ZM_COND_IS_NULL, column), column,
+						block);
+		for (int i = 0; i < values->count; i++)
+			check_found(verifier,
+						zm_cond_compare(column, BTEqualStrategyNumber,
+										column->input_type, values->datums[i]),
+						column, block);
+	}
+}
+
+static void
+check_seal(Verifier *verifier, int level)
+{
+	const ZmLayout *layout = zm_layout(verifier->index, level);
+	const Level *at = &verifier->levels[level];
+	const char *recomputed = entry_at(verifier, level, at->recomputed);
+	ZmEntrySpace entry;
+
+	if (!verifier->check_seals ||
+		zm_entry_state(entry_at(verifier, level, at->stored)) != ZM_SEALED ||
+		!zm_read_sealed(&verifier->visibility, at->address, at->slot,
+						entry.data))
+		return;
+
+	for (int i = 0; i < layout->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[i];
+		const char *state = entry.data + field->offset;
+
+		if (field->kind->is_exact != NULL &&
+			field->kind->is_exact(field, state) &&
+			field->kind->is_exact(field, recomputed + field->offset) &&
+			memcmp(state, recomputed + field->offset, field->width) != 0)
+			report(
+				verifier, level, field->column,
+				psprintf("is sealed, but has the wrong %s", field->kind->name));
+	}
+}
+
+static void
+check_header(const Verifier *verifier, int level)
+{
+	const Level *at = &verifier->levels[level];
+	const char *entry = entry_at(verifier, level, at->stored);
+	ZmState state = zm_entry_state(entry);
+	bool possible = state == ZM_UNSEALED ||
+					(state == ZM_SEALED && !verifier->index->partial) ||
+					(level == 0 ? state == ZM_SEALING || state == ZM_NARROWED
+								: state == ZM_OPEN && at->open);
+
+	if (!possible)
+		report(verifier, level, NULL, "is in an impossible state");
+	if (level > 0 && zm_entry_child(entry) == ZM_NO_CHILD &&
+		!zm_entry_is_empty(zm_layout(verifier->index, level), entry))
+		report(verifier, level, NULL, "has rows but no child");
+}
+
+static void
+load_page(Verifier *verifier, ZmAddress address)
+{
+	Level *at = &verifier->levels[address.level];
+	const Level *above = at + 1;
+	ZmLockedPage page;
+	BlockNumber parent;
+
+	at->address = address;
+	at->open = false;
+	memset(at->stored, 0, ZM_CONTENTS_SIZE);
+	memset(at->recomputed, 0, ZM_CONTENTS_SIZE);
+	if (address.block == ZM_NO_CHILD)
+		return;
+
+	zm_lock_page(&page, verifier->index, address, false);
+	memcpy(at->stored, page.entries, ZM_CONTENTS_SIZE);
+	at->open = (page.opaque->flags & ZM_PAGE_OPEN) != 0;
+	parent = page.opaque->parent;
+	zm_unlock_page(&page);
+
+	if (address.level == verifier->top)
+	{
+		if (parent == InvalidBlockNumber && !at->open)
+			zm_corrupt(verifier->index->rel, address.block,
+					   "The root is not open.");
+	}
+	else if (parent != above->address.block)
+		report(verifier, address.level + 1, NULL,
+			   "has a child that does not point back at it");
+	/* The parent was read first, and nothing is opened a second time. */
+	else if (at->open && zm_entry_state(entry_at(verifier, address.level + 1,
+												 above->stored)) != ZM_OPEN)
+		report(verifier, address.level + 1, NULL,
+			   "is closed, but its child is not");
+}
+
+static void
+verify_page(Verifier *verifier, ZmAddress address)
+{
+	const ZmIndex *index = verifier->index;
+	int level = address.level;
+	const ZmLayout *layout = zm_layout(index, level);
+	Level *at = &verifier->levels[level];
+
+	CHECK_FOR_INTERRUPTS();
+	load_page(verifier, address);
+	if (level == 0)
+	{
+		zm_summarize(verifier->summarizer, address.first_zone);
+		memcpy(at->recomputed, verifier->summarizer->entries, ZM_CONTENTS_SIZE);
+	}
+
+	for (int slot = 0; slot < layout->fanout; slot++)
+	{
+		at->slot = slot;
+		check_header(verifier, level);
+		if (level > 0)
+		{
+			ZmAddress child = zm_child_address(
+				index, address, slot,
+				zm_entry_child(entry_at(verifier, level, at->stored)));
+			const ZmLayout *child_layout = zm_layout(index, child.level);
+
+			if (child.block == ZM_NO_CHILD &&
+				zm_zone_start(index, child.first_zone) >=
+					verifier->visibility.nblocks)
+				continue;
+			verify_page(verifier, child);
+			zm_entry_merge(
+				layout, entry_at(verifier, level, at->recomputed), child_layout,
+				verifier->levels[child.level].recomputed, child_layout->fanout);
+		}
+		check_seal(verifier, level);
+	}
+}
+
+static void
+reject_batch(void *arg, int slot, BlockNumber block, const ZmBatch *batch)
+{
+	Verifier *verifier = arg;
+
+	if (batch->columns[0].nrows > 0)
+		zm_corrupt(
+			verifier->index->rel, verifier->levels[verifier->top].address.block,
+			psprintf("The tree does not reach a row of heap block %u.", block));
+}
+
+/* With early pruning, a build can miss rows that an older snapshot saw. */
+static void
+check_serves_snapshot(Relation rel, Snapshot snapshot)
+{
+	if (rel->rd_index->indcheckxmin &&
+		!TransactionIdPrecedes(
+			HeapTupleHeaderGetXmin(rel->rd_indextuple->t_data), snapshot->xmin))
+		ereport(ERROR,
+				(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				 errmsg("index \"%s\" is newer than the transaction's snapshot",
+						RelationGetRelationName(rel)),
+				 errhint("Verify it in a new transaction.")));
+}
+
+Datum
+zonemap_verify(PG_FUNCTION_ARGS)
+{
+	ZmAccess access = zm_access_open(PG_GETARG_OID(0), ZM_TO_INSPECT);
+	Snapshot snapshot = RegisterSnapshot(GetTransactionSnapshot());
+	ZmIndex *index = access.index;
+	Verifier *verifier = palloc0(sizeof(Verifier));
+	ZmAddress root = zm_root_address(index);
+
+	check_serves_snapshot(index->rel, snapshot);
+	(void) zm_overlap_read(index);
+
+	verifier->index = index;
+	verifier->check_seals = zm_seals_usable(index, snapshot);
+	verifier->top = root.level;
+	for (int level = 0; level <= root.level; level++)
+	{
+		verifier->levels[level].stored = palloc(ZM_CONTENTS_SIZE);
+		verifier->levels[level].recomputed = palloc(ZM_CONTENTS_SIZE);
+	}
+	zm_visibility_begin(&verifier->visibility, index, access.heap);
+	verifier->summarizer =
+		zm_summarizer_begin(index, access.heap, ZM_ROWS_OF_SNAPSHOT, snapshot,
+							GetAccessStrategy(BAS_BULKREAD));
+	verifier->summarizer->inspect_arg = verifier;
+	for (int slot = 0; slot < zm_layout(index, 0)->fanout; slot++)
+		verifier->summarizer->zones[slot].wanted = true;
+
+	verifier->summarizer->inspect = check_batch;
+	verify_page(verifier, root);
+
+	verifier->summarizer->inspect = reject_batch;
+	for (ZmZone zone = index->span[root.level + 1];
+		 zm_zone_start(index, zone) < verifier->visibility.nblocks;
+		 zone += index->span[1])
+		zm_summarize(verifier->summarizer, zone);
+
+	zm_summarizer_end(verifier->summarizer);
+	zm_visibility_end(&verifier->visibility);
+	UnregisterSnapshot(snapshot);
+	zm_access_close(&access);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,68 @@
+/*
+ * compat.h
+ *	  The differences between the supported server versions.
+ */
+#ifndef ZM_COMPAT_H
+#define ZM_COMPAT_H
+
+#if PG_VERSION_NUM < 150000
+#error "zonemap needs PostgreSQL 15 or later"
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+/* Majors whose generic WAL record the tests have not replayed use the API. */
+#if PG_VERSION_NUM >= 190000 && !defined(ZM_USE_GENERIC_XLOG_API)
+#define ZM_USE_GENERIC_XLOG_API
+#endif
+
+#define ZM_HAVE_SUMMARIZING_AM (PG_VERSION_NUM >= 160000)
+#define ZM_HAVE_CUSTOM_SLOT_OPS (PG_VERSION_NUM >= 160000)
+#define ZM_HAVE_EXTEND_BUFFERED_REL (PG_VERSION_NUM >= 160000)
+#define ZM_HAVE_READ_STREAM (PG_VERSION_NUM >= 170000)
+#define ZM_HAVE_SEPARATE_EXPLAIN_HEADERS (PG_VERSION_NUM >= 180000)
+
+/* The macros below need the headers that their expansions do. */
+
+#if PG_VERSION_NUM >= 160000
+#define zm_owns_relation(relid) \
+	object_ownercheck(RelationRelationId, relid, GetUserId())
+#else
+#define zm_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define zm_may_maintain(relid) \
+	(zm_owns_relation(relid) || \
+	 pg_class_aclcheck(relid, GetUserId(), ACL_MAINTAIN) == ACLCHECK_OK)
+#define zm_restrict_search_path() RestrictSearchPath()
+#define zm_estimate_array_length(root, array) estimate_array_length(root, array)
+#define zm_old_snapshot_threshold_on() false
+#define zm_test_for_old_snapshot(snapshot, rel, page) ((void) 0)
+#else
+#define zm_may_maintain(relid) zm_owns_relation(relid)
+#define zm_restrict_search_path() ((void) 0)
+#define zm_estimate_array_length(root, array) estimate_array_length(array)
+#define zm_old_snapshot_threshold_on() (old_snapshot_threshold >= 0)
+#define zm_test_for_old_snapshot(snapshot, rel, page) \
+	TestForOldSnapshot(snapshot, rel, page)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define zm_vacuum_delay_point() vacuum_delay_point(false)
+#define zm_count_index_search(scan) \
+	((scan)->instrument ? (void) (scan)->instrument->nsearches++ : (void) 0)
+#else
+#define zm_vacuum_delay_point() vacuum_delay_point()
+#define zm_count_index_search(scan) ((void) 0)
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
+#define zm_prefetch(address) __builtin_prefetch(address)
+#else
+#define zm_prefetch(address) ((void) 0)
+#endif
+
+#endif /* ZM_COMPAT_H */

@@ -1,0 +1,234 @@
+/*
+ * search.c
+ *	  What the plan nodes share: the index, the condition and the counters.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "pgstat.h"
+#include "storage/predicate.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+
+#include "compat.h"
+#include "exec/search.h"
+#include "predicate/program.h"
+
+#if ZM_HAVE_SEPARATE_EXPLAIN_HEADERS
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+
+static CustomScan *
+plan_of(const ZmSearch *search)
+{
+	return (CustomScan *) search->node->ss.ps.plan;
+}
+
+static Oid
+index_oid(const ZmSearch *search)
+{
+	return linitial_oid(
+		list_nth(plan_of(search)->custom_private, ZM_PRIVATE_INDEX));
+}
+
+static List *
+argument_exprs(const ZmSearch *search)
+{
+	return list_nth(plan_of(search)->custom_exprs, ZM_EXPRS_ARGUMENTS);
+}
+
+/* A cached plan holds no lock on the index, which may have been rebuilt. */
+void
+zm_search_begin(ZmSearch *search, CustomScanState *node, Relation heap,
+				int eflags)
+{
+	List *exprs;
+	ListCell *cell;
+
+	search->node = node;
+	search->heap = heap;
+	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
+		return;
+
+	search->rel = index_open(index_oid(search), AccessShareLock);
+	search->index = zm_index_open(search->rel);
+	search->context = CreateExprContext(node->ss.ps.state);
+
+	exprs = argument_exprs(search);
+	search->arguments = palloc0(sizeof(ExprState *) * list_length(exprs));
+	foreach(cell, exprs)
+	{
+		if (!IsA(lfirst(cell), Const))
+			search->arguments[foreach_current_index(cell)] =
+				ExecInitExpr(lfirst(cell), &node->ss.ps);
+	}
+}
+
+static Datum
+fetch_argument(void *arg, int number, bool *isnull)
+{
+	ZmSearch *search = arg;
+	const Const *constant;
+
+	if (search->arguments[number] != NULL)
+		return ExecEvalExpr(search->arguments[number], search->context, isnull);
+	constant = list_nth(argument_exprs(search), number);
+	*isnull = constant->constisnull;
+	return constant->constvalue;
+}
+
+/* Builds the condition from the arguments' current values. */
+static void
+evaluate(ZmSearch *search)
+{
+	MemoryContext old;
+
+	ResetExprContext(search->context);
+	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
+	search->cond = zm_program_run(
+		list_nth(plan_of(search)->custom_private, ZM_PRIVATE_PROGRAM),
+		search->index->columns, fetch_argument, search);
+	MemoryContextSwitchTo(old);
+}
+
+/* For EvalPlanQual, which gives us a row instead of having us search. */
+bool
+zm_search_recheck(ZmSearch *search, TupleTableSlot *slot)
+{
+	MemoryContext old;
+	bool admitted;
+
+	evaluate(search);
+	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
+	admitted = zm_cond_admits(search->cond, slot);
+	MemoryContextSwitchTo(old);
+	return admitted;
+}
+
+/* Call before the first look at the index, and again after a rescan. */
+void
+zm_search_start(ZmSearch *search, ZmReader *reader)
+{
+	MemoryContext old;
+
+	evaluate(search);
+	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
+	zm_reader_start(reader, search->cond);
+	MemoryContextSwitchTo(old);
+
+	/*
+	 * The lock on the heap finds writers of the rows that we read.  The one on
+	 * the index finds those whose zones we pass over before they widen them.
+	 */
+	if (reader->serializable)
+	{
+		PredicateLockRelation(search->heap, reader->snapshot);
+		PredicateLockRelation(search->rel, reader->snapshot);
+	}
+
+	pgstat_count_index_scan(search->rel);
+	search->position = 0;
+	if (search->node->ss.ps.instrument != NULL)
+		search->heap_zones = zm_zones_in_blocks(
+			search->index, RelationGetNumberOfBlocks(search->heap));
+}
+
+/* Counts a span, and as skipped all since the last.  Spans come in order. */
+void
+zm_search_count(ZmSearch *search, const ZmSpan *span, uint64 *counter)
+{
+	ZmZone first = Min(zm_span_first(search->index, span), search->heap_zones);
+	ZmZone end = Min(zm_span_end(search->index, span), search->heap_zones);
+
+	search->counters.skipped += first - search->position;
+	*counter += end - first;
+	search->position = end;
+}
+
+void
+zm_search_count_rest(ZmSearch *search)
+{
+	search->counters.skipped += search->heap_zones - search->position;
+	search->position = search->heap_zones;
+}
+
+void
+zm_search_end(ZmSearch *search)
+{
+	if (search->rel != NULL)
+		index_close(search->rel, NoLock);
+}
+
+void
+zm_explain_clauses(const char *label, List *clauses, CustomScanState *node,
+				   List *ancestors, ExplainState *es)
+{
+	List *context;
+
+	if (clauses == NIL)
+		return;
+	context =
+		set_deparse_context_plan(es->deparse_cxt, node->ss.ps.plan, ancestors);
+	ExplainPropertyText(label,
+						deparse_expression((Node *) make_ands_explicit(clauses),
+										   context, es->verbose, false),
+						es);
+}
+
+/* The counters are totals over all loops. */
+void
+zm_search_explain(ZmSearch *search, List *ancestors, ExplainState *es)
+{
+	const char *name = get_rel_name(index_oid(search));
+
+	if (es->format == EXPLAIN_FORMAT_TEXT)
+		name = quote_identifier(name);
+	ExplainPropertyText("Index Name", name, es);
+	zm_explain_clauses(
+		"Zone Cond", list_nth(plan_of(search)->custom_exprs, ZM_EXPRS_CLAUSES),
+		search->node, ancestors, es);
+	if (!es->analyze)
+		return;
+	ExplainPropertyUInteger("Zones Read", NULL, search->counters.read, es);
+	ExplainPropertyUInteger("Zones Skipped", NULL, search->counters.skipped,
+							es);
+}
+
+/* A node that asks for a heap slot must also call zm_use_heap_slot(). */
+Node *
+zm_node_create(Size size, const CustomExecMethods *methods, bool heap_slot)
+{
+	CustomScanState *node = palloc0(size);
+
+	NodeSetTag(node, T_CustomScanState);
+	node->methods = methods;
+#if ZM_HAVE_CUSTOM_SLOT_OPS
+	if (heap_slot)
+		node->slotOps = &TTSOpsBufferHeapTuple;
+#endif
+	return (Node *) node;
+}
+
+/*
+ * Gives a scan the kind of slot that a sequential scan has, as system columns
+ * and WHERE CURRENT OF need.  Later servers have done so on seeing slotOps.
+ */
+void
+zm_use_heap_slot(CustomScanState *node, EState *estate)
+{
+#if !ZM_HAVE_CUSTOM_SLOT_OPS
+	PlanState *state = &node->ss.ps;
+
+	/* The expressions were compiled for a virtual slot, so compile again. */
+	ExecInitScanTupleSlot(estate, &node->ss,
+						  RelationGetDescr(node->ss.ss_currentRelation),
+						  &TTSOpsBufferHeapTuple);
+	state->subPlan = NIL;
+	ExecAssignScanProjectionInfo(&node->ss);
+	state->qual = ExecInitQual(state->plan->qual, state);
+#endif
+}

@@ -1,0 +1,67 @@
+/*
+ * search.h
+ *	  What the plan nodes share: the index, the condition and the counters.
+ */
+#ifndef ZM_SEARCH_H
+#define ZM_SEARCH_H
+
+#include "commands/explain.h"
+#include "nodes/execnodes.h"
+#include "nodes/extensible.h"
+
+#include "heap/reader.h"
+
+/* The leading members of a node's custom_private ... */
+typedef enum ZmPrivateItem
+{
+	ZM_PRIVATE_INDEX,	/* a list of the index's OID */
+	ZM_PRIVATE_PROGRAM, /* see predicate/program.h */
+	ZM_PRIVATE_NODE,	/* whatever else the node needs */
+} ZmPrivateItem;
+
+/* ... and of its custom_exprs. */
+typedef enum ZmExprsItem
+{
+	ZM_EXPRS_ARGUMENTS, /* of the program */
+	ZM_EXPRS_CLAUSES,	/* that the program was made from, for EXPLAIN */
+	ZM_EXPRS_NODE,
+} ZmExprsItem;
+
+typedef struct ZmCounters
+{
+	uint64 read;
+	uint64 skipped;
+} ZmCounters;
+
+typedef struct ZmSearch
+{
+	CustomScanState *node;
+	Relation heap;
+	Relation rel;
+	ZmIndex *index;
+	ExprState **arguments; /* NULL for a constant */
+	ExprContext *context;  /* holds the condition until the next rescan */
+	const ZmCond *cond;	   /* NULL until the search has started */
+	ZmZone heap_zones;	   /* only for the counters */
+	ZmZone position;	   /* zones before this are counted */
+	ZmCounters counters;
+} ZmSearch;
+
+extern void zm_search_begin(ZmSearch *search, CustomScanState *node,
+							Relation heap, int eflags);
+extern bool zm_search_recheck(ZmSearch *search, TupleTableSlot *slot);
+extern void zm_search_start(ZmSearch *search, ZmReader *reader);
+extern void zm_search_count(ZmSearch *search, const ZmSpan *span,
+							uint64 *counter);
+extern void zm_search_count_rest(ZmSearch *search);
+extern void zm_search_end(ZmSearch *search);
+extern void zm_search_explain(ZmSearch *search, List *ancestors,
+							  ExplainState *es);
+extern void zm_explain_clauses(const char *label, List *clauses,
+							   CustomScanState *node, List *ancestors,
+							   ExplainState *es);
+extern Node *zm_node_create(Size size, const CustomExecMethods *methods,
+							bool heap_slot);
+extern void zm_use_heap_slot(CustomScanState *node, EState *estate);
+
+#endif /* ZM_SEARCH_H */

@@ -1,0 +1,194 @@
+/*
+ * reader.c
+ *	  Reads the visible rows of heap pages that meet a condition.
+ *
+ * As in a sequential scan, a page is locked once, to choose its tuples, and
+ * then only pinned while they are returned.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/predicate.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "compat.h"
+#include "heap/reader.h"
+
+void
+zm_reader_begin(ZmReader *reader, Relation heap, Snapshot snapshot,
+				MemoryContext row_context, ZmRangeSource source, void *arg)
+{
+	reader->heap = heap;
+	reader->snapshot = snapshot;
+	reader->serializable = IsolationIsSerializable();
+	reader->row_context = row_context;
+	reader->buffer = InvalidBuffer;
+	reader->count = reader->next = 0;
+	reader->tuple.t_tableOid = RelationGetRelid(heap);
+	zm_stream_begin(&reader->stream, heap, NULL, source, arg);
+}
+
+static void
+release_page(ZmReader *reader)
+{
+	if (BufferIsValid(reader->buffer))
+		ReleaseBuffer(reader->buffer);
+	reader->buffer = InvalidBuffer;
+	reader->count = reader->next = 0;
+}
+
+/* Has the reader ask its source for more ranges. */
+void
+zm_reader_rewind(ZmReader *reader)
+{
+	release_page(reader);
+	zm_stream_reset(&reader->stream);
+}
+
+/* The filter is allocated in the current memory context. */
+void
+zm_reader_start(ZmReader *reader, const ZmCond *cond)
+{
+	zm_reader_rewind(reader);
+	reader->cond = cond;
+	reader->filter = zm_filter_create(cond, RelationGetDescr(reader->heap));
+}
+
+/*
+ * Lists the tuples of a locked page.  Asking for them all now lets the cache
+ * misses, which are most of a lookup's time, overlap.
+ */
+int
+zm_page_tuples(Page page, OffsetNumber *offsets)
+{
+	int last = Min(PageGetMaxOffsetNumber(page), MaxHeapTuplesPerPage);
+	int count = 0;
+
+	for (int offset = FirstOffsetNumber; offset <= last; offset++)
+	{
+		ItemId item = PageGetItemId(page, offset);
+
+		zm_prefetch((char *) page + ItemIdGetOffset(item) +
+					offsetof(HeapTupleHeaderData, t_infomask2));
+		offsets[count] = (OffsetNumber) offset;
+		count += ItemIdIsNormal(item);
+	}
+	return count;
+}
+
+static void
+keep_visible(ZmReader *reader, Page page)
+{
+	BlockNumber block = BufferGetBlockNumber(reader->buffer);
+	HeapTuple tuple = &reader->tuple;
+	int kept = 0;
+
+	for (int i = 0; i < reader->count; i++)
+	{
+		bool visible;
+
+		zm_page_tuple(page, block, reader->offsets[i], tuple);
+		visible = HeapTupleSatisfiesVisibility(tuple, reader->snapshot,
+											   reader->buffer);
+		if (reader->serializable)
+			HeapCheckForSerializableConflictOut(
+				visible, reader->heap, tuple, reader->buffer, reader->snapshot);
+		reader->offsets[kept] = reader->offsets[i];
+		kept += visible;
+	}
+	reader->count = kept;
+}
+
+static void
+choose_tuples(ZmReader *reader, ZmVerdict verdict)
+{
+	Page page = BufferGetPage(reader->buffer);
+
+	heap_page_prune_opt(reader->heap, reader->buffer);
+	LockBuffer(reader->buffer, BUFFER_LOCK_SHARE);
+	zm_test_for_old_snapshot(reader->snapshot, reader->heap, page);
+
+	reader->count = zm_page_tuples(page, reader->offsets);
+	reader->exact = verdict == ZM_ALL;
+
+	/* A serializable reader must meet every tuple, to find its conflicts. */
+	if (!reader->exact && !reader->serializable)
+		reader->count = zm_filter_page(reader->filter, page, reader->offsets,
+									   reader->count, &reader->exact);
+
+	/* On a standby, the page's flag can be ahead of our snapshot. */
+	if (!PageIsAllVisible(page) || reader->snapshot->takenDuringRecovery ||
+		reader->serializable || !IsMVCCSnapshot(reader->snapshot))
+		keep_visible(reader, page);
+
+	LockBuffer(reader->buffer, BUFFER_LOCK_UNLOCK);
+}
+
+/* Moves to the next page that has candidates. */
+bool
+zm_reader_next_page(ZmReader *reader)
+{
+	do
+	{
+		int verdict;
+
+		release_page(reader);
+		reader->buffer = zm_stream_next(&reader->stream, &verdict);
+		if (!BufferIsValid(reader->buffer))
+			return false;
+		choose_tuples(reader, (ZmVerdict) verdict);
+	} while (reader->count == 0);
+	return true;
+}
+
+/* Stores the page's next row that the condition admits in a buffer slot. */
+bool
+zm_reader_next_on_page(ZmReader *reader, TupleTableSlot *slot)
+{
+	while (reader->next < reader->count)
+	{
+		bool admitted = reader->exact;
+
+		zm_page_tuple(BufferGetPage(reader->buffer),
+					  BufferGetBlockNumber(reader->buffer),
+					  reader->offsets[reader->next++], &reader->tuple);
+		ExecStoreBufferHeapTuple(&reader->tuple, slot, reader->buffer);
+		if (!admitted)
+		{
+			MemoryContext old = MemoryContextSwitchTo(reader->row_context);
+
+			admitted = zm_cond_admits(reader->cond, slot);
+			MemoryContextSwitchTo(old);
+			MemoryContextReset(reader->row_context);
+			CHECK_FOR_INTERRUPTS();
+		}
+		if (admitted)
+		{
+			pgstat_count_heap_fetch(reader->heap);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool
+zm_reader_next(ZmReader *reader, TupleTableSlot *slot)
+{
+	while (!zm_reader_next_on_page(reader, slot))
+	{
+		if (!zm_reader_next_page(reader))
+			return false;
+	}
+	return true;
+}
+
+void
+zm_reader_end(ZmReader *reader)
+{
+	release_page(reader);
+	zm_stream_end(&reader->stream);
+}

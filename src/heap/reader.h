@@ -1,0 +1,65 @@
+/*
+ * reader.h
+ *	  Reads the visible rows of heap pages that meet a condition.
+ */
+#ifndef ZM_READER_H
+#define ZM_READER_H
+
+#include "access/htup_details.h"
+#include "utils/snapshot.h"
+
+#include "heap/stream.h"
+#include "predicate/filter.h"
+#include "tree/cursor.h"
+
+typedef struct ZmReader
+{
+	Relation heap;
+	Snapshot snapshot;
+	bool serializable;
+	const ZmCond *cond;
+	const ZmFilter *filter;
+	MemoryContext row_context; /* reset after each row that is tested */
+	ZmStream stream;		   /* its tags are the zones' verdicts */
+
+	/* The current page, which is pinned, and its visible candidates. */
+	Buffer buffer;
+	bool exact; /* they need not be tested against the condition */
+	int count;
+	int next;
+	OffsetNumber offsets[MaxHeapTuplesPerPage];
+	HeapTupleData tuple;
+} ZmReader;
+
+static inline ZmBlockRange
+zm_span_blocks(const ZmIndex *index, const ZmSpan *span)
+{
+	return (ZmBlockRange){zm_zone_start(index, zm_span_first(index, span)),
+						  zm_zone_start(index, zm_span_end(index, span)),
+						  span->verdict};
+}
+
+extern void zm_reader_begin(ZmReader *reader, Relation heap, Snapshot snapshot,
+							MemoryContext row_context, ZmRangeSource source,
+							void *arg);
+extern void zm_reader_start(ZmReader *reader, const ZmCond *cond);
+extern void zm_reader_rewind(ZmReader *reader);
+extern bool zm_reader_next_page(ZmReader *reader);
+extern bool zm_reader_next_on_page(ZmReader *reader, TupleTableSlot *slot);
+extern bool zm_reader_next(ZmReader *reader, TupleTableSlot *slot);
+extern void zm_reader_end(ZmReader *reader);
+extern int zm_page_tuples(Page page, OffsetNumber *offsets);
+
+/* Points the tuple at an item of a pinned heap page. */
+static inline void
+zm_page_tuple(Page page, BlockNumber block, OffsetNumber offset,
+			  HeapTuple tuple)
+{
+	ItemId item = PageGetItemId(page, offset);
+
+	tuple->t_data = (HeapTupleHeader) PageGetItem(page, item);
+	tuple->t_len = ItemIdGetLength(item);
+	ItemPointerSet(&tuple->t_self, block, offset);
+}
+
+#endif /* ZM_READER_H */

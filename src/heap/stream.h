@@ -1,0 +1,40 @@
+/*
+ * stream.h
+ *	  Reads ranges of heap blocks, and reads ahead once they turn out cold.
+ */
+#ifndef ZM_STREAM_H
+#define ZM_STREAM_H
+
+#include "storage/bufmgr.h"
+
+typedef struct ZmBlockRange
+{
+	BlockNumber first;
+	BlockNumber end; /* may lie beyond the heap */
+	int tag;		 /* comes back with each of the range's pages */
+} ZmBlockRange;
+
+/* Gives the next range, or false.  It may be called well ahead of the reads. */
+typedef bool (*ZmRangeSource)(void *arg, ZmBlockRange *range);
+
+typedef struct ZmStream
+{
+	Relation heap;
+	BufferAccessStrategy strategy;
+	ZmRangeSource source;
+	void *arg;
+	MemoryContext context;
+	ZmBlockRange range; /* what is left of the current one */
+	bool exhausted;
+	bool cold;
+	struct ZmReadAhead *ahead;
+} ZmStream;
+
+extern void zm_stream_begin(ZmStream *stream, Relation heap,
+							BufferAccessStrategy strategy, ZmRangeSource source,
+							void *arg);
+extern Buffer zm_stream_next(ZmStream *stream, int *tag);
+extern void zm_stream_reset(ZmStream *stream);
+extern void zm_stream_end(ZmStream *stream);
+
+#endif /* ZM_STREAM_H */

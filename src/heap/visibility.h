@@ -1,0 +1,28 @@
+/*
+ * visibility.h
+ *	  The visibility map, and when a sealed entry can be believed.
+ */
+#ifndef ZM_VISIBILITY_H
+#define ZM_VISIBILITY_H
+
+#include "utils/snapshot.h"
+
+#include "tree/page.h"
+
+typedef struct ZmVisibility
+{
+	const ZmIndex *index;
+	Relation heap;
+	BlockNumber nblocks; /* of the heap, read when this was set up */
+	Buffer map;
+} ZmVisibility;
+
+extern void zm_visibility_begin(ZmVisibility *visibility, const ZmIndex *index,
+								Relation heap);
+extern void zm_visibility_end(ZmVisibility *visibility);
+extern bool zm_all_visible(ZmVisibility *visibility, ZmAddress page, int slot);
+extern bool zm_seals_usable(const ZmIndex *index, Snapshot snapshot);
+extern bool zm_read_sealed(ZmVisibility *visibility, ZmAddress page, int slot,
+						   char *entry);
+
+#endif /* ZM_VISIBILITY_H */

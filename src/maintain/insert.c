@@ -1,0 +1,101 @@
+/*
+ * insert.c
+ *	  Summarizes a new row at once.
+ */
+#include "postgres.h"
+
+#include "storage/predicate.h"
+#include "utils/memutils.h"
+
+#include "maintain/maintain.h"
+#include "tree/estimate.h"
+#include "tree/grow.h"
+#include "tree/update.h"
+#include "tree/wait.h"
+
+/* Lasts for a statement.  It holds addresses, and nothing of any summary. */
+typedef struct Inserter
+{
+	ZmIndex *index;
+	ZmAddress leaf;		   /* of the last row; block 0 before the first */
+	MemoryContext scratch; /* NULL if nothing allocates */
+	ZmBatch row;
+} Inserter;
+
+static Inserter *
+get_inserter(Relation rel, IndexInfo *info)
+{
+	Inserter *inserter = info->ii_AmCache;
+	MemoryContext old;
+
+	if (inserter != NULL)
+		return inserter;
+
+	old = MemoryContextSwitchTo(info->ii_Context);
+	inserter = palloc0(sizeof(Inserter));
+	inserter->index = zm_index_open(rel);
+	zm_index_check_writable(inserter->index);
+	zm_batch_init(&inserter->row, inserter->index->ncolumns, 1);
+	for (int i = 0; i < inserter->index->ncolumns; i++)
+	{
+		if (inserter->index->columns[i].order != ZM_ORDER_KEY &&
+			inserter->scratch == NULL)
+			inserter->scratch = AllocSetContextCreate(
+				info->ii_Context, "zonemap insert", ALLOCSET_DEFAULT_SIZES);
+	}
+	MemoryContextSwitchTo(old);
+
+	info->ii_AmCache = inserter;
+	return inserter;
+}
+
+/*
+ * A table that is loaded after CREATE INDEX may be queried before any VACUUM or
+ * ANALYZE.  Measuring again whenever it has doubled costs next to nothing.
+ */
+static void
+remeasure_if_grown(ZmIndex *index, ZmZone zone)
+{
+	if (zone >= 2 * (ZmZone) zm_overlap_read(index).zones)
+		zm_overlap_update(index, zone + 1);
+}
+
+bool
+zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
+		  Relation heap, IndexUniqueCheck check_unique, bool unchanged,
+		  IndexInfo *info)
+{
+	Inserter *inserter = get_inserter(rel, info);
+	ZmIndex *index = inserter->index;
+	ZmZone zone = zm_zone_of_block(index, ItemPointerGetBlockNumber(tid));
+	MemoryContext old = CurrentMemoryContext;
+	bool created = false;
+
+	zm_wait_point("insert-before-index");
+	if (inserter->scratch != NULL)
+		MemoryContextSwitchTo(inserter->scratch);
+
+	zm_batch_reset(&inserter->row, index->ncolumns);
+	for (int i = 0; i < index->ncolumns; i++)
+		zm_batch_append(&inserter->row, &index->columns[i], values[i],
+						isnull[i]);
+
+	if (inserter->leaf.block == ZM_META_BLOCK ||
+		zone - inserter->leaf.first_zone >= index->span[1])
+		inserter->leaf = zm_leaf_for(index, zone, &created);
+	zm_widen(index, inserter->leaf, zone, &inserter->row);
+
+	/*
+	 * Our caller checked already, but a reader that locked the index since may
+	 * have passed over the zone before we widened it.
+	 */
+	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
+
+	if (created)
+		remeasure_if_grown(index, zone);
+
+	MemoryContextSwitchTo(old);
+	if (inserter->scratch != NULL)
+		MemoryContextReset(inserter->scratch);
+	return false;
+}

@@ -1,0 +1,43 @@
+/*
+ * maintain.h
+ *	  Building the index and keeping it up to date.
+ */
+#ifndef ZM_MAINTAIN_H
+#define ZM_MAINTAIN_H
+
+#include "access/genam.h"
+#include "nodes/execnodes.h"
+
+#include "tree/index.h"
+
+/* build.c */
+extern IndexBuildResult *zm_build(Relation heap, Relation rel, IndexInfo *info,
+								  int pages_per_zone);
+extern void zm_build_empty(Relation rel, int pages_per_zone);
+
+/* insert.c */
+extern bool zm_insert(Relation rel, Datum *values, bool *isnull,
+					  ItemPointer tid, Relation heap,
+					  IndexUniqueCheck check_unique, bool unchanged,
+					  IndexInfo *info);
+
+/* seal.c */
+typedef enum ZmSealer
+{
+	ZM_SEALER_BUILD, /* the leaves are done: see to the levels above */
+	ZM_SEALER_VACUUM,
+	ZM_SEALER_REFRESH,
+} ZmSealer;
+
+extern int64 zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
+					 BufferAccessStrategy strategy);
+
+/* vacuum.c */
+extern IndexBulkDeleteResult *zm_bulk_delete(IndexVacuumInfo *info,
+											 IndexBulkDeleteResult *stats,
+											 IndexBulkDeleteCallback callback,
+											 void *callback_state);
+extern IndexBulkDeleteResult *zm_vacuum_cleanup(IndexVacuumInfo *info,
+												IndexBulkDeleteResult *stats);
+
+#endif /* ZM_MAINTAIN_H */

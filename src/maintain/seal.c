@@ -1,0 +1,205 @@
+/*
+ * seal.c
+ *	  Narrows and seals the entries of all-visible zones.
+ *
+ * The sealer marks an entry, reads the zone, and writes the result only if no
+ * insert has taken the mark away.  A mark has no owner, so there must be one
+ * sealer at a time: the caller holds ShareUpdateExclusiveLock, or a stronger
+ * lock, on the table.
+ */
+#include "postgres.h"
+
+#include "commands/vacuum.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "heap/visibility.h"
+#include "maintain/maintain.h"
+#include "maintain/summarize.h"
+#include "tree/estimate.h"
+#include "tree/grow.h"
+#include "tree/update.h"
+#include "tree/wait.h"
+#include "tree/wal.h"
+
+typedef struct Sealer
+{
+	ZmIndex *index;
+	ZmSealer who;
+	ZmVisibility visibility;
+	ZmSummarizer *summarizer;
+	MemoryContext scratch; /* for what the kinds allocate */
+	int64 zones_done;
+} Sealer;
+
+static bool
+could_improve(const Sealer *sealer, const char *entry)
+{
+	ZmState state = zm_entry_state(entry);
+
+	if (zm_entry_is_empty(zm_layout(sealer->index, 0), entry))
+		return false;
+	if (state != ZM_SEALED && state != ZM_NARROWED)
+		return true;
+	return (zm_entry_flags(entry) & ZM_ENTRY_UNREAD) &&
+		   sealer->who != ZM_SEALER_VACUUM;
+}
+
+static bool
+choose_zones(Sealer *sealer, ZmAddress leaf, const char *entries)
+{
+	const ZmLayout *layout = zm_layout(sealer->index, 0);
+	bool any = false;
+
+	for (int slot = 0; slot < layout->fanout; slot++)
+	{
+		bool wanted =
+			could_improve(sealer, entries + (Size) slot * layout->width) &&
+			zm_all_visible(&sealer->visibility, leaf, slot);
+
+		sealer->summarizer->zones[slot].wanted = wanted;
+		any |= wanted;
+	}
+	return any;
+}
+
+static void
+mark_zone(Sealer *sealer, const ZmZoneSummary *zone, char *entry)
+{
+	zm_entry_transition(entry, ZM_ON_MARK, 0);
+}
+
+static void
+finish_zone(Sealer *sealer, const ZmZoneSummary *zone, char *entry)
+{
+	const ZmLayout *layout = zm_layout(sealer->index, 0);
+	bool exact = !zone->incomplete && !sealer->index->partial;
+
+	if (zm_entry_state(entry) != ZM_SEALING)
+		return;
+	if (!zone->all_visible)
+	{
+		zm_entry_transition(entry, ZM_ON_GIVE_UP, 0);
+		return;
+	}
+
+	if (!zone->incomplete)
+	{
+		zm_entry_keep(layout, zone->entry, entry, zone->unread);
+		zm_entry_copy_fields(layout, entry, zone->entry);
+	}
+	zm_entry_transition(entry, exact ? ZM_ON_SEAL : ZM_ON_NARROW,
+						zone->incomplete || zone->unread ? ZM_ENTRY_UNREAD : 0);
+	sealer->zones_done++;
+}
+
+/* Changes the entries of the wanted zones, all in one WAL record. */
+static void
+change_zones(Sealer *sealer, ZmAddress leaf, char *entries,
+			 void (*change)(Sealer *, const ZmZoneSummary *, char *))
+{
+	const ZmLayout *layout = zm_layout(sealer->index, 0);
+	Size size = (Size) layout->fanout * layout->width;
+	ZmLockedPage page;
+
+	zm_lock_page(&page, sealer->index, leaf, true);
+	memcpy(entries, page.entries, size);
+	for (int slot = 0; slot < layout->fanout; slot++)
+	{
+		if (sealer->summarizer->zones[slot].wanted)
+			change(sealer, &sealer->summarizer->zones[slot],
+				   entries + (Size) slot * layout->width);
+	}
+	zm_write(sealer->index, page.buffer, page.entries, entries, size);
+	zm_unlock_page(&page);
+}
+
+static void
+seal_leaf(Sealer *sealer, ZmAddress leaf, char *entries)
+{
+	if (!choose_zones(sealer, leaf, entries))
+		return;
+
+	/*
+	 * A row whose insert came before the mark is on a page that the summarizer
+	 * will find: it asks for the heap's length again when a zone ends beyond.
+	 */
+	zm_wait_point("seal-before-mark");
+	change_zones(sealer, leaf, entries, mark_zone);
+	zm_wait_point("seal-after-mark");
+	zm_summarize(sealer->summarizer, leaf.first_zone);
+	zm_wait_point("seal-after-read");
+	change_zones(sealer, leaf, entries, finish_zone);
+}
+
+/*
+ * Recomputes every parent, not only those of the leaves that changed: an
+ * earlier sealer may have stopped halfway, and closing an entry never seals it.
+ */
+static void
+seal_subtree(Sealer *sealer, ZmAddress address)
+{
+	const ZmLayout *layout = zm_layout(sealer->index, address.level);
+	char *entries = palloc(ZM_CONTENTS_SIZE);
+	int last_child = 0;
+	MemoryContext old;
+
+	CHECK_FOR_INTERRUPTS();
+	if (sealer->who == ZM_SEALER_VACUUM)
+		zm_vacuum_delay_point();
+
+	zm_copy_entries(sealer->index, address, 0, layout->fanout, entries);
+	for (int slot = 0; address.level > 0 && slot < layout->fanout; slot++)
+	{
+		BlockNumber child =
+			zm_entry_child(entries + (Size) slot * layout->width);
+
+		if (child == ZM_NO_CHILD)
+			continue;
+		seal_subtree(sealer,
+					 zm_child_address(sealer->index, address, slot, child));
+		last_child = slot;
+	}
+
+	old = MemoryContextSwitchTo(sealer->scratch);
+	if (address.level == 0 && sealer->summarizer != NULL)
+		seal_leaf(sealer, address, entries);
+	zm_close_entries_before(sealer->index, address, last_child);
+	zm_recompute_parent(sealer->index, address);
+	MemoryContextSwitchTo(old);
+	MemoryContextReset(sealer->scratch);
+	pfree(entries);
+}
+
+/* Returns the number of zones that were recomputed. */
+int64
+zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
+		BufferAccessStrategy strategy)
+{
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap sealer", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(context);
+	Sealer sealer = {.index = index, .who = who};
+
+	sealer.scratch = AllocSetContextCreate(context, "zonemap sealer page",
+										   ALLOCSET_DEFAULT_SIZES);
+	zm_visibility_begin(&sealer.visibility, index, heap);
+	if (who != ZM_SEALER_BUILD)
+	{
+		sealer.summarizer = zm_summarizer_begin(
+			index, heap, ZM_ROWS_ALL_VISIBLE, NULL, strategy);
+		sealer.summarizer->in_vacuum = who == ZM_SEALER_VACUUM;
+	}
+
+	seal_subtree(&sealer, zm_root_address(index));
+	zm_overlap_update(index,
+					  zm_zones_in_blocks(index, sealer.visibility.nblocks));
+
+	if (sealer.summarizer != NULL)
+		zm_summarizer_end(sealer.summarizer);
+	zm_visibility_end(&sealer.visibility);
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(context);
+	return sealer.zones_done;
+}

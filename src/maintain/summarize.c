@@ -1,0 +1,305 @@
+/*
+ * summarize.c
+ *	  Computes the entries of zones from their heap pages.
+ *
+ * The build, the sealer and zonemap_verify all read the heap through here.
+ * table_index_build_scan() would not do: it passes over the older members of a
+ * HOT chain, which can hold other values that an old snapshot still sees.
+ */
+#include "postgres.h"
+
+#include "access/detoast.h"
+#include "access/heapam.h"
+#include "access/sysattr.h"
+#include "access/visibilitymap.h"
+#include "catalog/index.h"
+#include "commands/progress.h"
+#include "commands/vacuum.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "pgstat.h"
+#include "storage/procarray.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "heap/reader.h"
+#include "maintain/summarize.h"
+
+/* A batch is cut short when its detoasted values take this much. */
+#define MAX_BATCH_BYTES (1024 * 1024)
+
+static bool
+next_zone(void *arg, ZmBlockRange *range)
+{
+	ZmSummarizer *summarizer = arg;
+	const ZmIndex *index = summarizer->index;
+
+	while (summarizer->next_slot < zm_layout(index, 0)->fanout)
+	{
+		int slot = summarizer->next_slot++;
+		ZmZone zone = summarizer->first_zone + slot;
+
+		if (summarizer->zones[slot].wanted)
+		{
+			*range = (ZmBlockRange){zm_zone_start(index, zone),
+									zm_zone_start(index, zone + 1), slot};
+			return true;
+		}
+	}
+	return false;
+}
+
+ZmSummarizer *
+zm_summarizer_begin(const ZmIndex *index, Relation heap, ZmRowChoice choice,
+					Snapshot snapshot, BufferAccessStrategy strategy)
+{
+	const ZmLayout *layout = zm_layout(index, 0);
+	ZmSummarizer *summarizer = palloc0(sizeof(ZmSummarizer));
+	IndexInfo *info = BuildIndexInfo(index->rel);
+
+	summarizer->index = index;
+	summarizer->heap = heap;
+	summarizer->choice = choice;
+	summarizer->snapshot = snapshot;
+	if (choice == ZM_ROWS_NOT_DEAD)
+		summarizer->oldest_xmin = GetOldestNonRemovableTransactionId(heap);
+
+	summarizer->zones = palloc0(sizeof(ZmZoneSummary) * layout->fanout);
+	summarizer->entries = palloc(ZM_CONTENTS_SIZE);
+	zm_batch_init(&summarizer->batch, index->ncolumns, MaxHeapTuplesPerPage);
+	zm_stream_begin(&summarizer->stream, heap, strategy, next_zone, summarizer);
+
+	summarizer->info = info;
+	summarizer->estate = CreateExecutorState();
+	summarizer->slot =
+		MakeSingleTupleTableSlot(RelationGetDescr(heap), &TTSOpsHeapTuple);
+	GetPerTupleExprContext(summarizer->estate)->ecxt_scantuple =
+		summarizer->slot;
+	summarizer->predicate =
+		ExecPrepareQual(info->ii_Predicate, summarizer->estate);
+	pull_varattnos(
+		(Node *) list_concat_copy(info->ii_Expressions, info->ii_Predicate), 1,
+		&summarizer->expression_inputs);
+	for (int i = 0; i < index->ncolumns; i++)
+		summarizer->last_attno =
+			Max(summarizer->last_attno, index->columns[i].heap_attno);
+	return summarizer;
+}
+
+void
+zm_summarizer_end(ZmSummarizer *summarizer)
+{
+	zm_stream_end(&summarizer->stream);
+	if (BufferIsValid(summarizer->map))
+		ReleaseBuffer(summarizer->map);
+	ExecDropSingleTupleTableSlot(summarizer->slot);
+	FreeExecutorState(summarizer->estate);
+}
+
+static bool
+is_chosen(ZmSummarizer *summarizer, HeapTuple tuple, Buffer buffer)
+{
+	HTSV_Result status;
+
+	if (summarizer->choice == ZM_ROWS_OF_SNAPSHOT)
+		status =
+			HeapTupleSatisfiesVisibility(tuple, summarizer->snapshot, buffer)
+				? HEAPTUPLE_LIVE
+				: HEAPTUPLE_DEAD;
+	else
+		status =
+			HeapTupleSatisfiesVacuum(tuple, summarizer->oldest_xmin, buffer);
+
+	if (status == HEAPTUPLE_LIVE || status == HEAPTUPLE_INSERT_IN_PROGRESS)
+		summarizer->live_rows++;
+	return status != HEAPTUPLE_DEAD;
+}
+
+static int
+choose_tuples(ZmSummarizer *summarizer, ZmZoneSummary *zone, Buffer buffer,
+			  OffsetNumber *offsets)
+{
+	Page page = BufferGetPage(buffer);
+	BlockNumber block = BufferGetBlockNumber(buffer);
+	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(summarizer->heap)};
+	bool all_visible;
+	int count;
+	int kept = 0;
+
+	/* The first look pins the map page, which may take I/O. */
+	all_visible = VM_ALL_VISIBLE(summarizer->heap, block, &summarizer->map);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	all_visible = all_visible && PageIsAllVisible(page) &&
+				  VM_ALL_VISIBLE(summarizer->heap, block, &summarizer->map);
+	zone->all_visible &= all_visible;
+
+	count = zm_page_tuples(page, offsets);
+	if (summarizer->choice == ZM_ROWS_ALL_VISIBLE)
+		kept = zone->all_visible ? count : 0;
+	else if (summarizer->choice == ZM_ROWS_NOT_DEAD && all_visible)
+		summarizer->live_rows += (kept = count);
+	else
+	{
+		for (int i = 0; i < count; i++)
+		{
+			zm_page_tuple(page, block, offsets[i], &tuple);
+			if (is_chosen(summarizer, &tuple, buffer))
+				offsets[kept++] = offsets[i];
+		}
+	}
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	return kept;
+}
+
+static bool
+is_external(int len, Datum value, bool isnull)
+{
+	return !isnull && len == -1 &&
+		   VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(value));
+}
+
+static bool
+expressions_read_external(ZmSummarizer *summarizer)
+{
+	TupleTableSlot *slot = summarizer->slot;
+
+	for (int i = -1;
+		 (i = bms_next_member(summarizer->expression_inputs, i)) >= 0;)
+	{
+		int attno = i + FirstLowInvalidHeapAttributeNumber;
+		bool isnull;
+		Datum value;
+
+		/* A whole-row reference reads them all. */
+		if (attno <= 0)
+			return true;
+		value = slot_getattr(slot, attno, &isnull);
+		if (is_external(
+				TupleDescAttr(slot->tts_tupleDescriptor, attno - 1)->attlen,
+				value, isnull))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * VACUUM's xmin holds back no other VACUUM, so a TOAST value could be removed
+ * while we read it.  The caller keeps the old summary of what is left unread.
+ */
+static void
+add_row(ZmSummarizer *summarizer, ZmZoneSummary *zone, HeapTuple tuple)
+{
+	const ZmIndex *index = summarizer->index;
+	TupleTableSlot *slot = summarizer->slot;
+	bool avoid_toast = summarizer->in_vacuum && HeapTupleHasExternal(tuple);
+	bool has_expressions = summarizer->info->ii_Expressions != NIL;
+	Datum values[INDEX_MAX_KEYS];
+	bool nulls[INDEX_MAX_KEYS];
+
+	ExecStoreHeapTuple(tuple, slot, false);
+	if (avoid_toast && expressions_read_external(summarizer))
+	{
+		zone->incomplete = true;
+		return;
+	}
+	if (summarizer->predicate != NULL &&
+		!ExecQual(summarizer->predicate,
+				  GetPerTupleExprContext(summarizer->estate)))
+		return;
+
+	if (has_expressions)
+		FormIndexDatum(summarizer->info, slot, summarizer->estate, values,
+					   nulls);
+	else
+		slot_getsomeattrs(slot, summarizer->last_attno);
+
+	for (int i = 0; i < index->ncolumns; i++)
+	{
+		const ZmColumn *column = &index->columns[i];
+		int attr = column->heap_attno - 1;
+		Datum value = has_expressions ? values[i] : slot->tts_values[attr];
+		bool isnull = has_expressions ? nulls[i] : slot->tts_isnull[attr];
+
+		if (avoid_toast && column->order != ZM_ORDER_UNSTABLE &&
+			is_external(column->type.len, value, isnull))
+		{
+			zone->unread |= (uint32) 1 << i;
+			summarizer->batch.columns[i].nrows++;
+		}
+		else
+			zm_batch_append(&summarizer->batch, column, value, isnull);
+	}
+	summarizer->indexed_rows++;
+}
+
+static void
+flush_batch(ZmSummarizer *summarizer, int slot, BlockNumber block)
+{
+	zm_entry_add(zm_layout(summarizer->index, 0), summarizer->zones[slot].entry,
+				 &summarizer->batch);
+	if (summarizer->inspect != NULL)
+		summarizer->inspect(summarizer->inspect_arg, slot, block,
+							&summarizer->batch);
+	zm_batch_reset(&summarizer->batch, summarizer->index->ncolumns);
+	ResetPerTupleExprContext(summarizer->estate);
+}
+
+/* The pin keeps the chosen tuples in place after the page is unlocked. */
+static void
+add_page(ZmSummarizer *summarizer, int slot, Buffer buffer)
+{
+	ZmZoneSummary *zone = &summarizer->zones[slot];
+	BlockNumber block = BufferGetBlockNumber(buffer);
+	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(summarizer->heap)};
+	OffsetNumber offsets[MaxHeapTuplesPerPage];
+	int count = choose_tuples(summarizer, zone, buffer, offsets);
+	MemoryContext context = GetPerTupleMemoryContext(summarizer->estate);
+	MemoryContext old = MemoryContextSwitchTo(context);
+
+	for (int i = 0; i < count; i++)
+	{
+		zm_page_tuple(BufferGetPage(buffer), block, offsets[i], &tuple);
+		add_row(summarizer, zone, &tuple);
+		if (i == count - 1 || context->mem_allocated > MAX_BATCH_BYTES)
+		{
+			flush_batch(summarizer, slot, block);
+			CHECK_FOR_INTERRUPTS();
+		}
+	}
+	ExecClearTuple(summarizer->slot);
+	MemoryContextSwitchTo(old);
+}
+
+/*
+ * Summarizes the wanted zones of the leaf that starts at first_zone.  Pages
+ * that the heap gains during the call may or may not be read.
+ */
+void
+zm_summarize(ZmSummarizer *summarizer, ZmZone first_zone)
+{
+	const ZmLayout *layout = zm_layout(summarizer->index, 0);
+	Buffer buffer;
+	int slot;
+
+	memset(summarizer->entries, 0, ZM_CONTENTS_SIZE);
+	for (slot = 0; slot < layout->fanout; slot++)
+		summarizer->zones[slot] = (ZmZoneSummary){
+			.wanted = summarizer->zones[slot].wanted,
+			.all_visible = true,
+			.entry = summarizer->entries + (Size) slot * layout->width};
+
+	summarizer->first_zone = first_zone;
+	summarizer->next_slot = 0;
+	zm_stream_reset(&summarizer->stream);
+	while (BufferIsValid(buffer = zm_stream_next(&summarizer->stream, &slot)))
+	{
+		add_page(summarizer, slot, buffer);
+		if (summarizer->report_progress)
+			pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE,
+										 BufferGetBlockNumber(buffer) + 1);
+		ReleaseBuffer(buffer);
+		if (summarizer->in_vacuum)
+			zm_vacuum_delay_point();
+	}
+}

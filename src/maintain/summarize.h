@@ -1,0 +1,69 @@
+/*
+ * summarize.h
+ *	  Computes the entries of zones from their heap pages.
+ */
+#ifndef ZM_SUMMARIZE_H
+#define ZM_SUMMARIZE_H
+
+#include "nodes/execnodes.h"
+
+#include "heap/stream.h"
+#include "tree/page.h"
+
+typedef enum ZmRowChoice
+{
+	ZM_ROWS_NOT_DEAD, /* every version that some snapshot may see */
+	ZM_ROWS_OF_SNAPSHOT,
+	ZM_ROWS_ALL_VISIBLE, /* those of all-visible pages; skip the others */
+} ZmRowChoice;
+
+/* One slot of a leaf page. */
+typedef struct ZmZoneSummary
+{
+	bool wanted;	  /* set by the caller; the rest is the result */
+	bool all_visible; /* in the map and in each page's header */
+	bool incomplete;  /* some row's expressions could not be evaluated */
+	uint32 unread;	  /* bit per column: some values were not read */
+	char *entry;	  /* fields only: the header is zero */
+} ZmZoneSummary;
+
+typedef struct ZmSummarizer
+{
+	/* The caller may set these after zm_summarizer_begin(). */
+	bool in_vacuum;
+	bool report_progress;
+	void (*inspect)(void *arg, int slot, BlockNumber block,
+					const ZmBatch *batch);
+	void *inspect_arg;
+
+	ZmZoneSummary *zones;
+	char *entries; /* those of the zones, laid out as on a leaf page */
+	double live_rows;
+	double indexed_rows;
+
+	/* The rest is private. */
+	const ZmIndex *index;
+	Relation heap;
+	ZmRowChoice choice;
+	Snapshot snapshot;
+	TransactionId oldest_xmin;
+	IndexInfo *info;
+	EState *estate;
+	ExprState *predicate;
+	TupleTableSlot *slot;
+	AttrNumber last_attno;
+	Bitmapset *expression_inputs;
+	ZmStream stream;
+	ZmZone first_zone;
+	int next_slot;
+	Buffer map;
+	ZmBatch batch;
+} ZmSummarizer;
+
+extern ZmSummarizer *zm_summarizer_begin(const ZmIndex *index, Relation heap,
+										 ZmRowChoice choice, Snapshot snapshot,
+										 BufferAccessStrategy strategy);
+extern void zm_summarize(ZmSummarizer *summarizer, ZmZone first_zone);
+extern void zm_summarizer_end(ZmSummarizer *summarizer);
+
+#endif /* ZM_SUMMARIZE_H */

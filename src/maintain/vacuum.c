@@ -1,0 +1,110 @@
+/*
+ * vacuum.c
+ *	  The index's part in VACUUM and ANALYZE.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "commands/vacuum.h"
+
+#include "compat.h"
+#include "heap/visibility.h"
+#include "maintain/maintain.h"
+#include "tree/estimate.h"
+#include "tree/wait.h"
+#include "tree/wal.h"
+
+static void
+unseal_entry(const ZmIndex *index, ZmAddress address, int slot)
+{
+	ZmLockedPage page;
+	char header[ZM_LEAF_HEADER_SIZE];
+
+	zm_lock_page(&page, index, address, true);
+	memcpy(header, zm_locked_entry(&page, slot), sizeof(header));
+	zm_entry_transition(header, ZM_ON_WRITE, 0);
+	zm_write(index, page.buffer, zm_locked_entry(&page, slot), header,
+			 sizeof(header));
+	zm_unlock_page(&page);
+}
+
+/* Only a sealer seals, and VACUUM's lock keeps it out, so the copy is good. */
+static void
+unseal_subtree(ZmVisibility *visibility, ZmAddress address)
+{
+	const ZmIndex *index = visibility->index;
+	const ZmLayout *layout = zm_layout(index, address.level);
+	char *entries = palloc(ZM_CONTENTS_SIZE);
+
+	zm_vacuum_delay_point();
+	zm_copy_entries(index, address, 0, layout->fanout, entries);
+	for (int slot = 0; slot < layout->fanout; slot++)
+	{
+		const char *entry = entries + (Size) slot * layout->width;
+		ZmState state = zm_entry_state(entry);
+
+		if (zm_all_visible(visibility, address, slot))
+			continue;
+		if (state != ZM_UNSEALED && state != ZM_OPEN)
+			unseal_entry(index, address, slot);
+		if (address.level > 0 && zm_entry_child(entry) != ZM_NO_CHILD)
+			unseal_subtree(visibility, zm_child_address(index, address, slot,
+														zm_entry_child(entry)));
+	}
+	pfree(entries);
+}
+
+static IndexBulkDeleteResult *
+report(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
+{
+	if (stats == NULL)
+		stats = palloc0(sizeof(IndexBulkDeleteResult));
+	stats->num_pages = RelationGetNumberOfBlocks(info->index);
+	stats->num_index_tuples = Max(info->num_heap_tuples, 0);
+	return stats;
+}
+
+/*
+ * VACUUM is about to remove rows and mark their pages all-visible, so no seal
+ * that counts them may remain.  Such pages have their bit clear now.
+ *
+ * We keep no TIDs and report none to the callback.  That makes a concurrent
+ * build insert every row again, as it must.
+ */
+IndexBulkDeleteResult *
+zm_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
+			   IndexBulkDeleteCallback callback, void *callback_state)
+{
+	Relation heap =
+		table_open(info->index->rd_index->indrelid, AccessShareLock);
+	ZmIndex *index = zm_index_open(info->index);
+	ZmVisibility visibility;
+
+	zm_visibility_begin(&visibility, index, heap);
+	unseal_subtree(&visibility, zm_root_address(index));
+	zm_visibility_end(&visibility);
+	table_close(heap, AccessShareLock);
+	pfree(index);
+	return report(info, stats);
+}
+
+IndexBulkDeleteResult *
+zm_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
+{
+	Relation heap =
+		table_open(info->index->rd_index->indrelid, AccessShareLock);
+	ZmIndex *index = zm_index_open(info->index);
+
+	zm_wait_point("vacuum-before-seal");
+
+	/* An unknown kind must not stop VACUUM, but we cannot recompute it. */
+	if (info->analyze_only || index->unknown_kind != 0)
+		zm_overlap_update(
+			index, zm_zones_in_blocks(index, RelationGetNumberOfBlocks(heap)));
+	else
+		zm_seal(index, heap, ZM_SEALER_VACUUM, info->strategy);
+
+	table_close(heap, AccessShareLock);
+	pfree(index);
+	return info->analyze_only ? stats : report(info, stats);
+}

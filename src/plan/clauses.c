@@ -1,0 +1,371 @@
+/*
+ * clauses.c
+ *	  Compiles a query's clauses into programs over an index's columns.
+ *
+ * The planner has pushed NOT down as far as it goes.  What is left of a clause
+ * that we do not understand becomes ZM_OP_MAYBE.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "plan/clauses.h"
+
+typedef struct Compiler
+{
+	ZmMatch *match;
+	List *program;
+	bool exact;
+} Compiler;
+
+/* The planner has locked the index already. */
+ZmIndex *
+zm_plan_open(const IndexOptInfo *info)
+{
+	return zm_index_open(index_open(info->indexoid, NoLock));
+}
+
+void
+zm_plan_close(ZmIndex *index)
+{
+	index_close(index->rel, NoLock);
+}
+
+/* The first column at or after "from" that the operand is, or NULL. */
+static const ZmColumn *
+next_column(const ZmMatch *match, Node *operand, int from)
+{
+	for (int i = from; i < match->index->ncolumns; i++)
+	{
+		if (match_index_to_operand(operand, i, match->info))
+			return &match->index->columns[i];
+	}
+	return NULL;
+}
+
+const ZmColumn *
+zm_match_column(const ZmMatch *match, Node *operand)
+{
+	return next_column(match, operand, 0);
+}
+
+/* Does the expression have one value for the whole of a scan? */
+static bool
+is_argument(const ZmMatch *match, Node *expr)
+{
+	if (IsA(expr, Const) || IsA(expr, Param))
+		return true;
+	return !bms_is_member((int) match->info->rel->relid,
+						  pull_varnos(match->root, expr)) &&
+		   !contain_volatile_functions(expr) && !contain_subplans(expr);
+}
+
+static void
+emit(Compiler *compiler, ZmInstruction instruction)
+{
+	compiler->program =
+		lappend(compiler->program, zm_instruction_encode(instruction));
+}
+
+/* The executor tests no expression: see zm_cond_admits(). */
+static void
+emit_on_column(Compiler *compiler, ZmInstruction instruction,
+			   const ZmColumn *column, Node *argument)
+{
+	if (column != NULL)
+	{
+		instruction.column = column->number;
+		compiler->exact &= column->heap_attno != InvalidAttrNumber;
+	}
+	if (argument != NULL)
+	{
+		instruction.operand = list_length(compiler->match->arguments);
+		compiler->match->arguments =
+			lappend(compiler->match->arguments, argument);
+	}
+	emit(compiler, instruction);
+}
+
+static bool
+collation_fits(const ZmColumn *column, Oid collation)
+{
+	return !OidIsValid(column->collation) || column->collation == collation;
+}
+
+/* Fills in the strategy and type, if the operator is one of the column's. */
+static bool
+look_up_operator(const ZmMatch *match, const ZmColumn *column, Oid opno,
+				 ZmInstruction *instruction)
+{
+	Oid family = match->info->opfamily[column->number];
+	bool negated = !op_in_opfamily(opno, family);
+	Oid left_type;
+
+	if (negated)
+	{
+		opno = get_negator(opno);
+		if (!OidIsValid(opno) ||
+			get_op_opfamily_strategy(opno, family) != BTEqualStrategyNumber)
+			return false;
+	}
+	get_op_opfamily_properties(opno, family, false, &instruction->strategy,
+							   &left_type, &instruction->type);
+	if (negated)
+		instruction->strategy = ZM_NOT_EQUAL_STRATEGY;
+	return left_type == column->input_type &&
+		   zm_comparison_supported(column, instruction->type);
+}
+
+static bool
+compile_oriented(Compiler *compiler, ZmOpcode opcode, Oid opno, Oid collation,
+				 Node *operand, Node *argument)
+{
+	const ZmMatch *match = compiler->match;
+	ZmInstruction instruction = {.opcode = opcode};
+
+	for (const ZmColumn *column = next_column(match, operand, 0);
+		 column != NULL;
+		 column = next_column(match, operand, column->number + 1))
+	{
+		if (!OidIsValid(opno) || !collation_fits(column, collation) ||
+			!look_up_operator(match, column, opno, &instruction))
+			continue;
+		if (!is_argument(match, argument))
+			return false;
+		compiler->exact &= zm_comparison_is_exact(column, instruction.type);
+		emit_on_column(compiler, instruction, column, argument);
+		return true;
+	}
+	return false;
+}
+
+static bool
+compile_comparison(Compiler *compiler, Oid opno, Oid collation, Node *left,
+				   Node *right)
+{
+	return compile_oriented(compiler, ZM_OP_COMPARE, opno, collation, left,
+							right) ||
+		   (!IsA(right, Const) &&
+			compile_oriented(compiler, ZM_OP_COMPARE, get_commutator(opno),
+							 collation, right, left));
+}
+
+static bool
+compile_prefix(Compiler *compiler, Oid function, Oid collation, List *args)
+{
+	ZmInstruction instruction = {.opcode = ZM_OP_LIKE};
+	const ZmColumn *column;
+
+	if (function == F_STARTS_WITH)
+		instruction.opcode = ZM_OP_STARTS_WITH;
+	else if (function != F_TEXTLIKE && function != F_BPCHARLIKE &&
+			 function != F_NAMELIKE && function != F_BYTEALIKE)
+		return false;
+
+	column = zm_match_column(compiler->match, linitial(args));
+	if (column == NULL || column->order != ZM_ORDER_BYTES ||
+		!collation_fits(column, collation) ||
+		!is_argument(compiler->match, lsecond(args)))
+		return false;
+	compiler->exact = false;
+	emit_on_column(compiler, instruction, column, lsecond(args));
+	return true;
+}
+
+static bool
+compile_null_test(Compiler *compiler, Node *operand, bool is_null)
+{
+	const ZmColumn *column = zm_match_column(compiler->match, operand);
+
+	if (column == NULL)
+		return false;
+	emit_on_column(
+		compiler,
+		(ZmInstruction){.opcode = is_null ? ZM_OP_IS_NULL : ZM_OP_NOT_NULL},
+		column, NULL);
+	return true;
+}
+
+/* The planner turns "flag = true" into plain "flag". */
+static bool
+compile_flag(Compiler *compiler, Node *operand, bool value)
+{
+	const ZmColumn *column = zm_match_column(compiler->match, operand);
+
+	if (column == NULL || column->type.compare->fn_oid != F_BTBOOLCMP)
+		return false;
+	emit_on_column(compiler,
+				   (ZmInstruction){.opcode = ZM_OP_COMPARE,
+								   .strategy = BTEqualStrategyNumber,
+								   .type = BOOLOID},
+				   column, makeBoolConst(value, false));
+	return true;
+}
+
+static bool
+compile_boolean_test(Compiler *compiler, const BooleanTest *test)
+{
+	Node *operand = (Node *) test->arg;
+	BoolTestType type = test->booltesttype;
+
+	if (type == IS_UNKNOWN || type == IS_NOT_UNKNOWN)
+		return compile_null_test(compiler, operand, type == IS_UNKNOWN);
+	if (type == IS_TRUE || type == IS_FALSE)
+		return compile_flag(compiler, operand, type == IS_TRUE);
+
+	emit(compiler, (ZmInstruction){.opcode = ZM_OP_OR, .operand = 2});
+	return compile_null_test(compiler, operand, true) &&
+		   compile_flag(compiler, operand, type == IS_NOT_FALSE);
+}
+
+static bool compile_term(Compiler *compiler, Node *clause);
+
+/* An AND prunes if any of its terms does, an OR only if they all do. */
+static bool
+compile_bool_expr(Compiler *compiler, const BoolExpr *expr)
+{
+	bool is_and = expr->boolop == AND_EXPR;
+	int compiled = 0;
+	ListCell *cell;
+
+	if (expr->boolop == NOT_EXPR)
+		return compile_flag(compiler, linitial(expr->args), false);
+
+	emit(compiler, (ZmInstruction){.opcode = is_and ? ZM_OP_AND : ZM_OP_OR,
+								   .operand = list_length(expr->args)});
+	foreach(cell, expr->args)
+	{
+		if (compile_term(compiler, lfirst(cell)))
+			compiled++;
+		else if (!is_and)
+			return false;
+		else
+		{
+			emit(compiler, (ZmInstruction){.opcode = ZM_OP_MAYBE});
+			compiler->exact = false;
+		}
+	}
+	return compiled > 0;
+}
+
+static bool
+compile_node(Compiler *compiler, Node *clause)
+{
+	if (IsA(clause, OpExpr) && list_length(((OpExpr *) clause)->args) == 2)
+	{
+		OpExpr *op = (OpExpr *) clause;
+
+		return compile_comparison(compiler, op->opno, op->inputcollid,
+								  linitial(op->args), lsecond(op->args)) ||
+			   compile_prefix(compiler, get_opcode(op->opno), op->inputcollid,
+							  op->args);
+	}
+	if (IsA(clause, ScalarArrayOpExpr))
+	{
+		ScalarArrayOpExpr *op = (ScalarArrayOpExpr *) clause;
+
+		return compile_oriented(compiler, op->useOr ? ZM_OP_ANY : ZM_OP_ALL,
+								op->opno, op->inputcollid, linitial(op->args),
+								lsecond(op->args));
+	}
+	if (IsA(clause, FuncExpr))
+	{
+		FuncExpr *call = (FuncExpr *) clause;
+
+		return compile_prefix(compiler, call->funcid, call->inputcollid,
+							  call->args);
+	}
+	if (IsA(clause, NullTest))
+	{
+		NullTest *test = (NullTest *) clause;
+
+		return !test->argisrow &&
+			   compile_null_test(compiler, (Node *) test->arg,
+								 test->nulltesttype == IS_NULL);
+	}
+	if (IsA(clause, BooleanTest))
+		return compile_boolean_test(compiler, (BooleanTest *) clause);
+	if (IsA(clause, BoolExpr))
+		return compile_bool_expr(compiler, (BoolExpr *) clause);
+	return false;
+}
+
+/* Appends one term, or leaves everything as it was and returns false. */
+static bool
+compile_term(Compiler *compiler, Node *clause)
+{
+	ZmMatch *match = compiler->match;
+	int ninstructions = list_length(compiler->program);
+	int narguments = list_length(match->arguments);
+	bool exact = compiler->exact;
+
+	check_stack_depth();
+	if (compile_node(compiler, clause))
+		return true;
+
+	compiler->program = list_truncate(compiler->program, ninstructions);
+	match->arguments = list_truncate(match->arguments, narguments);
+	compiler->exact = exact;
+
+	if (compile_flag(compiler, clause, true))
+		return true;
+
+	/* Such as the first half of "$1 IS NULL OR column = $1". */
+	if (ninstructions > 0 && is_argument(match, clause))
+	{
+		emit_on_column(compiler, (ZmInstruction){.opcode = ZM_OP_BOOLEAN}, NULL,
+					   clause);
+		return true;
+	}
+	return false;
+}
+
+/* Sorts the RestrictInfos, in their order, into clauses and the residual. */
+ZmMatch *
+zm_match_clauses(PlannerInfo *root, IndexOptInfo *info, ZmIndex *index,
+				 List *rinfos)
+{
+	ZmMatch *match = palloc0(sizeof(ZmMatch));
+	ListCell *cell;
+
+	match->root = root;
+	match->info = info;
+	match->index = index;
+
+	foreach(cell, rinfos)
+	{
+		RestrictInfo *rinfo = lfirst_node(RestrictInfo, cell);
+		Compiler compiler = {.match = match, .exact = true};
+		int first_argument = list_length(match->arguments);
+
+		/* A gating node above the scan tests these. */
+		if (rinfo->pseudoconstant)
+			continue;
+
+		if (restriction_is_securely_promotable(rinfo, info->rel) &&
+			compile_term(&compiler, (Node *) rinfo->clause))
+		{
+			ZmClause *clause = palloc(sizeof(ZmClause));
+
+			*clause = (ZmClause){rinfo, compiler.program, first_argument,
+								 list_length(match->arguments), compiler.exact};
+			match->clauses = lappend(match->clauses, clause);
+			if (compiler.exact)
+				continue;
+		}
+		else
+			match->unmatched = lappend(match->unmatched, rinfo);
+		match->residual = lappend(match->residual, rinfo);
+	}
+	return match;
+}

@@ -1,0 +1,40 @@
+/*
+ * clauses.h
+ *	  Matches a query's clauses to an index.
+ */
+#ifndef ZM_CLAUSES_H
+#define ZM_CLAUSES_H
+
+#include "nodes/pathnodes.h"
+
+#include "predicate/program.h"
+#include "tree/index.h"
+
+/* A clause that the index can prune by. */
+typedef struct ZmClause
+{
+	RestrictInfo *rinfo;
+	List *program; /* one term */
+	int first_argument;
+	int end_argument;
+	bool exact; /* the condition admits just the clause's rows */
+} ZmClause;
+
+typedef struct ZmMatch
+{
+	PlannerInfo *root;
+	IndexOptInfo *info;
+	ZmIndex *index;
+	List *clauses;	 /* ZmClauses */
+	List *arguments; /* of all their programs */
+	List *residual;	 /* RestrictInfos that the executor must test */
+	List *unmatched; /* those of them that are not among the clauses */
+} ZmMatch;
+
+extern ZmIndex *zm_plan_open(const IndexOptInfo *info);
+extern void zm_plan_close(ZmIndex *index);
+extern ZmMatch *zm_match_clauses(PlannerInfo *root, IndexOptInfo *info,
+								 ZmIndex *index, List *rinfos);
+extern const ZmColumn *zm_match_column(const ZmMatch *match, Node *operand);
+
+#endif /* ZM_CLAUSES_H */

@@ -1,0 +1,97 @@
+/*
+ * common.c
+ *	  What the planning of all our nodes has in common.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+#include "parser/parsetree.h"
+
+#include "exec/search.h"
+#include "plan/paths.h"
+
+bool zm_enable = true;
+
+static bool
+rel_is_suitable(PlannerInfo *root, RelOptInfo *rel)
+{
+	RangeTblEntry *rte = planner_rt_fetch(rel->relid, root);
+	ListCell *cell;
+
+	if (rte->inh || rte->tablesample != NULL || IS_DUMMY_REL(rel))
+		return false;
+
+	/* Only a TID scan can evaluate this. */
+	foreach(cell, rel->baserestrictinfo)
+	{
+		if (IsA(lfirst_node(RestrictInfo, cell)->clause, CurrentOfExpr))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * The relation's zonemap indexes that cover the query's rows.  This runs for
+ * every table in every query, so it must be quick to find none.
+ */
+List *
+zm_usable_indexes(PlannerInfo *root, RelOptInfo *rel)
+{
+	List *indexes = NIL;
+	ListCell *cell;
+
+	if (!zm_enable || !enable_indexscan)
+		return NIL;
+	foreach(cell, rel->indexlist)
+	{
+		IndexOptInfo *info = lfirst(cell);
+
+		if ((void (*)(void)) info->amcostestimate ==
+				(void (*)(void)) zm_cost_estimate &&
+			!info->hypothetical && (info->indpred == NIL || info->predOK))
+			indexes = lappend(indexes, info);
+	}
+	return indexes != NIL && rel_is_suitable(root, rel) ? indexes : NIL;
+}
+
+IndexOptInfo *
+zm_find_index(RelOptInfo *rel, Oid oid)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->indexlist)
+	{
+		IndexOptInfo *info = lfirst(cell);
+
+		if (info->indexoid == oid)
+			return info;
+	}
+	elog(ERROR, "index %u is not among those of the planned relation", oid);
+}
+
+/* A plan with the members that exec/search.c reads. */
+CustomScan *
+zm_make_plan(const ZmMatch *match, const CustomScanMethods *methods,
+			 List *tlist)
+{
+	CustomScan *plan = makeNode(CustomScan);
+	List *program = NIL;
+	List *clauses = NIL;
+	ListCell *cell;
+
+	foreach(cell, match->clauses)
+	{
+		const ZmClause *clause = lfirst(cell);
+
+		program = list_concat(program, clause->program);
+		clauses = lappend(clauses, clause->rinfo->clause);
+	}
+
+	plan->scan.plan.targetlist = tlist;
+	plan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	plan->methods = methods;
+	plan->custom_private =
+		list_make2(list_make1_oid(match->info->indexoid), program);
+	plan->custom_exprs = list_make2(match->arguments, clauses);
+	return plan;
+}

@@ -1,0 +1,29 @@
+/*
+ * cost.h
+ *	  What a search will read, and what that costs.
+ */
+#ifndef ZM_COST_H
+#define ZM_COST_H
+
+#include "plan/clauses.h"
+#include "tree/estimate.h"
+
+typedef struct ZmSearchCost
+{
+	ZmEstimate estimate;
+	double heap_zones;
+	double heap_pages; /* in the zones that are read */
+	Cost startup;	   /* of evaluating the arguments, and one descent */
+	Cost index;		   /* of the rest of the walk */
+	Cost heap_io;
+	Cost filter; /* of finding the rows that the condition admits */
+	double rows; /* which are this many */
+} ZmSearchCost;
+
+extern ZmSearchCost zm_cost_search(const ZmMatch *match, double loop_count);
+extern void zm_cost_estimate(PlannerInfo *root, IndexPath *path,
+							 double loop_count, Cost *startup_cost,
+							 Cost *total_cost, Selectivity *selectivity,
+							 double *correlation, double *pages);
+
+#endif /* ZM_COST_H */

@@ -1,0 +1,79 @@
+/*
+ * condition.h
+ *	  A search condition, with its arguments evaluated.
+ *
+ * A condition holds for the rows on which its SQL is true; false and NULL are
+ * alike.  There is no NOT, so a condition that admits too much, by way of
+ * ZM_COND_MAYBE, can only make the whole admit too much.
+ */
+#ifndef ZM_CONDITION_H
+#define ZM_CONDITION_H
+
+#include "access/stratnum.h"
+#include "executor/tuptable.h"
+#include "nodes/pg_list.h"
+
+#include "summary/layout.h"
+
+typedef enum ZmCondType
+{
+	ZM_COND_FALSE,
+	ZM_COND_TRUE,
+	ZM_COND_MAYBE, /* the caller tests the rows some other way */
+	ZM_COND_IS_NULL,
+	ZM_COND_NOT_NULL,
+	ZM_COND_TEST,
+	ZM_COND_AND,
+	ZM_COND_OR,
+} ZmCondType;
+
+typedef struct ZmCond
+{
+	ZmCondType type;
+	ZmTest test;	/* only its column, for the NULL tests */
+	List *children; /* of AND and OR */
+} ZmCond;
+
+/* Follows the five B-tree strategies. */
+#define ZM_NOT_EQUAL_STRATEGY (BTMaxStrategyNumber + 1)
+
+extern const ZmCond zm_cond_true;
+
+/* condition.c.  Combining conditions may change and reuse them. */
+extern ZmCond *zm_cond_make(ZmCondType type, const ZmColumn *column);
+extern ZmCond *zm_cond_and(ZmCond *a, ZmCond *b);
+extern ZmCond *zm_cond_or(ZmCond *a, ZmCond *b);
+extern ZmCond *zm_cond_between(ZmCond *sure, ZmCond *possible);
+extern ZmCond *zm_cond_keys(const ZmColumn *column, ZmKeyRange *ranges,
+							int nranges);
+
+/* comparison.c */
+extern bool zm_comparison_supported(const ZmColumn *column, Oid type);
+extern bool zm_comparison_is_exact(const ZmColumn *column, Oid type);
+extern ZmCond *zm_cond_key_compare(const ZmColumn *column,
+								   StrategyNumber strategy, ZmKeyRange equals);
+extern ZmCond *zm_cond_compare(const ZmColumn *column, StrategyNumber strategy,
+							   Oid type, Datum value);
+extern ZmCond *zm_cond_compare_array(const ZmColumn *column,
+									 StrategyNumber strategy, Oid type,
+									 Datum array, bool any);
+extern ZmCond *zm_cond_at_limit(const ZmColumn *column, const ZmLimit *limit);
+extern ZmCond *zm_cond_prefix(const ZmColumn *column, Datum pattern,
+							  bool is_like);
+
+/* datetime.c */
+extern bool zm_is_datetime_type(Oid type);
+extern ZmCond *zm_cond_compare_datetime(const ZmColumn *column,
+										StrategyNumber strategy, Oid type,
+										Datum value);
+
+/* verdict.c */
+extern void zm_cond_judge(const ZmCond *cond, const ZmLayout *layout,
+						  const char *entries, int count, ZmVerdict *verdicts);
+
+/* row.c */
+extern bool zm_cond_admits(const ZmCond *cond, TupleTableSlot *slot);
+extern int zm_value_compare(const ZmColumn *column, Datum value,
+							const ZmValueRange *range, ZmSide side);
+
+#endif /* ZM_CONDITION_H */

@@ -1,0 +1,46 @@
+/*
+ * program.h
+ *	  A condition as a plan carries it: with its arguments still to evaluate.
+ *
+ * A program is a list of instructions in prefix order.  Each instruction is a
+ * list of integers, so that plans can be copied and sent to workers.
+ */
+#ifndef ZM_PROGRAM_H
+#define ZM_PROGRAM_H
+
+#include "predicate/condition.h"
+
+typedef enum ZmOpcode
+{
+	ZM_OP_AND, /* of the next "operand" terms */
+	ZM_OP_OR,
+	ZM_OP_MAYBE,
+	ZM_OP_IS_NULL,
+	ZM_OP_NOT_NULL,
+
+	/* For these, "operand" is the number of an argument. */
+	ZM_OP_BOOLEAN, /* the argument is true */
+	ZM_OP_COMPARE,
+	ZM_OP_ANY,
+	ZM_OP_ALL,
+	ZM_OP_LIKE,
+	ZM_OP_STARTS_WITH,
+} ZmOpcode;
+
+typedef struct ZmInstruction
+{
+	ZmOpcode opcode;
+	int operand;
+	int column;
+	int strategy;
+	Oid type; /* of the value compared with */
+} ZmInstruction;
+
+typedef Datum (*ZmArgumentFetcher)(void *arg, int number, bool *isnull);
+
+extern List *zm_instruction_encode(ZmInstruction instruction);
+extern ZmInstruction zm_instruction_decode(const List *encoded);
+extern ZmCond *zm_program_run(const List *program, const ZmColumn *columns,
+							  ZmArgumentFetcher fetch, void *arg);
+
+#endif /* ZM_PROGRAM_H */

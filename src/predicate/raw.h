@@ -1,0 +1,62 @@
+/*
+ * raw.h
+ *	  Finds an attribute in a heap tuple without trusting the tuple.
+ *
+ * A tuple that is not known to be visible may come from a rolled-back ALTER
+ * TABLE and hold other types than the descriptor says.  What we read from it
+ * is then nonsense, which is harmless as long as it is inside the tuple.
+ */
+#ifndef ZM_RAW_H
+#define ZM_RAW_H
+
+#include "access/htup_details.h"
+#include "access/tupdesc.h"
+
+typedef struct ZmRawShape
+{
+	int16 len;
+	uint8 align_mask;
+} ZmRawShape;
+
+typedef struct ZmRawAttribute
+{
+	int index; /* attribute number less one */
+	int len;
+	int offset; /* in a tuple with no NULL before it, or -1 if that varies */
+	uint8 first_byte_mask; /* its bit and earlier ones; 0 if beyond the byte */
+	ZmRawShape *shapes;	   /* of the attributes up to this one */
+} ZmRawAttribute;
+
+typedef enum ZmRawResult
+{
+	ZM_RAW_FOUND,
+	ZM_RAW_NULL,
+	ZM_RAW_UNKNOWN, /* absent, so that it has a default; or nonsense */
+} ZmRawResult;
+
+extern void zm_raw_attribute_init(ZmRawAttribute *attribute, TupleDesc desc,
+								  AttrNumber attno);
+extern ZmRawResult zm_raw_walk(const ZmRawAttribute *attribute,
+							   const HeapTupleHeaderData *tuple, uint32 len,
+							   const char **data);
+
+/* If found, the whole stored value at *data lies within the len bytes. */
+static pg_attribute_always_inline ZmRawResult
+zm_raw_find(const ZmRawAttribute *attribute, const HeapTupleHeaderData *tuple,
+			uint32 len, const char **data)
+{
+	uint32 offset = tuple->t_hoff + attribute->offset;
+	uint8 mask = attribute->first_byte_mask;
+
+	if (likely(attribute->offset >= 0 && offset + attribute->len <= len &&
+			   HeapTupleHeaderGetNatts(tuple) > attribute->index &&
+			   (!(tuple->t_infomask & HEAP_HASNULL) ||
+				(mask != 0 && (tuple->t_bits[0] & mask) == mask))))
+	{
+		*data = (const char *) tuple + offset;
+		return ZM_RAW_FOUND;
+	}
+	return zm_raw_walk(attribute, tuple, len, data);
+}
+
+#endif /* ZM_RAW_H */

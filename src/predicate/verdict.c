@@ -1,0 +1,115 @@
+/*
+ * verdict.c
+ *	  Judges whether none, some or all of an entry's rows meet a condition.
+ *
+ * A page's entries are judged together, so that each kind runs a tight loop.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "predicate/condition.h"
+
+static void
+judge_null_test(const ZmCond *cond, const ZmLayout *layout, const char *entries,
+				int count, ZmVerdict *verdicts)
+{
+	bool wants_null = cond->type == ZM_COND_IS_NULL;
+	ZmLimit limit;
+
+	for (int i = 0; i < count; i++)
+	{
+		const char *entry = entries + (Size) i * layout->width;
+
+		if (verdicts[i] != ZM_SOME)
+			continue;
+		if (zm_entry_nulls(layout, entry, cond->test.column) == 0)
+			verdicts[i] = wants_null ? ZM_NONE : ZM_ALL;
+		else if (!zm_entry_limit(layout, entry, cond->test.column, ZM_LOWER,
+								 &limit))
+			verdicts[i] = wants_null ? ZM_ALL : ZM_NONE;
+	}
+}
+
+static void
+judge_test(const ZmTest *test, const ZmLayout *layout, const char *entries,
+		   int count, ZmVerdict *verdicts)
+{
+	const ZmColumn *column = test->column;
+
+	for (int i = 1; i < column->nfields; i++)
+	{
+		ZmStates states =
+			zm_layout_states(layout, column->first_field + i, entries, count);
+
+		if (states.field->kind->judge != NULL && states.field->width > 0)
+			states.field->kind->judge(&states, test, verdicts);
+	}
+
+	for (int i = 0; i < count; i++)
+	{
+		if (verdicts[i] == ZM_ALL &&
+			zm_entry_nulls(layout, entries + (Size) i * layout->width, column))
+			verdicts[i] = ZM_SOME;
+	}
+}
+
+static void
+judge_children(const ZmCond *cond, const ZmLayout *layout, const char *entries,
+			   int count, ZmVerdict *verdicts)
+{
+	bool is_and = cond->type == ZM_COND_AND;
+	ZmVerdict decisive = is_and ? ZM_NONE : ZM_ALL;
+	ZmVerdict so_far[ZM_MAX_FANOUT];
+	ZmVerdict next[ZM_MAX_FANOUT];
+	ListCell *cell;
+
+	check_stack_depth();
+
+	for (int i = 0; i < count; i++)
+		so_far[i] = is_and && verdicts[i] == ZM_SOME ? ZM_ALL : ZM_NONE;
+
+	foreach(cell, cond->children)
+	{
+		for (int i = 0; i < count; i++)
+			next[i] = so_far[i] == decisive ? ZM_NONE : verdicts[i];
+		zm_cond_judge(lfirst(cell), layout, entries, count, next);
+		for (int i = 0; i < count; i++)
+			so_far[i] =
+				is_and ? Min(so_far[i], next[i]) : Max(so_far[i], next[i]);
+	}
+	memcpy(verdicts, so_far, count);
+}
+
+/*
+ * On entry a verdict is ZM_SOME, or ZM_NONE to have that entry passed over.
+ * The caller deals with open and empty entries, and with partial indexes.
+ */
+void
+zm_cond_judge(const ZmCond *cond, const ZmLayout *layout, const char *entries,
+			  int count, ZmVerdict *verdicts)
+{
+	switch (cond->type)
+	{
+		case ZM_COND_FALSE:
+			memset(verdicts, ZM_NONE, count);
+			break;
+		case ZM_COND_TRUE:
+			for (int i = 0; i < count; i++)
+				verdicts[i] = verdicts[i] == ZM_SOME ? ZM_ALL : ZM_NONE;
+			break;
+		case ZM_COND_MAYBE:
+			break;
+		case ZM_COND_IS_NULL:
+		case ZM_COND_NOT_NULL:
+			judge_null_test(cond, layout, entries, count, verdicts);
+			break;
+		case ZM_COND_TEST:
+			judge_test(&cond->test, layout, entries, count, verdicts);
+			break;
+		case ZM_COND_AND:
+		case ZM_COND_OR:
+			judge_children(cond, layout, entries, count, verdicts);
+			break;
+	}
+}

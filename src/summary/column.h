@@ -1,0 +1,81 @@
+/*
+ * column.h
+ *	  What the summaries need to know about an indexed column.
+ */
+#ifndef ZM_COLUMN_H
+#define ZM_COLUMN_H
+
+#include "fmgr.h"
+#include "utils/relcache.h"
+
+#include "summary/key.h"
+
+/* Support functions of an operator class. */
+#define ZM_COMPARE_PROC 1
+#define ZM_OPTIONS_PROC 2
+#define ZM_NPROCS 2
+
+#define ZM_MIN_BOUND_BYTES 8
+#define ZM_MAX_BOUND_BYTES 256
+#define ZM_DEFAULT_BOUND_BYTES 64
+
+/* How two values of the column are compared. */
+typedef enum ZmOrder
+{
+	ZM_ORDER_KEY,	   /* as keys */
+	ZM_ORDER_BYTES,	   /* as unsigned bytes, the shorter first */
+	ZM_ORDER_LIST,	   /* as array_cmp does */
+	ZM_ORDER_FUNCTION, /* by the comparison function */
+	ZM_ORDER_COLLATED, /* as strings, by a collation that has versions */
+	ZM_ORDER_UNSTABLE, /* in a way that can change unseen: keep no bounds */
+} ZmOrder;
+
+/* Where a value keeps the bytes that are compared. */
+typedef enum ZmStringType
+{
+	ZM_STRING_NONE,
+	ZM_STRING_BYTEA,
+	ZM_STRING_TEXT,
+	ZM_STRING_BPCHAR, /* less trailing spaces */
+	ZM_STRING_NAME,
+	ZM_STRING_BITS,
+} ZmStringType;
+
+typedef struct ZmType
+{
+	Oid oid;
+	int16 len;
+	bool byval;
+	char align;
+	ZmKeyType key;
+	FmgrInfo *compare; /* owned by the relcache or the type cache */
+} ZmType;
+
+typedef struct ZmColumn
+{
+	int number;			   /* position in the index, from 0 */
+	AttrNumber heap_attno; /* 0 for an expression */
+	Oid input_type;		   /* the operator class's */
+	Oid collation;
+	ZmOrder order;
+	ZmStringType string;
+	ZmType type;
+	ZmType element;	 /* of a list */
+	int bound_bytes; /* as built; 0 if no field has capped bounds */
+	int first_field; /* the column's fields are consecutive */
+	int nfields;
+} ZmColumn;
+
+/* Operator class options.  Zero stands for one that was not given. */
+typedef struct ZmColumnOptions
+{
+	int32 vl_len_;
+	int bound_bytes;
+} ZmColumnOptions;
+
+extern void zm_column_init(ZmColumn *column, Relation index, int number);
+extern ZmStringType zm_string_type_of(Oid type);
+extern Datum zm_column_detoast(const ZmColumn *column, Datum value);
+extern char *zm_type_output(Oid type, Datum value);
+
+#endif /* ZM_COLUMN_H */

@@ -1,0 +1,101 @@
+/*
+ * counts.c
+ *	  The kinds that count an entry's rows and a column's NULLs.
+ *
+ * The state is a uint32 in a leaf and a uint64 above.  An insert only makes
+ * a zero nonzero, so that most inserts change nothing here.
+ */
+#include "postgres.h"
+
+#include "summary/kind.h"
+
+static uint64
+count_get(const ZmField *field, const char *state)
+{
+	return zm_count_in(field, state - field->offset);
+}
+
+static void
+count_add(const ZmField *field, char *state, uint64 count)
+{
+	if (field->leaf)
+		*(uint32 *) state += (uint32) count;
+	else
+		*(uint64 *) state += count;
+}
+
+static bool
+rows_choose(const ZmColumn *column, const ZmChoice *choice, uint16 *params)
+{
+	return column == NULL;
+}
+
+static bool
+nulls_choose(const ZmColumn *column, const ZmChoice *choice, uint16 *params)
+{
+	return column != NULL;
+}
+
+static int
+counts_width(const ZmField *field)
+{
+	return field->leaf ? sizeof(uint32) : sizeof(uint64);
+}
+
+static void
+counts_add(const ZmField *field, char *state, const ZmValues *values)
+{
+	count_add(field, state, field->column ? values->nnulls : values->nrows);
+}
+
+static void
+counts_widen(const ZmField *field, char *state, const ZmValues *value)
+{
+	if (count_get(field, state) == 0)
+		counts_add(field, state, value);
+}
+
+static void
+counts_merge(const ZmField *field, char *state, const ZmStates *children)
+{
+	for (int i = 0; i < children->count; i++)
+		count_add(field, state,
+				  count_get(children->field, zm_state_at(children, i)));
+}
+
+static void
+nulls_print(const ZmField *field, const char *state, bool sealed,
+			StringInfo json)
+{
+	uint64 count = count_get(field, state);
+
+	if (sealed || count == 0)
+		appendStringInfo(json, ", \"nulls\": " UINT64_FORMAT, count);
+	else
+		zm_print_member(json, "nulls", "some");
+}
+
+const ZmKind zm_rows_kind = {
+	.id = ZM_KIND_ROWS,
+	.name = "row count",
+	.align = sizeof(uint64),
+	.choose = rows_choose,
+	.width = counts_width,
+	.add = counts_add,
+	.widen = counts_widen,
+	.merge = counts_merge,
+	.is_exact = zm_always_exact,
+};
+
+const ZmKind zm_nulls_kind = {
+	.id = ZM_KIND_NULLS,
+	.name = "NULL count",
+	.align = sizeof(uint64),
+	.choose = nulls_choose,
+	.width = counts_width,
+	.add = counts_add,
+	.widen = counts_widen,
+	.merge = counts_merge,
+	.is_exact = zm_always_exact,
+	.print = nulls_print,
+};

@@ -1,0 +1,240 @@
+/*
+ * key.h
+ *	  Order-preserving unsigned keys for the fixed-width built-in types.
+ *
+ * A key turns every comparison on these types into an integer comparison.
+ * All signed integers share one key space, and so do both float widths, which
+ * is what makes comparisons across widths free.  Only uuid uses the low word.
+ * The mapping is on-disk format.
+ */
+#ifndef ZM_KEY_H
+#define ZM_KEY_H
+
+#include <math.h>
+
+#include "port/pg_bswap.h"
+#include "storage/itemptr.h"
+
+typedef enum ZmKeyType
+{
+	ZM_KEY_NONE,
+	ZM_KEY_UINT8, /* bool, "char" */
+	ZM_KEY_INT16,
+	ZM_KEY_INT32,
+	ZM_KEY_INT64,
+	ZM_KEY_UINT32,
+	ZM_KEY_UINT64,
+	ZM_KEY_FLOAT4,
+	ZM_KEY_FLOAT8,
+	ZM_KEY_TID,
+	ZM_KEY_BYTES6, /* macaddr */
+	ZM_KEY_BYTES8, /* macaddr8 */
+	ZM_KEY_UUID,
+} ZmKeyType;
+
+typedef struct ZmKey
+{
+	uint64 high;
+	uint64 low;
+} ZmKey;
+
+/* Both ends are included. */
+typedef struct ZmKeyRange
+{
+	ZmKey first;
+	ZmKey last;
+} ZmKeyRange;
+
+#define ZM_SIGN_BIT (UINT64CONST(1) << 63)
+
+/* -0 has its own key, just below that of +0, so that bounds give it back. */
+#define ZM_KEY_MINUS_ZERO (ZM_SIGN_BIT - 1)
+#define ZM_KEY_PLUS_ZERO ZM_SIGN_BIT
+#define ZM_KEY_NAN UINT64CONST(0xFFF8000000000000)
+
+#define ZM_KEY_MIN ((ZmKey){0, 0})
+#define ZM_KEY_MAX ((ZmKey){PG_UINT64_MAX, PG_UINT64_MAX})
+
+static inline bool
+zm_key_less(ZmKey a, ZmKey b)
+{
+	return a.high < b.high || (a.high == b.high && a.low < b.low);
+}
+
+static inline bool
+zm_key_is_float(ZmKeyType type)
+{
+	return type == ZM_KEY_FLOAT4 || type == ZM_KEY_FLOAT8;
+}
+
+static inline uint64
+zm_key_of_int(int64 value)
+{
+	return (uint64) value ^ ZM_SIGN_BIT;
+}
+
+static inline int64
+zm_key_to_int(uint64 key)
+{
+	return (int64) (key ^ ZM_SIGN_BIT);
+}
+
+static inline uint64
+zm_key_of_float(float8 value)
+{
+	uint64 bits;
+
+	if (unlikely(isnan(value)))
+		return ZM_KEY_NAN;
+	memcpy(&bits, &value, sizeof(bits));
+	return (bits & ZM_SIGN_BIT) ? ~bits : bits | ZM_SIGN_BIT;
+}
+
+static inline uint64
+zm_load_big_endian(const char *bytes, int len)
+{
+	uint64 word = 0;
+
+	memcpy(&word, bytes, len);
+	return pg_ntoh64(word);
+}
+
+#define ZM_LOAD_AS(ctype, convert) \
+	do \
+	{ \
+		ctype loaded; \
+		memcpy(&loaded, bytes, sizeof(loaded)); \
+		return convert(loaded); \
+	} while (0)
+
+/* The high word of the key of a value in its stored form, aligned or not. */
+static pg_attribute_always_inline uint64
+zm_key_load_high(ZmKeyType type, const char *bytes)
+{
+	ItemPointerData tid;
+
+	switch (type)
+	{
+		case ZM_KEY_UINT8:
+			return (uint8) *bytes;
+		case ZM_KEY_INT16:
+			ZM_LOAD_AS(int16, zm_key_of_int);
+		case ZM_KEY_INT32:
+			ZM_LOAD_AS(int32, zm_key_of_int);
+		case ZM_KEY_INT64:
+			ZM_LOAD_AS(int64, zm_key_of_int);
+		case ZM_KEY_UINT32:
+			ZM_LOAD_AS(uint32, (uint64));
+		case ZM_KEY_UINT64:
+			ZM_LOAD_AS(uint64, (uint64));
+		case ZM_KEY_FLOAT4:
+			ZM_LOAD_AS(float4, zm_key_of_float);
+		case ZM_KEY_FLOAT8:
+			ZM_LOAD_AS(float8, zm_key_of_float);
+		case ZM_KEY_TID:
+			memcpy(&tid, bytes, sizeof(tid));
+			return (uint64) ItemPointerGetBlockNumberNoCheck(&tid) << 16 |
+				   ItemPointerGetOffsetNumberNoCheck(&tid);
+		case ZM_KEY_BYTES6:
+			return zm_load_big_endian(bytes, 6) >> 16;
+		case ZM_KEY_BYTES8:
+		case ZM_KEY_UUID:
+			return zm_load_big_endian(bytes, 8);
+		case ZM_KEY_NONE:
+			break;
+	}
+	pg_unreachable();
+}
+
+static pg_attribute_always_inline ZmKey
+zm_key_load(ZmKeyType type, const char *bytes)
+{
+	return (ZmKey){zm_key_load_high(type, bytes),
+				   type == ZM_KEY_UUID ? zm_load_big_endian(bytes + 8, 8) : 0};
+}
+
+static inline ZmKey
+zm_key_of_datum(ZmKeyType type, Datum value)
+{
+	switch (type)
+	{
+		case ZM_KEY_UINT8:
+			return (ZmKey){DatumGetUInt8(value), 0};
+		case ZM_KEY_INT16:
+			return (ZmKey){zm_key_of_int(DatumGetInt16(value)), 0};
+		case ZM_KEY_INT32:
+			return (ZmKey){zm_key_of_int(DatumGetInt32(value)), 0};
+		case ZM_KEY_INT64:
+			return (ZmKey){zm_key_of_int(DatumGetInt64(value)), 0};
+		case ZM_KEY_UINT32:
+			return (ZmKey){DatumGetUInt32(value), 0};
+		case ZM_KEY_UINT64:
+			return (ZmKey){DatumGetUInt64(value), 0};
+		case ZM_KEY_FLOAT4:
+			return (ZmKey){zm_key_of_float(DatumGetFloat4(value)), 0};
+		case ZM_KEY_FLOAT8:
+			return (ZmKey){zm_key_of_float(DatumGetFloat8(value)), 0};
+		default:
+			return zm_key_load(type, DatumGetPointer(value));
+	}
+}
+
+/*
+ * All the keys that compare equal to this one.  Taking in every low word of a
+ * one-word type lets code that knows the type look at high words alone.
+ */
+static inline ZmKeyRange
+zm_key_equals(ZmKeyType type, ZmKey key)
+{
+	ZmKeyRange range = {key, key};
+
+	if (type != ZM_KEY_UUID)
+		range.last.low = PG_UINT64_MAX;
+	if (zm_key_is_float(type) &&
+		(key.high == ZM_KEY_MINUS_ZERO || key.high == ZM_KEY_PLUS_ZERO))
+	{
+		range.first.high = ZM_KEY_MINUS_ZERO;
+		range.last.high = ZM_KEY_PLUS_ZERO;
+	}
+	return range;
+}
+
+/* Three-way comparison as SQL has it, where the two zeros are equal. */
+static inline int
+zm_key_compare(ZmKeyType type, ZmKey a, ZmKey b)
+{
+	ZmKeyRange equals = zm_key_equals(type, b);
+
+	return zm_key_less(a, equals.first) ? -1 : zm_key_less(equals.last, a);
+}
+
+/* Of sorted, disjoint ranges, the first that ends at key or later. */
+static inline int
+zm_key_ranges_search(const ZmKeyRange *ranges, int nranges, ZmKey key)
+{
+	int low = 0;
+
+	while (low < nranges)
+	{
+		int middle = low + (nranges - low) / 2;
+
+		if (zm_key_less(ranges[middle].last, key))
+			low = middle + 1;
+		else
+			nranges = middle;
+	}
+	return low;
+}
+
+static inline bool
+zm_key_ranges_contain(const ZmKeyRange *ranges, int nranges, ZmKey key)
+{
+	int i = zm_key_ranges_search(ranges, nranges, key);
+
+	return i < nranges && !zm_key_less(key, ranges[i].first);
+}
+
+extern ZmKeyType zm_key_type_of_comparator(Oid function);
+extern Datum zm_key_to_datum(ZmKeyType type, ZmKey key);
+
+#endif /* ZM_KEY_H */

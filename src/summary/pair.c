@@ -1,0 +1,217 @@
+/*
+ * pair.c
+ *	  Stores, extends and judges a pair of bounds.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+
+#include "summary/pair.h"
+
+/* On-disk format.  Bytes of data past len are zero. */
+typedef struct StoredBound
+{
+	uint16 len;
+	uint8 flags;
+	uint8 pad_bits;
+	uint16 check;
+	char data[FLEXIBLE_ARRAY_MEMBER];
+} StoredBound;
+
+static int
+stored_width(const ZmColumn *column, int bound_bytes)
+{
+	return (int) SHORTALIGN(offsetof(StoredBound, data) +
+							zm_bound_capacity(column, bound_bytes));
+}
+
+/*
+ * A type's own functions trust their input, so a damaged image could crash
+ * them.  Bytes that only our own code and memcmp look at need no check.
+ */
+static uint16
+check_of(const ZmColumn *column, const char *data, int len)
+{
+	if (column->order == ZM_ORDER_FUNCTION ||
+		(column->order == ZM_ORDER_LIST && column->element.key == ZM_KEY_NONE))
+		return (uint16) hash_bytes((const unsigned char *) data, len);
+	return 0;
+}
+
+int
+zm_pair_width(const ZmColumn *column, int bound_bytes)
+{
+	return 2 * stored_width(column, bound_bytes);
+}
+
+bool
+zm_pair_is_empty(const char *pair)
+{
+	return ((const StoredBound *) pair)->flags == 0;
+}
+
+/* The result points into the pair. */
+ZmBound
+zm_pair_get(const ZmColumn *column, const char *pair, ZmSide side)
+{
+	int width = stored_width(column, column->bound_bytes);
+	const StoredBound *stored = (const StoredBound *) (pair + side * width);
+
+	if (stored->len > zm_bound_capacity(column, column->bound_bytes) ||
+		stored->pad_bits >= BITS_PER_BYTE ||
+		(stored->flags & ~ZM_BOUND_FLAGS) != 0 ||
+		!(stored->flags & ZM_BOUND_PRESENT) ||
+		stored->check != check_of(column, stored->data, stored->len))
+		zm_summary_damaged("A bound has a wrong length, flags or check value.");
+	return (ZmBound){stored->data, stored->len, stored->flags,
+					 stored->pad_bits};
+}
+
+/*
+ * Of two equal bounds, should a replace b?  Values can be equal and look
+ * different, as 1.0 and 1.00 do; a fixed preference makes the summary
+ * independent of the order in which they came.
+ */
+static bool
+preferred(const ZmBound *a, const ZmBound *b)
+{
+	if (a->flags != b->flags)
+		return a->flags < b->flags;
+	if (a->len != b->len)
+		return a->len < b->len;
+	return memcmp(a->data, b->data, a->len) < 0;
+}
+
+/* Moves one side of the pair out to a capped bound, if that lies beyond. */
+void
+zm_pair_extend(const ZmColumn *column, char *pair, ZmSide side,
+			   const ZmBound *bound)
+{
+	int width = stored_width(column, column->bound_bytes);
+	StoredBound *stored = (StoredBound *) (pair + side * width);
+
+	if (stored->flags != 0)
+	{
+		ZmBound old = zm_pair_get(column, pair, side);
+		int order = zm_bound_compare(column, bound, side, &old, side);
+
+		if (order == 0 ? !preferred(bound, &old)
+					   : (order < 0) != (side == ZM_LOWER))
+			return;
+	}
+
+	memset(stored, 0, width);
+	stored->len = (uint16) bound->len;
+	stored->flags = bound->flags;
+	stored->pad_bits = bound->pad_bits;
+	stored->check = check_of(column, bound->data, bound->len);
+	memcpy(stored->data, bound->data, bound->len);
+}
+
+void
+zm_pair_merge(const ZmColumn *column, char *pair, const char *other,
+			  uint8 extra_flags)
+{
+	if (zm_pair_is_empty(other))
+		return;
+	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+	{
+		ZmBound bound = zm_pair_get(column, other, side);
+
+		bound.flags |= extra_flags;
+		zm_pair_extend(column, pair, side, &bound);
+	}
+}
+
+/* Is everything that a stands for below, or at most, everything in b? */
+static bool
+precedes(const ZmColumn *column, const ZmBound *a, const ZmBound *b,
+		 bool or_equal)
+{
+	int order = zm_bound_compare(column, a, ZM_UPPER, b, ZM_LOWER);
+
+	return order < 0 || (order == 0 && or_equal);
+}
+
+/* Does the range take in all that lies up to this bound of an entry? */
+static bool
+reaches(const ZmColumn *column, const ZmValueRange *range, ZmSide side,
+		const ZmBound *bound)
+{
+	const ZmBound *end = &range->end[side];
+
+	if (end->flags & ZM_BOUND_UNKNOWN)
+		return true;
+	return side == ZM_LOWER
+			   ? precedes(column, end, bound, !range->excludes[side])
+			   : precedes(column, bound, end, !range->excludes[side]);
+}
+
+ZmVerdict
+zm_pair_judge(const char *pair, const ZmTest *test)
+{
+	const ZmColumn *column = test->column;
+	const ZmValueRange *range;
+	ZmBound lower;
+	ZmBound upper;
+	int low = 0;
+	int high = test->nranges;
+
+	if (zm_pair_is_empty(pair))
+		return ZM_NONE;
+
+	/*
+	 * Cut ends need not be in order among themselves, but the search passes
+	 * only ranges that do lie below the entry, and so all before them do.
+	 */
+	lower = zm_pair_get(column, pair, ZM_LOWER);
+	while (low < high)
+	{
+		int middle = low + (high - low) / 2;
+
+		range = &test->values[middle];
+		if (precedes(column, &range->end[ZM_UPPER], &lower,
+					 range->excludes[ZM_UPPER]))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == test->nranges)
+		return ZM_NONE;
+
+	range = &test->values[low];
+	upper = zm_pair_get(column, pair, ZM_UPPER);
+	if (precedes(column, &upper, &range->end[ZM_LOWER],
+				 range->excludes[ZM_LOWER]))
+		return ZM_NONE;
+	if (reaches(column, range, ZM_LOWER, &lower) &&
+		reaches(column, range, ZM_UPPER, &upper))
+		return ZM_ALL;
+	return ZM_SOME;
+}
+
+void
+zm_pair_print(const ZmColumn *column, const char *pair, StringInfo json)
+{
+	static const char *const names[] = {"min", "max"};
+	static const char *const remarks[] = {"min_is", "max_is"};
+
+	if (zm_pair_is_empty(pair))
+		return;
+	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+	{
+		ZmBound bound = zm_pair_get(column, pair, side);
+
+		if (bound.flags & ZM_BOUND_UNKNOWN)
+		{
+			zm_print_member(json, remarks[side], "unknown");
+			continue;
+		}
+		zm_print_member(json, names[side],
+						zm_type_output(column->type.oid,
+									   zm_bound_to_datum(column, &bound)));
+		if (!zm_bound_is_exact(&bound))
+			zm_print_member(json, remarks[side],
+							(bound.flags & ZM_BOUND_LOOSE) ? "loose" : "cut");
+	}
+}

@@ -1,0 +1,22 @@
+/*
+ * pair.h
+ *	  A lower and an upper bound as an entry stores them.
+ */
+#ifndef ZM_PAIR_H
+#define ZM_PAIR_H
+
+#include "summary/kind.h"
+
+extern int zm_pair_width(const ZmColumn *column, int bound_bytes);
+extern bool zm_pair_is_empty(const char *pair);
+extern ZmBound zm_pair_get(const ZmColumn *column, const char *pair,
+						   ZmSide side);
+extern void zm_pair_extend(const ZmColumn *column, char *pair, ZmSide side,
+						   const ZmBound *bound);
+extern void zm_pair_merge(const ZmColumn *column, char *pair, const char *other,
+						  uint8 extra_flags);
+extern ZmVerdict zm_pair_judge(const char *pair, const ZmTest *test);
+extern void zm_pair_print(const ZmColumn *column, const char *pair,
+						  StringInfo json);
+
+#endif /* ZM_PAIR_H */

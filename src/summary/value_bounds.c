@@ -1,0 +1,128 @@
+/*
+ * value_bounds.c
+ *	  The kind that keeps a pair of capped bounds, for an order that is fixed.
+ *
+ * The first parameter is bound_bytes.
+ */
+#include "postgres.h"
+
+#include "summary/pair.h"
+
+static bool
+suits(const ZmColumn *column)
+{
+	return column->order == ZM_ORDER_BYTES || column->order == ZM_ORDER_LIST ||
+		   column->order == ZM_ORDER_FUNCTION;
+}
+
+static bool
+value_bounds_choose(const ZmColumn *column, const ZmChoice *choice,
+					uint16 *params)
+{
+	if (column == NULL || !suits(column))
+		return false;
+	params[0] = choice->options.bound_bytes > 0 ? choice->options.bound_bytes
+												: ZM_DEFAULT_BOUND_BYTES;
+	return true;
+}
+
+static int
+value_bounds_width(const ZmField *field)
+{
+	if (!suits(field->column) || field->params[0] < ZM_MIN_BOUND_BYTES ||
+		field->params[0] > ZM_MAX_BOUND_BYTES)
+		return -1;
+	return zm_pair_width(field->column, field->params[0]);
+}
+
+/*
+ * Each value is capped before it is compared, so that the result is the same
+ * whether the values come one by one or together.
+ */
+static void
+value_bounds_add(const ZmField *field, char *state, const ZmValues *values)
+{
+	const ZmColumn *column = field->column;
+
+	for (int i = 0; i < values->count; i++)
+	{
+		ZmBoundSpace whole_space;
+		ZmBound whole =
+			zm_bound_of_value(column, values->datums[i], &whole_space);
+
+		for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+		{
+			ZmBoundSpace space;
+			ZmBound capped = zm_bound_cap(column, whole, side, &space);
+
+			zm_pair_extend(column, state, side, &capped);
+		}
+	}
+}
+
+static void
+value_bounds_merge(const ZmField *field, char *state, const ZmStates *children)
+{
+	for (int i = 0; i < children->count; i++)
+		zm_pair_merge(field->column, state, zm_state_at(children, i), 0);
+}
+
+static void
+value_bounds_judge(const ZmStates *states, const ZmTest *test,
+				   ZmVerdict *verdicts)
+{
+	for (int i = 0; i < states->count; i++)
+	{
+		if (verdicts[i] == ZM_SOME)
+			verdicts[i] = zm_pair_judge(zm_state_at(states, i), test);
+	}
+}
+
+static void
+value_bounds_keep(const ZmField *field, char *state, const char *old)
+{
+	zm_pair_merge(field->column, state, old, ZM_BOUND_LOOSE);
+}
+
+static bool
+value_bounds_limit(const ZmField *field, const char *state, ZmSide side,
+				   ZmLimit *limit)
+{
+	if (zm_pair_is_empty(state))
+		return false;
+	limit->bound = zm_pair_get(field->column, state, side);
+	return true;
+}
+
+static bool
+value_bounds_is_exact(const ZmField *field, const char *state)
+{
+	return zm_pair_is_empty(state) ||
+		   !((zm_pair_get(field->column, state, ZM_LOWER).flags |
+			  zm_pair_get(field->column, state, ZM_UPPER).flags) &
+			 (ZM_BOUND_LOOSE | ZM_BOUND_UNKNOWN));
+}
+
+static void
+value_bounds_print(const ZmField *field, const char *state, bool sealed,
+				   StringInfo json)
+{
+	zm_pair_print(field->column, state, json);
+}
+
+const ZmKind zm_value_bounds_kind = {
+	.id = ZM_KIND_VALUE_BOUNDS,
+	.name = "bounds",
+	.align = sizeof(uint16),
+	.capped = true,
+	.choose = value_bounds_choose,
+	.width = value_bounds_width,
+	.add = value_bounds_add,
+	.widen = value_bounds_add,
+	.merge = value_bounds_merge,
+	.judge = value_bounds_judge,
+	.keep = value_bounds_keep,
+	.limit = value_bounds_limit,
+	.is_exact = value_bounds_is_exact,
+	.print = value_bounds_print,
+};

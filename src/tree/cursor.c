@@ -1,0 +1,182 @@
+/*
+ * cursor.c
+ *	  Walks the entries that a condition does not rule out.
+ *
+ * No lock or pin is held between calls.  A verdict stays true of the rows that
+ * a snapshot taken before the visit sees, whatever happens to the entry later.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "tree/cursor.h"
+
+ZmVisit *
+zm_visit_create(const ZmIndex *index, bool copy_entries)
+{
+	int fanout = Max(index->layouts[0].fanout, index->layouts[1].fanout);
+	ZmVisit *visit = palloc(sizeof(ZmVisit) + sizeof(struct ZmHit) * fanout);
+
+	visit->matches = (struct ZmHit *) (visit + 1);
+	visit->entries = copy_entries ? palloc(ZM_CONTENTS_SIZE) : NULL;
+	return visit;
+}
+
+/* How many slots of the page can be in use: on the right edge, not all. */
+static int
+used_slots(const ZmLockedPage *page)
+{
+	int count = page->layout->fanout;
+
+	if (page->opaque->flags & ZM_PAGE_OPEN)
+	{
+		while (count > 0 && zm_entry_is_empty(page->layout,
+											  zm_locked_entry(page, count - 1)))
+			count--;
+	}
+	return Max(count, 0);
+}
+
+static void
+judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
+		   const ZmCond *cond)
+{
+	bool inner = page->address.level > 0;
+	bool has_open = inner && (page->opaque->flags & ZM_PAGE_OPEN);
+	int count = used_slots(page);
+	ZmVerdict verdicts[ZM_MAX_FANOUT];
+
+	memset(verdicts, ZM_SOME, count);
+	zm_cond_judge(cond, page->layout, page->entries, count, verdicts);
+
+	visit->page = page->address;
+	visit->count = visit->next = 0;
+	for (int slot = 0; slot < count; slot++)
+	{
+		const char *entry = zm_locked_entry(page, slot);
+		ZmVerdict verdict = verdicts[slot];
+
+		if (has_open && zm_entry_state(entry) == ZM_OPEN)
+			verdict = ZM_SOME;
+		else if (verdict == ZM_NONE || zm_entry_rows(page->layout, entry) == 0)
+			continue;
+
+		/* The zones of a partial index hold rows that it has not seen. */
+		visit->matches[visit->count++] = (struct ZmHit){
+			.slot = (uint16) slot,
+			.verdict = index->partial ? ZM_SOME : verdict,
+			.child = inner ? zm_entry_child(entry) : ZM_NO_CHILD};
+	}
+
+	if (visit->entries != NULL && visit->count > 0)
+		memcpy(visit->entries, page->entries,
+			   (Size) count * page->layout->width);
+}
+
+/* Judges the child page of an inner entry, or with no parent the root. */
+void
+zm_visit(ZmVisit *visit, ZmIndex *index, const ZmCond *cond,
+		 const ZmSpan *parent)
+{
+	ZmLockedPage page;
+
+	CHECK_FOR_INTERRUPTS();
+	if (parent == NULL)
+		zm_lock_root(&page, index, false);
+	else
+		zm_lock_page(
+			&page, index,
+			zm_child_address(index, parent->page, parent->slot, parent->child),
+			false);
+	judge_page(visit, index, &page,
+			   parent != NULL && parent->verdict == ZM_ALL ? &zm_cond_true
+														   : cond);
+	zm_unlock_page(&page);
+}
+
+ZmSpan
+zm_visit_span(const ZmVisit *visit, const ZmIndex *index, int i)
+{
+	const struct ZmHit *match = &visit->matches[i];
+	Size width = zm_layout(index, visit->page.level)->width;
+
+	return (ZmSpan){
+		.page = visit->page,
+		.slot = match->slot,
+		.verdict = match->verdict,
+		.child = match->child,
+		.entry = visit->entries ? visit->entries + match->slot * width : NULL};
+}
+
+/* The cursor allocates in the context that is current now. */
+void
+zm_cursor_init(ZmCursor *cursor, ZmIndex *index, bool copy_entries)
+{
+	memset(cursor, 0, sizeof(ZmCursor));
+	cursor->index = index;
+	cursor->copy_entries = copy_entries;
+	cursor->context = CurrentMemoryContext;
+	cursor->depth = -1;
+}
+
+static void
+push(ZmCursor *cursor, const ZmSpan *parent)
+{
+	ZmVisit **visit = &cursor->visits[++cursor->depth];
+
+	if (*visit == NULL)
+	{
+		MemoryContext old = MemoryContextSwitchTo(cursor->context);
+
+		*visit = zm_visit_create(cursor->index, cursor->copy_entries);
+		MemoryContextSwitchTo(old);
+	}
+	zm_visit(*visit, cursor->index, cursor->cond, parent);
+}
+
+/* Starts, or starts again, before the root's first entry. */
+void
+zm_cursor_start(ZmCursor *cursor, const ZmCond *cond)
+{
+	cursor->cond = cond;
+	cursor->depth = -1;
+	if (cond->type != ZM_COND_FALSE)
+		push(cursor, NULL);
+}
+
+/* The next entry in zone order, passing over whatever is under the last. */
+bool
+zm_cursor_next(ZmCursor *cursor, ZmSpan *span)
+{
+	for (; cursor->depth >= 0; cursor->depth--)
+	{
+		ZmVisit *visit = cursor->visits[cursor->depth];
+
+		if (visit->next < visit->count)
+		{
+			*span = zm_visit_span(visit, cursor->index, visit->next++);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Has the entries under the inner entry just returned come next. */
+void
+zm_cursor_descend(ZmCursor *cursor, const ZmSpan *span)
+{
+	Assert(span->page.level > 0);
+	push(cursor, span);
+}
+
+bool
+zm_cursor_next_zone(ZmCursor *cursor, ZmSpan *span)
+{
+	while (zm_cursor_next(cursor, span))
+	{
+		if (span->page.level == 0)
+			return true;
+		zm_cursor_descend(cursor, span);
+	}
+	return false;
+}

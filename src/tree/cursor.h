@@ -1,0 +1,70 @@
+/*
+ * cursor.h
+ *	  Walks the entries that a condition does not rule out.
+ */
+#ifndef ZM_CURSOR_H
+#define ZM_CURSOR_H
+
+#include "predicate/condition.h"
+#include "tree/page.h"
+
+/* An entry as a visit to its page found it. */
+typedef struct ZmSpan
+{
+	ZmAddress page;
+	int slot;
+	ZmVerdict verdict; /* never ZM_NONE */
+	BlockNumber child;
+	const char
+		*entry; /* a copy, if asked for; good until its level is reused */
+} ZmSpan;
+
+/* The entries of one page that a condition does not rule out. */
+typedef struct ZmVisit
+{
+	ZmAddress page;
+	int count;
+	int next;
+	struct ZmHit
+	{
+		uint16 slot;
+		ZmVerdict verdict;
+		BlockNumber child;
+	} * matches;
+	char *entries; /* a copy of them all, or NULL */
+} ZmVisit;
+
+typedef struct ZmCursor
+{
+	ZmIndex *index;
+	const ZmCond *cond;
+	bool copy_entries;
+	MemoryContext context;
+	int depth; /* of the current visit: 0 at the root, -1 at the end */
+	ZmVisit *visits[ZM_MAX_LEVELS];
+} ZmCursor;
+
+static inline ZmZone
+zm_span_first(const ZmIndex *index, const ZmSpan *span)
+{
+	return zm_slot_zone(index, span->page, span->slot);
+}
+
+static inline ZmZone
+zm_span_end(const ZmIndex *index, const ZmSpan *span)
+{
+	return zm_slot_zone(index, span->page, span->slot + 1);
+}
+
+extern ZmVisit *zm_visit_create(const ZmIndex *index, bool copy_entries);
+extern void zm_visit(ZmVisit *visit, ZmIndex *index, const ZmCond *cond,
+					 const ZmSpan *parent);
+extern ZmSpan zm_visit_span(const ZmVisit *visit, const ZmIndex *index, int i);
+
+extern void zm_cursor_init(ZmCursor *cursor, ZmIndex *index, bool copy_entries);
+extern void zm_cursor_start(ZmCursor *cursor, const ZmCond *cond);
+extern bool zm_cursor_next(ZmCursor *cursor, ZmSpan *span);
+extern void zm_cursor_descend(ZmCursor *cursor, const ZmSpan *span);
+extern bool zm_cursor_next_zone(ZmCursor *cursor, ZmSpan *span);
+
+#endif /* ZM_CURSOR_H */

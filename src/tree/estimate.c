@@ -1,0 +1,206 @@
+/*
+ * estimate.c
+ *	  Bounded-cost estimates of how many zones a condition reads.
+ *
+ * The walk has a budget of pages.  Where more children match than it can pay
+ * for, it visits some at even steps and scales what it finds.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "tree/estimate.h"
+#include "tree/wal.h"
+
+/* Leaves that one estimate may visit, give or take rounding. */
+#define LEAF_BUDGET 8
+
+/* Zones whose bounds serve as typical values. */
+#define OVERLAP_SAMPLES 24
+
+typedef struct Walk
+{
+	ZmIndex *index;
+	const ZmCond *cond;
+	ZmZone heap_zones;
+	ZmVisit *visits[ZM_MAX_LEVELS];
+	ZmEstimate total;
+} Walk;
+
+/* Needs no descent: a zone, or an inner entry all of whose rows match. */
+static bool
+is_final(const ZmSpan *span)
+{
+	return span->page.level == 0 || span->verdict == ZM_ALL;
+}
+
+static void
+count_final(Walk *walk, const ZmSpan *span, bool continues, double weight)
+{
+	ZmZone first = zm_span_first(walk->index, span);
+	ZmZone end = Min(zm_span_end(walk->index, span), walk->heap_zones);
+	double zones = first < end ? (double) (end - first) * weight : 0;
+
+	walk->total.zones += zones;
+	if (span->verdict == ZM_ALL)
+		walk->total.whole_zones += zones;
+	if (!continues)
+		walk->total.runs += weight;
+	if (span->page.level > 0)
+		walk->total.index_pages += zones / (double) walk->index->span[1];
+}
+
+static void
+walk_page(Walk *walk, const ZmSpan *parent, int depth, int budget,
+		  double weight)
+{
+	ZmVisit *visit;
+	int pending = 0;
+	int samples;
+	int seen = 0;
+	int taken = 0;
+
+	if (walk->visits[depth] == NULL)
+		walk->visits[depth] = zm_visit_create(walk->index, false);
+	visit = walk->visits[depth];
+	zm_visit(visit, walk->index, walk->cond, parent);
+	walk->total.index_pages += weight;
+
+	for (int i = 0; i < visit->count; i++)
+	{
+		ZmSpan span = zm_visit_span(visit, walk->index, i);
+
+		if (is_final(&span))
+			count_final(walk, &span,
+						i > 0 && visit->matches[i - 1].slot == span.slot - 1,
+						weight);
+		else
+			pending++;
+	}
+
+	/* Two at least, for a range has two ends, and the right edge is open. */
+	samples = Min(pending, Max(budget, depth < LEAF_BUDGET / 2 ? 2 : 1));
+	for (int i = 0; taken < samples; i++)
+	{
+		ZmSpan span = zm_visit_span(visit, walk->index, i);
+
+		if (is_final(&span) ||
+			seen++ != (2 * taken + 1) * pending / (2 * samples))
+			continue;
+		taken++;
+		walk_page(walk, &span, depth + 1, budget / samples,
+				  weight * pending / samples);
+	}
+}
+
+ZmEstimate
+zm_estimate(ZmIndex *index, const ZmCond *cond, ZmZone heap_zones)
+{
+	Walk walk = {.index = index, .cond = cond, .heap_zones = heap_zones};
+
+	if (cond->type != ZM_COND_FALSE)
+		walk_page(&walk, NULL, 0, LEAF_BUDGET, 1.0);
+	for (int i = 0; i < ZM_MAX_LEVELS && walk.visits[i] != NULL; i++)
+		pfree(walk.visits[i]);
+
+	walk.total.zones = Min(walk.total.zones, (double) heap_zones);
+	walk.total.whole_zones = Min(walk.total.whole_zones, walk.total.zones);
+	return walk.total;
+}
+
+/* Copies the entry of a zone with rows, about this far through the tree. */
+static bool
+sample_zone(ZmIndex *index, ZmVisit *visit, ZmZone zone, ZmSpan *span)
+{
+	zm_visit(visit, index, &zm_cond_true, NULL);
+	while (visit->count > 0)
+	{
+		for (int i = 0; i < visit->count; i++)
+		{
+			*span = zm_visit_span(visit, index, i);
+			if (zm_span_end(index, span) > zone)
+				break;
+		}
+		if (span->page.level == 0)
+			return true;
+		zm_visit(visit, index, &zm_cond_true, span);
+	}
+	return false;
+}
+
+/*
+ * For each column, the mean number of zones that a search for one value reads.
+ * The values tried are the bounds of zones from all over the table.
+ */
+ZmOverlap
+zm_overlap_measure(ZmIndex *index, ZmZone heap_zones)
+{
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap overlap", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(context);
+	ZmVisit *visit = zm_visit_create(index, true);
+	int nsamples = (int) Min(heap_zones, OVERLAP_SAMPLES);
+	ZmOverlap overlap = {.zones = (uint32) heap_zones};
+	double zones[INDEX_MAX_KEYS] = {0};
+	int tries[INDEX_MAX_KEYS] = {0};
+
+	for (int i = 0; i < nsamples; i++)
+	{
+		ZmSpan span;
+
+		if (!sample_zone(index, visit,
+						 (2 * i + 1) * heap_zones / (2 * nsamples), &span))
+			continue;
+		for (int c = 0; c < index->ncolumns; c++)
+		{
+			const ZmColumn *column = &index->columns[c];
+			ZmLimit limit;
+			ZmCond *cond;
+
+			if (!zm_entry_limit(zm_layout(index, 0), span.entry, column,
+								i % 2 ? ZM_UPPER : ZM_LOWER, &limit))
+				continue;
+			cond = zm_cond_at_limit(column, &limit);
+			zones[c] += Max(zm_estimate(index, cond, heap_zones).zones, 1);
+			tries[c]++;
+		}
+	}
+
+	for (int c = 0; c < index->ncolumns; c++)
+		overlap.columns[c] = tries[c] > 0 ? (float4) (zones[c] / tries[c]) : 0;
+
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(context);
+	return overlap;
+}
+
+/* A column whose overlap is 0 had no values when it was measured. */
+ZmOverlap
+zm_overlap_read(const ZmIndex *index)
+{
+	Buffer buffer =
+		zm_read_page(index->rel, ZM_META_BLOCK, ZM_PAGE_META, false);
+	ZmOverlap overlap = zm_page_meta(BufferGetPage(buffer))->overlap;
+
+	UnlockReleaseBuffer(buffer);
+	for (int c = 0; c < index->ncolumns; c++)
+	{
+		/* This catches a NaN too. */
+		if (!(overlap.columns[c] >= 0 &&
+			  overlap.columns[c] <= (float4) PG_UINT32_MAX))
+			zm_corrupt(index->rel, ZM_META_BLOCK,
+					   "An overlap is out of range.");
+	}
+	return overlap;
+}
+
+void
+zm_overlap_update(ZmIndex *index, ZmZone heap_zones)
+{
+	ZmOverlap overlap = zm_overlap_measure(index, heap_zones);
+	Buffer buffer = zm_read_page(index->rel, ZM_META_BLOCK, ZM_PAGE_META, true);
+
+	zm_write(index, buffer, &zm_page_meta(BufferGetPage(buffer))->overlap,
+			 &overlap, sizeof(overlap));
+	UnlockReleaseBuffer(buffer);
+}

@@ -1,0 +1,24 @@
+/*
+ * estimate.h
+ *	  Bounded-cost estimates of how many zones a condition reads.
+ */
+#ifndef ZM_ESTIMATE_H
+#define ZM_ESTIMATE_H
+
+#include "tree/cursor.h"
+
+typedef struct ZmEstimate
+{
+	double zones;		/* not ruled out */
+	double whole_zones; /* of those, the ones whose every row matches */
+	double runs;		/* of consecutive zones */
+	double index_pages;
+} ZmEstimate;
+
+extern ZmEstimate zm_estimate(ZmIndex *index, const ZmCond *cond,
+							  ZmZone heap_zones);
+extern ZmOverlap zm_overlap_read(const ZmIndex *index);
+extern ZmOverlap zm_overlap_measure(ZmIndex *index, ZmZone heap_zones);
+extern void zm_overlap_update(ZmIndex *index, ZmZone heap_zones);
+
+#endif /* ZM_ESTIMATE_H */

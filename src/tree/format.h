@@ -1,0 +1,106 @@
+/*
+ * format.h
+ *	  The pages of a zonemap index.  docs/format.md specifies the bytes.
+ */
+#ifndef ZM_FORMAT_H
+#define ZM_FORMAT_H
+
+#include "storage/bufpage.h"
+
+#include "summary/layout.h"
+
+#define ZM_MAGIC 0x5A4F4E45
+#define ZM_FORMAT_VERSION 1
+#define ZM_PAGE_ID 0xFF5A
+
+#define ZM_META_BLOCK 0
+
+/* Pages never move, so the root is found by climbing from the first leaf. */
+#define ZM_FIRST_LEAF_BLOCK 1
+
+#define ZM_DEFAULT_PAGES_PER_ZONE 4
+#define ZM_MAX_PAGES_PER_ZONE 131072
+
+/* Two entries a page, and a zone for each of 2^32 blocks. */
+#define ZM_MAX_LEVELS 33
+
+/* Wide enough for the zone after the last, and for a whole subtree's span. */
+typedef uint64 ZmZone;
+
+typedef enum ZmPageType
+{
+	ZM_PAGE_META = 1,
+	ZM_PAGE_TREE = 2,
+} ZmPageType;
+
+/* The page is the root, or its parent's entry for it is open. */
+#define ZM_PAGE_OPEN 0x01
+
+typedef struct ZmPageOpaque
+{
+	uint32 first_zone;
+	BlockNumber parent; /* invalid in the root; set once */
+	uint8 level;		/* 0 for a leaf */
+	uint8 flags;
+	uint16 unused;
+	uint16 type;
+	uint16 page_id;
+} ZmPageOpaque;
+
+#define ZM_CONTENTS_OFFSET MAXALIGN(SizeOfPageHeaderData)
+#define ZM_OPAQUE_OFFSET (BLCKSZ - MAXALIGN(sizeof(ZmPageOpaque)))
+#define ZM_CONTENTS_SIZE ((int) (ZM_OPAQUE_OFFSET - ZM_CONTENTS_OFFSET))
+
+static inline ZmPageOpaque *
+zm_page_opaque(Page page)
+{
+	return (ZmPageOpaque *) ((char *) page + ZM_OPAQUE_OFFSET);
+}
+
+static inline char *
+zm_page_entry(Page page, const ZmLayout *layout, int slot)
+{
+	return (char *) page + ZM_CONTENTS_OFFSET + (Size) slot * layout->width;
+}
+
+/* Arrays of two are for the leaf layout, then the inner one. */
+typedef struct ZmStoredField
+{
+	uint16 kind;
+	int16 column; /* -1 for the row count */
+	uint16 params[ZM_FIELD_PARAMS];
+	uint16 offset[2];
+	uint16 width[2];
+} ZmStoredField;
+
+/* The part of the metapage that changes. */
+typedef struct ZmOverlap
+{
+	uint32 zones; /* how many zones the tree reached when this was measured */
+	float4 columns[INDEX_MAX_KEYS]; /* zones that a typical value falls in */
+} ZmOverlap;
+
+typedef struct ZmMeta
+{
+	uint32 magic;
+	uint32 version;
+	uint32 pages_per_zone;
+	uint16 ncolumns;
+	uint16 nfields;
+	uint16 entry_width[2];
+	BlockNumber versions_block; /* first page of collation versions, or 0 */
+	ZmOverlap overlap;
+	ZmStoredField fields[FLEXIBLE_ARRAY_MEMBER];
+} ZmMeta;
+
+#define ZM_MAX_FIELDS \
+	((int) ((ZM_CONTENTS_SIZE - offsetof(ZmMeta, fields)) / \
+			sizeof(ZmStoredField)))
+
+static inline ZmMeta *
+zm_page_meta(Page page)
+{
+	return (ZmMeta *) ((char *) page + ZM_CONTENTS_OFFSET);
+}
+
+#endif /* ZM_FORMAT_H */

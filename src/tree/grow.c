@@ -1,0 +1,168 @@
+/*
+ * grow.c
+ *	  Finding a zone's leaf, and growing the tree to reach it.
+ *
+ * Pages are made when a row first needs them, and never move.  A page made at
+ * the right edge starts open, so that appending to it dirties no other page;
+ * whoever makes the next one closes it.  An open entry has only open
+ * ancestors, and nothing is ever opened again.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "tree/grow.h"
+#include "tree/update.h"
+#include "tree/wal.h"
+
+/* Puts a new root over the old, unless the tree reaches the zone by now. */
+static void
+add_root(ZmIndex *index, ZmZone zone)
+{
+	ZmLockedPage root;
+
+	zm_lock_root(&root, index, true);
+	if (zone >= index->span[root.address.level + 1])
+	{
+		Buffer buffer = zm_new_page(index->rel, MAIN_FORKNUM);
+		BlockNumber block = BufferGetBlockNumber(buffer);
+		PGAlignedBlock image;
+		char *entry = zm_page_entry(image.data, zm_layout(index, 1), 0);
+		ZmChange change;
+
+		zm_tree_page_init(image.data,
+						  (ZmPageOpaque){.parent = InvalidBlockNumber,
+										 .level = root.address.level + 1,
+										 .flags = ZM_PAGE_OPEN});
+		zm_entry_set_child(entry, root.address.block);
+		zm_entry_transition(entry, ZM_ON_OPEN, 0);
+
+		zm_change_start(&change, index);
+		zm_change_new_page(&change, buffer, image.data);
+		zm_change_write(&change, root.buffer, &root.opaque->parent, &block,
+						sizeof(block));
+		zm_change_finish(&change);
+		UnlockReleaseBuffer(buffer);
+	}
+	zm_unlock_page(&root);
+}
+
+static bool
+is_right_edge(const ZmLockedPage *page, int slot)
+{
+	if (!(page->opaque->flags & ZM_PAGE_OPEN))
+		return false;
+	for (int i = slot + 1; i < page->layout->fanout; i++)
+	{
+		if (zm_entry_child(zm_locked_entry(page, i)) != ZM_NO_CHILD)
+			return false;
+	}
+	return true;
+}
+
+/* Gives the slot a child, unless it has one by now, and returns the child. */
+static BlockNumber
+add_child(const ZmIndex *index, ZmAddress parent, int slot)
+{
+	ZmLockedPage page;
+	BlockNumber child;
+
+	zm_lock_page(&page, index, parent, true);
+	child = zm_entry_child(zm_locked_entry(&page, slot));
+	if (child == ZM_NO_CHILD)
+	{
+		bool open = is_right_edge(&page, slot);
+		Buffer buffer = zm_new_page(index->rel, MAIN_FORKNUM);
+		ZmEntryHeader header = {.child = BufferGetBlockNumber(buffer)};
+		PGAlignedBlock image;
+		ZmChange change;
+
+		zm_tree_page_init(
+			image.data,
+			(ZmPageOpaque){.first_zone = zm_slot_zone(index, parent, slot),
+						   .parent = parent.block,
+						   .level = parent.level - 1,
+						   .flags = open ? ZM_PAGE_OPEN : 0});
+		if (open)
+			zm_entry_transition((char *) &header, ZM_ON_OPEN, 0);
+
+		zm_change_start(&change, index);
+		zm_change_new_page(&change, buffer, image.data);
+		zm_change_write(&change, page.buffer, zm_locked_entry(&page, slot),
+						&header, sizeof(header));
+		zm_change_finish(&change);
+		UnlockReleaseBuffer(buffer);
+		child = header.child;
+	}
+	zm_unlock_page(&page);
+	return child;
+}
+
+/*
+ * Closes the page's open entries before end_slot, bottom-up.  One that gains an
+ * open descendant meanwhile stays open until the next call, which is only slow.
+ */
+void
+zm_close_entries_before(const ZmIndex *index, ZmAddress address, int end_slot)
+{
+	for (int slot = 0; address.level > 0; slot++)
+	{
+		ZmLockedPage page;
+		ZmAddress child = {0};
+
+		zm_lock_page(&page, index, address, false);
+		while (slot < end_slot &&
+			   zm_entry_state(zm_locked_entry(&page, slot)) != ZM_OPEN)
+			slot++;
+		if (slot < end_slot)
+			child =
+				zm_child_address(index, address, slot,
+								 zm_entry_child(zm_locked_entry(&page, slot)));
+		zm_unlock_page(&page);
+		if (slot >= end_slot)
+			break;
+
+		zm_close_entries_before(index, child, zm_layout(index, 1)->fanout);
+		zm_close_page(index, child);
+	}
+}
+
+/* The address of the zone's leaf.  *created says if it may be new. */
+ZmAddress
+zm_leaf_for(ZmIndex *index, ZmZone zone, bool *created)
+{
+	ZmLockedPage page;
+
+	*created = false;
+	zm_lock_root(&page, index, false);
+	while (zone >= index->span[page.address.level + 1])
+	{
+		zm_unlock_page(&page);
+		add_root(index, zone);
+		zm_lock_root(&page, index, false);
+	}
+
+	for (;;)
+	{
+		ZmAddress address = page.address;
+		int slot = zm_zone_slot(index, address, zone);
+		BlockNumber child = address.level > 0
+								? zm_entry_child(zm_locked_entry(&page, slot))
+								: ZM_NO_CHILD;
+
+		zm_unlock_page(&page);
+		if (address.level == 0)
+			return address;
+
+		if (child == ZM_NO_CHILD)
+		{
+			child = add_child(index, address, slot);
+			zm_close_entries_before(index, address, slot);
+			*created = true;
+		}
+		address = zm_child_address(index, address, slot, child);
+		if (address.level == 0)
+			return address;
+		zm_lock_page(&page, index, address, false);
+	}
+}

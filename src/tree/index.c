@@ -1,0 +1,245 @@
+/*
+ * index.c
+ *	  Reads and checks the metapage.
+ *
+ * The result is cached in rd_amcache.  An invalidation can free that at almost
+ * any time, so every user gets a copy of its own.
+ */
+#include "postgres.h"
+
+#include "storage/bufmgr.h"
+
+#include "tree/page.h"
+
+static Size
+index_size(int ncolumns, int nfields)
+{
+	return MAXALIGN(sizeof(ZmIndex)) + sizeof(ZmColumn) * ncolumns +
+		   2 * sizeof(ZmField) * nfields;
+}
+
+static void
+place_arrays(ZmIndex *index, int nfields)
+{
+	index->columns = (ZmColumn *) ((char *) index + MAXALIGN(sizeof(ZmIndex)));
+	index->layouts[0].fields = (ZmField *) (index->columns + index->ncolumns);
+	index->layouts[1].fields = index->layouts[0].fields + nfields;
+}
+
+static ZmIndex *
+copy_index(const ZmIndex *index, MemoryContext context)
+{
+	ZmIndex *copy = MemoryContextAlloc(context, index->size);
+
+	memcpy(copy, index, index->size);
+	place_arrays(copy, index->layouts[0].nfields);
+	for (int i = 1; i < index->layouts[0].nfields; i++)
+		copy->layouts[0].fields[i].column = copy->layouts[1].fields[i].column =
+			&copy->columns[index->layouts[0].fields[i].column->number];
+	return copy;
+}
+
+static void
+check_meta(Relation rel, const ZmMeta *meta)
+{
+	if (meta->magic != ZM_MAGIC)
+		zm_corrupt(rel, ZM_META_BLOCK, "The magic number is wrong.");
+	if (meta->version != ZM_FORMAT_VERSION)
+		ereport(ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("zonemap index \"%s\" has unknown format version %u",
+						RelationGetRelationName(rel), meta->version),
+				 errdetail("This release of zonemap reads version %d.",
+						   ZM_FORMAT_VERSION),
+				 errhint("Install the release that wrote the index, or "
+						 "REINDEX it.")));
+
+	if (meta->pages_per_zone < 1 ||
+		meta->pages_per_zone > ZM_MAX_PAGES_PER_ZONE ||
+		meta->ncolumns != IndexRelationGetNumberOfKeyAttributes(rel) ||
+		meta->nfields <= meta->ncolumns || meta->nfields > ZM_MAX_FIELDS)
+		zm_corrupt(rel, ZM_META_BLOCK, "A size is out of range.");
+	for (int i = 0; i < 2; i++)
+	{
+		int width = meta->entry_width[i];
+
+		if (width < ZM_MIN_ENTRY_WIDTH || width > ZM_CONTENTS_SIZE / 2 ||
+			width % ZM_ENTRY_ALIGN != 0)
+			zm_corrupt(rel, ZM_META_BLOCK, "An entry width is out of range.");
+	}
+}
+
+/* Is this the field that must come next: counts first, columns in order? */
+static bool
+field_is_in_order(const ZmStoredField *stored, int position)
+{
+	if (position == 0)
+		return stored->kind == ZM_KIND_ROWS && stored->column == -1;
+	if (stored->column < 0 || stored->kind == ZM_KIND_ROWS)
+		return false;
+	return stored->column ==
+		   stored[-1].column + (stored->kind == ZM_KIND_NULLS);
+}
+
+static bool
+add_field(ZmIndex *index, const ZmStoredField *stored, const ZmKind *kind)
+{
+	ZmColumn *column =
+		stored->column >= 0 ? &index->columns[stored->column] : NULL;
+
+	if (column != NULL)
+	{
+		if (column->nfields++ == 0)
+			column->first_field = index->layouts[0].nfields;
+		if (kind->capped && column->bound_bytes != 0)
+			return false;
+		if (kind->capped)
+			column->bound_bytes = stored->params[0];
+	}
+
+	for (int i = 0; i < 2; i++)
+	{
+		ZmLayout *layout = &index->layouts[i];
+		ZmField *field = &layout->fields[layout->nfields++];
+
+		*field = (ZmField){.kind = kind,
+						   .column = column,
+						   .leaf = i == 0,
+						   .offset = stored->offset[i],
+						   .width = stored->width[i]};
+		memcpy(field->params, stored->params, sizeof(field->params));
+
+		if (field->width != kind->width(field) ||
+			field->offset < layout->header_size ||
+			field->offset + field->width > layout->width ||
+			field->offset % zm_field_align(field) != 0)
+			return false;
+	}
+	return true;
+}
+
+static void
+read_fields(ZmIndex *index, Relation rel, const ZmMeta *meta)
+{
+	for (int i = 0; i < meta->nfields; i++)
+	{
+		const ZmStoredField *stored = &meta->fields[i];
+		const ZmKind *kind = zm_kind_by_id(stored->kind);
+
+		if (stored->column >= index->ncolumns || stored->kind == 0 ||
+			!field_is_in_order(stored, i) ||
+			(kind != NULL && !add_field(index, stored, kind)))
+			zm_corrupt(rel, ZM_META_BLOCK,
+					   psprintf("Field %d does not suit the index.", i));
+		if (kind == NULL)
+			index->unknown_kind = stored->kind;
+	}
+	if (meta->fields[meta->nfields - 1].column != index->ncolumns - 1)
+		zm_corrupt(rel, ZM_META_BLOCK, "A column has no fields.");
+}
+
+static ZmIndex *
+read_index(Relation rel)
+{
+	Buffer buffer = zm_read_page(rel, ZM_META_BLOCK, ZM_PAGE_META, false);
+	PGAlignedBlock page;
+	const ZmMeta *meta = zm_page_meta(page.data);
+	ZmIndex *index;
+	int nknown = 0;
+
+	memcpy(page.data, BufferGetPage(buffer), BLCKSZ);
+	UnlockReleaseBuffer(buffer);
+	check_meta(rel, meta);
+
+	for (int i = 0; i < meta->nfields; i++)
+		nknown += zm_kind_by_id(meta->fields[i].kind) != NULL;
+
+	index = palloc0(index_size(meta->ncolumns, nknown));
+	index->size = index_size(meta->ncolumns, nknown);
+	index->pages_per_zone = meta->pages_per_zone;
+	index->partial = RelationGetIndexPredicate(rel) != NIL;
+	index->root = ZM_FIRST_LEAF_BLOCK;
+	index->ncolumns = meta->ncolumns;
+	place_arrays(index, nknown);
+
+	for (int i = 0; i < index->ncolumns; i++)
+		zm_column_init(&index->columns[i], rel, i);
+	for (int i = 0; i < 2; i++)
+	{
+		index->layouts[i].width = meta->entry_width[i];
+		index->layouts[i].fanout = ZM_CONTENTS_SIZE / meta->entry_width[i];
+		index->layouts[i].header_size = zm_entry_header_size(i == 0);
+	}
+	read_fields(index, rel, meta);
+
+	index->span[0] = 1;
+	do
+	{
+		int level = index->nlevels++;
+
+		index->span[level + 1] =
+			index->span[level] * zm_layout(index, level)->fanout;
+	} while (index->span[index->nlevels] <=
+			 zm_zone_of_block(index, MaxBlockNumber));
+	return index;
+}
+
+/* The result is in the current memory context, and good while rel is open. */
+ZmIndex *
+zm_index_open(Relation rel)
+{
+	ZmIndex *index;
+
+	if (rel->rd_amcache != NULL)
+		index = copy_index(rel->rd_amcache, CurrentMemoryContext);
+	else
+	{
+		index = read_index(rel);
+		zm_index_forget(rel);
+		rel->rd_amcache = copy_index(index, rel->rd_indexcxt);
+	}
+	index->rel = rel;
+	index->logged = RelationNeedsWAL(rel);
+	return index;
+}
+
+void
+zm_index_forget(Relation rel)
+{
+	if (rel->rd_amcache != NULL)
+		pfree(rel->rd_amcache);
+	rel->rd_amcache = NULL;
+}
+
+void
+zm_index_set_root(ZmIndex *index, BlockNumber root)
+{
+	ZmIndex *cached = index->rel->rd_amcache;
+
+	index->root = root;
+	if (cached != NULL)
+		cached->root = root;
+}
+
+/* A field that we cannot maintain would be stale after a write. */
+void
+zm_index_check_writable(const ZmIndex *index)
+{
+	if (index->unknown_kind != 0)
+		ereport(ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("cannot update zonemap index \"%s\"",
+						RelationGetRelationName(index->rel)),
+				 errdetail("It has a summary of kind %d, which this release of "
+						   "zonemap does not know.",
+						   index->unknown_kind),
+				 errhint("Install the release that wrote the index, or "
+						 "REINDEX it.")));
+}
+
+const char *
+zm_column_name(const ZmIndex *index, const ZmColumn *column)
+{
+	return NameStr(
+		TupleDescAttr(RelationGetDescr(index->rel), column->number)->attname);
+}

@@ -1,0 +1,204 @@
+/*
+ * page.c
+ *	  Reading, checking and allocating index pages.
+ *
+ * Every step down must reach the next lower level and every step up the next
+ * higher one, so no damaged pointer can make a loop.
+ */
+#include "postgres.h"
+
+#include "storage/lmgr.h"
+#include "storage/smgr.h"
+
+#include "compat.h"
+#include "tree/page.h"
+
+void
+zm_corrupt(Relation rel, BlockNumber block, const char *detail)
+{
+	ereport(ERROR,
+			(errcode(ERRCODE_INDEX_CORRUPTED),
+			 errmsg("zonemap index \"%s\" is corrupted at block %u",
+					RelationGetRelationName(rel), block),
+			 errdetail_internal("%s", detail), errhint("Please REINDEX it.")));
+}
+
+/*
+ * The lesser of end and the relation's length, mostly without a system call.
+ *
+ * The length that smgr last saw can only be too short: a truncation takes an
+ * exclusive lock and sends an invalidation, which we took in with our own lock.
+ */
+BlockNumber
+zm_clamp_to_length(Relation rel, BlockNumber end)
+{
+	BlockNumber length =
+		RelationGetSmgr(rel)->smgr_cached_nblocks[MAIN_FORKNUM];
+
+	if (length == InvalidBlockNumber || length < end)
+		length = RelationGetNumberOfBlocks(rel);
+	return Min(length, end);
+}
+
+/* Generic WAL replay zeroes the page from pd_lower on, so that must be right. */
+void
+zm_page_init(Page page, ZmPageType type, Size used)
+{
+	PageInit(page, BLCKSZ, sizeof(ZmPageOpaque));
+	((PageHeader) page)->pd_lower = (LocationIndex) (ZM_CONTENTS_OFFSET + used);
+	zm_page_opaque(page)->type = type;
+	zm_page_opaque(page)->page_id = ZM_PAGE_ID;
+}
+
+/* A page of empty entries.  The opaque's type and page id are ignored. */
+void
+zm_tree_page_init(Page page, ZmPageOpaque opaque)
+{
+	zm_page_init(page, ZM_PAGE_TREE, ZM_CONTENTS_SIZE);
+	opaque.type = ZM_PAGE_TREE;
+	opaque.page_id = ZM_PAGE_ID;
+	*zm_page_opaque(page) = opaque;
+}
+
+/*
+ * A new, exclusively locked page.  After an error or a crash it may stay zeroed
+ * and unreachable for good, which harms nothing.
+ */
+Buffer
+zm_new_page(Relation rel, ForkNumber fork)
+{
+#if ZM_HAVE_EXTEND_BUFFERED_REL
+	return ExtendBufferedRel(BMR_REL(rel), fork, NULL, EB_LOCK_FIRST);
+#else
+	Buffer buffer;
+
+	LockRelationForExtension(rel, ExclusiveLock);
+	buffer = ReadBufferExtended(rel, fork, P_NEW, RBM_NORMAL, NULL);
+	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+	UnlockRelationForExtension(rel, ExclusiveLock);
+	return buffer;
+#endif
+}
+
+/* Pins and locks a page, which must be of this type. */
+Buffer
+zm_read_page(Relation rel, BlockNumber block, ZmPageType type, bool exclusive)
+{
+	Buffer buffer;
+	Page page;
+
+	if (block > MaxBlockNumber || zm_clamp_to_length(rel, block + 1) <= block)
+		zm_corrupt(rel, block, "The block lies beyond the end of the index.");
+
+	buffer = ReadBuffer(rel, block);
+	LockBuffer(buffer, exclusive ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE);
+	page = BufferGetPage(buffer);
+	if (((PageHeader) page)->pd_special != ZM_OPAQUE_OFFSET ||
+		zm_page_opaque(page)->page_id != ZM_PAGE_ID ||
+		zm_page_opaque(page)->type != type)
+		zm_corrupt(rel, block, "The page is not of the expected type.");
+	return buffer;
+}
+
+static void
+name_page(void *arg)
+{
+	const ZmLockedPage *page = arg;
+
+	errcontext("block %u of zonemap index \"%s\"", page->address.block,
+			   RelationGetRelationName(page->rel));
+}
+
+static void
+lock_block(ZmLockedPage *page, const ZmIndex *index, BlockNumber block,
+		   bool exclusive)
+{
+	page->buffer = zm_read_page(index->rel, block, ZM_PAGE_TREE, exclusive);
+	page->opaque = zm_page_opaque(BufferGetPage(page->buffer));
+	page->address =
+		(ZmAddress){block, page->opaque->level, page->opaque->first_zone};
+	page->layout = zm_layout(index, page->address.level);
+	page->entries = zm_page_entry(BufferGetPage(page->buffer), page->layout, 0);
+	page->rel = index->rel;
+
+	if (page->address.level >= index->nlevels)
+		zm_corrupt(index->rel, block, "The page's level is out of range.");
+
+	page->context.callback = name_page;
+	page->context.arg = page;
+	page->context.previous = error_context_stack;
+	error_context_stack = &page->context;
+}
+
+void
+zm_lock_page(ZmLockedPage *page, const ZmIndex *index, ZmAddress address,
+			 bool exclusive)
+{
+	lock_block(page, index, address.block, exclusive);
+	if (page->address.level != address.level ||
+		page->address.first_zone != address.first_zone)
+		zm_corrupt(index->rel, address.block,
+				   "The page is not the one that a pointer to it expects.");
+}
+
+void
+zm_unlock_page(ZmLockedPage *page)
+{
+	Assert(error_context_stack == &page->context);
+	error_context_stack = page->context.previous;
+	UnlockReleaseBuffer(page->buffer);
+}
+
+ZmAddress
+zm_parent_address(const ZmIndex *index, const ZmLockedPage *page)
+{
+	int level = page->address.level + 1;
+	ZmZone zone = page->address.first_zone;
+
+	if (level >= index->nlevels || page->opaque->parent == page->address.block)
+		zm_corrupt(index->rel, page->address.block,
+				   "The page has an impossible parent.");
+	return (ZmAddress){page->opaque->parent, level,
+					   zone - zone % index->span[level + 1]};
+}
+
+/* The page is the root for as long as it stays locked. */
+void
+zm_lock_root(ZmLockedPage *page, ZmIndex *index, bool exclusive)
+{
+	lock_block(page, index, index->root, exclusive);
+	if (page->address.first_zone != 0)
+		zm_corrupt(index->rel, index->root, "The root starts past zone 0.");
+
+	while (page->opaque->parent != InvalidBlockNumber)
+	{
+		ZmAddress parent = zm_parent_address(index, page);
+
+		zm_unlock_page(page);
+		zm_lock_page(page, index, parent, exclusive);
+		zm_index_set_root(index, parent.block);
+	}
+}
+
+/* Every row that was committed before the call is under the page returned. */
+ZmAddress
+zm_root_address(ZmIndex *index)
+{
+	ZmLockedPage page;
+
+	zm_lock_root(&page, index, false);
+	zm_unlock_page(&page);
+	return page.address;
+}
+
+void
+zm_copy_entries(const ZmIndex *index, ZmAddress address, int slot, int count,
+				char *entries)
+{
+	ZmLockedPage page;
+
+	zm_lock_page(&page, index, address, false);
+	memcpy(entries, zm_locked_entry(&page, slot),
+		   (Size) count * page.layout->width);
+	zm_unlock_page(&page);
+}

@@ -1,0 +1,192 @@
+/*
+ * wal.c
+ *	  Atomic, logged changes to one or two index pages.
+ *
+ * The records are generic, so that replay needs no preloaded library.  The
+ * GenericXLog API copies and compares whole pages, which would be most of the
+ * cost of an insert; we know what changed, and assemble the record ourselves.
+ * Its layout is private to PostgreSQL: a run of {uint16 offset, uint16 length,
+ * bytes} for each block.  No other file depends on that.
+ */
+#include "postgres.h"
+
+#include "access/generic_xlog.h"
+#include "access/rmgr.h"
+#include "access/xloginsert.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+
+#include "compat.h"
+#include "tree/wal.h"
+
+typedef struct Fragment
+{
+	uint16 offset;
+	uint16 length;
+} Fragment;
+
+/* Larger than a Fragment, so that a delta never outgrows what it describes. */
+#define WORD sizeof(uint64)
+
+void
+zm_change_start(ZmChange *change, const ZmIndex *index)
+{
+	change->index = index;
+	change->npages = 0;
+}
+
+static ZmPageChange *
+page_change(ZmChange *change, Buffer buffer)
+{
+	ZmPageChange *page;
+
+	for (int i = 0; i < change->npages; i++)
+	{
+		if (change->pages[i].buffer == buffer)
+			return &change->pages[i];
+	}
+
+	Assert(change->npages < ZM_CHANGE_PAGES);
+	page = &change->pages[change->npages++];
+	page->buffer = buffer;
+	page->image = NULL;
+	page->delta_len = 0;
+	return page;
+}
+
+static inline bool
+word_differs(const char *a, const char *b, Size at, Size len)
+{
+	if (likely(at + WORD <= len))
+		return memcmp(a + at, b + at, WORD) != 0;
+	return memcmp(a + at, b + at, len - at) != 0;
+}
+
+/* Notes those words at target, in the buffer's page, that source changes. */
+void
+zm_change_write(ZmChange *change, Buffer buffer, const void *target,
+				const void *source, Size len)
+{
+	Size base = (const char *) target - (const char *) BufferGetPage(buffer);
+
+	for (Size at = 0; at < len; at += WORD)
+	{
+		Size start = at;
+		ZmPageChange *page;
+		Fragment fragment;
+
+		while (at < len && word_differs(target, source, at, len))
+			at += WORD;
+		if (at == start)
+			continue;
+
+		fragment.offset = (uint16) (base + start);
+		fragment.length = (uint16) (Min(at, len) - start);
+		page = page_change(change, buffer);
+		Assert(page->delta_len + sizeof(fragment) + fragment.length <=
+			   sizeof(page->delta));
+		memcpy(page->delta + page->delta_len, &fragment, sizeof(fragment));
+		memcpy(page->delta + page->delta_len + sizeof(fragment),
+			   (const char *) source + start, fragment.length);
+		page->delta_len += (int) sizeof(fragment) + fragment.length;
+	}
+}
+
+/* The image must last until the change is finished. */
+void
+zm_change_new_page(ZmChange *change, Buffer buffer, const char *image)
+{
+	page_change(change, buffer)->image = image;
+}
+
+static void
+apply(const ZmPageChange *change, char *page)
+{
+	Fragment fragment;
+
+	if (change->image != NULL)
+		memcpy(page, change->image, BLCKSZ);
+	for (int at = 0; at < change->delta_len; at += fragment.length)
+	{
+		memcpy(&fragment, change->delta + at, sizeof(fragment));
+		at += sizeof(fragment);
+		memcpy(page + fragment.offset, change->delta + at, fragment.length);
+	}
+}
+
+#ifdef ZM_USE_GENERIC_XLOG_API
+
+static void
+apply_and_log(ZmChange *change)
+{
+	GenericXLogState *state = GenericXLogStart(change->index->rel);
+
+	for (int i = 0; i < change->npages; i++)
+	{
+		const ZmPageChange *page = &change->pages[i];
+
+		apply(page, GenericXLogRegisterBuffer(
+						state, page->buffer,
+						page->image != NULL ? GENERIC_XLOG_FULL_IMAGE : 0));
+	}
+	GenericXLogFinish(state);
+}
+
+#else
+
+static void
+apply_and_log(ZmChange *change)
+{
+	XLogRecPtr lsn;
+
+	XLogBeginInsert();
+	START_CRIT_SECTION();
+	for (int i = 0; i < change->npages; i++)
+	{
+		ZmPageChange *page = &change->pages[i];
+
+		apply(page, BufferGetPage(page->buffer));
+		MarkBufferDirty(page->buffer);
+		XLogRegisterBuffer(i, page->buffer,
+						   REGBUF_STANDARD |
+							   (page->image != NULL ? REGBUF_FORCE_IMAGE : 0));
+		if (page->image == NULL)
+			XLogRegisterBufData(i, page->delta, page->delta_len);
+	}
+	lsn = XLogInsert(RM_GENERIC_ID, 0);
+	for (int i = 0; i < change->npages; i++)
+		PageSetLSN(BufferGetPage(change->pages[i].buffer), lsn);
+	END_CRIT_SECTION();
+}
+
+#endif
+
+/* A change that alters nothing dirties and logs nothing. */
+void
+zm_change_finish(ZmChange *change)
+{
+	if (change->npages == 0)
+		return;
+	if (change->index->logged)
+	{
+		apply_and_log(change);
+		return;
+	}
+	for (int i = 0; i < change->npages; i++)
+	{
+		apply(&change->pages[i], BufferGetPage(change->pages[i].buffer));
+		MarkBufferDirty(change->pages[i].buffer);
+	}
+}
+
+/* The whole of a change to one stretch of one page. */
+void
+zm_write(const ZmIndex *index, Buffer buffer, const void *target,
+		 const void *source, Size len)
+{
+	ZmChange change;
+
+	zm_change_start(&change, index);
+	zm_change_write(&change, buffer, target, source, len);
+	zm_change_finish(&change);
+}
