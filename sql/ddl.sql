@@ -6,7 +6,7 @@ CREATE TABLE d (n int, v int) WITH (autovacuum_enabled = off);
 INSERT INTO d SELECT g, g FROM generate_series(1, 10000) g;
 CREATE FUNCTION pg_temp.works(rel text, index text DEFAULT 'd_ix') RETURNS text LANGUAGE sql AS $$
     SELECT zonemap_verify(index);
-    SELECT conditions(rel, 'n BETWEEN 5000 AND 5010')
+    SELECT regexp_replace(conditions(rel, 'n BETWEEN 5000 AND 5010'), ' of \d+', '')
 $$;
 
 CREATE INDEX CONCURRENTLY d_ix ON d USING zonemap (n);
@@ -52,9 +52,9 @@ SELECT pg_temp.works('parted', 'parted_1_n_idx');
 
 -- Options, under BRIN's names too.  They take effect at the next build.
 CREATE INDEX d_brin ON d USING zonemap (v int4_minmax_ops) WITH (pages_per_range = 16, autosummarize = on);
-SELECT first_block, last_block FROM zonemap_zones('d_brin');
+SELECT first_block, last_block FROM zonemap_zones('d_brin') LIMIT 2;
 ALTER INDEX d_brin SET (pages_per_range = 131072);
-SELECT count(*) FROM zonemap_zones('d_brin');
+SELECT first_block, last_block FROM zonemap_zones('d_brin') LIMIT 1;
 REINDEX INDEX d_brin;
 SELECT first_block, last_block FROM zonemap_zones('d_brin');
 

@@ -19,8 +19,7 @@ SELECT pg_temp.load(type, vals), comparisons('t', 'v', type, vals),
        (SELECT string_agg(c, ' | ') FROM conditions('t', 'v IS NULL', 'v IS NOT NULL',
             format('v IN (%L, NULL, %L, %1$L)', vals[1], vals[cardinality(vals)])) c)
 FROM (VALUES
-    ('bool', '{f, t}'::text[]),
-    ('"char"', '{"", a, "\\177", "\\200", "\\377"}'),
+    ('"char"', '{"", a, "\\177", "\\200", "\\377"}'::text[]),
     ('int2', '{-32768, -1, 0, 1, 32767}'),
     ('int4', '{-2147483648, -1, 0, 1, 2147483647}'),
     ('int8', '{-9223372036854775808, -1, 0, 1, 9223372036854775807}'),
@@ -63,5 +62,7 @@ SELECT conditions('t', 'v = ''NaN''', 'v > ''Infinity''', 'v < 0');
 
 -- A flag is tested in many ways.
 SELECT pg_temp.load('bool', '{f, t}');
-SELECT conditions('t', 'v', 'NOT v', 'v IS TRUE', 'v IS NOT TRUE', 'v IS FALSE', 'v IS NOT FALSE',
-                  'v IS UNKNOWN', 'v IS NOT UNKNOWN');
+SELECT cond, by_node('SELECT ctid FROM t WHERE ' || cond)
+FROM unnest('{v < true, v <= false, v > false, true <= v, "v IN (true, NULL)"}'::text[]) cond;
+SELECT cond, by_node('SELECT ctid FROM t WHERE ' || cond)
+FROM unnest('{v, NOT v, v IS TRUE, v IS NOT TRUE, v IS FALSE, v IS NOT FALSE, v IS UNKNOWN, v IS NOT UNKNOWN}'::text[]) cond;

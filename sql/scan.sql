@@ -83,8 +83,9 @@ SELECT conditions('altered', 'level = 3', 'level IS NULL', 'tag = ''old''', 'tag
 
 -- All 32 columns, past the first byte of the NULL bitmap.
 \set ECHO none
-SELECT format('CREATE TEMP TABLE wide AS SELECT %s FROM generate_series(1, 2000) g',
-              string_agg(format('CASE WHEN g %% 41 <> %1$s THEN g + %1$s END AS c%1$s', c), ', ')),
+SELECT format('CREATE TEMP TABLE wide (%s)', string_agg(format('c%s int', c), ', ')),
+       format('INSERT INTO wide SELECT %s FROM generate_series(1, 2000) g',
+              string_agg(format('CASE WHEN g %% 41 <> %1$s THEN g + %1$s END', c), ', ')),
        format('CREATE INDEX wide_ix ON wide USING zonemap (%s)', string_agg('c' || c, ', '))
 FROM generate_series(1, 32) c \gexec
 \set ECHO all
