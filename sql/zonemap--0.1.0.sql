@@ -12,6 +12,11 @@ CREATE FUNCTION zonemap_bounds_options(internal) RETURNS void
 COMMENT ON FUNCTION zonemap_bounds_options(internal) IS
     'operator class support: the bound_bytes option';
 
+CREATE FUNCTION zonemap_text_options(internal) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION zonemap_text_options(internal) IS
+    'operator class support: the bound_bytes and collation_versions options';
+
 -- Operator classes.  Each takes its operators and its comparison function from
 -- the type's default B-tree class, so the two cannot disagree about the order.
 -- Where BRIN has a class or family for the type, ours has the same name.
@@ -58,8 +63,8 @@ BEGIN
             ('tsquery',    'bounds', '{{tsquery, tsquery}}'),
             ('tsvector',   'bounds', '{{tsvector, tsvector}}'),
             ('varbit',     'bounds', '{{varbit, varbit}}'),
-            ('bpchar',     'bounds', '{{bpchar, bpchar}}'),
-            ('text',       'bounds', '{{text, text}, {name, name}}')
+            ('bpchar',     'text', '{{bpchar, bpchar}}'),
+            ('text',       'text', '{{text, text}, {name, name}}')
         ) AS f(name, options, classes)
     LOOP
         EXECUTE format('CREATE OPERATOR FAMILY %I.%I USING zonemap',
@@ -122,3 +127,33 @@ CREATE FUNCTION zonemap_zones(index regclass)
     AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 COMMENT ON FUNCTION zonemap_zones(regclass) IS
     'the block range, state and summaries of each zone';
+
+CREATE FUNCTION zonemap_stats(index regclass)
+    RETURNS TABLE (column_name text, min text, min_exact boolean, max text, max_exact boolean,
+                   nulls bigint, nulls_exact boolean, sealed_share float8, overlap float8)
+    AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+COMMENT ON FUNCTION zonemap_stats(regclass) IS
+    'whole-index statistics for each column, read from the index alone';
+
+CREATE FUNCTION zonemap_collations(index regclass)
+    RETURNS TABLE (version_id integer, collation_name regcollation, provider text,
+                   library_version text, running boolean,
+                   zones_current bigint, zones_reused bigint, zones_unusable bigint)
+    AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+COMMENT ON FUNCTION zonemap_collations(regclass) IS
+    'the collation versions of an index, and the zones that each can prune';
+
+CREATE FUNCTION zonemap_drop_collation_version(index regclass, version_id integer) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+COMMENT ON FUNCTION zonemap_drop_collation_version(regclass, integer) IS
+    'forget a collation version and its bounds';
+
+CREATE FUNCTION min_code_point(text) RETURNS integer
+    AS 'MODULE_PATHNAME', 'zonemap_min_code_point' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION min_code_point(text) IS
+    'the least Unicode code point in a string; NULL if it is empty';
+
+CREATE FUNCTION max_code_point(text) RETURNS integer
+    AS 'MODULE_PATHNAME', 'zonemap_max_code_point' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION max_code_point(text) IS
+    'the greatest Unicode code point in a string; NULL if it is empty';

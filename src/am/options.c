@@ -22,6 +22,7 @@ typedef struct ZmOptions
 static relopt_kind option_kind;
 
 PG_FUNCTION_INFO_V1(zonemap_bounds_options);
+PG_FUNCTION_INFO_V1(zonemap_text_options);
 
 void
 zm_options_register(void)
@@ -86,5 +87,16 @@ zonemap_bounds_options(PG_FUNCTION_ARGS)
 							"Most bytes of a value that a bound holds", 0,
 							ZM_MIN_BOUND_BYTES, ZM_MAX_BOUND_BYTES,
 							offsetof(ZmColumnOptions, bound_bytes));
+	PG_RETURN_VOID();
+}
+
+Datum
+zonemap_text_options(PG_FUNCTION_ARGS)
+{
+	zonemap_bounds_options(fcinfo);
+	add_local_int_reloption(
+		(local_relopts *) PG_GETARG_POINTER(0), "collation_versions",
+		"Collation versions that an entry has bounds for", 0, 1,
+		ZM_MAX_VERSION_SLOTS, offsetof(ZmColumnOptions, collation_versions));
 	PG_RETURN_VOID();
 }

@@ -231,9 +231,10 @@ verify_page(Verifier *verifier, ZmAddress address)
 					verifier->visibility.nblocks)
 				continue;
 			verify_page(verifier, child);
-			zm_entry_merge(
-				layout, entry_at(verifier, level, at->recomputed), child_layout,
-				verifier->levels[child.level].recomputed, child_layout->fanout);
+			zm_entry_merge(layout, entry_at(verifier, level, at->recomputed),
+						   child_layout,
+						   verifier->levels[child.level].recomputed,
+						   child_layout->fanout, NULL);
 		}
 		check_seal(verifier, level);
 	}

@@ -43,7 +43,8 @@ scan_begin(CustomScanState *node, EState *estate, int eflags)
 
 	zm_use_heap_slot(node, estate);
 	zm_search_begin(&state->search, node, heap, eflags);
-	zm_cursor_init(&state->cursor, state->search.index, false);
+	zm_cursor_init(&state->cursor, state->search.index,
+				   state->search.counts_unbounded);
 	zm_reader_begin(&state->reader, heap, estate->es_snapshot,
 					node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory,
 					next_zone, state);

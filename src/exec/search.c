@@ -58,6 +58,10 @@ zm_search_begin(ZmSearch *search, CustomScanState *node, Relation heap,
 	search->index = zm_index_open(search->rel);
 	search->context = CreateExprContext(node->ss.ps.state);
 
+	for (int i = 0; i < search->index->ncolumns; i++)
+		search->counts_unbounded |= node->ss.ps.state->es_instrument != 0 &&
+									search->index->columns[i].versions != NULL;
+
 	exprs = argument_exprs(search);
 	search->arguments = palloc0(sizeof(ExprState *) * list_length(exprs));
 	foreach(cell, exprs)
@@ -146,6 +150,10 @@ zm_search_count(ZmSearch *search, const ZmSpan *span, uint64 *counter)
 
 	search->counters.skipped += first - search->position;
 	*counter += end - first;
+	if (search->counts_unbounded && counter == &search->counters.read &&
+		zm_cond_lacks_bounds(search->cond, zm_layout(search->index, 0),
+							 span->entry))
+		search->counters.unbounded += end - first;
 	search->position = end;
 }
 
@@ -196,6 +204,9 @@ zm_search_explain(ZmSearch *search, List *ancestors, ExplainState *es)
 	ExplainPropertyUInteger("Zones Read", NULL, search->counters.read, es);
 	ExplainPropertyUInteger("Zones Skipped", NULL, search->counters.skipped,
 							es);
+	if (search->counters.unbounded > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger("Zones Without Usable Bounds", NULL,
+								search->counters.unbounded, es);
 }
 
 /* A node that asks for a heap slot must also call zm_use_heap_slot(). */

@@ -31,6 +31,7 @@ typedef struct ZmCounters
 {
 	uint64 read;
 	uint64 skipped;
+	uint64 unbounded; /* read, and without usable collated bounds */
 } ZmCounters;
 
 typedef struct ZmSearch
@@ -44,6 +45,7 @@ typedef struct ZmSearch
 	const ZmCond *cond;	   /* NULL until the search has started */
 	ZmZone heap_zones;	   /* only for the counters */
 	ZmZone position;	   /* zones before this are counted */
+	bool counts_unbounded; /* which takes copies of the entries */
 	ZmCounters counters;
 } ZmSearch;
 

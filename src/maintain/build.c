@@ -21,6 +21,7 @@
 #include "maintain/summarize.h"
 #include "tree/estimate.h"
 #include "tree/grow.h"
+#include "tree/registry.h"
 #include "tree/wait.h"
 #include "tree/wal.h"
 
@@ -105,6 +106,7 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 					estimate_rows_per_page(heap));
 	index = zm_index_open(rel);
 	index->logged = false;
+	zm_registry_enroll(index);
 	fanout = zm_layout(index, 0)->fanout;
 
 	if (info->ii_Concurrent)

@@ -10,6 +10,7 @@
 #include "maintain/maintain.h"
 #include "tree/estimate.h"
 #include "tree/grow.h"
+#include "tree/registry.h"
 #include "tree/update.h"
 #include "tree/wait.h"
 
@@ -35,6 +36,7 @@ get_inserter(Relation rel, IndexInfo *info)
 	inserter = palloc0(sizeof(Inserter));
 	inserter->index = zm_index_open(rel);
 	zm_index_check_writable(inserter->index);
+	zm_registry_enroll(inserter->index);
 	zm_batch_init(&inserter->row, inserter->index->ncolumns, 1);
 	for (int i = 0; i < inserter->index->ncolumns; i++)
 	{

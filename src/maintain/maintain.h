@@ -29,6 +29,7 @@ typedef enum ZmSealer
 	ZM_SEALER_REFRESH,
 } ZmSealer;
 
+extern void zm_remeasure(ZmIndex *index, Relation heap);
 extern int64 zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
 					 BufferAccessStrategy strategy);
 

@@ -19,6 +19,7 @@
 #include "maintain/summarize.h"
 #include "tree/estimate.h"
 #include "tree/grow.h"
+#include "tree/registry.h"
 #include "tree/update.h"
 #include "tree/wait.h"
 #include "tree/wal.h"
@@ -42,8 +43,9 @@ could_improve(const Sealer *sealer, const char *entry)
 		return false;
 	if (state != ZM_SEALED && state != ZM_NARROWED)
 		return true;
-	return (zm_entry_flags(entry) & ZM_ENTRY_UNREAD) &&
-		   sealer->who != ZM_SEALER_VACUUM;
+	if (zm_entry_flags(entry) & ZM_ENTRY_UNREAD)
+		return sealer->who != ZM_SEALER_VACUUM;
+	return zm_entry_is_outdated(zm_layout(sealer->index, 0), entry);
 }
 
 static bool
@@ -172,6 +174,13 @@ seal_subtree(Sealer *sealer, ZmAddress address)
 	pfree(entries);
 }
 
+void
+zm_remeasure(ZmIndex *index, Relation heap)
+{
+	zm_overlap_update(
+		index, zm_zones_in_blocks(index, RelationGetNumberOfBlocks(heap)));
+}
+
 /* Returns the number of zones that were recomputed. */
 int64
 zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
@@ -184,6 +193,7 @@ zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
 
 	sealer.scratch = AllocSetContextCreate(context, "zonemap sealer page",
 										   ALLOCSET_DEFAULT_SIZES);
+	zm_registry_enroll(index);
 	zm_visibility_begin(&sealer.visibility, index, heap);
 	if (who != ZM_SEALER_BUILD)
 	{
@@ -193,8 +203,7 @@ zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
 	}
 
 	seal_subtree(&sealer, zm_root_address(index));
-	zm_overlap_update(index,
-					  zm_zones_in_blocks(index, sealer.visibility.nblocks));
+	zm_remeasure(index, heap);
 
 	if (sealer.summarizer != NULL)
 		zm_summarizer_end(sealer.summarizer);

@@ -10,7 +10,6 @@
 #include "compat.h"
 #include "heap/visibility.h"
 #include "maintain/maintain.h"
-#include "tree/estimate.h"
 #include "tree/wait.h"
 #include "tree/wal.h"
 
@@ -99,8 +98,7 @@ zm_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 
 	/* An unknown kind must not stop VACUUM, but we cannot recompute it. */
 	if (info->analyze_only || index->unknown_kind != 0)
-		zm_overlap_update(
-			index, zm_zones_in_blocks(index, RelationGetNumberOfBlocks(heap)));
+		zm_remeasure(index, heap);
 	else
 		zm_seal(index, heap, ZM_SEALER_VACUUM, info->strategy);
 

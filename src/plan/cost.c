@@ -30,10 +30,48 @@ typedef struct Guess
 	const ZmMatch *match;
 	double heap_zones;
 	ZmOverlap overlap;
+	bool measured; /* just now, rather than read from the index */
 	const List *program;
 	int position;
 	int column; /* that the term tests, or MIXED_COLUMNS; -1 before any */
 } Guess;
+
+/* An estimate would tell the user of rows that a policy or a view hides. */
+static bool
+may_probe(const ZmMatch *match)
+{
+	PlannerInfo *root = match->root;
+
+	if (root->qual_security_level > 0)
+		return false;
+	for (; root->parent_root != NULL; root = root->parent_root)
+	{
+		ListCell *cell;
+
+		foreach(cell, root->parent_root->parse->rtable)
+		{
+			if (lfirst_node(RangeTblEntry, cell)->security_barrier)
+				return false;
+		}
+	}
+	return true;
+}
+
+static double
+overlap_of(Guess *guess, int column)
+{
+	ZmIndex *index = guess->match->index;
+
+	if (!guess->measured &&
+		!zm_overlap_holds(&guess->overlap, &index->columns[column]))
+	{
+		if (!may_probe(guess->match))
+			return guess->heap_zones;
+		guess->overlap = zm_overlap_measure(index, (ZmZone) guess->heap_zones);
+		guess->measured = true;
+	}
+	return Max(guess->overlap.columns[column], 1);
+}
 
 static double
 probes_of(const Guess *guess, ZmInstruction instruction)
@@ -91,7 +129,7 @@ guess_term(Guess *guess, double *probes)
 								? next.column
 								: MIXED_COLUMNS;
 			*probes = probes_of(guess, next);
-			return *probes * Max(guess->overlap.columns[next.column], 1);
+			return *probes * overlap_of(guess, next.column);
 	}
 }
 
@@ -165,27 +203,6 @@ reduce_arguments(const ZmMatch *match, const ZmClause *clause, Node **values)
 			values[i] = estimate_expression_value(match->root, values[i]);
 		if (!IsA(values[i], Const))
 			return false;
-	}
-	return true;
-}
-
-/* An estimate would tell the user of rows that a policy or a view hides. */
-static bool
-may_probe(const ZmMatch *match)
-{
-	PlannerInfo *root = match->root;
-
-	if (root->qual_security_level > 0)
-		return false;
-	for (; root->parent_root != NULL; root = root->parent_root)
-	{
-		ListCell *cell;
-
-		foreach(cell, root->parent_root->parse->rtable)
-		{
-			if (lfirst_node(RangeTblEntry, cell)->security_barrier)
-				return false;
-		}
 	}
 	return true;
 }

@@ -43,6 +43,14 @@ crosses_datetime_types(const ZmColumn *column, Oid type)
 		   zm_is_datetime_type(column->input_type) && zm_is_datetime_type(type);
 }
 
+/* Character classes that the column's collation does not put in one order. */
+static uint32
+erratic_classes(const ZmColumn *column)
+{
+	return column->versions ? column->versions->collation->intransitive_classes
+							: 0;
+}
+
 /*
  * Can we compare the column with this type, the right-hand type of one of its
  * family's operators?
@@ -52,6 +60,14 @@ zm_comparison_supported(const ZmColumn *column, Oid type)
 {
 	if (column->order == ZM_ORDER_UNSTABLE)
 		return false;
+	if (column->order == ZM_ORDER_COLLATED)
+	{
+		const ZmCollation *collation = column->versions->collation;
+
+		if (!collation->transitive ||
+			(collation->intransitive_classes != 0 && !collation->deterministic))
+			return false;
+	}
 	if (column->order == ZM_ORDER_KEY)
 		return key_type_for(column, type) != ZM_KEY_NONE ||
 			   crosses_datetime_types(column, type);
@@ -68,7 +84,8 @@ zm_comparison_supported(const ZmColumn *column, Oid type)
 bool
 zm_comparison_is_exact(const ZmColumn *column, Oid type)
 {
-	return !(crosses_datetime_types(column, type) && type == TIMESTAMPTZOID);
+	return erratic_classes(column) == 0 &&
+		   !(crosses_datetime_types(column, type) && type == TIMESTAMPTZOID);
 }
 
 static bool
@@ -146,6 +163,17 @@ value_test(const ZmColumn *column, ZmValueRange *ranges, int nranges,
 		   bool equality)
 {
 	ZmCond *cond = zm_cond_make(ZM_COND_TEST, column);
+
+	for (int i = 0; erratic_classes(column) != 0 && i < 2 * nranges; i++)
+	{
+		const ZmBound *end = &ranges[i / 2].end[i % 2];
+		ZmCharacters characters;
+
+		zm_characters_of(end->data, end->len, &characters);
+		if (characters.classes & erratic_classes(column))
+			return zm_cond_between(NULL,
+								   zm_cond_make(ZM_COND_NOT_NULL, column));
+	}
 
 	cond->test.values = ranges;
 	cond->test.nranges = nranges;

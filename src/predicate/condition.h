@@ -71,6 +71,9 @@ extern ZmCond *zm_cond_compare_datetime(const ZmColumn *column,
 extern void zm_cond_judge(const ZmCond *cond, const ZmLayout *layout,
 						  const char *entries, int count, ZmVerdict *verdicts);
 
+extern bool zm_cond_lacks_bounds(const ZmCond *cond, const ZmLayout *layout,
+								 const char *entry);
+
 /* row.c */
 extern bool zm_cond_admits(const ZmCond *cond, TupleTableSlot *slot);
 extern int zm_value_compare(const ZmColumn *column, Datum value,

@@ -9,7 +9,6 @@
 
 #include "utils/array.h"
 
-#include "collation/identity.h"
 #include "compat.h"
 #include "predicate/filter.h"
 #include "predicate/raw.h"
@@ -57,7 +56,7 @@ plan_strings(Step *step, const ZmTest *test)
 
 	if (!test->equality || column->string == ZM_STRING_BITS ||
 		(column->order == ZM_ORDER_COLLATED &&
-		 !zm_collation_is_deterministic(column->collation)))
+		 !column->versions->collation->deterministic))
 		return false;
 
 	step->type = STEP_STRINGS;

@@ -113,3 +113,22 @@ zm_cond_judge(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 			break;
 	}
 }
+
+/* Does the condition test a column that the entry has no usable bounds of? */
+bool
+zm_cond_lacks_bounds(const ZmCond *cond, const ZmLayout *layout,
+					 const char *entry)
+{
+	const ZmColumn *column = cond->test.column;
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, cond->children)
+	{
+		if (zm_cond_lacks_bounds(lfirst(cell), layout, entry))
+			return true;
+	}
+	return cond->type == ZM_COND_TEST &&
+		   zm_entry_bounds_status(layout, entry, column, column->versions) ==
+			   ZM_BOUNDS_UNUSABLE;
+}

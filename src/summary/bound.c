@@ -136,8 +136,8 @@ zm_bound_cap(const ZmColumn *column, ZmBound bound, ZmSide side,
 	}
 	if (column->order == ZM_ORDER_COLLATED)
 	{
-		bound.len = zm_collation_cut(zm_collation_lookup(column->collation),
-									 bound.data, bound.len, column->bound_bytes,
+		bound.len = zm_collation_cut(column->versions->collation, bound.data,
+									 bound.len, column->bound_bytes,
 									 side == ZM_UPPER, space->data);
 		bound.data = space->data;
 		bound.flags |= ZM_BOUND_LOOSE;

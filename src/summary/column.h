@@ -9,6 +9,7 @@
 #include "utils/relcache.h"
 
 #include "summary/key.h"
+#include "summary/versions.h"
 
 /* Support functions of an operator class. */
 #define ZM_COMPARE_PROC 1
@@ -18,6 +19,7 @@
 #define ZM_MIN_BOUND_BYTES 8
 #define ZM_MAX_BOUND_BYTES 256
 #define ZM_DEFAULT_BOUND_BYTES 64
+#define ZM_MAX_VERSION_SLOTS 4
 
 /* How two values of the column are compared. */
 typedef enum ZmOrder
@@ -64,6 +66,7 @@ typedef struct ZmColumn
 	int bound_bytes; /* as built; 0 if no field has capped bounds */
 	int first_field; /* the column's fields are consecutive */
 	int nfields;
+	ZmVersions *versions; /* for ZM_ORDER_COLLATED, once the index is open */
 } ZmColumn;
 
 /* Operator class options.  Zero stands for one that was not given. */
@@ -71,6 +74,7 @@ typedef struct ZmColumnOptions
 {
 	int32 vl_len_;
 	int bound_bytes;
+	int collation_versions;
 } ZmColumnOptions;
 
 extern void zm_column_init(ZmColumn *column, Relation index, int number);

@@ -56,7 +56,8 @@ counts_widen(const ZmField *field, char *state, const ZmValues *value)
 }
 
 static void
-counts_merge(const ZmField *field, char *state, const ZmStates *children)
+counts_merge(const ZmField *field, char *state, const ZmStates *children,
+			 const char *old)
 {
 	for (int i = 0; i < children->count; i++)
 		count_add(field, state,

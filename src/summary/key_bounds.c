@@ -82,7 +82,8 @@ key_bounds_add(const ZmField *field, char *state, const ZmValues *values)
 }
 
 static void
-key_bounds_merge(const ZmField *field, char *state, const ZmStates *children)
+key_bounds_merge(const ZmField *field, char *state, const ZmStates *children,
+				 const char *old)
 {
 	ZmKeyRange bounds = load(state, is_wide(field));
 

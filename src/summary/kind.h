@@ -8,6 +8,7 @@
 #ifndef ZM_KIND_H
 #define ZM_KIND_H
 
+#include "collation/characters.h"
 #include "summary/bound.h"
 
 /* Stored in the metapage.  An id's bytes never change meaning. */
@@ -17,6 +18,8 @@ typedef enum ZmKindId
 	ZM_KIND_NULLS = 2,
 	ZM_KIND_KEY_BOUNDS = 3,
 	ZM_KIND_VALUE_BOUNDS = 4,
+	ZM_KIND_COLLATED_BOUNDS = 5,
+	ZM_KIND_CHARACTERS = 6,
 } ZmKindId;
 
 /* How many rows satisfy a condition.  AND is the lesser, OR the greater. */
@@ -52,6 +55,7 @@ typedef struct ZmValues
 	int count;	   /* the rows that are neither NULL nor left unread */
 	Datum *datums; /* through zm_column_detoast() */
 	ZmKey *keys;   /* for ZM_ORDER_KEY */
+	ZmCharacters characters; /* for ZM_ORDER_COLLATED; min > max if none */
 } ZmValues;
 
 /* One end of an entry's values.  Only the flags of a key's bound are set. */
@@ -72,6 +76,9 @@ typedef struct ZmField
 	int offset;
 	int width;
 } ZmField;
+
+#define ZM_MIN_ENTRY_WIDTH 16
+#define ZM_MAX_FANOUT (BLCKSZ / ZM_MIN_ENTRY_WIDTH)
 
 /* The states of one field in consecutive entries. */
 typedef struct ZmStates
@@ -112,8 +119,12 @@ typedef struct ZmKind
 	 */
 	void (*widen)(const ZmField *field, char *state, const ZmValues *value);
 
-	/* Sets an empty state to the summary of all the children. */
-	void (*merge)(const ZmField *field, char *state, const ZmStates *children);
+	/*
+	 * Sets an empty state to the summary of all the children.  "old" is NULL,
+	 * or the valid state that this replaces.
+	 */
+	void (*merge)(const ZmField *field, char *state, const ZmStates *children,
+				  const char *old);
 
 	/*
 	 * Decides ZM_SOME verdicts where it can, speaking of the values that are
@@ -123,10 +134,15 @@ typedef struct ZmKind
 				  ZmVerdict *verdicts);
 
 	/*
-	 * Some values could not be read: makes state valid for them, given the
-	 * zone's old state.  Optional, if the kind looks at no varlena.
+	 * Completes a zone's recomputed state from its old one, which is all that
+	 * we know of any values that were left unread.  Optional, if the kind looks
+	 * at no varlena.
 	 */
-	void (*keep)(const ZmField *field, char *state, const char *old);
+	void (*keep)(const ZmField *field, char *state, const char *old,
+				 bool unread);
+
+	/* Would a sealed zone gain from being read again?  Optional. */
+	bool (*is_outdated)(const ZmField *field, const char *state);
 
 	/*
 	 * Gives a limit of the values, or false if there are none.  Optional: at
@@ -171,6 +187,13 @@ extern const ZmKind zm_rows_kind;
 extern const ZmKind zm_nulls_kind;
 extern const ZmKind zm_key_bounds_kind;
 extern const ZmKind zm_value_bounds_kind;
+extern const ZmKind zm_collated_bounds_kind;
+extern const ZmKind zm_characters_kind;
+
+/* collated_bounds.c */
+extern ZmBoundsStatus zm_collated_status(const ZmField *field,
+										 const char *state,
+										 const ZmVersions *versions);
 
 /* key_bounds.c */
 extern bool zm_key_bounds_get(const ZmField *field, const char *state,

@@ -38,13 +38,35 @@ zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows)
 void
 zm_batch_reset(ZmBatch *batch, int ncolumns)
 {
-	batch->unread = 0;
 	for (int i = 0; i < ncolumns; i++)
 	{
 		batch->columns[i].nrows = 0;
 		batch->columns[i].nnulls = 0;
 		batch->columns[i].count = 0;
+		batch->columns[i].characters = (ZmCharacters){.min = PG_UINT32_MAX};
 	}
+}
+
+/* Detoasts a value that has no key, and notes its characters. */
+Datum
+zm_batch_prepare(ZmValues *values, const ZmColumn *column, Datum value)
+{
+	ZmCharacters *all = &values->characters;
+	ZmCharacters these;
+	ZmBound string;
+
+	if (column->order == ZM_ORDER_UNSTABLE)
+		return value;
+	value = zm_column_detoast(column, value);
+	if (column->order != ZM_ORDER_COLLATED)
+		return value;
+
+	string = zm_bound_of_string(column->string, value);
+	if (zm_characters_of(string.data, string.len, &these))
+		*all =
+			(ZmCharacters){Min(all->min, these.min), Max(all->max, these.max),
+						   all->classes | these.classes};
+	return value;
 }
 
 /* Empties the fields, and leaves the header. */
@@ -96,26 +118,26 @@ zm_entry_widen(const ZmLayout *layout, char *entry, const ZmBatch *row)
 	}
 }
 
-/* Makes a recomputed entry valid for unread values in these columns. */
+/* Completes a recomputed entry.  "unread" has a bit for each column. */
 void
 zm_entry_keep(const ZmLayout *layout, char *entry, const char *old,
-			  uint32 columns)
+			  uint32 unread)
 {
 	for (int i = 1; i < layout->nfields; i++)
 	{
 		const ZmField *field = &layout->fields[i];
 
-		if (field->kind->keep != NULL &&
-			(columns & ((uint32) 1 << field->column->number)) != 0)
-			field->kind->keep(field, entry + field->offset,
-							  old + field->offset);
+		if (field->kind->keep != NULL)
+			field->kind->keep(field, entry + field->offset, old + field->offset,
+							  (unread >> field->column->number) & 1);
 	}
 }
 
-/* Sets the fields of an inner entry.  No child may be open. */
+/* Sets the fields of an inner entry, to replace "old".  None may be open. */
 void
 zm_entry_merge(const ZmLayout *layout, char *entry,
-			   const ZmLayout *child_layout, const char *children, int count)
+			   const ZmLayout *child_layout, const char *children, int count,
+			   const char *old)
 {
 	zm_entry_clear(layout, entry);
 	for (int i = 0; i < layout->nfields; i++)
@@ -124,7 +146,8 @@ zm_entry_merge(const ZmLayout *layout, char *entry,
 		ZmStates states = zm_layout_states(child_layout, i, children, count);
 
 		if (field->width > 0)
-			field->kind->merge(field, entry + field->offset, &states);
+			field->kind->merge(field, entry + field->offset, &states,
+							   old ? old + field->offset : NULL);
 	}
 }
 
@@ -149,13 +172,41 @@ zm_entry_limit(const ZmLayout *layout, const char *entry,
 		   zm_entry_nulls(layout, entry, column) < zm_entry_rows(layout, entry);
 }
 
-/* The limit must be known. */
-Datum
-zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit)
+/* Compares the given end of what a stands for with the given end of b. */
+int
+zm_limit_compare(const ZmColumn *column, const ZmLimit *a, ZmSide a_side,
+				 const ZmLimit *b, ZmSide b_side)
 {
-	if (column->order == ZM_ORDER_KEY)
-		return zm_key_to_datum(column->type.key, limit->key);
-	return zm_bound_to_datum(column, &limit->bound);
+	if (column->order == ZM_ORDER_KEY &&
+		!((a->bound.flags | b->bound.flags) & ZM_BOUND_UNKNOWN))
+		return zm_key_compare(column->type.key, a->key, b->key);
+	return zm_bound_compare(column, &a->bound, a_side, &b->bound, b_side);
+}
+
+ZmBoundsStatus
+zm_entry_bounds_status(const ZmLayout *layout, const char *entry,
+					   const ZmColumn *column, const ZmVersions *versions)
+{
+	const ZmField *field =
+		zm_layout_find(layout, column, &zm_collated_bounds_kind);
+
+	if (field == NULL)
+		return ZM_BOUNDS_UNNEEDED;
+	return zm_collated_status(field, entry + field->offset, versions);
+}
+
+bool
+zm_entry_is_outdated(const ZmLayout *layout, const char *entry)
+{
+	for (int i = 0; i < layout->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[i];
+
+		if (field->kind->is_outdated != NULL &&
+			field->kind->is_outdated(field, entry + field->offset))
+			return true;
+	}
+	return false;
 }
 
 /* Appends one JSON object with all that the entry says of the column. */

@@ -23,13 +23,10 @@ typedef struct ZmLayout
 } ZmLayout;
 
 #define ZM_ENTRY_ALIGN 8
-#define ZM_MIN_ENTRY_WIDTH 16
-#define ZM_MAX_FANOUT (BLCKSZ / ZM_MIN_ENTRY_WIDTH)
 
 /* Some rows, column by column. */
 typedef struct ZmBatch
 {
-	uint32 unread; /* bit per column: some values were left unread */
 	ZmValues columns[INDEX_MAX_KEYS];
 } ZmBatch;
 
@@ -91,6 +88,8 @@ extern const ZmField *zm_layout_find(const ZmLayout *layout,
 									 const ZmKind *kind);
 extern void zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows);
 extern void zm_batch_reset(ZmBatch *batch, int ncolumns);
+extern Datum zm_batch_prepare(ZmValues *values, const ZmColumn *column,
+							  Datum value);
 extern void zm_entry_clear(const ZmLayout *layout, char *entry);
 extern void zm_entry_copy_fields(const ZmLayout *layout, char *entry,
 								 const char *from);
@@ -99,15 +98,25 @@ extern void zm_entry_add(const ZmLayout *layout, char *entry,
 extern void zm_entry_widen(const ZmLayout *layout, char *entry,
 						   const ZmBatch *row);
 extern void zm_entry_keep(const ZmLayout *layout, char *entry, const char *old,
-						  uint32 columns);
+						  uint32 unread);
 extern void zm_entry_merge(const ZmLayout *layout, char *entry,
 						   const ZmLayout *child_layout, const char *children,
-						   int count);
+						   int count, const char *old);
 extern bool zm_entry_limit(const ZmLayout *layout, const char *entry,
 						   const ZmColumn *column, ZmSide side, ZmLimit *limit);
-extern Datum zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit);
+extern int zm_limit_compare(const ZmColumn *column, const ZmLimit *a,
+							ZmSide a_side, const ZmLimit *b, ZmSide b_side);
+extern ZmBoundsStatus zm_entry_bounds_status(const ZmLayout *layout,
+											 const char *entry,
+											 const ZmColumn *column,
+											 const ZmVersions *versions);
+extern bool zm_entry_is_outdated(const ZmLayout *layout, const char *entry);
 extern void zm_entry_print_column(const ZmLayout *layout, const char *entry,
 								  const ZmColumn *column, StringInfo json);
+
+/* outer.c */
+extern bool zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit,
+							  ZmSide side, Datum *value);
 
 /* Adds one column of a row.  Detoasts into the current memory context. */
 static inline void
@@ -124,8 +133,8 @@ zm_batch_append(ZmBatch *batch, const ZmColumn *column, Datum value,
 	}
 	if (column->order == ZM_ORDER_KEY)
 		values->keys[values->count] = zm_key_of_datum(column->type.key, value);
-	else if (column->order != ZM_ORDER_UNSTABLE)
-		value = zm_column_detoast(column, value);
+	else
+		value = zm_batch_prepare(values, column, value);
 	values->datums[values->count++] = value;
 }
 

@@ -68,13 +68,18 @@ zm_pair_get(const ZmColumn *column, const char *pair, ZmSide side)
 }
 
 /*
- * Of two equal bounds, should a replace b?  Values can be equal and look
- * different, as 1.0 and 1.00 do; a fixed preference makes the summary
- * independent of the order in which they came.
+ * Should a replace b as the bound on this side?  Values can be equal and look
+ * different, as 1.0 and 1.00 do; a fixed preference among those makes the
+ * summary independent of the order in which they came.
  */
-static bool
-preferred(const ZmBound *a, const ZmBound *b)
+bool
+zm_bound_beats(const ZmColumn *column, const ZmBound *a, const ZmBound *b,
+			   ZmSide side)
 {
+	int order = zm_bound_compare(column, a, side, b, side);
+
+	if (order != 0)
+		return (order < 0) == (side == ZM_LOWER);
 	if (a->flags != b->flags)
 		return a->flags < b->flags;
 	if (a->len != b->len)
@@ -93,10 +98,8 @@ zm_pair_extend(const ZmColumn *column, char *pair, ZmSide side,
 	if (stored->flags != 0)
 	{
 		ZmBound old = zm_pair_get(column, pair, side);
-		int order = zm_bound_compare(column, bound, side, &old, side);
 
-		if (order == 0 ? !preferred(bound, &old)
-					   : (order < 0) != (side == ZM_LOWER))
+		if (!zm_bound_beats(column, bound, &old, side))
 			return;
 	}
 

@@ -61,7 +61,8 @@ value_bounds_add(const ZmField *field, char *state, const ZmValues *values)
 }
 
 static void
-value_bounds_merge(const ZmField *field, char *state, const ZmStates *children)
+value_bounds_merge(const ZmField *field, char *state, const ZmStates *children,
+				   const char *old)
 {
 	for (int i = 0; i < children->count; i++)
 		zm_pair_merge(field->column, state, zm_state_at(children, i), 0);
@@ -79,9 +80,11 @@ value_bounds_judge(const ZmStates *states, const ZmTest *test,
 }
 
 static void
-value_bounds_keep(const ZmField *field, char *state, const char *old)
+value_bounds_keep(const ZmField *field, char *state, const char *old,
+				  bool unread)
 {
-	zm_pair_merge(field->column, state, old, ZM_BOUND_LOOSE);
+	if (unread)
+		zm_pair_merge(field->column, state, old, ZM_BOUND_LOOSE);
 }
 
 static bool

@@ -1,6 +1,6 @@
 /*
  * create.c
- *	  Chooses a new index's fields, and writes its first two pages.
+ *	  Chooses a new index's fields, and writes its first pages.
  */
 #include "postgres.h"
 
@@ -11,6 +11,7 @@
 
 #include "compat.h"
 #include "tree/page.h"
+#include "tree/registry.h"
 
 typedef struct Design
 {
@@ -106,8 +107,8 @@ append_page(Relation rel, ForkNumber fork, const char *image)
 }
 
 /*
- * Writes the metapage and an empty leaf to an empty fork.  In the main fork,
- * logging them is left to the build.
+ * Writes the metapage, an empty leaf and the registry to an empty fork.  In the
+ * main fork, logging them is left to the build.
  */
 void
 zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
@@ -149,6 +150,10 @@ zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
 	zm_tree_page_init(page.data, (ZmPageOpaque){.parent = InvalidBlockNumber,
 												.flags = ZM_PAGE_OPEN});
 	append_page(rel, fork, page.data);
+
+	zm_page_init(page.data, ZM_PAGE_REGISTRY, sizeof(ZmRegistry));
+	for (int i = zm_registry_pages(columns, ncolumns); i > 0; i--)
+		append_page(rel, fork, page.data);
 
 	zm_index_forget(rel);
 	pfree(design);

@@ -167,7 +167,11 @@ zm_overlap_measure(ZmIndex *index, ZmZone heap_zones)
 	}
 
 	for (int c = 0; c < index->ncolumns; c++)
+	{
 		overlap.columns[c] = tries[c] > 0 ? (float4) (zones[c] / tries[c]) : 0;
+		if (index->columns[c].versions != NULL)
+			overlap.versions[c] = index->columns[c].versions->running;
+	}
 
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(context);
@@ -192,6 +196,15 @@ zm_overlap_read(const ZmIndex *index)
 					   "An overlap is out of range.");
 	}
 	return overlap;
+}
+
+/* False after a collation upgrade, until VACUUM or ANALYZE measures again. */
+bool
+zm_overlap_holds(const ZmOverlap *overlap, const ZmColumn *column)
+{
+	return column->versions == NULL ||
+		   (column->versions->running != ZM_NO_VERSION &&
+			column->versions->running == overlap->versions[column->number]);
 }
 
 void

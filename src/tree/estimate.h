@@ -19,6 +19,7 @@ extern ZmEstimate zm_estimate(ZmIndex *index, const ZmCond *cond,
 							  ZmZone heap_zones);
 extern ZmOverlap zm_overlap_read(const ZmIndex *index);
 extern ZmOverlap zm_overlap_measure(ZmIndex *index, ZmZone heap_zones);
+extern bool zm_overlap_holds(const ZmOverlap *overlap, const ZmColumn *column);
 extern void zm_overlap_update(ZmIndex *index, ZmZone heap_zones);
 
 #endif /* ZM_ESTIMATE_H */

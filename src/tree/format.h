@@ -18,6 +18,9 @@
 /* Pages never move, so the root is found by climbing from the first leaf. */
 #define ZM_FIRST_LEAF_BLOCK 1
 
+/* One for each collation that has versions. */
+#define ZM_FIRST_REGISTRY_BLOCK 2
+
 #define ZM_DEFAULT_PAGES_PER_ZONE 4
 #define ZM_MAX_PAGES_PER_ZONE 131072
 
@@ -31,6 +34,7 @@ typedef enum ZmPageType
 {
 	ZM_PAGE_META = 1,
 	ZM_PAGE_TREE = 2,
+	ZM_PAGE_REGISTRY = 3,
 } ZmPageType;
 
 /* The page is the root, or its parent's entry for it is open. */
@@ -78,6 +82,7 @@ typedef struct ZmOverlap
 {
 	uint32 zones; /* how many zones the tree reached when this was measured */
 	float4 columns[INDEX_MAX_KEYS]; /* zones that a typical value falls in */
+	ZmVersionId versions[INDEX_MAX_KEYS]; /* that a collated one holds for */
 } ZmOverlap;
 
 typedef struct ZmMeta
@@ -88,7 +93,6 @@ typedef struct ZmMeta
 	uint16 ncolumns;
 	uint16 nfields;
 	uint16 entry_width[2];
-	BlockNumber versions_block; /* first page of collation versions, or 0 */
 	ZmOverlap overlap;
 	ZmStoredField fields[FLEXIBLE_ARRAY_MEMBER];
 } ZmMeta;
@@ -102,5 +106,23 @@ zm_page_meta(Page page)
 {
 	return (ZmMeta *) ((char *) page + ZM_CONTENTS_OFFSET);
 }
+
+typedef struct ZmVersionRecord
+{
+	ZmVersionId id;
+	char provider;
+	char unused[3];
+	uint8 identity[ZM_IDENTITY_BYTES];
+	char library[ZM_LIBRARY_BYTES];
+	ZmDigests digests;
+} ZmVersionRecord;
+
+/* The contents of a registry page.  Records are in the order of their ids. */
+typedef struct ZmRegistry
+{
+	uint32 issued; /* ids that the page has ever given out */
+	uint32 count;
+	ZmVersionRecord records[ZM_MAX_VERSIONS];
+} ZmRegistry;
 
 #endif /* ZM_FORMAT_H */

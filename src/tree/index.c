@@ -10,6 +10,7 @@
 #include "storage/bufmgr.h"
 
 #include "tree/page.h"
+#include "tree/registry.h"
 
 static Size
 index_size(int ncolumns, int nfields)
@@ -200,6 +201,7 @@ zm_index_open(Relation rel)
 	}
 	index->rel = rel;
 	index->logged = RelationNeedsWAL(rel);
+	zm_registry_load(index);
 	return index;
 }
 

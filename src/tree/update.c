@@ -103,9 +103,6 @@ write_parent(const ZmIndex *index, const ZmLockedPage *page, ZmEvent event)
 	ZmChange change;
 	const char *entry;
 
-	zm_entry_merge(layout, merged.data, page->layout, page->entries,
-				   page->layout->fanout);
-
 	zm_lock_page(&parent, index, address, true);
 	entry = zm_locked_entry(
 		&parent, zm_zone_slot(index, address, page->address.first_zone));
@@ -113,6 +110,9 @@ write_parent(const ZmIndex *index, const ZmLockedPage *page, ZmEvent event)
 		zm_corrupt(index->rel, page->address.block,
 				   "The page's parent does not point back at it.");
 	memcpy(merged.data, entry, layout->header_size);
+	zm_entry_merge(layout, merged.data, page->layout, page->entries,
+				   page->layout->fanout,
+				   zm_entry_state(entry) == ZM_OPEN ? NULL : entry);
 	zm_entry_transition(merged.data, event, 0);
 
 	zm_change_start(&change, index);

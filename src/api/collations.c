@@ -1,0 +1,146 @@
+/*
+ * collations.c
+ *	  zonemap_collations(index) and zonemap_drop_collation_version(index, id).
+ */
+#include "postgres.h"
+
+#include "catalog/pg_collation.h"
+#include "funcapi.h"
+#include "utils/builtins.h"
+
+#include "api/access.h"
+#include "maintain/maintain.h"
+#include "tree/cursor.h"
+#include "tree/registry.h"
+
+PG_FUNCTION_INFO_V1(zonemap_collations);
+PG_FUNCTION_INFO_V1(zonemap_drop_collation_version);
+
+static const char *
+provider_name(char provider)
+{
+	if (provider == COLLPROVIDER_ICU)
+		return "icu";
+	return provider == COLLPROVIDER_LIBC ? "libc" : "builtin";
+}
+
+/* A zone counts as the worst of its columns that have this collation. */
+static void
+count_zones(ZmIndex *index, const ZmVersions *versions, Oid collation,
+			int64 *counts)
+{
+	const ZmLayout *layout = zm_layout(index, 0);
+	ZmCursor cursor;
+	ZmSpan span;
+
+	zm_cursor_init(&cursor, index, true);
+	zm_cursor_start(&cursor, &zm_cond_true);
+	while (zm_cursor_next_zone(&cursor, &span))
+	{
+		ZmBoundsStatus worst = ZM_BOUNDS_UNNEEDED;
+
+		for (int i = 0; i < index->ncolumns; i++)
+		{
+			const ZmColumn *column = &index->columns[i];
+			ZmBoundsStatus status;
+
+			if (column->collation != collation)
+				continue;
+			status =
+				zm_entry_bounds_status(layout, span.entry, column, versions);
+			worst = Max(worst, status);
+		}
+		counts[worst]++;
+	}
+}
+
+static void
+put_version(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
+			const ZmRegistry *registry, const ZmVersionRecord *record)
+{
+	const ZmCollation *collation = column->versions->collation;
+	int64 counts[ZM_BOUNDS_UNUSABLE + 1] = {0};
+	ZmVersions versions;
+
+	zm_registry_view(registry, record->identity, collation, &versions);
+	count_zones(index, &versions, column->collation, counts);
+	{
+		Datum values[] = {
+			Int32GetDatum((int32) record->id),
+			ObjectIdGetDatum(column->collation),
+			CStringGetTextDatum(provider_name(record->provider)),
+			CStringGetTextDatum(pnstrdup(record->library, ZM_LIBRARY_BYTES)),
+			BoolGetDatum(memcmp(record->identity, collation->identity,
+								ZM_IDENTITY_BYTES) == 0),
+			Int64GetDatum(counts[ZM_BOUNDS_CURRENT]),
+			Int64GetDatum(counts[ZM_BOUNDS_REUSED]),
+			Int64GetDatum(counts[ZM_BOUNDS_UNUSABLE]),
+		};
+		bool nulls[lengthof(values)] = {record->id == ZM_NO_VERSION};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+}
+
+static void
+put_collation(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
+			  int page)
+{
+	const ZmCollation *collation = column->versions->collation;
+	ZmRegistry *registry = palloc(sizeof(ZmRegistry));
+	ZmVersionRecord unregistered = {.provider = collation->provider};
+	ZmVersions versions;
+
+	zm_registry_read(index, page, registry);
+	for (uint32 i = 0; i < registry->count; i++)
+		put_version(result, index, column, registry, &registry->records[i]);
+
+	/* On a standby, or before the first write after an upgrade. */
+	zm_registry_view(registry, collation->identity, collation, &versions);
+	if (versions.running == ZM_NO_VERSION)
+	{
+		memcpy(unregistered.identity, collation->identity, ZM_IDENTITY_BYTES);
+		memcpy(unregistered.library, collation->library, ZM_LIBRARY_BYTES);
+		put_version(result, index, column, registry, &unregistered);
+	}
+}
+
+Datum
+zonemap_collations(PG_FUNCTION_ARGS)
+{
+	ZmAccess access;
+	int page = 0;
+
+	InitMaterializedSRF(fcinfo, 0);
+	access = zm_access_open(PG_GETARG_OID(0), ZM_TO_INSPECT);
+	for (int i = 0; i < access.index->ncolumns; i++)
+	{
+		const ZmColumn *column = &access.index->columns[i];
+
+		if (column->order == ZM_ORDER_COLLATED &&
+			zm_registry_page_of(access.index->columns, column) == page)
+			put_collation((ReturnSetInfo *) fcinfo->resultinfo, access.index,
+						  column, page++);
+	}
+	zm_access_close(&access);
+	return (Datum) 0;
+}
+
+Datum
+zonemap_drop_collation_version(PG_FUNCTION_ARGS)
+{
+	ZmAccess access = zm_access_open(PG_GETARG_OID(0), ZM_TO_MAINTAIN);
+	int32 id = PG_GETARG_INT32(1);
+
+	if (id < 0 || !zm_registry_drop(access.index, (ZmVersionId) id))
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_OBJECT),
+						errmsg("index \"%s\" has no collation version %d",
+							   RelationGetRelationName(access.index->rel), id),
+						errhint("zonemap_collations() lists the versions.")));
+
+	/* The planner must learn what pruning is left. */
+	zm_registry_load(access.index);
+	zm_remeasure(access.index, access.heap);
+	zm_access_close(&access);
+	PG_RETURN_VOID();
+}
