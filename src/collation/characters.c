@@ -17,13 +17,16 @@
 /*
  * One character that moves, or is newly assigned, spoils every digest that
  * holds it.  So the classes keep to what everyday text needs, and leave out
- * historic letters, rare symbols and the gaps in each block.
+ * historic letters, rare symbols and the gaps in each block.  U+018D and U+0675
+ * to U+0678 keep weights that Azerbaijani and the Arabic-script languages give
+ * to no letter, which would leave those locales without a digest.
  */
 const ZmClassRange zm_class_ranges[] = {
 	{0x0000, 0x007F, ZM_CLASS_ASCII},
 	{0x0080, 0x00FF, ZM_CLASS_LATIN1},
 	{0x0100, 0x017F, ZM_CLASS_LATIN_EUROPEAN},
-	{0x0180, 0x0217, ZM_CLASS_LATIN_EXTENDED},
+	{0x0180, 0x018C, ZM_CLASS_LATIN_EXTENDED},
+	{0x018E, 0x0217, ZM_CLASS_LATIN_EXTENDED},
 	{0x0218, 0x021B, ZM_CLASS_LATIN_EUROPEAN}, /* Romanian */
 	{0x021C, 0x024F, ZM_CLASS_LATIN_EXTENDED},
 	{0x0259, 0x0259, ZM_CLASS_LATIN_EXTENDED}, /* Azerbaijani schwa */
@@ -44,7 +47,8 @@ const ZmClassRange zm_class_ranges[] = {
 	{0x061F, 0x061F, ZM_CLASS_ARABIC},
 	{0x0621, 0x063A, ZM_CLASS_ARABIC},
 	{0x0640, 0x0655, ZM_CLASS_ARABIC},
-	{0x0660, 0x06D5, ZM_CLASS_ARABIC},
+	{0x0660, 0x0674, ZM_CLASS_ARABIC},
+	{0x0679, 0x06D5, ZM_CLASS_ARABIC},
 	{0x06F0, 0x06F9, ZM_CLASS_ARABIC},
 	{0x0901, 0x0939, ZM_CLASS_DEVANAGARI},
 	{0x093C, 0x094D, ZM_CLASS_DEVANAGARI},
