@@ -7,6 +7,11 @@ COMMENT ON FUNCTION zonemap_handler(internal) IS 'zonemap access method handler'
 CREATE ACCESS METHOD zonemap TYPE INDEX HANDLER zonemap_handler;
 COMMENT ON ACCESS METHOD zonemap IS 'tree of summaries over ranges of heap pages';
 
+CREATE FUNCTION zonemap_key_options(internal) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION zonemap_key_options(internal) IS
+    'operator class support: the intervals option';
+
 CREATE FUNCTION zonemap_bounds_options(internal) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
 COMMENT ON FUNCTION zonemap_bounds_options(internal) IS
@@ -34,19 +39,19 @@ BEGIN
         SELECT * FROM (VALUES
             -- family      options   classes: {name, type}
             ('bool',       NULL,     '{{bool, bool}}'::text[]),
-            ('char',       NULL,     '{{char, "\"char\""}}'),
-            ('datetime',   NULL,     '{{date, date}, {timestamp, timestamp}, {timestamptz, timestamptz}}'),
-            ('float',      NULL,     '{{float4, float4}, {float8, float8}}'),
-            ('integer',    NULL,     '{{int2, int2}, {int4, int4}, {int8, int8}}'),
-            ('macaddr',    NULL,     '{{macaddr, macaddr}}'),
-            ('macaddr8',   NULL,     '{{macaddr8, macaddr8}}'),
-            ('money',      NULL,     '{{money, money}}'),
-            ('oid',        NULL,     '{{oid, oid}}'),
-            ('pg_lsn',     NULL,     '{{pg_lsn, pg_lsn}}'),
-            ('tid',        NULL,     '{{tid, tid}}'),
-            ('time',       NULL,     '{{time, time}}'),
-            ('uuid',       NULL,     '{{uuid, uuid}}'),
-            ('xid8',       NULL,     '{{xid8, xid8}}'),
+            ('char',       'key',    '{{char, "\"char\""}}'),
+            ('datetime',   'key',    '{{date, date}, {timestamp, timestamp}, {timestamptz, timestamptz}}'),
+            ('float',      'key',    '{{float4, float4}, {float8, float8}}'),
+            ('integer',    'key',    '{{int2, int2}, {int4, int4}, {int8, int8}}'),
+            ('macaddr',    'key',    '{{macaddr, macaddr}}'),
+            ('macaddr8',   'key',    '{{macaddr8, macaddr8}}'),
+            ('money',      'key',    '{{money, money}}'),
+            ('oid',        'key',    '{{oid, oid}}'),
+            ('pg_lsn',     'key',    '{{pg_lsn, pg_lsn}}'),
+            ('tid',        'key',    '{{tid, tid}}'),
+            ('time',       'key',    '{{time, time}}'),
+            ('uuid',       'key',    '{{uuid, uuid}}'),
+            ('xid8',       'key',    '{{xid8, xid8}}'),
             ('enum',       NULL,     '{{enum, anyenum}}'),
             ('interval',   NULL,     '{{interval, interval}}'),
             ('record',     NULL,     '{{record, record}}'),
@@ -157,3 +162,60 @@ CREATE FUNCTION max_code_point(text) RETURNS integer
     AS 'MODULE_PATHNAME', 'zonemap_max_code_point' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION max_code_point(text) IS
     'the greatest Unicode code point in a string; NULL if it is empty';
+
+-- standard_sum and list_sum, for each type that they take.
+CREATE FUNCTION zonemap_sum_combine(internal, internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION zonemap_sum_combine(internal, internal) IS 'standard_sum support';
+
+CREATE FUNCTION zonemap_sum_serialize(internal) RETURNS bytea
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION zonemap_sum_serialize(internal) IS 'standard_sum support';
+
+CREATE FUNCTION zonemap_sum_deserialize(bytea, internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION zonemap_sum_deserialize(bytea, internal) IS 'standard_sum support';
+
+DO $$
+DECLARE
+    schema constant name := pg_catalog.current_schema();
+    saved_path constant text := pg_catalog.current_setting('search_path');
+    t record;
+BEGIN
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+
+    FOR t IN SELECT unnest('{int8, float8, numeric}'::text[]) AS result LOOP
+        EXECUTE format($f$
+            CREATE FUNCTION %1$I.zonemap_sum_final_%2$s(internal) RETURNS %2$s
+                AS 'MODULE_PATHNAME', 'zonemap_sum_final' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+            COMMENT ON FUNCTION %1$I.zonemap_sum_final_%2$s(internal) IS 'standard_sum support'
+        $f$, schema, t.result);
+    END LOOP;
+
+    FOR t IN
+        SELECT * FROM (VALUES ('int2', 'int8'), ('int4', 'int8'), ('int8', 'int8'), ('float4', 'float8'),
+                              ('float8', 'float8'), ('numeric', 'numeric')) v(input, result)
+    LOOP
+        EXECUTE format($f$
+            CREATE FUNCTION %1$I.zonemap_sum_accum(internal, %2$s) RETURNS internal
+                AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+            COMMENT ON FUNCTION %1$I.zonemap_sum_accum(internal, %2$s) IS 'standard_sum support';
+
+            CREATE AGGREGATE %1$I.standard_sum(%2$s) (
+                SFUNC = %1$I.zonemap_sum_accum, STYPE = internal, SSPACE = 64,
+                FINALFUNC = %1$I.zonemap_sum_final_%3$s, COMBINEFUNC = %1$I.zonemap_sum_combine,
+                SERIALFUNC = %1$I.zonemap_sum_serialize, DESERIALFUNC = %1$I.zonemap_sum_deserialize,
+                PARALLEL = SAFE);
+            COMMENT ON AGGREGATE %1$I.standard_sum(%2$s) IS
+                'the sum; NULL over no values, or if it overflows its type';
+
+            CREATE FUNCTION %1$I.list_sum(%2$s[]) RETURNS %3$s
+                AS 'MODULE_PATHNAME', 'zonemap_list_sum' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+            COMMENT ON FUNCTION %1$I.list_sum(%2$s[]) IS
+                'the sum of the elements; NULL if there are none, or if it overflows its type'
+        $f$, schema, t.input, t.result);
+    END LOOP;
+
+    PERFORM set_config('search_path', saved_path, true);
+END
+$$;

@@ -76,10 +76,11 @@ zm_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
 	while (zm_cursor_next_zone(&cursor, &span))
 	{
 		ZmBlockRange range = zm_span_blocks(index, &span);
+		BlockNumber block;
 
 		range.end = zm_clamp_to_length(heap, range.end);
-		for (; range.first < range.end; range.first++, npages++)
-			tbm_add_page(bitmap, range.first);
+		for (; (block = zm_range_next(&range)) != InvalidBlockNumber; npages++)
+			tbm_add_page(bitmap, block);
 	}
 
 	table_close(heap, AccessShareLock);

@@ -21,6 +21,7 @@ typedef struct ZmOptions
 
 static relopt_kind option_kind;
 
+PG_FUNCTION_INFO_V1(zonemap_key_options);
 PG_FUNCTION_INFO_V1(zonemap_bounds_options);
 PG_FUNCTION_INFO_V1(zonemap_text_options);
 
@@ -74,6 +75,19 @@ zm_pages_per_zone(Relation rel)
 		options ? Max(options->pages_per_zone, options->pages_per_range) : 0;
 
 	return given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE;
+}
+
+/* The options of a class whose values have keys. */
+Datum
+zonemap_key_options(PG_FUNCTION_ARGS)
+{
+	local_relopts *options = (local_relopts *) PG_GETARG_POINTER(0);
+
+	init_local_reloptions(options, sizeof(ZmColumnOptions));
+	add_local_int_reloption(
+		options, "intervals", "Stretches of values that an entry describes", 0,
+		1, ZM_MAX_INTERVALS, offsetof(ZmColumnOptions, intervals));
+	PG_RETURN_VOID();
 }
 
 /* The options of a class whose bounds are capped. */

@@ -31,14 +31,6 @@ typedef struct ZmReader
 	HeapTupleData tuple;
 } ZmReader;
 
-static inline ZmBlockRange
-zm_span_blocks(const ZmIndex *index, const ZmSpan *span)
-{
-	return (ZmBlockRange){zm_zone_start(index, zm_span_first(index, span)),
-						  zm_zone_start(index, zm_span_end(index, span)),
-						  span->verdict};
-}
-
 extern void zm_reader_begin(ZmReader *reader, Relation heap, Snapshot snapshot,
 							MemoryContext row_context, ZmRangeSource source,
 							void *arg);

@@ -19,12 +19,43 @@
 #include "storage/read_stream.h"
 #endif
 
+/* The blocks to read for a zone, tagged with its verdict. */
+ZmBlockRange
+zm_span_blocks(const ZmIndex *index, const ZmSpan *span)
+{
+	BlockNumber first = zm_zone_start(index, zm_span_first(index, span));
+
+	Assert(span->page.level == 0);
+	return (ZmBlockRange){.first = first,
+						  .end = zm_zone_start(index, zm_span_end(index, span)),
+						  .parts = span->parts,
+						  .part_pages = zm_pages_per_part(index),
+						  .start = first,
+						  .tag = span->verdict};
+}
+
+/* Takes the next block from the range, or returns InvalidBlockNumber. */
+BlockNumber
+zm_range_next(ZmBlockRange *range)
+{
+	while (range->first < range->end)
+	{
+		BlockNumber block = range->first++;
+
+		if (range->part_pages == 0 ||
+			(range->parts >> (block - range->start) / range->part_pages & 1))
+			return block;
+	}
+	return InvalidBlockNumber;
+}
+
 static BlockNumber
 next_block(ZmStream *stream, int *tag)
 {
 	ZmBlockRange *range = &stream->range;
+	BlockNumber block;
 
-	while (range->first >= range->end)
+	while ((block = zm_range_next(range)) == InvalidBlockNumber)
 	{
 		if (stream->exhausted || !stream->source(stream->arg, range))
 		{
@@ -35,7 +66,7 @@ next_block(ZmStream *stream, int *tag)
 		range->end = zm_clamp_to_length(stream->heap, range->end);
 	}
 	*tag = range->tag;
-	return range->first++;
+	return block;
 }
 
 static Buffer

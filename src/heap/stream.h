@@ -7,11 +7,16 @@
 
 #include "storage/bufmgr.h"
 
+#include "tree/cursor.h"
+
 typedef struct ZmBlockRange
 {
 	BlockNumber first;
-	BlockNumber end; /* may lie beyond the heap */
-	int tag;		 /* comes back with each of the range's pages */
+	BlockNumber end;   /* may lie beyond the heap */
+	ZmParts parts;	   /* only these are read ... */
+	uint32 part_pages; /* ... unless this is 0 */
+	BlockNumber start; /* of the first part */
+	int tag;		   /* comes back with each of the range's pages */
 } ZmBlockRange;
 
 /* Gives the next range, or false.  It may be called well ahead of the reads. */
@@ -30,6 +35,8 @@ typedef struct ZmStream
 	struct ZmReadAhead *ahead;
 } ZmStream;
 
+extern ZmBlockRange zm_span_blocks(const ZmIndex *index, const ZmSpan *span);
+extern BlockNumber zm_range_next(ZmBlockRange *range);
 extern void zm_stream_begin(ZmStream *stream, Relation heap,
 							BufferAccessStrategy strategy, ZmRangeSource source,
 							void *arg);

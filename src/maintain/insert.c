@@ -69,7 +69,8 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 {
 	Inserter *inserter = get_inserter(rel, info);
 	ZmIndex *index = inserter->index;
-	ZmZone zone = zm_zone_of_block(index, ItemPointerGetBlockNumber(tid));
+	BlockNumber block = ItemPointerGetBlockNumber(tid);
+	ZmZone zone = zm_zone_of_block(index, block);
 	MemoryContext old = CurrentMemoryContext;
 	bool created = false;
 
@@ -77,7 +78,8 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	if (inserter->scratch != NULL)
 		MemoryContextSwitchTo(inserter->scratch);
 
-	zm_batch_reset(&inserter->row, index->ncolumns);
+	zm_batch_reset(&inserter->row, index->ncolumns,
+				   zm_part_of_block(index, block));
 	for (int i = 0; i < index->ncolumns; i++)
 		zm_batch_append(&inserter->row, &index->columns[i], values[i],
 						isnull[i]);

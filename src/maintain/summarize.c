@@ -42,8 +42,9 @@ next_zone(void *arg, ZmBlockRange *range)
 
 		if (summarizer->zones[slot].wanted)
 		{
-			*range = (ZmBlockRange){zm_zone_start(index, zone),
-									zm_zone_start(index, zone + 1), slot};
+			*range = (ZmBlockRange){.first = zm_zone_start(index, zone),
+									.end = zm_zone_start(index, zone + 1),
+									.tag = slot};
 			return true;
 		}
 	}
@@ -234,6 +235,13 @@ add_row(ZmSummarizer *summarizer, ZmZoneSummary *zone, HeapTuple tuple)
 }
 
 static void
+start_batch(ZmSummarizer *summarizer, BlockNumber block)
+{
+	zm_batch_reset(&summarizer->batch, summarizer->index->ncolumns,
+				   zm_part_of_block(summarizer->index, block));
+}
+
+static void
 flush_batch(ZmSummarizer *summarizer, int slot, BlockNumber block)
 {
 	zm_entry_add(zm_layout(summarizer->index, 0), summarizer->zones[slot].entry,
@@ -241,7 +249,7 @@ flush_batch(ZmSummarizer *summarizer, int slot, BlockNumber block)
 	if (summarizer->inspect != NULL)
 		summarizer->inspect(summarizer->inspect_arg, slot, block,
 							&summarizer->batch);
-	zm_batch_reset(&summarizer->batch, summarizer->index->ncolumns);
+	start_batch(summarizer, block);
 	ResetPerTupleExprContext(summarizer->estate);
 }
 
@@ -257,6 +265,7 @@ add_page(ZmSummarizer *summarizer, int slot, Buffer buffer)
 	MemoryContext context = GetPerTupleMemoryContext(summarizer->estate);
 	MemoryContext old = MemoryContextSwitchTo(context);
 
+	start_batch(summarizer, block);
 	for (int i = 0; i < count; i++)
 	{
 		zm_page_tuple(BufferGetPage(buffer), block, offsets[i], &tuple);

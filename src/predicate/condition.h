@@ -71,6 +71,8 @@ extern ZmCond *zm_cond_compare_datetime(const ZmColumn *column,
 extern void zm_cond_judge(const ZmCond *cond, const ZmLayout *layout,
 						  const char *entries, int count, ZmVerdict *verdicts);
 
+extern ZmParts zm_cond_parts(const ZmCond *cond, const ZmLayout *layout,
+							 const char *entry);
 extern bool zm_cond_lacks_bounds(const ZmCond *cond, const ZmLayout *layout,
 								 const char *entry);
 

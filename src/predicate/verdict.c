@@ -132,3 +132,30 @@ zm_cond_lacks_bounds(const ZmCond *cond, const ZmLayout *layout,
 		   zm_entry_bounds_status(layout, entry, column, column->versions) ==
 			   ZM_BOUNDS_UNUSABLE;
 }
+
+/* The parts of a zone that can have rows that meet the condition. */
+ZmParts
+zm_cond_parts(const ZmCond *cond, const ZmLayout *layout, const char *entry)
+{
+	const ZmColumn *column = cond->test.column;
+	ZmParts parts = cond->type == ZM_COND_OR ? 0 : ZM_ALL_PARTS;
+	ListCell *cell;
+
+	foreach(cell, cond->children)
+	{
+		ZmParts these;
+
+		check_stack_depth();
+		these = zm_cond_parts(lfirst(cell), layout, entry);
+		parts = cond->type == ZM_COND_OR ? parts | these : parts & these;
+	}
+	for (int i = 1; cond->type == ZM_COND_TEST && i < column->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[column->first_field + i];
+
+		if (field->kind->parts != NULL)
+			parts &=
+				field->kind->parts(field, entry + field->offset, &cond->test);
+	}
+	return parts;
+}

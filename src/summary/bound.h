@@ -24,7 +24,8 @@ typedef enum ZmSide
 #define ZM_BOUND_SHAPED 0x04  /* all of a list but its unusual dimensions */
 #define ZM_BOUND_LOOSE 0x08	  /* a valid limit that no row need reach */
 #define ZM_BOUND_UNKNOWN 0x10 /* no limit at all */
-#define ZM_BOUND_FLAGS 0x1F
+#define ZM_BOUND_TIED 0x20	  /* an equal value may look different */
+#define ZM_BOUND_FLAGS 0x3F
 
 typedef struct ZmBound
 {
@@ -45,7 +46,7 @@ typedef union ZmBoundSpace
 static inline bool
 zm_bound_is_exact(const ZmBound *bound)
 {
-	return bound->flags == ZM_BOUND_PRESENT;
+	return (bound->flags & ~ZM_BOUND_TIED) == ZM_BOUND_PRESENT;
 }
 
 /* bound.c */

@@ -203,7 +203,7 @@ extend_slot(const ZmColumn *column, Slot *slot, const ZmBound *extremes)
 		{
 			ZmBound old = zm_pair_get(column, slot->pair, side);
 
-			if (!zm_bound_beats(column, &bound, &old, side))
+			if (!zm_bound_extend(column, &old, &bound, side))
 				continue;
 		}
 		bound = zm_bound_cap(column, bound, side, &space);
@@ -220,10 +220,10 @@ find_extremes(const ZmColumn *column, const ZmValues *values, ZmBound *extremes)
 	{
 		ZmBound value = zm_bound_of_string(column->string, values->datums[i]);
 
-		if (zm_bound_beats(column, &value, &extremes[ZM_UPPER], ZM_UPPER))
-			extremes[ZM_UPPER] = value;
-		else if (zm_bound_beats(column, &value, &extremes[ZM_LOWER], ZM_LOWER))
-			extremes[ZM_LOWER] = value;
+		/* A value that is above all the others cannot be the least. */
+		if (!zm_bound_extend(column, &extremes[ZM_UPPER], &value, ZM_UPPER) ||
+			(extremes[ZM_UPPER].flags & ZM_BOUND_TIED))
+			zm_bound_extend(column, &extremes[ZM_LOWER], &value, ZM_LOWER);
 	}
 }
 

@@ -20,6 +20,7 @@
 #define ZM_MAX_BOUND_BYTES 256
 #define ZM_DEFAULT_BOUND_BYTES 64
 #define ZM_MAX_VERSION_SLOTS 4
+#define ZM_MAX_INTERVALS 16
 
 /* How two values of the column are compared. */
 typedef enum ZmOrder
@@ -75,6 +76,7 @@ typedef struct ZmColumnOptions
 	int32 vl_len_;
 	int bound_bytes;
 	int collation_versions;
+	int intervals;
 } ZmColumnOptions;
 
 extern void zm_column_init(ZmColumn *column, Relation index, int number);

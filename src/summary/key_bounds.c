@@ -49,8 +49,8 @@ extend(ZmKeyRange *bounds, ZmKey least, ZmKey greatest)
 }
 
 /* False if the state has no values. */
-bool
-zm_key_bounds_get(const ZmField *field, const char *state, ZmKeyRange *bounds)
+static bool
+get_bounds(const ZmField *field, const char *state, ZmKeyRange *bounds)
 {
 	*bounds = load(state, is_wide(field));
 	return !zm_key_less(bounds->last, bounds->first);
@@ -144,6 +144,14 @@ key_bounds_limit(const ZmField *field, const char *state, ZmSide side,
 
 	limit->key = side == ZM_LOWER ? bounds.first : bounds.last;
 	limit->bound.flags = ZM_BOUND_PRESENT;
+
+	/* The zero that sorts outermost hides whether the other one occurs. */
+	if (zm_key_is_float(field->column->type.key) &&
+		bounds.first.high <= ZM_KEY_MINUS_ZERO &&
+		bounds.last.high >= ZM_KEY_PLUS_ZERO &&
+		limit->key.high ==
+			(side == ZM_LOWER ? ZM_KEY_MINUS_ZERO : ZM_KEY_PLUS_ZERO))
+		limit->bound.flags |= ZM_BOUND_TIED;
 	return !zm_key_less(bounds.last, bounds.first);
 }
 
@@ -154,7 +162,7 @@ key_bounds_print(const ZmField *field, const char *state, bool sealed,
 	const ZmType *type = &field->column->type;
 	ZmKeyRange bounds;
 
-	if (!zm_key_bounds_get(field, state, &bounds))
+	if (!get_bounds(field, state, &bounds))
 		return;
 	zm_print_member(
 		json, "min",

@@ -10,8 +10,14 @@
 
 /* A column's fields are laid out, and asked for verdicts, in this order. */
 const ZmKind *const zm_kinds[] = {
-	&zm_rows_kind,		   &zm_nulls_kind,			 &zm_key_bounds_kind,
-	&zm_value_bounds_kind, &zm_collated_bounds_kind, &zm_characters_kind,
+	&zm_rows_kind,
+	&zm_nulls_kind,
+	&zm_key_bounds_kind,
+	&zm_value_bounds_kind,
+	&zm_collated_bounds_kind,
+	&zm_characters_kind,
+	&zm_gaps_kind,
+	&zm_sums_kind,
 };
 
 const int zm_nkinds = lengthof(zm_kinds);

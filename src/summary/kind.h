@@ -20,6 +20,8 @@ typedef enum ZmKindId
 	ZM_KIND_VALUE_BOUNDS = 4,
 	ZM_KIND_COLLATED_BOUNDS = 5,
 	ZM_KIND_CHARACTERS = 6,
+	ZM_KIND_SUMS = 7,
+	ZM_KIND_GAPS = 8,
 } ZmKindId;
 
 /* How many rows satisfy a condition.  AND is the lesser, OR the greater. */
@@ -28,6 +30,15 @@ typedef uint8 ZmVerdict;
 #define ZM_NONE 0
 #define ZM_SOME 1
 #define ZM_ALL 2
+
+/*
+ * A zone's pages fall into at most eight parts of equal length.  This has a bit
+ * for each.
+ */
+typedef uint8 ZmParts;
+
+#define ZM_MAX_PARTS 8
+#define ZM_ALL_PARTS ((ZmParts) 0xFF)
 
 /* A range of values that have no key.  An absent end is unknown. */
 typedef struct ZmValueRange
@@ -47,9 +58,10 @@ typedef struct ZmTest
 	bool equality;		  /* each range is one value */
 } ZmTest;
 
-/* One column of some rows. */
+/* One column of some rows of one heap page. */
 typedef struct ZmValues
 {
+	ZmParts part; /* that the page is in */
 	int nrows;
 	int nnulls;
 	int count;	   /* the rows that are neither NULL nor left unread */
@@ -94,6 +106,7 @@ typedef struct ZmChoice
 {
 	ZmColumnOptions options;
 	double rows_per_zone;
+	bool partial; /* the index will never be sealed */
 } ZmChoice;
 
 typedef struct ZmKind
@@ -132,6 +145,10 @@ typedef struct ZmKind
 	 */
 	void (*judge)(const ZmStates *states, const ZmTest *test,
 				  ZmVerdict *verdicts);
+
+	/* The parts of a zone that can have a value that passes.  Optional. */
+	ZmParts (*parts)(const ZmField *field, const char *state,
+					 const ZmTest *test);
 
 	/*
 	 * Completes a zone's recomputed state from its old one, which is all that
@@ -189,14 +206,12 @@ extern const ZmKind zm_key_bounds_kind;
 extern const ZmKind zm_value_bounds_kind;
 extern const ZmKind zm_collated_bounds_kind;
 extern const ZmKind zm_characters_kind;
+extern const ZmKind zm_sums_kind;
+extern const ZmKind zm_gaps_kind;
 
 /* collated_bounds.c */
 extern ZmBoundsStatus zm_collated_status(const ZmField *field,
 										 const char *state,
 										 const ZmVersions *versions);
-
-/* key_bounds.c */
-extern bool zm_key_bounds_get(const ZmField *field, const char *state,
-							  ZmKeyRange *bounds);
 
 #endif /* ZM_KIND_H */

@@ -32,14 +32,14 @@ zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows)
 		batch->columns[i].keys = keys + i * max_rows;
 		batch->columns[i].datums = datums + i * max_rows;
 	}
-	zm_batch_reset(batch, ncolumns);
 }
 
 void
-zm_batch_reset(ZmBatch *batch, int ncolumns)
+zm_batch_reset(ZmBatch *batch, int ncolumns, ZmParts part)
 {
 	for (int i = 0; i < ncolumns; i++)
 	{
+		batch->columns[i].part = part;
 		batch->columns[i].nrows = 0;
 		batch->columns[i].nnulls = 0;
 		batch->columns[i].count = 0;

@@ -87,7 +87,7 @@ extern const ZmField *zm_layout_find(const ZmLayout *layout,
 									 const ZmColumn *column,
 									 const ZmKind *kind);
 extern void zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows);
-extern void zm_batch_reset(ZmBatch *batch, int ncolumns);
+extern void zm_batch_reset(ZmBatch *batch, int ncolumns, ZmParts part);
 extern Datum zm_batch_prepare(ZmValues *values, const ZmColumn *column,
 							  Datum value);
 extern void zm_entry_clear(const ZmLayout *layout, char *entry);

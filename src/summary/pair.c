@@ -68,23 +68,37 @@ zm_pair_get(const ZmColumn *column, const char *pair, ZmSide side)
 }
 
 /*
- * Should a replace b as the bound on this side?  Values can be equal and look
- * different, as 1.0 and 1.00 do; a fixed preference among those makes the
- * summary independent of the order in which they came.
+ * Moves a bound out to another, if that lies beyond; says whether it changed.
+ *
+ * Values can be equal and look different, as 1.0 and 1.00 do.  A fixed
+ * preference among those makes the summary independent of the order in which
+ * they came, and the flag tells min() and max() to find out which came last.
  */
 bool
-zm_bound_beats(const ZmColumn *column, const ZmBound *a, const ZmBound *b,
-			   ZmSide side)
+zm_bound_extend(const ZmColumn *column, ZmBound *bound, const ZmBound *other,
+				ZmSide side)
 {
-	int order = zm_bound_compare(column, a, side, b, side);
+	int order = zm_bound_compare(column, other, side, bound, side);
+	uint8 tied = (bound->flags | other->flags) & ZM_BOUND_TIED;
+	uint8 old_flags = bound->flags;
 
 	if (order != 0)
-		return (order < 0) == (side == ZM_LOWER);
-	if (a->flags != b->flags)
-		return a->flags < b->flags;
-	if (a->len != b->len)
-		return a->len < b->len;
-	return memcmp(a->data, b->data, a->len) < 0;
+	{
+		if ((order < 0) != (side == ZM_LOWER))
+			return false;
+		*bound = *other;
+		return true;
+	}
+
+	order = (other->flags & ~ZM_BOUND_TIED) - (bound->flags & ~ZM_BOUND_TIED);
+	if (order == 0)
+		order = other->len - bound->len;
+	if (order == 0)
+		order = memcmp(other->data, bound->data, other->len);
+	if (order < 0)
+		*bound = *other;
+	bound->flags |= order != 0 ? ZM_BOUND_TIED : tied;
+	return order < 0 || bound->flags != old_flags;
 }
 
 /* Moves one side of the pair out to a capped bound, if that lies beyond. */
@@ -94,21 +108,18 @@ zm_pair_extend(const ZmColumn *column, char *pair, ZmSide side,
 {
 	int width = stored_width(column, column->bound_bytes);
 	StoredBound *stored = (StoredBound *) (pair + side * width);
+	ZmBound result = stored->flags ? zm_pair_get(column, pair, side) : *bound;
 
-	if (stored->flags != 0)
-	{
-		ZmBound old = zm_pair_get(column, pair, side);
+	if (stored->flags != 0 && !zm_bound_extend(column, &result, bound, side))
+		return;
 
-		if (!zm_bound_beats(column, bound, &old, side))
-			return;
-	}
-
-	memset(stored, 0, width);
-	stored->len = (uint16) bound->len;
-	stored->flags = bound->flags;
-	stored->pad_bits = bound->pad_bits;
-	stored->check = check_of(column, bound->data, bound->len);
-	memcpy(stored->data, bound->data, bound->len);
+	memmove(stored->data, result.data, result.len);
+	memset(stored->data + result.len, 0,
+		   width - offsetof(StoredBound, data) - result.len);
+	stored->len = (uint16) result.len;
+	stored->flags = result.flags;
+	stored->pad_bits = result.pad_bits;
+	stored->check = check_of(column, stored->data, result.len);
 }
 
 void

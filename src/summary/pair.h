@@ -11,8 +11,8 @@ extern int zm_pair_width(const ZmColumn *column, int bound_bytes);
 extern bool zm_pair_is_empty(const char *pair);
 extern ZmBound zm_pair_get(const ZmColumn *column, const char *pair,
 						   ZmSide side);
-extern bool zm_bound_beats(const ZmColumn *column, const ZmBound *a,
-						   const ZmBound *b, ZmSide side);
+extern bool zm_bound_extend(const ZmColumn *column, ZmBound *bound,
+							const ZmBound *other, ZmSide side);
 extern void zm_pair_extend(const ZmColumn *column, char *pair, ZmSide side,
 						   const ZmBound *bound);
 extern void zm_pair_merge(const ZmColumn *column, char *pair, const char *other,

@@ -103,7 +103,7 @@ value_bounds_is_exact(const ZmField *field, const char *state)
 	return zm_pair_is_empty(state) ||
 		   !((zm_pair_get(field->column, state, ZM_LOWER).flags |
 			  zm_pair_get(field->column, state, ZM_UPPER).flags) &
-			 (ZM_BOUND_LOOSE | ZM_BOUND_UNKNOWN));
+			 (ZM_BOUND_LOOSE | ZM_BOUND_UNKNOWN | ZM_BOUND_TIED));
 }
 
 static void

@@ -118,7 +118,8 @@ zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
 	bytea **options = RelationGetIndexAttOptions(rel, true);
 	ZmColumn *columns = palloc(sizeof(ZmColumn) * ncolumns);
 	Design *design = palloc0(sizeof(Design));
-	ZmChoice choice = {.rows_per_zone = rows_per_page * pages_per_zone};
+	ZmChoice choice = {.rows_per_zone = rows_per_page * pages_per_zone,
+					   .partial = RelationGetIndexPredicate(rel) != NIL};
 	PGAlignedBlock page;
 	ZmMeta *meta = zm_page_meta(page.data);
 

@@ -44,6 +44,7 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 	bool inner = page->address.level > 0;
 	bool has_open = inner && (page->opaque->flags & ZM_PAGE_OPEN);
 	int count = used_slots(page);
+	ZmParts all_parts = zm_zone_parts(index);
 	ZmVerdict verdicts[ZM_MAX_FANOUT];
 
 	memset(verdicts, ZM_SOME, count);
@@ -55,16 +56,23 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 	{
 		const char *entry = zm_locked_entry(page, slot);
 		ZmVerdict verdict = verdicts[slot];
+		ZmParts parts = all_parts;
 
 		if (has_open && zm_entry_state(entry) == ZM_OPEN)
 			verdict = ZM_SOME;
 		else if (verdict == ZM_NONE || zm_entry_rows(page->layout, entry) == 0)
 			continue;
 
+		if (!inner && verdict == ZM_SOME)
+			parts &= zm_cond_parts(cond, page->layout, entry);
+		if (parts == 0)
+			continue;
+
 		/* The zones of a partial index hold rows that it has not seen. */
 		visit->matches[visit->count++] = (struct ZmHit){
 			.slot = (uint16) slot,
 			.verdict = index->partial ? ZM_SOME : verdict,
+			.parts = parts,
 			.child = inner ? zm_entry_child(entry) : ZM_NO_CHILD};
 	}
 
@@ -104,6 +112,7 @@ zm_visit_span(const ZmVisit *visit, const ZmIndex *index, int i)
 		.page = visit->page,
 		.slot = match->slot,
 		.verdict = match->verdict,
+		.parts = match->parts,
 		.child = match->child,
 		.entry = visit->entries ? visit->entries + match->slot * width : NULL};
 }

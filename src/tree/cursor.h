@@ -14,6 +14,7 @@ typedef struct ZmSpan
 	ZmAddress page;
 	int slot;
 	ZmVerdict verdict; /* never ZM_NONE */
+	ZmParts parts;	   /* of a zone, those that can have matches; never none */
 	BlockNumber child;
 	const char
 		*entry; /* a copy, if asked for; good until its level is reused */
@@ -29,6 +30,7 @@ typedef struct ZmVisit
 	{
 		uint16 slot;
 		ZmVerdict verdict;
+		ZmParts parts;
 		BlockNumber child;
 	} * matches;
 	char *entries; /* a copy of them all, or NULL */

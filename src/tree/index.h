@@ -48,6 +48,25 @@ zm_zone_start(const ZmIndex *index, ZmZone zone)
 	return (BlockNumber) zone * index->pages_per_zone;
 }
 
+static inline uint32
+zm_pages_per_part(const ZmIndex *index)
+{
+	return (index->pages_per_zone + ZM_MAX_PARTS - 1) / ZM_MAX_PARTS;
+}
+
+/* The parts that a zone has. */
+static inline ZmParts
+zm_zone_parts(const ZmIndex *index)
+{
+	return (2 << (index->pages_per_zone - 1) / zm_pages_per_part(index)) - 1;
+}
+
+static inline ZmParts
+zm_part_of_block(const ZmIndex *index, BlockNumber block)
+{
+	return 1 << (block % index->pages_per_zone / zm_pages_per_part(index));
+}
+
 static inline ZmZone
 zm_zones_in_blocks(const ZmIndex *index, BlockNumber nblocks)
 {
