@@ -27,9 +27,17 @@
 /* The macros below need the headers that their expansions do. */
 
 #if PG_VERSION_NUM >= 160000
+#define zm_decode_abbreviation(name, type, offset, zone) \
+	DecodeTimezoneAbbrev(0, name, type, offset, zone, &(DateTimeErrorExtra){0})
+#define zm_count_heap_fetches(rel, count) \
+	((rel)->pgstat_info->counts.tuples_fetched += (count))
 #define zm_owns_relation(relid) \
 	object_ownercheck(RelationRelationId, relid, GetUserId())
 #else
+#define zm_decode_abbreviation(name, type, offset, zone) \
+	(*(type) = DecodeTimezoneAbbrev(0, name, offset, zone))
+#define zm_count_heap_fetches(rel, count) \
+	((rel)->pgstat_info->t_counts.t_tuples_fetched += (count))
 #define zm_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
 #endif
 

@@ -8,18 +8,24 @@
 #include "postgres.h"
 
 #include "optimizer/paths.h"
+#include "optimizer/planner.h"
 #include "utils/guc.h"
+#include "utils/plancache.h"
 
 #include "am/am.h"
 #include "exec/nodes.h"
+#include "plan/aggregates.h"
 #include "plan/paths.h"
 #include "tree/wait.h"
 
 PG_MODULE_MAGIC;
 
-PGDLLEXPORT void _PG_init(void);
+#if PG_VERSION_NUM < 160000
+void _PG_init(void);
+#endif
 
 static set_rel_pathlist_hook_type next_rel_hook;
+static create_upper_paths_hook_type next_upper_hook;
 
 static void
 rel_hook(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
@@ -29,13 +35,44 @@ rel_hook(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 	zm_add_scan_paths(root, rel);
 }
 
+static void
+upper_hook(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
+		   RelOptInfo *output_rel, void *extra)
+{
+	if (next_upper_hook != NULL)
+		next_upper_hook(root, stage, input_rel, output_rel, extra);
+	if (stage == UPPERREL_GROUP_AGG)
+		zm_add_aggregate_paths(root, input_rel, output_rel, extra);
+}
+
+/* A plan that was cached under the old value must not outlive it. */
+static void
+assign_enable(bool value, void *extra)
+{
+	if (value != zm_enable)
+		ResetPlanCache();
+}
+
+static void
+assign_float_sums(bool value, void *extra)
+{
+	if (value != zm_float_sums)
+		ResetPlanCache();
+}
+
 void
 _PG_init(void)
 {
 	DefineCustomBoolVariable(
 		"zonemap.enable", "Enables the planner's use of zonemap's plan nodes.",
 		"Bitmap scans of zonemap indexes remain possible when this is off.",
-		&zm_enable, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+		&zm_enable, true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_enable, NULL);
+	DefineCustomBoolVariable(
+		"zonemap.float_sums",
+		"Lets summaries answer sums of floating-point values.",
+		"Their last digits can then differ from those of a sequential scan.",
+		&zm_float_sums, false, PGC_USERSET, GUC_EXPLAIN, NULL,
+		assign_float_sums, NULL);
 	DefineCustomStringVariable(
 		"zonemap.debug_wait_point",
 		"Names a place where this backend waits for an advisory lock.",
@@ -45,7 +82,10 @@ _PG_init(void)
 
 	zm_options_register();
 	RegisterCustomScanMethods(&zm_scan_methods);
+	RegisterCustomScanMethods(&zm_aggregate_methods);
 
 	next_rel_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = rel_hook;
+	next_upper_hook = create_upper_paths_hook;
+	create_upper_paths_hook = upper_hook;
 }

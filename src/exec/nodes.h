@@ -7,6 +7,29 @@
 
 #include "exec/search.h"
 
+/* The rest of the aggregate node's custom_private. */
+typedef enum ZmAggregateItem
+{
+	ZM_AGGREGATE_KEYS =
+		ZM_PRIVATE_NODE,	  /* each as zm_group_key_init() takes it */
+	ZM_AGGREGATE_OUTPUTS,	  /* each a ZmAggregateType and a column */
+	ZM_AGGREGATE_ALL_MATCHED, /* does ZM_ALL prove every qual? */
+} ZmAggregateItem;
+
+/*
+ * Its custom_scan_tlist has the keys, the aggregates, and then these lists, each
+ * wrapped in a RowExpr.  Anywhere else in such a plan, setrefs.c would make
+ * their Vars refer to the node's output instead of the table.
+ */
+typedef enum ZmAggregateCargo
+{
+	ZM_CARGO_CLAUSES,
+	ZM_CARGO_RESIDUAL,
+	ZM_CARGO_COLUMNS, /* of the index, as expressions */
+	ZM_CARGO_COUNT,
+} ZmAggregateCargo;
+
 extern const CustomScanMethods zm_scan_methods;
+extern const CustomScanMethods zm_aggregate_methods;
 
 #endif /* ZM_NODES_H */

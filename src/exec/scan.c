@@ -100,7 +100,11 @@ scan_end(CustomScanState *node)
 static void
 scan_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 {
-	zm_search_explain(&((ZmScanState *) node)->search, ancestors, es);
+	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
+
+	zm_search_explain(&((ZmScanState *) node)->search,
+					  list_nth(plan->custom_exprs, ZM_EXPRS_CLAUSES), ancestors,
+					  es);
 }
 
 static const CustomExecMethods exec_methods = {

@@ -72,8 +72,9 @@ zm_search_begin(ZmSearch *search, CustomScanState *node, Relation heap,
 	}
 }
 
-static Datum
-fetch_argument(void *arg, int number, bool *isnull)
+/* A ZmArgumentFetcher.  Call it in the search's memory context. */
+Datum
+zm_search_argument(void *arg, int number, bool *isnull)
 {
 	ZmSearch *search = arg;
 	const Const *constant;
@@ -95,7 +96,7 @@ evaluate(ZmSearch *search)
 	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
 	search->cond = zm_program_run(
 		list_nth(plan_of(search)->custom_private, ZM_PRIVATE_PROGRAM),
-		search->index->columns, fetch_argument, search);
+		search->index->columns, zm_search_argument, search);
 	MemoryContextSwitchTo(old);
 }
 
@@ -187,26 +188,29 @@ zm_explain_clauses(const char *label, List *clauses, CustomScanState *node,
 						es);
 }
 
-/* The counters are totals over all loops. */
+/* Counters are totals over all loops. */
 void
-zm_search_explain(ZmSearch *search, List *ancestors, ExplainState *es)
+zm_explain_counter(const char *label, uint64 count, ExplainState *es)
+{
+	if (es->analyze)
+		ExplainPropertyUInteger(label, NULL, count, es);
+}
+
+void
+zm_search_explain(ZmSearch *search, List *clauses, List *ancestors,
+				  ExplainState *es)
 {
 	const char *name = get_rel_name(index_oid(search));
 
 	if (es->format == EXPLAIN_FORMAT_TEXT)
 		name = quote_identifier(name);
 	ExplainPropertyText("Index Name", name, es);
-	zm_explain_clauses(
-		"Zone Cond", list_nth(plan_of(search)->custom_exprs, ZM_EXPRS_CLAUSES),
-		search->node, ancestors, es);
-	if (!es->analyze)
-		return;
-	ExplainPropertyUInteger("Zones Read", NULL, search->counters.read, es);
-	ExplainPropertyUInteger("Zones Skipped", NULL, search->counters.skipped,
-							es);
+	zm_explain_clauses("Zone Cond", clauses, search->node, ancestors, es);
+	zm_explain_counter("Zones Read", search->counters.read, es);
+	zm_explain_counter("Zones Skipped", search->counters.skipped, es);
 	if (search->counters.unbounded > 0 || es->format != EXPLAIN_FORMAT_TEXT)
-		ExplainPropertyUInteger("Zones Without Usable Bounds", NULL,
-								search->counters.unbounded, es);
+		zm_explain_counter("Zones Without Usable Bounds",
+						   search->counters.unbounded, es);
 }
 
 /* A node that asks for a heap slot must also call zm_use_heap_slot(). */

@@ -23,14 +23,14 @@ typedef enum ZmPrivateItem
 typedef enum ZmExprsItem
 {
 	ZM_EXPRS_ARGUMENTS, /* of the program */
-	ZM_EXPRS_CLAUSES,	/* that the program was made from, for EXPLAIN */
-	ZM_EXPRS_NODE,
+	ZM_EXPRS_CLAUSES,	/* of a scan, those that the program was made from */
 } ZmExprsItem;
 
 typedef struct ZmCounters
 {
 	uint64 read;
 	uint64 skipped;
+	uint64 summarized;
 	uint64 unbounded; /* read, and without usable collated bounds */
 } ZmCounters;
 
@@ -51,14 +51,17 @@ typedef struct ZmSearch
 
 extern void zm_search_begin(ZmSearch *search, CustomScanState *node,
 							Relation heap, int eflags);
+extern Datum zm_search_argument(void *arg, int number, bool *isnull);
 extern bool zm_search_recheck(ZmSearch *search, TupleTableSlot *slot);
 extern void zm_search_start(ZmSearch *search, ZmReader *reader);
 extern void zm_search_count(ZmSearch *search, const ZmSpan *span,
 							uint64 *counter);
 extern void zm_search_count_rest(ZmSearch *search);
 extern void zm_search_end(ZmSearch *search);
-extern void zm_search_explain(ZmSearch *search, List *ancestors,
+extern void zm_search_explain(ZmSearch *search, List *clauses, List *ancestors,
 							  ExplainState *es);
+extern void zm_explain_counter(const char *label, uint64 count,
+							   ExplainState *es);
 extern void zm_explain_clauses(const char *label, List *clauses,
 							   CustomScanState *node, List *ancestors,
 							   ExplainState *es);

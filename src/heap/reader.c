@@ -113,6 +113,7 @@ choose_tuples(ZmReader *reader, ZmVerdict verdict)
 	zm_test_for_old_snapshot(reader->snapshot, reader->heap, page);
 
 	reader->count = zm_page_tuples(page, reader->offsets);
+	reader->verdict = verdict;
 	reader->exact = verdict == ZM_ALL;
 
 	/* A serializable reader must meet every tuple, to find its conflicts. */

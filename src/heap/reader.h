@@ -24,7 +24,8 @@ typedef struct ZmReader
 
 	/* The current page, which is pinned, and its visible candidates. */
 	Buffer buffer;
-	bool exact; /* they need not be tested against the condition */
+	ZmVerdict verdict; /* on its zone */
+	bool exact;		   /* they need not be tested against the condition */
 	int count;
 	int next;
 	OffsetNumber offsets[MaxHeapTuplesPerPage];

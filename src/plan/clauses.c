@@ -12,14 +12,12 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
-#include "optimizer/optimizer.h"
-#include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "plan/clauses.h"
+#include "predicate/mapping.h"
 
 typedef struct Compiler
 {
@@ -39,35 +37,6 @@ void
 zm_plan_close(ZmIndex *index)
 {
 	index_close(index->rel, NoLock);
-}
-
-/* The first column at or after "from" that the operand is, or NULL. */
-static const ZmColumn *
-next_column(const ZmMatch *match, Node *operand, int from)
-{
-	for (int i = from; i < match->index->ncolumns; i++)
-	{
-		if (match_index_to_operand(operand, i, match->info))
-			return &match->index->columns[i];
-	}
-	return NULL;
-}
-
-const ZmColumn *
-zm_match_column(const ZmMatch *match, Node *operand)
-{
-	return next_column(match, operand, 0);
-}
-
-/* Does the expression have one value for the whole of a scan? */
-static bool
-is_argument(const ZmMatch *match, Node *expr)
-{
-	if (IsA(expr, Const) || IsA(expr, Param))
-		return true;
-	return !bms_is_member((int) match->info->rel->relid,
-						  pull_varnos(match->root, expr)) &&
-		   !contain_volatile_functions(expr) && !contain_subplans(expr);
 }
 
 static void
@@ -96,56 +65,51 @@ emit_on_column(Compiler *compiler, ZmInstruction instruction,
 	emit(compiler, instruction);
 }
 
+/* Such as "ts::date = $1". */
 static bool
-collation_fits(const ZmColumn *column, Oid collation)
+compile_mapped(Compiler *compiler, ZmOpcode opcode, Oid opno, Node *operand,
+			   Node *argument)
 {
-	return !OidIsValid(column->collation) || column->collation == collation;
-}
+	ZmInstruction instruction = {.opcode = opcode};
+	const ZmColumn *column =
+		zm_match_mapping(compiler->match, operand, &instruction.steps);
+	ZmColumn result;
 
-/* Fills in the strategy and type, if the operator is one of the column's. */
-static bool
-look_up_operator(const ZmMatch *match, const ZmColumn *column, Oid opno,
-				 ZmInstruction *instruction)
-{
-	Oid family = match->info->opfamily[column->number];
-	bool negated = !op_in_opfamily(opno, family);
-	Oid left_type;
-
-	if (negated)
-	{
-		opno = get_negator(opno);
-		if (!OidIsValid(opno) ||
-			get_op_opfamily_strategy(opno, family) != BTEqualStrategyNumber)
-			return false;
-	}
-	get_op_opfamily_properties(opno, family, false, &instruction->strategy,
-							   &left_type, &instruction->type);
-	if (negated)
-		instruction->strategy = ZM_NOT_EQUAL_STRATEGY;
-	return left_type == column->input_type &&
-		   zm_comparison_supported(column, instruction->type);
+	if (column == NULL)
+		return false;
+	result = zm_mapping_stand_in(column, exprType(operand));
+	if (!zm_match_operator(compiler->match, &result, opno, InvalidOid,
+						   &instruction) ||
+		!zm_is_argument(compiler->match, argument))
+		return false;
+	compiler->exact = false;
+	emit_on_column(compiler, instruction, column, argument);
+	return true;
 }
 
 static bool
 compile_oriented(Compiler *compiler, ZmOpcode opcode, Oid opno, Oid collation,
 				 Node *operand, Node *argument)
 {
-	const ZmMatch *match = compiler->match;
+	ZmMatch *match = compiler->match;
 	ZmInstruction instruction = {.opcode = opcode};
+	int narguments = list_length(match->arguments);
+	const ZmColumn *column = NULL;
 
-	for (const ZmColumn *column = next_column(match, operand, 0);
-		 column != NULL;
-		 column = next_column(match, operand, column->number + 1))
+	while ((column = zm_match_next_column(match, operand, column)) != NULL)
 	{
-		if (!OidIsValid(opno) || !collation_fits(column, collation) ||
-			!look_up_operator(match, column, opno, &instruction))
+		if (!zm_match_operator(match, column, opno, collation, &instruction))
 			continue;
-		if (!is_argument(match, argument))
+		if (!zm_is_argument(match, argument))
 			return false;
 		compiler->exact &= zm_comparison_is_exact(column, instruction.type);
 		emit_on_column(compiler, instruction, column, argument);
 		return true;
 	}
+
+	if (compile_mapped(compiler, opcode, opno, operand, argument))
+		return true;
+	match->arguments = list_truncate(match->arguments, narguments);
 	return false;
 }
 
@@ -174,8 +138,8 @@ compile_prefix(Compiler *compiler, Oid function, Oid collation, List *args)
 
 	column = zm_match_column(compiler->match, linitial(args));
 	if (column == NULL || column->order != ZM_ORDER_BYTES ||
-		!collation_fits(column, collation) ||
-		!is_argument(compiler->match, lsecond(args)))
+		!zm_collation_fits(column, collation) ||
+		!zm_is_argument(compiler->match, lsecond(args)))
 		return false;
 	compiler->exact = false;
 	emit_on_column(compiler, instruction, column, lsecond(args));
@@ -321,7 +285,7 @@ compile_term(Compiler *compiler, Node *clause)
 		return true;
 
 	/* Such as the first half of "$1 IS NULL OR column = $1". */
-	if (ninstructions > 0 && is_argument(match, clause))
+	if (ninstructions > 0 && zm_is_argument(match, clause))
 	{
 		emit_on_column(compiler, (ZmInstruction){.opcode = ZM_OP_BOOLEAN}, NULL,
 					   clause);

@@ -35,6 +35,17 @@ extern ZmIndex *zm_plan_open(const IndexOptInfo *info);
 extern void zm_plan_close(ZmIndex *index);
 extern ZmMatch *zm_match_clauses(PlannerInfo *root, IndexOptInfo *info,
 								 ZmIndex *index, List *rinfos);
+
+/* operands.c */
 extern const ZmColumn *zm_match_column(const ZmMatch *match, Node *operand);
+extern const ZmColumn *zm_match_next_column(const ZmMatch *match, Node *operand,
+											const ZmColumn *after);
+extern const ZmColumn *zm_match_mapping(ZmMatch *match, Node *expr,
+										List **steps);
+extern bool zm_is_argument(const ZmMatch *match, Node *expr);
+extern bool zm_collation_fits(const ZmColumn *column, Oid collation);
+extern bool zm_match_operator(const ZmMatch *match, const ZmColumn *column,
+							  Oid opno, Oid collation,
+							  ZmInstruction *instruction);
 
 #endif /* ZM_CLAUSES_H */

@@ -54,17 +54,43 @@ zm_usable_indexes(PlannerInfo *root, RelOptInfo *rel)
 	return indexes != NIL && rel_is_suitable(root, rel) ? indexes : NIL;
 }
 
-IndexOptInfo *
-zm_find_index(RelOptInfo *rel, Oid oid)
+/* A path with no costs.  It names the index only: see zm_match_path(). */
+CustomPath *
+zm_make_path(const ZmMatch *match, const CustomPathMethods *methods,
+			 ParamPathInfo *param_info)
 {
+	RelOptInfo *rel = match->info->rel;
+	CustomPath *custom = makeNode(CustomPath);
+	Path *path = &custom->path;
+
+	path->pathtype = T_CustomScan;
+	path->parent = rel;
+	path->pathtarget = rel->reltarget;
+	path->param_info = param_info;
+	path->parallel_safe = rel->consider_parallel;
+	path->rows = param_info != NULL ? param_info->ppi_rows : rel->rows;
+	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	custom->custom_private = list_make1(list_make1_oid(match->info->indexoid));
+	custom->methods = methods;
+	return custom;
+}
+
+/*
+ * Matches the clauses of a chosen path, which are final and in order only now.
+ * The caller closes the index.
+ */
+ZmMatch *
+zm_match_path(PlannerInfo *root, const CustomPath *path, List *rinfos)
+{
+	Oid oid = linitial_oid(linitial(path->custom_private));
 	ListCell *cell;
 
-	foreach(cell, rel->indexlist)
+	foreach(cell, path->path.parent->indexlist)
 	{
 		IndexOptInfo *info = lfirst(cell);
 
 		if (info->indexoid == oid)
-			return info;
+			return zm_match_clauses(root, info, zm_plan_open(info), rinfos);
 	}
 	elog(ERROR, "index %u is not among those of the planned relation", oid);
 }
@@ -88,6 +114,7 @@ zm_make_plan(const ZmMatch *match, const CustomScanMethods *methods,
 	}
 
 	plan->scan.plan.targetlist = tlist;
+	plan->scan.scanrelid = match->info->rel->relid;
 	plan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	plan->methods = methods;
 	plan->custom_private =

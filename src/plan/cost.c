@@ -37,8 +37,8 @@ typedef struct Guess
 } Guess;
 
 /* An estimate would tell the user of rows that a policy or a view hides. */
-static bool
-may_probe(const ZmMatch *match)
+bool
+zm_may_probe(const ZmMatch *match)
 {
 	PlannerInfo *root = match->root;
 
@@ -65,7 +65,7 @@ overlap_of(Guess *guess, int column)
 	if (!guess->measured &&
 		!zm_overlap_holds(&guess->overlap, &index->columns[column]))
 	{
-		if (!may_probe(guess->match))
+		if (!zm_may_probe(guess->match))
 			return guess->heap_zones;
 		guess->overlap = zm_overlap_measure(index, (ZmZone) guess->heap_zones);
 		guess->measured = true;
@@ -184,8 +184,9 @@ guess_clauses(const ZmMatch *match, List *clauses, double heap_zones)
 	return best;
 }
 
-static Datum
-fetch_constant(void *arg, int number, bool *isnull)
+/* A ZmArgumentFetcher over the results of zm_reduce_arguments(). */
+Datum
+zm_fetch_constant(void *arg, int number, bool *isnull)
 {
 	const Const *constant = castNode(Const, ((Node **) arg)[number]);
 
@@ -193,10 +194,11 @@ fetch_constant(void *arg, int number, bool *isnull)
 	return constant->constvalue;
 }
 
-static bool
-reduce_arguments(const ZmMatch *match, const ZmClause *clause, Node **values)
+/* Can these arguments be taken for constants?  Stores those in values. */
+bool
+zm_reduce_arguments(const ZmMatch *match, int first, int end, Node **values)
 {
-	for (int i = clause->first_argument; i < clause->end_argument; i++)
+	for (int i = first; i < end; i++)
 	{
 		values[i] = list_nth(match->arguments, i);
 		if (!IsA(values[i], Const))
@@ -211,7 +213,7 @@ static ZmEstimate
 estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 {
 	Node **values = palloc(sizeof(Node *) * list_length(match->arguments));
-	bool probe = may_probe(match);
+	bool probe = zm_may_probe(match);
 	List *known = NIL;
 	List *unknown = NIL;
 	ZmEstimate guessed;
@@ -222,11 +224,19 @@ estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 	{
 		ZmClause *clause = lfirst(cell);
 
-		if (probe && reduce_arguments(match, clause, values))
+		if (probe && zm_reduce_arguments(match, clause->first_argument,
+										 clause->end_argument, values))
 			known = list_concat(known, clause->program);
 		else
 			unknown = lappend(unknown, clause);
 	}
+
+	if (match->clauses == NIL && !match->index->partial)
+		return (ZmEstimate){.zones = (double) heap_zones,
+							.whole_zones = (double) heap_zones,
+							.runs = 1,
+							.index_pages = (double) heap_zones /
+										   (double) match->index->span[1]};
 
 	if (unknown != NIL || !probe)
 	{
@@ -236,7 +246,7 @@ estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 	}
 	found = zm_estimate(
 		match->index,
-		zm_program_run(known, match->index->columns, fetch_constant, values),
+		zm_program_run(known, match->index->columns, zm_fetch_constant, values),
 		heap_zones);
 	if (unknown == NIL)
 		return found;

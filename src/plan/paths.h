@@ -13,11 +13,20 @@
 extern bool zm_enable;
 
 extern List *zm_usable_indexes(PlannerInfo *root, RelOptInfo *rel);
-extern IndexOptInfo *zm_find_index(RelOptInfo *rel, Oid oid);
+extern CustomPath *zm_make_path(const ZmMatch *match,
+								const CustomPathMethods *methods,
+								ParamPathInfo *param_info);
+extern ZmMatch *zm_match_path(PlannerInfo *root, const CustomPath *path,
+							  List *rinfos);
 extern CustomScan *zm_make_plan(const ZmMatch *match,
 								const CustomScanMethods *methods, List *tlist);
 
 /* scan_path.c */
 extern void zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel);
+
+/* aggregate_path.c */
+extern void zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
+								   RelOptInfo *grouped_rel,
+								   GroupPathExtraData *extra);
 
 #endif /* ZM_PATHS_H */

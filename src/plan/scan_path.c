@@ -12,20 +12,15 @@
 #include "exec/nodes.h"
 #include "plan/paths.h"
 
-/* The path names the index only: the clauses are final just now. */
 static Plan *
 plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 		  List *rinfos, List *children)
 {
-	IndexOptInfo *info =
-		zm_find_index(rel, linitial_oid(linitial(path->custom_private)));
-	ZmIndex *index = zm_plan_open(info);
-	ZmMatch *match = zm_match_clauses(root, info, index, rinfos);
+	ZmMatch *match = zm_match_path(root, path, rinfos);
 	CustomScan *plan = zm_make_plan(match, &zm_scan_methods, tlist);
 
-	plan->scan.scanrelid = rel->relid;
 	plan->scan.plan.qual = extract_actual_clauses(match->residual, false);
-	zm_plan_close(index);
+	zm_plan_close(match->index);
 	return &plan->scan.plan;
 }
 
@@ -40,17 +35,11 @@ add_scan_path(const ZmMatch *match)
 	PlannerInfo *root = match->root;
 	RelOptInfo *rel = match->info->rel;
 	ZmSearchCost cost = zm_cost_search(match, 1);
-	CustomPath *custom = makeNode(CustomPath);
-	Path *path = &custom->path;
+	Path *path =
+		&zm_make_path(match, &scan_path_methods,
+					  get_baserel_parampathinfo(root, rel, rel->lateral_relids))
+			 ->path;
 	QualCost residual;
-
-	path->pathtype = T_CustomScan;
-	path->parent = rel;
-	path->pathtarget = rel->reltarget;
-	path->param_info =
-		get_baserel_parampathinfo(root, rel, rel->lateral_relids);
-	path->parallel_safe = rel->consider_parallel;
-	path->rows = path->param_info ? path->param_info->ppi_rows : rel->rows;
 
 	cost_qual_eval(&residual, match->residual, root);
 	path->startup_cost =
@@ -60,9 +49,6 @@ add_scan_path(const ZmMatch *match)
 					   cost.rows * (cpu_tuple_cost + residual.per_tuple) +
 					   path->rows * rel->reltarget->cost.per_tuple;
 
-	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	custom->custom_private = list_make1(list_make1_oid(match->info->indexoid));
-	custom->methods = &scan_path_methods;
 	add_path(rel, path);
 }
 

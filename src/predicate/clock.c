@@ -13,14 +13,12 @@
 #define EPOCH_SECONDS \
 	((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
 
-/* More than any offset, which a POSIX zone can make a week, plus a day. */
-#define REACH (9 * USECS_PER_DAY)
-
 /* Is the time far enough from the ends of the range to compute with? */
 bool
 zm_clock_is_safe(int64 time)
 {
-	return time > MIN_TIMESTAMP + 4 * REACH && time < END_TIMESTAMP - 4 * REACH;
+	return time > MIN_TIMESTAMP + 4 * ZM_CLOCK_REACH &&
+		   time < END_TIMESTAMP - 4 * ZM_CLOCK_REACH;
 }
 
 /* The first change after a finite instant, or infinity, and the offset. */
@@ -56,7 +54,7 @@ zm_clock_offsets_near(pg_tz *zone, int64 time)
 {
 	ZmOffsets offsets = {PG_INT64_MAX, PG_INT64_MIN};
 
-	for (TimestampTz at = time - REACH; at <= time + REACH;)
+	for (TimestampTz at = time - ZM_CLOCK_REACH; at <= time + ZM_CLOCK_REACH;)
 	{
 		int64 offset;
 

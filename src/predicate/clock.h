@@ -8,6 +8,9 @@
 #include "datatype/timestamp.h"
 #include "pgtime.h"
 
+/* More than any offset, which a POSIX zone can make a week, plus a day. */
+#define ZM_CLOCK_REACH (9 * USECS_PER_DAY)
+
 /* Microseconds that local time is ahead of UTC. */
 typedef struct ZmOffsets
 {

@@ -6,7 +6,7 @@
 
 #include "miscadmin.h"
 
-#include "predicate/program.h"
+#include "predicate/mapping.h"
 
 typedef struct Run
 {
@@ -20,9 +20,10 @@ typedef struct Run
 List *
 zm_instruction_encode(ZmInstruction instruction)
 {
-	return list_make5_int(instruction.opcode, instruction.operand,
-						  instruction.column, instruction.strategy,
-						  (int) instruction.type);
+	return list_concat(list_make5_int(instruction.opcode, instruction.operand,
+									  instruction.column, instruction.strategy,
+									  (int) instruction.type),
+					   instruction.steps);
 }
 
 ZmInstruction
@@ -32,7 +33,8 @@ zm_instruction_decode(const List *encoded)
 						   .operand = list_nth_int(encoded, 1),
 						   .column = list_nth_int(encoded, 2),
 						   .strategy = list_nth_int(encoded, 3),
-						   .type = (Oid) list_nth_int(encoded, 4)};
+						   .type = (Oid) list_nth_int(encoded, 4),
+						   .steps = list_copy_tail(encoded, 5)};
 }
 
 static ZmInstruction
@@ -54,9 +56,8 @@ skip_terms(Run *run, int count)
 }
 
 static ZmCond *
-run_with_argument(Run *run, ZmInstruction next)
+run_with_argument(Run *run, ZmInstruction next, const ZmColumn *column)
 {
-	const ZmColumn *column = &run->columns[next.column];
 	bool isnull;
 	Datum value = run->fetch(run->arg, next.operand, &isnull);
 
@@ -80,6 +81,19 @@ run_with_argument(Run *run, ZmInstruction next)
 		default:
 			elog(ERROR, "unrecognized zonemap opcode: %d", (int) next.opcode);
 	}
+}
+
+static ZmCond *
+run_mapped(Run *run, ZmInstruction next, const ZmColumn *column)
+{
+	ZmMapping *mapping = zm_mapping_create(next.steps, run->fetch, run->arg);
+	ZmColumn result;
+
+	if (mapping == NULL)
+		return zm_cond_make(ZM_COND_FALSE, NULL);
+	result = zm_mapping_stand_in(column, zm_mapping_result_type(mapping));
+	return zm_cond_unmap(run_with_argument(run, next, &result), mapping,
+						 column);
 }
 
 static ZmCond *run_term(Run *run);
@@ -127,7 +141,9 @@ run_term(Run *run)
 		case ZM_OP_NOT_NULL:
 			return zm_cond_make(ZM_COND_NOT_NULL, &run->columns[next.column]);
 		default:
-			return run_with_argument(run, next);
+			if (next.steps != NIL)
+				return run_mapped(run, next, &run->columns[next.column]);
+			return run_with_argument(run, next, &run->columns[next.column]);
 	}
 }
 

@@ -33,7 +33,8 @@ typedef struct ZmInstruction
 	int operand;
 	int column;
 	int strategy;
-	Oid type; /* of the value compared with */
+	Oid type;	 /* of the value compared with */
+	List *steps; /* of a mapping to apply to the column first, or NIL */
 } ZmInstruction;
 
 typedef Datum (*ZmArgumentFetcher)(void *arg, int number, bool *isnull);

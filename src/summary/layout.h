@@ -114,6 +114,14 @@ extern bool zm_entry_is_outdated(const ZmLayout *layout, const char *entry);
 extern void zm_entry_print_column(const ZmLayout *layout, const char *entry,
 								  const ZmColumn *column, StringInfo json);
 
+/* If the entry is sealed, is this just what min() or max() gives? */
+static inline bool
+zm_limit_is_answer(const ZmColumn *column, const ZmLimit *limit)
+{
+	return limit->bound.flags == ZM_BOUND_PRESENT &&
+		   column->string != ZM_STRING_BPCHAR;
+}
+
 /* outer.c */
 extern bool zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit,
 							  ZmSide side, Datum *value);

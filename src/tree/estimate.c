@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "utils/memutils.h"
 
 #include "tree/estimate.h"
@@ -108,16 +110,21 @@ zm_estimate(ZmIndex *index, const ZmCond *cond, ZmZone heap_zones)
 	return walk.total;
 }
 
-/* Copies the entry of a zone with rows, about this far through the tree. */
-static bool
-sample_zone(ZmIndex *index, ZmVisit *visit, ZmZone zone, ZmSpan *span)
+/* Finds a zone with rows, for the i'th of nsamples from all over the table. */
+bool
+zm_sample_zone(ZmIndex *index, ZmVisit *visit, int i, int nsamples,
+			   ZmZone heap_zones, ZmSpan *span)
 {
+	/* Steps of the golden ratio never fall in with a period in the data. */
+	double jitter = fmod(0.5 + i * 0.6180339887, 1.0);
+	ZmZone zone = (ZmZone) ((i + jitter) * (double) heap_zones / nsamples);
+
 	zm_visit(visit, index, &zm_cond_true, NULL);
 	while (visit->count > 0)
 	{
-		for (int i = 0; i < visit->count; i++)
+		for (int hit = 0; hit < visit->count; hit++)
 		{
-			*span = zm_visit_span(visit, index, i);
+			*span = zm_visit_span(visit, index, hit);
 			if (zm_span_end(index, span) > zone)
 				break;
 		}
@@ -148,9 +155,10 @@ zm_overlap_measure(ZmIndex *index, ZmZone heap_zones)
 	{
 		ZmSpan span;
 
-		if (!sample_zone(index, visit,
-						 (2 * i + 1) * heap_zones / (2 * nsamples), &span))
+		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &span))
 			continue;
+		if (zm_entry_state(span.entry) == ZM_SEALED)
+			overlap.sealed_share += 1.0F / (float4) nsamples;
 		for (int c = 0; c < index->ncolumns; c++)
 		{
 			const ZmColumn *column = &index->columns[c];
@@ -187,6 +195,8 @@ zm_overlap_read(const ZmIndex *index)
 	ZmOverlap overlap = zm_page_meta(BufferGetPage(buffer))->overlap;
 
 	UnlockReleaseBuffer(buffer);
+	if (!(overlap.sealed_share >= 0))
+		overlap.sealed_share = 0;
 	for (int c = 0; c < index->ncolumns; c++)
 	{
 		/* This catches a NaN too. */

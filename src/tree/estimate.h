@@ -17,6 +17,8 @@ typedef struct ZmEstimate
 
 extern ZmEstimate zm_estimate(ZmIndex *index, const ZmCond *cond,
 							  ZmZone heap_zones);
+extern bool zm_sample_zone(ZmIndex *index, ZmVisit *visit, int i, int nsamples,
+						   ZmZone heap_zones, ZmSpan *span);
 extern ZmOverlap zm_overlap_read(const ZmIndex *index);
 extern ZmOverlap zm_overlap_measure(ZmIndex *index, ZmZone heap_zones);
 extern bool zm_overlap_holds(const ZmOverlap *overlap, const ZmColumn *column);

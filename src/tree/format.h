@@ -81,6 +81,7 @@ typedef struct ZmStoredField
 typedef struct ZmOverlap
 {
 	uint32 zones; /* how many zones the tree reached when this was measured */
+	float4 sealed_share;			/* of the zones that have rows */
 	float4 columns[INDEX_MAX_KEYS]; /* zones that a typical value falls in */
 	ZmVersionId versions[INDEX_MAX_KEYS]; /* that a collated one holds for */
 } ZmOverlap;

@@ -1,0 +1,453 @@
+/*
+ * aggregate.c
+ *	  The Zonemap Aggregate node: partial aggregates from seals and heap rows.
+ *
+ * Walking down from the root, the node takes each entry that the condition
+ * wholly includes, that lies in one group and whose seal it can trust.  The
+ * zones that are left are read.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "exec/columns.h"
+#include "exec/groups.h"
+#include "exec/nodes.h"
+#include "heap/visibility.h"
+
+/* An aggregate of the query. */
+typedef struct Output
+{
+	ZmTransition *transition;
+	int input; /* 0 for count(*), which uses none */
+} Output;
+
+typedef struct ZmAggregateState
+{
+	CustomScanState node;
+	ZmSearch search;
+	ZmCursor cursor;
+	ZmReader reader;
+	ZmVisibility visibility;
+	ZmPageRows rows;
+	MemoryContext scratch;
+
+	bool use_seals;
+	bool started;
+	bool walked;   /* the cursor is at its end */
+	bool finished; /* and the last zone has been read */
+	ZmGroups groups;
+	ZmGroup *to_emit;
+
+	ZmPageColumn **key_values;
+	NullableDatum *keys; /* of the row or entry at hand */
+	ZmInput inputs[INDEX_MAX_KEYS];
+	ZmPageColumn *input_values[INDEX_MAX_KEYS];
+	int noutputs;
+	Output *outputs;
+} ZmAggregateState;
+
+static CustomScan *
+plan_of(const ZmAggregateState *state)
+{
+	return (CustomScan *) state->node.ss.ps.plan;
+}
+
+static void *
+private_item(const ZmAggregateState *state, ZmAggregateItem item)
+{
+	return list_nth(plan_of(state)->custom_private, item);
+}
+
+static List *
+carried(const ZmAggregateState *state, ZmAggregateCargo cargo)
+{
+	List *tlist = plan_of(state)->custom_scan_tlist;
+	TargetEntry *entry =
+		list_nth(tlist, list_length(tlist) - ZM_CARGO_COUNT + (int) cargo);
+
+	return castNode(RowExpr, entry->expr)->args;
+}
+
+static bool
+entry_has_one_group(ZmAggregateState *state, const ZmLayout *layout,
+					const char *entry)
+{
+	for (int i = 0; i < state->groups.nkeys; i++)
+	{
+		if (!zm_group_of_entry(&state->groups.keys[i], layout, entry,
+							   &state->keys[i]))
+			return false;
+	}
+	return true;
+}
+
+static bool
+entry_answers(const ZmAggregateState *state, const ZmLayout *layout,
+			  const char *entry)
+{
+	for (int i = 0; i < state->groups.ninputs; i++)
+	{
+		if (!zm_entry_answers(&state->inputs[i], layout, entry))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * The cursor's copy of the entry is too old to count from, but its bounds hold
+ * for all the rows that we see, and so decide the verdict and the group.
+ */
+static bool
+take_summary(ZmAggregateState *state, const ZmSpan *span)
+{
+	const ZmIndex *index = state->search.index;
+	const ZmLayout *layout = zm_layout(index, span->page.level);
+	ZmEntrySpace entry;
+	ZmGroup *group;
+
+	if (!entry_has_one_group(state, layout, span->entry) ||
+		!zm_read_sealed(&state->visibility, span->page, span->slot,
+						entry.data) ||
+		!entry_answers(state, layout, entry.data))
+		return false;
+	if (zm_entry_is_empty(layout, entry.data))
+		return true;
+
+	group = zm_groups_find(&state->groups, state->keys);
+	group->rows += (int64) zm_entry_rows(layout, entry.data);
+	for (int i = 0; i < state->groups.ninputs; i++)
+		zm_accumulate_entry(&state->inputs[i], &group->accumulators[i], layout,
+							entry.data,
+							zm_zone_start(index, zm_span_first(index, span)),
+							state->groups.context);
+	return true;
+}
+
+static bool
+try_summary(ZmAggregateState *state, const ZmSpan *span)
+{
+	MemoryContext old;
+	bool taken;
+
+	if (!state->use_seals || span->verdict != ZM_ALL ||
+		zm_entry_state(span->entry) != ZM_SEALED)
+		return false;
+
+	old = MemoryContextSwitchTo(state->scratch);
+	taken = take_summary(state, span);
+	MemoryContextSwitchTo(old);
+	MemoryContextReset(state->scratch);
+	return taken;
+}
+
+/* Takes summaries until there is a zone to read, or no room for more groups. */
+static bool
+next_zone(void *arg, ZmBlockRange *range)
+{
+	ZmAggregateState *state = arg;
+	ZmSearch *search = &state->search;
+	ZmSpan span;
+
+	while (!zm_groups_are_full(&state->groups))
+	{
+		if (!zm_cursor_next(&state->cursor, &span))
+		{
+			zm_search_count_rest(search);
+			state->walked = true;
+			break;
+		}
+		if (try_summary(state, &span))
+			zm_search_count(search, &span, &search->counters.summarized);
+		else if (span.page.level > 0)
+			zm_cursor_descend(&state->cursor, &span);
+		else
+		{
+			zm_search_count(search, &span, &search->counters.read);
+			*range = zm_span_blocks(search->index, &span);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void
+keys_of_row(ZmAggregateState *state, int row, NullableDatum *keys)
+{
+	for (int i = 0; i < state->groups.nkeys; i++)
+		keys[i] = zm_group_of_value(&state->groups.keys[i],
+									state->key_values[i]->values[row],
+									state->key_values[i]->nulls[row]);
+}
+
+/* Adds the gathered rows, a run of one group at a time. */
+static void
+add_rows(ZmAggregateState *state)
+{
+	BlockNumber block = BufferGetBlockNumber(state->reader.buffer);
+	NullableDatum *keys = state->keys;
+	int count = state->rows.count;
+
+	if (count > 0)
+		keys_of_row(state, 0, keys);
+	for (int start = 0, end; start < count; start = end)
+	{
+		ZmGroup *group = zm_groups_find(&state->groups, keys);
+
+		for (end = state->groups.nkeys > 0 ? start + 1 : count; end < count;
+			 end++)
+		{
+			keys_of_row(state, end, keys);
+			if (!zm_group_matches(&state->groups, group->keys, keys))
+				break;
+		}
+
+		group->rows += end - start;
+		for (int i = 0; i < state->groups.ninputs; i++)
+			zm_accumulate_values(&state->inputs[i], &group->accumulators[i],
+								 state->input_values[i]->values + start,
+								 state->input_values[i]->nulls + start,
+								 end - start, block, state->groups.context);
+	}
+}
+
+/* Goes on until the end, or until the groups must be handed over. */
+static void
+fill_groups(ZmAggregateState *state)
+{
+	zm_groups_clear(&state->groups);
+	while (!state->finished && !zm_groups_are_full(&state->groups))
+	{
+		if (zm_page_rows_gather(&state->rows))
+		{
+			MemoryContext old = MemoryContextSwitchTo(state->scratch);
+
+			add_rows(state);
+			MemoryContextSwitchTo(old);
+			MemoryContextReset(state->scratch);
+		}
+		else if (!zm_reader_next_page(&state->reader))
+		{
+			state->finished = state->walked;
+			zm_reader_rewind(&state->reader);
+		}
+	}
+	state->to_emit = state->groups.first;
+}
+
+static void
+start(ZmAggregateState *state)
+{
+	ZmSearch *search = &state->search;
+	List *keys = private_item(state, ZM_AGGREGATE_KEYS);
+	MemoryContext old;
+
+	zm_search_start(search, &state->reader);
+	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
+	for (int i = 0; i < state->groups.nkeys; i++)
+		zm_group_key_init(&state->groups.keys[i], list_nth(keys, i),
+						  search->index->columns, zm_search_argument, search);
+	MemoryContextSwitchTo(old);
+
+	state->use_seals = state->rows.qual_follows &&
+					   zm_seals_usable(search->index, state->reader.snapshot);
+	zm_visibility_end(&state->visibility);
+	zm_visibility_begin(&state->visibility, search->index, search->heap);
+	zm_cursor_start(&state->cursor, search->cond);
+	state->walked = state->finished = false;
+	state->to_emit = NULL;
+	state->started = true;
+}
+
+static TupleTableSlot *
+emit(ZmAggregateState *state, const ZmGroup *group)
+{
+	TupleTableSlot *slot = state->node.ss.ss_ScanTupleSlot;
+	ExprContext *context = state->node.ss.ps.ps_ExprContext;
+	int nkeys = state->groups.nkeys;
+	MemoryContext old;
+
+	ExecClearTuple(slot);
+	ResetExprContext(context);
+	old = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
+	{
+		NullableDatum value = {.isnull = true};
+
+		if (i < nkeys)
+			value = group->keys[i];
+		else if (i < nkeys + state->noutputs)
+		{
+			const Output *output = &state->outputs[i - nkeys];
+
+			value = zm_transition_state(
+				output->transition, &state->inputs[output->input],
+				group->accumulators + output->input, group->rows);
+		}
+		slot->tts_values[i] = value.value;
+		slot->tts_isnull[i] = value.isnull;
+	}
+	MemoryContextSwitchTo(old);
+
+	context->ecxt_scantuple = ExecStoreVirtualTuple(slot);
+	return ExecProject(state->node.ss.ps.ps_ProjInfo);
+}
+
+static TupleTableSlot *
+aggregate_exec(CustomScanState *node)
+{
+	ZmAggregateState *state = (ZmAggregateState *) node;
+	const ZmGroup *group;
+
+	if (!state->started)
+		start(state);
+	if (state->to_emit == NULL && !state->finished)
+		fill_groups(state);
+	if (state->to_emit == NULL)
+		return NULL;
+
+	group = state->to_emit;
+	state->to_emit = group->next;
+	return emit(state, group);
+}
+
+static ZmPageColumn *
+values_of(ZmAggregateState *state, int column)
+{
+	return zm_page_rows_add_column(
+		&state->rows, &state->node.ss.ps, &state->search.index->columns[column],
+		list_nth(carried(state, ZM_CARGO_COLUMNS), column));
+}
+
+/* Notes what an aggregate needs of a column, and returns the input's number. */
+static int
+add_input(ZmAggregateState *state, ZmAggregateType type, int number)
+{
+	const ZmIndex *index = state->search.index;
+	const ZmColumn *column = &index->columns[number];
+	ZmInput *input = state->inputs;
+	int i = 0;
+
+	for (; i < state->groups.ninputs && input->column != column; i++)
+		input++;
+	state->groups.ninputs = Max(state->groups.ninputs, i + 1);
+	state->input_values[i] = values_of(state, number);
+
+	input->column = column;
+	if (type == ZM_AGG_MIN || type == ZM_AGG_MAX)
+		input->needs_extreme[type == ZM_AGG_MAX] = true;
+	else if (type != ZM_AGG_COUNT)
+	{
+		input->sum_type = zm_sum_type_of(column->input_type);
+		for (int level = 0; level < 2; level++)
+			input->sum_fields[level] =
+				zm_layout_find(zm_layout(index, level), column, &zm_sums_kind);
+	}
+	return i;
+}
+
+static void
+init_outputs(ZmAggregateState *state)
+{
+	List *keys = private_item(state, ZM_AGGREGATE_KEYS);
+	List *aggregates = private_item(state, ZM_AGGREGATE_OUTPUTS);
+	int nkeys = list_length(keys);
+
+	state->groups.nkeys = nkeys;
+	state->groups.keys = palloc(sizeof(ZmGroupKey) * nkeys);
+	state->key_values = palloc(sizeof(ZmPageColumn *) * nkeys);
+	state->keys = palloc(sizeof(NullableDatum) * nkeys);
+	for (int i = 0; i < nkeys; i++)
+		state->key_values[i] =
+			values_of(state, linitial_int(list_nth(keys, i)));
+
+	state->noutputs = list_length(aggregates);
+	state->outputs = palloc0(sizeof(Output) * state->noutputs);
+	for (int i = 0; i < state->noutputs; i++)
+	{
+		const List *encoded = list_nth(aggregates, i);
+		ZmAggregateType type = linitial_int(encoded);
+		TargetEntry *entry =
+			list_nth(plan_of(state)->custom_scan_tlist, nkeys + i);
+
+		state->outputs[i].transition =
+			zm_transition_create(castNode(Aggref, entry->expr), type);
+		if (type != ZM_AGG_COUNT_ROWS)
+			state->outputs[i].input =
+				add_input(state, type, lsecond_int(encoded));
+	}
+}
+
+static void
+aggregate_begin(CustomScanState *node, EState *estate, int eflags)
+{
+	ZmAggregateState *state = (ZmAggregateState *) node;
+	Relation heap = node->ss.ss_currentRelation;
+
+	zm_search_begin(&state->search, node, heap, eflags);
+	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
+		return;
+
+	state->scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap aggregate", ALLOCSET_DEFAULT_SIZES);
+	state->groups.context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap groups", ALLOCSET_DEFAULT_SIZES);
+	zm_cursor_init(&state->cursor, state->search.index, true);
+	zm_reader_begin(&state->reader, heap, estate->es_snapshot, state->scratch,
+					next_zone, state);
+	zm_page_rows_init(&state->rows, &state->reader, &node->ss.ps,
+					  carried(state, ZM_CARGO_RESIDUAL),
+					  boolVal(private_item(state, ZM_AGGREGATE_ALL_MATCHED)));
+	init_outputs(state);
+}
+
+static void
+aggregate_rescan(CustomScanState *node)
+{
+	((ZmAggregateState *) node)->started = false;
+}
+
+static void
+aggregate_end(CustomScanState *node)
+{
+	ZmAggregateState *state = (ZmAggregateState *) node;
+
+	zm_visibility_end(&state->visibility);
+	zm_reader_end(&state->reader);
+	zm_search_end(&state->search);
+}
+
+static void
+aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
+{
+	ZmAggregateState *state = (ZmAggregateState *) node;
+
+	zm_explain_clauses("Filter", carried(state, ZM_CARGO_RESIDUAL), node,
+					   ancestors, es);
+	zm_search_explain(&state->search, carried(state, ZM_CARGO_CLAUSES),
+					  ancestors, es);
+	zm_explain_counter("Zones Summarized", state->search.counters.summarized,
+					   es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = "Zonemap Aggregate",
+	.BeginCustomScan = aggregate_begin,
+	.ExecCustomScan = aggregate_exec,
+	.ReScanCustomScan = aggregate_rescan,
+	.EndCustomScan = aggregate_end,
+	.ExplainCustomScan = aggregate_explain,
+};
+
+static Node *
+aggregate_create(CustomScan *plan)
+{
+	return zm_node_create(sizeof(ZmAggregateState), &exec_methods, false);
+}
+
+const CustomScanMethods zm_aggregate_methods = {
+	.CustomName = "Zonemap Aggregate",
+	.CreateCustomScanState = aggregate_create,
+};

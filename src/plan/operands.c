@@ -1,0 +1,122 @@
+/*
+ * operands.c
+ *	  Matches expressions and operators to an index's columns.
+ */
+#include "postgres.h"
+
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "utils/lsyscache.h"
+
+#include "plan/clauses.h"
+#include "predicate/mapping.h"
+
+/* The first column after "after", which may be NULL, that the operand is. */
+const ZmColumn *
+zm_match_next_column(const ZmMatch *match, Node *operand, const ZmColumn *after)
+{
+	for (int i = after ? after->number + 1 : 0; i < match->index->ncolumns; i++)
+	{
+		if (match_index_to_operand(operand, i, match->info))
+			return &match->index->columns[i];
+	}
+	return NULL;
+}
+
+const ZmColumn *
+zm_match_column(const ZmMatch *match, Node *operand)
+{
+	return zm_match_next_column(match, operand, NULL);
+}
+
+/* Does the expression have one value for the whole of a scan? */
+bool
+zm_is_argument(const ZmMatch *match, Node *expr)
+{
+	if (IsA(expr, Const) || IsA(expr, Param))
+		return true;
+	return !bms_is_member((int) match->info->rel->relid,
+						  pull_varnos(match->root, expr)) &&
+		   !contain_volatile_functions(expr) && !contain_subplans(expr);
+}
+
+static const ZmColumn *
+match_steps(ZmMatch *match, Node *expr, int depth, List **steps)
+{
+	FuncExpr *call = (FuncExpr *) expr;
+	const ZmStepInfo *info =
+		IsA(expr, FuncExpr) ? zm_step_info(call->funcid) : NULL;
+	const ZmColumn *column;
+	Node *value;
+
+	if (info == NULL || depth == ZM_MAX_STEPS)
+		return NULL;
+
+	value = list_nth(call->args, info->value_arg);
+	column = zm_match_column(match, value);
+	if (column == NULL)
+		column = match_steps(match, value, depth + 1, steps);
+	if (column == NULL || column->order != ZM_ORDER_KEY)
+		return NULL;
+
+	*steps = lappend_int(*steps, (int) info->function);
+	*steps = lappend_int(*steps, list_length(match->arguments));
+	for (int i = 0; i < info->nargs; i++)
+	{
+		if (i == info->value_arg)
+			continue;
+		if (!zm_is_argument(match, list_nth(call->args, i)))
+			return NULL;
+		match->arguments = lappend(match->arguments, list_nth(call->args, i));
+	}
+	return column;
+}
+
+/*
+ * The column that the expression is a mapping of, or NULL.  Adds to the match's
+ * arguments, even if it fails.
+ */
+const ZmColumn *
+zm_match_mapping(ZmMatch *match, Node *expr, List **steps)
+{
+	*steps = NIL;
+	return match_steps(match, expr, 0, steps);
+}
+
+bool
+zm_collation_fits(const ZmColumn *column, Oid collation)
+{
+	return !OidIsValid(column->collation) || column->collation == collation;
+}
+
+/*
+ * Sets the strategy and the type, if the operator is of the column's family and
+ * is one that we can prune by.  The column may be a stand-in for a mapping.
+ */
+bool
+zm_match_operator(const ZmMatch *match, const ZmColumn *column, Oid opno,
+				  Oid collation, ZmInstruction *instruction)
+{
+	Oid family = match->info->opfamily[column->number];
+	bool negated;
+	Oid left_type;
+
+	if (!OidIsValid(opno) || !zm_collation_fits(column, collation))
+		return false;
+
+	negated = !op_in_opfamily(opno, family);
+	if (negated)
+	{
+		opno = get_negator(opno);
+		if (!OidIsValid(opno) ||
+			get_op_opfamily_strategy(opno, family) != BTEqualStrategyNumber)
+			return false;
+	}
+	get_op_opfamily_properties(opno, family, false, &instruction->strategy,
+							   &left_type, &instruction->type);
+	if (negated)
+		instruction->strategy = ZM_NOT_EQUAL_STRATEGY;
+	return left_type == column->input_type &&
+		   zm_comparison_supported(column, instruction->type);
+}

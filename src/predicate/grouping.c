@@ -1,0 +1,97 @@
+/*
+ * grouping.c
+ *	  Finds the group of a row, or the one group of all of an entry's rows.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+
+#include "predicate/grouping.h"
+
+static const NullableDatum null_group = {.isnull = true};
+
+/* "encoded" is a list of integers: the column, then the steps of any mapping. */
+void
+zm_group_key_init(ZmGroupKey *key, const List *encoded, const ZmColumn *columns,
+				  ZmArgumentFetcher fetch, void *arg)
+{
+	const ZmColumn *column = &columns[linitial_int(encoded)];
+	const ZmMapping *mapping;
+
+	*key = (ZmGroupKey){.column = column,
+						.mapped = list_length(encoded) > 1,
+						.len = column->type.len,
+						.byval = column->type.byval};
+	if (!key->mapped)
+		return;
+
+	mapping = zm_mapping_create(list_copy_tail(encoded, 1), fetch, arg);
+	key->bucket.mapping = mapping;
+	if (mapping != NULL)
+	{
+		bool is_date = zm_mapping_result_type(mapping) == DATEOID;
+
+		key->len = is_date ? sizeof(int32) : sizeof(int64);
+		key->byval = is_date || FLOAT8PASSBYVAL;
+	}
+}
+
+static bool
+group_of_times(ZmGroupKey *key, ZmKey first, ZmKey last, NullableDatum *group)
+{
+	int64 result;
+
+	if (!zm_bucket_of(&key->bucket, zm_key_to_int(first.high),
+					  zm_key_to_int(last.high), &result))
+		return false;
+	*group = (NullableDatum){
+		zm_time_to_datum(zm_mapping_result_type(key->bucket.mapping), result)};
+	return true;
+}
+
+NullableDatum
+zm_group_of_value(ZmGroupKey *key, Datum value, bool isnull)
+{
+	NullableDatum group = {value};
+	ZmKey time;
+
+	if (isnull || (key->mapped && key->bucket.mapping == NULL))
+		return null_group;
+	if (key->mapped)
+	{
+		time = zm_key_of_datum(key->column->type.key, value);
+		group_of_times(key, time, time, &group);
+	}
+	return group;
+}
+
+/* False unless every row under the entry, sealed or not, is in one group. */
+bool
+zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
+				  NullableDatum *group)
+{
+	const ZmColumn *column = key->column;
+	ZmLimit lower;
+	ZmLimit upper;
+
+	*group = null_group;
+	if ((key->mapped && key->bucket.mapping == NULL) ||
+		!zm_entry_limit(layout, entry, column, ZM_LOWER, &lower))
+		return true;
+
+	zm_entry_limit(layout, entry, column, ZM_UPPER, &upper);
+	if (zm_entry_nulls(layout, entry, column) != 0 ||
+		!zm_limit_is_answer(column, &lower) ||
+		!zm_limit_is_answer(column, &upper))
+		return false;
+
+	/* A bound may be a dead row's value, on which the functions would fail. */
+	if (key->mapped)
+		return zm_time_is_ordinary(column->input_type,
+								   zm_key_to_int(lower.key.high)) &&
+			   group_of_times(key, lower.key, upper.key, group);
+
+	group->isnull = false;
+	return zm_limit_compare(column, &lower, ZM_LOWER, &upper, ZM_UPPER) == 0 &&
+		   zm_limit_to_datum(column, &lower, ZM_LOWER, &group->value);
+}

@@ -1,0 +1,28 @@
+/*
+ * grouping.h
+ *	  Finds the group of a row, or the one group of all of an entry's rows.
+ */
+#ifndef ZM_GROUPING_H
+#define ZM_GROUPING_H
+
+#include "predicate/mapping.h"
+
+/* One GROUP BY item: an indexed column, or a mapping of one. */
+typedef struct ZmGroupKey
+{
+	const ZmColumn *column;
+	bool mapped;
+	ZmBucket bucket; /* its mapping is NULL if every result is */
+	int16 len;		 /* of the key's type */
+	bool byval;
+} ZmGroupKey;
+
+extern void zm_group_key_init(ZmGroupKey *key, const List *encoded,
+							  const ZmColumn *columns, ZmArgumentFetcher fetch,
+							  void *arg);
+extern NullableDatum zm_group_of_value(ZmGroupKey *key, Datum value,
+									   bool isnull);
+extern bool zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout,
+							  const char *entry, NullableDatum *group);
+
+#endif /* ZM_GROUPING_H */
