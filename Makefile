@@ -11,7 +11,9 @@ SHLIB_LINK += $(ICU_LIBS)
 # "setup" creates the extension and the helpers that the other tests share.
 REGRESS = setup $(filter-out setup zonemap--%,$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
 REGRESS_OPTS = --encoding=UTF8 --no-locale
-ISOLATION = $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
+
+# "helpers" does the same for the isolation tests.
+ISOLATION = helpers $(filter-out helpers,$(sort $(basename $(notdir $(wildcard test/specs/*.spec)))))
 ISOLATION_OPTS = --inputdir=test --load-extension=zonemap
 
 PG_CONFIG ?= pg_config

@@ -60,6 +60,7 @@ choose_tests() {
 	mapfile -t isolation_tests < <(chosen isolation "${isolation[@]}")
 	mapfile -t tap_tests < <(chosen tap "${tap[@]}")
 	[[ ${regress_tests[0]:-setup} == setup ]] || regress_tests=(setup "${regress_tests[@]}")
+	[[ ${isolation_tests[0]:-helpers} == helpers ]] || isolation_tests=(helpers "${isolation_tests[@]}")
 }
 
 # logged LOG COMMAND...: shows the output too, less the runners' chatter.

@@ -13,6 +13,7 @@
 
 #include "tree/grow.h"
 #include "tree/update.h"
+#include "tree/wait.h"
 #include "tree/wal.h"
 
 /* Puts a new root over the old, unless the tree reaches the zone by now. */
@@ -123,6 +124,8 @@ zm_close_entries_before(const ZmIndex *index, ZmAddress address, int end_slot)
 			break;
 
 		zm_close_entries_before(index, child, zm_layout(index, 1)->fanout);
+		if (child.level > 0)
+			zm_wait_point("close-before-inner-page");
 		zm_close_page(index, child);
 	}
 }
@@ -138,6 +141,7 @@ zm_leaf_for(ZmIndex *index, ZmZone zone, bool *created)
 	while (zone >= index->span[page.address.level + 1])
 	{
 		zm_unlock_page(&page);
+		zm_wait_point("grow-before-root");
 		add_root(index, zone);
 		zm_lock_root(&page, index, false);
 	}
@@ -156,7 +160,9 @@ zm_leaf_for(ZmIndex *index, ZmZone zone, bool *created)
 
 		if (child == ZM_NO_CHILD)
 		{
+			zm_wait_point("grow-before-child");
 			child = add_child(index, address, slot);
+			zm_wait_point("grow-before-close");
 			zm_close_entries_before(index, address, slot);
 			*created = true;
 		}

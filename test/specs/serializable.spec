@@ -1,0 +1,63 @@
+# Write skew: each transaction writes what the other has searched for, so one of
+# them must fail, however it searched.
+
+setup { CALL make_table(10); CALL make_index(1); }
+setup { CALL outlast_autovacuum(); }
+setup { VACUUM t; }
+
+# A search takes only the locks of the plan under test.
+setup
+{
+  CREATE FUNCTION search(way text, query text, OUT rows text[], OUT node text) LANGUAGE sql AS $$
+    SELECT rows, coalesce(node->>'Custom Plan Provider', node->>'Node Type') FROM run(query, way)
+  $$;
+  CREATE TABLE flag (raised bool);
+}
+teardown { DROP TABLE t, flag; DROP FUNCTION search; }
+
+session gate
+setup { CALL shut_gate(); }
+step open { CALL open_gate(); }
+teardown { CALL open_gate(); }
+
+# The writer reads the flag, which the reader raises: that is one of the two
+# conflicts. The index must supply the other.
+session writer
+setup
+{
+  RESET zonemap.debug_wait_point;
+  SET enable_seqscan = off;
+  BEGIN ISOLATION LEVEL SERIALIZABLE;
+  DO 'BEGIN PERFORM FROM flag; END';
+}
+step before_index { SET zonemap.debug_wait_point = 'insert-before-index'; }
+step insert       { INSERT INTO t (id, k) VALUES (21, 1); }
+step delete       { DELETE FROM t WHERE ctid = '(0,1)'; }
+step move_out     { UPDATE t SET k = 100 WHERE ctid = '(0,1)'; }
+step commit       { COMMIT; }
+
+session reader
+setup { BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO flag VALUES (true); }
+step scan   { SELECT * FROM search('zonemap.enable', 'SELECT id FROM t WHERE k = 1'); }
+step bitmap { SELECT * FROM search('enable_bitmapscan', 'SELECT id FROM t WHERE k = 1'); }
+step end    { COMMIT; }
+
+# The search comes first.
+permutation scan insert commit end
+permutation scan delete commit end
+permutation bitmap insert commit end
+permutation bitmap delete commit end
+
+# The write comes first.
+permutation insert scan commit end
+permutation delete scan commit end
+permutation move_out scan commit end
+permutation insert bitmap commit end
+
+# The search passes over the zone after the row is in the heap, and before the
+# entry covers it.
+permutation before_index insert scan open commit end
+permutation before_index insert bitmap open commit end
+
+# With one conflict, both commit.
+permutation scan commit end
