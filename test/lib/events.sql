@@ -1,0 +1,52 @@
+-- The rows that the TAP tests index, and the check that they make of them.
+
+CREATE TYPE event AS (n int8, id uuid, ts timestamptz, amount int, price numeric,
+                      tag text COLLATE "C", note int, pad text);
+CREATE SEQUENCE event_numbers;
+
+-- About ten to a page. Each indexed column but amount grows with n.
+CREATE FUNCTION new_events(count int) RETURNS SETOF event LANGUAGE sql AS $$
+    SELECT n, lpad(to_hex(n), 32, '0')::uuid, timestamptz '2026-01-01 00:00+00' + n * interval '1 min',
+           nullif(n % 97, 0)::int, n * 0.25, lpad(n::text, 8, '0'), 0, repeat('.', 500)
+    FROM (SELECT nextval('event_numbers') FROM generate_series(1, count)) s(n)
+$$;
+
+CREATE FUNCTION last_event() RETURNS int8 LANGUAGE sql
+    RETURN (SELECT last_value FROM event_numbers);
+
+CREATE FUNCTION expect(outcome text, plan text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    IF outcome !~ plan THEN
+        RAISE 'expected %, but got: %', plan, outcome;
+    END IF;
+    RETURN outcome;
+END $$;
+
+-- Fails unless each plan gives a sequential scan's answers, around this n and for
+-- the stray values that updates write. Under writes, call it in REPEATABLE READ.
+CREATE FUNCTION check_answers(rel text, n int8) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    query text;
+BEGIN
+    FOR query IN
+        SELECT format('SELECT ctid FROM %s WHERE %s', rel, condition) FROM unnest(ARRAY[
+            format('n BETWEEN %s AND %s', n, n + 100),
+            format('id = %L', lpad(to_hex(n), 32, '0')),
+            format('tag BETWEEN %L AND %L', lpad(n::text, 8, '0'), lpad((n + 30)::text, 8, '0')),
+            'amount < 0', 'amount IS NULL', 'price < 0']) condition
+    LOOP
+        PERFORM expect(by_node(query), 'Zonemap Scan'), expect(by_bitmap(query), 'bitmap');
+    END LOOP;
+END $$;
+
+CREATE FUNCTION check_table(rel text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM zonemap_verify(rel || '_map');
+    PERFORM check_answers(rel, n) FROM unnest(ARRAY[1, last_event() - 50]) n;
+END $$;
+
+-- Locks some rows without waiting, so that the load's writers cannot deadlock.
+CREATE FUNCTION claim(first int8, count int) RETURNS tid[] LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN ARRAY(SELECT ctid FROM events WHERE n BETWEEN first AND first + count - 1 FOR UPDATE SKIP LOCKED);
+END $$;

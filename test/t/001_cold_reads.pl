@@ -1,0 +1,64 @@
+# A new backend on a server that has just started: no preload, and no page cached.
+use strict;
+use warnings FATAL => 'all';
+
+use FindBin;
+use lib "$FindBin::RealBin/../lib";
+
+use Test::More;
+use ZonemapTest qw(create_events sql start_node);
+
+my $node = start_node('cold');
+create_events($node, 6000);
+
+like(
+	sql($node, 'EXPLAIN (COSTS OFF) SELECT * FROM events WHERE n = 3000'),
+	qr/Zonemap Scan/,
+	"a backend's first query uses the node");
+is(sql($node, 'SHOW shared_preload_libraries'), q{}, 'without a preload');
+
+my $by_node = 'SET enable_seqscan = off; SET enable_bitmapscan = off;';
+my $sequentially = 'SET zonemap.enable = off; SET enable_bitmapscan = off;'
+  . 'SET synchronize_seqscans = off;';
+my $counters = q{
+	SELECT pg_stat_get_xact_numscans('events_map'::regclass) > 0,
+		pg_stat_get_xact_blocks_fetched('events'::regclass) -
+		pg_stat_get_xact_blocks_hit('events'::regclass) > 1;};
+
+my %scripts = (
+	'scattered zones, wholly and partly matched' => q{
+		SELECT n FROM events
+		WHERE n BETWEEN 105 AND 1500 OR n IN (2000, 2500, 2501) OR n > 5900;},
+	'a scan that stops early' =>
+	  'SELECT n FROM events WHERE n > 100 LIMIT 300;',
+	'rescans that drop what was read ahead' => q{
+		SELECT e.n FROM generate_series(5500, 0, -500) first,
+			LATERAL (SELECT n FROM events WHERE n > first LIMIT 70) e;},
+	'rescans that run to the end' => q{
+		SELECT ARRAY(SELECT n FROM events WHERE n BETWEEN first AND first + 90)
+		FROM generate_series(0, 6500, 500) first;},
+	'cursors that take turns, and outlive a savepoint' => q{
+		DECLARE a SCROLL CURSOR FOR SELECT n FROM events WHERE n < 3000;
+		DECLARE b CURSOR FOR SELECT n FROM events WHERE n > 3000;
+		FETCH 100 FROM a; SAVEPOINT s; FETCH 200 FROM b; FETCH 200 FROM a;
+		ROLLBACK TO s; FETCH 200 FROM b; FETCH BACKWARD 50 FROM a; CLOSE b;
+		FETCH ALL FROM a;},
+	'a cursor whose rows change after their pages were read ahead' => q{
+		DECLARE a CURSOR FOR SELECT n, amount FROM events WHERE n < 1000;
+		FETCH 100 FROM a;
+		UPDATE events SET n = -n, amount = 0 WHERE n BETWEEN 90 AND 300;
+		FETCH ALL FROM a;});
+
+for my $name (sort keys %scripts)
+{
+	$node->restart;
+	my (undef, $got, $errors) = $node->psql('postgres',
+		"$by_node BEGIN; $scripts{$name} $counters ROLLBACK");
+	my $wanted = sql($node, "$sequentially BEGIN; $scripts{$name} ROLLBACK");
+
+	# A leaked pin would be a warning.
+	is($errors, q{}, "$name: no complaint");
+	is($got, "$wanted\nt|t", "$name: the node reads the same rows from disk");
+}
+
+done_testing();

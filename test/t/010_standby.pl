@@ -1,0 +1,172 @@
+# A standby: replay, long snapshots, heap truncation and promotion.
+use strict;
+use warnings FATAL => 'all';
+
+use FindBin;
+use lib "$FindBin::RealBin/../lib";
+
+use Test::More;
+use ZonemapTest
+  qw(agrees create_events index_sql park sql start_load start_node start_standby wait_until);
+
+# Replay stops for good if a page comes out differently than on the primary.
+my $primary = start_node('primary', 'wal_consistency_checking = generic',
+	allows_streaming => 1);
+my $standby = start_standby($primary,
+	"max_standby_streaming_delay = -1\nwal_receiver_status_interval = 1");
+
+sub replicate
+{
+	my ($sql) = @_;
+	sql($primary, $sql);
+	$primary->wait_for_catchup($standby, 'replay', flushed_position());
+	return;
+}
+
+# VACUUM commits nothing, so its WAL may not have been flushed yet.
+sub flushed_position
+{
+	return sql($primary,
+		q{SELECT pg_logical_emit_message(true, 'flush', '')});
+}
+
+sub replayed
+{
+	my ($name) = @_;
+	my $zones = q{SELECT md5(array_agg(z)::text) FROM zonemap_zones('events_map') z};
+
+	is(sql($standby, $zones), sql($primary, $zones), "$name: the same zones");
+	agrees($standby, 'events', "$name: the right answers");
+	return;
+}
+
+sub configure_standby
+{
+	my ($name, $value) = @_;
+	sql($standby, "ALTER SYSTEM SET $name = $value; SELECT pg_reload_conf()");
+	wait_until($standby, "current_setting('$name') = '$value'");
+	return;
+}
+
+create_events($primary, 3000);
+replicate('SELECT');
+replayed('a build');
+
+replicate('CHECKPOINT; INSERT INTO events SELECT * FROM new_events(3000)');
+replayed('growth');
+
+my ($succeeded, $output) =
+  start_load($primary, { write => 10, maintain => 1 }, '--transactions=150')
+  ->();
+ok($succeeded, 'mixed writes') or diag $output;
+replicate('VACUUM events');
+replayed('mixed writes');
+
+replicate('DROP INDEX events_map;' . index_sql('events', 'CONCURRENTLY'));
+replayed('a concurrent build');
+
+like(
+	sql($standby, q{SELECT error_of($$SELECT zonemap_refresh('events_map')$$)}),
+	qr/^25006 /,
+	'a standby refuses to refresh');
+
+replicate('TRUNCATE events; ALTER SEQUENCE event_numbers RESTART;'
+	  . 'INSERT INTO events SELECT * FROM new_events(3000); VACUUM events');
+
+my $reader = $standby->background_psql('postgres', on_error_stop => 0);
+my $vacuum =
+  "VACUUM (INDEX_CLEANUP on, TRUNCATE off) events; SELECT zonemap_refresh('events_map')";
+
+sub rows_up_to
+{
+	my ($n) = @_;
+	return $reader->query_safe(
+		"SELECT check_table('events') \\gset\n"
+		  . "SELECT expect(by_node('SELECT n FROM events WHERE n <= $n'), 'Zonemap Scan')"
+	) =~ s/ rows;.*//r;
+}
+
+sub take_snapshot
+{
+	return $reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ;'
+		  . 'SELECT pg_snapshot_xmin(pg_current_snapshot())');
+}
+
+sub vacuum_until_replay_waits
+{
+	sql($primary, $vacuum);
+	flushed_position();
+	wait_until($standby,
+		q{wait_event = 'RecoveryConflictSnapshot' FROM pg_stat_activity WHERE backend_type = 'startup'}
+	);
+	return;
+}
+
+# Without feedback, the primary knows nothing of the snapshot.
+take_snapshot();
+replicate(
+	"DELETE FROM events WHERE n <= 30; SELECT zonemap_refresh('events_map')");
+is(rows_up_to(100), 100, 'a refresh takes no deleted rows from a snapshot');
+vacuum_until_replay_waits();
+is(rows_up_to(100), 100, 'nor does a VACUUM, whose replay waits');
+$reader->query_safe('COMMIT');
+replicate('SELECT');
+is(rows_up_to(100), 70, 'a new snapshot does not see them');
+
+take_snapshot();
+replicate('INSERT INTO events (n, amount) VALUES (0, 1)');
+vacuum_until_replay_waits();
+is(rows_up_to(100), 70, 'no seal shows a snapshot a later row');
+$reader->query_safe('COMMIT');
+replicate('SELECT');
+
+configure_standby('hot_standby_feedback', 'on');
+take_snapshot();
+wait_until($primary, 'backend_xmin IS NOT NULL FROM pg_stat_replication');
+replicate('DELETE FROM events WHERE n <= 60;'
+	  . "UPDATE events SET n = n + 5000 WHERE n <= 100; $vacuum");
+is(rows_up_to(100), 71, 'with feedback, replay goes on and the rows stay');
+$reader->query_safe('COMMIT');
+configure_standby('hot_standby_feedback', 'off');
+wait_until($primary, 'backend_xmin IS NULL FROM pg_stat_replication');
+
+# The reader has seen the heap longer. It comes to end inside a zone.
+replicate(q{DELETE FROM events WHERE ctid >= '(101,0)'; VACUUM events});
+is(sql($standby, "SELECT pg_relation_size('events') / 8192"),
+	101, 'the heap is truncated');
+is( rows_up_to(9999),
+	sql($primary, 'SELECT count(n + 0) FROM events'),
+	'scans stop at its new end');
+
+configure_standby('max_standby_streaming_delay', 0);
+take_snapshot();
+replicate("DELETE FROM events WHERE n <= 200; $vacuum");
+ok($standby->log_contains(qr/due to conflict with recovery/),
+	'a snapshot that may not hold replay back is cancelled');
+$reader->{run}->kill_kill;
+
+# The primary is lost with a sealer and a writer halfway.
+sql($primary,
+	'INSERT INTO events SELECT * FROM new_events(3000); VACUUM (INDEX_CLEANUP off) events'
+);
+my (undef, $forget_sealer) =
+  park($primary, 'seal-after-mark', "SELECT zonemap_refresh('events_map')");
+my (undef, $forget_writer) = park($primary, 'insert-between-levels',
+	'UPDATE events SET amount = -1 WHERE n = 300');
+replicate('SELECT');
+$primary->stop('immediate');
+$_->() for $forget_sealer, $forget_writer;
+
+$standby->promote;
+like(sql($standby, "SELECT states('events_map')"),
+	qr/sealing/, 'the promoted server inherits marks');
+agrees($standby, 'events', 'and answers');
+sql($standby, q{
+	UPDATE events SET amount = -1 WHERE n = 300;
+	INSERT INTO events SELECT * FROM new_events(1000);
+	VACUUM (INDEX_CLEANUP on) events;});
+unlike(sql($standby, "SELECT states('events_map')"),
+	qr/sealing/, 'its VACUUM takes them over');
+agrees($standby, 'events', 'and it answers after writes of its own');
+
+done_testing();

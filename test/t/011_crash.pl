@@ -1,0 +1,97 @@
+# Crashes under load, and at each step of a write, a VACUUM and a build.
+use strict;
+use warnings FATAL => 'all';
+
+use FindBin;
+use lib "$FindBin::RealBin/../lib";
+
+use Test::More;
+use ZonemapTest
+  qw(agrees create_events index_sql park pick scale sql start_load start_node wait_until);
+
+# With few buffers, some of the changed pages are on disk and some are not.
+my $node = start_node('crash',
+	"restart_after_crash = on\nshared_buffers = 2MB\nwal_level = replica");
+create_events($node, 3000);
+
+sub crash
+{
+	my ($pid) = @_;
+	my $log_size = -s $node->logfile;
+
+	if (pick(qw(stop kill)) eq 'stop')
+	{
+		$node->stop('immediate');
+		$node->start;
+		return;
+	}
+	kill 'KILL', $pid or die "could not kill backend $pid: $!";
+	$node->wait_for_log(qr/ready to accept connections/, $log_size);
+	return;
+}
+
+sub crash_under_load
+{
+	my $target = sql($node, 'SELECT last_event()') + 100 + int rand 500;
+	my $finish = start_load($node, { write => 10, maintain => 1 },
+		'--client=3', '--time=600', '--rate=500');
+
+	wait_until($node, "last_event() > $target");
+	crash(
+		sql($node,
+			"SELECT min(pid) FROM pg_stat_activity WHERE application_name = 'pgbench'"
+		));
+	$finish->();
+	return;
+}
+
+sub crash_at
+{
+	my ($point, $before, $statement) = @_;
+
+	sql($node, $before);
+	my ($pid, $forget) = park($node, $point, $statement);
+
+	# Either way, the work so far survives.
+	sql($node,
+		pick('CHECKPOINT', q{SELECT pg_logical_emit_message(true, 'flush', '')}));
+	crash($pid);
+	$forget->();
+	return;
+}
+
+my $vacuum = 'VACUUM (INDEX_CLEANUP on) events';
+my $insert = 'INSERT INTO events SELECT * FROM new_events(200)';
+my $update = 'UPDATE events SET amount = -abs(coalesce(amount, 0)) - 1'
+  . ' WHERE n = (SELECT min(n + 0) FROM events)';
+my $delete = "$insert; DELETE FROM events WHERE n % 50 = last_event() / 7 % 50";
+
+# For each wait point: what comes before, and what is cut short.
+my %interruptions = (
+	'insert-between-levels' => [ $vacuum, $update ],
+	'grow-before-close' => [
+		'REINDEX INDEX events_map',
+		'INSERT INTO events SELECT * FROM new_events(20000)'
+	],
+	'vacuum-before-seal' => [ $delete, $vacuum ],
+	'seal-after-read' => [ $delete, $vacuum ],
+	'build-after-leaf' => [ $insert, 'REINDEX INDEX events_map' ]);
+
+for my $round (1 .. scale())
+{
+	for my $point (sort keys %interruptions)
+	{
+		crash_at($point, @{ $interruptions{$point} });
+		agrees($node, 'events', "round $round: a crash at $point");
+		sql($node, "$update; $vacuum");
+		agrees($node, 'events', 'and the writes that follow it');
+	}
+	for (1 .. 3)
+	{
+		crash_under_load();
+		agrees($node, 'events', "round $round: a crash under load");
+	}
+	sql($node, 'DELETE FROM events WHERE n < last_event() - 4000; VACUUM FULL events');
+}
+
+done_testing();

@@ -1,0 +1,87 @@
+# Recovery of what WAL does not describe: unlogged tables, and wal_level = minimal.
+use strict;
+use warnings FATAL => 'all';
+
+use FindBin;
+use lib "$FindBin::RealBin/../lib";
+
+use Test::More;
+use ZonemapTest qw(agrees index_sql sql start_node);
+
+# Files are synced at commit, not logged, however small they are.
+my $node =
+  start_node('minimal', "wal_level = minimal\nwal_skip_threshold = 0");
+
+sub fill { return "INSERT INTO $_[0] SELECT * FROM new_events(1000);"; }
+
+sub create
+{
+	my ($table, $kind) = @_;
+	return sprintf 'CREATE %s TABLE %s OF event;', $kind // q{}, $table;
+}
+
+sub filled
+{
+	my ($table, $kind) = @_;
+	return create($table, $kind) . index_sql($table) . fill($table);
+}
+
+my $tablespace = $node->basedir . '/tablespace';
+mkdir $tablespace or die "could not create $tablespace: $!";
+sql($node, "CREATE TABLESPACE elsewhere LOCATION '$tablespace'");
+
+# For each table: the rows that survive a crash, and its history.
+my %tables = (
+	scratch => [ 0, filled('scratch', 'UNLOGGED') . 'VACUUM scratch;' ],
+	demoted => [ 0, filled('demoted') . 'ALTER TABLE demoted SET UNLOGGED;' ],
+	promoted => [
+		2000,
+		filled('promoted', 'UNLOGGED')
+		  . 'ALTER TABLE promoted SET LOGGED;'
+		  . fill('promoted')
+	],
+	created => [ 1000, 'BEGIN;' . filled('created') . 'COMMIT;' ],
+	built => [
+		3000,
+		create('built') . fill('built') . 'VACUUM built; BEGIN;'
+		  . index_sql('built') . fill('built') . 'COMMIT;' . fill('built')
+	],
+	emptied => [
+		1000,
+		filled('emptied') . 'BEGIN; TRUNCATE emptied;' . fill('emptied')
+		  . 'TRUNCATE emptied;' . fill('emptied') . 'COMMIT;'
+	],
+	spared => [
+		3000,
+		filled('spared') . 'BEGIN;' . fill('spared')
+		  . 'SAVEPOINT s; TRUNCATE spared;' . fill('spared') . 'ROLLBACK TO s;'
+		  . fill('spared') . 'COMMIT;'
+	],
+	moved => [
+		3000,
+		filled('moved') . 'BEGIN;' . fill('moved')
+		  . 'ALTER INDEX moved_map SET TABLESPACE elsewhere;'
+		  . fill('moved') . 'COMMIT;'
+	]);
+
+sql($node, $tables{$_}[1]) for sort keys %tables;
+$node->stop('immediate');
+$node->start;
+
+for my $table (sort keys %tables)
+{
+	like(
+		sql($node, "SELECT by_node('SELECT n FROM $table WHERE n > 0')"),
+		qr/^$tables{$table}[0] rows; Zonemap Scan/,
+		"$table: the rows that should survive are found");
+	sql($node, fill($table) . "VACUUM $table");
+	agrees($node, $table, "$table: the index takes more");
+}
+
+$node->restart;
+like(
+	sql($node, "SELECT by_node('SELECT n FROM scratch WHERE n > 0')"),
+	qr/^1000 rows; Zonemap Scan/,
+	'an unlogged index survives a clean restart');
+
+done_testing();
