@@ -5,7 +5,10 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_proc.h"
 #include "commands/vacuum.h"
+#include "optimizer/clauses.h"
 
 #include "compat.h"
 #include "heap/visibility.h"
@@ -87,6 +90,19 @@ zm_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
 	return report(info, stats);
 }
 
+/* The leader of a parallel VACUUM is in parallel mode too. */
+static bool
+may_evaluate_expressions(Relation rel)
+{
+	Query query = {.type = T_Query, .commandType = CMD_SELECT};
+
+	if (!IsInParallelMode())
+		return true;
+	query.targetList = list_concat(RelationGetIndexExpressions(rel),
+								   RelationGetIndexPredicate(rel));
+	return max_parallel_hazard(&query) != PROPARALLEL_UNSAFE;
+}
+
 IndexBulkDeleteResult *
 zm_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 {
@@ -97,7 +113,8 @@ zm_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 	zm_wait_point("vacuum-before-seal");
 
 	/* An unknown kind must not stop VACUUM, but we cannot recompute it. */
-	if (info->analyze_only || index->unknown_kind != 0)
+	if (info->analyze_only || index->unknown_kind != 0 ||
+		!may_evaluate_expressions(info->index))
 		zm_remeasure(index, heap);
 	else
 		zm_seal(index, heap, ZM_SEALER_VACUUM, info->strategy);
