@@ -66,6 +66,7 @@ zm_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
 	ZmCursor cursor;
 	ZmSpan span;
 
+	index->snapshot = scan->xs_snapshot;
 	pgstat_count_index_scan(index->rel);
 	zm_count_index_search(scan);
 	for (int i = 0; i < scan->numberOfKeys; i++)

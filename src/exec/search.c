@@ -56,6 +56,7 @@ zm_search_begin(ZmSearch *search, CustomScanState *node, Relation heap,
 
 	search->rel = index_open(index_oid(search), AccessShareLock);
 	search->index = zm_index_open(search->rel);
+	search->index->snapshot = node->ss.ps.state->es_snapshot;
 	search->context = CreateExprContext(node->ss.ps.state);
 
 	for (int i = 0; i < search->index->ncolumns; i++)

@@ -9,6 +9,7 @@
 
 #include "miscadmin.h"
 
+#include "compat.h"
 #include "tree/cursor.h"
 
 ZmVisit *
@@ -96,6 +97,8 @@ zm_visit(ZmVisit *visit, ZmIndex *index, const ZmCond *cond,
 			&page, index,
 			zm_child_address(index, parent->page, parent->slot, parent->child),
 			false);
+	zm_test_for_old_snapshot(index->snapshot, index->rel,
+							 BufferGetPage(page.buffer));
 	judge_page(visit, index, &page,
 			   parent != NULL && parent->verdict == ZM_ALL ? &zm_cond_true
 														   : cond);

@@ -7,6 +7,7 @@
 
 #include "storage/buf.h"
 #include "utils/rel.h"
+#include "utils/snapshot.h"
 
 #include "tree/format.h"
 
@@ -25,6 +26,7 @@ typedef struct ZmIndex
 	int ncolumns;
 	ZmColumn *columns;
 	ZmLayout layouts[2];
+	Snapshot snapshot; /* set by a scan, for old_snapshot_threshold */
 } ZmIndex;
 
 static inline const ZmLayout *
