@@ -21,6 +21,7 @@
 #define ZM_HAVE_SUMMARIZING_AM (PG_VERSION_NUM >= 160000)
 #define ZM_HAVE_CUSTOM_SLOT_OPS (PG_VERSION_NUM >= 160000)
 #define ZM_HAVE_EXTEND_BUFFERED_REL (PG_VERSION_NUM >= 160000)
+#define ZM_HAVE_PARALLEL_BUILD (PG_VERSION_NUM >= 170000)
 #define ZM_HAVE_READ_STREAM (PG_VERSION_NUM >= 170000)
 #define ZM_HAVE_SEPARATE_EXPLAIN_HEADERS (PG_VERSION_NUM >= 180000)
 
@@ -45,12 +46,14 @@
 #define zm_may_maintain(relid) \
 	(zm_owns_relation(relid) || \
 	 pg_class_aclcheck(relid, GetUserId(), ACL_MAINTAIN) == ACLCHECK_OK)
+#define ZM_UUID_TIME_FUNCTION F_UUID_EXTRACT_TIMESTAMP
 #define zm_restrict_search_path() RestrictSearchPath()
 #define zm_estimate_array_length(root, array) estimate_array_length(root, array)
 #define zm_old_snapshot_threshold_on() false
 #define zm_test_for_old_snapshot(snapshot, rel, page) ((void) 0)
 #else
 #define zm_may_maintain(relid) zm_owns_relation(relid)
+#define ZM_UUID_TIME_FUNCTION InvalidOid
 #define zm_restrict_search_path() ((void) 0)
 #define zm_estimate_array_length(root, array) estimate_array_length(array)
 #define zm_old_snapshot_threshold_on() (old_snapshot_threshold >= 0)
@@ -59,10 +62,13 @@
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#define zm_pathkey_descends(pathkey) ((pathkey)->pk_cmptype == COMPARE_GT)
 #define zm_vacuum_delay_point() vacuum_delay_point(false)
 #define zm_count_index_search(scan) \
 	((scan)->instrument ? (void) (scan)->instrument->nsearches++ : (void) 0)
 #else
+#define zm_pathkey_descends(pathkey) \
+	((pathkey)->pk_strategy == BTGreaterStrategyNumber)
 #define zm_vacuum_delay_point() vacuum_delay_point()
 #define zm_count_index_search(scan) ((void) 0)
 #endif

@@ -82,6 +82,7 @@ _PG_init(void)
 
 	zm_options_register();
 	RegisterCustomScanMethods(&zm_scan_methods);
+	RegisterCustomScanMethods(&zm_ordered_methods);
 	RegisterCustomScanMethods(&zm_aggregate_methods);
 
 	next_rel_hook = set_rel_pathlist_hook;

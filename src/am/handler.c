@@ -48,6 +48,9 @@ zonemap_handler(PG_FUNCTION_ARGS)
 #if ZM_HAVE_SUMMARIZING_AM
 	am->amsummarizing = true;
 #endif
+#if ZM_HAVE_PARALLEL_BUILD
+	am->amcanbuildparallel = true;
+#endif
 	/* Sealing evaluates index expressions, which need not be parallel safe. */
 	am->amparallelvacuumoptions = VACUUM_OPTION_NO_PARALLEL;
 

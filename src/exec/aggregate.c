@@ -426,7 +426,7 @@ aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 
 	zm_explain_clauses("Filter", carried(state, ZM_CARGO_RESIDUAL), node,
 					   ancestors, es);
-	zm_search_explain(&state->search, carried(state, ZM_CARGO_CLAUSES),
+	zm_explain_search(&state->search, carried(state, ZM_CARGO_CLAUSES),
 					  ancestors, es);
 	zm_explain_counter("Zones Summarized", state->search.counters.summarized,
 					   es);

@@ -5,7 +5,26 @@
 #ifndef ZM_NODES_H
 #define ZM_NODES_H
 
-#include "exec/search.h"
+#include "exec/report.h"
+
+/* How the states of both scan nodes begin. */
+typedef struct ZmScanNode
+{
+	CustomScanState node;
+	ZmSearch search;
+} ZmScanNode;
+
+/* The rest of the ordered scan's custom_private: a list of keys ... */
+#define ZM_ORDERED_KEYS ZM_PRIVATE_NODE
+
+/* ... each a list of these integers. */
+typedef enum ZmSortItem
+{
+	ZM_SORT_COLUMN,
+	ZM_SORT_START, /* a ZmSide */
+	ZM_SORT_NULLS_FIRST,
+	ZM_SORT_OPERATOR,
+} ZmSortItem;
 
 /* The rest of the aggregate node's custom_private. */
 typedef enum ZmAggregateItem
@@ -30,6 +49,12 @@ typedef enum ZmAggregateCargo
 } ZmAggregateCargo;
 
 extern const CustomScanMethods zm_scan_methods;
+extern const CustomScanMethods zm_ordered_methods;
 extern const CustomScanMethods zm_aggregate_methods;
+
+/* scan.c, for both scan nodes */
+extern bool zm_scan_recheck(ScanState *node, TupleTableSlot *slot);
+extern void zm_scan_explain(CustomScanState *node, List *ancestors,
+							ExplainState *es);
 
 #endif /* ZM_NODES_H */

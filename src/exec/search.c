@@ -6,21 +6,13 @@
 
 #include "access/genam.h"
 #include "executor/executor.h"
-#include "nodes/makefuncs.h"
 #include "pgstat.h"
 #include "storage/predicate.h"
-#include "utils/builtins.h"
-#include "utils/lsyscache.h"
-#include "utils/ruleutils.h"
 
 #include "compat.h"
 #include "exec/search.h"
 #include "predicate/program.h"
-
-#if ZM_HAVE_SEPARATE_EXPLAIN_HEADERS
-#include "commands/explain_format.h"
-#include "commands/explain_state.h"
-#endif
+#include "tree/registry.h"
 
 static CustomScan *
 plan_of(const ZmSearch *search)
@@ -28,8 +20,8 @@ plan_of(const ZmSearch *search)
 	return (CustomScan *) search->node->ss.ps.plan;
 }
 
-static Oid
-index_oid(const ZmSearch *search)
+Oid
+zm_search_index_oid(const ZmSearch *search)
 {
 	return linitial_oid(
 		list_nth(plan_of(search)->custom_private, ZM_PRIVATE_INDEX));
@@ -54,14 +46,10 @@ zm_search_begin(ZmSearch *search, CustomScanState *node, Relation heap,
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 
-	search->rel = index_open(index_oid(search), AccessShareLock);
+	search->rel = index_open(zm_search_index_oid(search), AccessShareLock);
 	search->index = zm_index_open(search->rel);
 	search->index->snapshot = node->ss.ps.state->es_snapshot;
 	search->context = CreateExprContext(node->ss.ps.state);
-
-	for (int i = 0; i < search->index->ncolumns; i++)
-		search->counts_unbounded |= node->ss.ps.state->es_instrument != 0 &&
-									search->index->columns[i].versions != NULL;
 
 	exprs = argument_exprs(search);
 	search->arguments = palloc0(sizeof(ExprState *) * list_length(exprs));
@@ -143,6 +131,31 @@ zm_search_start(ZmSearch *search, ZmReader *reader)
 			search->index, RelationGetNumberOfBlocks(search->heap));
 }
 
+/* Is the zone read for want of collated bounds?  False unless instrumented. */
+bool
+zm_search_lacks_bounds(const ZmSearch *search, const ZmSpan *zone)
+{
+	ZmEntrySpace entry;
+
+	if (zm_span_first(search->index, zone) >= search->heap_zones ||
+		zm_registry_pages(search->index->columns, search->index->ncolumns) == 0)
+		return false;
+	zm_copy_entries(search->index, zone->page, zone->slot, 1, entry.data);
+	return zm_cond_lacks_bounds(search->cond, zm_layout(search->index, 0),
+								entry.data);
+}
+
+/* Counts as read a zone that zm_search_count_rest() has counted as skipped. */
+void
+zm_search_count_unordered(ZmSearch *search, const ZmSpan *zone)
+{
+	if (zm_span_first(search->index, zone) >= search->heap_zones)
+		return;
+	search->counters.skipped--;
+	search->counters.read++;
+	search->counters.unbounded += zm_search_lacks_bounds(search, zone);
+}
+
 /* Counts a span, and as skipped all since the last.  Spans come in order. */
 void
 zm_search_count(ZmSearch *search, const ZmSpan *span, uint64 *counter)
@@ -152,10 +165,8 @@ zm_search_count(ZmSearch *search, const ZmSpan *span, uint64 *counter)
 
 	search->counters.skipped += first - search->position;
 	*counter += end - first;
-	if (search->counts_unbounded && counter == &search->counters.read &&
-		zm_cond_lacks_bounds(search->cond, zm_layout(search->index, 0),
-							 span->entry))
-		search->counters.unbounded += end - first;
+	if (counter == &search->counters.read)
+		search->counters.unbounded += zm_search_lacks_bounds(search, span);
 	search->position = end;
 }
 
@@ -171,47 +182,6 @@ zm_search_end(ZmSearch *search)
 {
 	if (search->rel != NULL)
 		index_close(search->rel, NoLock);
-}
-
-void
-zm_explain_clauses(const char *label, List *clauses, CustomScanState *node,
-				   List *ancestors, ExplainState *es)
-{
-	List *context;
-
-	if (clauses == NIL)
-		return;
-	context =
-		set_deparse_context_plan(es->deparse_cxt, node->ss.ps.plan, ancestors);
-	ExplainPropertyText(label,
-						deparse_expression((Node *) make_ands_explicit(clauses),
-										   context, es->verbose, false),
-						es);
-}
-
-/* Counters are totals over all loops. */
-void
-zm_explain_counter(const char *label, uint64 count, ExplainState *es)
-{
-	if (es->analyze)
-		ExplainPropertyUInteger(label, NULL, count, es);
-}
-
-void
-zm_search_explain(ZmSearch *search, List *clauses, List *ancestors,
-				  ExplainState *es)
-{
-	const char *name = get_rel_name(index_oid(search));
-
-	if (es->format == EXPLAIN_FORMAT_TEXT)
-		name = quote_identifier(name);
-	ExplainPropertyText("Index Name", name, es);
-	zm_explain_clauses("Zone Cond", clauses, search->node, ancestors, es);
-	zm_explain_counter("Zones Read", search->counters.read, es);
-	zm_explain_counter("Zones Skipped", search->counters.skipped, es);
-	if (search->counters.unbounded > 0 || es->format != EXPLAIN_FORMAT_TEXT)
-		zm_explain_counter("Zones Without Usable Bounds",
-						   search->counters.unbounded, es);
 }
 
 /* A node that asks for a heap slot must also call zm_use_heap_slot(). */

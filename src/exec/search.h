@@ -5,7 +5,6 @@
 #ifndef ZM_SEARCH_H
 #define ZM_SEARCH_H
 
-#include "commands/explain.h"
 #include "nodes/execnodes.h"
 #include "nodes/extensible.h"
 
@@ -24,6 +23,7 @@ typedef enum ZmExprsItem
 {
 	ZM_EXPRS_ARGUMENTS, /* of the program */
 	ZM_EXPRS_CLAUSES,	/* of a scan, those that the program was made from */
+	ZM_EXPRS_SORT_KEYS, /* of an ordered scan */
 } ZmExprsItem;
 
 typedef struct ZmCounters
@@ -45,7 +45,6 @@ typedef struct ZmSearch
 	const ZmCond *cond;	   /* NULL until the search has started */
 	ZmZone heap_zones;	   /* only for the counters */
 	ZmZone position;	   /* zones before this are counted */
-	bool counts_unbounded; /* which takes copies of the entries */
 	ZmCounters counters;
 } ZmSearch;
 
@@ -56,15 +55,11 @@ extern bool zm_search_recheck(ZmSearch *search, TupleTableSlot *slot);
 extern void zm_search_start(ZmSearch *search, ZmReader *reader);
 extern void zm_search_count(ZmSearch *search, const ZmSpan *span,
 							uint64 *counter);
+extern void zm_search_count_unordered(ZmSearch *search, const ZmSpan *zone);
+extern bool zm_search_lacks_bounds(const ZmSearch *search, const ZmSpan *zone);
+extern Oid zm_search_index_oid(const ZmSearch *search);
 extern void zm_search_count_rest(ZmSearch *search);
 extern void zm_search_end(ZmSearch *search);
-extern void zm_search_explain(ZmSearch *search, List *clauses, List *ancestors,
-							  ExplainState *es);
-extern void zm_explain_counter(const char *label, uint64 count,
-							   ExplainState *es);
-extern void zm_explain_clauses(const char *label, List *clauses,
-							   CustomScanState *node, List *ancestors,
-							   ExplainState *es);
 extern Node *zm_node_create(Size size, const CustomExecMethods *methods,
 							bool heap_slot);
 extern void zm_use_heap_slot(CustomScanState *node, EState *estate);

@@ -15,11 +15,12 @@
 #include "commands/progress.h"
 #include "optimizer/plancat.h"
 #include "pgstat.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "maintain/maintain.h"
 #include "maintain/summarize.h"
-#include "tree/estimate.h"
+#include "maintain/workers.h"
 #include "tree/grow.h"
 #include "tree/registry.h"
 #include "tree/wait.h"
@@ -54,8 +55,8 @@ estimate_rows_per_page(Relation heap)
 }
 
 /*
- * Writes the summarizer's zones, unless they are all empty.  Leaves come in
- * order, so each is still open when it is written.
+ * Writes the summarizer's zones, unless they are all empty.  Its parent may be
+ * closed already; the build recomputes all the parents at its end.
  */
 static void
 write_leaf(ZmIndex *index, ZmSummarizer *summarizer, ZmZone first_zone,
@@ -87,19 +88,61 @@ write_leaf(ZmIndex *index, ZmSummarizer *summarizer, ZmZone first_zone,
 }
 
 /*
- * An ordinary build keeps writers and VACUUM out, so it can seal as it goes.  A
- * concurrent one cannot; its validation inserts every row again.
+ * Summarizes and writes leaves until none is left to claim.  An ordinary build
+ * keeps writers and VACUUM out, so it can seal as it goes.  A concurrent one
+ * cannot; its validation inserts every row again.
  */
+void
+zm_build_leaves(ZmIndex *index, Relation heap, ZmBuildWork *work)
+{
+	BufferAccessStrategy strategy = GetAccessStrategy(BAS_BULKREAD);
+	ZmSummarizer *summarizer = zm_summarizer_begin(
+		index, heap, work->concurrent ? ZM_ROWS_OF_SNAPSHOT : ZM_ROWS_NOT_DEAD,
+		work->concurrent ? GetActiveSnapshot() : NULL, strategy);
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap build", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(scratch);
+
+	index->logged = false;
+	summarizer->report_progress = true;
+	for (int slot = 0; slot < zm_layout(index, 0)->fanout; slot++)
+		summarizer->zones[slot].wanted = true;
+
+	for (;;)
+	{
+		ZmZone zone =
+			pg_atomic_fetch_add_u64(&work->next_leaf, 1) * index->span[1];
+		uint64 indexed;
+
+		if (zm_zone_start(index, zone) >= work->nblocks)
+			break;
+		summarizer->indexed_rows = 0;
+		zm_summarize(summarizer, zone);
+		write_leaf(index, summarizer, zone, !work->concurrent);
+		MemoryContextReset(scratch);
+
+		indexed = pg_atomic_add_fetch_u64(&work->indexed_rows,
+										  (int64) summarizer->indexed_rows);
+		pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_DONE,
+									 (int64) indexed);
+		zm_wait_point("build-after-leaf");
+	}
+
+	pg_atomic_fetch_add_u64(&work->live_rows, (int64) summarizer->live_rows);
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(scratch);
+	zm_summarizer_end(summarizer);
+	FreeAccessStrategy(strategy);
+}
+
 IndexBuildResult *
 zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 {
 	IndexBuildResult *result = palloc(sizeof(IndexBuildResult));
-	BufferAccessStrategy strategy = GetAccessStrategy(BAS_BULKREAD);
-	Snapshot snapshot = NULL;
-	ZmSummarizer *summarizer;
-	BlockNumber nblocks;
+	ZmBuildWork work = {.heap = RelationGetRelid(heap),
+						.index = RelationGetRelid(rel),
+						.concurrent = info->ii_Concurrent};
 	ZmIndex *index;
-	int fanout;
 
 	check_table(heap);
 	zm_index_create(rel, MAIN_FORKNUM, pages_per_zone,
@@ -107,36 +150,20 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 	index = zm_index_open(rel);
 	index->logged = false;
 	zm_registry_enroll(index);
-	fanout = zm_layout(index, 0)->fanout;
 
-	if (info->ii_Concurrent)
-		snapshot = RegisterSnapshot(GetTransactionSnapshot());
-	summarizer = zm_summarizer_begin(
-		index, heap, snapshot ? ZM_ROWS_OF_SNAPSHOT : ZM_ROWS_NOT_DEAD,
-		snapshot, strategy);
-	summarizer->report_progress = true;
-	for (int slot = 0; slot < fanout; slot++)
-		summarizer->zones[slot].wanted = true;
+	work.nblocks = RelationGetNumberOfBlocks(heap);
+	pg_atomic_init_u64(&work.next_leaf, 0);
+	pg_atomic_init_u64(&work.live_rows, 0);
+	pg_atomic_init_u64(&work.indexed_rows, 0);
+	pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, work.nblocks);
+	if (info->ii_ParallelWorkers > 0)
+		zm_build_in_parallel(index, heap, &work, info->ii_ParallelWorkers);
+	else
+		zm_build_leaves(index, heap, &work);
+	result->heap_tuples = (double) pg_atomic_read_u64(&work.live_rows);
+	result->index_tuples = (double) pg_atomic_read_u64(&work.indexed_rows);
 
-	nblocks = RelationGetNumberOfBlocks(heap);
-	pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, nblocks);
-	for (ZmZone zone = 0; zm_zone_start(index, zone) < nblocks; zone += fanout)
-	{
-		zm_summarize(summarizer, zone);
-		write_leaf(index, summarizer, zone, !info->ii_Concurrent);
-		pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_DONE,
-									 (int64) summarizer->indexed_rows);
-		zm_wait_point("build-after-leaf");
-	}
-	result->heap_tuples = summarizer->live_rows;
-	result->index_tuples = summarizer->indexed_rows;
-	zm_summarizer_end(summarizer);
-	if (snapshot != NULL)
-		UnregisterSnapshot(snapshot);
-
-	zm_seal(index, heap, ZM_SEALER_BUILD, strategy);
-	FreeAccessStrategy(strategy);
-
+	zm_seal(index, heap, ZM_SEALER_BUILD, NULL);
 	if (RelationNeedsWAL(rel))
 		log_newpage_range(rel, MAIN_FORKNUM, 0, RelationGetNumberOfBlocks(rel),
 						  true);

@@ -16,6 +16,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "plan/clauses.h"
 #include "predicate/mapping.h"
 
@@ -75,11 +76,19 @@ compile_mapped(Compiler *compiler, ZmOpcode opcode, Oid opno, Node *operand,
 		zm_match_mapping(compiler->match, operand, &instruction.steps);
 	ZmColumn result;
 
-	if (column == NULL)
+	if (column == NULL && IsA(operand, FuncExpr) &&
+		((FuncExpr *) operand)->funcid == ZM_UUID_TIME_FUNCTION)
+	{
+		column = zm_match_column(compiler->match,
+								 linitial(((FuncExpr *) operand)->args));
+		instruction.steps = list_make1_int(ZM_UUID_TIME_FUNCTION);
+	}
+	if (column == NULL || column->order != ZM_ORDER_KEY)
 		return false;
+
 	result = zm_mapping_stand_in(column, exprType(operand));
-	if (!zm_match_operator(compiler->match, &result, opno, InvalidOid,
-						   &instruction) ||
+	if (!zm_match_family_operator(zm_datetime_family(), &result, opno,
+								  &instruction) ||
 		!zm_is_argument(compiler->match, argument))
 		return false;
 	compiler->exact = false;
@@ -122,6 +131,59 @@ compile_comparison(Compiler *compiler, Oid opno, Oid collation, Node *left,
 		   (!IsA(right, Const) &&
 			compile_oriented(compiler, ZM_OP_COMPARE, get_commutator(opno),
 							 collation, right, left));
+}
+
+/* Compiles one pair of a row comparison, as strict or not as is asked. */
+static bool
+compile_row_member(Compiler *compiler, const RowCompareExpr *row, int i,
+				   bool strict)
+{
+	ZmInstruction comparison;
+
+	if (!compile_comparison(compiler, list_nth_oid(row->opnos, i),
+							list_nth_oid(row->inputcollids, i),
+							list_nth(row->largs, i), list_nth(row->rargs, i)))
+		return false;
+	if (i == list_length(row->opnos) - 1)
+		return true;
+
+	comparison = zm_instruction_decode(llast(compiler->program));
+	if (comparison.strategy < BTEqualStrategyNumber)
+		comparison.strategy =
+			strict ? BTLessStrategyNumber : BTLessEqualStrategyNumber;
+	else
+		comparison.strategy =
+			strict ? BTGreaterStrategyNumber : BTGreaterEqualStrategyNumber;
+	llast(compiler->program) = zm_instruction_encode(comparison);
+	return true;
+}
+
+/* (a, b) > (x, y) is true just when a >= x AND (a > x OR b > y) is. */
+static bool
+compile_row_comparison(Compiler *compiler, const RowCompareExpr *row)
+{
+	int last = list_length(row->opnos) - 1;
+
+	for (int i = 0; i <= last; i++)
+	{
+		int ninstructions = list_length(compiler->program);
+
+		if (i < last)
+			emit(compiler, (ZmInstruction){.opcode = ZM_OP_AND, .operand = 2});
+		if (!compile_row_member(compiler, row, i, false))
+		{
+			compiler->program = list_truncate(compiler->program, ninstructions);
+			emit(compiler, (ZmInstruction){.opcode = ZM_OP_MAYBE});
+			compiler->exact = false;
+			return i > 0;
+		}
+		if (i < last)
+		{
+			emit(compiler, (ZmInstruction){.opcode = ZM_OP_OR, .operand = 2});
+			compile_row_member(compiler, row, i, true);
+		}
+	}
+	return true;
 }
 
 static bool
@@ -257,6 +319,8 @@ compile_node(Compiler *compiler, Node *clause)
 			   compile_null_test(compiler, (Node *) test->arg,
 								 test->nulltesttype == IS_NULL);
 	}
+	if (IsA(clause, RowCompareExpr))
+		return compile_row_comparison(compiler, (RowCompareExpr *) clause);
 	if (IsA(clause, BooleanTest))
 		return compile_boolean_test(compiler, (BooleanTest *) clause);
 	if (IsA(clause, BoolExpr))

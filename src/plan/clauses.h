@@ -44,6 +44,9 @@ extern const ZmColumn *zm_match_mapping(ZmMatch *match, Node *expr,
 										List **steps);
 extern bool zm_is_argument(const ZmMatch *match, Node *expr);
 extern bool zm_collation_fits(const ZmColumn *column, Oid collation);
+extern Oid zm_datetime_family(void);
+extern bool zm_match_family_operator(Oid family, const ZmColumn *column,
+									 Oid opno, ZmInstruction *instruction);
 extern bool zm_match_operator(const ZmMatch *match, const ZmColumn *column,
 							  Oid opno, Oid collation,
 							  ZmInstruction *instruction);

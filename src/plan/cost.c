@@ -73,6 +73,15 @@ overlap_of(Guess *guess, int column)
 	return Max(guess->overlap.columns[column], 1);
 }
 
+/* The zones that one value of the column falls in. */
+double
+zm_column_overlap(const ZmMatch *match, int column, double heap_zones)
+{
+	Guess guess = {match, heap_zones, zm_overlap_read(match->index)};
+
+	return overlap_of(&guess, column);
+}
+
 static double
 probes_of(const Guess *guess, ZmInstruction instruction)
 {

@@ -4,10 +4,12 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "plan/clauses.h"
 #include "predicate/mapping.h"
@@ -91,32 +93,44 @@ zm_collation_fits(const ZmColumn *column, Oid collation)
 }
 
 /*
- * Sets the strategy and the type, if the operator is of the column's family and
- * is one that we can prune by.  The column may be a stand-in for a mapping.
+ * Sets the strategy and the type, if the operator is of this family and is one
+ * that we can prune by.  The column may be a stand-in for a mapping's result.
  */
 bool
-zm_match_operator(const ZmMatch *match, const ZmColumn *column, Oid opno,
-				  Oid collation, ZmInstruction *instruction)
+zm_match_family_operator(Oid family, const ZmColumn *column, Oid opno,
+						 ZmInstruction *instruction)
 {
-	Oid family = match->info->opfamily[column->number];
-	bool negated;
+	bool negated = OidIsValid(opno) && !op_in_opfamily(opno, family);
 	Oid left_type;
 
-	if (!OidIsValid(opno) || !zm_collation_fits(column, collation))
+	if (negated)
+		opno = get_negator(opno);
+	if (!OidIsValid(opno) ||
+		(negated &&
+		 get_op_opfamily_strategy(opno, family) != BTEqualStrategyNumber))
 		return false;
 
-	negated = !op_in_opfamily(opno, family);
-	if (negated)
-	{
-		opno = get_negator(opno);
-		if (!OidIsValid(opno) ||
-			get_op_opfamily_strategy(opno, family) != BTEqualStrategyNumber)
-			return false;
-	}
 	get_op_opfamily_properties(opno, family, false, &instruction->strategy,
 							   &left_type, &instruction->type);
 	if (negated)
 		instruction->strategy = ZM_NOT_EQUAL_STRATEGY;
 	return left_type == column->input_type &&
 		   zm_comparison_supported(column, instruction->type);
+}
+
+bool
+zm_match_operator(const ZmMatch *match, const ZmColumn *column, Oid opno,
+				  Oid collation, ZmInstruction *instruction)
+{
+	return zm_collation_fits(column, collation) &&
+		   zm_match_family_operator(match->info->opfamily[column->number],
+									column, opno, instruction);
+}
+
+/* B-tree's family for date and both timestamps. */
+Oid
+zm_datetime_family(void)
+{
+	return lookup_type_cache(TIMESTAMPTZOID, TYPECACHE_BTREE_OPFAMILY)
+		->btree_opf;
 }

@@ -22,7 +22,14 @@ extern CustomScan *zm_make_plan(const ZmMatch *match,
 								const CustomScanMethods *methods, List *tlist);
 
 /* scan_path.c */
+extern void zm_cost_scan(Path *path, const ZmMatch *match,
+						 const ZmSearchCost *search);
 extern void zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel);
+
+/* ordered_path.c */
+extern List *zm_match_order(const ZmMatch *match);
+extern void zm_add_ordered_path(const ZmMatch *match, List *keys,
+								const ZmSearchCost *search);
 
 /* aggregate_path.c */
 extern void zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,

@@ -1,12 +1,13 @@
 /*
  * scan_path.c
- *	  Paths and plans for the Zonemap Scan node.
+ *	  Paths and plans for the Zonemap Scan node: plain, parallel and for joins.
  */
 #include "postgres.h"
 
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 
 #include "exec/nodes.h"
@@ -29,27 +30,124 @@ static const CustomPathMethods scan_path_methods = {
 	.PlanCustomPath = plan_scan,
 };
 
-static void
-add_scan_path(const ZmMatch *match)
+/* As for a sequential scan, workers share the CPU's work and not the disk's. */
+void
+zm_cost_scan(Path *path, const ZmMatch *match, const ZmSearchCost *search)
 {
-	PlannerInfo *root = match->root;
-	RelOptInfo *rel = match->info->rel;
-	ZmSearchCost cost = zm_cost_search(match, 1);
-	Path *path =
-		&zm_make_path(match, &scan_path_methods,
-					  get_baserel_parampathinfo(root, rel, rel->lateral_relids))
-			 ->path;
+	const QualCost *target = &path->pathtarget->cost;
+	double sharers = 1;
 	QualCost residual;
 
-	cost_qual_eval(&residual, match->residual, root);
-	path->startup_cost =
-		cost.startup + residual.startup + rel->reltarget->cost.startup;
-	path->total_cost = path->startup_cost + cost.index + cost.heap_io +
-					   cost.filter +
-					   cost.rows * (cpu_tuple_cost + residual.per_tuple) +
-					   path->rows * rel->reltarget->cost.per_tuple;
+	if (path->parallel_workers > 0)
+	{
+		sharers = path->parallel_workers;
+		if (parallel_leader_participation)
+			sharers += Max(1.0 - 0.3 * path->parallel_workers, 0);
+		path->rows = clamp_row_est(path->rows / sharers);
+	}
 
+	cost_qual_eval(&residual, match->residual, match->root);
+	path->startup_cost = search->startup + residual.startup + target->startup;
+	path->total_cost = path->startup_cost + search->index + search->heap_io +
+					   (search->filter +
+						search->rows * (cpu_tuple_cost + residual.per_tuple)) /
+						   sharers +
+					   path->rows * target->per_tuple;
+}
+
+static void
+add_plain_paths(const ZmMatch *match, const ZmSearchCost *search)
+{
+	RelOptInfo *rel = match->info->rel;
+	Path *path = &zm_make_path(match, &scan_path_methods, NULL)->path;
+	int workers = 0;
+
+	zm_cost_scan(path, match, search);
 	add_path(rel, path);
+
+	if (rel->consider_parallel)
+		workers = compute_parallel_worker(rel, search->heap_pages, -1,
+										  max_parallel_workers_per_gather);
+	if (workers > 0)
+	{
+		path = &zm_make_path(match, &scan_path_methods, NULL)->path;
+		path->parallel_aware = true;
+		path->parallel_workers = workers;
+		zm_cost_scan(path, match, search);
+		add_partial_path(rel, path);
+	}
+}
+
+/* As core does, assume a loop for each row of the smallest outer table. */
+static double
+count_loops(PlannerInfo *root, Relids outer)
+{
+	double loops = 0;
+
+	for (int i = -1; (i = bms_next_member(outer, i)) >= 0;)
+	{
+		const RelOptInfo *rel =
+			i < root->simple_rel_array_size ? root->simple_rel_array[i] : NULL;
+
+		if (rel != NULL && rel->rows > 0 && (loops == 0 || rel->rows < loops))
+			loops = rel->rows;
+	}
+	return Max(loops, 1);
+}
+
+/*
+ * Core has listed the outer relations that give any index a key.  Add those of
+ * join clauses that only we can use.
+ */
+static List *
+parameterizations(const ZmMatch *base)
+{
+	RelOptInfo *rel = base->info->rel;
+	ListCell *cell;
+
+	foreach(cell, rel->joininfo)
+	{
+		RestrictInfo *rinfo = lfirst(cell);
+
+		if (join_clause_is_movable_to(rinfo, rel) &&
+			zm_match_clauses(base->root, base->info, base->index,
+							 list_make1(rinfo))
+					->clauses != NIL)
+			get_baserel_parampathinfo(
+				base->root, rel,
+				bms_union(rel->lateral_relids,
+						  bms_difference(rinfo->clause_relids, rel->relids)));
+	}
+	return rel->ppilist;
+}
+
+static void
+add_join_paths(const ZmMatch *base)
+{
+	RelOptInfo *rel = base->info->rel;
+	List *candidates = parameterizations(base);
+	ListCell *cell;
+
+	foreach(cell, candidates)
+	{
+		ParamPathInfo *outer = lfirst(cell);
+		ZmMatch *match = zm_match_clauses(
+			base->root, base->info, base->index,
+			list_concat_copy(rel->baserestrictinfo, outer->ppi_clauses));
+		ZmSearchCost search;
+		Path *path;
+
+		/* A lateral table has no paths but parameterized ones. */
+		if (list_length(match->clauses) <= (bms_is_empty(rel->lateral_relids)
+												? list_length(base->clauses)
+												: 0))
+			continue;
+		search = zm_cost_search(match,
+								count_loops(base->root, outer->ppi_req_outer));
+		path = &zm_make_path(match, &scan_path_methods, outer)->path;
+		zm_cost_scan(path, match, &search);
+		add_path(rel, path);
+	}
 }
 
 void
@@ -64,9 +162,19 @@ zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 		ZmIndex *index = zm_plan_open(info);
 		ZmMatch *match =
 			zm_match_clauses(root, info, index, rel->baserestrictinfo);
+		bool prunes = match->clauses != NIL || index->partial;
+		List *order = zm_match_order(match);
 
-		if (match->clauses != NIL || index->partial)
-			add_scan_path(match);
+		if ((prunes || order != NIL) && bms_is_empty(rel->lateral_relids))
+		{
+			ZmSearchCost search = zm_cost_search(match, 1);
+
+			if (prunes)
+				add_plain_paths(match, &search);
+			if (order != NIL)
+				zm_add_ordered_path(match, order, &search);
+		}
+		add_join_paths(match);
 		zm_plan_close(index);
 	}
 }

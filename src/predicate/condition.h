@@ -22,6 +22,7 @@ typedef enum ZmCondType
 	ZM_COND_MAYBE, /* the caller tests the rows some other way */
 	ZM_COND_IS_NULL,
 	ZM_COND_NOT_NULL,
+	ZM_COND_NOT_UUID7, /* as MAYBE, but never for a UUID of version 7 */
 	ZM_COND_TEST,
 	ZM_COND_AND,
 	ZM_COND_OR,

@@ -125,7 +125,8 @@ plan_step(Step *step, const ZmCond *cond, TupleDesc desc)
 {
 	const ZmColumn *column = cond->test.column;
 
-	if (column == NULL || column->heap_attno == InvalidAttrNumber)
+	if (column == NULL || column->heap_attno == InvalidAttrNumber ||
+		cond->type == ZM_COND_NOT_UUID7)
 		return false;
 
 	if (cond->type != ZM_COND_TEST)

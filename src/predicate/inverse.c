@@ -127,7 +127,44 @@ unmap_test(const ZmTest *test, const ZmMapping *mapping, const ZmColumn *column)
 						   zm_cond_keys(column, possible, npossible));
 }
 
-/* cond is on a stand-in column of the result's type. */
+/* Milliseconds since 1970, rounded down, and kept near to what 48 bits hold. */
+static int64
+uuid7_milliseconds(uint64 key)
+{
+	const int64 epoch =
+		(int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY;
+	int64 time = Min(zm_key_to_int(key), (INT64CONST(1) << 48) * 1000 - epoch);
+
+	return time < -epoch ? -1 : (time + epoch) / 1000;
+}
+
+/* A UUID of version 7 starts with its time.  Others may have any, or none. */
+static ZmCond *
+unmap_uuid_time(const ZmTest *test, const ZmColumn *column)
+{
+	ZmKeyRange *ranges = palloc(sizeof(ZmKeyRange) * test->nranges);
+	int count = 0;
+
+	for (int i = 0; i < test->nranges; i++)
+	{
+		int64 first = Max(uuid7_milliseconds(test->keys[i].first.high), 0);
+		int64 last = Min(uuid7_milliseconds(test->keys[i].last.high),
+						 (INT64CONST(1) << 48) - 1);
+
+		if (first <= last)
+			ranges[count++] =
+				(ZmKeyRange){{(uint64) first << 16, 0},
+							 {(uint64) last << 16 | 0xFFFF, PG_UINT64_MAX}};
+	}
+	return zm_cond_between(NULL,
+						   zm_cond_or(zm_cond_keys(column, ranges, count),
+									  zm_cond_make(ZM_COND_NOT_UUID7, column)));
+}
+
+/*
+ * cond is on a stand-in column of the result's type.  With no mapping, the
+ * result is uuid_extract_timestamp() of the column.
+ */
 ZmCond *
 zm_cond_unmap(const ZmCond *cond, const ZmMapping *mapping,
 			  const ZmColumn *column)
@@ -137,7 +174,8 @@ zm_cond_unmap(const ZmCond *cond, const ZmMapping *mapping,
 	ListCell *cell;
 
 	if (cond->type == ZM_COND_TEST)
-		return unmap_test(&cond->test, mapping, column);
+		return mapping != NULL ? unmap_test(&cond->test, mapping, column)
+							   : unmap_uuid_time(&cond->test, column);
 	if (cond->children == NIL)
 		return zm_cond_make(cond->type, cond->test.column ? column : NULL);
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 
 #include "predicate/mapping.h"
@@ -86,12 +87,16 @@ run_with_argument(Run *run, ZmInstruction next, const ZmColumn *column)
 static ZmCond *
 run_mapped(Run *run, ZmInstruction next, const ZmColumn *column)
 {
-	ZmMapping *mapping = zm_mapping_create(next.steps, run->fetch, run->arg);
-	ZmColumn result;
+	ZmMapping *mapping = NULL;
+	ZmColumn result = zm_mapping_stand_in(column, TIMESTAMPTZOID);
 
-	if (mapping == NULL)
-		return zm_cond_make(ZM_COND_FALSE, NULL);
-	result = zm_mapping_stand_in(column, zm_mapping_result_type(mapping));
+	if (column->type.key != ZM_KEY_UUID)
+	{
+		mapping = zm_mapping_create(next.steps, run->fetch, run->arg);
+		if (mapping == NULL)
+			return zm_cond_make(ZM_COND_FALSE, NULL);
+		result = zm_mapping_stand_in(column, zm_mapping_result_type(mapping));
+	}
 	return zm_cond_unmap(run_with_argument(run, next, &result), mapping,
 						 column);
 }

@@ -92,6 +92,7 @@ zm_cond_admits(const ZmCond *cond, TupleTableSlot *slot)
 			return false;
 		case ZM_COND_TRUE:
 		case ZM_COND_MAYBE:
+		case ZM_COND_NOT_UUID7:
 			return true;
 		case ZM_COND_AND:
 		case ZM_COND_OR:

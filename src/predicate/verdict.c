@@ -10,6 +10,17 @@
 
 #include "predicate/condition.h"
 
+static bool
+has_only_uuid7(const ZmLayout *layout, const char *entry,
+			   const ZmColumn *column)
+{
+	const ZmField *field =
+		zm_layout_find(layout, column, &zm_uuid_versions_kind);
+
+	return field != NULL &&
+		   (*(const uint16 *) (entry + field->offset) & ~(1 << 7)) == 0;
+}
+
 static void
 judge_null_test(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 				int count, ZmVerdict *verdicts)
@@ -104,6 +115,14 @@ zm_cond_judge(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 		case ZM_COND_NOT_NULL:
 			judge_null_test(cond, layout, entries, count, verdicts);
 			break;
+		case ZM_COND_NOT_UUID7:
+			for (int i = 0; i < count; i++)
+			{
+				if (has_only_uuid7(layout, entries + (Size) i * layout->width,
+								   cond->test.column))
+					verdicts[i] = ZM_NONE;
+			}
+			break;
 		case ZM_COND_TEST:
 			judge_test(&cond->test, layout, entries, count, verdicts);
 			break;
@@ -141,6 +160,9 @@ zm_cond_parts(const ZmCond *cond, const ZmLayout *layout, const char *entry)
 	ZmParts parts = cond->type == ZM_COND_OR ? 0 : ZM_ALL_PARTS;
 	ListCell *cell;
 
+	if (cond->type == ZM_COND_NOT_UUID7 &&
+		has_only_uuid7(layout, entry, column))
+		return 0;
 	foreach(cell, cond->children)
 	{
 		ZmParts these;

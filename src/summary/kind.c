@@ -18,6 +18,7 @@ const ZmKind *const zm_kinds[] = {
 	&zm_characters_kind,
 	&zm_gaps_kind,
 	&zm_sums_kind,
+	&zm_uuid_versions_kind,
 };
 
 const int zm_nkinds = lengthof(zm_kinds);

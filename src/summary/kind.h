@@ -22,6 +22,7 @@ typedef enum ZmKindId
 	ZM_KIND_CHARACTERS = 6,
 	ZM_KIND_SUMS = 7,
 	ZM_KIND_GAPS = 8,
+	ZM_KIND_UUID_VERSIONS = 9,
 } ZmKindId;
 
 /* How many rows satisfy a condition.  AND is the lesser, OR the greater. */
@@ -208,6 +209,7 @@ extern const ZmKind zm_collated_bounds_kind;
 extern const ZmKind zm_characters_kind;
 extern const ZmKind zm_sums_kind;
 extern const ZmKind zm_gaps_kind;
+extern const ZmKind zm_uuid_versions_kind;
 
 /* collated_bounds.c */
 extern ZmBoundsStatus zm_collated_status(const ZmField *field,

@@ -146,12 +146,19 @@ push(ZmCursor *cursor, const ZmSpan *parent)
 	zm_visit(*visit, cursor->index, cursor->cond, parent);
 }
 
+/* Leaves the cursor at the end, from where it can descend into any entry. */
+void
+zm_cursor_reset(ZmCursor *cursor, const ZmCond *cond)
+{
+	cursor->cond = cond;
+	cursor->depth = -1;
+}
+
 /* Starts, or starts again, before the root's first entry. */
 void
 zm_cursor_start(ZmCursor *cursor, const ZmCond *cond)
 {
-	cursor->cond = cond;
-	cursor->depth = -1;
+	zm_cursor_reset(cursor, cond);
 	if (cond->type != ZM_COND_FALSE)
 		push(cursor, NULL);
 }

@@ -64,6 +64,7 @@ extern void zm_visit(ZmVisit *visit, ZmIndex *index, const ZmCond *cond,
 extern ZmSpan zm_visit_span(const ZmVisit *visit, const ZmIndex *index, int i);
 
 extern void zm_cursor_init(ZmCursor *cursor, ZmIndex *index, bool copy_entries);
+extern void zm_cursor_reset(ZmCursor *cursor, const ZmCond *cond);
 extern void zm_cursor_start(ZmCursor *cursor, const ZmCond *cond);
 extern bool zm_cursor_next(ZmCursor *cursor, ZmSpan *span);
 extern void zm_cursor_descend(ZmCursor *cursor, const ZmSpan *span);

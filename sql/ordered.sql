@@ -1,0 +1,78 @@
+-- The Zonemap Ordered Scan node, with the planner's default settings.
+\pset tuples_only on
+\pset format unaligned
+SET TimeZone = 'UTC';
+
+-- n is unique and in order; hour has long ties; shuffled is unique and scattered.
+CREATE TEMP TABLE log (n int, hour timestamptz, shuffled int8, late int, word text COLLATE "C", list int[], author int);
+INSERT INTO log
+SELECT g, '2030-01-01'::timestamptz + g / 2000 * interval '1 hour', g * 7919::int8 % 50021,
+       CASE WHEN g % 9000 > 0 THEN g + g % 5 * 100000 / 100000.0 END,
+       CASE WHEN g % 4 = 0 THEN 'same start ' || to_char(g, 'FM00000') ELSE to_char(g, 'FM00000') END,
+       ARRAY[g / 3, NULL, g], CASE WHEN g IN (77, 1077) THEN 9 ELSE g % 4 END
+FROM generate_series(1, 50000) g;
+CREATE INDEX log_ix ON log USING zonemap
+    (n, hour, shuffled, late, word text_minmax_ops (bound_bytes = 8), list array_minmax_ops (bound_bytes = 8), (-n));
+VACUUM ANALYZE log;
+
+EXPLAIN (COSTS OFF) SELECT * FROM log WHERE n > 5 AND author = 1 ORDER BY hour DESC, late NULLS FIRST, author LIMIT 3;
+SELECT planned(query) || ': ' || query FROM unnest(ARRAY[
+    'SELECT * FROM log ORDER BY n DESC LIMIT 20',
+    'SELECT * FROM log ORDER BY n LIMIT 5 OFFSET 1000',
+    'SELECT * FROM log WHERE n > 25000 ORDER BY n LIMIT 50',
+    'SELECT * FROM log WHERE n IN (40000, 3, 20000) ORDER BY n DESC LIMIT 2',
+    'SELECT n FROM log WHERE author = 9 ORDER BY n LIMIT 2',
+    'SELECT n FROM log ORDER BY -n LIMIT 2',
+    'SELECT late FROM log ORDER BY late LIMIT 9',
+    'SELECT late FROM log ORDER BY late DESC LIMIT 9',
+    'SELECT late FROM log ORDER BY late DESC NULLS LAST LIMIT 9',
+    'SELECT late FROM log ORDER BY late NULLS FIRST LIMIT 9',
+    'SELECT late FROM log WHERE late > 49990 OR late IS NULL ORDER BY late LIMIT 30',
+    'SELECT n FROM log ORDER BY shuffled LIMIT 3',
+    'SELECT n FROM log ORDER BY word LIMIT 3',
+    'SELECT n FROM log ORDER BY list DESC LIMIT 7',
+    'SELECT n FROM log ORDER BY hour DESC, n LIMIT 3',
+    'SELECT n FROM log ORDER BY hour DESC, shuffled DESC LIMIT 3',
+    'SELECT n FROM log ORDER BY hour, author DESC, n LIMIT 3',
+    'SELECT count(*) FROM (SELECT FROM log ORDER BY hour DESC FETCH FIRST 2 ROWS WITH TIES) s',
+    $$SELECT n FROM log WHERE (hour, n) > ('2030-01-01 10:00', 21990) ORDER BY hour, n LIMIT 20$$,
+    $$SELECT n FROM log WHERE (hour, shuffled) < ('2030-01-01 10:00', 100) ORDER BY hour DESC, shuffled DESC LIMIT 9$$,
+    $$SELECT n FROM log WHERE hour > '2030-01-01 10:00' OR (hour = '2030-01-01 10:00' AND n > 21990) ORDER BY hour, n LIMIT 20$$,
+    'SELECT max(n) FROM log WHERE author = 2',
+    'SELECT a, (SELECT max(n) FROM log WHERE author = a) FROM generate_series(0, 3) a',
+    'SELECT n FROM log ORDER BY n DESC LIMIT 2 FOR UPDATE'
+]) query;
+
+-- A cut bound says little, and the order is still right.
+SELECT by_node('SELECT n FROM log WHERE word > ''s'' ORDER BY word DESC LIMIT 3');
+
+PREPARE page(int, int) AS SELECT n FROM log WHERE n > $1 ORDER BY n LIMIT $2;
+SET plan_cache_mode = force_generic_plan;
+SELECT planned('EXECUTE page(30000, 10) -- ORDER BY');
+RESET plan_cache_mode;
+
+-- Holes that new rows fill do not make a page of old rows read every zone.
+DELETE FROM log WHERE n % 50 = 0;
+VACUUM log;
+INSERT INTO log (n) SELECT generate_series(50001, 51000);
+SELECT planned('SELECT n FROM log WHERE n > 25000 ORDER BY n LIMIT 50');
+SELECT planned('SELECT n FROM log WHERE n < 25000 ORDER BY n DESC LIMIT 50');
+SELECT planned('SELECT n FROM log ORDER BY n DESC LIMIT 20');
+
+-- With all zones open at once, it sorts on disk.
+SET work_mem = '128kB';
+SET enable_sort = off;
+SELECT planned(query), (SELECT sum((n->'Spills')::int) FROM plan_nodes(query) n)
+FROM unnest(ARRAY['SELECT shuffled FROM log ORDER BY shuffled DESC', 'SELECT word FROM log WHERE n < 50000 ORDER BY word',
+                  'SELECT n FROM log WHERE n < 50000 ORDER BY n']) query;
+RESET ALL;
+
+-- Partitions in order, and merged.
+CREATE TEMP TABLE parts (n int, m int) PARTITION BY RANGE (n);
+CREATE TEMP TABLE parts_a PARTITION OF parts FOR VALUES FROM (0) TO (20000);
+CREATE TEMP TABLE parts_b PARTITION OF parts FOR VALUES FROM (20000) TO (40000);
+CREATE INDEX ON parts USING zonemap (n, m);
+INSERT INTO parts SELECT g, g % 20000 * 2 + g / 20000 FROM generate_series(0, 39999) g;
+ANALYZE parts;
+EXPLAIN (COSTS OFF) SELECT * FROM parts ORDER BY n DESC LIMIT 3;
+SELECT planned('SELECT * FROM parts ORDER BY n DESC LIMIT 3'), planned('SELECT * FROM parts ORDER BY m LIMIT 9');

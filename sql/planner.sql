@@ -1,0 +1,87 @@
+-- Whole conditions, joins, parallel plans, and the choice among plans.
+\pset tuples_only on
+\pset format unaligned
+SET TimeZone = 'UTC';
+
+CREATE TABLE orders (n int8, day date, id uuid, scattered int, note text) WITH (autovacuum_enabled = off);
+INSERT INTO orders
+SELECT g, '2026-01-01'::date + g / 1000,
+       (lpad(to_hex((1767225600 + g) * 1000::int8), 12, '0') || '7000' || '8' || left(md5(g::text), 15))::uuid,
+       hashint4(g), 'x'
+FROM generate_series(1, 60000) g;
+CREATE INDEX orders_ix ON orders USING zonemap (n, day, id, scattered);
+CREATE TABLE wanted (n int, day date);
+INSERT INTO wanted SELECT g * 5003, '2026-01-01'::date + g * 5 FROM generate_series(1, 8) g UNION ALL VALUES (NULL::int, NULL::date);
+ANALYZE orders, wanted;
+
+SELECT planned('SELECT n FROM orders WHERE ' || cond) || ': ' || cond FROM unnest(ARRAY[
+    $$n < 10 OR day = '2026-02-01'$$, $$NOT (n > 100 AND day < '2026-03-01')$$,
+    $$day <> '2026-01-01' AND n < 1100$$, $$(n < 500 AND note = 'x') OR (n > 59900 AND note <> 'x')$$,
+    $$(day, n) >= ('2026-03-01', 59990)$$, $$(day, note) > ('2026-03-01', 'a')$$,
+    $$(day, n) > ('2026-03-01', NULL)$$, $$('2026-01-01', 5) > (day, n)$$
+]) cond;
+
+PREPARE optional(int8) AS SELECT n FROM orders WHERE $1 IS NULL OR n = $1;
+PREPARE guarded(int) AS SELECT n FROM orders WHERE n < 5 AND ($1 = 0 OR n = 4 / $1);
+SET plan_cache_mode = force_generic_plan;
+SELECT planned('EXECUTE optional(77)'), planned('EXECUTE optional(NULL)');
+SELECT planned('EXECUTE guarded(2)'), planned('EXECUTE guarded(0)');
+RESET plan_cache_mode;
+
+EXPLAIN (COSTS OFF) SELECT o.id FROM wanted w JOIN orders o ON o.n = w.n;
+SELECT planned(query) || ': ' || query FROM unnest(ARRAY[
+    'SELECT o.id FROM wanted w JOIN orders o ON o.n = w.n',
+    'SELECT w.n, o.id FROM wanted w LEFT JOIN orders o ON o.n = w.n + 1 AND o.note = ''x''',
+    'SELECT w.n FROM wanted w WHERE NOT EXISTS (SELECT FROM orders o WHERE o.n = w.n * 2)',
+    'SELECT o.n FROM wanted w JOIN orders o ON o.n IN (w.n, w.n + 20000)',
+    'SELECT w.day, l.n FROM wanted w, LATERAL (SELECT n FROM orders o WHERE o.day = w.day ORDER BY n DESC LIMIT 2) l'
+]) query;
+
+-- Zones that hold other versions of UUID are read; the function has version 7 from 18 on.
+INSERT INTO orders (id) VALUES ('8a3f0c00-e6a4-11f0-8000-000000000000');
+SELECT current_setting('server_version_num')::int >= 170000 AS has_function \gset
+\set ECHO none
+\if :has_function
+SELECT by_node($$SELECT n FROM orders WHERE uuid_extract_timestamp(id) BETWEEN '2026-01-01 00:00' AND '2026-01-01 00:01'$$)
+       ~ ' read 2 of ' AND
+       by_node($$SELECT id FROM orders WHERE uuid_extract_timestamp(id) =
+                 uuid_extract_timestamp('8a3f0c00-e6a4-11f0-8000-000000000000')$$) ~ '^1 rows; Zonemap Scan read [12] of ';
+\else
+SELECT true;
+\endif
+\set ECHO all
+
+-- A B-tree keeps what it does better, and a column that does not prune is left alone.
+CREATE FUNCTION pg_temp.choice(query text) RETURNS text LANGUAGE sql AS $$
+    SELECT string_agg(coalesce(n->>'Index Name', 'no index'), ', ') || ': ' || query
+    FROM plan_nodes(query) n WHERE n ? 'Index Name' OR n->>'Node Type' = 'Seq Scan'
+$$;
+BEGIN;
+CREATE INDEX orders_btree ON orders (scattered);
+SELECT pg_temp.choice('SELECT * FROM orders ' || tail) FROM unnest(ARRAY[
+    'WHERE scattered = 5', 'WHERE scattered = (SELECT 5)', 'WHERE scattered BETWEEN 0 AND 1000000',
+    'ORDER BY scattered LIMIT 10', 'WHERE n = 5 AND scattered > 0'
+]) tail;
+ROLLBACK;
+SELECT pg_temp.choice('SELECT * FROM orders ORDER BY scattered');
+
+-- In parallel, each zone is read once.
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+EXPLAIN (COSTS OFF) SELECT count(note) FROM orders WHERE n > 20000;
+SELECT planned('SELECT n FROM orders WHERE n > 20000');
+SELECT planned($$SELECT n FROM orders WHERE day IN ('2026-01-03', '2026-01-20', '2026-02-25') AND note = 'x'$$);
+SET enable_material = off;
+SELECT planned('SELECT * FROM (SELECT count(note) FROM orders WHERE n > 20000) c RIGHT JOIN (VALUES (1), (2)) v ON true');
+RESET ALL;
+
+-- A parallel build, where the server has them, gives the same zones.
+CREATE INDEX serial_ix ON orders USING zonemap (n, id, note) WITH (pages_per_zone = 1);
+ALTER TABLE orders SET (parallel_workers = 2);
+CREATE INDEX parallel_ix ON orders USING zonemap (n, id, note) WITH (pages_per_zone = 1);
+SELECT zonemap_verify('parallel_ix'), count(*)
+FROM (SELECT * FROM zonemap_zones('serial_ix') EXCEPT SELECT * FROM zonemap_zones('parallel_ix')) d;
+SELECT reltuples FROM pg_class WHERE relname = 'parallel_ix';
+
+DROP TABLE orders, wanted;

@@ -1,0 +1,305 @@
+/*
+ * ordered.c
+ *	  The Zonemap Ordered Scan node: the matching rows, in the order of columns.
+ *
+ * A row is returned as soon as no unread entry can start before it.  If zones
+ * overlap so much that the rows in waiting outgrow work_mem, the node reads all
+ * that is left and sorts it.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "compat.h"
+#include "exec/backlog.h"
+#include "exec/frontier.h"
+#include "exec/nodes.h"
+
+typedef struct ZmOrderedState
+{
+	ZmScanNode scan;
+	bool started;
+	int nkeys;
+	ZmSortKey *keys;
+	ZmPageColumn **key_values;
+	MemoryContext context; /* of the frontier and the backlog */
+	ZmFrontier frontier;
+	ZmBacklog backlog;
+	ZmReader reader;
+	ZmPageRows rows;
+
+	/* What the reader is to read: one zone, or all that is left. */
+	bool has_zone;
+	ZmSpan zone;
+	bool draining;
+	ZmCursor cursor;
+
+	Buffer buffer; /* of the row last returned */
+	HeapTupleData tuple;
+	uint64 spills;
+} ZmOrderedState;
+
+static bool
+take_entry(ZmOrderedState *state, ZmSpan *span)
+{
+	bool is_whole;
+
+	if (!zm_frontier_take(&state->frontier, span, &is_whole))
+		return false;
+	if (is_whole && span->page.level == 0)
+		zm_search_count_unordered(&state->scan.search, span);
+	return true;
+}
+
+/* Order no longer matters, so walk depth first and queue nothing. */
+static bool
+drain_zone(ZmOrderedState *state, ZmSpan *span)
+{
+	while (!zm_cursor_next_zone(&state->cursor, span))
+	{
+		if (!take_entry(state, span))
+			return false;
+		if (span->page.level == 0)
+			return true;
+		zm_cursor_descend(&state->cursor, span);
+	}
+	zm_search_count_unordered(&state->scan.search, span);
+	return true;
+}
+
+static bool
+next_zone(void *arg, ZmBlockRange *range)
+{
+	ZmOrderedState *state = arg;
+
+	if (!state->has_zone &&
+		!(state->draining && drain_zone(state, &state->zone)))
+		return false;
+	state->has_zone = false;
+	*range = zm_span_blocks(state->scan.search.index, &state->zone);
+	return true;
+}
+
+static void
+spill_if_full(ZmOrderedState *state)
+{
+	if (state->draining ||
+		state->context->mem_allocated <= (Size) work_mem * 1024 / 2)
+		return;
+	zm_backlog_spill(&state->backlog, state->scan.node.ss.ps.state);
+	zm_cursor_reset(&state->cursor, state->scan.search.cond);
+	state->draining = true;
+	state->spills++;
+}
+
+static void
+read_zones(ZmOrderedState *state)
+{
+	zm_reader_rewind(&state->reader);
+	while (zm_reader_next_page(&state->reader))
+	{
+		while (zm_page_rows_gather(&state->rows))
+		{
+			zm_backlog_add(&state->backlog, &state->rows, state->key_values);
+			spill_if_full(state);
+		}
+	}
+}
+
+/* Reads until the backlog's first row is the next in order, if there is one. */
+static void
+advance(ZmOrderedState *state)
+{
+	const ZmPending *first;
+
+	while ((first = zm_frontier_first(&state->frontier)) != NULL &&
+		   !zm_backlog_precedes(&state->backlog, first->places))
+	{
+		CHECK_FOR_INTERRUPTS();
+		spill_if_full(state);
+		if (!state->draining)
+		{
+			take_entry(state, &state->zone);
+			if (zm_frontier_expand(&state->frontier, &state->zone))
+				continue;
+			state->has_zone = true;
+		}
+		read_zones(state);
+	}
+}
+
+/* Pruning moves tuples, but only under a lock that our pin keeps it from. */
+static void
+fetch_row(ZmOrderedState *state, ItemPointer tid, TupleTableSlot *slot)
+{
+	Relation heap = state->scan.search.heap;
+	BlockNumber block = ItemPointerGetBlockNumber(tid);
+
+	if (!BufferIsValid(state->buffer) ||
+		BufferGetBlockNumber(state->buffer) != block)
+	{
+		state->buffer = ReleaseAndReadBuffer(state->buffer, heap, block);
+		LockBuffer(state->buffer, BUFFER_LOCK_SHARE);
+		zm_test_for_old_snapshot(state->reader.snapshot, heap,
+								 BufferGetPage(state->buffer));
+		LockBuffer(state->buffer, BUFFER_LOCK_UNLOCK);
+	}
+	zm_page_tuple(BufferGetPage(state->buffer), block,
+				  ItemPointerGetOffsetNumber(tid), &state->tuple);
+	ExecStoreBufferHeapTuple(&state->tuple, slot, state->buffer);
+}
+
+static void
+start(ZmOrderedState *state)
+{
+	ZmSearch *search = &state->scan.search;
+	MemoryContext old;
+
+	zm_backlog_clear(&state->backlog);
+	MemoryContextReset(state->context);
+	zm_search_start(search, &state->reader);
+	zm_search_count_rest(search);
+
+	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
+	for (int i = 0; i < state->nkeys; i++)
+		zm_sort_key_restrict(&state->keys[i], search->cond);
+	MemoryContextSwitchTo(old);
+
+	zm_frontier_start(&state->frontier, search->cond);
+	state->has_zone = state->draining = false;
+	state->started = true;
+}
+
+static TupleTableSlot *
+ordered_next(ScanState *node)
+{
+	ZmOrderedState *state = (ZmOrderedState *) node;
+	ItemPointerData tid;
+
+	if (unlikely(!state->started))
+		start(state);
+	advance(state);
+	if (!zm_backlog_take(&state->backlog, &tid))
+		return ExecClearTuple(node->ss_ScanTupleSlot);
+
+	fetch_row(state, &tid, node->ss_ScanTupleSlot);
+	pgstat_count_index_tuples(state->scan.search.rel, 1);
+	return node->ss_ScanTupleSlot;
+}
+
+static TupleTableSlot *
+ordered_exec(CustomScanState *node)
+{
+	return ExecScan(&node->ss, ordered_next, zm_scan_recheck);
+}
+
+static void
+init_keys(ZmOrderedState *state)
+{
+	CustomScan *plan = (CustomScan *) state->scan.node.ss.ps.plan;
+	List *keys = list_nth(plan->custom_private, ZM_ORDERED_KEYS);
+	List *exprs = list_nth(plan->custom_exprs, ZM_EXPRS_SORT_KEYS);
+	ZmIndex *index = state->scan.search.index;
+	int nkeys = state->nkeys = list_length(keys);
+	Oid *operators = palloc(sizeof(Oid) * nkeys);
+
+	state->keys = palloc0(sizeof(ZmSortKey) * nkeys);
+	state->key_values = palloc(sizeof(ZmPageColumn *) * nkeys);
+	for (int i = 0; i < nkeys; i++)
+	{
+		const List *encoded = list_nth(keys, i);
+		ZmSortKey *key = &state->keys[i];
+
+		key->column = &index->columns[list_nth_int(encoded, ZM_SORT_COLUMN)];
+		key->start = list_nth_int(encoded, ZM_SORT_START);
+		key->nulls_first = list_nth_int(encoded, ZM_SORT_NULLS_FIRST);
+		operators[i] = (Oid) list_nth_int(encoded, ZM_SORT_OPERATOR);
+		state->key_values[i] =
+			zm_page_rows_add_column(&state->rows, &state->scan.node.ss.ps,
+									key->column, list_nth(exprs, i));
+	}
+	zm_frontier_init(&state->frontier, index, state->keys, nkeys,
+					 state->context);
+	zm_backlog_init(&state->backlog, state->keys, operators, nkeys,
+					state->context);
+}
+
+static void
+ordered_begin(CustomScanState *node, EState *estate, int eflags)
+{
+	ZmOrderedState *state = (ZmOrderedState *) node;
+	Relation heap = node->ss.ss_currentRelation;
+
+	zm_use_heap_slot(node, estate);
+	zm_search_begin(&state->scan.search, node, heap, eflags);
+	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
+		return;
+
+	/* Small blocks, so that the context's size is a fair measure of its use. */
+	state->context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap ordered scan", ALLOCSET_DEFAULT_MINSIZE,
+		ALLOCSET_DEFAULT_INITSIZE, 8 * ALLOCSET_DEFAULT_INITSIZE);
+	state->tuple.t_tableOid = RelationGetRelid(heap);
+	zm_cursor_init(&state->cursor, state->scan.search.index, false);
+	zm_reader_begin(&state->reader, heap, estate->es_snapshot,
+					node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory,
+					next_zone, state);
+	zm_page_rows_init(&state->rows, &state->reader, &node->ss.ps, NIL, false);
+	init_keys(state);
+}
+
+static void
+ordered_rescan(CustomScanState *node)
+{
+	((ZmOrderedState *) node)->started = false;
+	ExecScanReScan(&node->ss);
+}
+
+static void
+ordered_end(CustomScanState *node)
+{
+	ZmOrderedState *state = (ZmOrderedState *) node;
+
+	if (BufferIsValid(state->buffer))
+		ReleaseBuffer(state->buffer);
+	zm_backlog_clear(&state->backlog);
+	zm_reader_end(&state->reader);
+	zm_search_end(&state->scan.search);
+}
+
+static void
+ordered_explain(CustomScanState *node, List *ancestors, ExplainState *es)
+{
+	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
+	uint64 spills = ((ZmOrderedState *) node)->spills;
+
+	zm_scan_explain(node, ancestors, es);
+	zm_explain_order(list_nth(plan->custom_private, ZM_ORDERED_KEYS),
+					 list_nth(plan->custom_exprs, ZM_EXPRS_SORT_KEYS), node,
+					 ancestors, es);
+	zm_explain_rare_counter("Spills", spills, es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = "Zonemap Ordered Scan",
+	.BeginCustomScan = ordered_begin,
+	.ExecCustomScan = ordered_exec,
+	.ReScanCustomScan = ordered_rescan,
+	.EndCustomScan = ordered_end,
+	.ExplainCustomScan = ordered_explain,
+};
+
+static Node *
+ordered_create(CustomScan *plan)
+{
+	return zm_node_create(sizeof(ZmOrderedState), &exec_methods, true);
+}
+
+const CustomScanMethods zm_ordered_methods = {
+	.CustomName = "Zonemap Ordered Scan",
+	.CreateCustomScanState = ordered_create,
+};

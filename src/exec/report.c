@@ -1,0 +1,91 @@
+/*
+ * report.c
+ *	  What the plan nodes tell EXPLAIN.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+
+#include "compat.h"
+#include "exec/nodes.h"
+
+#if ZM_HAVE_SEPARATE_EXPLAIN_HEADERS
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+
+static char *
+deparse(Expr *expr, CustomScanState *node, List *ancestors, ExplainState *es)
+{
+	List *context =
+		set_deparse_context_plan(es->deparse_cxt, node->ss.ps.plan, ancestors);
+
+	return deparse_expression((Node *) expr, context, es->verbose, false);
+}
+
+void
+zm_explain_clauses(const char *label, List *clauses, CustomScanState *node,
+				   List *ancestors, ExplainState *es)
+{
+	if (clauses != NIL)
+		ExplainPropertyText(
+			label, deparse(make_ands_explicit(clauses), node, ancestors, es),
+			es);
+}
+
+void
+zm_explain_order(List *keys, List *exprs, CustomScanState *node,
+				 List *ancestors, ExplainState *es)
+{
+	List *items = NIL;
+
+	for (int i = 0; i < list_length(keys); i++)
+	{
+		bool descending =
+			list_nth_int(list_nth(keys, i), ZM_SORT_START) == ZM_UPPER;
+		bool nulls_first = list_nth_int(list_nth(keys, i), ZM_SORT_NULLS_FIRST);
+		const char *nulls = nulls_first ? " NULLS FIRST" : " NULLS LAST";
+
+		items = lappend(
+			items,
+			psprintf("%s%s%s", deparse(list_nth(exprs, i), node, ancestors, es),
+					 descending ? " DESC" : "",
+					 nulls_first == descending ? "" : nulls));
+	}
+	ExplainPropertyList("Order By", items, es);
+}
+
+/* Counters are totals over all loops and all workers. */
+void
+zm_explain_counter(const char *label, uint64 count, ExplainState *es)
+{
+	if (es->analyze)
+		ExplainPropertyUInteger(label, NULL, count, es);
+}
+
+/* The text format leaves this one out when it is zero. */
+void
+zm_explain_rare_counter(const char *label, uint64 count, ExplainState *es)
+{
+	if (count > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		zm_explain_counter(label, count, es);
+}
+
+void
+zm_explain_search(const ZmSearch *search, List *clauses, List *ancestors,
+				  ExplainState *es)
+{
+	const char *name = get_rel_name(zm_search_index_oid(search));
+
+	if (es->format == EXPLAIN_FORMAT_TEXT)
+		name = quote_identifier(name);
+	ExplainPropertyText("Index Name", name, es);
+	zm_explain_clauses("Zone Cond", clauses, search->node, ancestors, es);
+	zm_explain_counter("Zones Read", search->counters.read, es);
+	zm_explain_counter("Zones Skipped", search->counters.skipped, es);
+	zm_explain_rare_counter("Zones Without Usable Bounds",
+							search->counters.unbounded, es);
+}

@@ -1,0 +1,24 @@
+/*
+ * report.h
+ *	  What the plan nodes tell EXPLAIN.
+ */
+#ifndef ZM_REPORT_H
+#define ZM_REPORT_H
+
+#include "commands/explain.h"
+
+#include "exec/search.h"
+
+extern void zm_explain_search(const ZmSearch *search, List *clauses,
+							  List *ancestors, ExplainState *es);
+extern void zm_explain_clauses(const char *label, List *clauses,
+							   CustomScanState *node, List *ancestors,
+							   ExplainState *es);
+extern void zm_explain_order(List *keys, List *exprs, CustomScanState *node,
+							 List *ancestors, ExplainState *es);
+extern void zm_explain_counter(const char *label, uint64 count,
+							   ExplainState *es);
+extern void zm_explain_rare_counter(const char *label, uint64 count,
+									ExplainState *es);
+
+#endif /* ZM_REPORT_H */

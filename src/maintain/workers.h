@@ -1,0 +1,34 @@
+/*
+ * workers.h
+ *	  Shares the leaves of a build among parallel workers.
+ */
+#ifndef ZM_WORKERS_H
+#define ZM_WORKERS_H
+
+#include "access/parallel.h"
+#include "port/atomics.h"
+
+#include "tree/index.h"
+
+/* In shared memory, if the build is parallel. */
+typedef struct ZmBuildWork
+{
+	Oid heap;
+	Oid index;
+	bool concurrent;
+	BlockNumber nblocks;
+	pg_atomic_uint64 next_leaf;
+	pg_atomic_uint64 live_rows;
+	pg_atomic_uint64 indexed_rows;
+} ZmBuildWork;
+
+/* build.c */
+extern void zm_build_leaves(ZmIndex *index, Relation heap, ZmBuildWork *work);
+
+/* workers.c */
+extern void zm_build_in_parallel(ZmIndex *index, Relation heap,
+								 ZmBuildWork *work, int nworkers);
+extern PGDLLEXPORT void zm_build_worker_main(dsm_segment *segment,
+											 shm_toc *toc);
+
+#endif /* ZM_WORKERS_H */

@@ -1,0 +1,169 @@
+/*
+ * ordered_path.c
+ *	  Paths and plans for the Zonemap Ordered Scan node.
+ *
+ * The node sorts by as many of the query's leading keys as are indexed.  Core's
+ * incremental sort sees to the rest.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "exec/nodes.h"
+#include "plan/paths.h"
+
+/* With this many zones open at once, rows come from all over the heap. */
+#define SCATTERING_ZONES 64.0
+
+static Expr *
+column_expr(const ZmMatch *match, int column)
+{
+	return list_nth_node(TargetEntry, match->info->indextlist, column)->expr;
+}
+
+/* Encoded as exec/nodes.h says, or NIL if the column does not give this order. */
+static List *
+match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
+{
+	EquivalenceClass *eclass = pathkey->pk_eclass;
+	EquivalenceMember *member;
+	ZmInstruction comparison;
+	Oid opno;
+
+	/* A partial index's expression may fail on the other rows of its zones. */
+	if (eclass->ec_has_volatile ||
+		(match->index->partial && column->heap_attno == InvalidAttrNumber))
+		return NIL;
+	member = find_ec_member_matching_expr(
+		eclass, column_expr(match, column->number), match->info->rel->relids);
+	if (member == NULL)
+		return NIL;
+
+	opno = get_opfamily_member(
+		pathkey->pk_opfamily, member->em_datatype, member->em_datatype,
+		zm_pathkey_descends(pathkey) ? BTGreaterStrategyNumber
+									 : BTLessStrategyNumber);
+	if (!zm_match_operator(match, column, opno, eclass->ec_collation,
+						   &comparison) ||
+		!zm_comparison_is_exact(column, comparison.type))
+		return NIL;
+	return list_make4_int(
+		column->number,
+		comparison.strategy == BTLessStrategyNumber ? ZM_LOWER : ZM_UPPER,
+		pathkey->pk_nulls_first, (int) opno);
+}
+
+/* The leading keys of the query's order that the index has. */
+List *
+zm_match_order(const ZmMatch *match)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, match->root->query_pathkeys)
+	{
+		List *key = NIL;
+
+		for (int i = 0; i < match->index->ncolumns && key == NIL; i++)
+			key = match_key(match, lfirst(cell), &match->index->columns[i]);
+		if (key == NIL || list_length(keys) == INDEX_MAX_KEYS)
+			break;
+		keys = lappend(keys, key);
+	}
+	return keys;
+}
+
+static Plan *
+plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+			 List *rinfos, List *children)
+{
+	ZmMatch *match = zm_match_path(root, path, rinfos);
+	CustomScan *plan = zm_make_plan(match, &zm_ordered_methods, tlist);
+	List *keys = lsecond(path->custom_private);
+	List *exprs = NIL;
+	ListCell *cell;
+
+	foreach(cell, keys)
+		exprs = lappend(
+			exprs, copyObjectImpl(column_expr(
+					   match, list_nth_int(lfirst(cell), ZM_SORT_COLUMN))));
+	plan->scan.plan.qual = extract_actual_clauses(match->residual, false);
+	plan->custom_private = lappend(plan->custom_private, keys);
+	plan->custom_exprs = lappend(plan->custom_exprs, exprs);
+	zm_plan_close(match->index);
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods ordered_path_methods = {
+	.CustomName = "Zonemap Ordered Scan",
+	.PlanCustomPath = plan_ordered,
+};
+
+/*
+ * The first row waits for every zone that overlaps it, but a few rows take only
+ * about a zone each, however the zones overlap.
+ */
+static double
+zones_before_first_row(const ZmMatch *match, const ZmSearchCost *search,
+					   double overlap)
+{
+	const RelOptInfo *rel = match->info->rel;
+	double wanted = match->root->limit_tuples;
+	double rows_read =
+		rel->tuples * search->estimate.zones / search->heap_zones;
+
+	if (wanted <= 0 ||
+		bms_membership(match->root->all_baserels) != BMS_SINGLETON)
+		return overlap;
+	return Min(overlap, 2 * wanted * Max(rows_read / rel->rows, 1));
+}
+
+void
+zm_add_ordered_path(const ZmMatch *match, List *keys,
+					const ZmSearchCost *search)
+{
+	RelOptInfo *rel = match->info->rel;
+	CustomPath *custom = zm_make_path(match, &ordered_path_methods, NULL);
+	Path *path = &custom->path;
+	double zones = Max(search->estimate.zones, 1);
+	double overlap =
+		zm_column_overlap(match, list_nth_int(linitial(keys), ZM_SORT_COLUMN),
+						  search->heap_zones);
+	double waiting_share = Min(overlap / zones, 1);
+	double scatter = Min(Max(Min(overlap, zones) - 2, 0) / SCATTERING_ZONES, 1);
+	double first_share =
+		Min(zones_before_first_row(match, search, overlap) / zones, 1);
+	Cost reading;
+	Cost refetching;
+
+	custom->custom_private = lappend(custom->custom_private, keys);
+	path->pathkeys = list_truncate(list_copy(match->root->query_pathkeys),
+								   list_length(keys));
+	zm_cost_scan(path, match, search);
+
+	reading = path->total_cost - path->startup_cost +
+			  search->rows * cpu_operator_cost *
+				  (2 + 2 * scatter * log2(search->rows * waiting_share + 1));
+	refetching =
+		scatter *
+		(search->rows * cpu_tuple_cost +
+		 random_page_cost *
+			 index_pages_fetched(search->rows, (BlockNumber) search->heap_pages,
+								 match->info->pages, match->root));
+	path->total_cost = path->startup_cost + reading + refetching;
+	path->startup_cost +=
+		Max(first_share * reading, waiting_share * search->index);
+
+	/* The first page is a seek, however long the run that it starts. */
+	path->startup_cost =
+		Min(path->startup_cost + random_page_cost, path->total_cost);
+	add_path(rel, path);
+}
