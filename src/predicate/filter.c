@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/tupmacs.h"
 #include "utils/array.h"
 
 #include "compat.h"
@@ -17,17 +18,27 @@ typedef enum StepType
 {
 	STEP_NULL_TEST,
 	STEP_KEYS,
-	STEP_STRINGS,	 /* equality with one of some byte strings */
-	STEP_FIRST_ITEM, /* the first element of a list is in a range of keys */
+	STEP_STRINGS, /* equality with one of some byte strings */
+	STEP_LISTS,	  /* ranges of lists whose elements have keys */
 } StepType;
+
+/* The elements of an ordinary array, where they lie.  They are not aligned. */
+typedef struct Items
+{
+	const char *data;
+	int count;
+} Items;
 
 typedef struct Step
 {
 	StepType type;
 	const ZmCond *cond;
 	ZmRawAttribute attribute;
+	ZmStringType string_type;
+	int nstrings;
 	ZmBound *strings; /* in compare_strings() order */
-	ZmKeyRange first_item;
+	Items (*ends)[2]; /* of each range of lists; no data for an absent end */
+	int element_stride;
 } Step;
 
 struct ZmFilter
@@ -37,8 +48,18 @@ struct ZmFilter
 	Step steps[FLEXIBLE_ARRAY_MEMBER];
 };
 
+/* The strings of one zone tend to start alike, and to end differently. */
+static inline uint32
+last_bytes(const ZmBound *string)
+{
+	uint32 word;
+
+	memcpy(&word, string->data + string->len - sizeof(word), sizeof(word));
+	return word;
+}
+
 /* Any total order serves for equality, and this one is the cheapest. */
-static int
+static inline int
 compare_strings(const void *a, const void *b)
 {
 	const ZmBound *left = a;
@@ -46,6 +67,9 @@ compare_strings(const void *a, const void *b)
 
 	if (left->len != right->len)
 		return left->len - right->len;
+	if (left->len >= (int) sizeof(uint32) &&
+		last_bytes(left) != last_bytes(right))
+		return last_bytes(left) < last_bytes(right) ? -1 : 1;
 	return memcmp(left->data, right->data, left->len);
 }
 
@@ -60,6 +84,8 @@ plan_strings(Step *step, const ZmTest *test)
 		return false;
 
 	step->type = STEP_STRINGS;
+	step->string_type = column->string;
+	step->nstrings = test->nranges;
 	step->strings = MemoryContextAllocHuge(CurrentMemoryContext,
 										   sizeof(ZmBound) * test->nranges);
 	for (int i = 0; i < test->nranges; i++)
@@ -69,53 +95,62 @@ plan_strings(Step *step, const ZmTest *test)
 }
 
 /*
- * The first element of an array, given what follows its varlena header, or
- * NULL if it is empty, has NULLs or is nonsense.  The bytes are not aligned.
+ * False if the array, which is in line and not compressed, has NULLs or unusual
+ * dimensions, or is nonsense.
  */
-static inline const char *
-first_item(const ZmType *element, const char *data, int len)
+static inline bool
+find_items(const Step *step, const char *array, Items *items)
 {
-	ArrayType header;
-	Size offset;
+	struct
+	{
+		int32 ndim;
+		int32 dataoffset;
+		Oid elemtype;
+		int32 count;
+		int32 lower_bound;
+	} header;
+	const char *data = VARDATA_ANY(array);
+	int64 len = (int64) VARSIZE_ANY_EXHDR(array);
 
-	if (len < (int) sizeof(ArrayType))
-		return NULL;
-	memcpy((char *) &header + VARHDRSZ, data, sizeof(ArrayType) - VARHDRSZ);
-	if (header.ndim < 1 || header.ndim > MAXDIM || header.dataoffset != 0)
-		return NULL;
-	offset = ARR_OVERHEAD_NONULLS(header.ndim) - VARHDRSZ;
-	return offset + element->len <= (Size) len ? data + offset : NULL;
+	if (len < (int64) sizeof(header))
+	{
+		/* Only an array of no dimensions is this short. */
+		*items = (Items){data, 0};
+		return true;
+	}
+	memcpy(&header, data, sizeof(header));
+	*items = (Items){data + ARR_OVERHEAD_NONULLS(1) - VARHDRSZ, header.count};
+	return header.ndim == 1 && header.dataoffset == 0 &&
+		   header.lower_bound == 1 && header.count > 0 &&
+		   (int64) header.count * step->element_stride <=
+			   len - (items->data - data);
 }
 
 static bool
-plan_first_item(Step *step, const ZmTest *test)
+plan_lists(Step *step, const ZmTest *test)
 {
 	const ZmType *element = &test->column->element;
 
 	if (element->key == ZM_KEY_NONE)
 		return false;
 
-	step->type = STEP_FIRST_ITEM;
-	step->first_item = (ZmKeyRange){ZM_KEY_MIN, ZM_KEY_MAX};
-	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+	step->type = STEP_LISTS;
+	step->element_stride =
+		(int) att_align_nominal(element->len, element->align);
+	step->ends = MemoryContextAllocHuge(CurrentMemoryContext,
+										sizeof(*step->ends) * test->nranges);
+	for (int i = 0; i < test->nranges; i++)
 	{
-		const ZmValueRange *range =
-			&test->values[side == ZM_LOWER ? 0 : test->nranges - 1];
-		const char *array = DatumGetPointer(range->value[side]);
-		const char *item;
-		ZmKeyRange equals;
+		const ZmValueRange *range = &test->values[i];
 
-		if (range->end[side].flags & ZM_BOUND_UNKNOWN)
-			continue;
-		item = first_item(element, VARDATA(array),
-						  (int) (VARSIZE(array) - VARHDRSZ));
-		if (item == NULL)
-			continue;
-		equals = zm_key_equals(element->key, zm_key_load(element->key, item));
-		if (side == ZM_LOWER)
-			step->first_item.first = equals.first;
-		else
-			step->first_item.last = equals.last;
+		for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+		{
+			if (range->end[side].flags & ZM_BOUND_UNKNOWN)
+				step->ends[i][side].data = NULL;
+			else if (!find_items(step, DatumGetPointer(range->value[side]),
+								 &step->ends[i][side]))
+				return false;
+		}
 	}
 	return true;
 }
@@ -132,9 +167,8 @@ plan_step(Step *step, const ZmCond *cond, TupleDesc desc)
 		step->type = STEP_NULL_TEST;
 	else if (column->order == ZM_ORDER_KEY)
 		step->type = STEP_KEYS;
-	else if (column->string != ZM_STRING_NONE
-				 ? !plan_strings(step, &cond->test)
-				 : !plan_first_item(step, &cond->test))
+	else if (column->string != ZM_STRING_NONE ? !plan_strings(step, &cond->test)
+											  : !plan_lists(step, &cond->test))
 		return false;
 
 	step->cond = cond;
@@ -274,57 +308,116 @@ filter_any_keys(const Step *step, Page page, OffsetNumber *offsets, int count,
 	}
 }
 
-static inline ZmVerdict
-judge_varlena(const Step *step, const char *data)
+static pg_attribute_always_inline bool
+strings_admit(const Step *step, const char *data)
 {
-	const ZmTest *test = &step->cond->test;
-	const ZmColumn *column = test->column;
-	const char *item;
-	ZmBound string;
+	ZmBound string =
+		zm_bound_of_string(step->string_type, PointerGetDatum(data));
+	int low = 0;
+	int high = step->nstrings;
 
-	if (column->type.len == -1 &&
-		(VARATT_IS_1B_E(data) || VARATT_IS_4B_C(data)))
-		return ZM_SOME;
+	/*
+	 * Which of two strings is the longer is a branch that cannot be predicted.
+	 * The last bytes of a very short one reach back into its tuple.
+	 */
+	if (high == 1 && step->strings->len >= (int) sizeof(uint32) &&
+		last_bytes(&string) != last_bytes(step->strings))
+		return false;
 
-	if (step->type == STEP_STRINGS)
+	while (low < high)
 	{
-		string = zm_bound_of_string(column->string, PointerGetDatum(data));
-		return bsearch(&string, step->strings, test->nranges, sizeof(ZmBound),
-					   compare_strings) != NULL
-				   ? ZM_ALL
-				   : ZM_NONE;
-	}
+		int middle = low + (high - low) / 2;
+		int order = compare_strings(&string, &step->strings[middle]);
 
-	item = first_item(&column->element, VARDATA_ANY(data),
-					  (int) VARSIZE_ANY_EXHDR(data));
-	if (item != NULL &&
-		!zm_key_ranges_contain(&step->first_item, 1,
-							   zm_key_load(column->element.key, item)))
-		return ZM_NONE;
-	return ZM_SOME;
+		if (order == 0)
+			return true;
+		if (order < 0)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return false;
 }
 
-static int
-filter_others(const Step *step, Page page, OffsetNumber *offsets, int count,
-			  bool *exact)
+/* Positive if the list lies beyond this end of the range. */
+static inline int
+excess(const Step *step, const Items *list, int range, ZmSide side)
 {
+	const ZmTest *test = &step->cond->test;
+	const Items *end = &step->ends[range][side];
+	int order;
+
+	if (end->data == NULL)
+		return -1;
+	order = zm_keys_compare(test->column->element.key, list->data, end->data,
+							Min(list->count, end->count), step->element_stride);
+	if (order == 0)
+		order = list->count - end->count;
+	if (order == 0)
+		return test->values[range].excludes[side];
+	return side == ZM_LOWER ? -order : order;
+}
+
+static inline bool
+lists_admit(const Step *step, const Items *list)
+{
+	const ZmTest *test = &step->cond->test;
+	int low = 0;
+	int high = test->nranges;
+
+	while (low < high)
+	{
+		int middle = low + (high - low) / 2;
+		int below = excess(step, list, middle, ZM_LOWER);
+
+		if (below > 0)
+			high = middle;
+		else if (test->equality ? below < 0
+								: excess(step, list, middle, ZM_UPPER) > 0)
+			low = middle + 1;
+		else
+			return true;
+	}
+	return false;
+}
+
+static pg_attribute_always_inline ZmVerdict
+judge_varlena(const Step *step, StepType type, const char *data)
+{
+	Items list;
+
+	if (step->attribute.len == -1 &&
+		(VARATT_IS_1B_E(data) || VARATT_IS_4B_C(data)))
+		return ZM_SOME;
+	if (type == STEP_STRINGS)
+		return strings_admit(step, data) ? ZM_ALL : ZM_NONE;
+	if (!find_items(step, data, &list))
+		return ZM_SOME;
+	return lists_admit(step, &list) ? ZM_ALL : ZM_NONE;
+}
+
+/* The step is passed by value, so that it can stay in registers. */
+static pg_attribute_always_inline int
+filter_others(const Step step, StepType type, Page page, OffsetNumber *offsets,
+			  int count, bool *exact)
+{
+	bool wants_null = step.cond->type == ZM_COND_IS_NULL;
 	int kept = 0;
 
 	for (int i = 0; i < count; i++)
 	{
 		const char *data;
-		ZmRawResult result = find(&step->attribute, page, offsets[i], &data);
+		ZmRawResult result = find(&step.attribute, page, offsets[i], &data);
 		ZmVerdict verdict;
 
 		if (result == ZM_RAW_UNKNOWN)
 			verdict = ZM_SOME;
-		else if ((result == ZM_RAW_NULL) !=
-				 (step->cond->type == ZM_COND_IS_NULL))
+		else if ((result == ZM_RAW_NULL) != wants_null)
 			verdict = ZM_NONE;
-		else if (step->type == STEP_NULL_TEST)
+		else if (type == STEP_NULL_TEST)
 			verdict = ZM_ALL;
 		else
-			verdict = judge_varlena(step, data);
+			verdict = judge_varlena(&step, type, data);
 
 		if (verdict == ZM_SOME)
 			*exact = false;
@@ -349,8 +442,12 @@ zm_filter_page(const ZmFilter *filter, Page page, OffsetNumber *offsets,
 
 		if (step->type == STEP_KEYS)
 			count = filter_any_keys(step, page, offsets, count, exact);
+		else if (step->type == STEP_STRINGS)
+			count =
+				filter_others(*step, STEP_STRINGS, page, offsets, count, exact);
 		else
-			count = filter_others(step, page, offsets, count, exact);
+			count =
+				filter_others(*step, step->type, page, offsets, count, exact);
 	}
 	return count;
 }

@@ -27,6 +27,7 @@ zm_raw_attribute_init(ZmRawAttribute *attribute, TupleDesc desc,
 
 		attribute->shapes[i] = (ZmRawShape){attr->attlen, (uint8) mask};
 		attribute->len = attr->attlen;
+		attribute->short_offset = attr->attlen == -1 ? end : -1;
 		attribute->offset =
 			end >= 0 && attr->attlen > 0 ? (end + mask) & ~mask : -1;
 		end = attribute->offset >= 0 ? attribute->offset + attr->attlen : -1;

@@ -12,6 +12,8 @@
 #include "access/htup_details.h"
 #include "access/tupdesc.h"
 
+#include "compat.h"
+
 typedef struct ZmRawShape
 {
 	int16 len;
@@ -23,6 +25,7 @@ typedef struct ZmRawAttribute
 	int index; /* attribute number less one */
 	int len;
 	int offset; /* in a tuple with no NULL before it, or -1 if that varies */
+	int short_offset;	   /* likewise, of a varlena that has a short header */
 	uint8 first_byte_mask; /* its bit and earlier ones; 0 if beyond the byte */
 	ZmRawShape *shapes;	   /* of the attributes up to this one */
 } ZmRawAttribute;
@@ -40,21 +43,40 @@ extern ZmRawResult zm_raw_walk(const ZmRawAttribute *attribute,
 							   const HeapTupleHeaderData *tuple, uint32 len,
 							   const char **data);
 
+/* Does the tuple have the attribute, and no NULL up to it? */
+static pg_attribute_always_inline bool
+zm_raw_is_unshifted(const ZmRawAttribute *attribute,
+					const HeapTupleHeaderData *tuple)
+{
+	uint8 mask = attribute->first_byte_mask;
+
+	return HeapTupleHeaderGetNatts(tuple) > attribute->index &&
+		   (!(tuple->t_infomask & HEAP_HASNULL) ||
+			(mask != 0 && (tuple->t_bits[0] & mask) == mask));
+}
+
 /* If found, the whole stored value at *data lies within the len bytes. */
 static pg_attribute_always_inline ZmRawResult
 zm_raw_find(const ZmRawAttribute *attribute, const HeapTupleHeaderData *tuple,
 			uint32 len, const char **data)
 {
 	uint32 offset = tuple->t_hoff + attribute->offset;
-	uint8 mask = attribute->first_byte_mask;
 
 	if (likely(attribute->offset >= 0 && offset + attribute->len <= len &&
-			   HeapTupleHeaderGetNatts(tuple) > attribute->index &&
-			   (!(tuple->t_infomask & HEAP_HASNULL) ||
-				(mask != 0 && (tuple->t_bits[0] & mask) == mask))))
+			   zm_raw_is_unshifted(attribute, tuple)))
 	{
 		*data = (const char *) tuple + offset;
 		return ZM_RAW_FOUND;
+	}
+
+	offset = tuple->t_hoff + attribute->short_offset;
+	if (attribute->short_offset >= 0 && offset < len &&
+		zm_raw_is_unshifted(attribute, tuple))
+	{
+		*data = (const char *) tuple + offset;
+		if (VARATT_IS_1B(*data) && !VARATT_IS_1B_E(*data) &&
+			offset + VARSIZE_1B(*data) <= len)
+			return ZM_RAW_FOUND;
 	}
 	return zm_raw_walk(attribute, tuple, len, data);
 }

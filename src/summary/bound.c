@@ -11,7 +11,6 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/numeric.h"
-#include "utils/varbit.h"
 #include "utils/varlena.h"
 
 #include "collation/cut.h"
@@ -24,34 +23,6 @@
 
 const ZmBound zm_unknown_bound = {.data = "",
 								  .flags = ZM_BOUND_PRESENT | ZM_BOUND_UNKNOWN};
-
-/* The result points into the value, which must be detoasted. */
-ZmBound
-zm_bound_of_string(ZmStringType type, Datum value)
-{
-	char *pointer = DatumGetPointer(value);
-	ZmBound bound = {.flags = ZM_BOUND_PRESENT};
-
-	if (type == ZM_STRING_NAME)
-	{
-		bound.data = pointer;
-		bound.len = (int) strnlen(pointer, NAMEDATALEN - 1);
-	}
-	else if (type == ZM_STRING_BITS)
-	{
-		bound.data = (const char *) VARBITS((VarBit *) pointer);
-		bound.len = (int) VARBITBYTES((VarBit *) pointer);
-		bound.pad_bits = (uint8) VARBITPAD((VarBit *) pointer);
-	}
-	else
-	{
-		bound.data = VARDATA_ANY(pointer);
-		bound.len = (int) VARSIZE_ANY_EXHDR(pointer);
-		if (type == ZM_STRING_BPCHAR)
-			bound.len = bpchartruelen(VARDATA_ANY(pointer), bound.len);
-	}
-	return bound;
-}
 
 /*
  * The bound of a value that has been through zm_column_detoast().  It points

@@ -9,7 +9,10 @@
 #define ZM_BOUND_H
 
 #include "lib/stringinfo.h"
+#include "utils/builtins.h"
+#include "utils/varbit.h"
 
+#include "compat.h"
 #include "summary/column.h"
 
 typedef enum ZmSide
@@ -49,9 +52,36 @@ zm_bound_is_exact(const ZmBound *bound)
 	return (bound->flags & ~ZM_BOUND_TIED) == ZM_BOUND_PRESENT;
 }
 
+/* The result points into the value, which must be detoasted. */
+static pg_attribute_always_inline ZmBound
+zm_bound_of_string(ZmStringType type, Datum value)
+{
+	char *pointer = DatumGetPointer(value);
+	ZmBound bound = {.flags = ZM_BOUND_PRESENT};
+
+	if (type == ZM_STRING_NAME)
+	{
+		bound.data = pointer;
+		bound.len = (int) strnlen(pointer, NAMEDATALEN - 1);
+	}
+	else if (type == ZM_STRING_BITS)
+	{
+		bound.data = (const char *) VARBITS((VarBit *) pointer);
+		bound.len = (int) VARBITBYTES((VarBit *) pointer);
+		bound.pad_bits = (uint8) VARBITPAD((VarBit *) pointer);
+	}
+	else
+	{
+		bound.data = VARDATA_ANY(pointer);
+		bound.len = (int) VARSIZE_ANY_EXHDR(pointer);
+		if (type == ZM_STRING_BPCHAR)
+			bound.len = bpchartruelen(VARDATA_ANY(pointer), bound.len);
+	}
+	return bound;
+}
+
 /* bound.c */
 extern const ZmBound zm_unknown_bound;
-extern ZmBound zm_bound_of_string(ZmStringType type, Datum value);
 extern ZmBound zm_bound_of_value(const ZmColumn *column, Datum value,
 								 ZmBoundSpace *space);
 extern ZmBound zm_bound_cap(const ZmColumn *column, ZmBound bound, ZmSide side,

@@ -351,6 +351,8 @@ collated_merge(const ZmField *field, char *state, const ZmStates *children,
 static void
 collated_judge(const ZmStates *states, const ZmTest *test, ZmVerdict *verdicts)
 {
+	bool below = false;
+
 	for (int i = 0; i < states->count; i++)
 	{
 		const char *state = zm_state_at(states, i);
@@ -362,7 +364,7 @@ collated_judge(const ZmStates *states, const ZmTest *test, ZmVerdict *verdicts)
 			verdicts[i] = ZM_NONE;
 		else if ((slot = usable_slot(states->field, state,
 									 test->column->versions)) != NULL)
-			verdicts[i] = zm_pair_judge(slot->pair, test);
+			verdicts[i] = zm_pair_judge(slot->pair, test, &below);
 	}
 }
 

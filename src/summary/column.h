@@ -63,9 +63,10 @@ typedef struct ZmColumn
 	ZmOrder order;
 	ZmStringType string;
 	ZmType type;
-	ZmType element;	 /* of a list */
-	int bound_bytes; /* as built; 0 if no field has capped bounds */
-	int first_field; /* the column's fields are consecutive */
+	ZmType element;		/* of a list */
+	int bound_bytes;	/* as built; 0 if no field has capped bounds */
+	int bound_capacity; /* the most that a bound then takes */
+	int first_field;	/* the column's fields are consecutive */
 	int nfields;
 	ZmVersions *versions; /* for ZM_ORDER_COLLATED, once the index is open */
 } ZmColumn;

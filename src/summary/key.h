@@ -208,6 +208,33 @@ zm_key_compare(ZmKeyType type, ZmKey a, ZmKey b)
 	return zm_key_less(a, equals.first) ? -1 : zm_key_less(equals.last, a);
 }
 
+static pg_attribute_always_inline int
+zm_keys_compare_as(ZmKeyType type, const char *a, const char *b, int count,
+				   int stride)
+{
+	for (; count > 0; count--, a += stride, b += stride)
+	{
+		int order =
+			zm_key_compare(type, zm_key_load(type, a), zm_key_load(type, b));
+
+		if (order != 0)
+			return order;
+	}
+	return 0;
+}
+
+/* Compares two runs of stored values, up to the first pair that differs. */
+static inline int
+zm_keys_compare(ZmKeyType type, const char *a, const char *b, int count,
+				int stride)
+{
+	if (type == ZM_KEY_INT32)
+		return zm_keys_compare_as(ZM_KEY_INT32, a, b, count, stride);
+	if (type == ZM_KEY_INT64)
+		return zm_keys_compare_as(ZM_KEY_INT64, a, b, count, stride);
+	return zm_keys_compare_as(type, a, b, count, stride);
+}
+
 /* Of sorted, disjoint ranges, the first that ends at key or later. */
 static inline int
 zm_key_ranges_search(const ZmKeyRange *ranges, int nranges, ZmKey key)

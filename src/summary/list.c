@@ -26,19 +26,18 @@ typedef struct ListReader
 	int element_len;
 } ListReader;
 
-static int
-bitmap_bytes(const ZmColumn *column, int bound_bytes)
-{
-	if (column->element.len < 0)
-		return 0;
-	return (bound_bytes / column->element.len + BITS_PER_BYTE - 1) /
-		   BITS_PER_BYTE;
-}
-
 int
 zm_list_capacity(const ZmColumn *column, int bound_bytes)
 {
-	return bitmap_bytes(column, bound_bytes) + bound_bytes;
+	int most = column->element.len < 0 ? 0 : bound_bytes / column->element.len;
+
+	return (most + BITS_PER_BYTE - 1) / BITS_PER_BYTE + bound_bytes;
+}
+
+static inline int
+bitmap_bytes(const ZmColumn *column)
+{
+	return column->bound_capacity - column->bound_bytes;
 }
 
 ZmBound
@@ -47,12 +46,12 @@ zm_list_encode(const ZmColumn *column, Datum value, ZmBoundSpace *space)
 	const ZmType *type = &column->element;
 	ArrayType *array = (ArrayType *) DatumGetPointer(value);
 	int nitems = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
-	int capacity = zm_list_capacity(column, column->bound_bytes);
+	int capacity = column->bound_capacity;
 	ZmBound bound = {.data = space->data, .flags = ZM_BOUND_PRESENT};
 	array_iter iter;
 
 	memset(space->data, 0, capacity);
-	bound.len = bitmap_bytes(column, column->bound_bytes);
+	bound.len = bitmap_bytes(column);
 
 	array_iter_setup(&iter, (AnyArrayType *) array);
 	for (int i = 0; i < nitems; i++)
@@ -92,7 +91,7 @@ start_reading(const ZmColumn *column, const ZmBound *bound)
 {
 	return (ListReader){.bound = bound,
 						.width = column->element.len,
-						.position = bitmap_bytes(column, column->bound_bytes)};
+						.position = bitmap_bytes(column)};
 }
 
 static inline bool
@@ -126,6 +125,16 @@ read_element(ListReader *reader)
 	return true;
 }
 
+static inline bool
+lacks_nulls(const ZmColumn *column, const ZmBound *bound)
+{
+	char bits = 0;
+
+	for (int i = 0; i < bitmap_bytes(column); i++)
+		bits = (char) (bits | bound->data[i]);
+	return bits == 0;
+}
+
 /*
  * Compares the elements that both lists have.  If those are equal, *longer is
  * set to the sign of the difference in the number of elements.
@@ -137,6 +146,14 @@ zm_list_compare(const ZmColumn *column, const ZmBound *a, const ZmBound *b,
 	ZmKeyType key = column->element.key;
 	ListReader left = start_reading(column, a);
 	ListReader right = start_reading(column, b);
+
+	if (key != ZM_KEY_NONE && lacks_nulls(column, a) && lacks_nulls(column, b))
+	{
+		*longer = a->len - b->len;
+		return zm_keys_compare(
+			key, a->data + left.position, b->data + left.position,
+			(Min(a->len, b->len) - left.position) / left.width, left.width);
+	}
 
 	for (;;)
 	{

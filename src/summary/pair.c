@@ -18,11 +18,10 @@ typedef struct StoredBound
 	char data[FLEXIBLE_ARRAY_MEMBER];
 } StoredBound;
 
-static int
-stored_width(const ZmColumn *column, int bound_bytes)
+static inline int
+stored_width(int capacity)
 {
-	return (int) SHORTALIGN(offsetof(StoredBound, data) +
-							zm_bound_capacity(column, bound_bytes));
+	return (int) SHORTALIGN(offsetof(StoredBound, data) + capacity);
 }
 
 /*
@@ -41,7 +40,7 @@ check_of(const ZmColumn *column, const char *data, int len)
 int
 zm_pair_width(const ZmColumn *column, int bound_bytes)
 {
-	return 2 * stored_width(column, bound_bytes);
+	return 2 * stored_width(zm_bound_capacity(column, bound_bytes));
 }
 
 bool
@@ -54,10 +53,10 @@ zm_pair_is_empty(const char *pair)
 ZmBound
 zm_pair_get(const ZmColumn *column, const char *pair, ZmSide side)
 {
-	int width = stored_width(column, column->bound_bytes);
+	int width = stored_width(column->bound_capacity);
 	const StoredBound *stored = (const StoredBound *) (pair + side * width);
 
-	if (stored->len > zm_bound_capacity(column, column->bound_bytes) ||
+	if (stored->len > column->bound_capacity ||
 		stored->pad_bits >= BITS_PER_BYTE ||
 		(stored->flags & ~ZM_BOUND_FLAGS) != 0 ||
 		!(stored->flags & ZM_BOUND_PRESENT) ||
@@ -106,7 +105,7 @@ void
 zm_pair_extend(const ZmColumn *column, char *pair, ZmSide side,
 			   const ZmBound *bound)
 {
-	int width = stored_width(column, column->bound_bytes);
+	int width = stored_width(column->bound_capacity);
 	StoredBound *stored = (StoredBound *) (pair + side * width);
 	ZmBound result = stored->flags ? zm_pair_get(column, pair, side) : *bound;
 
@@ -161,8 +160,20 @@ reaches(const ZmColumn *column, const ZmValueRange *range, ZmSide side,
 			   : precedes(column, bound, end, !range->excludes[side]);
 }
 
+static bool
+lies_below(const ZmColumn *column, const ZmBound *upper,
+		   const ZmValueRange *range)
+{
+	return precedes(column, upper, &range->end[ZM_LOWER],
+					range->excludes[ZM_LOWER]);
+}
+
+/*
+ * *below says whether the last pair judged lay below all the ranges.  The next
+ * one mostly does as the last did, and then takes one comparison.
+ */
 ZmVerdict
-zm_pair_judge(const char *pair, const ZmTest *test)
+zm_pair_judge(const char *pair, const ZmTest *test, bool *below)
 {
 	const ZmColumn *column = test->column;
 	const ZmValueRange *range;
@@ -173,6 +184,13 @@ zm_pair_judge(const char *pair, const ZmTest *test)
 
 	if (zm_pair_is_empty(pair))
 		return ZM_NONE;
+	if (*below)
+	{
+		upper = zm_pair_get(column, pair, ZM_UPPER);
+		if (lies_below(column, &upper, &test->values[0]))
+			return ZM_NONE;
+		*below = false;
+	}
 
 	/*
 	 * Cut ends need not be in order among themselves, but the search passes
@@ -195,9 +213,11 @@ zm_pair_judge(const char *pair, const ZmTest *test)
 
 	range = &test->values[low];
 	upper = zm_pair_get(column, pair, ZM_UPPER);
-	if (precedes(column, &upper, &range->end[ZM_LOWER],
-				 range->excludes[ZM_LOWER]))
+	if (lies_below(column, &upper, range))
+	{
+		*below = low == 0;
 		return ZM_NONE;
+	}
 	if (reaches(column, range, ZM_LOWER, &lower) &&
 		reaches(column, range, ZM_UPPER, &upper))
 		return ZM_ALL;

@@ -17,7 +17,8 @@ extern void zm_pair_extend(const ZmColumn *column, char *pair, ZmSide side,
 						   const ZmBound *bound);
 extern void zm_pair_merge(const ZmColumn *column, char *pair, const char *other,
 						  uint8 extra_flags);
-extern ZmVerdict zm_pair_judge(const char *pair, const ZmTest *test);
+extern ZmVerdict zm_pair_judge(const char *pair, const ZmTest *test,
+							   bool *below);
 extern void zm_pair_print(const ZmColumn *column, const char *pair,
 						  StringInfo json);
 

@@ -72,10 +72,12 @@ static void
 value_bounds_judge(const ZmStates *states, const ZmTest *test,
 				   ZmVerdict *verdicts)
 {
+	bool below = false;
+
 	for (int i = 0; i < states->count; i++)
 	{
 		if (verdicts[i] == ZM_SOME)
-			verdicts[i] = zm_pair_judge(zm_state_at(states, i), test);
+			verdicts[i] = zm_pair_judge(zm_state_at(states, i), test, &below);
 	}
 }
 

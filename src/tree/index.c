@@ -95,7 +95,11 @@ add_field(ZmIndex *index, const ZmStoredField *stored, const ZmKind *kind)
 		if (kind->capped && column->bound_bytes != 0)
 			return false;
 		if (kind->capped)
+		{
 			column->bound_bytes = stored->params[0];
+			column->bound_capacity =
+				zm_bound_capacity(column, column->bound_bytes);
+		}
 	}
 
 	for (int i = 0; i < 2; i++)
