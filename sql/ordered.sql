@@ -21,7 +21,6 @@ SELECT planned(query) || ': ' || query FROM unnest(ARRAY[
     'SELECT * FROM log ORDER BY n LIMIT 5 OFFSET 1000',
     'SELECT * FROM log WHERE n > 25000 ORDER BY n LIMIT 50',
     'SELECT * FROM log WHERE n IN (40000, 3, 20000) ORDER BY n DESC LIMIT 2',
-    'SELECT n FROM log WHERE author = 9 ORDER BY n LIMIT 2',
     'SELECT n FROM log ORDER BY -n LIMIT 2',
     'SELECT late FROM log ORDER BY late LIMIT 9',
     'SELECT late FROM log ORDER BY late DESC LIMIT 9',
@@ -43,7 +42,8 @@ SELECT planned(query) || ': ' || query FROM unnest(ARRAY[
     'SELECT n FROM log ORDER BY n DESC LIMIT 2 FOR UPDATE'
 ]) query;
 
--- A cut bound says little, and the order is still right.
+-- A rare row is found in order, and so is one among cut bounds that say little.
+SELECT by_node('SELECT n FROM log WHERE author = 9 ORDER BY n LIMIT 2');
 SELECT by_node('SELECT n FROM log WHERE word > ''s'' ORDER BY word DESC LIMIT 3');
 
 PREPARE page(int, int) AS SELECT n FROM log WHERE n > $1 ORDER BY n LIMIT $2;

@@ -28,7 +28,6 @@ SELECT planned('EXECUTE optional(77)'), planned('EXECUTE optional(NULL)');
 SELECT planned('EXECUTE guarded(2)'), planned('EXECUTE guarded(0)');
 RESET plan_cache_mode;
 
-EXPLAIN (COSTS OFF) SELECT o.id FROM wanted w JOIN orders o ON o.n = w.n;
 SELECT planned(query) || ': ' || query FROM unnest(ARRAY[
     'SELECT o.id FROM wanted w JOIN orders o ON o.n = w.n',
     'SELECT w.n, o.id FROM wanted w LEFT JOIN orders o ON o.n = w.n + 1 AND o.note = ''x''',

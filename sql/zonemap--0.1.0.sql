@@ -22,9 +22,19 @@ CREATE FUNCTION zonemap_text_options(internal) RETURNS void
 COMMENT ON FUNCTION zonemap_text_options(internal) IS
     'operator class support: the bound_bytes and collation_versions options';
 
--- Operator classes.  Each takes its operators and its comparison function from
--- the type's default B-tree class, so the two cannot disagree about the order.
--- Where BRIN has a class or family for the type, ours has the same name.
+CREATE FUNCTION zonemap_multi_options(internal) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION zonemap_multi_options(internal) IS
+    'operator class support: the intervals and values_per_range options';
+
+CREATE FUNCTION zonemap_bloom_options(internal) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION zonemap_bloom_options(internal) IS
+    'operator class support: the n_distinct_per_range and false_positive_rate options';
+
+-- Operator classes.  Each takes its operators and functions from the type's
+-- default B-tree and hash classes, so that they cannot disagree.  Where BRIN has
+-- a class for the type, ours has the same name.
 DO $$
 DECLARE
     schema constant name := pg_catalog.current_schema();
@@ -36,78 +46,85 @@ BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
 
     FOR family IN
-        SELECT * FROM (VALUES
-            -- family      options   classes: {name, type}
-            ('bool',       NULL,     '{{bool, bool}}'::text[]),
-            ('char',       'key',    '{{char, "\"char\""}}'),
-            ('datetime',   'key',    '{{date, date}, {timestamp, timestamp}, {timestamptz, timestamptz}}'),
-            ('float',      'key',    '{{float4, float4}, {float8, float8}}'),
-            ('integer',    'key',    '{{int2, int2}, {int4, int4}, {int8, int8}}'),
-            ('macaddr',    'key',    '{{macaddr, macaddr}}'),
-            ('macaddr8',   'key',    '{{macaddr8, macaddr8}}'),
-            ('money',      'key',    '{{money, money}}'),
-            ('oid',        'key',    '{{oid, oid}}'),
-            ('pg_lsn',     'key',    '{{pg_lsn, pg_lsn}}'),
-            ('tid',        'key',    '{{tid, tid}}'),
-            ('time',       'key',    '{{time, time}}'),
-            ('uuid',       'key',    '{{uuid, uuid}}'),
-            ('xid8',       'key',    '{{xid8, xid8}}'),
-            ('enum',       NULL,     '{{enum, anyenum}}'),
-            ('interval',   NULL,     '{{interval, interval}}'),
-            ('record',     NULL,     '{{record, record}}'),
-            ('timetz',     NULL,     '{{timetz, timetz}}'),
-            ('array',      'bounds', '{{array, anyarray}}'),
-            ('bit',        'bounds', '{{bit, bit}}'),
-            ('bytea',      'bounds', '{{bytea, bytea}}'),
-            ('jsonb',      'bounds', '{{jsonb, jsonb}}'),
-            ('multirange', 'bounds', '{{multirange, anymultirange}}'),
-            ('network',    'bounds', '{{inet, inet}}'),
-            ('numeric',    'bounds', '{{numeric, numeric}}'),
-            ('oidvector',  'bounds', '{{oidvector, oidvector}}'),
-            ('range',      'bounds', '{{range, anyrange}}'),
-            ('tsquery',    'bounds', '{{tsquery, tsquery}}'),
-            ('tsvector',   'bounds', '{{tsvector, tsvector}}'),
-            ('varbit',     'bounds', '{{varbit, varbit}}'),
-            ('bpchar',     'text', '{{bpchar, bpchar}}'),
-            ('text',       'text', '{{text, text}, {name, name}}')
-        ) AS f(name, options, classes)
+        SELECT f.name || '_' || variant || '_ops' AS name, variant, f.classes,
+               CASE variant WHEN 'minmax' THEN f.options WHEN 'bloom' THEN 'bloom' ELSE 'multi' END AS options
+        FROM (VALUES
+            -- family      options   multi  bloom  classes: {name, type}
+            ('bool',       NULL,     false, false, '{{bool, bool}}'::text[]),
+            ('char',       'key',    false, true,  '{{char, "\"char\""}}'),
+            ('datetime',   'key',    true,  true,  '{{date, date}, {timestamp, timestamp}, {timestamptz, timestamptz}}'),
+            ('float',      'key',    true,  true,  '{{float4, float4}, {float8, float8}}'),
+            ('integer',    'key',    true,  true,  '{{int2, int2}, {int4, int4}, {int8, int8}}'),
+            ('macaddr',    'key',    true,  true,  '{{macaddr, macaddr}}'),
+            ('macaddr8',   'key',    true,  true,  '{{macaddr8, macaddr8}}'),
+            ('money',      'key',    false, false, '{{money, money}}'),
+            ('oid',        'key',    true,  true,  '{{oid, oid}}'),
+            ('pg_lsn',     'key',    true,  true,  '{{pg_lsn, pg_lsn}}'),
+            ('tid',        'key',    true,  true,  '{{tid, tid}}'),
+            ('time',       'key',    true,  true,  '{{time, time}}'),
+            ('uuid',       'key',    true,  true,  '{{uuid, uuid}}'),
+            ('xid8',       'key',    false, false, '{{xid8, xid8}}'),
+            ('enum',       NULL,     false, false, '{{enum, anyenum}}'),
+            ('interval',   NULL,     true,  true,  '{{interval, interval}}'),
+            ('record',     NULL,     false, false, '{{record, record}}'),
+            ('timetz',     NULL,     true,  true,  '{{timetz, timetz}}'),
+            ('array',      'bounds', false, false, '{{array, anyarray}}'),
+            ('bit',        'bounds', false, false, '{{bit, bit}}'),
+            ('bytea',      'bounds', false, true,  '{{bytea, bytea}}'),
+            ('jsonb',      'bounds', false, false, '{{jsonb, jsonb}}'),
+            ('multirange', 'bounds', false, false, '{{multirange, anymultirange}}'),
+            ('network',    'bounds', true,  true,  '{{inet, inet}}'),
+            ('numeric',    'bounds', true,  true,  '{{numeric, numeric}}'),
+            ('oidvector',  'bounds', false, false, '{{oidvector, oidvector}}'),
+            ('range',      'bounds', false, false, '{{range, anyrange}}'),
+            ('tsquery',    'bounds', false, false, '{{tsquery, tsquery}}'),
+            ('tsvector',   'bounds', false, false, '{{tsvector, tsvector}}'),
+            ('varbit',     'bounds', false, false, '{{varbit, varbit}}'),
+            ('bpchar',     'text',   false, true,  '{{bpchar, bpchar}}'),
+            ('text',       'text',   false, true,  '{{text, text}, {name, name}}')
+        ) AS f(name, options, multi, bloom, classes),
+        LATERAL (VALUES ('minmax', true), ('minmax_multi', f.multi), ('bloom', f.bloom)) AS v(variant, offered)
+        WHERE offered
     LOOP
-        EXECUTE format('CREATE OPERATOR FAMILY %I.%I USING zonemap',
-                       schema, family.name || '_minmax_ops');
+        EXECUTE format('CREATE OPERATOR FAMILY %I.%I USING zonemap', schema, family.name);
 
         FOR class IN
-            SELECT family.classes[i][1] AS name, c.opcintype AS type, c.opcfamily AS btree
+            SELECT family.classes[i][1] || '_' || family.variant || '_ops' AS name, type,
+                   max(c.opcfamily) FILTER (WHERE amname = 'btree') AS btree,
+                   max(c.opcfamily) FILTER (WHERE amname = 'hash') AS hash
             FROM generate_subscripts(family.classes, 1) i
-            JOIN pg_opclass c ON c.opcintype = family.classes[i][2]::regtype
-            WHERE c.opcdefault AND c.opcmethod = (SELECT oid FROM pg_am WHERE amname = 'btree')
+            CROSS JOIN CAST(family.classes[i][2] AS regtype) AS type
+            JOIN pg_opclass c ON c.opcintype = type AND c.opcdefault
+            JOIN pg_am a ON a.oid = c.opcmethod
+            GROUP BY 1, 2 ORDER BY 1
         LOOP
             SELECT string_agg(item, ', ') INTO members FROM (
                 SELECT format('OPERATOR %s %s', amopstrategy, amopopr::regoperator)
                 FROM pg_amop
-                WHERE amopfamily = class.btree AND amoplefttype = class.type
-                  AND amoprighttype = class.type
+                WHERE amopfamily = class.btree AND amoplefttype = class.type AND amoprighttype = class.type
+                  AND (family.variant <> 'bloom' OR amopstrategy = 3)
                 UNION ALL
-                SELECT format('FUNCTION 1 (%1$s, %1$s) %2$s', class.type::regtype, amproc::regprocedure)
-                FROM pg_amproc
-                WHERE amprocfamily = class.btree AND amprocnum = 1
+                SELECT format('FUNCTION %1$s (%2$s, %2$s) %3$s', number, class.type, amproc::regprocedure)
+                FROM pg_amproc, (VALUES (class.btree, 1, 1), (class.hash, 2, 3)) AS p(source, its_number, number)
+                WHERE amprocfamily = source AND amprocnum = its_number
                   AND amproclefttype = class.type AND amprocrighttype = class.type
+                  AND (family.variant = 'bloom' OR number = 1)
                 UNION ALL
-                SELECT format('FUNCTION 2 (%1$s, %1$s) %2$I.%3$I(internal)', class.type::regtype,
+                SELECT format('FUNCTION 2 (%1$s, %1$s) %2$I.%3$I(internal)', class.type,
                               schema, 'zonemap_' || family.options || '_options')
                 WHERE family.options IS NOT NULL
             ) AS m(item);
-            EXECUTE format('CREATE OPERATOR CLASS %1$I.%2$I DEFAULT FOR TYPE %3$s USING zonemap FAMILY %1$I.%4$I AS %5$s',
-                           schema, class.name || '_minmax_ops', class.type::regtype,
-                           family.name || '_minmax_ops', members);
+            EXECUTE format('CREATE OPERATOR CLASS %1$I.%2$I %3$s FOR TYPE %4$s USING zonemap FAMILY %1$I.%5$I AS %6$s',
+                           schema, class.name, CASE family.variant WHEN 'minmax' THEN 'DEFAULT' END,
+                           class.type, family.name, members);
 
-            SELECT string_agg(format('OPERATOR %s %s', amopstrategy, amopopr::regoperator), ', ')
-            INTO members
+            SELECT string_agg(format('OPERATOR %s %s', amopstrategy, amopopr::regoperator), ', ') INTO members
             FROM pg_amop
             WHERE amopfamily = class.btree AND amoplefttype = class.type AND amoprighttype <> class.type
-              AND amoprighttype IN (SELECT t::regtype FROM unnest(family.classes[:][2:2]) t);
+              AND amoprighttype IN (SELECT t::regtype FROM unnest(family.classes[:][2:2]) t)
+              AND (family.variant <> 'bloom' OR amopstrategy = 3);
             IF members IS NOT NULL THEN
-                EXECUTE format('ALTER OPERATOR FAMILY %I.%I USING zonemap ADD %s',
-                               schema, family.name || '_minmax_ops', members);
+                EXECUTE format('ALTER OPERATOR FAMILY %I.%I USING zonemap ADD %s', schema, family.name, members);
             END IF;
         END LOOP;
     END LOOP;
@@ -219,3 +236,10 @@ BEGIN
     PERFORM set_config('search_path', saved_path, true);
 END
 $$;
+
+CREATE FUNCTION zonemap_advise("table" regclass)
+    RETURNS TABLE (column_name text, pruning text, share_read float8, operator_class text,
+                   estimated_bytes bigint, advice text, statement text)
+    AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+COMMENT ON FUNCTION zonemap_advise(regclass) IS
+    'sample a table, and say which index suits each column';

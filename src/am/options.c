@@ -24,6 +24,8 @@ static relopt_kind option_kind;
 PG_FUNCTION_INFO_V1(zonemap_key_options);
 PG_FUNCTION_INFO_V1(zonemap_bounds_options);
 PG_FUNCTION_INFO_V1(zonemap_text_options);
+PG_FUNCTION_INFO_V1(zonemap_multi_options);
+PG_FUNCTION_INFO_V1(zonemap_bloom_options);
 
 void
 zm_options_register(void)
@@ -112,5 +114,33 @@ zonemap_text_options(PG_FUNCTION_ARGS)
 		(local_relopts *) PG_GETARG_POINTER(0), "collation_versions",
 		"Collation versions that an entry has bounds for", 0, 1,
 		ZM_MAX_VERSION_SLOTS, offsetof(ZmColumnOptions, collation_versions));
+	PG_RETURN_VOID();
+}
+
+/* The next two take BRIN's options, in BRIN's ranges. */
+Datum
+zonemap_multi_options(PG_FUNCTION_ARGS)
+{
+	zonemap_key_options(fcinfo);
+	add_local_int_reloption((local_relopts *) PG_GETARG_POINTER(0),
+							"values_per_range", "Twice the number of intervals",
+							0, 8, 256,
+							offsetof(ZmColumnOptions, values_per_range));
+	PG_RETURN_VOID();
+}
+
+Datum
+zonemap_bloom_options(PG_FUNCTION_ARGS)
+{
+	local_relopts *options = (local_relopts *) PG_GETARG_POINTER(0);
+
+	init_local_reloptions(options, sizeof(ZmColumnOptions));
+	add_local_real_reloption(
+		options, "n_distinct_per_range", "Distinct values expected in a zone",
+		0, -1, PG_INT32_MAX, offsetof(ZmColumnOptions, n_distinct));
+	add_local_real_reloption(options, "false_positive_rate",
+							 "Share of zones that a lookup reads in vain", 0,
+							 0.0001, 0.25,
+							 offsetof(ZmColumnOptions, false_positive_rate));
 	PG_RETURN_VOID();
 }

@@ -11,6 +11,7 @@
 #include "catalog/pg_opclass.h"
 #include "catalog/pg_type.h"
 #include "utils/catcache.h"
+#include "utils/lsyscache.h"
 #include "utils/regproc.h"
 #include "utils/syscache.h"
 
@@ -31,6 +32,9 @@ function_is_valid(Form_pg_amproc proc)
 {
 	if (proc->amprocnum == ZM_OPTIONS_PROC)
 		return check_amoptsproc_signature(proc->amproc);
+	if (proc->amprocnum == ZM_HASH_PROC)
+		return get_func_rettype(proc->amproc) == INT8OID &&
+			   get_func_nargs(proc->amproc) == 2;
 	return proc->amprocnum == ZM_COMPARE_PROC &&
 		   check_amproc_signature(proc->amproc, INT4OID, false, 2, 2,
 								  proc->amproclefttype, proc->amprocrighttype);

@@ -22,14 +22,23 @@
 #include "api/access.h"
 #include "compat.h"
 
-static void
-not_a_zonemap(Oid oid)
+/* Any number can be cast to regclass. */
+const char *
+zm_existing_relation_name(Oid oid)
 {
 	const char *name = get_rel_name(oid);
 
 	if (name == NULL)
 		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
 						errmsg("relation with OID %u does not exist", oid)));
+	return name;
+}
+
+static void
+not_a_zonemap(Oid oid)
+{
+	const char *name = zm_existing_relation_name(oid);
+
 	ereport(ERROR,
 			(errcode(ERRCODE_WRONG_OBJECT_TYPE),
 			 errmsg("\"%s\" is not a zonemap index", name),

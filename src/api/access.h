@@ -23,6 +23,7 @@ typedef struct ZmAccess
 	int saved_settings;
 } ZmAccess;
 
+extern const char *zm_existing_relation_name(Oid oid);
 extern ZmAccess zm_access_open(Oid index_oid, ZmPurpose purpose);
 extern void zm_access_close(ZmAccess *access);
 extern void zm_check_may_read(Oid user, Relation heap,

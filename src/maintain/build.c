@@ -11,6 +11,7 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xloginsert.h"
+#include "catalog/index.h"
 #include "commands/defrem.h"
 #include "commands/progress.h"
 #include "optimizer/plancat.h"
@@ -18,16 +19,21 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "heap/reader.h"
 #include "maintain/maintain.h"
 #include "maintain/summarize.h"
 #include "maintain/workers.h"
+#include "tree/estimate.h"
 #include "tree/grow.h"
 #include "tree/registry.h"
 #include "tree/wait.h"
 #include "tree/wal.h"
 
-static void
-check_table(Relation heap)
+#define SAMPLED_PAGES 32
+#define MIN_ZONES_TO_JUDGE 8
+
+void
+zm_check_table_am(Relation heap)
 {
 	if (heap->rd_tableam != GetHeapamTableAmRoutine())
 		ereport(ERROR,
@@ -39,19 +45,37 @@ check_table(Relation heap)
 				 errhint("Use ALTER TABLE ... SET ACCESS METHOD heap.")));
 }
 
-static double
-estimate_rows_per_page(Relation heap)
+/*
+ * How many rows a full page has, for sizing filters.  Statistics may be missing
+ * or old, so look at some pages; the last is seldom full.
+ */
+double
+zm_estimate_rows_per_page(Relation heap)
 {
-	BlockNumber pages;
-	double rows;
-	double all_visible;
+	BlockNumber nblocks = RelationGetNumberOfBlocks(heap);
+	int nsamples = nblocks > 0 ? (int) Min(nblocks - 1, SAMPLED_PAGES) : 0;
+	double rows = 0;
+	int pages = 0;
 
-	estimate_rel_size(heap, NULL, &pages, &rows, &all_visible);
-	if (pages > 0 && rows > 0)
+	for (int i = 0; i < nsamples; i++)
+	{
+		Buffer buffer = ReadBuffer(
+			heap, (BlockNumber) ((uint64) i * (nblocks - 1) / nsamples));
+		OffsetNumber offsets[MaxHeapTuplesPerPage];
+		int count;
+
+		LockBuffer(buffer, BUFFER_LOCK_SHARE);
+		count = zm_page_tuples(BufferGetPage(buffer), offsets);
+		UnlockReleaseBuffer(buffer);
+		rows += count;
+		pages += count > 0;
+	}
+	if (pages > 0)
 		return rows / pages;
 	return (double) (BLCKSZ - SizeOfPageHeaderData) /
-		   (get_rel_data_width(heap, NULL) + SizeofHeapTupleHeader +
-			sizeof(ItemIdData));
+		   (double) (MAXALIGN(SizeofHeapTupleHeader) +
+					 MAXALIGN(get_rel_data_width(heap, NULL)) +
+					 sizeof(ItemIdData));
 }
 
 /*
@@ -135,6 +159,38 @@ zm_build_leaves(ZmIndex *index, Relation heap, ZmBuildWork *work)
 	FreeAccessStrategy(strategy);
 }
 
+/* Other columns are often there for their sums, and need not prune. */
+static void
+point_out_poor_columns(const ZmIndex *index)
+{
+	ZmOverlap overlap = zm_overlap_read(index);
+
+	for (int i = 0; i < index->ncolumns && overlap.zones >= MIN_ZONES_TO_JUDGE;
+		 i++)
+	{
+		const ZmColumn *column = &index->columns[i];
+		bool is_uuid = column->type.key == ZM_KEY_UUID;
+
+		if ((i > 0 && !is_uuid) || column->hash != NULL ||
+			overlap.columns[i] < ZM_POOR_SHARE * overlap.zones)
+			continue;
+		ereport(
+			NOTICE,
+			(errmsg("zonemap index \"%s\" will prune little on column \"%s\"",
+					RelationGetRelationName(index->rel),
+					zm_column_name(index, column)),
+			 column->order == ZM_ORDER_UNSTABLE
+				 ? errdetail(
+					   "No bounds are kept for its type, whose order can change.")
+				 : errdetail("Many zones have overlapping values."),
+			 is_uuid
+				 ? errhint("For random UUIDs use uuid_bloom_ops or a B-tree, "
+						   "or switch to version 7 UUIDs.")
+				 : errhint(
+					   "zonemap_advise() tells which index suits each column.")));
+	}
+}
+
 IndexBuildResult *
 zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 {
@@ -144,9 +200,9 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 						.concurrent = info->ii_Concurrent};
 	ZmIndex *index;
 
-	check_table(heap);
+	zm_check_table_am(heap);
 	zm_index_create(rel, MAIN_FORKNUM, pages_per_zone,
-					estimate_rows_per_page(heap));
+					zm_estimate_rows_per_page(heap));
 	index = zm_index_open(rel);
 	index->logged = false;
 	zm_registry_enroll(index);
@@ -164,6 +220,8 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 	result->index_tuples = (double) pg_atomic_read_u64(&work.indexed_rows);
 
 	zm_seal(index, heap, ZM_SEALER_BUILD, NULL);
+	if (!ReindexIsProcessingIndex(RelationGetRelid(rel)))
+		point_out_poor_columns(index);
 	if (RelationNeedsWAL(rel))
 		log_newpage_range(rel, MAIN_FORKNUM, 0, RelationGetNumberOfBlocks(rel),
 						  true);
@@ -176,6 +234,6 @@ zm_build_empty(Relation rel, int pages_per_zone)
 	Relation heap = table_open(rel->rd_index->indrelid, NoLock);
 
 	zm_index_create(rel, INIT_FORKNUM, pages_per_zone,
-					estimate_rows_per_page(heap));
+					zm_estimate_rows_per_page(heap));
 	table_close(heap, NoLock);
 }

@@ -10,7 +10,12 @@
 
 #include "tree/index.h"
 
+/* A column prunes poorly if a lookup reads this share of the zones. */
+#define ZM_POOR_SHARE 0.3
+
 /* build.c */
+extern void zm_check_table_am(Relation heap);
+extern double zm_estimate_rows_per_page(Relation heap);
 extern IndexBuildResult *zm_build(Relation heap, Relation rel, IndexInfo *info,
 								  int pages_per_zone);
 extern void zm_build_empty(Relation rel, int pages_per_zone);

@@ -20,12 +20,16 @@ typedef struct ZmSearchCost
 	double rows; /* which are this many */
 } ZmSearchCost;
 
+/* zones_read.c */
+extern ZmEstimate zm_estimate_zones(const ZmMatch *match, ZmZone heap_zones);
 extern bool zm_may_probe(const ZmMatch *match);
 extern bool zm_reduce_arguments(const ZmMatch *match, int first, int end,
 								Node **values);
 extern Datum zm_fetch_constant(void *arg, int number, bool *isnull);
 extern double zm_column_overlap(const ZmMatch *match, int column,
 								double heap_zones);
+
+/* cost.c */
 extern ZmSearchCost zm_cost_search(const ZmMatch *match, double loop_count);
 extern void zm_cost_estimate(PlannerInfo *root, IndexPath *path,
 							 double loop_count, Cost *startup_cost,

@@ -13,6 +13,7 @@
 
 #include "compat.h"
 #include "predicate/condition.h"
+#include "summary/bloom.h"
 
 static bool
 is_integer_type(Oid type)
@@ -178,6 +179,7 @@ value_test(const ZmColumn *column, ZmValueRange *ranges, int nranges,
 	cond->test.values = ranges;
 	cond->test.nranges = nranges;
 	cond->test.equality = equality;
+	zm_bloom_prepare(&cond->test);
 	return cond;
 }
 

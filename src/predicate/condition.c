@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 
 #include "predicate/condition.h"
+#include "summary/bloom.h"
 
 const ZmCond zm_cond_true = {.type = ZM_COND_TRUE};
 
@@ -65,6 +66,7 @@ zm_cond_keys(const ZmColumn *column, ZmKeyRange *ranges, int nranges)
 	cond = zm_cond_make(ZM_COND_TEST, column);
 	cond->test.keys = ranges;
 	cond->test.nranges = kept + 1;
+	zm_bloom_prepare(&cond->test);
 	return cond;
 }
 

@@ -471,6 +471,7 @@ const ZmKind zm_collated_bounds_kind = {
 	.name = "bounds",
 	.align = sizeof(ZmVersionId),
 	.capped = true,
+	.needs_order = true,
 	.choose = collated_choose,
 	.width = collated_width,
 	.add = collated_add,

@@ -116,33 +116,68 @@ comparator_of(Relation index, int number)
 	return index_getprocinfo(index, attno, ZM_COMPARE_PROC);
 }
 
+/*
+ * A filter only ever tells equal from unequal, and a deterministic collation
+ * does that by bytes.
+ */
+static void
+check_filterable(const ZmColumn *column, const char *name)
+{
+	if (OidIsValid(column->collation) &&
+		!zm_collation_is_deterministic(column->collation))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			 errmsg("nondeterministic collations are not supported for Bloom "
+					"filters"),
+			 errdetail("Which values of column \"%s\" are equal could change "
+					   "with the collation library.",
+					   name),
+			 errhint("Use the default operator class, or index an expression "
+					 "such as lower() with a deterministic collation.")));
+}
+
+/* The column's collation and hash function must be set already. */
+void
+zm_column_set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
+{
+	bool is_list = compare->fn_oid == F_BTARRAYCMP;
+	bool is_string;
+
+	column->string = string_type_of_comparator(compare->fn_oid);
+	is_string = column->string != ZM_STRING_NONE;
+	type_init(&column->type, attr->atttypid, compare);
+	if (is_list)
+		element_init(column, NameStr(attr->attname));
+	if (column->hash != NULL)
+		check_filterable(column, NameStr(attr->attname));
+
+	if (column->type.key != ZM_KEY_NONE)
+		column->order = ZM_ORDER_KEY;
+	else if (column->hash == NULL &&
+			 order_is_unstable(attr->atttypid, column->collation))
+		column->order = is_string ? ZM_ORDER_COLLATED : ZM_ORDER_UNSTABLE;
+	else if (is_string)
+		column->order = ZM_ORDER_BYTES;
+	else
+		column->order =
+			is_list && column->hash == NULL ? ZM_ORDER_LIST : ZM_ORDER_FUNCTION;
+}
+
 /* Fills in all but the members that depend on the index's fields. */
 void
 zm_column_init(ZmColumn *column, Relation index, int number)
 {
-	Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(index), number);
-	FmgrInfo *compare = comparator_of(index, number);
-	bool is_list = compare->fn_oid == F_BTARRAYCMP;
+	AttrNumber attno = (AttrNumber) (number + 1);
 
-	memset(column, 0, sizeof(ZmColumn));
-	column->number = number;
-	column->heap_attno = index->rd_index->indkey.values[number];
-	column->input_type = index->rd_opcintype[number];
-	column->collation = index->rd_indcollation[number];
-	column->string = string_type_of_comparator(compare->fn_oid);
-	type_init(&column->type, attr->atttypid, compare);
-	if (is_list)
-		element_init(column, NameStr(attr->attname));
-
-	if (column->type.key != ZM_KEY_NONE)
-		column->order = ZM_ORDER_KEY;
-	else if (order_is_unstable(attr->atttypid, column->collation))
-		column->order = column->string != ZM_STRING_NONE ? ZM_ORDER_COLLATED
-														 : ZM_ORDER_UNSTABLE;
-	else if (column->string != ZM_STRING_NONE)
-		column->order = ZM_ORDER_BYTES;
-	else
-		column->order = is_list ? ZM_ORDER_LIST : ZM_ORDER_FUNCTION;
+	*column = (ZmColumn){.number = number,
+						 .heap_attno = index->rd_index->indkey.values[number],
+						 .input_type = index->rd_opcintype[number],
+						 .collation = index->rd_indcollation[number]};
+	if (OidIsValid(index_getprocid(index, attno, ZM_HASH_PROC)))
+		column->hash = index_getprocinfo(index, attno, ZM_HASH_PROC);
+	zm_column_set_order(column, TupleDescAttr(RelationGetDescr(index), number),
+						comparator_of(index, number));
 }
 
 /*

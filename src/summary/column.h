@@ -14,7 +14,8 @@
 /* Support functions of an operator class. */
 #define ZM_COMPARE_PROC 1
 #define ZM_OPTIONS_PROC 2
-#define ZM_NPROCS 2
+#define ZM_HASH_PROC 3 /* a class that has this keeps a Bloom filter */
+#define ZM_NPROCS 3
 
 #define ZM_MIN_BOUND_BYTES 8
 #define ZM_MAX_BOUND_BYTES 256
@@ -63,6 +64,7 @@ typedef struct ZmColumn
 	ZmOrder order;
 	ZmStringType string;
 	ZmType type;
+	FmgrInfo *hash;		/* NULL unless the column has a filter */
 	ZmType element;		/* of a list */
 	int bound_bytes;	/* as built; 0 if no field has capped bounds */
 	int bound_capacity; /* the most that a bound then takes */
@@ -78,9 +80,14 @@ typedef struct ZmColumnOptions
 	int bound_bytes;
 	int collation_versions;
 	int intervals;
+	int values_per_range; /* BRIN's: two for each interval */
+	double n_distinct;
+	double false_positive_rate;
 } ZmColumnOptions;
 
 extern void zm_column_init(ZmColumn *column, Relation index, int number);
+extern void zm_column_set_order(ZmColumn *column, Form_pg_attribute attr,
+								FmgrInfo *compare);
 extern ZmStringType zm_string_type_of(Oid type);
 extern Datum zm_column_detoast(const ZmColumn *column, Datum value);
 extern char *zm_type_output(Oid type, Datum value);

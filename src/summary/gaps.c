@@ -301,6 +301,7 @@ const ZmKind zm_gaps_kind = {
 	.id = ZM_KIND_GAPS,
 	.name = "intervals",
 	.align = sizeof(uint32),
+	.needs_order = true,
 	.choose = gaps_choose,
 	.width = gaps_width,
 	.add = gaps_add,

@@ -176,6 +176,7 @@ const ZmKind zm_key_bounds_kind = {
 	.id = ZM_KIND_KEY_BOUNDS,
 	.name = "bounds",
 	.align = sizeof(uint64),
+	.needs_order = true,
 	.choose = key_bounds_choose,
 	.width = key_bounds_width,
 	.add = key_bounds_add,

@@ -19,6 +19,7 @@ const ZmKind *const zm_kinds[] = {
 	&zm_gaps_kind,
 	&zm_sums_kind,
 	&zm_uuid_versions_kind,
+	&zm_bloom_kind,
 };
 
 const int zm_nkinds = lengthof(zm_kinds);

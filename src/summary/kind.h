@@ -23,6 +23,7 @@ typedef enum ZmKindId
 	ZM_KIND_SUMS = 7,
 	ZM_KIND_GAPS = 8,
 	ZM_KIND_UUID_VERSIONS = 9,
+	ZM_KIND_BLOOM = 10,
 } ZmKindId;
 
 /* How many rows satisfy a condition.  AND is the lesser, OR the greater. */
@@ -57,6 +58,8 @@ typedef struct ZmTest
 	ZmKeyRange *keys;	  /* for ZM_ORDER_KEY */
 	ZmValueRange *values; /* for the other orders */
 	bool equality;		  /* each range is one value */
+	int nhashes;		  /* of all the values, for a filter; or 0 */
+	uint64 *hashes;
 } ZmTest;
 
 /* One column of some rows of one heap page. */
@@ -106,16 +109,20 @@ typedef struct ZmStates
 typedef struct ZmChoice
 {
 	ZmColumnOptions options;
-	double rows_per_zone;
-	bool partial; /* the index will never be sealed */
+	int pages_per_zone;
+	double rows_per_page;
+	int spare_bytes;		 /* the most that the column's filter may take */
+	const char *column_name; /* for notices; NULL for none */
+	bool partial;			 /* the index will never be sealed */
 } ZmChoice;
 
 typedef struct ZmKind
 {
 	ZmKindId id;
 	const char *name;
-	int align;	 /* of the state, at most */
-	bool capped; /* the first parameter is bound_bytes */
+	int align;		  /* of the state, at most */
+	bool needs_order; /* is of no use on values in no order */
+	bool capped;	  /* the first parameter is bound_bytes */
 
 	/* Does a new index give the column this kind?  Sets the parameters. */
 	bool (*choose)(const ZmColumn *column, const ZmChoice *choice,
@@ -209,6 +216,7 @@ extern const ZmKind zm_collated_bounds_kind;
 extern const ZmKind zm_characters_kind;
 extern const ZmKind zm_sums_kind;
 extern const ZmKind zm_gaps_kind;
+extern const ZmKind zm_bloom_kind;
 extern const ZmKind zm_uuid_versions_kind;
 
 /* collated_bounds.c */

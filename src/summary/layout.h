@@ -122,6 +122,12 @@ zm_limit_is_answer(const ZmColumn *column, const ZmLimit *limit)
 		   column->string != ZM_STRING_BPCHAR;
 }
 
+/* design.c */
+extern void zm_column_note_field(ZmColumn *column, const ZmField *field,
+								 int position);
+extern void zm_design_layouts(ZmLayout *layouts, ZmColumn *columns,
+							  const ZmChoice *choices, int ncolumns);
+
 /* outer.c */
 extern bool zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit,
 							  ZmSide side, Datum *value);

@@ -60,6 +60,7 @@ const ZmKind zm_uuid_versions_kind = {
 	.id = ZM_KIND_UUID_VERSIONS,
 	.name = "UUID versions",
 	.align = sizeof(uint16),
+	.needs_order = true,
 	.choose = versions_choose,
 	.width = versions_width,
 	.add = versions_add,

@@ -120,6 +120,7 @@ const ZmKind zm_value_bounds_kind = {
 	.name = "bounds",
 	.align = sizeof(uint16),
 	.capped = true,
+	.needs_order = true,
 	.choose = value_bounds_choose,
 	.width = value_bounds_width,
 	.add = value_bounds_add,

@@ -1,6 +1,6 @@
 /*
  * create.c
- *	  Chooses a new index's fields, and writes its first pages.
+ *	  Writes a new index's first pages.
  */
 #include "postgres.h"
 
@@ -13,57 +13,48 @@
 #include "tree/page.h"
 #include "tree/registry.h"
 
-typedef struct Design
-{
-	int nfields;
-	ZmField fields[2][ZM_MAX_FIELDS];
-} Design;
-
-static void
-choose_fields(Design *design, const ZmColumn *column, const ZmChoice *choice)
-{
-	for (int i = 0; i < zm_nkinds; i++)
-	{
-		ZmField field = {.kind = zm_kinds[i], .column = column};
-
-		if (!field.kind->choose(column, choice, field.params))
-			continue;
-		for (int level = 0; level < 2; level++)
-		{
-			field.leaf = level == 0;
-			field.width = field.kind->width(&field);
-			design->fields[level][design->nfields] = field;
-		}
-		design->nfields++;
-	}
-}
-
-/* Sets the offsets, least aligned first, and returns the entry's width. */
+/* BRIN's option counts both ends of an interval, and serves more types. */
 static int
-place_fields(ZmField *fields, int nfields, bool leaf)
+intervals_for_values(const ZmColumn *column, const ZmChoice *choice)
 {
-	int end = zm_entry_header_size(leaf);
+	int given = choice->options.values_per_range;
+	int intervals =
+		column->order == ZM_ORDER_KEY ? Min(given / 2, ZM_MAX_INTERVALS) : 1;
 
-	for (int align = 1; align <= ZM_ENTRY_ALIGN; align *= 2)
-	{
-		for (int i = 0; i < nfields; i++)
-		{
-			if (zm_field_align(&fields[i]) != align)
-				continue;
-			fields[i].offset = (int) TYPEALIGN(align, end);
-			end = fields[i].offset + fields[i].width;
-		}
-	}
-	return (int) TYPEALIGN(ZM_ENTRY_ALIGN, end);
+	if (intervals < given / 2 && choice->column_name != NULL)
+		ereport(
+			NOTICE,
+			(errmsg(
+				 "column \"%s\" will use values_per_range = %d instead of %d",
+				 choice->column_name, 2 * intervals, given),
+			 errdetail_plural(
+				 "For its type, an entry holds at most %d interval.",
+				 "For its type, an entry holds at most %d intervals.",
+				 intervals, intervals)));
+	return intervals;
+}
+
+static ZmChoice
+choice_for(Relation rel, const ZmColumn *column, const bytea *options,
+		   ZmChoice choice, bool quiet)
+{
+	Form_pg_attribute attr =
+		TupleDescAttr(RelationGetDescr(rel), column->number);
+
+	choice.column_name = quiet ? NULL : NameStr(attr->attname);
+	if (options != NULL && VARSIZE(options) == sizeof(choice.options))
+		memcpy(&choice.options, options, sizeof(choice.options));
+	if (choice.options.values_per_range > 0 && choice.options.intervals == 0)
+		choice.options.intervals = intervals_for_values(column, &choice);
+	return choice;
 }
 
 static void
-fill_meta(Relation rel, ZmMeta *meta, Design *design)
+fill_meta(Relation rel, ZmMeta *meta, const ZmLayout *layouts)
 {
 	for (int level = 0; level < 2; level++)
 	{
-		int width =
-			place_fields(design->fields[level], design->nfields, level == 0);
+		int width = layouts[level].width;
 
 		if (width > ZM_CONTENTS_SIZE / 2)
 			ereport(ERROR,
@@ -77,9 +68,9 @@ fill_meta(Relation rel, ZmMeta *meta, Design *design)
 							 "their operator classes, such as bound_bytes.")));
 		meta->entry_width[level] = (uint16) width;
 
-		for (int i = 0; i < design->nfields; i++)
+		for (int i = 0; i < layouts[level].nfields; i++)
 		{
-			const ZmField *field = &design->fields[level][i];
+			const ZmField *field = &layouts[level].fields[i];
 			ZmStoredField *stored = &meta->fields[i];
 
 			stored->kind = field->kind->id;
@@ -117,9 +108,12 @@ zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
 	int ncolumns = IndexRelationGetNumberOfKeyAttributes(rel);
 	bytea **options = RelationGetIndexAttOptions(rel, true);
 	ZmColumn *columns = palloc(sizeof(ZmColumn) * ncolumns);
-	Design *design = palloc0(sizeof(Design));
-	ZmChoice choice = {.rows_per_zone = rows_per_page * pages_per_zone,
+	ZmChoice common = {.pages_per_zone = pages_per_zone,
+					   .rows_per_page = rows_per_page,
+					   .spare_bytes = ZM_SPARE_BYTES / ncolumns,
 					   .partial = RelationGetIndexPredicate(rel) != NIL};
+	ZmChoice choices[INDEX_MAX_KEYS];
+	ZmLayout layouts[2];
 	PGAlignedBlock page;
 	ZmMeta *meta = zm_page_meta(page.data);
 
@@ -127,25 +121,23 @@ zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
 		elog(ERROR, "index \"%s\" already contains data",
 			 RelationGetRelationName(rel));
 
-	choose_fields(design, NULL, &choice);
 	for (int i = 0; i < ncolumns; i++)
 	{
 		zm_column_init(&columns[i], rel, i);
-		memset(&choice.options, 0, sizeof(choice.options));
-		if (options[i] != NULL && VARSIZE(options[i]) == sizeof(choice.options))
-			memcpy(&choice.options, options[i], sizeof(choice.options));
-		choose_fields(design, &columns[i], &choice);
+		choices[i] = choice_for(rel, &columns[i], options[i], common,
+								fork == INIT_FORKNUM);
 	}
+	zm_design_layouts(layouts, columns, choices, ncolumns);
 
 	zm_page_init(page.data, ZM_PAGE_META,
 				 offsetof(ZmMeta, fields) +
-					 sizeof(ZmStoredField) * design->nfields);
+					 sizeof(ZmStoredField) * layouts[0].nfields);
 	meta->magic = ZM_MAGIC;
 	meta->version = ZM_FORMAT_VERSION;
 	meta->pages_per_zone = pages_per_zone;
 	meta->ncolumns = (uint16) ncolumns;
-	meta->nfields = (uint16) design->nfields;
-	fill_meta(rel, meta, design);
+	meta->nfields = (uint16) layouts[0].nfields;
+	fill_meta(rel, meta, layouts);
 	append_page(rel, fork, page.data);
 
 	zm_tree_page_init(page.data, (ZmPageOpaque){.parent = InvalidBlockNumber,
@@ -157,5 +149,4 @@ zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
 		append_page(rel, fork, page.data);
 
 	zm_index_forget(rel);
-	pfree(design);
 }

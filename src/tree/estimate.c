@@ -11,6 +11,7 @@
 
 #include "utils/memutils.h"
 
+#include "summary/bloom.h"
 #include "tree/estimate.h"
 #include "tree/wal.h"
 
@@ -162,9 +163,19 @@ zm_overlap_measure(ZmIndex *index, ZmZone heap_zones)
 		for (int c = 0; c < index->ncolumns; c++)
 		{
 			const ZmColumn *column = &index->columns[c];
+			const ZmField *filter =
+				zm_layout_find(zm_layout(index, 0), column, &zm_bloom_kind);
 			ZmLimit limit;
 			ZmCond *cond;
 
+			if (filter != NULL)
+			{
+				zones[c] += 1 + (double) (heap_zones - 1) *
+									zm_bloom_false_positives(
+										filter, span.entry + filter->offset);
+				tries[c]++;
+				continue;
+			}
 			if (!zm_entry_limit(zm_layout(index, 0), span.entry, column,
 								i % 2 ? ZM_UPPER : ZM_LOWER, &limit))
 				continue;

@@ -55,6 +55,9 @@ typedef struct ZmPageOpaque
 #define ZM_OPAQUE_OFFSET (BLCKSZ - MAXALIGN(sizeof(ZmPageOpaque)))
 #define ZM_CONTENTS_SIZE ((int) (ZM_OPAQUE_OFFSET - ZM_CONTENTS_OFFSET))
 
+/* Of the widest entry, what the Bloom filters of all columns may take. */
+#define ZM_SPARE_BYTES (ZM_CONTENTS_SIZE * 3 / 8)
+
 static inline ZmPageOpaque *
 zm_page_opaque(Page page)
 {

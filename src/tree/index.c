@@ -87,20 +87,10 @@ add_field(ZmIndex *index, const ZmStoredField *stored, const ZmKind *kind)
 {
 	ZmColumn *column =
 		stored->column >= 0 ? &index->columns[stored->column] : NULL;
+	int position = index->layouts[0].nfields;
 
-	if (column != NULL)
-	{
-		if (column->nfields++ == 0)
-			column->first_field = index->layouts[0].nfields;
-		if (kind->capped && column->bound_bytes != 0)
-			return false;
-		if (kind->capped)
-		{
-			column->bound_bytes = stored->params[0];
-			column->bound_capacity =
-				zm_bound_capacity(column, column->bound_bytes);
-		}
-	}
+	if (column != NULL && kind->capped && column->bound_bytes != 0)
+		return false;
 
 	for (int i = 0; i < 2; i++)
 	{
@@ -120,6 +110,7 @@ add_field(ZmIndex *index, const ZmStoredField *stored, const ZmKind *kind)
 			field->offset % zm_field_align(field) != 0)
 			return false;
 	}
+	zm_column_note_field(column, &index->layouts[0].fields[position], position);
 	return true;
 }
 
