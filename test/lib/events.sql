@@ -1,7 +1,15 @@
 -- The rows that the TAP tests index, and the check that they make of them.
 
+-- A collation that has versions, if the system has the locale.
+DO $$
+BEGIN
+    CREATE COLLATION words (locale = 'C.UTF-8');
+EXCEPTION WHEN invalid_parameter_value THEN
+    CREATE COLLATION words FROM "C";
+END $$;
+
 CREATE TYPE event AS (n int8, id uuid, ts timestamptz, amount int, price numeric,
-                      tag text COLLATE "C", note int, pad text);
+                      tag text COLLATE words, note int, pad text);
 CREATE SEQUENCE event_numbers;
 
 -- About ten to a page. Each indexed column but amount grows with n.
@@ -39,10 +47,21 @@ BEGIN
     END LOOP;
 END $$;
 
+-- The same for the aggregate node. Returns whether it took any seal.
+CREATE FUNCTION check_totals(rel text, n int8) RETURNS boolean LANGUAGE sql AS $$
+    -- With a condition and few seals, the scan node can be as cheap.
+    SELECT bool_or(expect(by_node(format(query, rel, n)),
+                          CASE WHEN query ~ 'WHERE' THEN 'Zonemap' ELSE 'Zonemap Aggregate' END) ~ 'summarized')
+    FROM unnest(ARRAY[
+        'SELECT count(*), count(amount), sum(amount), sum(price), min(n), max(ts) FROM %s',
+        'SELECT count(*), avg(amount), min(amount), max(price) FROM %s WHERE n > %s - 1000',
+        'SELECT date_trunc(''day'', ts), count(*), sum(amount) FROM %s GROUP BY 1']) query
+$$;
+
 CREATE FUNCTION check_table(rel text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM zonemap_verify(rel || '_map');
-    PERFORM check_answers(rel, n) FROM unnest(ARRAY[1, last_event() - 50]) n;
+    PERFORM check_answers(rel, n), check_totals(rel, n) FROM unnest(ARRAY[1, last_event() - 50]) n;
 END $$;
 
 -- Locks some rows without waiting, so that the load's writers cannot deadlock.

@@ -98,9 +98,9 @@ setup
   END $$;
 
   -- The aggregate node's totals, and how many zones it read from the heap.
-  CREATE FUNCTION totals(condition text = 'true') RETURNS text LANGUAGE plpgsql AS $$
+  CREATE FUNCTION totals() RETURNS text LANGUAGE plpgsql AS $$
   DECLARE
-    got record := checked('SELECT count(*), sum(v), min(k) FROM t WHERE ' || condition, 'zonemap.enable');
+    got record := checked('SELECT count(*), sum(v), min(k) FROM t', 'zonemap.enable');
   BEGIN
     ASSERT got.node->>'Custom Plan Provider' = 'Zonemap Aggregate';
     PERFORM zonemap_verify('t_map');

@@ -9,7 +9,9 @@ setup { VACUUM t; }
 setup
 {
   CREATE FUNCTION search(way text, query text, OUT rows text[], OUT node text) LANGUAGE sql AS $$
-    SELECT rows, coalesce(node->>'Custom Plan Provider', node->>'Node Type') FROM run(query, way)
+    SELECT rows, concat(coalesce(node->>'Custom Plan Provider', node->>'Node Type'),
+                        ', summarized ' || (node->>'Zones Summarized'))
+    FROM run(query, way)
   $$;
   CREATE TABLE flag (raised bool);
 }
@@ -40,6 +42,7 @@ session reader
 setup { BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO flag VALUES (true); }
 step scan   { SELECT * FROM search('zonemap.enable', 'SELECT id FROM t WHERE k = 1'); }
 step bitmap { SELECT * FROM search('enable_bitmapscan', 'SELECT id FROM t WHERE k = 1'); }
+step totals { SELECT * FROM search('zonemap.enable', 'SELECT count(*), sum(v) FROM t'); }
 step end    { COMMIT; }
 
 # The search comes first.
@@ -47,17 +50,22 @@ permutation scan insert commit end
 permutation scan delete commit end
 permutation bitmap insert commit end
 permutation bitmap delete commit end
+permutation totals insert commit end
+permutation totals delete commit end
 
 # The write comes first.
 permutation insert scan commit end
 permutation delete scan commit end
 permutation move_out scan commit end
 permutation insert bitmap commit end
+permutation insert totals commit end
+permutation delete totals commit end
 
 # The search passes over the zone after the row is in the heap, and before the
 # entry covers it.
 permutation before_index insert scan open commit end
 permutation before_index insert bitmap open commit end
+permutation before_index insert totals open commit end
 
 # With one conflict, both commit.
 permutation scan commit end

@@ -12,7 +12,7 @@ session vacuum
 step vacuum { VACUUM (INDEX_CLEANUP on) t; }
 
 session reader
-step find { SELECT find('k > 8'); }
+step find { SELECT find('k > 8'), totals(); }
 
 # The heap comes to end inside a zone, and grows again.
 permutation find delete vacuum pages find append pages find

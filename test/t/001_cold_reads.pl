@@ -29,6 +29,8 @@ my %scripts = (
 	'scattered zones, wholly and partly matched' => q{
 		SELECT n FROM events
 		WHERE n BETWEEN 105 AND 1500 OR n IN (2000, 2500, 2501) OR n > 5900;},
+	'totals of the zones that no seal answers' =>
+	  'SELECT count(*), sum(n) FROM events WHERE n > 100 AND amount < 50;',
 	'a scan that stops early' =>
 	  'SELECT n FROM events WHERE n > 100 LIMIT 300;',
 	'rescans that drop what was read ahead' => q{

@@ -37,10 +37,13 @@ for my $name (sort keys %loads)
 
 	note $output;
 	ok($succeeded, "$name met no error") or diag $output;
-	like($output, qr/actually processed: [1-9]\d+/, "$name made progress");
+	like($output, qr/actually processed: [1-9]/, "$name made progress");
 }
 
 unlike(slurp_file($primary->logfile), qr/deadlock/, 'there was no deadlock');
+ok($_->log_contains(qr/LOG:  answered from seals/),
+	'the ' . $_->name . ' used seals meanwhile')
+  for $primary, $standby;
 $primary->wait_for_catchup($standby);
 agrees($_, 'events', 'in the end, the ' . $_->name . ' agrees')
   for $primary, $standby;

@@ -15,11 +15,12 @@ my @tables = map { "t$_" } 1 .. 40;
 # A column for each sort of summary. The entries are wide, so the tree is tall.
 sql($node, q{
 	CREATE TABLE model (n int8, id uuid, ts timestamptz, f float8, price numeric, span interval,
-		tag text COLLATE "C", list int[], prices numeric[], bits varbit, pad char(400));
+		tag text COLLATE "C", word text COLLATE words, list int[], prices numeric[],
+		bits varbit, pad char(400));
 	INSERT INTO model
 	SELECT n, lpad(to_hex(n), 32, '0')::uuid, timestamptz '2026-01-01' + n * interval '1 hour',
 		nullif(n % 7, 0), n * 0.25, n * interval '1 min', lpad(n::text, 8, '0'),
-		ARRAY[n, 1], ARRAY[n * 0.5], n::bit(11), ''
+		'w' || n, ARRAY[n, 1], ARRAY[n * 0.5], n::bit(11), ''
 	FROM generate_series(1, 120) n;});
 
 sub create_table
@@ -30,7 +31,7 @@ sub create_table
 		CREATE TABLE $table WITH (fillfactor = 20) AS TABLE model;
 		VACUUM $table;
 		CREATE INDEX ${table}_map ON $table
-			USING zonemap (n, id, ts, f, price, span, tag, list, prices, bits)
+			USING zonemap (n, id, ts, f, price, span, tag, word, list, prices, bits)
 			WITH (pages_per_zone = 1);
 		SELECT pg_relation_filepath('${table}_map');};
 }
@@ -66,15 +67,16 @@ my @conditions = (
 	'n BETWEEN 10 AND 110', "id > '00000000000000000000000000000020'",
 	"ts < '2026-01-03'", 'f IS NULL', 'price IN (1, 10, 29)',
 	"span > '1 hour'", "tag LIKE '000001%'", "list >= '{50}'",
-	"prices < '{20}'", "bits > '00001'");
+	"prices < '{20}'", "bits > '00001'", "word > 'w5'");
 
 sub reads
 {
 	my ($table) = @_;
 	return join "\n", "SELECT zonemap_verify('${table}_map');",
 	  "SELECT count(fields) FROM zonemap_zones('${table}_map');",
-	  map { "SELECT by_node(\$\$SELECT n FROM $table WHERE $_\$\$);" }
-	  @conditions;
+	  map { "SELECT by_node(\$\$$_\$\$);" }
+	  (map { "SELECT n FROM $table WHERE $_" } @conditions),
+	  "SELECT count(f), sum(n), avg(price), sum(span), max(tag), min(ts) FROM $table";
 }
 
 sub writes
