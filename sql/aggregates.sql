@@ -20,8 +20,11 @@ SELECT planned('SELECT ' || list || ' FROM sales') || ': ' || list FROM unnest(A
     'sum(price), avg(price), sum(fee), sum(wait), avg(wait)',
     'count(*), min(ts), max(ts), min(price), max(price), min(fee), max(weight), min(code), max(code)',
     'standard_sum(shop), standard_sum(units), standard_sum(cents), standard_sum(price)',
-    'pg_typeof(sum(cents)), sum(cents) / count(*) + 1',
-    -- These are left to the stock plan.
+    'pg_typeof(sum(cents)), sum(cents) / count(*) + 1'
+]) list;
+
+-- These are left to the stock plan.
+SELECT list, planned('SELECT ' || list || ' FROM sales') ~ 'Aggregate' FROM unnest(ARRAY[
     'sum(weight)', 'sum(memo)', 'count(DISTINCT shop)', 'sum(units ORDER BY ts)',
     'sum(units) FILTER (WHERE shop = 1)', 'count(*), min(code COLLATE "POSIX")', 'stddev(units)'
 ]) list;
