@@ -9,7 +9,7 @@
 
 #define MAX_CONTENDERS 16
 #define MAX_STEPS 64
-#define MAX_WORKS 256
+#define MAX_WORKS 512
 #define MAX_COUNT 1000000 /* of rounds, and of executions in one */
 
 /* The first contender is the one that the targets are about. */
