@@ -11,6 +11,7 @@ teardown { DROP TABLE t; }
 session gate
 setup { CALL shut_gate(); }
 step open   { CALL open_gate(); }
+step open_map { SELECT pg_advisory_unlock(hashtext('read-before-map')); }
 step cancel { SELECT cancel_at_gate(); }
 teardown { CALL open_gate(); }
 
@@ -59,8 +60,10 @@ permutation annotate settle totals heap_only totals
 # A writer that fails between levels leaves a right seal above a broken one.
 permutation between_levels insert cancel settle totals vacuum totals
 
-# The reader has copied an entry with the deleted row in it; then VACUUM sets the bit.
+# The reader has copied an entry with the deleted row in it; then VACUUM sets the
+# bit, and has sealed the zone again or has yet to.
 permutation delete settle begin before_map totals vacuum open commit
+permutation delete settle begin before_map totals before_seal vacuum open_map commit open
 
 # The reader has seen the bits set; then come writes that it must not see.
 permutation begin after_map totals delete vacuum open commit totals

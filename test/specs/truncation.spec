@@ -12,7 +12,12 @@ session vacuum
 step vacuum { VACUUM (INDEX_CLEANUP on) t; }
 
 session reader
+step serializable { BEGIN ISOLATION LEVEL SERIALIZABLE; }
+step commit { COMMIT; }
 step find { SELECT find('k > 8'), totals(); }
 
 # The heap comes to end inside a zone, and grows again.
 permutation find delete vacuum pages find append pages find
+
+# A serializable bitmap scan reads whatever pages the index names.
+permutation delete vacuum serializable find commit
