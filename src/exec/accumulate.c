@@ -90,6 +90,8 @@ zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
 {
 	const ZmColumn *column = input->column;
 
+	if (zm_entry_nulls(layout, entry, column) > zm_entry_rows(layout, entry))
+		zm_summary_damaged("An entry counts more NULLs than rows.");
 	accumulator->count += (int64) (zm_entry_rows(layout, entry) -
 								   zm_entry_nulls(layout, entry, column));
 	if (input->sum_type != ZM_SUM_NONE)

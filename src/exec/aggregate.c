@@ -115,6 +115,10 @@ take_summary(ZmAggregateState *state, const ZmSpan *span)
 		return false;
 	if (zm_entry_is_empty(layout, entry.data))
 		return true;
+	if (zm_entry_rows(layout, entry.data) > index->span[span->page.level] *
+												index->pages_per_zone *
+												MaxHeapTuplesPerPage)
+		zm_summary_damaged("An entry counts more rows than its pages hold.");
 
 	group = zm_groups_find(&state->groups, state->keys);
 	group->rows += (int64) zm_entry_rows(layout, entry.data);

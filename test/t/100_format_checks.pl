@@ -9,7 +9,8 @@ use Test::More;
 use ZonemapTest qw(agrees edit_file index_sql relation_file sql start_node);
 
 my $node = start_node('format');
-my @tables = qw(magic version kind leaf_bound inner_bound leaf_count inner_count);
+my @tables = qw(magic version kind leaf_bound inner_bound leaf_count inner_count
+  absurd_count);
 
 sql($node, 'CREATE EXTENSION zonemap_test');
 for my $table (@tables)
@@ -61,6 +62,7 @@ for my $level (qw(leaf inner))
 	add_at("${level}_count", $page + $count{$level},
 		$level eq 'leaf' ? 'L' : 'Q', 1);
 }
+add_at('absurd_count', 8192 + $count{leaf}, 'L', 2**31);
 $node->start;
 
 sub fails
@@ -101,6 +103,12 @@ for my $level (qw(leaf inner))
 		qr/zonemap index "${level}_count_map" $place\n.*wrong row count/,
 		"a wrong $level count");
 }
+
+fails(
+	'SET enable_seqscan = off; SELECT count(*) FROM absurd_count WHERE n < 100',
+	'XX002',
+	qr/zonemap index contains a damaged summary/,
+	'a query refuses more rows than a zone can hold');
 
 agrees($node, 'kind', 'an unknown kind is passed over');
 like(
