@@ -100,6 +100,14 @@ element_init(ZmColumn *column, const char *name)
 	type_init(&column->element, oid, &entry->cmp_proc_finfo);
 }
 
+/* int2vector and oidvector are arrays whose functions take only one shape. */
+static bool
+is_vector(Oid type)
+{
+	type = getBaseType(type);
+	return type == INT2VECTOROID || type == OIDVECTOROID;
+}
+
 static FmgrInfo *
 comparator_of(Relation index, int number)
 {
@@ -141,7 +149,8 @@ check_filterable(const ZmColumn *column, const char *name)
 void
 zm_column_set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
 {
-	bool is_list = compare->fn_oid == F_BTARRAYCMP;
+	bool is_list =
+		compare->fn_oid == F_BTARRAYCMP && !is_vector(attr->atttypid);
 	bool is_string;
 
 	column->string = string_type_of_comparator(compare->fn_oid);

@@ -81,7 +81,9 @@ zm_list_encode(const ZmColumn *column, Datum value, ZmBoundSpace *space)
 		bound.len += image.len;
 	}
 
-	if (nitems > 0 && (ARR_NDIM(array) != 1 || ARR_LBOUND(array)[0] != 1))
+	/* An empty array that was cast from a vector still has a dimension. */
+	if (ARR_NDIM(array) > 0 &&
+		(ARR_NDIM(array) != 1 || ARR_LBOUND(array)[0] != 1 || nitems == 0))
 		bound.flags |= ZM_BOUND_SHAPED;
 	return bound;
 }
