@@ -155,7 +155,7 @@ CREATE FUNCTION zonemap_stats(index regclass)
                    nulls bigint, nulls_exact boolean, sealed_share float8, overlap float8)
     AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 COMMENT ON FUNCTION zonemap_stats(regclass) IS
-    'whole-index statistics for each column, read from the index alone';
+    'whole-index statistics for each column, without reading the table';
 
 CREATE FUNCTION zonemap_collations(index regclass)
     RETURNS TABLE (version_id integer, collation_name regcollation, provider text,

@@ -1,6 +1,9 @@
 /*
  * stats.c
- *	  zonemap_stats(index): a row for each column, from the index alone.
+ *	  zonemap_stats(index): a row for each column, without reading a heap page.
+ *
+ * A delete leaves the seals alone, so only the visibility map can say which of
+ * them still hold.
  */
 #include "postgres.h"
 
@@ -8,6 +11,7 @@
 #include "utils/builtins.h"
 
 #include "api/access.h"
+#include "heap/visibility.h"
 #include "tree/estimate.h"
 
 PG_FUNCTION_INFO_V1(zonemap_stats);
@@ -51,9 +55,8 @@ consider(Extreme *extreme, const ZmColumn *column, const ZmLimit *limit,
 
 static void
 add_zone(ColumnStats *stats, const ZmLayout *layout, const char *entry,
-		 const ZmColumn *column)
+		 const ZmColumn *column, bool sealed)
 {
-	bool sealed = zm_entry_state(entry) == ZM_SEALED;
 	uint64 nulls = zm_entry_nulls(layout, entry, column);
 	ZmLimit limit;
 
@@ -89,6 +92,7 @@ zonemap_stats(PG_FUNCTION_ARGS)
 	ZmIndex *index;
 	ColumnStats *stats;
 	ZmOverlap overlap;
+	ZmVisibility visibility;
 	ZmCursor cursor;
 	ZmSpan span;
 	ZmZone end = 0;
@@ -100,17 +104,25 @@ zonemap_stats(PG_FUNCTION_ARGS)
 	index = access.index;
 	stats = palloc0(sizeof(ColumnStats) * index->ncolumns);
 
+	zm_visibility_begin(&visibility, index, access.heap);
 	zm_cursor_init(&cursor, index, true);
 	zm_cursor_start(&cursor, &zm_cond_true);
 	while (zm_cursor_next_zone(&cursor, &span))
 	{
+		ZmEntrySpace fresh;
+		bool holds =
+			zm_entry_state(span.entry) == ZM_SEALED &&
+			zm_read_sealed(&visibility, span.page, span.slot, fresh.data);
+
 		zones++;
-		sealed += zm_entry_state(span.entry) == ZM_SEALED;
+		sealed += holds;
 		end = zm_span_end(index, &span);
 		for (int i = 0; i < index->ncolumns; i++)
-			add_zone(&stats[i], zm_layout(index, 0), span.entry,
-					 &index->columns[i]);
+			add_zone(&stats[i], zm_layout(index, 0),
+					 holds ? fresh.data : span.entry, &index->columns[i],
+					 holds);
 	}
+	zm_visibility_end(&visibility);
 	overlap = zm_overlap_measure(index, end);
 
 	for (int i = 0; i < index->ncolumns; i++)
