@@ -99,6 +99,18 @@ is_other_version(const ZmVersions *versions, ZmVersionId version)
 	return false;
 }
 
+/*
+ * Could the running comparator contradict itself on the entry's values?  Then
+ * it keeps no slot, which another version might keep after those rows are gone.
+ */
+static bool
+is_erratic(const char *state, const ZmVersions *versions)
+{
+	return !versions->collation->transitive ||
+		   (((const Header *) state)->classes &
+			versions->collation->intransitive_classes) != 0;
+}
+
 /* A slot that is valid under the running version, by preference its own. */
 static const Slot *
 usable_slot(const ZmField *field, const char *state, const ZmVersions *versions)
@@ -107,7 +119,7 @@ usable_slot(const ZmField *field, const char *state, const ZmVersions *versions)
 	uint32 erratic = versions->collation->intransitive_classes;
 	const Slot *slot = NULL;
 
-	if (!versions->collation->transitive || (classes & erratic) != 0)
+	if (is_erratic(state, versions))
 		return NULL;
 
 	if (versions->running != ZM_NO_VERSION)
@@ -254,9 +266,10 @@ collated_add(const ZmField *field, char *state, const ZmValues *values)
 
 		if (slot->version == ZM_NO_VERSION)
 			continue;
-		if (slot->version == versions->running ||
-			sorts_alike(versions, slot->version,
-						classes | classes_of_bounds(column, slot)))
+		if (slot->version == versions->running
+				? !is_erratic(state, versions)
+				: sorts_alike(versions, slot->version,
+							  classes | classes_of_bounds(column, slot)))
 			extend_slot(column, slot, extremes);
 		else
 			memset(slot, 0, slot_width(field));
@@ -434,10 +447,11 @@ collated_limit(const ZmField *field, const char *state, ZmSide side,
 static bool
 collated_is_outdated(const ZmField *field, const char *state)
 {
-	ZmVersionId running = field->column->versions->running;
+	const ZmVersions *versions = field->column->versions;
 
-	return ((const Header *) state)->has_values && running != ZM_NO_VERSION &&
-		   find_slot(field, state, running) == NULL;
+	return ((const Header *) state)->has_values &&
+		   versions->running != ZM_NO_VERSION && !is_erratic(state, versions) &&
+		   find_slot(field, state, versions->running) == NULL;
 }
 
 static void
