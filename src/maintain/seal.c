@@ -135,6 +135,27 @@ seal_leaf(Sealer *sealer, ZmAddress leaf, char *entries)
 	change_zones(sealer, leaf, entries, finish_zone);
 }
 
+static void
+rank_page(Sealer *sealer, ZmAddress address, char *entries)
+{
+	const ZmLayout *layout = zm_layout(sealer->index, address.level);
+	Size size = (Size) layout->fanout * layout->width;
+
+	for (int i = 0; i < layout->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[i];
+		ZmLockedPage page;
+
+		if (field->kind->rank == NULL)
+			continue;
+		zm_lock_page(&page, sealer->index, address, true);
+		memcpy(entries, page.entries, size);
+		field->kind->rank(field, entries, layout->width, layout->fanout);
+		zm_write(sealer->index, page.buffer, page.entries, entries, size);
+		zm_unlock_page(&page);
+	}
+}
+
 /*
  * Recomputes every parent, not only those of the leaves that changed: an
  * earlier sealer may have stopped halfway, and closing an entry never seals it.
@@ -168,6 +189,7 @@ seal_subtree(Sealer *sealer, ZmAddress address)
 	if (address.level == 0 && sealer->summarizer != NULL)
 		seal_leaf(sealer, address, entries);
 	zm_close_entries_before(sealer->index, address, last_child);
+	rank_page(sealer, address, entries);
 	zm_recompute_parent(sealer->index, address);
 	MemoryContextSwitchTo(old);
 	MemoryContextReset(sealer->scratch);

@@ -6,6 +6,10 @@
  * Whoever cannot prove that a slot stays valid empties it.  An entry that has
  * values and no slot that we can use says nothing.
  *
+ * Comparisons are dear, so the sealer ranks each page: it flags entries whose
+ * first slots are of its version, and ascend.  Any change to an entry takes its
+ * flag away, so those that are left still ascend, and a reader can bisect them.
+ *
  * The parameters are bound_bytes and the number of slots.
  */
 #include "postgres.h"
@@ -18,7 +22,8 @@
 /* On-disk format: a header, then the slots, each padded to four bytes. */
 typedef struct Header
 {
-	uint16 has_values;
+	uint8 has_values;
+	uint8 ranked;
 	uint16 classes; /* of the characters of whole values */
 } Header;
 
@@ -257,6 +262,7 @@ collated_add(const ZmField *field, char *state, const ZmValues *values)
 	else if (versions->running != ZM_NO_VERSION)
 		adopt_borrowed(field, state);
 	header->has_values = true;
+	header->ranked = false;
 	header->classes |= classes;
 
 	find_extremes(column, values, extremes);
@@ -359,6 +365,78 @@ collated_merge(const ZmField *field, char *state, const ZmStates *children,
 		else
 			memset(slot, 0, slot_width(field));
 	}
+
+	if (old != NULL && header->classes == ((const Header *) old)->classes &&
+		memcmp(slot_at(field, state, 0), slot_at(field, old, 0),
+			   slot_width(field)) == 0)
+		header->ranked = ((const Header *) old)->ranked;
+}
+
+static void
+collated_rank(const ZmField *field, char *entries, int stride, int count)
+{
+	const ZmVersions *versions = field->column->versions;
+	const Slot *last = NULL;
+
+	for (int i = 0; i < count; i++)
+	{
+		char *state = entries + (Size) i * stride + field->offset;
+		const Slot *slot = slot_at(field, state, 0);
+		Header *header = (Header *) state;
+
+		header->ranked =
+			zm_collated_status(field, state, versions) == ZM_BOUNDS_CURRENT &&
+			slot->version == versions->running &&
+			(last == NULL ||
+			 zm_pairs_ascend(field->column, last->pair, slot->pair));
+		if (header->ranked)
+			last = slot;
+	}
+}
+
+/* Rules out the ranked entries that lie below the ranges, or above them. */
+static void
+judge_ranked(const ZmStates *states, const ZmTest *test, ZmVerdict *verdicts)
+{
+	int ranked[ZM_MAX_FANOUT];
+	int ends[2];
+	int count = 0;
+
+	for (int i = 0; i < states->count; i++)
+	{
+		const char *state = zm_state_at(states, i);
+
+		if (verdicts[i] == ZM_SOME && ((const Header *) state)->ranked &&
+			slot_at(states->field, state, 0)->version ==
+				test->column->versions->running)
+			ranked[count++] = i;
+	}
+
+	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+	{
+		int low = side == ZM_LOWER ? 0 : ends[ZM_LOWER];
+		int high = count;
+
+		while (low < high)
+		{
+			int middle = low + (high - low) / 2;
+			const Slot *slot =
+				slot_at(states->field, zm_state_at(states, ranked[middle]), 0);
+
+			if (zm_pair_lies_beyond(slot->pair, test, side) ==
+				(side == ZM_LOWER))
+				low = middle + 1;
+			else
+				high = middle;
+		}
+		ends[side] = low;
+	}
+
+	for (int i = 0; i < count; i++)
+	{
+		if (i < ends[ZM_LOWER] || i >= ends[ZM_UPPER])
+			verdicts[ranked[i]] = ZM_NONE;
+	}
 }
 
 static void
@@ -366,6 +444,7 @@ collated_judge(const ZmStates *states, const ZmTest *test, ZmVerdict *verdicts)
 {
 	bool below = false;
 
+	judge_ranked(states, test, verdicts);
 	for (int i = 0; i < states->count; i++)
 	{
 		const char *state = zm_state_at(states, i);
@@ -491,6 +570,7 @@ const ZmKind zm_collated_bounds_kind = {
 	.add = collated_add,
 	.widen = collated_add,
 	.merge = collated_merge,
+	.rank = collated_rank,
 	.judge = collated_judge,
 	.keep = collated_keep,
 	.limit = collated_limit,

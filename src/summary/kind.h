@@ -166,6 +166,12 @@ typedef struct ZmKind
 	void (*keep)(const ZmField *field, char *state, const char *old,
 				 bool unread);
 
+	/*
+	 * Notes how a whole page's states lie among themselves, to judge them
+	 * faster.  It changes nothing that they say.  Optional.
+	 */
+	void (*rank)(const ZmField *field, char *entries, int stride, int count);
+
 	/* Would a sealed zone gain from being read again?  Optional. */
 	bool (*is_outdated)(const ZmField *field, const char *state);
 

@@ -160,12 +160,41 @@ reaches(const ZmColumn *column, const ZmValueRange *range, ZmSide side,
 			   : precedes(column, bound, end, !range->excludes[side]);
 }
 
+/* Is the pair wholly to this side of the range? */
 static bool
-lies_below(const ZmColumn *column, const ZmBound *upper,
-		   const ZmValueRange *range)
+lies_beyond(const ZmColumn *column, const char *pair, const ZmValueRange *range,
+			ZmSide side)
 {
-	return precedes(column, upper, &range->end[ZM_LOWER],
-					range->excludes[ZM_LOWER]);
+	ZmBound nearest = zm_pair_get(column, pair, !side);
+	const ZmBound *end = &range->end[side];
+
+	return side == ZM_LOWER
+			   ? precedes(column, &nearest, end, range->excludes[side])
+			   : precedes(column, end, &nearest, range->excludes[side]);
+}
+
+/* Likewise of all the ranges.  The pair must not be empty. */
+bool
+zm_pair_lies_beyond(const char *pair, const ZmTest *test, ZmSide side)
+{
+	return lies_beyond(test->column, pair,
+					   &test->values[side == ZM_LOWER ? 0 : test->nranges - 1],
+					   side);
+}
+
+/* Is neither bound of b less than that of a? */
+bool
+zm_pairs_ascend(const ZmColumn *column, const char *a, const char *b)
+{
+	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+	{
+		ZmBound first = zm_pair_get(column, a, side);
+		ZmBound second = zm_pair_get(column, b, side);
+
+		if (zm_bound_compare(column, &first, side, &second, side) > 0)
+			return false;
+	}
+	return true;
 }
 
 /*
@@ -184,26 +213,19 @@ zm_pair_judge(const char *pair, const ZmTest *test, bool *below)
 
 	if (zm_pair_is_empty(pair))
 		return ZM_NONE;
-	if (*below)
-	{
-		upper = zm_pair_get(column, pair, ZM_UPPER);
-		if (lies_below(column, &upper, &test->values[0]))
-			return ZM_NONE;
-		*below = false;
-	}
+	if (*below && zm_pair_lies_beyond(pair, test, ZM_LOWER))
+		return ZM_NONE;
+	*below = false;
 
 	/*
 	 * Cut ends need not be in order among themselves, but the search passes
 	 * only ranges that do lie below the entry, and so all before them do.
 	 */
-	lower = zm_pair_get(column, pair, ZM_LOWER);
 	while (low < high)
 	{
 		int middle = low + (high - low) / 2;
 
-		range = &test->values[middle];
-		if (precedes(column, &range->end[ZM_UPPER], &lower,
-					 range->excludes[ZM_UPPER]))
+		if (lies_beyond(column, pair, &test->values[middle], ZM_UPPER))
 			low = middle + 1;
 		else
 			high = middle;
@@ -212,12 +234,13 @@ zm_pair_judge(const char *pair, const ZmTest *test, bool *below)
 		return ZM_NONE;
 
 	range = &test->values[low];
-	upper = zm_pair_get(column, pair, ZM_UPPER);
-	if (lies_below(column, &upper, range))
+	if (lies_beyond(column, pair, range, ZM_LOWER))
 	{
 		*below = low == 0;
 		return ZM_NONE;
 	}
+	lower = zm_pair_get(column, pair, ZM_LOWER);
+	upper = zm_pair_get(column, pair, ZM_UPPER);
 	if (reaches(column, range, ZM_LOWER, &lower) &&
 		reaches(column, range, ZM_UPPER, &upper))
 		return ZM_ALL;

@@ -17,6 +17,10 @@ extern void zm_pair_extend(const ZmColumn *column, char *pair, ZmSide side,
 						   const ZmBound *bound);
 extern void zm_pair_merge(const ZmColumn *column, char *pair, const char *other,
 						  uint8 extra_flags);
+extern bool zm_pairs_ascend(const ZmColumn *column, const char *a,
+							const char *b);
+extern bool zm_pair_lies_beyond(const char *pair, const ZmTest *test,
+								ZmSide side);
 extern ZmVerdict zm_pair_judge(const char *pair, const ZmTest *test,
 							   bool *below);
 extern void zm_pair_print(const ZmColumn *column, const char *pair,
