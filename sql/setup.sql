@@ -79,6 +79,24 @@ CREATE FUNCTION comparisons(rel text, col text, type text, vals text[]) RETURNS 
                                 col, op, val, type)) result
 $$;
 
+-- Checks a condition both ways, and gives the zones read; NULL if not by our node.
+CREATE FUNCTION zones_read(rel text, cond text) RETURNS integer LANGUAGE sql AS $$
+    SELECT substring(c FROM 'Zonemap Scan read (\d+)')::int FROM conditions(rel, cond) c
+$$;
+
+-- Checks each condition both ways, and that the node reads no more than "most" zones.
+CREATE FUNCTION prunes(rel text, most integer, VARIADIC conds text[]) RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT CASE WHEN substring(c FROM 'Zonemap Scan read (\d+)')::int <= most
+                THEN regexp_replace(c, 'Zonemap Scan read.*', 'pruned') ELSE c END
+    FROM conditions(rel, VARIADIC conds) c
+$$;
+
+-- Of all that zonemap_zones says of a column, just the bounds.
+CREATE FUNCTION bounds(field jsonb) RETURNS text LANGUAGE sql AS $$
+    SELECT concat_ws(' ', field->>'min', '(' || (field->>'min_is') || ')', '..',
+                     field->>'max', '(' || (field->>'max_is') || ')')
+$$;
+
 -- The SQLSTATE and message of the error that a statement raises.
 CREATE FUNCTION error_of(statement text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE

@@ -1,4 +1,4 @@
-# Shared by the tests of src/collation.
+# Shared by the tests of src/collation, and of indexes on collated text.
 #
 # ZONEMAP_SEED picks other random data, and ZONEMAP_SCALE multiplies its amount.
 package CollationTest;
@@ -7,12 +7,14 @@ use strict;
 use warnings FATAL => 'all';
 
 use Exporter 'import';
+use File::Basename qw(dirname);
 use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 our @EXPORT_OK = qw(
-  add_database create_collation has_icu literal make_corpus pick
-  record_orderings scale seed_sql start_node);
+  add_database create_collation has_icu literal load_zonemap make_corpus pick
+  record_orderings scale seed_sql start_node words_agree);
 
 my $seed = $ENV{ZONEMAP_SEED} // 1;
 
@@ -42,7 +44,7 @@ sub start_node
 	note "seed $seed, scale " . scale();
 	$node->init(extra => [ '--encoding=UTF8', '--no-locale' ]);
 	$node->append_conf('postgresql.conf',
-		"jit = off\nlog_statement = none\nclient_encoding = UTF8");
+		"autovacuum = off\njit = off\nlog_statement = none\nclient_encoding = UTF8");
 	$node->start;
 	$node->safe_psql('postgres', 'CREATE EXTENSION zonemap_collation_test');
 
@@ -77,6 +79,28 @@ sub add_database
 	return 0 if $status != 0;
 	$node->safe_psql($name, 'CREATE EXTENSION zonemap_collation_test');
 	return 1;
+}
+
+# Gives a database the extension, the regression tests' helpers and words.sql.
+sub load_zonemap
+{
+	my ($node, $database) = @_;
+	my $root = dirname(__FILE__) . '/../..';
+
+	$node->safe_psql($database, join "\n",
+		map { slurp_file("$root/$_") } qw(sql/setup.sql test/lib/words.sql));
+	return;
+}
+
+# A test that check_words() finds nothing wrong.
+sub words_agree
+{
+	my ($node, $database, $table, $name) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	my (undef, undef, $errors) = $node->psql($database,
+		"SET client_min_messages = error; SELECT check_words('$table')");
+	return is($errors, q{}, $name);
 }
 
 # Fills the table "corpus" with strings for each digested set.

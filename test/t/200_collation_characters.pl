@@ -9,6 +9,7 @@ use CollationTest qw(add_database scale seed_sql start_node);
 use Test::More;
 
 my $node = start_node('characters');
+$node->safe_psql('postgres', 'CREATE EXTENSION zonemap');
 
 sub facts
 {
@@ -58,6 +59,7 @@ for my $encoding (qw(WIN1252 KOI8U EUC_JP SQL_ASCII))
 {
 	ok(add_database($node, lc $encoding, "ENCODING '$encoding'"),
 		"a database in $encoding");
+	$node->safe_psql(lc $encoding, 'CREATE EXTENSION zonemap');
 }
 
 is(facts('win1252', "'abc'"), '97|99|1|97|99', 'WIN1252: ASCII');

@@ -7,8 +7,8 @@ PGFILEDESC = "zonemap_collation_test - test access to the collation layer"
 DATA = zonemap_collation_test--1.0.sql
 
 SRC = ../../../src
-vpath %.c $(SRC)/collation $(SRC)/api
-OBJS = zonemap_collation_test.o code_points.o \
+vpath %.c $(SRC)/collation
+OBJS = zonemap_collation_test.o \
 	$(patsubst %.c,%.o,$(notdir $(sort $(wildcard $(SRC)/collation/*.c))))
 
 PG_CPPFLAGS += -I$(SRC) $(ICU_CFLAGS)

@@ -9,12 +9,6 @@ AS 'MODULE_PATHNAME', 'zmt_describe_collation' LANGUAGE C STRICT;
 CREATE FUNCTION characters(text, OUT min bigint, OUT max bigint, OUT classes integer)
 AS 'MODULE_PATHNAME', 'zmt_characters' LANGUAGE C STRICT;
 
-CREATE FUNCTION min_code_point(text) RETURNS integer
-AS 'MODULE_PATHNAME', 'zonemap_min_code_point' LANGUAGE C STRICT;
-
-CREATE FUNCTION max_code_point(text) RETURNS integer
-AS 'MODULE_PATHNAME', 'zonemap_max_code_point' LANGUAGE C STRICT;
-
 -- The name of a digested set, or NULL past the last.
 CREATE FUNCTION set_name(integer) RETURNS text
 AS 'MODULE_PATHNAME', 'zmt_set_name' LANGUAGE C STRICT;
