@@ -38,13 +38,13 @@ SUITE
 shapes() {
 	cat <<'SHAPES'
 point       SELECT * FROM T WHERE K = $1
-absent      SELECT * FROM T WHERE K = -$1::bigint
+absent      SELECT count(note) FROM T WHERE K = -$1::bigint
 exists      SELECT EXISTS (SELECT FROM T WHERE K = $1)
 in3         SELECT * FROM T WHERE K IN ($1, $1::bigint / 2, $1::bigint / 3)
 any50       SELECT count(note) FROM T WHERE K = ANY (ARRAY(SELECT $1::bigint / g FROM generate_series(1, 50) g))
 or2         SELECT * FROM T WHERE K = $1 OR K = $1::bigint / 2
 optional    SELECT * FROM T WHERE $1::bigint IS NULL OR K = $1
-null        SELECT * FROM T WHERE K IS NULL AND amount < $1
+null        SELECT count(note) FROM T WHERE K IS NULL AND amount < $1
 range10     SELECT * FROM T WHERE K BETWEEN $1 AND $1::bigint + 10
 range1k     SELECT count(note) FROM T WHERE K BETWEEN $1 AND $1::bigint + 1000
 range5pc    SELECT count(note) FROM T WHERE K BETWEEN $1::bigint / 2 AND $1::bigint / 2 + :rows / 20

@@ -23,6 +23,7 @@
 #include "api/trial.h"
 #include "maintain/maintain.h"
 #include "summary/partial.h"
+#include "tree/estimate.h"
 
 /* A lookup that reads this share of the table is far from a B-tree's speed. */
 #define GOOD_SHARE 0.02

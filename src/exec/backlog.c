@@ -27,10 +27,36 @@ typedef struct Value
 
 typedef struct Row
 {
-	pairingheap_node node;
 	ItemPointerData tid;
 	Value values[FLEXIBLE_ARRAY_MEMBER];
 } Row;
+
+/* The rows of one page, sorted.  Ordered tables have one run at a time. */
+typedef struct Run
+{
+	pairingheap_node node;
+	int count;
+	int next;
+	char rows[FLEXIBLE_ARRAY_MEMBER];
+} Run;
+
+static inline Size
+row_size(const ZmBacklog *backlog)
+{
+	return offsetof(Row, values) + sizeof(Value) * backlog->nkeys;
+}
+
+static inline Row *
+row_at(const ZmBacklog *backlog, const Run *run, int i)
+{
+	return (Row *) (run->rows + row_size(backlog) * i);
+}
+
+static inline Row *
+next_row(const ZmBacklog *backlog, const pairingheap_node *run)
+{
+	return row_at(backlog, (const Run *) run, ((const Run *) run)->next);
+}
 
 static inline int
 compare_values(const ZmSortKey *key, const Value *a, const Value *b)
@@ -49,9 +75,9 @@ compare_values(const ZmSortKey *key, const Value *a, const Value *b)
 	return key->start == ZM_LOWER ? order : (order < 0) - (order > 0);
 }
 
-/* The heap gives its greatest member first.  Ties go in the table's order. */
-static int
-compare_rows(const pairingheap_node *a, const pairingheap_node *b, void *arg)
+/* Ties go in the table's order, or against it in a descending scan. */
+static inline int
+compare_rows(const void *a, const void *b, void *arg)
 {
 	const ZmBacklog *backlog = arg;
 	Row *left = (Row *) a;
@@ -59,13 +85,22 @@ compare_rows(const pairingheap_node *a, const pairingheap_node *b, void *arg)
 
 	for (int i = 0; i < backlog->nkeys; i++)
 	{
-		int order = compare_values(&backlog->keys[i], &right->values[i],
-								   &left->values[i]);
+		int order = compare_values(&backlog->keys[i], &left->values[i],
+								   &right->values[i]);
 
 		if (order != 0)
 			return order;
 	}
-	return ItemPointerCompare(&right->tid, &left->tid);
+	return ItemPointerCompare(&left->tid, &right->tid) *
+		   (backlog->keys[0].start == ZM_LOWER ? 1 : -1);
+}
+
+/* The heap gives its greatest member first. */
+static int
+compare_runs(const pairingheap_node *a, const pairingheap_node *b,
+			 void *backlog)
+{
+	return compare_rows(next_row(backlog, b), next_row(backlog, a), backlog);
 }
 
 /* The caller empties the context after zm_backlog_clear(). */
@@ -77,16 +112,13 @@ zm_backlog_init(ZmBacklog *backlog, const ZmSortKey *keys, const Oid *operators,
 						   .keys = keys,
 						   .operators = operators,
 						   .context = context,
-						   .heap = {compare_rows, backlog}};
+						   .heap = {compare_runs, backlog}};
 }
 
 static void
-push_row(ZmBacklog *backlog, ZmPageColumn *const *columns, int r,
-		 ItemPointer tid)
+copy_values(const ZmBacklog *backlog, Row *row, ZmPageColumn *const *columns,
+			int r)
 {
-	Row *row = palloc(offsetof(Row, values) + sizeof(Value) * backlog->nkeys);
-
-	row->tid = *tid;
 	for (int i = 0; i < backlog->nkeys; i++)
 	{
 		const ZmColumn *column = backlog->keys[i].column;
@@ -104,11 +136,10 @@ push_row(ZmBacklog *backlog, ZmPageColumn *const *columns, int r,
 			value->datum =
 				datumCopy(datum, column->type.byval, column->type.len);
 	}
-	pairingheap_add(&backlog->heap, &row->node);
 }
 
 static void
-free_row(const ZmBacklog *backlog, Row *row)
+free_values(const ZmBacklog *backlog, Row *row)
 {
 	for (int i = 0; i < backlog->nkeys; i++)
 	{
@@ -118,7 +149,6 @@ free_row(const ZmBacklog *backlog, Row *row)
 			!column->type.byval)
 			pfree(DatumGetPointer(row->values[i].datum));
 	}
-	pfree(row);
 }
 
 /* The keys are in the slot already. */
@@ -133,6 +163,60 @@ put_in_sort(ZmBacklog *backlog, ItemPointer tid)
 	ExecClearTuple(slot);
 }
 
+/* Takes the run's remaining rows, and frees it. */
+static void
+sort_run(ZmBacklog *backlog, Run *run)
+{
+	TupleTableSlot *slot = backlog->slots[0];
+
+	for (; run->next < run->count; run->next++)
+	{
+		Row *row = next_row(backlog, &run->node);
+
+		for (int i = 0; i < backlog->nkeys; i++)
+		{
+			const ZmColumn *column = backlog->keys[i].column;
+			const Value *value = &row->values[i];
+
+			slot->tts_isnull[i] = value->isnull;
+			if (!value->isnull)
+				slot->tts_values[i] =
+					column->order == ZM_ORDER_KEY
+						? zm_key_to_datum(column->type.key, value->key)
+						: value->datum;
+		}
+		put_in_sort(backlog, &row->tid);
+		free_values(backlog, row);
+	}
+	pfree(run);
+}
+
+static void
+add_run(ZmBacklog *backlog, const ZmPageRows *rows,
+		ZmPageColumn *const *columns, BlockNumber block)
+{
+	Run *run = palloc(offsetof(Run, rows) + row_size(backlog) * rows->count);
+	bool ascending = backlog->keys[0].start == ZM_LOWER;
+	bool sorted = true;
+
+	run->count = rows->count;
+	run->next = 0;
+	for (int i = 0; i < rows->count; i++)
+	{
+		int r = ascending ? i : rows->count - 1 - i;
+		Row *row = row_at(backlog, run, i);
+
+		ItemPointerSet(&row->tid, block, rows->offsets[r]);
+		copy_values(backlog, row, columns, r);
+		sorted = sorted && (i == 0 || compare_rows(row_at(backlog, run, i - 1),
+												   row, backlog) < 0);
+	}
+	if (!sorted)
+		qsort_arg(run->rows, run->count, row_size(backlog), compare_rows,
+				  backlog);
+	pairingheap_add(&backlog->heap, &run->node);
+}
+
 /* Adds the gathered rows; "columns" has their values for each key. */
 void
 zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
@@ -140,25 +224,19 @@ zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
 {
 	MemoryContext old = MemoryContextSwitchTo(backlog->context);
 	BlockNumber block = BufferGetBlockNumber(rows->reader->buffer);
-	bool ascending = backlog->keys[0].start == ZM_LOWER;
 
-	/* On ordered rows, adding the best last leaves the heap nothing to do. */
-	for (int n = 0; n < rows->count; n++)
+	if (backlog->sort == NULL && rows->count > 0)
+		add_run(backlog, rows, columns, block);
+	for (int r = 0; backlog->sort != NULL && r < rows->count; r++)
 	{
-		int r = ascending ? rows->count - 1 - n : n;
 		ItemPointerData tid;
 
-		ItemPointerSet(&tid, block, rows->offsets[r]);
-		if (backlog->sort == NULL)
-		{
-			push_row(backlog, columns, r, &tid);
-			continue;
-		}
 		for (int i = 0; i < backlog->nkeys; i++)
 		{
 			backlog->slots[0]->tts_values[i] = columns[i]->values[r];
 			backlog->slots[0]->tts_isnull[i] = columns[i]->nulls[r];
 		}
+		ItemPointerSet(&tid, block, rows->offsets[r]);
 		put_in_sort(backlog, &tid);
 	}
 	MemoryContextSwitchTo(old);
@@ -173,7 +251,7 @@ zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places)
 	if (pairingheap_is_empty(&backlog->heap))
 		return false;
 
-	row = (const Row *) pairingheap_first(&backlog->heap);
+	row = next_row(backlog, pairingheap_first(&backlog->heap));
 	for (int i = 0; i < backlog->nkeys; i++)
 	{
 		const ZmSortKey *key = &backlog->keys[i];
@@ -195,12 +273,44 @@ zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places)
 	return true;
 }
 
+/* A few stray rows must not keep the room of a whole page until their turn. */
+static Run *
+shrink_run(const ZmBacklog *backlog, Run *run)
+{
+	int left = run->count - run->next;
+	Run *small;
+
+	if (left > run->count / 4)
+		return run;
+	small = MemoryContextAlloc(backlog->context,
+							   offsetof(Run, rows) + row_size(backlog) * left);
+	small->count = left;
+	small->next = 0;
+	memcpy(small->rows, next_row(backlog, &run->node),
+		   row_size(backlog) * left);
+	pfree(run);
+	return small;
+}
+
+static void
+take_from_runs(ZmBacklog *backlog, ItemPointer tid)
+{
+	Run *run = (Run *) pairingheap_remove_first(&backlog->heap);
+	Row *row = next_row(backlog, &run->node);
+
+	*tid = row->tid;
+	free_values(backlog, row);
+	if (++run->next < run->count)
+		pairingheap_add(&backlog->heap, &shrink_run(backlog, run)->node);
+	else
+		pfree(run);
+}
+
 /* After a spill, all the rows must have been added by now. */
 bool
 zm_backlog_take(ZmBacklog *backlog, ItemPointer tid)
 {
 	bool isnull;
-	Row *row;
 
 	if (backlog->sort != NULL)
 	{
@@ -217,9 +327,7 @@ zm_backlog_take(ZmBacklog *backlog, ItemPointer tid)
 
 	if (pairingheap_is_empty(&backlog->heap))
 		return false;
-	row = (Row *) pairingheap_remove_first(&backlog->heap);
-	*tid = row->tid;
-	free_row(backlog, row);
+	take_from_runs(backlog, tid);
 	return true;
 }
 
@@ -269,23 +377,8 @@ zm_backlog_spill(ZmBacklog *backlog, EState *estate)
 	MemoryContextSwitchTo(backlog->context);
 	while (!pairingheap_is_empty(&backlog->heap))
 	{
-		Row *row = (Row *) pairingheap_remove_first(&backlog->heap);
-
 		CHECK_FOR_INTERRUPTS();
-		for (int i = 0; i < backlog->nkeys; i++)
-		{
-			const ZmColumn *column = backlog->keys[i].column;
-			const Value *value = &row->values[i];
-
-			backlog->slots[0]->tts_isnull[i] = value->isnull;
-			if (!value->isnull)
-				backlog->slots[0]->tts_values[i] =
-					column->order == ZM_ORDER_KEY
-						? zm_key_to_datum(column->type.key, value->key)
-						: value->datum;
-		}
-		put_in_sort(backlog, &row->tid);
-		free_row(backlog, row);
+		sort_run(backlog, (Run *) pairingheap_remove_first(&backlog->heap));
 	}
 	MemoryContextSwitchTo(old);
 }

@@ -10,9 +10,6 @@
 
 #include "tree/index.h"
 
-/* A column prunes poorly if a lookup reads this share of the zones. */
-#define ZM_POOR_SHARE 0.3
-
 /* build.c */
 extern void zm_check_table_am(Relation heap);
 extern double zm_estimate_rows_per_page(Relation heap);

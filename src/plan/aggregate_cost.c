@@ -14,6 +14,7 @@
 #include "predicate/grouping.h"
 
 #define GROUPING_SAMPLES 16
+#define MIN_ZONES_TO_SAMPLE 4
 
 /* In units of cpu_operator_cost. */
 #define ZONE_SUMMARY_COST 0.02 /* mostly its bits of the visibility map */
@@ -70,11 +71,11 @@ share_in_one_group(const ZmMatch *match, const List *encoded, ZmZone heap_zones)
 /* Sets the path's rows and costs.  ngroups is the planner's own estimate. */
 void
 zm_cost_aggregation(Path *path, const ZmMatch *match,
-					const ZmAggregation *aggregation, double ngroups)
+					const ZmAggregation *aggregation,
+					const ZmSearchCost *search, double ngroups)
 {
-	ZmSearchCost search = zm_cost_search(match, 1);
-	double zones = Max(search.estimate.zones, 1);
-	double summarized = search.estimate.whole_zones;
+	double zones = Max(search->estimate.zones, 1);
+	double summarized = search->estimate.whole_zones;
 	int noutputs = list_length(aggregation->outputs);
 	Cost row_cost =
 		cpu_operator_cost * (ROW_COST + ROW_OUTPUT_COST * noutputs +
@@ -92,8 +93,10 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	path->rows = 1;
 	if (aggregation->keys != NIL)
 	{
-		double share = share_in_one_group(match, aggregation->keys,
-										  (ZmZone) search.heap_zones);
+		double share = summarized >= MIN_ZONES_TO_SAMPLE
+						   ? share_in_one_group(match, aggregation->keys,
+												(ZmZone) search->heap_zones)
+						   : 0;
 
 		summarized *= share;
 		path->rows = clamp_row_est(
@@ -106,11 +109,11 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 		residual.per_tuple += cpu_tuple_cost / 2;
 
 	path->startup_cost =
-		search.startup + residual.startup + search.filter +
+		search->startup + residual.startup + search->filter +
 		summarized * ZONE_SUMMARY_COST * cpu_operator_cost +
-		read_share *
-			(search.index + search.heap_io + search.rows * residual.per_tuple +
-			 Min(search.rows, match->info->rel->rows) * row_cost);
+		read_share * (search->index + search->heap_io +
+					  search->rows * residual.per_tuple +
+					  Min(search->rows, match->info->rel->rows) * row_cost);
 	path->total_cost = path->startup_cost +
 					   path->rows * (cpu_tuple_cost +
 									 noutputs * STATE_COST * cpu_operator_cost);

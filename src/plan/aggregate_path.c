@@ -108,29 +108,29 @@ count_groups(const Planning *planning, const PathTarget *partial, double rows)
 }
 
 static Path *
-index_path(const Planning *planning, IndexOptInfo *info, PathTarget *partial,
+match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 		   double ngroups)
 {
-	RelOptInfo *rel = info->rel;
-	ZmIndex *index = zm_plan_open(info);
-	ZmMatch *match =
-		zm_match_clauses(planning->root, info, index, rel->baserestrictinfo);
 	ZmAggregation aggregation;
-	Path *path = NULL;
+	ZmSearchCost search;
+	CustomPath *custom;
 
 	/* The planner would not find a subplan among what the node carries. */
-	if (!index->partial && zm_match_aggregation(match, partial, &aggregation) &&
-		!contain_subplans(
+	if (match->index->partial ||
+		!zm_match_aggregation(match, partial, &aggregation) ||
+		contain_subplans(
 			(Node *) extract_actual_clauses(match->residual, false)))
-	{
-		path = &zm_make_path(match, &aggregate_path_methods, NULL)->path;
-		((CustomPath *) path)->flags = 0;
-		path->pathtarget = partial;
-		path->parallel_safe &= planning->grouped_rel->consider_parallel;
-		zm_cost_aggregation(path, match, &aggregation, ngroups);
-	}
-	zm_plan_close(index);
-	return path;
+		return NULL;
+	search = zm_cost_search(match, 1);
+	if (zm_search_should_yield(match, &search))
+		return NULL;
+
+	custom = zm_make_path(match, &aggregate_path_methods, NULL);
+	custom->flags = 0;
+	custom->path.pathtarget = partial;
+	custom->path.parallel_safe &= planning->grouped_rel->consider_parallel;
+	zm_cost_aggregation(&custom->path, match, &aggregation, &search, ngroups);
+	return &custom->path;
 }
 
 /* A partition may do better, or have to make do, with core's partial Agg. */
@@ -154,8 +154,13 @@ add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 	}
 	foreach(cell, indexes)
 	{
-		Path *path = index_path(planning, lfirst(cell), partial, ngroups);
+		ZmIndex *index = zm_plan_open(lfirst(cell));
+		Path *path = match_path(
+			planning,
+			zm_match_clauses(root, lfirst(cell), index, rel->baserestrictinfo),
+			partial, ngroups);
 
+		zm_plan_close(index);
 		if (path != NULL &&
 			(best == NULL || compare_path_costs(path, best, TOTAL_COST) < 0))
 			best = path;

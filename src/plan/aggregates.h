@@ -25,6 +25,6 @@ extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 /* aggregate_cost.c */
 extern void zm_cost_aggregation(Path *path, const ZmMatch *match,
 								const ZmAggregation *aggregation,
-								double ngroups);
+								const ZmSearchCost *search, double ngroups);
 
 #endif /* ZM_AGGREGATES_H */

@@ -46,9 +46,8 @@ zm_usable_indexes(PlannerInfo *root, RelOptInfo *rel)
 	{
 		IndexOptInfo *info = lfirst(cell);
 
-		if ((void (*)(void)) info->amcostestimate ==
-				(void (*)(void)) zm_cost_estimate &&
-			!info->hypothetical && (info->indpred == NIL || info->predOK))
+		if (zm_is_our_index(info) && !info->hypothetical &&
+			(info->indpred == NIL || info->predOK))
 			indexes = lappend(indexes, info);
 	}
 	return indexes != NIL && rel_is_suitable(root, rel) ? indexes : NIL;

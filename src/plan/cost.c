@@ -11,9 +11,15 @@
 
 #include "plan/cost.h"
 
-/* In units of cpu_operator_cost. */
-#define RAW_TEST_COST 0.5	 /* one tuple, by the raw filter */
-#define INDEX_PAGE_COST 50.0 /* judging one page of entries */
+/* Of judging one page of entries, in units of cpu_operator_cost. */
+#define INDEX_PAGE_COST 50.0
+
+/*
+ * What a row that the condition rejects costs us, as a share of what it costs a
+ * sequential scan.  The raw filter is faster than this, but a B-tree that finds
+ * the same rows is as fast as we are, and should keep its queries.
+ */
+#define REJECTED_ROW_SHARE 0.9
 
 #define CACHED_INDEX_PAGES 8
 
@@ -31,23 +37,15 @@ zm_cost_search(const ZmMatch *match, double loop_count)
 	double share = Max(estimate->zones, 1) / cost.heap_zones;
 	double random_page_cost_here;
 	double seq_page_cost_here;
-	double test_cost = 0;
+	QualCost tests;
 	double seeks;
+	double tested;
 	List *rinfos = NIL;
 	QualCost arguments;
 	ListCell *cell;
 
 	foreach(cell, match->clauses)
-	{
-		const ZmClause *clause = lfirst(cell);
-		ZmInstruction first = zm_instruction_decode(linitial(clause->program));
-		bool raw = clause->exact && list_length(clause->program) == 1 &&
-				   (match->index->columns[first.column].order == ZM_ORDER_KEY ||
-					first.strategy == BTEqualStrategyNumber);
-
-		rinfos = lappend(rinfos, clause->rinfo);
-		test_cost += raw ? RAW_TEST_COST : list_length(clause->program);
-	}
+		rinfos = lappend(rinfos, ((ZmClause *) lfirst(cell))->rinfo);
 
 	get_tablespace_page_costs(rel->reltablespace, &random_page_cost_here,
 							  &seq_page_cost_here);
@@ -71,14 +69,80 @@ zm_cost_search(const ZmMatch *match, double loop_count)
 								match->info->pages, root) /
 			(cost.heap_pages * loop_count);
 
-	cost.filter = rel->tuples *
-				  (share - estimate->whole_zones / cost.heap_zones) *
-				  test_cost * cpu_operator_cost;
 	cost.rows = clamp_row_est(
 		rel->tuples *
 		Min(share, clauselist_selectivity(root, rinfos, (int) rel->relid,
 										  JOIN_INNER, NULL)));
+	/* A list is searched, and not run through. */
+	cost_qual_eval(&tests, rinfos, root);
+	tests.per_tuple =
+		Min(tests.per_tuple, 4 * list_length(rinfos) * cpu_operator_cost);
+	tested = rel->tuples * (share - estimate->whole_zones / cost.heap_zones);
+	cost.filter = REJECTED_ROW_SHARE *
+				  (tested * tests.per_tuple +
+				   Max(share * rel->tuples - cost.rows, 0) * cpu_tuple_cost);
 	return cost;
+}
+
+static bool
+uses_other_index(const Path *path)
+{
+	if (IsA(path, BitmapHeapPath))
+		path = ((const BitmapHeapPath *) path)->bitmapqual;
+	if (IsA(path, IndexPath))
+		return !zm_is_our_index(((const IndexPath *) path)->indexinfo);
+	return IsA(path, BitmapAndPath) || IsA(path, BitmapOrPath);
+}
+
+/*
+ * A search that prunes little is a slightly faster sequential scan.  Core prices
+ * another index's scattered reads as if from disk, so where that index beats the
+ * sequential scan even so, we could win on cost and be several times slower.
+ */
+bool
+zm_search_should_yield(const ZmMatch *match, const ZmSearchCost *search)
+{
+	List *paths = match->info->rel->pathlist;
+	ListCell *cell;
+
+	if (search->estimate.zones - search->estimate.whole_zones <
+		ZM_POOR_SHARE * search->heap_zones)
+		return false;
+
+	/* They are in order of cost. */
+	foreach(cell, paths)
+	{
+		const Path *path = lfirst(cell);
+
+		if (path->param_info == NULL)
+			return uses_other_index(path);
+	}
+	return false;
+}
+
+/* This is asked of every index in every query, so it looks nothing up. */
+bool
+zm_is_our_index(const IndexOptInfo *info)
+{
+	return (void (*)(void)) info->amcostestimate ==
+		   (void (*)(void)) zm_cost_estimate;
+}
+
+/* The query's own clauses, where those say the same as the index's. */
+static List *
+clauses_of(const IndexPath *path)
+{
+	List *rinfos = NIL;
+	ListCell *cell;
+
+	foreach(cell, path->indexclauses)
+	{
+		const IndexClause *clause = lfirst(cell);
+
+		rinfos = clause->lossy ? list_concat(rinfos, clause->indexquals)
+							   : lappend(rinfos, clause->rinfo);
+	}
+	return rinfos;
 }
 
 /* For a bitmap scan, whose heap scan rechecks every row of the zones. */
@@ -89,8 +153,7 @@ zm_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count,
 {
 	ZmIndex *index = zm_plan_open(path->indexinfo);
 	ZmSearchCost cost = zm_cost_search(
-		zm_match_clauses(root, path->indexinfo, index,
-						 get_quals_from_indexclauses(path->indexclauses)),
+		zm_match_clauses(root, path->indexinfo, index, clauses_of(path)),
 		loop_count);
 
 	*startup_cost = cost.startup;

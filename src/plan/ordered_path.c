@@ -20,6 +20,9 @@
 #include "exec/nodes.h"
 #include "plan/paths.h"
 
+/* Of queueing a row and fetching it again, in units of cpu_operator_cost. */
+#define ROW_ORDERING_COST 6.0
+
 /* With this many zones open at once, rows come from all over the heap. */
 #define SCATTERING_ZONES 64.0
 
@@ -151,7 +154,8 @@ zm_add_ordered_path(const ZmMatch *match, List *keys,
 
 	reading = path->total_cost - path->startup_cost +
 			  search->rows * cpu_operator_cost *
-				  (2 + 2 * scatter * log2(search->rows * waiting_share + 1));
+				  (ROW_ORDERING_COST +
+				   2 * scatter * log2(search->rows * waiting_share + 1));
 	refetching =
 		scatter *
 		(search->rows * cpu_tuple_cost +

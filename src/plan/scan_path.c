@@ -169,7 +169,7 @@ zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 		{
 			ZmSearchCost search = zm_cost_search(match, 1);
 
-			if (prunes)
+			if (prunes && !zm_search_should_yield(match, &search))
 				add_plain_paths(match, &search);
 			if (order != NIL)
 				zm_add_ordered_path(match, order, &search);

@@ -267,8 +267,8 @@ zm_reduce_arguments(const ZmMatch *match, int first, int end, Node **values)
 	return true;
 }
 
-ZmEstimate
-zm_estimate_zones(const ZmMatch *match, ZmZone heap_zones)
+static ZmEstimate
+estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 {
 	Node **values = palloc(sizeof(Node *) * list_length(match->arguments));
 	ZmEstimate estimate = everything(match, (double) heap_zones);
@@ -298,4 +298,63 @@ zm_estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 												 zm_fetch_constant, values),
 								  heap_zones));
 	return estimate;
+}
+
+/*
+ * The bitmap scan, our scans and the aggregate node all ask about the same
+ * clauses in turn.  This lasts as long as the planner's memory does.
+ */
+typedef struct Memo
+{
+	const IndexOptInfo *info;
+	List *rinfos;
+	ZmEstimate estimate;
+	MemoryContextCallback callback;
+} Memo;
+
+static Memo *last_estimate = NULL;
+
+static void
+forget_estimate(void *memo)
+{
+	if (last_estimate == memo)
+		last_estimate = NULL;
+}
+
+static bool
+was_just_estimated(const ZmMatch *match)
+{
+	ListCell *cell;
+
+	if (last_estimate == NULL || last_estimate->info != match->info ||
+		list_length(last_estimate->rinfos) != list_length(match->clauses))
+		return false;
+	foreach(cell, match->clauses)
+	{
+		if (!list_member_ptr(last_estimate->rinfos,
+							 ((ZmClause *) lfirst(cell))->rinfo))
+			return false;
+	}
+	return true;
+}
+
+ZmEstimate
+zm_estimate_zones(const ZmMatch *match, ZmZone heap_zones)
+{
+	if (!was_just_estimated(match))
+	{
+		Memo *memo = palloc0(sizeof(Memo));
+		ListCell *cell;
+
+		memo->info = match->info;
+		memo->estimate = estimate_zones(match, heap_zones);
+		foreach(cell, match->clauses)
+			memo->rinfos =
+				lappend(memo->rinfos, ((ZmClause *) lfirst(cell))->rinfo);
+		memo->callback = (MemoryContextCallback){forget_estimate, memo};
+		MemoryContextRegisterResetCallback(CurrentMemoryContext,
+										   &memo->callback);
+		last_estimate = memo;
+	}
+	return last_estimate->estimate;
 }

@@ -16,7 +16,11 @@
 #include "tree/wal.h"
 
 /* Leaves that one estimate may visit, give or take rounding. */
-#define LEAF_BUDGET 8
+#define LEAF_BUDGET 3
+
+/* A range has two ends, and the right edge is open: visit all three. */
+#define ALWAYS_AFFORDABLE 3
+#define AFFORDABLE_DEPTH 4
 
 /* Zones whose bounds serve as typical values. */
 #define OVERLAP_SAMPLES 24
@@ -81,8 +85,13 @@ walk_page(Walk *walk, const ZmSpan *parent, int depth, int budget,
 			pending++;
 	}
 
-	/* Two at least, for a range has two ends, and the right edge is open. */
-	samples = Min(pending, Max(budget, depth < LEAF_BUDGET / 2 ? 2 : 1));
+	if (pending == 0 ||
+		(pending <= ALWAYS_AFFORDABLE && depth < AFFORDABLE_DEPTH))
+		samples = pending;
+	else if (pending > visit->matches[visit->count - 1].slot)
+		samples = 1; /* nothing is pruned, so one child is like another */
+	else
+		samples = Min(pending, Max(budget, 1));
 	for (int i = 0; taken < samples; i++)
 	{
 		ZmSpan span = zm_visit_span(visit, walk->index, i);

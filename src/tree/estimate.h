@@ -7,6 +7,9 @@
 
 #include "tree/cursor.h"
 
+/* A search prunes poorly if it reads this share of the zones in doubt. */
+#define ZM_POOR_SHARE 0.3
+
 typedef struct ZmEstimate
 {
 	double zones;		/* not ruled out */
