@@ -3,19 +3,8 @@
 \pset format unaligned
 SET client_min_messages = warning;
 
--- Each value fills a zone or two.  Half are indexed by the build, half by inserts.
-CREATE FUNCTION pg_temp.load(type text, vals text[]) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    DROP TABLE IF EXISTS t;
-    EXECUTE format('CREATE TEMP TABLE t (v %s) WITH (fillfactor = 10)', type);
-    EXECUTE format('INSERT INTO t SELECT x::%s FROM unnest($1) x, generate_series(1, 25) ORDER BY 1', type) USING vals;
-    CREATE INDEX t_ix ON t USING zonemap (v) WITH (pages_per_zone = 1);
-    EXECUTE format('INSERT INTO t SELECT x::%s FROM unnest($1 || NULL::text) x, generate_series(1, 25) ORDER BY 1 DESC', type) USING vals;
-    PERFORM zonemap_verify('t_ix');
-END $$;
-
 -- NULL elements sort last; after the elements come length, dimensions and lower bounds.
-SELECT pg_temp.load(type, vals), comparisons('t', 'v', type, vals)
+SELECT load_values(type, vals), comparisons('t', 'v', type, vals)
 FROM (VALUES
     ('int4[]', ARRAY['{}', '{-2147483648}', '{-1,5}', '{1}', '[0:1]={1,2}', '{1,2}', '[2:3]={1,2}', '{{1,2}}', '{{1},{2}}',
                      '{1,2,0}', '{1,2,NULL}', '{1,NULL}', '{1,NULL,0}', '{256}', '{NULL}', '{NULL,NULL}']),
@@ -27,25 +16,25 @@ FROM (VALUES
     ('numeric[]', ARRAY['{}', '{-1}', '{1.0,2}', '{1.00,3}', '{1,NULL}', '{10}', '{Infinity}', '{NaN}'])
 ) c(type, vals);
 
-SELECT pg_temp.load('int4[]', ARRAY['{}', '{0}', '[0:1]={1,2}', '{1,2}', '{{1,2}}', '{1,2,3}', '{1,NULL}', '{2}', '{3}', '{4}', '{NULL}']);
+SELECT load_values('int4[]', ARRAY['{}', '{0}', '[0:1]={1,2}', '{1,2}', '{{1,2}}', '{1,2,3}', '{1,NULL}', '{2}', '{3}', '{4}', '{NULL}']);
 SELECT prunes('t', 10, 'v = ''{}''', 'v = ''{1,NULL}''', 'v = ''{NULL}''', 'v = ''{1,2,3}''', 'v IS NULL');
-SELECT prunes('t', 16, 'v = ''{1,2}''', 'v = ''{{1,2}}''', 'v IN (''{0}'', ''{4}'', NULL)', 'v >= ''{2}'' AND v < ''{4}''');
+SELECT prunes('t', 20, 'v = ''{1,2}''', 'v = ''{{1,2}}''', 'v IN (''{0}'', ''{4}'', NULL)', 'v >= ''{2}'' AND v < ''{4}''');
 
 -- An empty vector keeps its one dimension as an array, and so is not '{}'.
-SELECT pg_temp.load('int2[]', '{"{}"}');
+SELECT load_values('int2[]', '{"{}"}');
 TRUNCATE t;
 INSERT INTO t SELECT ''::int2vector::int2[] FROM generate_series(1, 50);
 SELECT substring(c FROM '.* rows') FROM conditions('t', 'v = ''{}''', 'v > ''{}''', 'v = ''''::int2vector::int2[]') c;
 
 -- A vector's output function takes no other kind of array.
-SELECT pg_temp.load('int2vector', '{"", 1, 1 2}');
+SELECT load_values('int2vector', '{"", 1, 1 2}');
 SELECT min, max FROM zonemap_stats('t_ix');
-SELECT bounds(fields->'v') FROM zonemap_zones('t_ix') WHERE zone = 1;
+SELECT count(*) > 0 FROM zonemap_zones('t_ix') WHERE bounds(fields->'v') = ' .. 1';
 SELECT comparisons('t', 'v', 'int2vector', '{"", 1, 1 2}');
 
 -- A domain lets a list be an element, and so be sought among many.
 CREATE DOMAIN pg_temp.point3 AS int[];
-SELECT pg_temp.load('pg_temp.point3', ARRAY(SELECT ARRAY[7, n, -n]::text FROM generate_series(1, 12) n));
+SELECT load_values('pg_temp.point3', ARRAY(SELECT ARRAY[7, n, -n]::text FROM generate_series(1, 12) n));
 SELECT prunes('t', 16, 'v IN (''{7,2,-2}'', ''{7,11,-11}'', ''{7,11}'')');
 
 -- A binary key is ordered as the uuid with the same bytes is.

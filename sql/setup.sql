@@ -91,6 +91,20 @@ CREATE FUNCTION prunes(rel text, most integer, VARIADIC conds text[]) RETURNS SE
     FROM conditions(rel, VARIADIC conds) c
 $$;
 
+-- Makes table t, in which each value fills a zone or two.
+-- Half are indexed by the build, half by inserts.
+CREATE FUNCTION load_values(type text, vals text[], class text = '') RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    fill constant text := format('INSERT INTO t SELECT x::%s FROM unnest($1) x, generate_series(1, 30)', type);
+BEGIN
+    DROP TABLE IF EXISTS t;
+    EXECUTE format('CREATE TEMP TABLE t (v %s) WITH (fillfactor = 10)', type);
+    EXECUTE fill || ' ORDER BY 1' USING vals;
+    EXECUTE format('CREATE INDEX t_ix ON t USING zonemap (v %s) WITH (pages_per_zone = 1)', class);
+    EXECUTE fill || ' ORDER BY 1 DESC' USING vals || NULL::text;
+    PERFORM zonemap_verify('t_ix');
+END $$;
+
 -- Of all that zonemap_zones says of a column, just the bounds.
 CREATE FUNCTION bounds(field jsonb) RETURNS text LANGUAGE sql AS $$
     SELECT concat_ws(' ', field->>'min', '(' || (field->>'min_is') || ')', '..',

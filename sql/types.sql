@@ -10,19 +10,6 @@ SELECT count(*) > 35, count(*) FILTER (WHERE NOT EXISTS (
 FROM pg_opclass b JOIN pg_am a ON a.oid = b.opcmethod
 WHERE a.amname = 'btree' AND b.opcdefault AND b.opcnamespace = 'pg_catalog'::regnamespace;
 
--- Each value fills a zone or two.  Half are indexed by the build, half by inserts.
-CREATE FUNCTION pg_temp.load(type text, vals text[], class text = '') RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    fill constant text := format('INSERT INTO t SELECT x::%s FROM unnest($1) x, generate_series(1, 30)', type);
-BEGIN
-    DROP TABLE IF EXISTS t;
-    EXECUTE format('CREATE TEMP TABLE t (v %s) WITH (fillfactor = 10)', type);
-    EXECUTE fill || ' ORDER BY 1' USING vals;
-    EXECUTE format('CREATE INDEX t_ix ON t USING zonemap (v %s) WITH (pages_per_zone = 1)', class);
-    EXECUTE fill || ' ORDER BY 1 DESC' USING vals || NULL::text;
-    PERFORM zonemap_verify('t_ix');
-END $$;
-
 -- Labels that are added later do not sort by their OIDs.
 CREATE TYPE pg_temp.size AS ENUM ('small', 'large');
 ALTER TYPE pg_temp.size ADD VALUE 'medium' BEFORE 'large';
@@ -30,7 +17,7 @@ ALTER TYPE pg_temp.size ADD VALUE 'tiny' BEFORE 'small';
 CREATE DOMAIN pg_temp.price AS numeric(8, 2) CHECK (VALUE >= 0);
 
 -- Equal values can look different, and close ones can differ in their last bit.
-SELECT pg_temp.load(type, vals), comparisons('t', 'v', type, vals)
+SELECT load_values(type, vals), comparisons('t', 'v', type, vals)
 FROM (VALUES
     ('numeric', '{-Infinity, -1e100, -1.0, 0, 1e-100, 1, 1.000, Infinity, NaN}'::text[]),
     ('interval', '{-1 year, -1 day, 24 hours, 1 day, 1 day 1 second, 30 days, 1 month, 1 month -1 second}'),
@@ -51,23 +38,23 @@ FROM (VALUES
 ) c(type, vals);
 
 -- Text and name are compared with each other, though a text can be the longer.
-SELECT pg_temp.load('name', ARRAY['a', 'b', repeat('c', 63), 'd']);
+SELECT load_values('name', ARRAY['a', 'b', repeat('c', 63), 'd']);
 SELECT comparisons('t', 'v', 'text', ARRAY['b', repeat('c', 63), repeat('c', 64)]);
-SELECT pg_temp.load('text COLLATE "C"', ARRAY['a', 'b', repeat('c', 63), repeat('c', 64), 'd']);
+SELECT load_values('text COLLATE "C"', ARRAY['a', 'b', repeat('c', 63), repeat('c', 64), 'd']);
 SELECT comparisons('t', 'v', 'name', ARRAY['b', repeat('c', 63)]);
 
 -- Prefixes.
 \set words '{a, b%c, b_c, "b\\\\c", bc, "c d", "c  ", d, e, f, g, h, i, j, k, ÿa, ÿÿ}'
-SELECT pg_temp.load('text COLLATE "C"', :'words');
+SELECT load_values('text COLLATE "C"', :'words');
 SELECT prunes('t', 8, 'v LIKE ''b\%%''', 'v LIKE ''b\_c''', 'v LIKE ''b\\%''', 'v LIKE ''ÿÿ%''', 'v LIKE ''zz%''',
               'starts_with(v, ''b%'')', 'v ^@ ''c d''', 'v LIKE (SELECT ''d%'')');
 SELECT prunes('t', 16, 'v LIKE ''b_c''', 'v LIKE ''b%c''', 'starts_with(v, ''ÿ'')');
 SELECT substring(c FROM '.* rows') FROM conditions('t', 'v LIKE ''%c''', 'starts_with(v, '''')') c;
 SELECT by_node('SELECT v FROM t WHERE v NOT LIKE ''b%'''), by_node('SELECT v FROM t WHERE v ILIKE ''B%''');
-SELECT pg_temp.load('char(5) COLLATE "C"', :'words');
+SELECT load_values('char(5) COLLATE "C"', :'words');
 SELECT prunes('t', 12, 'v LIKE ''c %''', 'v LIKE ''c  %''', 'v LIKE ''d''', 'v LIKE ''d    ''', 'v = ''d ''');
-SELECT pg_temp.load(type, :'words'), prunes('t', 12, 'v LIKE ''c d%''') FROM unnest('{varchar(9), name}'::text[]) type;
-SELECT pg_temp.load('bytea', '{a, b, c, d, e, "\\xff", "\\xffff", "\\xffff00"}');
+SELECT load_values(type, :'words'), prunes('t', 12, 'v LIKE ''c d%''') FROM unnest('{varchar(9), name}'::text[]) type;
+SELECT load_values('bytea', '{a, b, c, d, e, "\\xff", "\\xffff", "\\xffff00"}');
 SELECT prunes('t', 8, 'v LIKE ''\xffff25''::bytea');
 
 -- NaN is above infinity, and equal to itself, wherever it turns up in a zone.
@@ -139,7 +126,7 @@ SELECT min, max FROM zonemap_stats('releases_ix');
 INSERT INTO releases VALUES ('1.2.3.4.5');
 SELECT prunes('releases', 2, 'v = ''1.2.3.4.5'''), zonemap_verify('releases_ix');
 CREATE TABLE release_lists (v release[]);
-SELECT error_of('CREATE INDEX ON release_lists USING zonemap (v)');
+SELECT replace(error_of('CREATE INDEX ON release_lists USING zonemap (v)'), 'public.', '');
 ROLLBACK;
 
 -- The order is the class's, even for a type that has keys.
@@ -147,7 +134,7 @@ BEGIN;
 CREATE FUNCTION backwards(a int, b int) RETURNS int LANGUAGE sql IMMUTABLE STRICT RETURN btint4cmp(b, a);
 CREATE OPERATOR CLASS backwards_ops FOR TYPE int USING zonemap AS
     OPERATOR 1 >, OPERATOR 2 >=, OPERATOR 3 =, OPERATOR 4 <=, OPERATOR 5 <, FUNCTION 1 backwards(int, int);
-SELECT pg_temp.load('int', '{-5, 0, 5, 70000}', 'backwards_ops');
+SELECT load_values('int', '{-5, 0, 5, 70000}', 'backwards_ops');
 SELECT comparisons('t', 'v', 'int', '{-5, 0, 6, 70000}');
 SELECT min, max FROM zonemap_stats('t_ix');
 CREATE OPERATOR CLASS orderless_ops FOR TYPE int USING zonemap AS OPERATOR 3 =;
@@ -156,7 +143,7 @@ ROLLBACK;
 
 -- A composite type can lose an attribute under its index, so it has no bounds.
 CREATE TYPE pg_temp.pair AS (a int, b int);
-SELECT pg_temp.load('pg_temp.pair', '{"(1,9)", "(2,8)", "(3,7)"}');
+SELECT load_values('pg_temp.pair', '{"(1,9)", "(2,8)", "(3,7)"}');
 ALTER TYPE pg_temp.pair DROP ATTRIBUTE a;
 SELECT by_node('SELECT v FROM t WHERE v < ROW(8)::pg_temp.pair') ~ '^60 rows', zonemap_verify('t_ix');
 SELECT min IS NULL, min_exact, max IS NULL, max_exact FROM zonemap_stats('t_ix');
