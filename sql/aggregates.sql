@@ -111,6 +111,15 @@ VACUUM ANALYZE parts;
 EXPLAIN (COSTS OFF) SELECT day, avg(v) FROM parts WHERE day >= 15 GROUP BY day;
 SELECT planned('SELECT count(*), sum(v) FROM parts');
 SELECT planned('SELECT day, avg(v) FROM parts WHERE day >= 15 GROUP BY day');
+
+-- Keys that the conditions make redundant, where one partition has no index.
+SELECT planned('SELECT count(*), ' || query) || ': ' || query FROM unnest(ARRAY[
+    'day FROM parts WHERE day = (SELECT 12) GROUP BY day',
+    'day FROM parts WHERE day = (SELECT 30) GROUP BY day',
+    'day FROM parts WHERE day = (SELECT 31) GROUP BY day',
+    'day, v FROM parts WHERE v = 90500 GROUP BY day, v'
+]) query;
+
 PREPARE between_days(int, int) AS SELECT count(*), sum(v) FROM parts WHERE day BETWEEN $1 AND $2;
 SET plan_cache_mode = force_generic_plan;
 SELECT planned('EXECUTE between_days(11, 18)');

@@ -32,6 +32,7 @@
 	DecodeTimezoneAbbrev(0, name, type, offset, zone, &(DateTimeErrorExtra){0})
 #define zm_count_heap_fetches(rel, count) \
 	((rel)->pgstat_info->counts.tuples_fetched += (count))
+#define zm_distinct_group_clause(root) ((root)->processed_groupClause)
 #define zm_owns_relation(relid) \
 	object_ownercheck(RelationRelationId, relid, GetUserId())
 #else
@@ -39,6 +40,7 @@
 	(*(type) = DecodeTimezoneAbbrev(0, name, offset, zone))
 #define zm_count_heap_fetches(rel, count) \
 	((rel)->pgstat_info->t_counts.t_tuples_fetched += (count))
+#define zm_distinct_group_clause(root) ((root)->parse->groupClause)
 #define zm_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
 #endif
 

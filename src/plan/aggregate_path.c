@@ -22,6 +22,7 @@
 #include "optimizer/tlist.h"
 #include "utils/selfuncs.h"
 
+#include "compat.h"
 #include "exec/nodes.h"
 #include "plan/aggregates.h"
 #include "plan/paths.h"
@@ -146,10 +147,15 @@ add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 
 	if (is_partition)
 	{
+		/* The partition's path labels no key that core found redundant. */
+		List *keys = zm_distinct_group_clause(root);
+		bool one_group = keys == NIL && planning->strategy == AGG_HASHED;
+
 		best = (Path *) create_agg_path(
-			root, rel, rel->cheapest_total_path, partial, planning->strategy,
-			AGGSPLIT_INITIAL_SERIAL, root->parse->groupClause, NIL,
-			&planning->partial_costs, ngroups);
+			root, rel, rel->cheapest_total_path, partial,
+			one_group ? AGG_SORTED : planning->strategy,
+			AGGSPLIT_INITIAL_SERIAL, keys, NIL, &planning->partial_costs,
+			ngroups);
 		best->parallel_safe &= planning->grouped_rel->consider_parallel;
 	}
 	foreach(cell, indexes)
