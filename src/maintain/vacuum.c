@@ -63,6 +63,7 @@ report(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 		stats = palloc0(sizeof(IndexBulkDeleteResult));
 	stats->num_pages = RelationGetNumberOfBlocks(info->index);
 	stats->num_index_tuples = Max(info->num_heap_tuples, 0);
+	stats->estimated_count = RelationGetIndexPredicate(info->index) != NIL;
 	return stats;
 }
 

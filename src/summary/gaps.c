@@ -194,6 +194,22 @@ parts_between(const ZmField *field, const State *state, uint64 first,
 	return found;
 }
 
+/* An appended key mostly just continues the last interval. */
+static inline bool
+extend_last(const ZmField *field, State *state, uint64 key, ZmParts part)
+{
+	int last = state->count - 1;
+	uint32 *lasts = state->cells + capacity(field);
+	uint64 cell = (key >> state->shift) - base_of(state);
+
+	if (last < 0 || parts_of(field, state)[last] != part ||
+		cell > PG_UINT32_MAX || cell < lasts[last] ||
+		cell - lasts[last] > (lasts[last] - state->cells[last]) / 2)
+		return false;
+	lasts[last] = (uint32) cell;
+	return true;
+}
+
 static void
 gaps_add(const ZmField *field, char *bytes, const ZmValues *values)
 {
@@ -201,22 +217,26 @@ gaps_add(const ZmField *field, char *bytes, const ZmValues *values)
 	ZmInterval limits = extreme_limits(field);
 	ZmParts part = field->leaf ? values->part : ZM_ALL_PARTS;
 	ZmInterval intervals[MaxHeapTuplesPerPage + ZM_MAX_INTERVALS];
-	ZmInterval *fresh = intervals + decode(field, state, intervals);
+	ZmInterval *fresh;
 	int count = 0;
 
 	Assert(values->count <= MaxHeapTuplesPerPage);
+	check(field, state);
+	fresh = intervals + state->count;
 	for (int i = 0; i < values->count; i++)
 	{
 		uint64 key = values->keys[i].high;
 
 		if (key <= limits.first || key >= limits.last)
 			state->extreme_parts[key >= limits.last] |= part;
-		else if (!(parts_between(field, state, key, key) & part))
+		else if (!extend_last(field, state, key, part) &&
+				 !(parts_between(field, state, key, key) & part))
 			fresh[count++] = (ZmInterval){key, key, part};
 	}
 	if (count == 0)
 		return;
 
+	decode(field, state, intervals);
 	if (count > capacity(field))
 		count = zm_intervals_cover(fresh, count, capacity(field));
 	encode(field, state, intervals,

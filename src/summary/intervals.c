@@ -109,7 +109,7 @@ zm_intervals_join(ZmInterval *intervals, int count, int limit)
 						  burden(a->first, a->last, a->parts) -
 						  burden(b->first, b->last, b->parts);
 
-			if (i == 0 || cost < least_cost)
+			if (i == 0 || cost <= least_cost)
 			{
 				least_cost = cost;
 				best = i;
