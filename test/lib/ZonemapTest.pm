@@ -87,7 +87,7 @@ sub index_sql
 {
 	my ($table, $how) = @_;
 	return sprintf 'CREATE INDEX %s %s_map ON %s USING zonemap'
-	  . ' (n, id, ts, amount, price, tag) WITH (pages_per_zone = 2);',
+	  . ' (n, id, ts, amount, price, tag, (-n) int8_bloom_ops) WITH (pages_per_zone = 2);',
 	  $how // q{}, $table, $table;
 }
 

@@ -41,10 +41,13 @@ BEGIN
             format('n BETWEEN %s AND %s', n, n + 100),
             format('id = %L', lpad(to_hex(n), 32, '0')),
             format('tag BETWEEN %L AND %L', lpad(n::text, 8, '0'), lpad((n + 30)::text, 8, '0')),
-            'amount < 0', 'amount IS NULL', 'price < 0']) condition
+            'amount < 0', 'amount IS NULL', 'price < 0', format('-n = %s', -n)]) condition
     LOOP
         PERFORM expect(by_node(query), 'Zonemap Scan'), expect(by_bitmap(query), 'bitmap');
     END LOOP;
+    PERFORM expect(by_node(format(ordered, rel, n)), 'Zonemap Ordered Scan')
+    FROM unnest(ARRAY['SELECT n FROM %s WHERE n > %s ORDER BY n LIMIT 30',
+                      'SELECT tag FROM %s ORDER BY tag DESC LIMIT 5']) ordered;
 END $$;
 
 -- The same for the aggregate node. Returns whether it took any seal.
