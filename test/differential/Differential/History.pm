@@ -1,0 +1,195 @@
+# A round: the statements that change a table, with batches of queries between.
+package Differential::History;
+
+use strict;
+use warnings FATAL => 'all';
+
+use Differential::Queries;
+use Differential::Random qw(between chance pick some weighted);
+use Differential::Schema;
+use Differential::Types qw(@clock_changes);
+
+my $schema;
+
+sub check { return Differential::Queries::batch($schema); }
+
+sub some_index { return pick(@{ $schema->{indexes} })->{name}; }
+
+sub some_rows
+{
+	my $first = between(0, $schema->{last_id});
+
+	return pick(
+		"id = $first",
+		"id BETWEEN $first AND $first + " . pick(3, 20, 100),
+		"id > $schema->{last_id} - " . pick(5, 80),
+		sprintf('noise(id, %d, %d) = 0', between(1, 999), pick(4, 40, 150)));
+}
+
+sub insert
+{
+	my ($count) = @_;
+	my @columns = @{ $schema->{columns} };
+	my $first = $schema->{last_id} + 1;
+
+	$schema->{last_id} += $count // pick(1, 5, 30, 120);
+	return sprintf
+	  'INSERT INTO t (id, %s) SELECT id, %s FROM generate_series(%d, %d) id',
+	  join(', ', map { $_->{sql} } @columns),
+	  join(', ', map { $schema->row_value($_) } @columns), $first,
+	  $schema->{last_id};
+}
+
+sub update
+{
+	my $column = pick(@{ $schema->{columns} });
+	my $value = pick('NULL', $schema->row_value($column),
+		($schema->value($column, between(0, 1500))) x 3);
+
+	return "UPDATE t SET $column->{sql} = $value WHERE " . some_rows();
+}
+
+sub change
+{
+	return weighted(
+		3 => sub { insert() },
+		3 => \&update,
+		1 => sub {
+			'UPDATE t SET note = ' . pick('NULL', q{'x'}) . ' WHERE ' . some_rows();
+		},
+		3 => sub { 'DELETE FROM t WHERE ' . some_rows() })->();
+}
+
+sub vacuum
+{
+	my @options = (
+		@_,
+		(grep { chance(0.25) } qw(ANALYZE FREEZE DISABLE_PAGE_SKIPPING)),
+		'INDEX_CLEANUP ' . pick(qw(on on on auto off)));
+
+	return 'VACUUM (' . join(', ', @options) . ') t';
+}
+
+sub transaction
+{
+	my @steps = (
+		'BEGIN ISOLATION LEVEL '
+		  . pick(('READ COMMITTED') x 2, 'REPEATABLE READ', 'SERIALIZABLE'),
+		change());
+
+	push @steps, 'SAVEPOINT s',
+	  (chance(0.2) ? 'TRUNCATE t' : ()), change(), check(),
+	  pick('ROLLBACK TO s', 'ROLLBACK TO s', 'RELEASE s'), change()
+	  if chance(0.6);
+	return @steps, check(), pick('COMMIT', 'ROLLBACK');
+}
+
+# While it is prepared, its rows are in doubt and its locks are held.
+sub prepared_transaction
+{
+	return 'BEGIN', change(), change(), q{PREPARE TRANSACTION 'differential'},
+	  insert(), vacuum('TRUNCATE off'), check(),
+	  pick('COMMIT', 'ROLLBACK') . q{ PREPARED 'differential'};
+}
+
+sub concurrently
+{
+	return !$schema->{partitioning} && chance(0.4) ? 'CONCURRENTLY' : q{};
+}
+
+sub replace_index
+{
+	my $indexes = $schema->{indexes};
+	my @dropped = splice @{$indexes}, 0, @{$indexes} > 1 ? 1 : between(0, 1);
+
+	return (map { "DROP INDEX $_->{name}" } @dropped),
+	  $schema->create_index(concurrently());
+}
+
+# The rows that are there already lack the attribute.
+sub add_column
+{
+	my $column = $schema->new_column;
+
+	return () if @{ $schema->{columns} } > 5;
+	push @{ $schema->{columns} }, $column;
+	return sprintf('ALTER TABLE t ADD %s DEFAULT %s',
+		Differential::Schema::definition($column),
+		pick('NULL', ($schema->value($column, between(0, 300))) x 3)),
+	  replace_index();
+}
+
+# Leaves dead rows with an attribute that the next column's type does not fit.
+sub abandon_column
+{
+	return 'BEGIN', q{ALTER TABLE t ADD abandoned text DEFAULT 'abandoned'},
+	  insert(), 'ROLLBACK', add_column();
+}
+
+sub ddl
+{
+	return weighted(
+		4 => \&replace_index,
+		2 => \&add_column,
+		1 => \&abandon_column,
+		1 => sub { 'REINDEX INDEX ' . concurrently() . q{ } . some_index() },
+		1 => sub { 'VACUUM FULL t' },
+		1 => sub {
+			'ALTER TABLE t DROP note', 'ALTER TABLE t ADD note text',
+			  replace_lost_indexes();
+		},
+		1 => sub { 'ALTER TABLE t ALTER note TYPE text USING lower(note)' },
+		1 => sub {
+			$schema->{last_id} = 0;
+			'TRUNCATE t', insert($schema->{rows});
+		})->();
+}
+
+# Replaces the indexes that went with the column "note".
+sub replace_lost_indexes
+{
+	my $indexes = $schema->{indexes};
+
+	@{$indexes} = grep { ($_->{predicate} // q{}) !~ /note/ } @{$indexes};
+	return @{$indexes} ? () : $schema->create_index;
+}
+
+sub refresh
+{
+	return $schema->{partitioning}
+	  ? vacuum()
+	  : ('VACUUM (INDEX_CLEANUP off) t',
+		"DO \$\$BEGIN PERFORM zonemap_refresh('@{[ some_index() ]}'); END\$\$");
+}
+
+sub time_zone
+{
+	my $zone = chance(0.75) ? $schema->{zone} : pick(@clock_changes)->[0];
+	return "SET TimeZone = '$zone'";
+}
+
+sub episode
+{
+	return weighted(
+		4 => \&change,
+		5 => sub { change(), vacuum() },
+		2 => sub { vacuum() },
+		2 => \&transaction,
+		1 => \&prepared_transaction,
+		2 => \&ddl,
+		1 => \&refresh,
+		1 => \&time_zone)->(), check(), chance(0.2) ? 'CALL verify_all()' : ();
+}
+
+# Each step is a statement or a batch.
+sub steps
+{
+	$schema = Differential::Schema->new;
+
+	return time_zone(), $schema->create,
+	  some(2, insert($schema->{rows}), $schema->create_index),
+	  pick('ANALYZE t', ('VACUUM ANALYZE t') x 3), check(),
+	  (map { episode() } 1 .. 12), 'CALL verify_all()';
+}
+
+1;
