@@ -51,12 +51,16 @@ sub new_column
 	my ($self) = @_;
 	my $type = $types{ pick(@type_names) };
 
+	# PostgreSQL hashes a name by its bytes, so its own plans would disagree.
+	my @collations = grep { $_ ne 'caseless' || $type->{name} ne 'name' }
+	  sort keys %collations;
+
 	return {
 		sql => 'c' . ++$self->{names},
 		type => $type,
 		value => pick(@{ $type->{values} }),
 		collation => $type->{is}{collated}
-		  && chance(0.85) ? pick(sort keys %collations) : q{},
+		  && chance(0.85) ? pick(@collations) : q{},
 		divisor => pick(1, 1, 1, 3, 25, 150),
 		shape => weighted(
 			5 => 'id',
