@@ -8,7 +8,7 @@ oldest_major=15
 # in their ICU, and can open one data directory.
 conda_spec() {
 	case $1 in
-	15) echo 'postgresql=15' ;;
+	15 | 15-conda) echo 'postgresql=15' ;;
 	16) echo 'postgresql=16.14' ;;
 	17) echo 'postgresql=17.10 icu=78' ;;
 	17-icu73) echo 'postgresql=17.0=h1bba089_0' ;;
@@ -27,7 +27,7 @@ canonical_server() {
 		echo "$1"
 	else
 		die "unknown server \"$1\"" \
-			"Give system, 15, 16, 17, 17-icu73, 17-icu75, 18 or the path of a pg_config."
+			"Give system, 15, 15-conda, 16, 17, 17-icu73, 17-icu75, 18 or the path of a pg_config."
 	fi
 }
 

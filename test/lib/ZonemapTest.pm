@@ -15,8 +15,8 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 our @EXPORT_OK = qw(
-  agrees create_events edit_file index_sql park pick relation_file scale seed
-  sql start_load start_node start_standby wait_until);
+  agrees create_events edit_file index_sql new_node park pick relation_file
+  scale seed sql start_load start_node start_standby wait_until);
 
 my $root = dirname(__FILE__) . '/../..';
 
@@ -43,12 +43,13 @@ sub wait_until
 	return;
 }
 
-# A server with the extension, the regression tests' helpers and our own.
-# $settings go in postgresql.conf, and the options are those of a new cluster.
-sub start_node
+# An empty cluster. $settings go in postgresql.conf, and the options are those
+# of a new cluster, or its install_path.
+sub new_node
 {
 	my ($name, $settings, %options) = @_;
-	my $node = PostgreSQL::Test::Cluster->new($name);
+	my $node = PostgreSQL::Test::Cluster->new($name,
+		install_path => delete $options{install_path});
 
 	# Without checksums, damage reaches the index's own checks.
 	$node->init(
@@ -61,6 +62,15 @@ sub start_node
 		'postgresql.conf', join "\n",
 		'autovacuum = off', 'jit = off', 'log_statement = none',
 		'max_connections = 30', 'shared_buffers = 64MB', $settings // q{});
+	return $node;
+}
+
+# A server with the extension, the regression tests' helpers and our own.
+sub start_node
+{
+	my @arguments = @_;
+	my $node = new_node(@arguments);
+
 	$node->start;
 	sql($node, join "\n",
 		map { slurp_file("$root/$_") } qw(sql/setup.sql test/lib/events.sql));
