@@ -17,6 +17,7 @@ BEGIN
     RETURN n;
 END $$;
 CREATE INDEX by_n ON pay USING zonemap (n);
+CREATE INDEX by_both ON pay USING zonemap (salary, n);
 CREATE INDEX by_salary ON pay USING zonemap (as_owner(salary));
 CREATE INDEX where_salary ON pay USING zonemap (n) WHERE salary > 5;
 ANALYZE pay;
@@ -33,10 +34,21 @@ GRANT SELECT (n) ON pay TO regress_zm_reader;
 SET ROLE regress_zm_reader;
 SELECT attempts() LIMIT 6;
 
+-- The other functions, and the nodes that answer from summaries.
+CREATE FUNCTION pg_temp.others() RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT statement || ': ' || error_of(statement) FROM unnest(ARRAY[
+        'SELECT zonemap_stats(''by_n'')', 'SELECT zonemap_stats(''by_salary'')',
+        'SELECT zonemap_collations(''by_n'')', 'SELECT zonemap_collations(''by_salary'')',
+        'SELECT zonemap_advise(''pay'')', 'SELECT zonemap_drop_collation_version(''by_n'', 1)',
+        'SELECT count(*), max(n) FROM pay', 'SELECT count(*), max(salary) FROM pay',
+        'SELECT n FROM pay ORDER BY salary LIMIT 1', 'EXPLAIN SELECT n FROM pay WHERE salary = 10']) statement
+$$;
+SELECT pg_temp.others();
+
 -- Expressions run as the owner, whoever asks.
 RESET ROLE;
 SELECT zonemap_verify('by_salary');
-DROP INDEX where_salary;
+DROP INDEX where_salary, by_both;
 
 -- Row security hides the summaries, and keeps leaky functions from hidden rows.
 GRANT SELECT ON pay TO regress_zm_reader;
@@ -50,8 +62,49 @@ END $$;
 SET ROLE regress_zm_reader;
 SELECT attempts() LIMIT 1;
 SELECT planned('SELECT n FROM pay WHERE leak(n) AND n BETWEEN 100 AND 110');
+SELECT pg_temp.others() LIMIT 6;
+
+-- Sealed zones, of which a policy or a barrier view hides some rows.
+RESET ROLE;
+CREATE TEMP TABLE notes (n int, ts timestamp, open bool);
+INSERT INTO notes
+SELECT g * 2, CASE g WHEN 9000 THEN '294276-12-31' ELSE '2026-01-01'::timestamp + g * interval '1 min' END, g < 5000
+FROM generate_series(1, 10000) g;
+CREATE INDEX notes_map ON notes USING zonemap (n, ts, open);
+CREATE TEMP VIEW open_notes WITH (security_barrier) AS SELECT n, ts FROM notes WHERE open;
+CREATE POLICY open ON notes USING (open);
+ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
+GRANT SELECT ON notes, open_notes TO regress_zm_reader;
+VACUUM notes;
+CREATE FUNCTION pg_temp.estimates(query text) RETURNS text[]
+SET enable_seqscan = off LANGUAGE sql AS $$
+    SELECT array_agg(substring(line FROM 'cost=.*'))
+    FROM unnest(answer('EXPLAIN ' || query)) line WHERE line ~ 'cost='
+$$;
+
+-- Says for each kind of query whether its estimates tell two values apart.
+CREATE FUNCTION pg_temp.tells_apart(rel text, a int, b int) RETURNS bool[] LANGUAGE sql AS $$
+    SELECT array_agg(pg_temp.estimates(format(query, rel, a)) <> pg_temp.estimates(format(query, rel, b)))
+    FROM unnest(ARRAY['SELECT n FROM %s WHERE n > %s', 'SELECT count(*), max(n) FROM %s WHERE n > %s',
+                      'SELECT n FROM %s WHERE n > %s ORDER BY n LIMIT 1']) query
+$$;
+
+-- With no statistics, only the index knows that just one of these has rows above it.
+SELECT pg_temp.tells_apart('notes', 12000, 30000);
+SET ROLE regress_zm_reader;
+SELECT rel, pg_temp.tells_apart(rel, 12000, 30000) FROM unnest('{notes, open_notes}'::text[]) rel;
+
+-- The hidden row with the last date would make the shift of time zone fail.
+SELECT format(query, rel), by_node(format(query, rel)), (answer(format(query, rel)))[1]
+FROM unnest('{notes, open_notes}'::text[]) rel, unnest(ARRAY[
+    'SELECT count(*), sum(n), max(n) FROM %s',
+    'SELECT n FROM %s ORDER BY n DESC LIMIT 1',
+    'SELECT count(*) FROM %s WHERE ts AT TIME ZONE ''UTC+48'' > ''2026-01-01''',
+    'SELECT count(*) FROM %s GROUP BY date_trunc(''year'', ts AT TIME ZONE ''UTC+48'')']) query;
 
 RESET ROLE;
 SET client_min_messages = warning;
+DROP FUNCTION pg_temp.others;
+DROP TABLE notes CASCADE;
 DROP SCHEMA guarded CASCADE;
 DROP ROLE regress_zm_owner, regress_zm_reader;
