@@ -126,3 +126,20 @@ SELECT planned('EXECUTE between_days(11, 18)');
 RESET plan_cache_mode;
 SET enable_partitionwise_aggregate = on;
 SELECT planned('SELECT day, max(v) FROM parts GROUP BY day');
+RESET enable_partitionwise_aggregate;
+
+-- More partitions than there are buffers to pin, and an infinity in one of them.
+\c
+SET temp_buffers = 100;
+SET zonemap.float_sums = on;
+CREATE TEMP TABLE many (k int, f float8) PARTITION BY LIST (k);
+DO $$
+BEGIN
+    FOR k IN 1..120 LOOP
+        EXECUTE format('CREATE TEMP TABLE many_%s PARTITION OF many FOR VALUES IN (%1$s)', k);
+    END LOOP;
+END $$;
+INSERT INTO many SELECT g % 120 + 1, CASE g WHEN 7 THEN 'Infinity'::float8 ELSE 1 END FROM generate_series(1, 24000) g;
+CREATE INDEX ON many USING zonemap (k, f);
+VACUUM ANALYZE many;
+SELECT planned('SELECT avg(f), sum(f) FROM many');

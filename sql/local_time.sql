@@ -65,3 +65,6 @@ SELECT planned('SELECT count(*) FROM ticks WHERE ' || cond) || ': ' || cond FROM
 SET TimeZone = 'Australia/Lord_Howe';
 SELECT count(*) FILTER (WHERE line ~ 'summaries') FROM pg_temp.groups() line;
 SELECT count(*) FILTER (WHERE line ~ '6 of 6') FROM pg_temp.filters() line;
+
+-- NULL is unequal to all of nothing.
+SELECT by_node($$SELECT ctid FROM ticks WHERE date_trunc((SELECT NULL), ts) <> ALL ((SELECT '{}')::timestamptz[])$$);

@@ -76,3 +76,14 @@ INSERT INTO parts SELECT g, g % 20000 * 2 + g / 20000 FROM generate_series(0, 39
 ANALYZE parts;
 EXPLAIN (COSTS OFF) SELECT * FROM parts ORDER BY n DESC LIMIT 3;
 SELECT planned('SELECT * FROM parts ORDER BY n DESC LIMIT 3'), planned('SELECT * FROM parts ORDER BY m LIMIT 9');
+
+-- A predicate that only a join clause proves gives no order.
+CREATE TEMP TABLE some_rows (n int, x int);
+INSERT INTO some_rows SELECT CASE WHEN g % 100 = 0 THEN 1 ELSE g END, nullif(g % 100, 0) FROM generate_series(1, 9000) g;
+CREATE INDEX ON some_rows USING zonemap (n) WHERE x IS NOT NULL;
+ANALYZE some_rows;
+SET enable_hashjoin = off;
+SET enable_nestloop = off;
+SET enable_sort = off;
+SELECT planned('SELECT s.n FROM some_rows s JOIN parts_a p ON s.n = p.n AND s.x <= p.m + 100 ORDER BY s.n') ~ '^8910 rows';
+SELECT planned('SELECT n FROM some_rows WHERE x IS NOT NULL ORDER BY n LIMIT 3');

@@ -76,7 +76,7 @@
 #endif
 
 #if defined(__GNUC__) || defined(__clang__)
-#define zm_prefetch(address) __builtin_prefetch(address)
+#define zm_prefetch(address) __builtin_prefetch(address, 0, 2)
 #else
 #define zm_prefetch(address) ((void) 0)
 #endif

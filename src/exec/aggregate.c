@@ -239,6 +239,13 @@ fill_groups(ZmAggregateState *state)
 		}
 	}
 	state->to_emit = state->groups.first;
+
+	/* An Append can have thousands of us, so hold no pins once done. */
+	if (state->finished)
+	{
+		zm_visibility_end(&state->visibility);
+		ExecClearTuple(state->rows.slot);
+	}
 }
 
 static void
@@ -310,7 +317,10 @@ aggregate_exec(CustomScanState *node)
 	if (state->to_emit == NULL && !state->finished)
 		fill_groups(state);
 	if (state->to_emit == NULL)
+	{
+		zm_groups_clear(&state->groups);
 		return NULL;
+	}
 
 	group = state->to_emit;
 	state->to_emit = group->next;

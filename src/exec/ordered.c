@@ -108,6 +108,7 @@ read_zones(ZmOrderedState *state)
 			spill_if_full(state);
 		}
 	}
+	ExecClearTuple(state->rows.slot);
 }
 
 /* Reads until the backlog's first row is the next in order, if there is one. */
@@ -130,6 +131,14 @@ advance(ZmOrderedState *state)
 		}
 		read_zones(state);
 	}
+}
+
+static void
+release_page(ZmOrderedState *state)
+{
+	if (BufferIsValid(state->buffer))
+		ReleaseBuffer(state->buffer);
+	state->buffer = InvalidBuffer;
 }
 
 /* Pruning moves tuples, but only under a lock that our pin keeps it from. */
@@ -184,7 +193,10 @@ ordered_next(ScanState *node)
 		start(state);
 	advance(state);
 	if (!zm_backlog_take(&state->backlog, &tid))
+	{
+		release_page(state);
 		return ExecClearTuple(node->ss_ScanTupleSlot);
+	}
 
 	fetch_row(state, &tid, node->ss_ScanTupleSlot);
 	pgstat_count_index_tuples(state->scan.search.rel, 1);
@@ -264,8 +276,7 @@ ordered_end(CustomScanState *node)
 {
 	ZmOrderedState *state = (ZmOrderedState *) node;
 
-	if (BufferIsValid(state->buffer))
-		ReleaseBuffer(state->buffer);
+	release_page(state);
 	zm_backlog_clear(&state->backlog);
 	zm_reader_end(&state->reader);
 	zm_search_end(&state->scan.search);

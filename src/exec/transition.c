@@ -185,10 +185,10 @@ sum_state(ZmTransition *transition, const ZmInput *input,
 			return DirectFunctionCall1(dtof,
 									   total_or_error(input, accumulator));
 		case FLOAT8ARRAYOID:
-			/* The third is for the variance, which avg() ignores. */
+			/* The third is for the variance; NaN combines with anything. */
 			items[0] = Float8GetDatum((float8) accumulator->count);
 			items[1] = total_or_error(input, accumulator);
-			items[2] = Float8GetDatum(0);
+			items[2] = Float8GetDatum(get_float8_nan());
 			return array_of(items, 3, FLOAT8OID, sizeof(float8));
 		case INTERVALARRAYOID:
 			items[0] = total_or_error(input, accumulator);

@@ -71,9 +71,11 @@ zm_page_tuples(Page page, OffsetNumber *offsets)
 	for (int offset = FirstOffsetNumber; offset <= last; offset++)
 	{
 		ItemId item = PageGetItemId(page, offset);
+		const char *tuple = (char *) page + ItemIdGetOffset(item);
 
-		zm_prefetch((char *) page + ItemIdGetOffset(item) +
-					offsetof(HeapTupleHeaderData, t_infomask2));
+		/* The header's flags, and the first columns. */
+		zm_prefetch(tuple + offsetof(HeapTupleHeaderData, t_infomask2));
+		zm_prefetch(tuple + MAXALIGN(SizeofHeapTupleHeader) + 15);
 		offsets[count] = (OffsetNumber) offset;
 		count += ItemIdIsNormal(item);
 	}

@@ -71,6 +71,14 @@ zm_match_order(const ZmMatch *match)
 	List *keys = NIL;
 	ListCell *cell;
 
+	/*
+	 * A join clause can prove the predicate too, but then the scan returns rows
+	 * that the index has not seen, wherever it meets them.
+	 */
+	if (!predicate_implied_by(match->info->indpred,
+							  match->info->rel->baserestrictinfo, false))
+		return NIL;
+
 	foreach(cell, match->root->query_pathkeys)
 	{
 		List *key = NIL;

@@ -23,18 +23,24 @@ typedef struct Crossing
 
 static const Crossing anywhere = {PG_INT64_MIN, PG_INT64_MAX};
 
-/* How far apart, in microseconds, the crossings near this time can be. */
+/* How far apart, in microseconds, the crossings near this value can be. */
 static int64
-slack_near(const ZmMapping *mapping, int64 time)
+slack_near(const ZmMapping *mapping, int64 value)
 {
 	int64 slack = 0;
+	ZmTrail trail;
 
+	zm_mapping_apply(mapping, value, &trail);
 	for (int i = 0; i < mapping->nsteps; i++)
 	{
+		const ZmStep *step = &mapping->steps[i];
 		ZmOffsets offsets = {0, 0};
 
-		if (mapping->steps[i].zone != NULL)
-			offsets = zm_clock_offsets_near(mapping->steps[i].zone, time);
+		if (step->zone != NULL &&
+			zm_time_is_ordinary(step->info->input, trail.values[i]))
+			offsets = zm_clock_offsets_near(
+				step->zone,
+				zm_time_to_microseconds(step->info->input, trail.values[i]));
 
 		/* Truncating to an hour keeps the offset, and moves by up to an hour. */
 		if (offsets.least != offsets.greatest)
@@ -86,7 +92,7 @@ find_crossing(const ZmMapping *mapping, int64 threshold)
 			above = middle;
 	}
 
-	slack = (slack_near(mapping, above * unit) + unit - 1) / unit;
+	slack = (slack_near(mapping, above) + unit - 1) / unit;
 	return (Crossing){below + 1 - slack, above + slack};
 }
 

@@ -93,8 +93,10 @@ run_mapped(Run *run, ZmInstruction next, const ZmColumn *column)
 	if (column->type.key != ZM_KEY_UUID)
 	{
 		mapping = zm_mapping_create(next.steps, run->fetch, run->arg);
+		/* Every result is NULL, which still satisfies ALL of an empty array. */
 		if (mapping == NULL)
-			return zm_cond_make(ZM_COND_FALSE, NULL);
+			return zm_cond_make(
+				next.opcode == ZM_OP_ALL ? ZM_COND_MAYBE : ZM_COND_FALSE, NULL);
 		result = zm_mapping_stand_in(column, zm_mapping_result_type(mapping));
 	}
 	return zm_cond_unmap(run_with_argument(run, next, &result), mapping,

@@ -91,8 +91,10 @@ zm_read_page(Relation rel, BlockNumber block, ZmPageType type, bool exclusive)
 		zm_corrupt(rel, block, "The block lies beyond the end of the index.");
 
 	buffer = ReadBuffer(rel, block);
-	LockBuffer(buffer, exclusive ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE);
 	page = BufferGetPage(buffer);
+	zm_prefetch(page);
+	zm_prefetch(zm_page_opaque(page));
+	LockBuffer(buffer, exclusive ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE);
 	if (((PageHeader) page)->pd_special != ZM_OPAQUE_OFFSET ||
 		zm_page_opaque(page)->page_id != ZM_PAGE_ID ||
 		zm_page_opaque(page)->type != type)
