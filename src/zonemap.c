@@ -21,7 +21,7 @@
 PG_MODULE_MAGIC;
 
 #if PG_VERSION_NUM < 160000
-void _PG_init(void);
+void _PG_init(void); /* NOLINT(bugprone-reserved-identifier) */
 #endif
 
 static set_rel_pathlist_hook_type next_rel_hook;

@@ -209,6 +209,7 @@ zm_stream_next(ZmStream *stream, int *tag)
 	BlockNumber block;
 	Buffer buffer;
 	int64 before;
+	ZmBlockRange rest;
 
 	CHECK_FOR_INTERRUPTS();
 
@@ -229,6 +230,10 @@ zm_stream_next(ZmStream *stream, int *tag)
 	before = blocks_read();
 	buffer = read_block(stream, block);
 	stream->cold = blocks_read() != before;
+
+	rest = stream->range;
+	if (!stream->cold && (block = zm_range_next(&rest)) != InvalidBlockNumber)
+		zm_expect_page(stream->heap, block);
 	return buffer;
 }
 

@@ -243,6 +243,20 @@ bloom_add(const ZmField *field, char *state, const ZmValues *values)
 	}
 }
 
+/* Reads nothing, so the entries need not be pinned. */
+void
+zm_bloom_prefetch(const ZmStates *states, const ZmTest *test)
+{
+	for (int i = 0; i < states->count; i++)
+	{
+		const Block *block =
+			block_for(states->field, zm_state_at(states, i), test->hashes[0]);
+
+		zm_prefetch(&block->words[0]);
+		zm_prefetch(&block->words[WORDS - 1]);
+	}
+}
+
 static void
 bloom_judge(const ZmStates *states, const ZmTest *test, ZmVerdict *verdicts)
 {
@@ -251,8 +265,7 @@ bloom_judge(const ZmStates *states, const ZmTest *test, ZmVerdict *verdicts)
 	if (test->nhashes == 0)
 		return;
 
-	for (int i = 0; i < states->count; i++)
-		zm_prefetch(block_for(field, zm_state_at(states, i), test->hashes[0]));
+	zm_bloom_prefetch(states, test);
 	for (int i = 0; i < states->count; i++)
 	{
 		const char *state = zm_state_at(states, i);

@@ -8,6 +8,7 @@
 #include "summary/kind.h"
 
 extern void zm_bloom_prepare(ZmTest *test);
+extern void zm_bloom_prefetch(const ZmStates *states, const ZmTest *test);
 extern double zm_bloom_false_positives(const ZmField *field, const char *state);
 
 #endif /* ZM_BLOOM_H */

@@ -109,10 +109,10 @@ typedef struct ZmStates
 typedef struct ZmChoice
 {
 	ZmColumnOptions options;
-	int pages_per_zone;
-	double rows_per_page;
-	int spare_bytes;		 /* the most that the column's filter may take */
 	const char *column_name; /* for notices; NULL for none */
+	double rows_per_page;
+	int pages_per_zone;
+	int spare_bytes;		 /* the most that the column's filter may take */
 	bool partial;			 /* the index will never be sealed */
 } ZmChoice;
 

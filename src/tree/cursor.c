@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 
 #include "compat.h"
+#include "summary/bloom.h"
 #include "tree/cursor.h"
 
 ZmVisit *
@@ -180,11 +181,37 @@ zm_cursor_next(ZmCursor *cursor, ZmSpan *span)
 	return false;
 }
 
+/* A search by a Bloom filter sweeps the leaves, and waits on memory at each. */
+static void
+expect_leaf(const ZmCursor *cursor, BlockNumber block)
+{
+	const ZmLayout *layout = zm_layout(cursor->index, 0);
+	const ZmTest *test = &cursor->cond->test;
+	Relation rel = cursor->index->rel;
+	const ZmField *filter;
+	const char *page;
+
+	if (block > MaxBlockNumber || zm_clamp_to_length(rel, block + 1) <= block)
+		return;
+	page = zm_expect_page(rel, block);
+	if (page != NULL && test->nhashes > 0 &&
+		(filter = zm_layout_find(layout, test->column, &zm_bloom_kind)) != NULL)
+		zm_bloom_prefetch(&(ZmStates){filter, page + ZM_CONTENTS_OFFSET,
+									  layout->width, layout->fanout},
+						  test);
+}
+
 /* Has the entries under the inner entry just returned come next. */
 void
 zm_cursor_descend(ZmCursor *cursor, const ZmSpan *span)
 {
-	Assert(span->page.level > 0);
+	const ZmVisit *visit =
+		cursor->depth >= 0 ? cursor->visits[cursor->depth] : NULL;
+
+	/* A sibling in doubt is sure to be visited next. */
+	if (span->page.level == 1 && visit != NULL && visit->next < visit->count &&
+		visit->matches[visit->next].verdict == ZM_SOME)
+		expect_leaf(cursor, visit->matches[visit->next].child);
 	push(cursor, span);
 }
 

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "storage/buf_internals.h"
 #include "storage/lmgr.h"
 #include "storage/smgr.h"
 
@@ -78,6 +79,27 @@ zm_new_page(Relation rel, ForkNumber fork)
 	UnlockRelationForExtension(rel, ExclusiveLock);
 	return buffer;
 #endif
+}
+
+/*
+ * Announces a page that will be read next.  If it is cached, the misses on its
+ * ends, which are most of the cost of a visit, overlap with other work.  Returns
+ * NULL, or an address that is good for more prefetching and for nothing else.
+ */
+const char *
+zm_expect_page(Relation rel, BlockNumber block)
+{
+	Buffer buffer = PrefetchBuffer(rel, MAIN_FORKNUM, block).recent_buffer;
+	const char *page;
+
+	if (buffer <= InvalidBuffer)
+		return NULL;
+
+	page = BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
+	zm_prefetch(GetBufferDescriptor(buffer - 1));
+	zm_prefetch(page);
+	zm_prefetch(page + BLCKSZ - 1);
+	return page;
 }
 
 /* Pins and locks a page, which must be of this type. */

@@ -60,6 +60,7 @@ extern BlockNumber zm_clamp_to_length(Relation rel, BlockNumber end);
 extern void zm_page_init(Page page, ZmPageType type, Size used);
 extern void zm_tree_page_init(Page page, ZmPageOpaque opaque);
 extern Buffer zm_new_page(Relation rel, ForkNumber fork);
+extern const char *zm_expect_page(Relation rel, BlockNumber block);
 extern Buffer zm_read_page(Relation rel, BlockNumber block, ZmPageType type,
 						   bool exclusive);
 
