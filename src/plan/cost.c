@@ -87,11 +87,25 @@ zm_cost_search(const ZmMatch *match, double loop_count)
 static bool
 uses_other_index(const Path *path)
 {
-	if (IsA(path, BitmapHeapPath))
-		path = ((const BitmapHeapPath *) path)->bitmapqual;
+	List *inputs = NIL;
+	ListCell *cell;
+
 	if (IsA(path, IndexPath))
 		return !zm_is_our_index(((const IndexPath *) path)->indexinfo);
-	return IsA(path, BitmapAndPath) || IsA(path, BitmapOrPath);
+	if (IsA(path, BitmapHeapPath))
+		return enable_bitmapscan &&
+			   uses_other_index(((const BitmapHeapPath *) path)->bitmapqual);
+
+	if (IsA(path, BitmapAndPath))
+		inputs = ((const BitmapAndPath *) path)->bitmapquals;
+	else if (IsA(path, BitmapOrPath))
+		inputs = ((const BitmapOrPath *) path)->bitmapquals;
+	foreach(cell, inputs)
+	{
+		if (uses_other_index(lfirst(cell)))
+			return true;
+	}
+	return false;
 }
 
 /*

@@ -32,7 +32,7 @@ END $$;
 
 -- Fails unless each plan gives a sequential scan's answers, around this n and for
 -- the stray values that updates write. Under writes, call it in REPEATABLE READ.
-CREATE FUNCTION check_answers(rel text, n int8) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION check_answers(rel text, n int8) RETURNS void LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
     query text;
 BEGIN
