@@ -112,8 +112,8 @@ typedef struct ZmChoice
 	const char *column_name; /* for notices; NULL for none */
 	double rows_per_page;
 	int pages_per_zone;
-	int spare_bytes;		 /* the most that the column's filter may take */
-	bool partial;			 /* the index will never be sealed */
+	int spare_bytes; /* the most that the column's filter may take */
+	bool partial;	 /* the index will never be sealed */
 } ZmChoice;
 
 typedef struct ZmKind
