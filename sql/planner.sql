@@ -64,6 +64,13 @@ SELECT pg_temp.choice('SELECT * FROM orders ' || tail) FROM unnest(ARRAY[
 ROLLBACK;
 SELECT pg_temp.choice('SELECT * FROM orders ORDER BY scattered');
 
+-- Before ANALYZE too: core would keep our bitmap, which is cheaper to make, and drop the B-tree's.
+CREATE TEMP TABLE unanalyzed (n int, scattered int);
+INSERT INTO unanalyzed SELECT g, hashint4(g) FROM generate_series(1, 50000) g;
+CREATE INDEX unanalyzed_btree ON unanalyzed (scattered);
+CREATE INDEX unanalyzed_ix ON unanalyzed USING zonemap (n, scattered);
+SELECT pg_temp.choice('SELECT * FROM unanalyzed WHERE scattered IN (1, 2, 3)');
+
 -- In parallel, each zone is read once.
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;

@@ -171,9 +171,15 @@ zm_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count,
 		loop_count);
 
 	*startup_cost = cost.startup;
-	*total_cost =
-		cost.startup + cost.index + cost.heap_pages * cpu_operator_cost;
 	*selectivity = Min(Max(cost.estimate.zones, 1) / cost.heap_zones, 1);
+
+	/*
+	 * Of the bitmaps for the same clauses, core keeps only the one whose index
+	 * costs least, whatever it leaves for the heap scan to do.  So charge here
+	 * for the rows that we give it, as a B-tree does for its index tuples.
+	 */
+	*total_cost = cost.startup + cost.index +
+				  *selectivity * path->indexinfo->rel->tuples * cpu_tuple_cost;
 	*correlation = 0;
 	*pages = cost.estimate.index_pages;
 	zm_plan_close(index);

@@ -25,7 +25,8 @@ typedef struct Guess
 	bool measured; /* just now, rather than read from the index */
 	const List *program;
 	int position;
-	int column; /* that the term tests, or MIXED_COLUMNS; -1 before any */
+	bool has_range; /* the term tests more than equality */
+	int column;		/* that the term tests, or MIXED_COLUMNS; -1 before any */
 } Guess;
 
 /* An estimate would tell the user of rows that a policy or a view hides. */
@@ -129,6 +130,8 @@ guess_term(Guess *guess, double *probes)
 			guess->column = guess->column < 0 || guess->column == next.column
 								? next.column
 								: MIXED_COLUMNS;
+			guess->has_range |=
+				next.strategy != BTEqualStrategyNumber || next.steps != NIL;
 			*probes = probes_of(guess, next);
 			return *probes * overlap_of(guess, next.column);
 	}
@@ -158,6 +161,7 @@ typedef struct ColumnGuess
 	double spill; /* as guess_term() gives them, for the best clause */
 	double probes;
 	bool filtered;
+	bool has_range;
 } ColumnGuess;
 
 static ZmEstimate
@@ -169,9 +173,12 @@ guess_column(const Guess *guess, const ColumnGuess *column)
 		guess->match->root, column->rinfos, (int) rel->relid, JOIN_INNER, NULL);
 	double filled =
 		selectivity * (column->filtered ? rel->tuples : guess->heap_zones);
-	ZmEstimate estimate = {.zones =
-							   Min(filled + column->spill, guess->heap_zones),
-						   .runs = Max(column->probes, 1)};
+	/* The overlap counts a value's own rows too, and needs no ANALYZE. */
+	bool by_overlap = !column->has_range && !column->filtered;
+	ZmEstimate estimate = {
+		.zones =
+			Min((by_overlap ? 0 : filled) + column->spill, guess->heap_zones),
+		.runs = Max(column->probes, 1)};
 
 	estimate.index_pages =
 		estimate.runs + 2 + leaves * estimate.zones / guess->heap_zones;
@@ -182,7 +189,10 @@ guess_column(const Guess *guess, const ColumnGuess *column)
 		estimate.index_pages = leaves;
 	}
 	else if (estimate.zones < guess->heap_zones)
-		estimate.whole_zones = Max(filled - column->spill, 0);
+		estimate.whole_zones =
+			Max(by_overlap ? Min(filled, column->spill) - 2 * column->probes
+						   : filled - column->spill,
+				0);
 	return estimate;
 }
 
@@ -225,12 +235,14 @@ guess_clauses(const ZmMatch *match, List *clauses, double heap_zones)
 
 		guess.program = clause->program;
 		guess.position = 0;
+		guess.has_range = false;
 		guess.column = -1;
 		spill = guess_term(&guess, &probes);
 		column = &columns[guess.column < 0 ? MIXED_COLUMNS : guess.column];
 		if (column->rinfos == NIL || spill < column->spill)
-			*column = (ColumnGuess){column->rinfos, spill, probes,
-									tests_filter(match, clause)};
+			*column =
+				(ColumnGuess){column->rinfos, spill, probes,
+							  tests_filter(match, clause), guess.has_range};
 		column->rinfos = lappend(column->rinfos, clause->rinfo);
 	}
 
