@@ -43,8 +43,10 @@ SELECT planned(query) || ': ' || query FROM unnest(ARRAY[
 ]) query;
 
 -- A rare row is found in order, and so is one among cut bounds that say little.
+SET enable_sort = off;
 SELECT by_node('SELECT n FROM log WHERE author = 9 ORDER BY n LIMIT 2');
 SELECT by_node('SELECT n FROM log WHERE word > ''s'' ORDER BY word DESC LIMIT 3');
+RESET enable_sort;
 
 PREPARE page(int, int) AS SELECT n FROM log WHERE n > $1 ORDER BY n LIMIT $2;
 SET plan_cache_mode = force_generic_plan;

@@ -118,20 +118,41 @@ static const CustomPathMethods ordered_path_methods = {
 	.PlanCustomPath = plan_ordered,
 };
 
+static bool
+compares_column(const ZmMatch *match, int column)
+{
+	ListCell *clause;
+	ListCell *cell;
+
+	foreach(clause, match->clauses)
+	{
+		foreach(cell, ((ZmClause *) lfirst(clause))->program)
+		{
+			ZmInstruction instruction = zm_instruction_decode(lfirst(cell));
+
+			if (instruction.opcode >= ZM_OP_COMPARE &&
+				instruction.column == column)
+				return true;
+		}
+	}
+	return false;
+}
+
 /*
- * The first row waits for every zone that overlaps it, but a few rows take only
- * about a zone each, however the zones overlap.
+ * The first row waits for every zone that overlaps it.  But if the scan starts
+ * at the column's very end, where the bounds are, a few rows take only about a
+ * zone each, however the zones overlap.
  */
 static double
 zones_before_first_row(const ZmMatch *match, const ZmSearchCost *search,
-					   double overlap)
+					   int column, double overlap)
 {
 	const RelOptInfo *rel = match->info->rel;
 	double wanted = match->root->limit_tuples;
 	double rows_read =
 		rel->tuples * search->estimate.zones / search->heap_zones;
 
-	if (wanted <= 0 ||
+	if (wanted <= 0 || compares_column(match, column) ||
 		bms_membership(match->root->all_baserels) != BMS_SINGLETON)
 		return overlap;
 	return Min(overlap, 2 * wanted * Max(rows_read / rel->rows, 1));
@@ -145,13 +166,12 @@ zm_add_ordered_path(const ZmMatch *match, List *keys,
 	CustomPath *custom = zm_make_path(match, &ordered_path_methods, NULL);
 	Path *path = &custom->path;
 	double zones = Max(search->estimate.zones, 1);
-	double overlap =
-		zm_column_overlap(match, list_nth_int(linitial(keys), ZM_SORT_COLUMN),
-						  search->heap_zones);
+	int column = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
+	double overlap = zm_column_overlap(match, column, search->heap_zones);
 	double waiting_share = Min(overlap / zones, 1);
 	double scatter = Min(Max(Min(overlap, zones) - 2, 0) / SCATTERING_ZONES, 1);
 	double first_share =
-		Min(zones_before_first_row(match, search, overlap) / zones, 1);
+		Min(zones_before_first_row(match, search, column, overlap) / zones, 1);
 	Cost reading;
 	Cost refetching;
 

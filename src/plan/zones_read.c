@@ -63,6 +63,11 @@ overlap_of(Guess *guess, int column)
 		guess->overlap = zm_overlap_measure(index, (ZmZone) guess->heap_zones);
 		guess->measured = true;
 	}
+
+	/* It is measured at bounds, which miss half the zones of scattered values. */
+	if (guess->overlap.columns[column] >=
+		Max(ZM_POOR_SHARE * guess->heap_zones, 2))
+		return guess->heap_zones;
 	return Max(guess->overlap.columns[column], 1);
 }
 
