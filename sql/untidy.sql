@@ -39,6 +39,26 @@ VACUUM churn;
 SELECT conditions('churn', 'n BETWEEN 200000 AND 299999');
 SELECT pg_temp.lookups(100400);
 
+-- Interval ends are rounded.  They must hold at any distance, in either direction
+-- of arrival and with any number of intervals, and must not creep as rows arrive.
+CREATE TEMP TABLE spread (up int8, down int8, far int8);
+CREATE INDEX spread_ix ON spread USING zonemap
+    (up, down, far, far int8_minmax_ops (intervals = 3), far int8_minmax_ops (intervals = 6));
+INSERT INTO spread
+SELECT g * 1000003::int8, g * -1000003::int8, hashint8extended(g / 40, 0) >> (g / 200 % 64) FROM generate_series(1, 13000) g;
+SELECT zonemap_verify('spread_ix');
+SELECT col, count(*) FILTER (WHERE (n->'Lossy Heap Blocks')::int = 1) AS on_one_page, count(*)
+FROM set_config('zonemap.enable', 'off', true), (VALUES ('up', 1000003::int8), ('down', -1000003)) c(col, step),
+     generate_series(1, 13000, 130) g, plan_nodes(format('SELECT * FROM spread WHERE %s = %s', col, g * step)) n
+WHERE n ? 'Lossy Heap Blocks' GROUP BY 1 ORDER BY 1;
+
+-- A zone too large for short counts.
+CREATE TEMP TABLE narrow (n int);
+INSERT INTO narrow SELECT NULL FROM generate_series(1, 70000);
+VACUUM narrow;
+CREATE INDEX narrow_ix ON narrow USING zonemap (n) WITH (pages_per_zone = 512);
+SELECT rows, fields->'n'->'nulls', by_node('SELECT count(*), count(n) FROM narrow') FROM zonemap_zones('narrow_ix');
+
 -- Bloom filters, beside an ordered column.
 CREATE TEMP TABLE scattered (n int, id uuid, i int8, t text, b bytea, f float4, num numeric, pad char(12));
 INSERT INTO scattered

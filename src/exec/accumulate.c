@@ -25,7 +25,8 @@ zm_entry_answers(const ZmInput *input, const ZmLayout *layout,
 		const ZmField *field = sum_field(input, layout);
 
 		if (field == NULL ||
-			(zm_sum_load(entry + field->offset).flags & ZM_SUM_OVERFLOWED))
+			(zm_sum_load(input->sum_type, entry + field->offset).flags &
+			 ZM_SUM_OVERFLOWED))
 			return false;
 	}
 	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
@@ -96,7 +97,8 @@ zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
 								   zm_entry_nulls(layout, entry, column));
 	if (input->sum_type != ZM_SUM_NONE)
 	{
-		ZmSum sum = zm_sum_load(entry + sum_field(input, layout)->offset);
+		ZmSum sum = zm_sum_load(input->sum_type,
+								entry + sum_field(input, layout)->offset);
 
 		zm_total_merge(input->sum_type, &accumulator->total, &sum, context);
 	}

@@ -2,10 +2,12 @@
  * counts.c
  *	  The kinds that count an entry's rows and a column's NULLs.
  *
- * The state is a uint32 in a leaf and a uint64 above.  An insert only makes
- * a zero nonzero, so that most inserts change nothing here.
+ * The state is a uint64, but in a leaf a uint16 if the parameter is 1.  An insert
+ * only makes a zero nonzero, so that most inserts change nothing here.
  */
 #include "postgres.h"
+
+#include "access/htup_details.h"
 
 #include "summary/kind.h"
 
@@ -18,28 +20,37 @@ count_get(const ZmField *field, const char *state)
 static void
 count_add(const ZmField *field, char *state, uint64 count)
 {
-	if (field->leaf)
-		*(uint32 *) state += (uint32) count;
+	if (field->width == sizeof(uint16))
+		*(uint16 *) state += (uint16) count;
 	else
 		*(uint64 *) state += count;
 }
 
 static bool
+zones_are_small(const ZmChoice *choice)
+{
+	return choice->pages_per_zone <= PG_UINT16_MAX / MaxHeapTuplesPerPage;
+}
+
+static bool
 rows_choose(const ZmColumn *column, const ZmChoice *choice, uint16 *params)
 {
+	params[0] = zones_are_small(choice);
 	return column == NULL;
 }
 
 static bool
 nulls_choose(const ZmColumn *column, const ZmChoice *choice, uint16 *params)
 {
+	params[0] = zones_are_small(choice);
 	return column != NULL;
 }
 
 static int
 counts_width(const ZmField *field)
 {
-	return field->leaf ? sizeof(uint32) : sizeof(uint64);
+	return field->leaf && field->params[0] == 1 ? sizeof(uint16)
+												: sizeof(uint64);
 }
 
 static void

@@ -47,7 +47,8 @@ place_fields(ZmLayout *layout)
 			end = field->offset + field->width;
 		}
 	}
-	layout->width = (int) TYPEALIGN(ZM_ENTRY_ALIGN, end);
+	layout->width =
+		Max((int) TYPEALIGN(ZM_ENTRY_ALIGN, end), ZM_MIN_ENTRY_WIDTH);
 }
 
 /* Tells a column, if any, of its next field, which is at this position. */

@@ -202,7 +202,8 @@ zm_count_in(const ZmField *field, const char *entry)
 {
 	const char *state = entry + field->offset;
 
-	return field->leaf ? *(const uint32 *) state : *(const uint64 *) state;
+	return field->width == sizeof(uint16) ? *(const uint16 *) state
+										  : *(const uint64 *) state;
 }
 
 /* kind.c */

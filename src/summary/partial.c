@@ -42,16 +42,6 @@ zm_sum_type_of(Oid type)
 	}
 }
 
-/* The bytes need no alignment. */
-ZmSum
-zm_sum_load(const char *bytes)
-{
-	ZmSum sum = {0};
-
-	memcpy(&sum, bytes, ZM_SUM_BYTES);
-	return sum;
-}
-
 /* From PostgreSQL 17 on, these two intervals are the infinities. */
 static bool
 interval_is_extreme(const Interval *interval)

@@ -33,7 +33,7 @@ typedef enum ZmSumType
 #define ZM_SUM_PLUS_INFINITY 0x08
 #define ZM_SUM_MINUS_INFINITY 0x10
 
-/* All zeros is empty.  The first ZM_SUM_BYTES are on-disk format. */
+/* All zeros is empty.  The first zm_sum_bytes() are on-disk format. */
 typedef struct ZmSum
 {
 	union
@@ -42,11 +42,9 @@ typedef struct ZmSum
 		float8 real;
 		Interval interval;
 	};
-	uint8 scale;
 	uint8 flags;
+	uint8 scale; /* stored for numeric only */
 } ZmSum;
-
-#define ZM_SUM_BYTES (offsetof(ZmSum, flags) + 1)
 
 /* A sum of any size: what the partial cannot hold is kept as a value. */
 typedef struct ZmTotal
@@ -68,9 +66,26 @@ zm_sum_is_integer(ZmSumType type)
 	return type >= ZM_SUM_INT2 && type <= ZM_SUM_INT8;
 }
 
+static inline int
+zm_sum_bytes(ZmSumType type)
+{
+	return (int) offsetof(ZmSum, scale) + (type == ZM_SUM_NUMERIC);
+}
+
+/* The bytes need no alignment. */
+static inline ZmSum
+zm_sum_load(ZmSumType type, const char *bytes)
+{
+	ZmSum sum = {0};
+
+	memcpy(&sum, bytes, offsetof(ZmSum, scale));
+	if (type == ZM_SUM_NUMERIC)
+		sum.scale = (uint8) bytes[offsetof(ZmSum, scale)];
+	return sum;
+}
+
 /* partial.c */
 extern ZmSumType zm_sum_type_of(Oid type);
-extern ZmSum zm_sum_load(const char *bytes);
 extern ZmSum zm_sum_of(ZmSumType type, Datum value);
 extern void zm_sum_merge(ZmSumType type, ZmSum *sum, const ZmSum *other);
 extern void zm_sum_add(ZmSumType type, ZmSum *sum, const Datum *values,

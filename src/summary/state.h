@@ -39,11 +39,11 @@ typedef struct ZmEntryHeader
 {
 	uint8 state;
 	uint8 flags;
-	uint16 unused;
-	BlockNumber child; /* 0 if none; leaf entries end before this member */
+	uint16 unused;	   /* a leaf entry's header ends before this member */
+	BlockNumber child; /* 0 if none */
 } ZmEntryHeader;
 
-#define ZM_LEAF_HEADER_SIZE offsetof(ZmEntryHeader, child)
+#define ZM_LEAF_HEADER_SIZE offsetof(ZmEntryHeader, unused)
 #define ZM_INNER_HEADER_SIZE sizeof(ZmEntryHeader)
 
 /* The block of an inner entry's child; 0, the metapage, means no child. */

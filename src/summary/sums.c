@@ -25,16 +25,16 @@ sums_choose(const ZmColumn *column, const ZmChoice *choice, uint16 *params)
 static int
 sums_width(const ZmField *field)
 {
-	return type_of(field) != ZM_SUM_NONE ? (int) ZM_SUM_BYTES : -1;
+	return type_of(field) != ZM_SUM_NONE ? zm_sum_bytes(type_of(field)) : -1;
 }
 
 static void
 sums_add(const ZmField *field, char *state, const ZmValues *values)
 {
-	ZmSum sum = zm_sum_load(state);
+	ZmSum sum = zm_sum_load(type_of(field), state);
 
 	zm_sum_add(type_of(field), &sum, values->datums, values->count);
-	memcpy(state, &sum, ZM_SUM_BYTES);
+	memcpy(state, &sum, field->width);
 }
 
 static void
@@ -45,11 +45,11 @@ sums_merge(const ZmField *field, char *state, const ZmStates *children,
 
 	for (int i = 0; i < children->count; i++)
 	{
-		ZmSum child = zm_sum_load(zm_state_at(children, i));
+		ZmSum child = zm_sum_load(type_of(field), zm_state_at(children, i));
 
 		zm_sum_merge(type_of(field), &sum, &child);
 	}
-	memcpy(state, &sum, ZM_SUM_BYTES);
+	memcpy(state, &sum, field->width);
 }
 
 static void
@@ -58,7 +58,7 @@ sums_keep(const ZmField *field, char *state, const char *old, bool unread)
 	static const ZmSum unknown = {.flags = ZM_SUM_OVERFLOWED};
 
 	if (unread)
-		memcpy(state, &unknown, ZM_SUM_BYTES);
+		memcpy(state, &unknown, field->width);
 }
 
 /* A HOT update can reorder rows under a seal, and floats add up differently. */
@@ -66,7 +66,7 @@ static bool
 sums_is_exact(const ZmField *field, const char *state)
 {
 	return !zm_sum_is_float(type_of(field)) &&
-		   !(zm_sum_load(state).flags & ZM_SUM_OVERFLOWED);
+		   !(zm_sum_load(type_of(field), state).flags & ZM_SUM_OVERFLOWED);
 }
 
 static void
@@ -74,7 +74,7 @@ sums_print(const ZmField *field, const char *state, bool sealed,
 		   StringInfo json)
 {
 	ZmSumType type = type_of(field);
-	ZmSum sum = zm_sum_load(state);
+	ZmSum sum = zm_sum_load(type_of(field), state);
 	Oid result_type = zm_sum_is_integer(type) ? NUMERICOID
 					  : zm_sum_is_float(type) ? FLOAT8OID
 											  : field->column->input_type;

@@ -144,15 +144,16 @@ zm_total_serialize(ZmSumType type, const ZmTotal *total)
 {
 	Size excess =
 		total->has_excess ? VARSIZE(DatumGetPointer(total->excess)) : 0;
-	Size size = VARHDRSZ + 1 + ZM_SUM_BYTES + excess;
+	Size size = VARHDRSZ + 1 + zm_sum_bytes(type) + excess;
 	bytea *bytes = palloc(size);
 	char *data = VARDATA(bytes);
 
 	SET_VARSIZE(bytes, size);
 	data[0] = (char) type;
-	memcpy(data + 1, &total->partial, ZM_SUM_BYTES);
+	memcpy(data + 1, &total->partial, zm_sum_bytes(type));
 	if (total->has_excess)
-		memcpy(data + 1 + ZM_SUM_BYTES, DatumGetPointer(total->excess), excess);
+		memcpy(data + 1 + zm_sum_bytes(type), DatumGetPointer(total->excess),
+			   excess);
 	return bytes;
 }
 
@@ -160,11 +161,12 @@ ZmSumType
 zm_total_deserialize(const bytea *bytes, ZmTotal *total)
 {
 	const char *data = VARDATA_ANY(bytes);
-	Size excess = VARSIZE_ANY_EXHDR(bytes) - 1 - ZM_SUM_BYTES;
+	ZmSumType type = (ZmSumType) data[0];
+	Size excess = VARSIZE_ANY_EXHDR(bytes) - 1 - zm_sum_bytes(type);
 
-	*total = (ZmTotal){zm_sum_load(data + 1), excess > 0};
+	*total = (ZmTotal){zm_sum_load(type, data + 1), excess > 0};
 	if (total->has_excess)
 		total->excess = PointerGetDatum(
-			memcpy(palloc(excess), data + 1 + ZM_SUM_BYTES, excess));
-	return (ZmSumType) data[0];
+			memcpy(palloc(excess), data + 1 + zm_sum_bytes(type), excess));
+	return type;
 }

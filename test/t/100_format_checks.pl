@@ -60,9 +60,9 @@ for my $level (qw(leaf inner))
 	# The greatest key is the second word.
 	add_at("${level}_bound", $page + $bounds{$level} + 8, 'Q', -1);
 	add_at("${level}_count", $page + $count{$level},
-		$level eq 'leaf' ? 'L' : 'Q', 1);
+		$level eq 'leaf' ? 'S' : 'Q', 1);
 }
-add_at('absurd_count', 8192 + $count{leaf}, 'L', 2**31);
+add_at('absurd_count', 8192 + $count{leaf}, 'S', 2**15);
 $node->start;
 
 sub fails

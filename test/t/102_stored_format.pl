@@ -125,15 +125,16 @@ sub zone_has
 	return;
 }
 
-zone_has(1, -1, 'L', 'count(*)', 'the row count');
-zone_has(2, 3, 'L', 'count(*) - count(real)', 'a NULL count');
+zone_has(1, -1, 'S', 'count(*)', 'the row count');
+zone_has(2, 3, 'S', 'count(*) - count(real)', 'a NULL count');
 zone_has(3, 0, 'Q2',
 	'9223372036854775808 - 1 - min(n), 9223372036854775808 + max(n)', 'key bounds');
-zone_has(7, 0, 'q2 C2', 'sum(n), 0, 0, 1', 'a sum of integers');
-zone_has(7, 2, 'q2 C2', '(sum(price) * 100)::int, 0, 2, 1', 'a sum of numerics');
-zone_has(7, 3, 'd q C2', 'sum(real), 0, 0, 1', 'a sum of floats');
-zone_has(7, 4, 'q l2 C2',
-	'sum(n + 20) * 3000000, sum(n + 20) * 2, sum(n + 20), 0, 1', 'a sum of intervals');
+zone_has(7, 0, 'q2 C*', 'sum(n), 0, 1', 'a sum of integers');
+zone_has(7, 2, 'q2 C*', '(sum(price) * 100)::int, 0, 1, 2', 'a sum of numerics');
+zone_has(7, 3, 'd q C*', 'sum(real), 0, 1', 'a sum of floats');
+zone_has(7, 4, 'q l2 C*',
+	'sum(n + 20) * 3000000, sum(n + 20) * 2, sum(n + 20), 1', 'a sum of intervals');
+zone_has(8, 0, 'Q C', '9223372036854775808 + min(n), 0', 'the base and shift of gaps');
 
 sub answers
 {
