@@ -109,18 +109,14 @@ zonemap_stats(PG_FUNCTION_ARGS)
 	zm_cursor_start(&cursor, &zm_cond_true);
 	while (zm_cursor_next_zone(&cursor, &span))
 	{
-		ZmEntrySpace fresh;
-		bool holds =
-			zm_entry_state(span.entry) == ZM_SEALED &&
-			zm_read_sealed(&visibility, span.page, span.slot, fresh.data);
+		bool holds = zm_span_is_sealed(&visibility, &cursor, &span);
 
 		zones++;
 		sealed += holds;
 		end = zm_span_end(index, &span);
 		for (int i = 0; i < index->ncolumns; i++)
-			add_zone(&stats[i], zm_layout(index, 0),
-					 holds ? fresh.data : span.entry, &index->columns[i],
-					 holds);
+			add_zone(&stats[i], zm_layout(index, 0), span.entry,
+					 &index->columns[i], holds);
 	}
 	zm_visibility_end(&visibility);
 	overlap = zm_overlap_measure(index, end);

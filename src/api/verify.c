@@ -127,8 +127,9 @@ check_seal(Verifier *verifier, int level)
 
 	if (!verifier->check_seals ||
 		zm_entry_state(entry_at(verifier, level, at->stored)) != ZM_SEALED ||
-		!zm_read_sealed(&verifier->visibility, at->address, at->slot,
-						entry.data))
+		zm_read_seals(&verifier->visibility, at->address, at->slot, 1,
+					  entry.data) == 0 ||
+		zm_entry_state(entry.data) != ZM_SEALED)
 		return;
 
 	for (int i = 0; i < layout->nfields; i++)

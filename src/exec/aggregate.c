@@ -97,34 +97,33 @@ entry_answers(const ZmAggregateState *state, const ZmLayout *layout,
 }
 
 /*
- * The cursor's copy of the entry is too old to count from, but its bounds hold
- * for all the rows that we see, and so decide the verdict and the group.
+ * Until it is renewed, the cursor's copy of the entry is too old to count from.
+ * But its bounds hold for all the rows that we see, and so decide the group.
  */
 static bool
 take_summary(ZmAggregateState *state, const ZmSpan *span)
 {
 	const ZmIndex *index = state->search.index;
 	const ZmLayout *layout = zm_layout(index, span->page.level);
-	ZmEntrySpace entry;
+	const char *entry = span->entry;
 	ZmGroup *group;
 
-	if (!entry_has_one_group(state, layout, span->entry) ||
-		!zm_read_sealed(&state->visibility, span->page, span->slot,
-						entry.data) ||
-		!entry_answers(state, layout, entry.data))
+	if (!entry_has_one_group(state, layout, entry) ||
+		!zm_span_is_sealed(&state->visibility, &state->cursor, span) ||
+		!entry_answers(state, layout, entry))
 		return false;
-	if (zm_entry_is_empty(layout, entry.data))
+	if (zm_entry_is_empty(layout, entry))
 		return true;
-	if (zm_entry_rows(layout, entry.data) > index->span[span->page.level] *
-												index->pages_per_zone *
-												MaxHeapTuplesPerPage)
+	if (zm_entry_rows(layout, entry) > index->span[span->page.level] *
+										   index->pages_per_zone *
+										   MaxHeapTuplesPerPage)
 		zm_summary_damaged("An entry counts more rows than its pages hold.");
 
 	group = zm_groups_find(&state->groups, state->keys);
-	group->rows += (int64) zm_entry_rows(layout, entry.data);
+	group->rows += (int64) zm_entry_rows(layout, entry);
 	for (int i = 0; i < state->groups.ninputs; i++)
 		zm_accumulate_entry(&state->inputs[i], &group->accumulators[i], layout,
-							entry.data,
+							entry,
 							zm_zone_start(index, zm_span_first(index, span)),
 							state->groups.context);
 	return true;
@@ -177,43 +176,28 @@ next_zone(void *arg, ZmBlockRange *range)
 	return false;
 }
 
-static void
-keys_of_row(ZmAggregateState *state, int row, NullableDatum *keys)
-{
-	for (int i = 0; i < state->groups.nkeys; i++)
-		keys[i] = zm_group_of_value(&state->groups.keys[i],
-									state->key_values[i]->values[row],
-									state->key_values[i]->nulls[row]);
-}
-
 /* Adds the gathered rows, a run of one group at a time. */
 static void
 add_rows(ZmAggregateState *state)
 {
 	BlockNumber block = BufferGetBlockNumber(state->reader.buffer);
-	NullableDatum *keys = state->keys;
-	int count = state->rows.count;
 
-	if (count > 0)
-		keys_of_row(state, 0, keys);
-	for (int start = 0, end; start < count; start = end)
+	for (int start = 0, count; start < state->rows.count; start += count)
 	{
-		ZmGroup *group = zm_groups_find(&state->groups, keys);
+		ZmGroup *group;
 
-		for (end = state->groups.nkeys > 0 ? start + 1 : count; end < count;
-			 end++)
-		{
-			keys_of_row(state, end, keys);
-			if (!zm_group_matches(&state->groups, group->keys, keys))
-				break;
-		}
-
-		group->rows += end - start;
+		count = state->rows.count - start;
+		for (int i = 0; i < state->groups.nkeys; i++)
+			count = zm_group_of_values(
+				&state->groups.keys[i], state->key_values[i]->values + start,
+				state->key_values[i]->nulls + start, count, &state->keys[i]);
+		group = zm_groups_find(&state->groups, state->keys);
+		group->rows += count;
 		for (int i = 0; i < state->groups.ninputs; i++)
 			zm_accumulate_values(&state->inputs[i], &group->accumulators[i],
 								 state->input_values[i]->values + start,
-								 state->input_values[i]->nulls + start,
-								 end - start, block, state->groups.context);
+								 state->input_values[i]->nulls + start, count,
+								 block, state->groups.context);
 	}
 }
 

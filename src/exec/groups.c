@@ -22,19 +22,13 @@ typedef struct Bucket
 	char status;
 } Bucket;
 
-bool
-zm_group_matches(const ZmGroups *groups, const NullableDatum *a,
-				 const NullableDatum *b)
+static inline bool
+keys_match(const ZmGroups *groups, const NullableDatum *a,
+		   const NullableDatum *b)
 {
 	for (int i = 0; i < groups->nkeys; i++)
 	{
-		const ZmGroupKey *key = &groups->keys[i];
-
-		if (a[i].isnull || b[i].isnull
-				? a[i].isnull != b[i].isnull
-				: a[i].value != b[i].value &&
-					  (key->byval || !datum_image_eq(a[i].value, b[i].value,
-													 false, key->len)))
+		if (!zm_group_is(&groups->keys[i], a[i], b[i]))
 			return false;
 	}
 	return true;
@@ -60,7 +54,7 @@ hash_keys(const ZmGroups *groups, const NullableDatum *keys)
 #define SH_KEY_TYPE NullableDatum *
 #define SH_KEY keys
 #define SH_HASH_KEY(table, key) hash_keys((table)->private_data, key)
-#define SH_EQUAL(table, a, b) zm_group_matches((table)->private_data, a, b)
+#define SH_EQUAL(table, a, b) keys_match((table)->private_data, a, b)
 #define SH_STORE_HASH
 #define SH_GET_HASH(table, bucket) ((bucket)->hash)
 #define SH_SCOPE static inline
@@ -98,7 +92,7 @@ zm_groups_find(ZmGroups *groups, NullableDatum *keys)
 	bool found;
 
 	if (groups->recent != NULL &&
-		zm_group_matches(groups, groups->recent->keys, keys))
+		keys_match(groups, groups->recent->keys, keys))
 		return groups->recent;
 	if (groups->nkeys == 0)
 		return groups->recent = add_group(groups, keys);

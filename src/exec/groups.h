@@ -28,8 +28,6 @@ typedef struct ZmGroups
 	ZmGroup *recent;
 } ZmGroups;
 
-extern bool zm_group_matches(const ZmGroups *groups, const NullableDatum *a,
-							 const NullableDatum *b);
 extern ZmGroup *zm_groups_find(ZmGroups *groups, NullableDatum *keys);
 extern bool zm_groups_are_full(const ZmGroups *groups);
 extern void zm_groups_clear(ZmGroups *groups);

@@ -39,55 +39,65 @@ zm_visibility_end(ZmVisibility *visibility)
 	visibility->map = InvalidBuffer;
 }
 
-/* Blocks are counted from the start of the map page. */
-static bool
-bits_are_set(const char *map, uint32 block, uint32 end)
+/* The first block whose bit is clear, or end, both counted within the map page. */
+static uint32
+first_clear_bit(const char *map, uint32 block, uint32 end)
 {
+	const uint64 *words = (const uint64 *) map;
+
 	while (block < end)
 	{
-		if (block % BLOCKS_PER_WORD == 0 && end - block >= BLOCKS_PER_WORD)
-		{
-			uint64 all = WORD_ALL_VISIBLE;
-
-			for (; end - block >= BLOCKS_PER_WORD; block += BLOCKS_PER_WORD)
-				all &= ((const uint64 *) map)[block / BLOCKS_PER_WORD];
-			if (all != WORD_ALL_VISIBLE)
-				return false;
-		}
+		if (block % BLOCKS_PER_WORD == 0 &&
+			(words[block / BLOCKS_PER_WORD] & WORD_ALL_VISIBLE) ==
+				WORD_ALL_VISIBLE)
+			block += BLOCKS_PER_WORD;
 		else if ((uint8) map[block / BLOCKS_PER_BYTE] >>
 					 (block % BLOCKS_PER_BYTE * BITS_PER_HEAPBLOCK) &
 				 VISIBILITYMAP_ALL_VISIBLE)
 			block++;
 		else
-			return false;
+			return block;
 	}
-	return true;
+	return end;
+}
+
+/* Of "count" entries from the slot on, how many in a row are all-visible? */
+static int
+count_visible(ZmVisibility *visibility, ZmAddress page, int slot, int count)
+{
+	const ZmIndex *index = visibility->index;
+	BlockNumber block = zm_zone_start(index, zm_slot_zone(index, page, slot));
+	BlockNumber end =
+		zm_zone_start(index, zm_slot_zone(index, page, slot + count));
+
+	end = Min(end, visibility->nblocks);
+	while (block < end)
+	{
+		uint32 first = block % BLOCKS_PER_MAP_PAGE;
+		uint32 wanted = Min(end - block, BLOCKS_PER_MAP_PAGE - first);
+		uint32 set = 0;
+
+		CHECK_FOR_INTERRUPTS();
+
+		/* This pins the map page, if there is one. */
+		if (VM_ALL_VISIBLE(visibility->heap, block, &visibility->map))
+			set =
+				first_clear_bit(PageGetContents(BufferGetPage(visibility->map)),
+								first, first + wanted) -
+				first;
+		block += set;
+		if (set < wanted)
+			return zm_zone_slot(index, page, zm_zone_of_block(index, block)) -
+				   slot;
+	}
+	return count;
 }
 
 /* Is every existing heap page under this entry all-visible? */
 bool
 zm_all_visible(ZmVisibility *visibility, ZmAddress page, int slot)
 {
-	const ZmIndex *index = visibility->index;
-	BlockNumber block = zm_zone_start(index, zm_slot_zone(index, page, slot));
-	BlockNumber end = zm_zone_start(index, zm_slot_zone(index, page, slot + 1));
-
-	end = Min(end, visibility->nblocks);
-	while (block < end)
-	{
-		uint32 first = block % BLOCKS_PER_MAP_PAGE;
-		uint32 count = Min(end - block, BLOCKS_PER_MAP_PAGE - first);
-
-		CHECK_FOR_INTERRUPTS();
-
-		/* This pins the map page, if there is one. */
-		if (!VM_ALL_VISIBLE(visibility->heap, block, &visibility->map) ||
-			!bits_are_set(PageGetContents(BufferGetPage(visibility->map)),
-						  first, first + count))
-			return false;
-		block += count;
-	}
-	return true;
+	return count_visible(visibility, page, slot, 1) == 1;
 }
 
 /*
@@ -102,20 +112,54 @@ zm_seals_usable(const ZmIndex *index, Snapshot snapshot)
 }
 
 /*
- * Copies an entry, and says whether it describes exactly the rows that the
- * caller's snapshot sees under it.
+ * Copies up to "count" entries, and returns how many.  Each of those that is
+ * sealed describes exactly the rows that the caller's snapshot sees under it.
  *
  * The order matters.  A DELETE clears the page's bit and leaves the seal; VACUUM
  * breaks the seal and only then sets the bit again.  So a seal that is read
  * after a set bit has no deleted row in it, but one that was read before may.
  */
-bool
-zm_read_sealed(ZmVisibility *visibility, ZmAddress page, int slot, char *entry)
+int
+zm_read_seals(ZmVisibility *visibility, ZmAddress page, int slot, int count,
+			  char *entries)
 {
 	zm_wait_point("read-before-map");
-	if (!zm_all_visible(visibility, page, slot))
+	count = count_visible(visibility, page, slot, count);
+	if (count > 0)
+	{
+		zm_wait_point("read-after-map");
+		zm_copy_entries(visibility->index, page, slot, count, entries);
+	}
+	return count;
+}
+
+/*
+ * Is the entry that the cursor has just returned exact for the caller's snapshot?
+ * Renews the cursor's copy, and with it those that follow with the same verdict.
+ */
+bool
+zm_span_is_sealed(ZmVisibility *visibility, ZmCursor *cursor,
+				  const ZmSpan *span)
+{
+	ZmVisit *visit = cursor->visits[cursor->depth];
+
+	if (zm_entry_state(span->entry) != ZM_SEALED)
 		return false;
-	zm_wait_point("read-after-map");
-	zm_copy_entries(visibility->index, page, slot, 1, entry);
-	return zm_entry_state(entry) == ZM_SEALED;
+	if (span->slot >= visit->renewed)
+	{
+		int last = visit->next - 1;
+
+		Assert(visit->matches[last].slot == span->slot);
+		while (last + 1 < visit->count &&
+			   visit->matches[last + 1].verdict == span->verdict &&
+			   visit->matches[last + 1].slot == visit->matches[last].slot + 1)
+			last++;
+		visit->renewed =
+			span->slot +
+			zm_read_seals(visibility, span->page, span->slot,
+						  visit->matches[last].slot + 1 - span->slot,
+						  unconstify(char *, span->entry));
+	}
+	return span->slot < visit->renewed &&
+		   zm_entry_state(span->entry) == ZM_SEALED;
 }

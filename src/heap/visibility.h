@@ -7,7 +7,7 @@
 
 #include "utils/snapshot.h"
 
-#include "tree/page.h"
+#include "tree/cursor.h"
 
 typedef struct ZmVisibility
 {
@@ -22,7 +22,9 @@ extern void zm_visibility_begin(ZmVisibility *visibility, const ZmIndex *index,
 extern void zm_visibility_end(ZmVisibility *visibility);
 extern bool zm_all_visible(ZmVisibility *visibility, ZmAddress page, int slot);
 extern bool zm_seals_usable(const ZmIndex *index, Snapshot snapshot);
-extern bool zm_read_sealed(ZmVisibility *visibility, ZmAddress page, int slot,
-						   char *entry);
+extern int zm_read_seals(ZmVisibility *visibility, ZmAddress page, int slot,
+						 int count, char *entries);
+extern bool zm_span_is_sealed(ZmVisibility *visibility, ZmCursor *cursor,
+							  const ZmSpan *span);
 
 #endif /* ZM_VISIBILITY_H */

@@ -48,25 +48,39 @@ reaches(ZmBucket *bucket, int64 value)
 }
 
 /*
- * Extends the stretch to an ordinary value, if it goes that far.  Looking ahead,
- * first by doubling and then by halving, finds the edge of a large bucket in a
- * few dozen calls, and costs a bucket of one row none.
+ * Where to look next for the edge, on the way to a value.  Doubling and then
+ * halving finds that of a large bucket in a few dozen calls, and costs a bucket
+ * of one row none.  Good guesses take two.
  */
+static int64
+look_ahead(const ZmBucket *bucket, int64 value)
+{
+	for (int i = 0; i < (int) lengthof(bucket->guesses); i++)
+	{
+		if (bucket->guesses[i] > bucket->last &&
+			bucket->guesses[i] < bucket->beyond)
+			return bucket->guesses[i];
+	}
+	if (bucket->beyond == PG_INT64_MAX)
+		return Max(value,
+				   bucket->last + (bucket->last - bucket->first.values[0]));
+	return Max(value, bucket->last + (bucket->beyond - bucket->last) / 2);
+}
+
+/* Extends the stretch to an ordinary value, if it goes that far. */
 static bool
 extend_to(ZmBucket *bucket, int64 value)
 {
 	Oid type = bucket->mapping->steps[0].info->input;
-	int64 first = bucket->first.values[0];
 
 	while (value > bucket->last)
 	{
-		int64 ahead = bucket->beyond == PG_INT64_MAX
-						  ? bucket->last + (bucket->last - first)
-						  : bucket->last + (bucket->beyond - bucket->last) / 2;
+		int64 ahead;
 
 		if (value >= bucket->beyond)
 			return false;
-		if (ahead < value || !zm_time_is_ordinary(type, ahead))
+		ahead = look_ahead(bucket, value);
+		if (!zm_time_is_ordinary(type, ahead))
 			ahead = value;
 		if (reaches(bucket, ahead))
 			bucket->last = ahead;
@@ -76,11 +90,33 @@ extend_to(ZmBucket *bucket, int64 value)
 	return true;
 }
 
+/* The bucket that the probe starts is mostly as long as the one before it. */
+static void
+guess_next_edge(ZmBucket *bucket)
+{
+	const ZmMapping *mapping = bucket->mapping;
+	Oid type = zm_mapping_result_type(mapping);
+	int64 before = bucket->first.values[mapping->nsteps];
+	int64 now = bucket->probe.values[mapping->nsteps];
+	int64 length;
+
+	bucket->guesses[0] = bucket->guesses[1] = PG_INT64_MIN;
+	if (!bucket->known || bucket->last == bucket->first.values[0] ||
+		bucket->beyond > bucket->probe.values[0] ||
+		!zm_time_is_ordinary(type, before) || !zm_time_is_ordinary(type, now))
+		return;
+	length = zm_time_to_microseconds(type, now - before) /
+			 zm_time_to_microseconds(mapping->steps[0].info->input, 1);
+	bucket->guesses[0] = bucket->last + length;
+	bucket->guesses[1] = bucket->beyond + length;
+}
+
 static void
 start_at(ZmBucket *bucket, int64 value)
 {
 	if (!bucket->known || bucket->probe.values[0] != value)
 		zm_mapping_apply(bucket->mapping, value, &bucket->probe);
+	guess_next_edge(bucket);
 	bucket->known = true;
 	bucket->first = bucket->probe;
 	bucket->last = value;

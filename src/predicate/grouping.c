@@ -49,20 +49,50 @@ group_of_times(ZmGroupKey *key, ZmKey first, ZmKey last, NullableDatum *group)
 	return true;
 }
 
-NullableDatum
-zm_group_of_value(ZmGroupKey *key, Datum value, bool isnull)
+static int
+count_in_bucket(const ZmGroupKey *key, const Datum *values, const bool *nulls,
+				int count)
 {
-	NullableDatum group = {value};
-	ZmKey time;
+	bool is_date = key->column->type.key == ZM_KEY_INT32;
+	uint64 first = key->bucket.first.values[0];
+	uint64 span = key->bucket.last - first;
+	int i = 1;
 
-	if (isnull || (key->mapped && key->bucket.mapping == NULL))
-		return null_group;
-	if (key->mapped)
+	while (i < count && !nulls[i] &&
+		   (is_date ? DatumGetInt32(values[i]) : DatumGetInt64(values[i])) -
+				   first <=
+			   span)
+		i++;
+	return i;
+}
+
+/*
+ * Gives the group of the first value.  Returns a number of leading values, at
+ * least 1, that are all in it.
+ */
+int
+zm_group_of_values(ZmGroupKey *key, const Datum *values, const bool *nulls,
+				   int count, NullableDatum *group)
+{
+	int i = 1;
+
+	*group = null_group;
+	if (key->mapped && key->bucket.mapping == NULL)
+		return count;
+	if (!nulls[0] && key->mapped)
 	{
-		time = zm_key_of_datum(key->column->type.key, value);
-		group_of_times(key, time, time, &group);
+		ZmKey time = zm_key_of_datum(key->column->type.key, values[0]);
+
+		group_of_times(key, time, time, group);
+		return count_in_bucket(key, values, nulls, count);
 	}
-	return group;
+
+	if (!nulls[0])
+		*group = (NullableDatum){values[0]};
+	while (i < count &&
+		   zm_group_is(key, *group, (NullableDatum){values[i], nulls[i]}))
+		i++;
+	return i;
 }
 
 /* False unless every row under the entry, sealed or not, is in one group. */

@@ -5,6 +5,8 @@
 #ifndef ZM_GROUPING_H
 #define ZM_GROUPING_H
 
+#include "utils/datum.h"
+
 #include "predicate/mapping.h"
 
 /* One GROUP BY item: an indexed column, or a mapping of one. */
@@ -17,11 +19,22 @@ typedef struct ZmGroupKey
 	bool byval;
 } ZmGroupKey;
 
+/* Groups are told apart by their bytes. */
+static inline bool
+zm_group_is(const ZmGroupKey *key, NullableDatum a, NullableDatum b)
+{
+	if (a.isnull || b.isnull)
+		return a.isnull == b.isnull;
+	return a.value == b.value ||
+		   (!key->byval && datum_image_eq(a.value, b.value, false, key->len));
+}
+
 extern void zm_group_key_init(ZmGroupKey *key, const List *encoded,
 							  const ZmColumn *columns, ZmArgumentFetcher fetch,
 							  void *arg);
-extern NullableDatum zm_group_of_value(ZmGroupKey *key, Datum value,
-									   bool isnull);
+extern int zm_group_of_values(ZmGroupKey *key, const Datum *values,
+							  const bool *nulls, int count,
+							  NullableDatum *group);
 extern bool zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout,
 							  const char *entry, NullableDatum *group);
 

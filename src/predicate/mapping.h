@@ -52,8 +52,9 @@ typedef struct ZmBucket
 	bool known;
 	ZmTrail first;
 	int64 last;
-	int64 beyond;  /* is not in the stretch; PG_INT64_MAX if none is known */
-	ZmTrail probe; /* the latest value that was mapped */
+	int64 beyond;	  /* is not in the stretch; PG_INT64_MAX if none is known */
+	int64 guesses[2]; /* at "last" and "beyond" */
+	ZmTrail probe;	  /* the latest value that was mapped */
 } ZmBucket;
 
 static inline Oid

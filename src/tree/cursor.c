@@ -53,7 +53,7 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 	zm_cond_judge(cond, page->layout, page->entries, count, verdicts);
 
 	visit->page = page->address;
-	visit->count = visit->next = 0;
+	visit->count = visit->next = visit->renewed = 0;
 	for (int slot = 0; slot < count; slot++)
 	{
 		const char *entry = zm_locked_entry(page, slot);

@@ -34,6 +34,7 @@ typedef struct ZmVisit
 		BlockNumber child;
 	} * matches;
 	char *entries; /* a copy of them all, or NULL */
+	int renewed;   /* for zm_span_is_sealed(): the slot after its last copy */
 } ZmVisit;
 
 typedef struct ZmCursor

@@ -22,6 +22,7 @@ step between_levels { SET zonemap.debug_wait_point = 'insert-between-levels'; }
 step insert { INSERT INTO t (id, k, v) VALUES (1, 1, 1) RETURNING (ctid::text::point)[0] AS page; }
 step delete { DELETE FROM t WHERE id = 1; }
 step update { UPDATE t SET k = 2 WHERE id = 1; }
+step delete_later { DELETE FROM t WHERE id IN (9, 1199); }
 step annotate { UPDATE t SET note = 1 WHERE id = 1; }
 step settle { CALL outlast_autovacuum(); }
 
@@ -45,6 +46,9 @@ step commit     { COMMIT; }
 # A delete leaves the seal, and clears the page's bit. The bit stays clear unless
 # VACUUM has been to the index. A refresh may seal the parents again meanwhile.
 permutation totals delete settle totals heap_only totals refresh totals vacuum totals
+
+# Seals are read in runs, which must stop at a clear bit and go on after it.
+permutation delete delete_later totals
 
 # VACUUM has set the bit again and sealed nothing yet, or never does.
 permutation delete settle before_seal vacuum totals open totals
