@@ -13,6 +13,9 @@ my @operators = qw(< <= = = >= > <>);
 # Where a query is being made: the schema, and the keys of one of its indexes.
 my ($schema, @keys);
 
+# Its expressions that can fail on an extreme value.
+my @fallible;
+
 sub key
 {
 	return chance(0.95) ? pick(@keys) : pick(@{ $schema->{columns} });
@@ -102,6 +105,7 @@ sub mapped
 		  if $type eq 'timestamptz';
 		($sql, $type) = @{ pick(@steps) };
 	}
+	push @fallible, $sql if $key->{extremes};
 	return { %{$key}, sql => $sql, type => $types{$type} };
 }
 
@@ -284,6 +288,12 @@ sub join_query
 	my $on = "$where AND $key->{sql} " . pick(@operators, ('=') x 6) . ' o.v';
 
 	$on .= pick(' AND ', ' AND ', ' OR ') . condition(0) if chance(0.3);
+
+	# A join clause that is pushed into a scan can meet rows that the sequential
+	# plan has filtered out by then. So have that plan meet them all.
+	$outer = sprintf '(SELECT * FROM %s WHERE (SELECT %s FROM t) >= 0) o', $outer,
+	  join ' + ', map { "count($_)" } @fallible
+	  if @fallible;
 	return pick(
 		"SELECT n, id FROM $outer JOIN t ON $on",
 		"SELECT n, id FROM $outer LEFT JOIN t ON $on",
@@ -300,6 +310,7 @@ sub query
 	my $index = pick(@{ $schema->{indexes} });
 
 	@keys = @{ $index->{keys} };
+	@fallible = ();
 	return weighted(
 		7 => \&scan_query,
 		4 => \&ordered_query,
