@@ -19,3 +19,10 @@ ISOLATION_OPTS = --inputdir=test --load-extension=zonemap
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
+
+# The archive for PGXN, of what is committed.
+EXTVERSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(srcdir)/zonemap.control)
+
+.PHONY: dist
+dist:
+	git archive --format=zip --prefix=zonemap-$(EXTVERSION)/ --output=zonemap-$(EXTVERSION).zip HEAD
