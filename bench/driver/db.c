@@ -1,6 +1,6 @@
 /*
  * db.c
- *	  The one connection to the server.  Any error from it is fatal.
+ *	  The sessions with the server.  Any error from one is fatal.
  */
 #include "db.h"
 
@@ -12,17 +12,35 @@
 
 PGconn *db;
 
+static PGconn *sessions[MAX_SESSIONS];
+
+/* Connects, if that session is not open. */
 void
-db_connect(void)
+db_use_session(int number)
 {
+	if ((db = sessions[number]) != NULL)
+		return;
+
 	/* libpq's default server is somebody's own, and we drop schemas. */
 	if (getenv("PGHOST") == NULL)
 		fatal("PGHOST is not set; start the benchmark with bench/run");
 
-	db = PQconnectdb("");
+	db = sessions[number] = PQconnectdb("");
 	if (PQstatus(db) != CONNECTION_OK)
 		fatal("%s", PQerrorMessage(db));
 	db_run("SET client_min_messages = warning");
+}
+
+/* Those from this number on. */
+void
+db_close_sessions(int first)
+{
+	for (int i = first; i < MAX_SESSIONS; i++)
+	{
+		PQfinish(sessions[i]);
+		sessions[i] = NULL;
+	}
+	db = sessions[0];
 }
 
 PGresult *
@@ -68,6 +86,17 @@ db_value(const char *sql, const char *param)
 		append(&value, "%s", PQgetvalue(result, 0, 0));
 	PQclear(result);
 	return value;
+}
+
+/* The first value of a query that has one. */
+double
+db_number(const char *sql)
+{
+	char *text = db_value(sql, NULL);
+	double number = strtod(text, NULL);
+
+	free(text);
+	return number;
 }
 
 /* Returns the length of the $tag$ that starts here, or 0 if none does. */

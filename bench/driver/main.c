@@ -5,6 +5,7 @@
  * Exits with 1 if answers differ and with 2 on an error.  A missed target is a
  * result, not a failure.
  */
+#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,6 +21,7 @@ typedef struct Options
 	int rounds;		  /* 0 for each work's own number */
 	const char *only; /* comma-separated, or NULL for all */
 	char *contenders; /* likewise */
+	FILE *results;	  /* or NULL */
 	bool explain;
 	bool check;
 	bool no_targets; /* for the demo, whose table is too small for them */
@@ -33,6 +35,7 @@ parse_options(int argc, char **argv)
 		{"rounds", required_argument, NULL, 'r'},
 		{"only", required_argument, NULL, 'o'},
 		{"contenders", required_argument, NULL, 'c'},
+		{"results", required_argument, NULL, 's'},
 		{"explain", no_argument, NULL, 'e'},
 		{"no-targets", no_argument, NULL, 't'},
 		{"check", no_argument, NULL, 'k'},
@@ -58,6 +61,10 @@ parse_options(int argc, char **argv)
 				break;
 			case 'c':
 				options.contenders = optarg;
+				break;
+			case 's':
+				if ((options.results = fopen(optarg, "w")) == NULL)
+					fatal("could not write %s: %s", optarg, strerror(errno));
 				break;
 			case 'e':
 				options.explain = true;
@@ -133,7 +140,7 @@ main(int argc, char **argv)
 	read_suite(&suite, options.path, options.rows);
 	narrow_suite(&suite, &options);
 
-	db_connect();
+	db_use_session(0);
 	set_up_suite(&suite);
 	if (!options.check)
 		report_heading(&suite, !options.no_targets);
@@ -147,9 +154,13 @@ main(int argc, char **argv)
 			report_check(work, &outcome);
 		else
 			report_work(&suite, work, &outcome);
+		if (options.results != NULL)
+			record_work(options.results, &suite, work, &outcome);
 		failed |= outcome.problem != NULL;
 		free_outcome(&outcome);
 	}
-	PQfinish(db);
+	db_close_sessions(0);
+	if (options.results != NULL && fclose(options.results) != 0)
+		fatal("could not write the results: %s", strerror(errno));
 	return failed ? 1 : 0;
 }

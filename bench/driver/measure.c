@@ -11,6 +11,8 @@
 
 #include <stdlib.h>
 
+#include "clients.h"
+#include "cold.h"
 #include "db.h"
 #include "statement.h"
 #include "tables.h"
@@ -103,7 +105,7 @@ name_the_key(Contest *contest, int key)
 	Keys keys;
 	char *text;
 
-	if (work->measure != MEASURE_READ || work->params == NULL)
+	if (!work_reads(work) || work->params == NULL)
 		return;
 	keys = generate_keys(work, contest->keys.count, contest->round, false);
 	text = key_as_sql(&keys, key);
@@ -134,11 +136,27 @@ run_keys(Contest *contest, int contender, int first, int end, int fewest)
 		if (!answer_agrees(contest, &contest->references[key], contender,
 						   answer))
 			name_the_key(contest, key);
-		if (work->measure == MEASURE_READ && done >= fewest && total > TURN_MS)
+		if (work_reads(work) && done >= fewest && total > TURN_MS)
 			break;
 	}
 	contest->timings[contender].spent += total;
 	return done > 0 ? total / done : 0;
+}
+
+static double
+share_keys(Contest *contest, int contender)
+{
+	Answer *answers = allocate((size_t) contest->keys.count, sizeof(Answer));
+	double time = run_clients(contest->suite, contest->work, contender,
+							  &contest->keys, answers);
+
+	for (int key = 0;
+		 key < contest->keys.count && contest->outcome.problem == NULL; key++)
+		answer_agrees(contest, &contest->references[key], contender,
+					  answers[key]);
+	free(answers);
+	use_contender(contest->suite, contender);
+	return time;
 }
 
 static void
@@ -163,7 +181,7 @@ static void
 rehearse(Contest *contest, bool explain)
 {
 	const Work *work = contest->work;
-	bool reads = work->measure == MEASURE_READ;
+	bool reads = work_reads(work);
 	int fewest = reads && work->params != NULL ? EXECUTIONS_TO_SETTLE : 1;
 	int nkeys = work->repeat > fewest ? work->repeat : fewest;
 
@@ -174,6 +192,12 @@ rehearse(Contest *contest, bool explain)
 		Timings *timings = &contest->timings[contender];
 
 		use_contender(contest->suite, contender);
+		if (work->clients > 0)
+		{
+			prepare_clients(contest->suite, work, contender, &contest->keys);
+			share_keys(contest, contender);
+			continue;
+		}
 		prepare_statement(work, contender, &contest->keys);
 		timings->quick =
 			run_keys(contest, contender, 0, nkeys, fewest) < QUICK_MS;
@@ -189,11 +213,33 @@ rehearse(Contest *contest, bool explain)
 	end_round(contest);
 }
 
+/* Each turn starts with nothing of the contender's cached, and runs every key. */
+static void
+time_cold_round(Contest *contest, int round)
+{
+	const Work *work = contest->work;
+
+	begin_round(contest, round, work->repeat);
+	restart_server();
+	for (int i = 0; i < contest->nentrants; i++)
+	{
+		int contender = contest->entrants[i];
+		Timings *timings = &contest->timings[contender];
+
+		use_contender(contest->suite, contender);
+		evict_tables();
+		prepare_statement(work, contender, &contest->keys);
+		timings->turns[timings->nturns++] =
+			run_keys(contest, contender, 0, work->repeat, work->repeat);
+	}
+	end_round(contest);
+}
+
 static void
 time_round(Contest *contest, int round)
 {
 	const Work *work = contest->work;
-	bool reads = work->measure == MEASURE_READ;
+	bool reads = work_reads(work);
 	int lead_in = reads ? LEAD_IN_KEYS : 0;
 	int nkeys = lead_in + work->repeat;
 
@@ -210,7 +256,8 @@ time_round(Contest *contest, int round)
 		if (timings->quick)
 			run_keys(contest, contender, 0, lead_in, lead_in);
 		timings->turns[timings->nturns++] =
-			run_keys(contest, contender, lead_in, nkeys, 1);
+			work->clients > 0 ? share_keys(contest, contender)
+							  : run_keys(contest, contender, lead_in, nkeys, 1);
 	}
 	end_round(contest);
 }
@@ -223,8 +270,14 @@ time_statements(Contest *contest, bool explain)
 	rehearse(contest, explain);
 	for (int round = 1;
 		 round <= work->rounds && contest->outcome.problem == NULL; round++)
-		time_round(contest, round);
-	db_run("DEALLOCATE ALL");
+		(work->cold ? time_cold_round : time_round)(contest, round);
+
+	dismiss_clients();
+	for (int i = 0; i < contest->nentrants; i++)
+	{
+		use_contender(contest->suite, contest->entrants[i]);
+		db_run("DEALLOCATE ALL");
+	}
 
 	/* Agreeing on nothing proves nothing, and is quick for the wrong reason. */
 	if (!contest->found_rows)
@@ -252,15 +305,10 @@ time_builds(Contest *contest)
 static double
 index_megabytes(const Suite *suite, int contender)
 {
-	char *text;
-	double bytes;
-
 	use_contender(suite, contender);
-	text = db_value("SELECT sum(pg_table_size(relation)) FROM bench.indexes",
-					NULL);
-	bytes = strtod(text, NULL);
-	free(text);
-	return bytes / (1024 * 1024);
+	return db_number(
+			   "SELECT coalesce(sum(pg_table_size(relation)), 0) FROM bench.indexes") /
+		   (1024 * 1024);
 }
 
 static void

@@ -9,7 +9,7 @@
 
 typedef struct Outcome
 {
-	double values[MAX_CONTENDERS]; /* milliseconds, or megabytes */
+	double values[MAX_CONTENDERS]; /* in the measure's unit */
 	char *problem;				   /* why the values are void, or NULL */
 	char *plan;					   /* the subject's scan nodes, or NULL */
 	char *analysis;				   /* its EXPLAIN ANALYZE, or NULL */

@@ -32,7 +32,9 @@ work_label(const Work *work)
 	char *label = NULL;
 
 	append(&label, "%s%s", work->name,
-		   work->measure == MEASURE_SIZE ? " (MB)" : "");
+		   work->measure == MEASURE_SIZE  ? " (MB)"
+		   : work->measure == MEASURE_WAL ? " (bytes a row)"
+										  : "");
 	return label;
 }
 
@@ -41,9 +43,9 @@ target_label(const Suite *suite, const Target *target)
 {
 	char *label = allocate(1, 1);
 
-	if (target->text == NULL)
+	if (target->peer == NO_CONTENDER)
 		return label;
-	if (show_targets)
+	if (show_targets && target->text != NULL)
 		append(&label, "%s ", target->text);
 	append(&label, "%s%s", suite->contenders[target->peer].name,
 		   target->baseline != NO_CONTENDER ? " overhead" : "");
@@ -113,7 +115,7 @@ compute_ratio(const Work *work, const double *values, double *ratio)
 	const Target *target = &work->target;
 	double baseline = 0;
 
-	if (target->text == NULL || !work->entrants[SUBJECT] ||
+	if (target->peer == NO_CONTENDER || !work->entrants[SUBJECT] ||
 		!work->entrants[target->peer])
 		return false;
 	if (target->baseline != NO_CONTENDER)
@@ -138,7 +140,8 @@ print_verdict(const Suite *suite, const Work *work, const double *values)
 
 	if (compute_ratio(work, values, &ratio))
 	{
-		verdict = ratio <= work->target.limit ? "met" : "MISSED";
+		if (work->target.text != NULL)
+			verdict = ratio <= work->target.limit ? "met" : "MISSED";
 		if (ratio > 0 && ratio < 0.1)
 			append(&text, "1/%.0f", 1 / ratio);
 		else
@@ -196,4 +199,17 @@ report_check(const Work *work, const Outcome *outcome)
 	else
 		printf("ok      %-20s", work->name);
 	finish_row(outcome);
+}
+
+/* For programs: a line for each entrant, with the work, its name and its value. */
+void
+record_work(FILE *file, const Suite *suite, const Work *work,
+			const Outcome *outcome)
+{
+	for (int i = 0; i < suite->ncontenders && outcome->problem == NULL; i++)
+	{
+		if (work->entrants[i])
+			fprintf(file, "%s\t%s\t%g\n", work->name, suite->contenders[i].name,
+					outcome->values[i]);
+	}
 }

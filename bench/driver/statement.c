@@ -3,7 +3,7 @@
  *	  Runs a work's query for the current contender, with generated keys.
  *
  * Time that every contender spends alike pulls a ratio towards 1.  So the clock
- * covers one libpq call and nothing else, and timed rounds use binary values.
+ * covers one round trip and nothing else, and timed rounds use binary values.
  */
 #include "statement.h"
 
@@ -171,53 +171,66 @@ answer_of(PGresult *result, bool ordered)
 	return answer;
 }
 
-/* Returns the time taken, in milliseconds. */
-double
-execute_statement(const Work *work, int contender, const Keys *keys, int key,
-				  Answer *answer)
+/* The answer is left for receive_answer(). */
+void
+send_statement(int contender, const Keys *keys, int key)
 {
-	PGresult *result;
-	double start;
-	double elapsed;
+	StatementName name = statement_name(contender);
+	int nparams = param_count(keys);
+	const char *values[MAX_PARAMS];
+	int lengths[MAX_PARAMS];
+	int formats[MAX_PARAMS];
 
-	if (work->unprepared)
+	for (int i = 0; i < nparams; i++)
 	{
-		char *sql = query_with_literals(work, keys, key);
-
-		start = now_ms();
-		result = PQexec(db, sql);
-		elapsed = now_ms() - start;
-		free(sql);
+		values[i] = param_value(keys, key, i);
+		lengths[i] = PQgetlength(keys->rows, key, i);
+		formats[i] = keys->binary;
 	}
-	else
-	{
-		StatementName name = statement_name(contender);
-		int nparams = param_count(keys);
-		const char *values[MAX_PARAMS];
-		int lengths[MAX_PARAMS];
-		int formats[MAX_PARAMS];
-
-		for (int i = 0; i < nparams; i++)
-		{
-			values[i] = param_value(keys, key, i);
-			lengths[i] = PQgetlength(keys->rows, key, i);
-			formats[i] = keys->binary;
-		}
-		start = now_ms();
-		result = PQexecPrepared(db, name.text, nparams, values, lengths,
-								formats, keys->binary);
-		elapsed = now_ms() - start;
-	}
-	*answer = answer_of(db_checked(result, work->query), work->ordered);
-	return elapsed;
+	if (!PQsendQueryPrepared(db, name.text, nparams, values, lengths, formats,
+							 keys->binary))
+		fatal("%s", PQerrorMessage(db));
 }
 
-/* Explains the very statement that is timed, with the first textual key. */
-static PGresult *
-explain(const Work *work, int contender, const Keys *keys, const char *options)
+/* Waits until the statement's transaction has ended. */
+PGresult *
+receive_answer(const Work *work)
 {
-	char *tail = work->unprepared ? query_with_literals(work, keys, 0)
-								  : key_as_sql(keys, 0);
+	PGresult *result = db_checked(PQgetResult(db), work->query);
+	PGresult *more;
+
+	while ((more = PQgetResult(db)) != NULL)
+		PQclear(db_checked(more, work->query));
+	return result;
+}
+
+static PGresult *
+run_timed(const Work *work, int contender, const Keys *keys, int key,
+		  double *elapsed)
+{
+	char *sql = work->unprepared ? query_with_literals(work, keys, key) : NULL;
+	double start = now_ms();
+	PGresult *result;
+
+	if (sql != NULL)
+		result = db_checked(PQexec(db, sql), sql);
+	else
+	{
+		send_statement(contender, keys, key);
+		result = receive_answer(work);
+	}
+	*elapsed = now_ms() - start;
+	free(sql);
+	return result;
+}
+
+/* Explains the very statement that is timed, with a textual key. */
+static PGresult *
+explain(const Work *work, int contender, const Keys *keys, int key,
+		const char *options)
+{
+	char *tail = work->unprepared ? query_with_literals(work, keys, key)
+								  : key_as_sql(keys, key);
 	char *sql = NULL;
 	PGresult *plan;
 
@@ -229,6 +242,42 @@ explain(const Work *work, int contender, const Keys *keys, const char *options)
 	free(sql);
 	free(tail);
 	return plan;
+}
+
+/* As the server reports it, on the last line. */
+static double
+planning_time(const Work *work, int contender, const Keys *keys, int key)
+{
+	static const char label[] = "Planning Time: ";
+	PGresult *plan = explain(work, contender, keys, key, "COSTS OFF, SUMMARY");
+	const char *line = PQgetvalue(plan, PQntuples(plan) - 1, 0);
+	double time;
+
+	if (strncmp(line, label, strlen(label)) != 0)
+		fatal("%s: expected a planning time, not \"%s\"", work->name, line);
+	time = strtod(line + strlen(label), NULL);
+	PQclear(plan);
+	return time;
+}
+
+/* Returns what the work measures: milliseconds, or bytes of WAL for each row. */
+double
+execute_statement(const Work *work, int contender, const Keys *keys, int key,
+				  Answer *answer)
+{
+	static const char wal_position[] =
+		"SELECT pg_current_wal_insert_lsn() - '0/0'";
+	double wal = work->measure == MEASURE_WAL ? db_number(wal_position) : 0;
+	double value;
+	PGresult *result = run_timed(work, contender, keys, key, &value);
+
+	if (work->measure == MEASURE_WAL)
+		value =
+			(db_number(wal_position) - wal) / strtod(PQcmdTuples(result), NULL);
+	else if (work->measure == MEASURE_PLANNING)
+		value = planning_time(work, contender, keys, key);
+	*answer = answer_of(result, work->ordered);
+	return value;
 }
 
 /* Adds the node on this line of a plan to the list, if it reads a table. */
@@ -260,7 +309,7 @@ char *
 summarize_plan(const Work *work, int contender, const Keys *keys)
 {
 	StatementName name = statement_name(contender);
-	PGresult *plan = explain(work, contender, keys, "COSTS OFF");
+	PGresult *plan = explain(work, contender, keys, 0, "COSTS OFF");
 	char *nodes = allocate(1, 1);
 	char *replanned;
 
@@ -281,7 +330,7 @@ summarize_plan(const Work *work, int contender, const Keys *keys)
 char *
 analyze_plan(const Work *work, int contender, const Keys *keys)
 {
-	PGresult *plan = explain(work, contender, keys, "ANALYZE, BUFFERS");
+	PGresult *plan = explain(work, contender, keys, 0, "ANALYZE, BUFFERS");
 	char *text = NULL;
 
 	for (int row = 0; row < PQntuples(plan); row++)

@@ -29,6 +29,8 @@ extern char *key_as_sql(const Keys *keys, int key);
 
 extern void prepare_statement(const Work *work, int contender,
 							  const Keys *keys);
+extern void send_statement(int contender, const Keys *keys, int key);
+extern PGresult *receive_answer(const Work *work);
 extern double execute_statement(const Work *work, int contender,
 								const Keys *keys, int key, Answer *answer);
 extern Answer answer_of(PGresult *result, bool ordered);

@@ -144,12 +144,12 @@ item_name(const Item *item)
 }
 
 static int
-item_count(const Item *item)
+item_count(const Item *item, int most)
 {
 	long count = parse_count(item->head);
 
-	if (count == 0 || count > MAX_COUNT)
-		reject(item, "expected a number up to a million, not", item->head);
+	if (count == 0 || count > most)
+		reject(item, "number out of range:", item->head);
 	return (int) count;
 }
 
@@ -193,31 +193,35 @@ enter(const Suite *suite, Work *work, const Item *item, const char *name)
 }
 
 static void
-read_target(const Suite *suite, Work *work, const Item *item)
+read_peers(const Suite *suite, Work *work, const Item *item, const char *text)
 {
-	Target *target = &work->target;
-	char limit[64];
 	char peer[64];
 	char over[64];
 	char baseline[64];
+	int words = sscanf(text, "%63s %63s %63s", peer, over, baseline);
+
+	if (words != 1 && (words != 3 || strcmp(over, "over") != 0))
+		reject(item, "expected PEER [over BASELINE], not", text);
+	work->target.peer = enter(suite, work, item, peer);
+	if (words == 3)
+		work->target.baseline = enter(suite, work, item, baseline);
+}
+
+static void
+read_target(const Suite *suite, Work *work, const Item *item)
+{
+	Target *target = &work->target;
 	char *end;
-	int words;
 
-	words =
-		sscanf(item->head, "%63s %63s %63s %63s", limit, peer, over, baseline);
-	if (words != 2 && (words != 4 || strcmp(over, "over") != 0))
-		reject(item, "expected LIMIT PEER [over BASELINE], not", item->head);
-
-	target->limit = strtod(limit, &end);
+	target->limit = strtod(item->head, &end);
 	if (*end == '/')
 		target->limit /= strtod(end + 1, &end);
-	if (*end != '\0' || !(target->limit > 0))
-		reject(item, "expected a number or a fraction, not", limit);
+	if (*end != ' ' || !(target->limit > 0))
+		reject(item, "expected a number or a fraction and a peer, not",
+			   item->head);
 
-	append(&target->text, "%s", limit);
-	target->peer = enter(suite, work, item, peer);
-	target->baseline =
-		words == 4 ? enter(suite, work, item, baseline) : NO_CONTENDER;
+	append(&target->text, "%.*s", (int) (end - item->head), item->head);
+	read_peers(suite, work, item, end);
 }
 
 static void
@@ -240,16 +244,15 @@ static Measure
 read_measure(const Item *item)
 {
 	static const char *const names[] = {
-		[MEASURE_READ] = "read",
-		[MEASURE_WRITE] = "write",
-		[MEASURE_BUILD] = "build",
-		[MEASURE_SIZE] = "size",
+		[MEASURE_READ] = "read",   [MEASURE_PLANNING] = "planning",
+		[MEASURE_WRITE] = "write", [MEASURE_WAL] = "wal",
+		[MEASURE_BUILD] = "build", [MEASURE_SIZE] = "size",
 	};
 
 	for (int measure = MEASURE_READ; measure <= MEASURE_SIZE; measure++)
 		if (strcmp(item->head, names[measure]) == 0)
 			return (Measure) measure;
-	reject(item, "expected read, write, build or size, not", item->head);
+	reject(item, "unknown measure", item->head);
 }
 
 static void
@@ -267,16 +270,22 @@ read_attribute(const Suite *suite, Work *work, const Item *item)
 		work->unprepared = true;
 	else if (is(item, "ordered"))
 		work->ordered = true;
+	else if (is(item, "cold"))
+		work->cold = true;
+	else if (is(item, "clients"))
+		work->clients = item_count(item, MAX_CLIENTS);
 	else if (is(item, "repeat"))
-		work->repeat = item_count(item);
+		work->repeat = item_count(item, MAX_COUNT);
 	else if (is(item, "rounds"))
-		work->rounds = item_count(item);
+		work->rounds = item_count(item, MAX_COUNT);
 	else if (is(item, "measure"))
 		work->measure = read_measure(item);
 	else if (is(item, "after"))
 		read_steps(suite, work, item);
 	else if (is(item, "target"))
 		read_target(suite, work, item);
+	else if (is(item, "versus"))
+		read_peers(suite, work, item, item->head);
 	else if (is(item, "also"))
 		enter(suite, work, item, item->head);
 	else
@@ -295,6 +304,7 @@ add_work(Suite *suite, const Item *item)
 	work = &suite->works[suite->nworks++];
 	work->name = item_name(item);
 	work->repeat = DEFAULT_REPEAT;
+	work->target.peer = work->target.baseline = NO_CONTENDER;
 	for (int i = 0; i < suite->ncontenders; i++)
 		work->entrants[i] = suite->contenders[i].sql[0] != '\0';
 
@@ -307,9 +317,15 @@ add_work(Suite *suite, const Item *item)
 	if (work->rounds == 0)
 		work->rounds = work->measure == MEASURE_BUILD ? DEFAULT_BUILD_ROUNDS
 													  : DEFAULT_ROUNDS;
-	if (work->query == NULL &&
-		(work->measure == MEASURE_READ || work->measure == MEASURE_WRITE))
+	work->unprepared |= work->measure == MEASURE_PLANNING;
+	if (work->query == NULL && (work_reads(work) || work_writes(work)))
 		reject(item, "there is no query in work", work->name);
+	if (work->cold && work->measure != MEASURE_READ)
+		reject(item, "only a read can be cold, unlike", work->name);
+	if (work->clients > 0 &&
+		(work->measure != MEASURE_WRITE || work->unprepared))
+		reject(item, "only a prepared write can have clients, unlike",
+			   work->name);
 }
 
 static char *
@@ -347,6 +363,8 @@ read_suite(Suite *suite, const char *path, long rows)
 		else if (is(&item, "contender"))
 			add_script(suite->contenders, &suite->ncontenders, MAX_CONTENDERS,
 					   &item);
+		else if (is(&item, "separate"))
+			suite->separate = true;
 		else if (is(&item, "step"))
 			add_script(suite->steps, &suite->nsteps, MAX_STEPS, &item);
 		else if (is(&item, "work"))

@@ -10,6 +10,7 @@
 #define MAX_CONTENDERS 16
 #define MAX_STEPS 64
 #define MAX_WORKS 512
+#define MAX_CLIENTS 64
 #define MAX_COUNT 1000000 /* of rounds, and of executions in one */
 
 /* The first contender is the one that the targets are about. */
@@ -26,7 +27,9 @@ typedef struct Script
 typedef enum Measure
 {
 	MEASURE_READ,
+	MEASURE_PLANNING,
 	MEASURE_WRITE,
+	MEASURE_WAL,
 	MEASURE_BUILD,
 	MEASURE_SIZE
 } Measure;
@@ -35,9 +38,9 @@ typedef enum Measure
 typedef struct Target
 {
 	double limit;
-	char *text; /* the limit as written; NULL if there is no target */
-	int peer;
-	int baseline; /* or NO_CONTENDER */
+	char *text; /* the limit as written; NULL if there is only a ratio */
+	int peer;	/* this and the next may be NO_CONTENDER */
+	int baseline;
 } Target;
 
 typedef struct Work
@@ -50,6 +53,8 @@ typedef struct Work
 	char *check;
 	bool unprepared;
 	bool ordered;
+	bool cold;
+	int clients; /* 0 for the driver's own session */
 	int repeat;
 	int rounds;
 	int nsteps;
@@ -62,6 +67,7 @@ typedef struct Suite
 {
 	char *setup;
 	char *load;
+	bool separate; /* each contender has a session of its own */
 	int ncontenders;
 	Script contenders[MAX_CONTENDERS];
 	int nsteps;
@@ -69,6 +75,18 @@ typedef struct Suite
 	int nworks;
 	Work works[MAX_WORKS];
 } Suite;
+
+static inline bool
+work_reads(const Work *work)
+{
+	return work->measure == MEASURE_READ || work->measure == MEASURE_PLANNING;
+}
+
+static inline bool
+work_writes(const Work *work)
+{
+	return work->measure == MEASURE_WRITE || work->measure == MEASURE_WAL;
+}
 
 extern void read_suite(Suite *suite, const char *path, long rows);
 extern int find_contender(const Suite *suite, const char *name);

@@ -33,6 +33,13 @@ CREATE OR REPLACE VIEW bench.indexes AS
 SELECT * FROM bench.relations
 WHERE relkind IN ('i', 'I') AND obj_description(relation, 'pg_class') IS DISTINCT FROM 'loaded';
 
+-- Every segment and fork of the current contender's relations.
+CREATE OR REPLACE VIEW bench.files AS
+SELECT concat_ws('/', current_setting('data_directory'), directory, name) AS path
+FROM (SELECT 'base/' || oid FROM pg_database WHERE datname = current_database()) d(directory),
+     pg_ls_dir(directory) name
+WHERE substring(name FROM '^\d+') IN (SELECT pg_relation_filenode(relation)::text FROM bench.relations);
+
 CREATE OR REPLACE PROCEDURE bench.mark_loaded_indexes() LANGUAGE plpgsql AS $$
 DECLARE
     index regclass;

@@ -95,10 +95,17 @@ set_up_suite(const Suite *suite)
  * was planned under, whatever the path was in between.
  */
 void
-use_contender(const Suite *suite, int contender)
+use_schema(const Suite *suite, int contender)
 {
 	db_run("SET search_path = \"%s\", shared, public",
 		   suite->contenders[contender].name);
+}
+
+void
+use_contender(const Suite *suite, int contender)
+{
+	db_use_session(suite->separate ? contender : 0);
+	use_schema(suite, contender);
 }
 
 /* The recipe of the tables after the first nsteps of a work's steps. */
@@ -202,7 +209,7 @@ prepare_tables(const Suite *suite, const Work *work, int contender)
 {
 	Tables *tables = &all_tables[contender];
 	char *recipe = make_recipe(suite, work, contender, work->nsteps);
-	bool writes = work->measure == MEASURE_WRITE;
+	bool writes = work_writes(work);
 
 	use_contender(suite, contender);
 	if (!writes || !same_recipe(tables->written_recipe, recipe))
@@ -215,10 +222,18 @@ prepare_tables(const Suite *suite, const Work *work, int contender)
 	if (writes || (work->measure == MEASURE_BUILD && work->nsteps > 0))
 		forget_recipe();
 
-	if (!tables->warm && work->measure != MEASURE_SIZE)
+	if (!tables->warm && !work->cold && work->measure != MEASURE_SIZE)
 	{
 		show_status("%s: warming", suite->contenders[contender].name);
 		db_run("CALL bench.warm()");
 		tables->warm = true;
 	}
+}
+
+/* For when the server has been restarted. */
+void
+forget_warmth(void)
+{
+	for (int i = 0; i < MAX_CONTENDERS; i++)
+		all_tables[i].warm = false;
 }

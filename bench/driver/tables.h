@@ -8,8 +8,10 @@
 #include "suite.h"
 
 extern void set_up_suite(const Suite *suite);
+extern void use_schema(const Suite *suite, int contender);
 extern void use_contender(const Suite *suite, int contender);
 extern void prepare_tables(const Suite *suite, const Work *work, int contender);
 extern double rebuild_indexes(const Suite *suite, int contender);
+extern void forget_warmth(void);
 
 #endif /* BENCH_TABLES_H */

@@ -30,7 +30,14 @@ start_bench_server() {
 
 	# A suite says when to vacuum, and the driver when to checkpoint.
 	start_server "$1" "shared_buffers = ${buffers}MB" 'work_mem = 64MB' 'jit = off' \
-		"timezone = 'UTC'" 'autovacuum = off' 'checkpoint_timeout = 1d' 'max_wal_size = 16GB'
+		"timezone = 'UTC'" 'autovacuum = off' 'checkpoint_timeout = 1d' 'max_wal_size = 16GB' \
+		'max_locks_per_transaction = 256'
+
+	# The driver runs this for a cold cache.
+	BENCH_RESTART=$(printf '%q ' "${server_user[@]}" "$pg_bin/pg_ctl" restart --silent --wait \
+		--timeout=600 --mode=fast --pgdata="$1" --log="$run/server.log")
+	export BENCH_RESTART
+
 	supervise run_psql --file="$build/bench/driver/support.sql" ||
 		die "could not create the extension"
 }

@@ -1,11 +1,13 @@
 # shellcheck shell=bash
 # Starts and stops throwaway servers, whose files are all in $workspace/run.
 
-# PostgreSQL refuses to run as root.
+# PostgreSQL refuses to run as root, so root puts these words before a command.
+server_user=()
+((EUID != 0)) || server_user=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups)
+
 as_server_user() {
 	if ((EUID == 0)); then
-		HOME=$run USER=nobody LOGNAME=nobody \
-			setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups "$@"
+		HOME=$run USER=nobody LOGNAME=nobody "${server_user[@]}" "$@"
 	else
 		"$@"
 	fi
