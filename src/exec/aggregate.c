@@ -154,6 +154,9 @@ next_zone(void *arg, ZmBlockRange *range)
 	ZmSearch *search = &state->search;
 	ZmSpan span;
 
+	/* When we are asked ahead of the reads, summaries overtake rows. */
+	state->groups.unordered |= state->reader.stream.cold;
+
 	while (!zm_groups_are_full(&state->groups))
 	{
 		if (!zm_cursor_next(&state->cursor, &span))

@@ -77,14 +77,15 @@ zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 }
 
 /* False if some tuple is older than the column. */
-static bool
-gather_raw(const ZmReader *reader, ZmPageColumn *into)
+static pg_attribute_always_inline bool
+gather_raw(const ZmReader *reader, ZmPageColumn *into, bool byval, int len)
 {
 	const ZmRawAttribute attribute = into->attribute;
 	Page page = BufferGetPage(reader->buffer);
-	bool byval = into->column->type.byval;
+	int count = reader->count;
 
-	for (int i = 0; i < reader->count; i++)
+	memset(into->nulls, false, count);
+	for (int i = 0; i < count; i++)
 	{
 		ItemId item = PageGetItemId(page, reader->offsets[i]);
 		const char *data;
@@ -92,13 +93,28 @@ gather_raw(const ZmReader *reader, ZmPageColumn *into)
 			zm_raw_find(&attribute, (HeapTupleHeader) PageGetItem(page, item),
 						ItemIdGetLength(item), &data);
 
-		if (unlikely(result == ZM_RAW_UNKNOWN))
+		if (likely(result == ZM_RAW_FOUND))
+			into->values[i] = fetch_att(data, byval, len);
+		else if (result == ZM_RAW_NULL)
+		{
+			into->values[i] = (Datum) 0;
+			into->nulls[i] = true;
+		}
+		else
 			return false;
-		into->nulls[i] = result == ZM_RAW_NULL;
-		into->values[i] =
-			into->nulls[i] ? (Datum) 0 : fetch_att(data, byval, attribute.len);
 	}
 	return true;
+}
+
+/* Times and bigints get a loop of their own, with no switch in it. */
+static bool
+gather_column(const ZmReader *reader, ZmPageColumn *into)
+{
+	bool byval = into->column->type.byval;
+
+	if (byval && into->attribute.len == sizeof(Datum))
+		return gather_raw(reader, into, true, sizeof(Datum));
+	return gather_raw(reader, into, byval, into->attribute.len);
 }
 
 static bool
@@ -108,7 +124,7 @@ gather_page(ZmPageRows *rows)
 
 	for (int i = 0; i < rows->ncolumns; i++)
 	{
-		if (!gather_raw(reader, rows->columns[i]))
+		if (!gather_column(reader, rows->columns[i]))
 			return false;
 	}
 	memcpy(rows->offsets, reader->offsets,

@@ -14,6 +14,9 @@
 
 #include "exec/groups.h"
 
+/* While keys ascend no group comes back, so we need hold only a few. */
+#define MAX_ORDERED_GROUPS 32
+
 typedef struct Bucket
 {
 	NullableDatum *keys;
@@ -81,7 +84,27 @@ add_group(ZmGroups *groups, const NullableDatum *keys)
 	MemoryContextSwitchTo(old);
 
 	*(groups->last != NULL ? &groups->last->next : &groups->first) = group;
+	groups->count++;
 	return groups->last = group;
+}
+
+static bool
+keeps_order(const ZmGroups *groups, const NullableDatum *keys)
+{
+	return groups->last == NULL ||
+		   (groups->keys[0].byval && !keys[0].isnull &&
+			!groups->last->keys[0].isnull &&
+			(int64) keys[0].value > (int64) groups->last->keys[0].value);
+}
+
+static void
+create_table(ZmGroups *groups)
+{
+	bool found;
+
+	groups->table = zmgroups_create(groups->context, 64, groups);
+	for (ZmGroup *group = groups->first; group != NULL; group = group->next)
+		zmgroups_insert(groups->table, group->keys, &found)->group = group;
 }
 
 /* Opens the group if need be. */
@@ -94,11 +117,12 @@ zm_groups_find(ZmGroups *groups, NullableDatum *keys)
 	if (groups->recent != NULL &&
 		keys_match(groups, groups->recent->keys, keys))
 		return groups->recent;
-	if (groups->nkeys == 0)
+	if (!groups->unordered && keeps_order(groups, keys))
 		return groups->recent = add_group(groups, keys);
 
+	groups->unordered = true;
 	if (groups->table == NULL)
-		groups->table = zmgroups_create(groups->context, 64, groups);
+		create_table(groups);
 	bucket = zmgroups_insert(groups->table, keys, &found);
 	if (!found)
 	{
@@ -112,7 +136,9 @@ zm_groups_find(ZmGroups *groups, NullableDatum *keys)
 bool
 zm_groups_are_full(const ZmGroups *groups)
 {
-	return groups->first != groups->last &&
+	if (!groups->unordered && groups->count > MAX_ORDERED_GROUPS)
+		return true;
+	return groups->count > 1 &&
 		   groups->context->mem_allocated > (Size) work_mem * 1024 / 2;
 }
 
@@ -120,6 +146,7 @@ void
 zm_groups_clear(ZmGroups *groups)
 {
 	MemoryContextReset(groups->context);
+	groups->count = 0;
 	groups->table = NULL;
 	groups->first = groups->last = groups->recent = NULL;
 }

@@ -22,7 +22,9 @@ typedef struct ZmGroups
 	int nkeys;
 	ZmGroupKey *keys;
 	int ninputs;
-	struct zmgroups_hash *table; /* NULL until a group has keys */
+	bool unordered; /* keys have not ascended, or may not */
+	int count;
+	struct zmgroups_hash *table; /* NULL unless unordered */
 	ZmGroup *first;
 	ZmGroup *last;
 	ZmGroup *recent;

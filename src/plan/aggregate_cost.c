@@ -45,6 +45,7 @@ share_in_one_group(const ZmMatch *match, const List *encoded, ZmZone heap_zones)
 {
 	ZmGroupKey *keys =
 		zm_may_probe(match) ? constant_keys(match, encoded) : NULL;
+	int nsamples = (int) Min(heap_zones, GROUPING_SAMPLES);
 	ZmVisit *visit;
 	int count = 0;
 
@@ -52,12 +53,12 @@ share_in_one_group(const ZmMatch *match, const List *encoded, ZmZone heap_zones)
 		return 0.5;
 
 	visit = zm_visit_create(match->index, true);
-	for (int i = 0; i < GROUPING_SAMPLES; i++)
+	for (int i = 0; i < nsamples; i++)
 	{
 		NullableDatum group;
 		ZmSpan span;
-		bool one = zm_sample_zone(match->index, visit, i, GROUPING_SAMPLES,
-								  heap_zones, &span);
+		bool one =
+			zm_sample_zone(match->index, visit, i, nsamples, heap_zones, &span);
 
 		for (int k = 0; one && k < list_length(encoded); k++)
 			one = zm_group_of_entry(&keys[k], zm_layout(match->index, 0),
@@ -65,7 +66,7 @@ share_in_one_group(const ZmMatch *match, const List *encoded, ZmZone heap_zones)
 		count += one;
 	}
 	pfree(visit->entries);
-	return count / (GROUPING_SAMPLES + 0.5);
+	return count / (nsamples + 0.5);
 }
 
 /* Sets the path's rows and costs.  ngroups is the planner's own estimate. */

@@ -79,9 +79,8 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 
 	scan_tlist = add_cargo(scan_tlist, lsecond(plan->custom_exprs));
 	scan_tlist = add_cargo(scan_tlist, residual);
-	scan_tlist =
+	plan->custom_scan_tlist =
 		add_cargo(scan_tlist, get_tlist_exprs(match->info->indextlist, true));
-	plan->custom_scan_tlist = copyObjectImpl(scan_tlist);
 
 	/* The planner looks here for the parameters that call for a rescan. */
 	collect_params((Node *) residual, &params);

@@ -385,8 +385,12 @@ zm_match_clauses(PlannerInfo *root, IndexOptInfo *info, ZmIndex *index,
 		{
 			ZmClause *clause = palloc(sizeof(ZmClause));
 
-			*clause = (ZmClause){rinfo, compiler.program, first_argument,
-								 list_length(match->arguments), compiler.exact};
+			*clause = (ZmClause){rinfo,
+								 compiler.program,
+								 zm_program_columns(compiler.program),
+								 first_argument,
+								 list_length(match->arguments),
+								 compiler.exact};
 			match->clauses = lappend(match->clauses, clause);
 			if (compiler.exact)
 				continue;

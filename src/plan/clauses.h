@@ -14,7 +14,8 @@
 typedef struct ZmClause
 {
 	RestrictInfo *rinfo;
-	List *program; /* one term */
+	List *program;	/* one term */
+	uint32 columns; /* as zm_program_columns() gives them */
 	int first_argument;
 	int end_argument;
 	bool exact; /* the condition admits just the clause's rows */

@@ -34,7 +34,8 @@ zm_cost_search(const ZmMatch *match, double loop_count)
 	ZmSearchCost cost = {.estimate = zm_estimate_zones(match, heap_zones),
 						 .heap_zones = (double) heap_zones};
 	const ZmEstimate *estimate = &cost.estimate;
-	double share = Max(estimate->zones, 1) / cost.heap_zones;
+	double share =
+		(estimate->is_empty ? 0 : Max(estimate->zones, 1)) / cost.heap_zones;
 	double random_page_cost_here;
 	double seq_page_cost_here;
 	QualCost tests;
@@ -63,7 +64,7 @@ zm_cost_search(const ZmMatch *match, double loop_count)
 				   (cost.heap_pages - seeks) * seq_page_cost_here;
 
 	/* Repeated searches find more and more of their pages cached. */
-	if (loop_count > 1)
+	if (loop_count > 1 && cost.heap_pages > 0)
 		cost.heap_io *=
 			index_pages_fetched(cost.heap_pages * loop_count, rel->pages,
 								match->info->pages, root) /

@@ -121,21 +121,12 @@ static const CustomPathMethods ordered_path_methods = {
 static bool
 compares_column(const ZmMatch *match, int column)
 {
-	ListCell *clause;
+	uint32 columns = 0;
 	ListCell *cell;
 
-	foreach(clause, match->clauses)
-	{
-		foreach(cell, ((ZmClause *) lfirst(clause))->program)
-		{
-			ZmInstruction instruction = zm_instruction_decode(lfirst(cell));
-
-			if (instruction.opcode >= ZM_OP_COMPARE &&
-				instruction.column == column)
-				return true;
-		}
-	}
-	return false;
+	foreach(cell, match->clauses)
+		columns |= ((ZmClause *) lfirst(cell))->columns;
+	return (columns >> column & 1) != 0;
 }
 
 /*

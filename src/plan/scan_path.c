@@ -150,6 +150,39 @@ add_join_paths(const ZmMatch *base)
 	}
 }
 
+/* Opening an index is much of the time that planning a partition takes. */
+static bool
+may_be_useful(PlannerInfo *root, const IndexOptInfo *info)
+{
+	const RelOptInfo *rel = info->rel;
+
+	return rel->baserestrictinfo != NIL || info->indpred != NIL ||
+		   rel->joininfo != NIL || rel->ppilist != NIL ||
+		   root->query_pathkeys != NIL;
+}
+
+static void
+add_index_paths(PlannerInfo *root, IndexOptInfo *info)
+{
+	RelOptInfo *rel = info->rel;
+	ZmIndex *index = zm_plan_open(info);
+	ZmMatch *match = zm_match_clauses(root, info, index, rel->baserestrictinfo);
+	bool prunes = match->clauses != NIL || index->partial;
+	List *order = zm_match_order(match);
+
+	if ((prunes || order != NIL) && bms_is_empty(rel->lateral_relids))
+	{
+		ZmSearchCost search = zm_cost_search(match, 1);
+
+		if (prunes && !zm_search_should_yield(match, &search))
+			add_plain_paths(match, &search);
+		if (order != NIL)
+			zm_add_ordered_path(match, order, &search);
+	}
+	add_join_paths(match);
+	zm_plan_close(index);
+}
+
 void
 zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -158,23 +191,7 @@ zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 
 	foreach(cell, indexes)
 	{
-		IndexOptInfo *info = lfirst(cell);
-		ZmIndex *index = zm_plan_open(info);
-		ZmMatch *match =
-			zm_match_clauses(root, info, index, rel->baserestrictinfo);
-		bool prunes = match->clauses != NIL || index->partial;
-		List *order = zm_match_order(match);
-
-		if ((prunes || order != NIL) && bms_is_empty(rel->lateral_relids))
-		{
-			ZmSearchCost search = zm_cost_search(match, 1);
-
-			if (prunes && !zm_search_should_yield(match, &search))
-				add_plain_paths(match, &search);
-			if (order != NIL)
-				zm_add_ordered_path(match, order, &search);
-		}
-		add_join_paths(match);
-		zm_plan_close(index);
+		if (may_be_useful(root, lfirst(cell)))
+			add_index_paths(root, lfirst(cell));
 	}
 }

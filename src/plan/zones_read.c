@@ -10,6 +10,7 @@
 
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
+#include "port/pg_bitutils.h"
 #include "utils/selfuncs.h"
 
 #include "compat.h"
@@ -146,15 +147,38 @@ guess_term(Guess *guess, double *probes)
 static bool
 tests_filter(const ZmMatch *match, const ZmClause *clause)
 {
+	for (int i = 0; i < match->index->ncolumns; i++)
+	{
+		if ((clause->columns >> i & 1) && match->index->columns[i].hash != NULL)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Does the clause test one scattered column, which an ordered index starts with?
+ * Then that index will serve it, and looking would only slow the planner down.
+ */
+static bool
+belongs_to_other_index(const ZmMatch *match, const ZmClause *clause,
+					   double heap_zones)
+{
+	int column;
 	ListCell *cell;
 
-	foreach(cell, clause->program)
+	if (pg_popcount32(clause->columns) != 1)
+		return false;
+	column = pg_rightmost_one_pos32(clause->columns);
+	foreach(cell, match->info->rel->indexlist)
 	{
-		ZmInstruction instruction = zm_instruction_decode(lfirst(cell));
+		const IndexOptInfo *other = lfirst(cell);
 
-		if (instruction.opcode >= ZM_OP_COMPARE &&
-			match->index->columns[instruction.column].hash != NULL)
-			return true;
+		if (other->sortopfamily != NULL && other->indpred == NIL &&
+			other->indexkeys[0] != 0 &&
+			other->indexkeys[0] == match->info->indexkeys[column] &&
+			other->indexcollations[0] == match->info->indexcollations[column])
+			return zm_column_overlap(match, column, heap_zones) >=
+				   Max(heap_zones, 2);
 	}
 	return false;
 }
@@ -299,6 +323,7 @@ estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 		ZmClause *clause = lfirst(cell);
 
 		if (probe && !tests_filter(match, clause) &&
+			!belongs_to_other_index(match, clause, (double) heap_zones) &&
 			zm_reduce_arguments(match, clause->first_argument,
 								clause->end_argument, values))
 			known = list_concat(known, clause->program);

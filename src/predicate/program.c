@@ -38,6 +38,23 @@ zm_instruction_decode(const List *encoded)
 						   .steps = list_copy_tail(encoded, 5)};
 }
 
+/* A bit for each column that the program compares with an argument. */
+uint32
+zm_program_columns(const List *program)
+{
+	uint32 columns = 0;
+	ListCell *cell;
+
+	foreach(cell, program)
+	{
+		ZmInstruction instruction = zm_instruction_decode(lfirst(cell));
+
+		if (instruction.opcode >= ZM_OP_COMPARE)
+			columns |= (uint32) 1 << instruction.column;
+	}
+	return columns;
+}
+
 static ZmInstruction
 next_instruction(Run *run)
 {

@@ -41,6 +41,7 @@ typedef Datum (*ZmArgumentFetcher)(void *arg, int number, bool *isnull);
 
 extern List *zm_instruction_encode(ZmInstruction instruction);
 extern ZmInstruction zm_instruction_decode(const List *encoded);
+extern uint32 zm_program_columns(const List *program);
 extern ZmCond *zm_program_run(const List *program, const ZmColumn *columns,
 							  ZmArgumentFetcher fetch, void *arg);
 

@@ -61,6 +61,8 @@ zm_raw_find(const ZmRawAttribute *attribute, const HeapTupleHeaderData *tuple,
 			uint32 len, const char **data)
 {
 	uint32 offset = tuple->t_hoff + attribute->offset;
+	const char *walked = NULL; /* lets *data stay in a register */
+	ZmRawResult result;
 
 	if (likely(attribute->offset >= 0 && offset + attribute->len <= len &&
 			   zm_raw_is_unshifted(attribute, tuple)))
@@ -78,7 +80,9 @@ zm_raw_find(const ZmRawAttribute *attribute, const HeapTupleHeaderData *tuple,
 			offset + VARSIZE_1B(*data) <= len)
 			return ZM_RAW_FOUND;
 	}
-	return zm_raw_walk(attribute, tuple, len, data);
+	result = zm_raw_walk(attribute, tuple, len, &walked);
+	*data = walked;
+	return result;
 }
 
 #endif /* ZM_RAW_H */

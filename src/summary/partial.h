@@ -76,12 +76,14 @@ zm_sum_bytes(ZmSumType type)
 static inline ZmSum
 zm_sum_load(ZmSumType type, const char *bytes)
 {
-	ZmSum sum = {0};
+	int128 value;
 
-	memcpy(&sum, bytes, offsetof(ZmSum, scale));
-	if (type == ZM_SUM_NUMERIC)
-		sum.scale = (uint8) bytes[offsetof(ZmSum, scale)];
-	return sum;
+	memcpy(&value, bytes, sizeof(value));
+	return (ZmSum){.integer = value,
+				   .flags = (uint8) bytes[offsetof(ZmSum, flags)],
+				   .scale = type == ZM_SUM_NUMERIC
+								? (uint8) bytes[offsetof(ZmSum, scale)]
+								: 0};
 }
 
 /* partial.c */

@@ -90,8 +90,7 @@ merge_in_place(ZmSumType type, ZmTotal *total, const ZmSum *sum)
 		return false;
 
 	zm_sum_merge(type, &merged, sum);
-	if ((merged.flags & ~total->partial.flags & ZM_SUM_OVERFLOWED) &&
-		can_have_excess(type))
+	if (merged.flags & ~total->partial.flags & ZM_SUM_OVERFLOWED)
 		return false;
 	total->partial = merged;
 	return true;
@@ -104,6 +103,8 @@ zm_total_merge(ZmSumType type, ZmTotal *total, const ZmSum *sum,
 {
 	if (sum->flags & ZM_SUM_OVERFLOWED)
 		total->partial = *sum;
+	else if (!can_have_excess(type))
+		zm_sum_merge(type, &total->partial, sum);
 	else if (sum->flags != 0 && !merge_in_place(type, total, sum))
 		add_to_excess(type, total, zm_sum_to_datum(type, sum), context);
 }

@@ -19,6 +19,7 @@ zm_visit_create(const ZmIndex *index, bool copy_entries)
 	int fanout = Max(index->layouts[0].fanout, index->layouts[1].fanout);
 	ZmVisit *visit = palloc(sizeof(ZmVisit) + sizeof(struct ZmHit) * fanout);
 
+	visit->count = 0;
 	visit->matches = (struct ZmHit *) (visit + 1);
 	visit->entries = copy_entries ? palloc(ZM_CONTENTS_SIZE) : NULL;
 	return visit;
@@ -49,6 +50,11 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 	ZmParts all_parts = zm_zone_parts(index);
 	ZmVerdict verdicts[ZM_MAX_FANOUT];
 
+	/* Copying first brings the page into the cache faster than judging would. */
+	if (visit->entries != NULL)
+		memcpy(visit->entries, page->entries,
+			   (Size) count * page->layout->width);
+
 	memset(verdicts, ZM_SOME, count);
 	zm_cond_judge(cond, page->layout, page->entries, count, verdicts);
 
@@ -77,10 +83,6 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 			.parts = parts,
 			.child = inner ? zm_entry_child(entry) : ZM_NO_CHILD};
 	}
-
-	if (visit->entries != NULL && visit->count > 0)
-		memcpy(visit->entries, page->entries,
-			   (Size) count * page->layout->width);
 }
 
 /* Judges the child page of an inner entry, or with no parent the root. */

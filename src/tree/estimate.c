@@ -31,6 +31,7 @@ typedef struct Walk
 	const ZmCond *cond;
 	ZmZone heap_zones;
 	ZmVisit *visits[ZM_MAX_LEVELS];
+	bool sampled;
 	ZmEstimate total;
 } Walk;
 
@@ -92,6 +93,7 @@ walk_page(Walk *walk, const ZmSpan *parent, int depth, int budget,
 		samples = 1; /* nothing is pruned, so one child is like another */
 	else
 		samples = Min(pending, Max(budget, 1));
+	walk->sampled |= samples < pending;
 	for (int i = 0; taken < samples; i++)
 	{
 		ZmSpan span = zm_visit_span(visit, walk->index, i);
@@ -117,10 +119,14 @@ zm_estimate(ZmIndex *index, const ZmCond *cond, ZmZone heap_zones)
 
 	walk.total.zones = Min(walk.total.zones, (double) heap_zones);
 	walk.total.whole_zones = Min(walk.total.whole_zones, walk.total.zones);
+	walk.total.is_empty = walk.total.zones == 0 && !walk.sampled;
 	return walk.total;
 }
 
-/* Finds a zone with rows, for the i'th of nsamples from all over the table. */
+/*
+ * Finds a zone with rows, for the i'th of nsamples from all over the table.  The
+ * visit is a new one, or that of the sample before.
+ */
 bool
 zm_sample_zone(ZmIndex *index, ZmVisit *visit, int i, int nsamples,
 			   ZmZone heap_zones, ZmSpan *span)
@@ -129,15 +135,17 @@ zm_sample_zone(ZmIndex *index, ZmVisit *visit, int i, int nsamples,
 	double jitter = fmod(0.5 + i * 0.6180339887, 1.0);
 	ZmZone zone = (ZmZone) ((i + jitter) * (double) heap_zones / nsamples);
 
-	zm_visit(visit, index, &zm_cond_true, NULL);
+	if (visit->count == 0 || zone - visit->page.first_zone >= index->span[1])
+		zm_visit(visit, index, &zm_cond_true, NULL);
 	while (visit->count > 0)
 	{
-		for (int hit = 0; hit < visit->count; hit++)
-		{
-			*span = zm_visit_span(visit, index, hit);
-			if (zm_span_end(index, span) > zone)
-				break;
-		}
+		int hit = 0;
+
+		while (hit + 1 < visit->count &&
+			   zm_slot_zone(index, visit->page, visit->matches[hit].slot + 1) <=
+				   zone)
+			hit++;
+		*span = zm_visit_span(visit, index, hit);
 		if (span->page.level == 0)
 			return true;
 		zm_visit(visit, index, &zm_cond_true, span);
