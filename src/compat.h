@@ -33,6 +33,7 @@
 #define zm_count_heap_fetches(rel, count) \
 	((rel)->pgstat_info->counts.tuples_fetched += (count))
 #define zm_distinct_group_clause(root) ((root)->processed_groupClause)
+#define zm_file_of(rel) ((rel)->rd_locator)
 #define zm_owns_relation(relid) \
 	object_ownercheck(RelationRelationId, relid, GetUserId())
 #else
@@ -41,6 +42,7 @@
 #define zm_count_heap_fetches(rel, count) \
 	((rel)->pgstat_info->t_counts.t_tuples_fetched += (count))
 #define zm_distinct_group_clause(root) ((root)->parse->groupClause)
+#define zm_file_of(rel) ((rel)->rd_node)
 #define zm_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
 #endif
 

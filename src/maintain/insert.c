@@ -18,7 +18,7 @@
 typedef struct Inserter
 {
 	ZmIndex *index;
-	ZmAddress leaf;		   /* of the last row; block 0 before the first */
+
 	MemoryContext scratch; /* NULL if nothing allocates */
 	ZmBatch row;
 } Inserter;
@@ -33,8 +33,9 @@ get_inserter(Relation rel, IndexInfo *info)
 		return inserter;
 
 	old = MemoryContextSwitchTo(info->ii_Context);
-	inserter = palloc0(sizeof(Inserter));
+	inserter = palloc(sizeof(Inserter));
 	inserter->index = zm_index_open(rel);
+	inserter->scratch = NULL;
 	zm_index_check_writable(inserter->index);
 	zm_registry_enroll(inserter->index);
 	zm_batch_init(&inserter->row, inserter->index->ncolumns, 1);
@@ -84,10 +85,11 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 		zm_batch_append(&inserter->row, &index->columns[i], values[i],
 						isnull[i]);
 
-	if (inserter->leaf.block == ZM_META_BLOCK ||
-		zone - inserter->leaf.first_zone >= index->span[1])
-		inserter->leaf = zm_leaf_for(index, zone, &created);
-	zm_widen(index, inserter->leaf, zone, &inserter->row);
+	if (index->leaf.block == ZM_META_BLOCK ||
+		zone - index->leaf.first_zone >= index->span[1])
+		index->leaf = zm_leaf_for(index, zone, &created);
+	zm_widen(index, &index->leaf, zone, &inserter->row);
+	zm_index_remember(index);
 
 	/*
 	 * Our caller checked already, but a reader that locked the index since may

@@ -208,14 +208,17 @@ zm_index_forget(Relation rel)
 	rel->rd_amcache = NULL;
 }
 
+/* Passes the root and the leaf on to later statements.  Pages never move. */
 void
-zm_index_set_root(ZmIndex *index, BlockNumber root)
+zm_index_remember(const ZmIndex *index)
 {
 	ZmIndex *cached = index->rel->rd_amcache;
 
-	index->root = root;
 	if (cached != NULL)
-		cached->root = root;
+	{
+		cached->root = index->root;
+		cached->leaf = index->leaf;
+	}
 }
 
 /* A field that we cannot maintain would be stale after a write. */

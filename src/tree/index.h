@@ -11,6 +11,15 @@
 
 #include "tree/format.h"
 
+/* Where a tree page is, and what it must say of itself. */
+typedef struct ZmAddress
+{
+	BlockNumber block;
+	int level;
+	ZmZone first_zone;
+	Buffer recent; /* where the page once was, if that is known */
+} ZmAddress;
+
 /* One allocation, so that the relcache can keep a copy of it. */
 typedef struct ZmIndex
 {
@@ -21,6 +30,7 @@ typedef struct ZmIndex
 	bool logged; /* cleared by a build, which logs whole pages at its end */
 	int unknown_kind; /* the id of a kind that we skip, or 0 */
 	BlockNumber root; /* once was the root: it may have a parent by now */
+	ZmAddress leaf;	  /* that was last inserted into; block 0 if none */
 	int nlevels;	  /* the most that the tree can have */
 	ZmZone span[ZM_MAX_LEVELS + 1]; /* zones under one entry, by level */
 	int ncolumns;
@@ -79,7 +89,7 @@ zm_zones_in_blocks(const ZmIndex *index, BlockNumber nblocks)
 /* index.c */
 extern ZmIndex *zm_index_open(Relation rel);
 extern void zm_index_forget(Relation rel);
-extern void zm_index_set_root(ZmIndex *index, BlockNumber root);
+extern void zm_index_remember(const ZmIndex *index);
 extern void zm_index_check_writable(const ZmIndex *index);
 extern const char *zm_column_name(const ZmIndex *index, const ZmColumn *column);
 

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "pgstat.h"
 #include "storage/buf_internals.h"
 #include "storage/lmgr.h"
 #include "storage/smgr.h"
@@ -102,26 +103,44 @@ zm_expect_page(Relation rel, BlockNumber block)
 	return page;
 }
 
+static Buffer
+pin_page(Relation rel, BlockNumber block, Buffer recent)
+{
+	if (recent > InvalidBuffer &&
+		ReadRecentBuffer(zm_file_of(rel), MAIN_FORKNUM, block, recent))
+	{
+		pgstat_count_buffer_read(rel);
+		pgstat_count_buffer_hit(rel);
+		return recent;
+	}
+	if (block > MaxBlockNumber || zm_clamp_to_length(rel, block + 1) <= block)
+		zm_corrupt(rel, block, "The block lies beyond the end of the index.");
+	return ReadBuffer(rel, block);
+}
+
+static Buffer
+lock_checked(Relation rel, Buffer buffer, ZmPageType type, bool exclusive)
+{
+	Page page = BufferGetPage(buffer);
+
+	zm_prefetch(page);
+	zm_prefetch(zm_page_opaque(page));
+	LockBuffer(buffer, exclusive ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE);
+
+	if (((PageHeader) page)->pd_special != ZM_OPAQUE_OFFSET ||
+		zm_page_opaque(page)->page_id != ZM_PAGE_ID ||
+		zm_page_opaque(page)->type != type)
+		zm_corrupt(rel, BufferGetBlockNumber(buffer),
+				   "The page is not of the expected type.");
+	return buffer;
+}
+
 /* Pins and locks a page, which must be of this type. */
 Buffer
 zm_read_page(Relation rel, BlockNumber block, ZmPageType type, bool exclusive)
 {
-	Buffer buffer;
-	Page page;
-
-	if (block > MaxBlockNumber || zm_clamp_to_length(rel, block + 1) <= block)
-		zm_corrupt(rel, block, "The block lies beyond the end of the index.");
-
-	buffer = ReadBuffer(rel, block);
-	page = BufferGetPage(buffer);
-	zm_prefetch(page);
-	zm_prefetch(zm_page_opaque(page));
-	LockBuffer(buffer, exclusive ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE);
-	if (((PageHeader) page)->pd_special != ZM_OPAQUE_OFFSET ||
-		zm_page_opaque(page)->page_id != ZM_PAGE_ID ||
-		zm_page_opaque(page)->type != type)
-		zm_corrupt(rel, block, "The page is not of the expected type.");
-	return buffer;
+	return lock_checked(rel, pin_page(rel, block, InvalidBuffer), type,
+						exclusive);
 }
 
 static void
@@ -135,9 +154,10 @@ name_page(void *arg)
 
 static void
 lock_block(ZmLockedPage *page, const ZmIndex *index, BlockNumber block,
-		   bool exclusive)
+		   Buffer recent, bool exclusive)
 {
-	page->buffer = zm_read_page(index->rel, block, ZM_PAGE_TREE, exclusive);
+	page->buffer = lock_checked(index->rel, pin_page(index->rel, block, recent),
+								ZM_PAGE_TREE, exclusive);
 	page->opaque = zm_page_opaque(BufferGetPage(page->buffer));
 	page->address =
 		(ZmAddress){block, page->opaque->level, page->opaque->first_zone};
@@ -158,7 +178,7 @@ void
 zm_lock_page(ZmLockedPage *page, const ZmIndex *index, ZmAddress address,
 			 bool exclusive)
 {
-	lock_block(page, index, address.block, exclusive);
+	lock_block(page, index, address.block, address.recent, exclusive);
 	if (page->address.level != address.level ||
 		page->address.first_zone != address.first_zone)
 		zm_corrupt(index->rel, address.block,
@@ -190,7 +210,7 @@ zm_parent_address(const ZmIndex *index, const ZmLockedPage *page)
 void
 zm_lock_root(ZmLockedPage *page, ZmIndex *index, bool exclusive)
 {
-	lock_block(page, index, index->root, exclusive);
+	lock_block(page, index, index->root, InvalidBuffer, exclusive);
 	if (page->address.first_zone != 0)
 		zm_corrupt(index->rel, index->root, "The root starts past zone 0.");
 
@@ -200,7 +220,8 @@ zm_lock_root(ZmLockedPage *page, ZmIndex *index, bool exclusive)
 
 		zm_unlock_page(page);
 		zm_lock_page(page, index, parent, exclusive);
-		zm_index_set_root(index, parent.block);
+		index->root = parent.block;
+		zm_index_remember(index);
 	}
 }
 

@@ -9,14 +9,6 @@
 
 #include "tree/index.h"
 
-/* Where a tree page is, and what it must say of itself. */
-typedef struct ZmAddress
-{
-	BlockNumber block;
-	int level;
-	ZmZone first_zone;
-} ZmAddress;
-
 /* A locked tree page.  Errors name it until it is unlocked. */
 typedef struct ZmLockedPage
 {

@@ -14,6 +14,8 @@
 #include "access/rmgr.h"
 #include "access/xloginsert.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "port/pg_bswap.h"
 #include "storage/bufmgr.h"
 
 #include "compat.h"
@@ -54,35 +56,54 @@ page_change(ZmChange *change, Buffer buffer)
 	return page;
 }
 
-static inline bool
-word_differs(const char *a, const char *b, Size at, Size len)
+/* The bits that differ in the word at this offset, its first byte lowest. */
+static inline uint64
+difference(const char *a, const char *b, Size at, Size len)
 {
+	uint64 left = 0;
+	uint64 right = 0;
+
 	if (likely(at + WORD <= len))
-		return memcmp(a + at, b + at, WORD) != 0;
-	return memcmp(a + at, b + at, len - at) != 0;
+	{
+		memcpy(&left, a + at, WORD);
+		memcpy(&right, b + at, WORD);
+	}
+	else if (at < len)
+	{
+		memcpy(&left, a + at, len - at);
+		memcpy(&right, b + at, len - at);
+	}
+	return pg_bswap64(pg_hton64(left ^ right));
 }
 
-/* Notes those words at target, in the buffer's page, that source changes. */
+/* Notes those bytes at target, in the buffer's page, that source changes. */
 void
 zm_change_write(ZmChange *change, Buffer buffer, const void *target,
 				const void *source, Size len)
 {
 	Size base = (const char *) target - (const char *) BufferGetPage(buffer);
+	ZmPageChange *page = NULL;
 
 	for (Size at = 0; at < len; at += WORD)
 	{
-		Size start = at;
-		ZmPageChange *page;
+		uint64 bits = difference(target, source, at, len);
+		uint64 next;
 		Fragment fragment;
+		Size start;
 
-		while (at < len && word_differs(target, source, at, len))
-			at += WORD;
-		if (at == start)
+		if (bits == 0)
 			continue;
+		start = at + pg_rightmost_one_pos64(bits) / BITS_PER_BYTE;
+		for (; (next = difference(target, source, at + WORD, len)) != 0;
+			 at += WORD)
+			bits = next;
 
 		fragment.offset = (uint16) (base + start);
-		fragment.length = (uint16) (Min(at, len) - start);
-		page = page_change(change, buffer);
+		fragment.length =
+			(uint16) (at + pg_leftmost_one_pos64(bits) / BITS_PER_BYTE + 1 -
+					  start);
+		if (page == NULL)
+			page = page_change(change, buffer);
 		Assert(page->delta_len + sizeof(fragment) + fragment.length <=
 			   sizeof(page->delta));
 		memcpy(page->delta + page->delta_len, &fragment, sizeof(fragment));
