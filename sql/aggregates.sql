@@ -86,6 +86,14 @@ SELECT by_node($$SELECT date_trunc('minute', ts), count(*), sum(price) FROM sale
 RESET work_mem;
 RESET enable_sort;
 
+-- Groups that ascend are handed over early, and some of them come back.
+CREATE TEMP TABLE waves (k int, day date, v int);
+INSERT INTO waves SELECT nullif(g / 900 % 50, 45), date '2026-01-01' + g / 900 % 50 * 9, g FROM generate_series(0, 69999) g;
+CREATE INDEX ON waves USING zonemap (k, day, v) WITH (pages_per_zone = 1);
+VACUUM ANALYZE waves;
+SELECT by_node(format('SELECT %s, count(*), sum(v) FROM waves GROUP BY 1', key)) || ': ' || key
+FROM unnest(ARRAY['k', $$date_trunc('month', day)$$, $$date_bin('20 days', day, '2026-01-01'::timestamp)$$]) key;
+
 -- Equal values that look different: min and max give the last, as a scan does.
 CREATE TEMP TABLE alike (n numeric, f float8, i interval, pad char(4) COLLATE "C");
 INSERT INTO alike

@@ -71,6 +71,40 @@ CREATE INDEX unanalyzed_btree ON unanalyzed (scattered);
 CREATE INDEX unanalyzed_ix ON unanalyzed USING zonemap (n, scattered);
 SELECT pg_temp.choice('SELECT * FROM unanalyzed WHERE scattered IN (1, 2, 3)');
 
+-- A scattered column reads every zone, wherever an ordered scan starts in it.
+SELECT planned('SELECT n FROM orders WHERE scattered > 5 ORDER BY scattered, n LIMIT 3') ~ 'Ordered' AS is_ordered;
+SELECT pg_temp.choice('SELECT * FROM unanalyzed WHERE ' || tail)
+FROM unnest(ARRAY['scattered > 5 ORDER BY scattered, n LIMIT 3', 'scattered = 1 OR scattered = 2']) tail;
+
+-- Planning does not look up what a B-tree will serve.  The index has three levels.
+DROP INDEX unanalyzed_ix;
+DO $$ BEGIN
+    EXECUTE format('CREATE INDEX unanalyzed_ix ON unanalyzed USING zonemap (%s scattered) WITH (pages_per_zone = 1)',
+                   repeat('n, ', 12));
+END $$;
+CREATE FUNCTION pg_temp.planning_reads() RETURNS int LANGUAGE plpgsql AS $$
+DECLARE
+    before int8 := pg_stat_get_xact_blocks_fetched('unanalyzed_ix'::regclass);
+BEGIN
+    EXECUTE 'EXPLAIN SELECT * FROM unanalyzed WHERE scattered = 7';
+    RETURN pg_stat_get_xact_blocks_fetched('unanalyzed_ix'::regclass) - before;
+END $$;
+SELECT pg_temp.planning_reads() AS warm_up \gset
+SELECT pg_temp.planning_reads() AS beside \gset
+DROP INDEX unanalyzed_btree;
+SELECT :beside < pg_temp.planning_reads();
+
+-- A partition that the root rules out costs next to nothing, so a lookup starts no workers.
+CREATE TABLE pieces (n int8, id int8) PARTITION BY RANGE (n);
+SELECT format('CREATE TABLE pieces%s PARTITION OF pieces FOR VALUES FROM (%s) TO (%s)', i, 2000 * i, 2000 * i + 2000)
+FROM generate_series(0, 2) i \gexec
+INSERT INTO pieces SELECT g, g FROM generate_series(0, 5999) g;
+CREATE INDEX ON pieces USING zonemap (id);
+ANALYZE pieces;
+SELECT n->>'Relation Name', n->>'Custom Plan Provider', (n->'Total Cost')::float8 < 1 AS is_free
+FROM plan_nodes('SELECT * FROM pieces WHERE id = 2500') n WHERE n ? 'Index Name';
+DROP TABLE pieces;
+
 -- In parallel, each zone is read once.
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;

@@ -109,7 +109,8 @@ zonemap_stats(PG_FUNCTION_ARGS)
 	zm_cursor_start(&cursor, &zm_cond_true);
 	while (zm_cursor_next_zone(&cursor, &span))
 	{
-		bool holds = zm_span_is_sealed(&visibility, &cursor, &span);
+		bool holds = zm_renew_seals(&visibility, &cursor, &span) > 0 &&
+					 zm_entry_state(span.entry) == ZM_SEALED;
 
 		zones++;
 		sealed += holds;

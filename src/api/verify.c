@@ -166,6 +166,26 @@ check_header(const Verifier *verifier, int level)
 }
 
 static void
+check_ranks(Verifier *verifier, int level)
+{
+	const ZmLayout *layout = zm_layout(verifier->index, level);
+	Level *at = &verifier->levels[level];
+
+	for (int i = 0; i < layout->nfields; i++)
+	{
+		ZmStates states =
+			zm_layout_states(layout, i, at->stored, layout->fanout);
+
+		if (states.field->kind->check_ranks == NULL)
+			continue;
+		at->slot = states.field->kind->check_ranks(&states);
+		if (at->slot >= 0)
+			report(verifier, level, states.field->column,
+				   "is ranked out of order");
+	}
+}
+
+static void
 load_page(Verifier *verifier, ZmAddress address)
 {
 	Level *at = &verifier->levels[address.level];
@@ -212,6 +232,7 @@ verify_page(Verifier *verifier, ZmAddress address)
 
 	CHECK_FOR_INTERRUPTS();
 	load_page(verifier, address);
+	check_ranks(verifier, level);
 	if (level == 0)
 	{
 		zm_summarize(verifier->summarizer, address.first_zone);

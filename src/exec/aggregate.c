@@ -96,54 +96,83 @@ entry_answers(const ZmAggregateState *state, const ZmLayout *layout,
 	return true;
 }
 
-/*
- * Until it is renewed, the cursor's copy of the entry is too old to count from.
- * But its bounds hold for all the rows that we see, and so decide the group.
- */
-static bool
-take_summary(ZmAggregateState *state, const ZmSpan *span)
+/* The entry must answer, and its rows are all in the group. */
+static void
+add_entry(ZmAggregateState *state, ZmGroup *group, const ZmSpan *span)
 {
 	const ZmIndex *index = state->search.index;
 	const ZmLayout *layout = zm_layout(index, span->page.level);
-	const char *entry = span->entry;
-	ZmGroup *group;
+	uint64 rows = zm_entry_rows(layout, span->entry);
+	BlockNumber block = zm_zone_start(index, zm_span_first(index, span));
 
-	if (!entry_has_one_group(state, layout, entry) ||
-		!zm_span_is_sealed(&state->visibility, &state->cursor, span) ||
-		!entry_answers(state, layout, entry))
-		return false;
-	if (zm_entry_is_empty(layout, entry))
-		return true;
-	if (zm_entry_rows(layout, entry) > index->span[span->page.level] *
-										   index->pages_per_zone *
-										   MaxHeapTuplesPerPage)
+	if (rows > index->span[span->page.level] * index->pages_per_zone *
+				   MaxHeapTuplesPerPage)
 		zm_summary_damaged("An entry counts more rows than its pages hold.");
-
-	group = zm_groups_find(&state->groups, state->keys);
-	group->rows += (int64) zm_entry_rows(layout, entry);
+	group->rows += (int64) rows;
 	for (int i = 0; i < state->groups.ninputs; i++)
 		zm_accumulate_entry(&state->inputs[i], &group->accumulators[i], layout,
-							entry,
-							zm_zone_start(index, zm_span_first(index, span)),
-							state->groups.context);
-	return true;
+							span->entry, block, state->groups.context);
+}
+
+/*
+ * Takes the entry, and those after it that are in the same group.  Returns how
+ * many that is.
+ *
+ * Until it is renewed, the cursor's copy of an entry is too old to count from.
+ * But its bounds hold for all the rows that we see, and so decide the group.
+ */
+static int
+take_summaries(ZmAggregateState *state, ZmSpan span)
+{
+	const ZmLayout *layout = zm_layout(state->search.index, span.page.level);
+	ZmGroup *group = NULL;
+	int count;
+	int taken;
+
+	if (!entry_has_one_group(state, layout, span.entry))
+		return 0;
+	count = zm_renew_seals(&state->visibility, &state->cursor, &span);
+	for (int i = 0; i < state->groups.nkeys && count > 1; i++)
+		count = zm_group_run(&state->groups.keys[i], layout, span.entry, count);
+
+	for (taken = 0; taken < count;
+		 taken++, span.slot++, span.entry += layout->width)
+	{
+		if (zm_entry_state(span.entry) != ZM_SEALED ||
+			!entry_answers(state, layout, span.entry))
+			break;
+		if (zm_entry_is_empty(layout, span.entry))
+			continue;
+		if (group == NULL)
+			group = zm_groups_find(&state->groups, state->keys);
+		add_entry(state, group, &span);
+	}
+	return taken;
 }
 
 static bool
-try_summary(ZmAggregateState *state, const ZmSpan *span)
+try_summaries(ZmAggregateState *state, ZmSpan span)
 {
+	ZmSearch *search = &state->search;
 	MemoryContext old;
-	bool taken;
+	ZmBlame blame;
+	int taken;
 
-	if (!state->use_seals || span->verdict != ZM_ALL ||
-		zm_entry_state(span->entry) != ZM_SEALED)
+	if (!state->use_seals || span.verdict != ZM_ALL ||
+		zm_entry_state(span.entry) != ZM_SEALED)
 		return false;
-
 	old = MemoryContextSwitchTo(state->scratch);
-	taken = take_summary(state, span);
+	zm_blame_begin(&blame, search->index, span.page.block);
+	taken = take_summaries(state, span);
+	zm_blame_end(&blame);
 	MemoryContextSwitchTo(old);
 	MemoryContextReset(state->scratch);
-	return taken;
+
+	if (taken == 0)
+		return false;
+	zm_search_count_summarized(search, &span, taken);
+	zm_cursor_skip(&state->cursor, taken - 1);
+	return true;
 }
 
 /* Takes summaries until there is a zone to read, or no room for more groups. */
@@ -165,13 +194,13 @@ next_zone(void *arg, ZmBlockRange *range)
 			state->walked = true;
 			break;
 		}
-		if (try_summary(state, &span))
-			zm_search_count(search, &span, &search->counters.summarized);
-		else if (span.page.level > 0)
+		if (try_summaries(state, span))
+			continue;
+		if (span.page.level > 0)
 			zm_cursor_descend(&state->cursor, &span);
 		else
 		{
-			zm_search_count(search, &span, &search->counters.read);
+			zm_search_count_read(search, &span);
 			*range = zm_span_blocks(search->index, &span);
 			return true;
 		}

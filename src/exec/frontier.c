@@ -89,8 +89,10 @@ push_children(ZmFrontier *frontier, const ZmSpan *parent)
 {
 	ZmVisit *visit = frontier->visit;
 	bool ascending = frontier->keys[0].start == ZM_LOWER;
+	ZmBlame blame;
 
 	zm_visit(visit, frontier->index, frontier->cond, parent);
+	zm_blame_begin(&blame, frontier->index, visit->page.block);
 	for (int i = 0; i < visit->count; i++)
 	{
 		ZmSpan span = zm_visit_span(visit, frontier->index,
@@ -98,6 +100,7 @@ push_children(ZmFrontier *frontier, const ZmSpan *parent)
 
 		push(frontier, &span, false);
 	}
+	zm_blame_end(&blame);
 }
 
 /* Any later state of the entry is as good as the one that we queued it by. */

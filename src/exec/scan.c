@@ -45,7 +45,7 @@ next_zone_alone(ZmScanState *state, ZmSpan *span)
 		zm_search_count_rest(search);
 		return false;
 	}
-	zm_search_count(search, span, &search->counters.read);
+	zm_search_count_read(search, span);
 	return true;
 }
 

@@ -156,18 +156,32 @@ zm_search_count_unordered(ZmSearch *search, const ZmSpan *zone)
 	search->counters.unbounded += zm_search_lacks_bounds(search, zone);
 }
 
-/* Counts a span, and as skipped all since the last.  Spans come in order. */
-void
-zm_search_count(ZmSearch *search, const ZmSpan *span, uint64 *counter)
+/*
+ * Returns the zones under some entries, and counts all since the last as skipped.
+ * Entries come in order.
+ */
+static uint64
+pass_entries(ZmSearch *search, const ZmSpan *span, int count)
 {
 	ZmZone first = Min(zm_span_first(search->index, span), search->heap_zones);
-	ZmZone end = Min(zm_span_end(search->index, span), search->heap_zones);
+	ZmZone end = zm_slot_zone(search->index, span->page, span->slot + count);
 
 	search->counters.skipped += first - search->position;
-	*counter += end - first;
-	if (counter == &search->counters.read)
-		search->counters.unbounded += zm_search_lacks_bounds(search, span);
-	search->position = end;
+	search->position = Min(end, search->heap_zones);
+	return search->position - first;
+}
+
+void
+zm_search_count_read(ZmSearch *search, const ZmSpan *zone)
+{
+	search->counters.read += pass_entries(search, zone, 1);
+	search->counters.unbounded += zm_search_lacks_bounds(search, zone);
+}
+
+void
+zm_search_count_summarized(ZmSearch *search, const ZmSpan *span, int count)
+{
+	search->counters.summarized += pass_entries(search, span, count);
 }
 
 void

@@ -53,8 +53,9 @@ extern void zm_search_begin(ZmSearch *search, CustomScanState *node,
 extern Datum zm_search_argument(void *arg, int number, bool *isnull);
 extern bool zm_search_recheck(ZmSearch *search, TupleTableSlot *slot);
 extern void zm_search_start(ZmSearch *search, ZmReader *reader);
-extern void zm_search_count(ZmSearch *search, const ZmSpan *span,
-							uint64 *counter);
+extern void zm_search_count_read(ZmSearch *search, const ZmSpan *zone);
+extern void zm_search_count_summarized(ZmSearch *search, const ZmSpan *span,
+									   int count);
 extern void zm_search_count_unordered(ZmSearch *search, const ZmSpan *zone);
 extern bool zm_search_lacks_bounds(const ZmSearch *search, const ZmSpan *zone);
 extern Oid zm_search_index_oid(const ZmSearch *search);

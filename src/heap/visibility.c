@@ -134,17 +134,15 @@ zm_read_seals(ZmVisibility *visibility, ZmAddress page, int slot, int count,
 }
 
 /*
- * Is the entry that the cursor has just returned exact for the caller's snapshot?
- * Renews the cursor's copy, and with it those that follow with the same verdict.
+ * Does that to the cursor's copy of the entry that it has just returned, and of
+ * the neighbors that it will return next with the same verdict.  Returns how many
+ * are renewed, from that entry on.
  */
-bool
-zm_span_is_sealed(ZmVisibility *visibility, ZmCursor *cursor,
-				  const ZmSpan *span)
+int
+zm_renew_seals(ZmVisibility *visibility, ZmCursor *cursor, const ZmSpan *span)
 {
 	ZmVisit *visit = cursor->visits[cursor->depth];
 
-	if (zm_entry_state(span->entry) != ZM_SEALED)
-		return false;
 	if (span->slot >= visit->renewed)
 	{
 		int last = visit->next - 1;
@@ -160,6 +158,5 @@ zm_span_is_sealed(ZmVisibility *visibility, ZmCursor *cursor,
 						  visit->matches[last].slot + 1 - span->slot,
 						  unconstify(char *, span->entry));
 	}
-	return span->slot < visit->renewed &&
-		   zm_entry_state(span->entry) == ZM_SEALED;
+	return visit->renewed - span->slot;
 }

@@ -24,7 +24,7 @@ extern bool zm_all_visible(ZmVisibility *visibility, ZmAddress page, int slot);
 extern bool zm_seals_usable(const ZmIndex *index, Snapshot snapshot);
 extern int zm_read_seals(ZmVisibility *visibility, ZmAddress page, int slot,
 						 int count, char *entries);
-extern bool zm_span_is_sealed(ZmVisibility *visibility, ZmCursor *cursor,
-							  const ZmSpan *span);
+extern int zm_renew_seals(ZmVisibility *visibility, ZmCursor *cursor,
+						  const ZmSpan *span);
 
 #endif /* ZM_VISIBILITY_H */

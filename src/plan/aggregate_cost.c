@@ -57,12 +57,17 @@ share_in_one_group(const ZmMatch *match, const List *encoded, ZmZone heap_zones)
 	{
 		NullableDatum group;
 		ZmSpan span;
-		bool one =
-			zm_sample_zone(match->index, visit, i, nsamples, heap_zones, &span);
+		ZmBlame blame;
+		bool one = true;
 
+		if (!zm_sample_zone(match->index, visit, i, nsamples, heap_zones,
+							&span))
+			continue;
+		zm_blame_begin(&blame, match->index, span.page.block);
 		for (int k = 0; one && k < list_length(encoded); k++)
 			one = zm_group_of_entry(&keys[k], zm_layout(match->index, 0),
 									span.entry, &group);
+		zm_blame_end(&blame);
 		count += one;
 	}
 	pfree(visit->entries);

@@ -125,3 +125,28 @@ zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
 	return zm_limit_compare(column, &lower, ZM_LOWER, &upper, ZM_UPPER) == 0 &&
 		   zm_limit_to_datum(column, &lower, ZM_LOWER, &group->value);
 }
+
+/*
+ * After zm_group_of_entry() has found a group for the first of these entries, how
+ * many of them are surely in it, before one that is in doubt?
+ */
+int
+zm_group_run(const ZmGroupKey *key, const ZmLayout *layout, const char *entries,
+			 int count)
+{
+	ZmKeyRange range = {{zm_key_of_int(key->bucket.first.values[0]), 0},
+						{zm_key_of_int(key->bucket.last), PG_UINT64_MAX}};
+	ZmCond within = {
+		.type = ZM_COND_TEST,
+		.test = {.column = key->column, .nranges = 1, .keys = &range}};
+	ZmVerdict verdicts[ZM_MAX_FANOUT];
+	int run = 0;
+
+	if (!key->bucket.known)
+		return 1;
+	memset(verdicts, ZM_SOME, count);
+	zm_cond_judge(&within, layout, entries, count, verdicts);
+	while (run < count && verdicts[run] == ZM_ALL)
+		run++;
+	return Max(run, 1);
+}

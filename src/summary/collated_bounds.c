@@ -5,160 +5,13 @@
  * A slot is valid under the version that it names, for every row of the entry.
  * Whoever cannot prove that a slot stays valid empties it.  An entry that has
  * values and no slot that we can use says nothing.
- *
- * Comparisons are dear, so the sealer ranks each page: it flags entries whose
- * first slots are of its version, and ascend.  Any change to an entry takes its
- * flag away, so those that are left still ascend, and a reader can bisect them.
- *
- * The parameters are bound_bytes and the number of slots.
  */
 #include "postgres.h"
 
-#include "summary/pair.h"
+#include "summary/slots.h"
 
 #define DEFAULT_BOUND_BYTES 32
 #define DEFAULT_SLOTS 2
-
-/* On-disk format: a header, then the slots, each padded to four bytes. */
-typedef struct Header
-{
-	uint8 has_values;
-	uint8 ranked;
-	uint16 classes; /* of the characters of whole values */
-} Header;
-
-typedef struct Slot
-{
-	ZmVersionId version;
-	char pair[FLEXIBLE_ARRAY_MEMBER];
-} Slot;
-
-static int
-nslots(const ZmField *field)
-{
-	return field->params[1];
-}
-
-static int
-slot_width(const ZmField *field)
-{
-	return (int) INTALIGN(sizeof(Slot) +
-						  zm_pair_width(field->column, field->params[0]));
-}
-
-static Slot *
-slot_at(const ZmField *field, const char *state, int i)
-{
-	return (Slot *) (state + sizeof(Header) + (Size) i * slot_width(field));
-}
-
-/* With ZM_NO_VERSION, finds a free slot. */
-static Slot *
-find_slot(const ZmField *field, const char *state, ZmVersionId version)
-{
-	for (int i = 0; i < nslots(field); i++)
-	{
-		if (slot_at(field, state, i)->version == version)
-			return slot_at(field, state, i);
-	}
-	return NULL;
-}
-
-/* A bound can outlive its row, so the entry's classes need not include these. */
-static uint32
-classes_of_bounds(const ZmColumn *column, const Slot *slot)
-{
-	uint32 classes = 0;
-
-	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
-	{
-		ZmBound bound = zm_pair_get(column, slot->pair, side);
-		ZmCharacters characters;
-
-		zm_characters_of(bound.data, bound.len, &characters);
-		classes |= characters.classes;
-	}
-	return classes;
-}
-
-/* Does the other version sort strings of these classes as we do? */
-static bool
-sorts_alike(const ZmVersions *versions, ZmVersionId other, uint32 classes)
-{
-	for (int i = 0; i < versions->nothers; i++)
-	{
-		if (versions->others[i].id == other)
-			return zm_sets_cover(versions->others[i].sets, classes);
-	}
-	return false;
-}
-
-static bool
-is_other_version(const ZmVersions *versions, ZmVersionId version)
-{
-	for (int i = 0; i < versions->nothers; i++)
-	{
-		if (versions->others[i].id == version)
-			return true;
-	}
-	return false;
-}
-
-/*
- * Could the running comparator contradict itself on the entry's values?  Then
- * it keeps no slot, which another version might keep after those rows are gone.
- */
-static bool
-is_erratic(const char *state, const ZmVersions *versions)
-{
-	return !versions->collation->transitive ||
-		   (((const Header *) state)->classes &
-			versions->collation->intransitive_classes) != 0;
-}
-
-/* A slot that is valid under the running version, by preference its own. */
-static const Slot *
-usable_slot(const ZmField *field, const char *state, const ZmVersions *versions)
-{
-	uint32 classes = ((const Header *) state)->classes;
-	uint32 erratic = versions->collation->intransitive_classes;
-	const Slot *slot = NULL;
-
-	if (is_erratic(state, versions))
-		return NULL;
-
-	if (versions->running != ZM_NO_VERSION)
-		slot = find_slot(field, state, versions->running);
-	for (int i = 0; slot == NULL && i < nslots(field); i++)
-	{
-		const Slot *other = slot_at(field, state, i);
-
-		if (other->version != ZM_NO_VERSION &&
-			sorts_alike(versions, other->version,
-						classes | classes_of_bounds(field->column, other)))
-			slot = other;
-	}
-
-	if (slot != NULL && erratic != 0 &&
-		(classes_of_bounds(field->column, slot) & erratic) != 0)
-		return NULL;
-	return slot;
-}
-
-ZmBoundsStatus
-zm_collated_status(const ZmField *field, const char *state,
-				   const ZmVersions *versions)
-{
-	const Slot *slot;
-
-	if (!((const Header *) state)->has_values)
-		return ZM_BOUNDS_UNNEEDED;
-	slot = usable_slot(field, state, versions);
-	if (slot == NULL)
-		return ZM_BOUNDS_UNUSABLE;
-	return slot->version == versions->running ? ZM_BOUNDS_CURRENT
-											  : ZM_BOUNDS_REUSED;
-}
 
 static bool
 collated_choose(const ZmColumn *column, const ZmChoice *choice, uint16 *params)
@@ -179,10 +32,11 @@ collated_width(const ZmField *field)
 {
 	if (field->column->order != ZM_ORDER_COLLATED ||
 		field->params[0] < ZM_MIN_BOUND_BYTES ||
-		field->params[0] > ZM_MAX_BOUND_BYTES || nslots(field) < 1 ||
-		nslots(field) > ZM_MAX_VERSION_SLOTS)
+		field->params[0] > ZM_MAX_BOUND_BYTES || zm_nslots(field) < 1 ||
+		zm_nslots(field) > ZM_MAX_VERSION_SLOTS)
 		return -1;
-	return (int) sizeof(Header) + nslots(field) * slot_width(field);
+	return (int) sizeof(ZmSlotsHeader) +
+		   zm_nslots(field) * zm_slot_width(field);
 }
 
 /* Borrowed bounds that serve us now may not after the write, so copy them. */
@@ -190,23 +44,24 @@ static void
 adopt_borrowed(const ZmField *field, char *state)
 {
 	const ZmVersions *versions = field->column->versions;
-	const Slot *borrowed = usable_slot(field, state, versions);
-	Slot *own;
+	const ZmSlot *borrowed = zm_slot_usable(field, state, versions);
+	ZmSlot *own;
 
 	if (borrowed == NULL || borrowed->version == versions->running)
 		return;
-	own = unconstify(Slot *, borrowed);
-	for (int i = 0; i < nslots(field); i++)
+	own = unconstify(ZmSlot *, borrowed);
+	for (int i = 0; i < zm_nslots(field); i++)
 	{
-		if (!is_other_version(versions, slot_at(field, state, i)->version))
-			own = slot_at(field, state, i);
+		if (!zm_version_is_other(versions,
+								 zm_slot_at(field, state, i)->version))
+			own = zm_slot_at(field, state, i);
 	}
-	memmove(own, borrowed, slot_width(field));
+	memmove(own, borrowed, zm_slot_width(field));
 	own->version = versions->running;
 }
 
 static void
-extend_slot(const ZmColumn *column, Slot *slot, const ZmBound *extremes)
+extend_slot(const ZmColumn *column, ZmSlot *slot, const ZmBound *extremes)
 {
 	bool empty = zm_pair_is_empty(slot->pair);
 
@@ -249,7 +104,7 @@ collated_add(const ZmField *field, char *state, const ZmValues *values)
 {
 	const ZmColumn *column = field->column;
 	const ZmVersions *versions = column->versions;
-	Header *header = (Header *) state;
+	ZmSlotsHeader *header = (ZmSlotsHeader *) state;
 	uint32 classes = values->characters.classes;
 	ZmBound extremes[2];
 
@@ -258,7 +113,7 @@ collated_add(const ZmField *field, char *state, const ZmValues *values)
 
 	/* A slot must cover every row, so only the first value can start one. */
 	if (!header->has_values)
-		slot_at(field, state, 0)->version = versions->running;
+		zm_slot_at(field, state, 0)->version = versions->running;
 	else if (versions->running != ZM_NO_VERSION)
 		adopt_borrowed(field, state);
 	header->has_values = true;
@@ -266,19 +121,20 @@ collated_add(const ZmField *field, char *state, const ZmValues *values)
 	header->classes |= classes;
 
 	find_extremes(column, values, extremes);
-	for (int i = 0; i < nslots(field); i++)
+	for (int i = 0; i < zm_nslots(field); i++)
 	{
-		Slot *slot = slot_at(field, state, i);
+		ZmSlot *slot = zm_slot_at(field, state, i);
 
 		if (slot->version == ZM_NO_VERSION)
 			continue;
 		if (slot->version == versions->running
-				? !is_erratic(state, versions)
-				: sorts_alike(versions, slot->version,
-							  classes | classes_of_bounds(column, slot)))
+				? !zm_slots_are_erratic(state, versions)
+				: zm_version_sorts_alike(versions, slot->version,
+										 classes |
+											 zm_slot_classes(column, slot)))
 			extend_slot(column, slot, extremes);
 		else
-			memset(slot, 0, slot_width(field));
+			memset(slot, 0, zm_slot_width(field));
 	}
 }
 
@@ -288,43 +144,43 @@ collated_add(const ZmField *field, char *state, const ZmValues *values)
  */
 static bool
 merge_other(const ZmField *field, const ZmStates *children, const char *old,
-			Slot *merged)
+			ZmSlot *merged)
 {
 	const ZmColumn *column = field->column;
-	const Slot *kept = old ? find_slot(field, old, merged->version) : NULL;
+	const ZmSlot *kept = old ? zm_slot_find(field, old, merged->version) : NULL;
 	uint32 classes = 0;
 
 	for (int i = 0; i < children->count; i++)
 	{
 		const char *child = zm_state_at(children, i);
-		const Slot *slot = find_slot(field, child, merged->version);
+		const ZmSlot *slot = zm_slot_find(field, child, merged->version);
 
-		if (!((const Header *) child)->has_values)
+		if (!((const ZmSlotsHeader *) child)->has_values)
 			continue;
 		if (slot == NULL)
 			return false;
-		classes |= classes_of_bounds(column, slot);
+		classes |= zm_slot_classes(column, slot);
 		zm_pair_merge(column, merged->pair, slot->pair, 0);
 	}
 
-	if (sorts_alike(column->versions, merged->version, classes))
+	if (zm_version_sorts_alike(column->versions, merged->version, classes))
 		return true;
 	if (kept != NULL)
-		memcpy(merged, kept, slot_width(field));
+		memcpy(merged, kept, zm_slot_width(field));
 	return kept != NULL;
 }
 
 static bool
-merge_running(const ZmField *field, const ZmStates *children, Slot *merged)
+merge_running(const ZmField *field, const ZmStates *children, ZmSlot *merged)
 {
 	for (int i = 0; i < children->count; i++)
 	{
 		const char *child = zm_state_at(children, i);
-		const Slot *slot;
+		const ZmSlot *slot;
 
-		if (!((const Header *) child)->has_values)
+		if (!((const ZmSlotsHeader *) child)->has_values)
 			continue;
-		slot = usable_slot(field, child, field->column->versions);
+		slot = zm_slot_usable(field, child, field->column->versions);
 		if (slot == NULL)
 			return false;
 		zm_pair_merge(field->column, merged->pair, slot->pair,
@@ -338,12 +194,13 @@ collated_merge(const ZmField *field, char *state, const ZmStates *children,
 			   const char *old)
 {
 	const ZmVersions *versions = field->column->versions;
-	Header *header = (Header *) state;
+	ZmSlotsHeader *header = (ZmSlotsHeader *) state;
 	int used = 0;
 
 	for (int i = 0; i < children->count; i++)
 	{
-		const Header *child = (const Header *) zm_state_at(children, i);
+		const ZmSlotsHeader *child =
+			(const ZmSlotsHeader *) zm_state_at(children, i);
 
 		header->has_values |= child->has_values;
 		header->classes |= child->classes;
@@ -352,9 +209,9 @@ collated_merge(const ZmField *field, char *state, const ZmStates *children,
 		return;
 
 	/* Ours first, then the others from the newest. */
-	for (int i = versions->nothers; i >= 0 && used < nslots(field); i--)
+	for (int i = versions->nothers; i >= 0 && used < zm_nslots(field); i--)
 	{
-		Slot *slot = slot_at(field, state, used);
+		ZmSlot *slot = zm_slot_at(field, state, used);
 		bool ours = i == versions->nothers;
 
 		slot->version = ours ? versions->running : versions->others[i].id;
@@ -363,80 +220,14 @@ collated_merge(const ZmField *field, char *state, const ZmStates *children,
 				  : merge_other(field, children, old, slot)))
 			used++;
 		else
-			memset(slot, 0, slot_width(field));
+			memset(slot, 0, zm_slot_width(field));
 	}
 
-	if (old != NULL && header->classes == ((const Header *) old)->classes &&
-		memcmp(slot_at(field, state, 0), slot_at(field, old, 0),
-			   slot_width(field)) == 0)
-		header->ranked = ((const Header *) old)->ranked;
-}
-
-static void
-collated_rank(const ZmField *field, char *entries, int stride, int count)
-{
-	const ZmVersions *versions = field->column->versions;
-	const Slot *last = NULL;
-
-	for (int i = 0; i < count; i++)
-	{
-		char *state = entries + (Size) i * stride + field->offset;
-		const Slot *slot = slot_at(field, state, 0);
-		Header *header = (Header *) state;
-
-		header->ranked =
-			zm_collated_status(field, state, versions) == ZM_BOUNDS_CURRENT &&
-			slot->version == versions->running &&
-			(last == NULL ||
-			 zm_pairs_ascend(field->column, last->pair, slot->pair));
-		if (header->ranked)
-			last = slot;
-	}
-}
-
-/* Rules out the ranked entries that lie below the ranges, or above them. */
-static void
-judge_ranked(const ZmStates *states, const ZmTest *test, ZmVerdict *verdicts)
-{
-	int ranked[ZM_MAX_FANOUT];
-	int ends[2];
-	int count = 0;
-
-	for (int i = 0; i < states->count; i++)
-	{
-		const char *state = zm_state_at(states, i);
-
-		if (verdicts[i] == ZM_SOME && ((const Header *) state)->ranked &&
-			slot_at(states->field, state, 0)->version ==
-				test->column->versions->running)
-			ranked[count++] = i;
-	}
-
-	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
-	{
-		int low = side == ZM_LOWER ? 0 : ends[ZM_LOWER];
-		int high = count;
-
-		while (low < high)
-		{
-			int middle = low + (high - low) / 2;
-			const Slot *slot =
-				slot_at(states->field, zm_state_at(states, ranked[middle]), 0);
-
-			if (zm_pair_lies_beyond(slot->pair, test, side) ==
-				(side == ZM_LOWER))
-				low = middle + 1;
-			else
-				high = middle;
-		}
-		ends[side] = low;
-	}
-
-	for (int i = 0; i < count; i++)
-	{
-		if (i < ends[ZM_LOWER] || i >= ends[ZM_UPPER])
-			verdicts[ranked[i]] = ZM_NONE;
-	}
+	if (old != NULL &&
+		header->classes == ((const ZmSlotsHeader *) old)->classes &&
+		memcmp(zm_slot_at(field, state, 0), zm_slot_at(field, old, 0),
+			   zm_slot_width(field)) == 0)
+		header->ranked = ((const ZmSlotsHeader *) old)->ranked;
 }
 
 static void
@@ -444,18 +235,18 @@ collated_judge(const ZmStates *states, const ZmTest *test, ZmVerdict *verdicts)
 {
 	bool below = false;
 
-	judge_ranked(states, test, verdicts);
+	zm_ranks_judge(states, test, verdicts);
 	for (int i = 0; i < states->count; i++)
 	{
 		const char *state = zm_state_at(states, i);
-		const Slot *slot;
+		const ZmSlot *slot;
 
 		if (verdicts[i] != ZM_SOME)
 			continue;
-		if (!((const Header *) state)->has_values)
+		if (!((const ZmSlotsHeader *) state)->has_values)
 			verdicts[i] = ZM_NONE;
-		else if ((slot = usable_slot(states->field, state,
-									 test->column->versions)) != NULL)
+		else if ((slot = zm_slot_usable(states->field, state,
+										test->column->versions)) != NULL)
 			verdicts[i] = zm_pair_judge(slot->pair, test, &below);
 	}
 }
@@ -465,14 +256,14 @@ static void
 cover_unread(const ZmField *field, char *state, const char *old)
 {
 	const ZmVersions *versions = field->column->versions;
-	const Slot *valid = usable_slot(field, old, versions);
-	Header *header = (Header *) state;
-	Slot *own = slot_at(field, state, 0);
+	const ZmSlot *valid = zm_slot_usable(field, old, versions);
+	ZmSlotsHeader *header = (ZmSlotsHeader *) state;
+	ZmSlot *own = zm_slot_at(field, state, 0);
 
 	header->has_values = true;
-	header->classes |= ((const Header *) old)->classes;
+	header->classes |= ((const ZmSlotsHeader *) old)->classes;
 	if (valid == NULL || versions->running == ZM_NO_VERSION)
-		memset(own, 0, slot_width(field));
+		memset(own, 0, zm_slot_width(field));
 	else
 	{
 		own->version = versions->running;
@@ -488,13 +279,13 @@ collated_keep(const ZmField *field, char *state, const char *old, bool unread)
 
 	if (unread)
 		cover_unread(field, state, old);
-	if (!((const Header *) state)->has_values)
+	if (!((const ZmSlotsHeader *) state)->has_values)
 		return;
 
 	for (int i = versions->nothers - 1; i >= 0; i--)
 	{
-		const Slot *other = find_slot(field, old, versions->others[i].id);
-		Slot *slot = find_slot(field, state, ZM_NO_VERSION);
+		const ZmSlot *other = zm_slot_find(field, old, versions->others[i].id);
+		ZmSlot *slot = zm_slot_find(field, state, ZM_NO_VERSION);
 
 		if (other == NULL || slot == NULL)
 			continue;
@@ -509,11 +300,11 @@ collated_limit(const ZmField *field, const char *state, ZmSide side,
 			   ZmLimit *limit)
 {
 	const ZmVersions *versions = field->column->versions;
-	const Slot *slot;
+	const ZmSlot *slot;
 
-	if (!((const Header *) state)->has_values)
+	if (!((const ZmSlotsHeader *) state)->has_values)
 		return false;
-	slot = usable_slot(field, state, versions);
+	slot = zm_slot_usable(field, state, versions);
 	if (slot != NULL)
 	{
 		limit->bound = zm_pair_get(field->column, slot->pair, side);
@@ -528,9 +319,10 @@ collated_is_outdated(const ZmField *field, const char *state)
 {
 	const ZmVersions *versions = field->column->versions;
 
-	return ((const Header *) state)->has_values &&
-		   versions->running != ZM_NO_VERSION && !is_erratic(state, versions) &&
-		   find_slot(field, state, versions->running) == NULL;
+	return ((const ZmSlotsHeader *) state)->has_values &&
+		   versions->running != ZM_NO_VERSION &&
+		   !zm_slots_are_erratic(state, versions) &&
+		   zm_slot_find(field, state, versions->running) == NULL;
 }
 
 static void
@@ -538,19 +330,20 @@ collated_print(const ZmField *field, const char *state, bool sealed,
 			   StringInfo json)
 {
 	const ZmVersions *versions = field->column->versions;
-	const Slot *usable = usable_slot(field, state, versions);
+	const ZmSlot *usable = zm_slot_usable(field, state, versions);
 	const char *separator = "";
 
 	if (usable != NULL)
 		zm_pair_print(field->column, usable->pair, json);
 
 	appendStringInfoString(json, ", \"versions\": [");
-	for (int i = 0; i < nslots(field); i++)
+	for (int i = 0; i < zm_nslots(field); i++)
 	{
-		ZmVersionId version = slot_at(field, state, i)->version;
+		ZmVersionId version = zm_slot_at(field, state, i)->version;
 
-		if (version != ZM_NO_VERSION && (version == versions->running ||
-										 is_other_version(versions, version)))
+		if (version != ZM_NO_VERSION &&
+			(version == versions->running ||
+			 zm_version_is_other(versions, version)))
 		{
 			appendStringInfo(json, "%s%u", separator, version);
 			separator = ", ";
@@ -570,7 +363,8 @@ const ZmKind zm_collated_bounds_kind = {
 	.add = collated_add,
 	.widen = collated_add,
 	.merge = collated_merge,
-	.rank = collated_rank,
+	.rank = zm_ranks_assign,
+	.check_ranks = zm_ranks_check,
 	.judge = collated_judge,
 	.keep = collated_keep,
 	.limit = collated_limit,

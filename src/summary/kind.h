@@ -172,6 +172,9 @@ typedef struct ZmKind
 	 */
 	void (*rank)(const ZmField *field, char *entries, int stride, int count);
 
+	/* The first entry whose rank is wrong, or -1.  Goes with rank. */
+	int (*check_ranks)(const ZmStates *states);
+
 	/* Would a sealed zone gain from being read again?  Optional. */
 	bool (*is_outdated)(const ZmField *field, const char *state);
 
@@ -226,7 +229,7 @@ extern const ZmKind zm_gaps_kind;
 extern const ZmKind zm_bloom_kind;
 extern const ZmKind zm_uuid_versions_kind;
 
-/* collated_bounds.c */
+/* slots.c */
 extern ZmBoundsStatus zm_collated_status(const ZmField *field,
 										 const char *state,
 										 const ZmVersions *versions);

@@ -34,7 +34,7 @@ typedef struct ZmVisit
 		BlockNumber child;
 	} * matches;
 	char *entries; /* a copy of them all, or NULL */
-	int renewed;   /* for zm_span_is_sealed(): the slot after its last copy */
+	int renewed;   /* for zm_renew_seals(): the slot after its last copy */
 } ZmVisit;
 
 typedef struct ZmCursor
@@ -57,6 +57,13 @@ static inline ZmZone
 zm_span_end(const ZmIndex *index, const ZmSpan *span)
 {
 	return zm_slot_zone(index, span->page, span->slot + 1);
+}
+
+/* Passes over more entries of the page of the one just returned. */
+static inline void
+zm_cursor_skip(ZmCursor *cursor, int count)
+{
+	cursor->visits[cursor->depth]->next += count;
 }
 
 extern ZmVisit *zm_visit_create(const ZmIndex *index, bool copy_entries);

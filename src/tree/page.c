@@ -25,6 +25,31 @@ zm_corrupt(Relation rel, BlockNumber block, const char *detail)
 			 errdetail_internal("%s", detail), errhint("Please REINDEX it.")));
 }
 
+static void
+name_page(void *arg)
+{
+	const ZmBlame *blame = arg;
+
+	if (geterrcode() == ERRCODE_INDEX_CORRUPTED)
+		errcontext("block %u of zonemap index \"%s\"", blame->block,
+				   RelationGetRelationName(blame->rel));
+}
+
+void
+zm_blame_begin(ZmBlame *blame, const ZmIndex *index, BlockNumber block)
+{
+	*blame =
+		(ZmBlame){index->rel, block, {error_context_stack, name_page, blame}};
+	error_context_stack = &blame->context;
+}
+
+void
+zm_blame_end(ZmBlame *blame)
+{
+	Assert(error_context_stack == &blame->context);
+	error_context_stack = blame->context.previous;
+}
+
 /*
  * The lesser of end and the relation's length, mostly without a system call.
  *
@@ -144,15 +169,6 @@ zm_read_page(Relation rel, BlockNumber block, ZmPageType type, bool exclusive)
 }
 
 static void
-name_page(void *arg)
-{
-	const ZmLockedPage *page = arg;
-
-	errcontext("block %u of zonemap index \"%s\"", page->address.block,
-			   RelationGetRelationName(page->rel));
-}
-
-static void
 lock_block(ZmLockedPage *page, const ZmIndex *index, BlockNumber block,
 		   Buffer recent, bool exclusive)
 {
@@ -163,15 +179,11 @@ lock_block(ZmLockedPage *page, const ZmIndex *index, BlockNumber block,
 		(ZmAddress){block, page->opaque->level, page->opaque->first_zone};
 	page->layout = zm_layout(index, page->address.level);
 	page->entries = zm_page_entry(BufferGetPage(page->buffer), page->layout, 0);
-	page->rel = index->rel;
 
 	if (page->address.level >= index->nlevels)
 		zm_corrupt(index->rel, block, "The page's level is out of range.");
 
-	page->context.callback = name_page;
-	page->context.arg = page;
-	page->context.previous = error_context_stack;
-	error_context_stack = &page->context;
+	zm_blame_begin(&page->blame, index, block);
 }
 
 void
@@ -188,8 +200,7 @@ zm_lock_page(ZmLockedPage *page, const ZmIndex *index, ZmAddress address,
 void
 zm_unlock_page(ZmLockedPage *page)
 {
-	Assert(error_context_stack == &page->context);
-	error_context_stack = page->context.previous;
+	zm_blame_end(&page->blame);
 	UnlockReleaseBuffer(page->buffer);
 }
 

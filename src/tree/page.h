@@ -9,7 +9,15 @@
 
 #include "tree/index.h"
 
-/* A locked tree page.  Errors name it until it is unlocked. */
+/* While this is in force, errors that report damage name the page. */
+typedef struct ZmBlame
+{
+	Relation rel;
+	BlockNumber block;
+	ErrorContextCallback context;
+} ZmBlame;
+
+/* A locked tree page, which takes the blame until it is unlocked. */
 typedef struct ZmLockedPage
 {
 	ZmAddress address;
@@ -17,8 +25,7 @@ typedef struct ZmLockedPage
 	const ZmLayout *layout;
 	ZmPageOpaque *opaque;
 	char *entries;
-	Relation rel;
-	ErrorContextCallback context;
+	ZmBlame blame;
 } ZmLockedPage;
 
 static inline char *
@@ -48,6 +55,9 @@ zm_child_address(const ZmIndex *index, ZmAddress page, int slot,
 
 extern void zm_corrupt(Relation rel, BlockNumber block,
 					   const char *detail) pg_attribute_cold;
+extern void zm_blame_begin(ZmBlame *blame, const ZmIndex *index,
+						   BlockNumber block);
+extern void zm_blame_end(ZmBlame *blame);
 extern BlockNumber zm_clamp_to_length(Relation rel, BlockNumber end);
 extern void zm_page_init(Page page, ZmPageType type, Size used);
 extern void zm_tree_page_init(Page page, ZmPageOpaque opaque);

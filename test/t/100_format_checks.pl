@@ -10,7 +10,7 @@ use ZonemapTest qw(agrees edit_file index_sql relation_file sql start_node);
 
 my $node = start_node('format');
 my @tables = qw(magic version kind leaf_bound inner_bound leaf_count inner_count
-  absurd_count);
+  absurd_count rank);
 
 sql($node, 'CREATE EXTENSION zonemap_test');
 for my $table (@tables)
@@ -28,6 +28,9 @@ my (%bounds, %count);
   sql($node, "SELECT * FROM field_offsets('kind_map', 0)");
 @count{qw(kind leaf inner)} = split /\|/,
   sql($node, "SELECT * FROM field_offsets('kind_map', -1)");
+my (undef, $tag_bounds) = split /\|/,
+  sql($node, "SELECT * FROM field_offsets('kind_map', 5)");
+my $has_ranks = sql($node, "SELECT count(*) FROM zonemap_collations('rank_map')");
 my %block = (
 	leaf => 1,
 	inner => sql(
@@ -49,7 +52,11 @@ sub add_at
 	return;
 }
 
+# This takes the first entry's rank away.
+sql($node, q{ALTER TABLE rank SET (fillfactor = 100); UPDATE rank SET tag = 'z', pad = '' WHERE n = 1});
+
 $node->stop;
+add_at('rank', 8192 + $tag_bounds + 1, 'C', 1) if $has_ranks;
 add_at('magic', 24, 'L', 1);
 add_at('version', 28, 'L', 1000);
 add_at('kind', $bounds{kind}, 'S', 1000);
@@ -107,8 +114,13 @@ for my $level (qw(leaf inner))
 fails(
 	'SET enable_seqscan = off; SELECT count(*) FROM absurd_count WHERE n < 100',
 	'XX002',
-	qr/zonemap index contains a damaged summary/,
+	qr/zonemap index contains a damaged summary(?=.*block 1 of zonemap index "absurd_count_map")/s,
 	'a query refuses more rows than a zone can hold');
+
+fails(
+	"SELECT zonemap_verify('rank_map')", 'XX002',
+	qr/zonemap index "rank_map" is corrupted at block 1, column "tag"\n.*out of order/,
+	'a wrong rank') if $has_ranks;
 
 agrees($node, 'kind', 'an unknown kind is passed over');
 like(

@@ -9,7 +9,7 @@ CREATE ACCESS METHOD lookalike TYPE TABLE HANDLER lookalike_handler;
 CREATE FUNCTION limit_file_size(bytes bigint) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE C;
 
--- Byte offsets of a column's key bounds, or for column -1 of the row count: of
+-- Byte offsets of a column's bounds, or for column -1 of the row count: of
 -- the kind id in the metapage, and of the first entry's field in a leaf and above.
 CREATE FUNCTION field_offsets(index regclass, column_number int,
                               OUT kind int, OUT leaf int, OUT "inner" int)

@@ -65,7 +65,7 @@ field_offsets(PG_FUNCTION_ARGS)
 	Page page = copy_page(PG_GETARG_OID(0), ZM_META_BLOCK);
 	const ZmMeta *meta = zm_page_meta(page);
 	int column = PG_GETARG_INT32(1);
-	int kind = column < 0 ? ZM_KIND_ROWS : ZM_KIND_KEY_BOUNDS;
+
 	TupleDesc desc;
 
 	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE)
@@ -81,7 +81,7 @@ field_offsets(PG_FUNCTION_ARGS)
 		};
 		bool nulls[lengthof(values)] = {0};
 
-		if (field->column == column && field->kind == kind)
+		if (field->column == column && field->kind != ZM_KIND_NULLS)
 			return HeapTupleGetDatum(heap_form_tuple(desc, values, nulls));
 	}
 	elog(ERROR, "column %d has no such field", column);
