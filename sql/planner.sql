@@ -52,7 +52,7 @@ SELECT true;
 
 -- A B-tree keeps what it does better, and a column that does not prune is left alone.
 CREATE FUNCTION pg_temp.choice(query text) RETURNS text LANGUAGE sql AS $$
-    SELECT string_agg(coalesce(n->>'Index Name', 'no index'), ', ') || ': ' || query
+    SELECT string_agg(DISTINCT coalesce(n->>'Index Name', 'no index'), ', ') || ': ' || query
     FROM plan_nodes(query) n WHERE n ? 'Index Name' OR n->>'Node Type' = 'Seq Scan'
 $$;
 BEGIN;

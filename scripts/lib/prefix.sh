@@ -72,8 +72,27 @@ server_requirements() {
 	local major
 	major=$(debian_version_of "$1")
 	[[ -z $major ]] || printf '%s\n' "postgresql-$major:/usr/lib/postgresql/$major/bin/postgres" \
-		"postgresql-server-dev-$major:/usr/include/postgresql/$major/server/postgres.h" \
 		libicu-dev:/usr/include/unicode/ucol.h
+}
+
+# unpack_debian_server MAJOR ROOT: installing the development files could upgrade
+# a server that is in use, and restart it. So unpack a matching set of packages.
+unpack_debian_server() {
+	local package
+	[[ ! -d $2 ]] || return 0
+	say "unpacking Debian's PostgreSQL $1 and its development files in $2"
+	! can_install || update_package_lists
+	rm -rf "$2.partial"
+	mkdir "$2.partial"
+	(cd "$2.partial" && apt-get -qq download postgresql{,-client,-server-dev}-"$1" libpq5 libpq-dev) \
+		2>"$cache/apt.log" || {
+		tail -n 20 "$cache/apt.log" >&2
+		return 1
+	}
+	for package in "$2.partial"/*.deb; do
+		dpkg --extract "$package" "$2.partial" && rm "$package" || return
+	done
+	mv "$2.partial" "$2"
 }
 
 # need_server_and SERVER REQUIREMENT...: in one go, so that someone who cannot
@@ -93,6 +112,12 @@ locate_server() {
 	major=$(debian_version_of "$server")
 	if [[ -n $major ]]; then
 		server=/usr/lib/postgresql/$major/bin/pg_config
+		if [[ ! -f /usr/include/postgresql/$major/server/postgres.h ]]; then
+			exclusively apt unpack_debian_server "$major" "$cache/debian-$major" ||
+				die "could not download Debian's packages" \
+					"As root, run: apt-get update; or: apt-get install postgresql-server-dev-$major"
+			server=$cache/debian-$major$server
+		fi
 	elif [[ $server == system ]]; then
 		server=$(command -v pg_config) || die "found no PostgreSQL $oldest_major or later" \
 			"Install a server with its development files and ICU's, and put its pg_config" \

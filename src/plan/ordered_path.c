@@ -14,6 +14,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "partitioning/partbounds.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -22,6 +23,9 @@
 
 /* Of queueing a row and fetching it again, in units of cpu_operator_cost. */
 #define ROW_ORDERING_COST 6.0
+
+/* In the same units: more than the descent of any B-tree. */
+#define LEAST_STARTUP_COST 300.0
 
 /* With this many zones open at once, rows come from all over the heap. */
 #define SCATTERING_ZONES 64.0
@@ -149,6 +153,24 @@ zones_before_first_row(const ZmMatch *match, const ZmSearchCost *search,
 	return Min(overlap, 2 * wanted * Max(rows_read / rel->rows, 1));
 }
 
+/* Of a partition and its siblings, how many will be read one after another? */
+static int
+partitions_in_sequence(const ZmMatch *match, int column)
+{
+	PlannerInfo *root = match->root;
+	const AppendRelInfo *link = root->append_rel_array ? root->append_rel_array[match->info->rel->relid] : NULL;
+	RelOptInfo *parent = link ? find_base_rel(root, (int) link->parent_relid) : NULL;
+	const Var *key;
+
+	if (parent == NULL || !IS_PARTITIONED_REL(parent) ||
+		!partitions_are_ordered(parent->boundinfo, parent->live_parts))
+		return 1;
+	key = linitial(parent->partexprs[0]);
+	if (!IsA(key, Var) || !equal(list_nth(link->translated_vars, key->varattno - 1), column_expr(match, column)))
+		return 1;
+	return Max(bms_num_members(parent->live_parts), 1);
+}
+
 void
 zm_add_ordered_path(const ZmMatch *match, List *keys,
 					const ZmSearchCost *search)
@@ -188,5 +210,9 @@ zm_add_ordered_path(const ZmMatch *match, List *keys,
 	/* The first page is a seek, however long the run that it starts. */
 	path->startup_cost =
 		Min(path->startup_cost + random_page_cost, path->total_cost);
-	add_path(rel, path);
+
+/* An ordered Append starts one partition, but core charges it for them all. */
+path->startup_cost = Max(path->startup_cost / partitions_in_sequence(match, column),
+Min(path->startup_cost, LEAST_STARTUP_COST * cpu_operator_cost));
+add_path(rel, path);
 }
