@@ -94,6 +94,15 @@ VACUUM ANALYZE waves;
 SELECT by_node(format('SELECT %s, count(*), sum(v) FROM waves GROUP BY 1', key)) || ': ' || key
 FROM unnest(ARRAY['k', $$date_trunc('month', day)$$, $$date_bin('20 days', day, '2026-01-01'::timestamp)$$]) key;
 
+-- No zone lies in one day, and yet the planner learns that the days are few.
+CREATE TEMP TABLE strays (ts timestamp);
+INSERT INTO strays SELECT timestamp '2026-01-01' + (g + (g % 50 = 0)::int * 30000) * interval '10 s' FROM generate_series(1, 30000) g;
+CREATE INDEX ON strays USING zonemap (ts);
+VACUUM ANALYZE strays;
+SELECT planned(query), n->'Plan Rows'
+FROM (VALUES ($$SELECT date_trunc('day', ts), count(*) FROM strays GROUP BY 1$$)) q(query), plan_nodes(query) n
+WHERE n ? 'Index Name';
+
 -- Equal values that look different: min and max give the last, as a scan does.
 CREATE TEMP TABLE alike (n numeric, f float8, i interval, pad char(4) COLLATE "C");
 INSERT INTO alike

@@ -39,20 +39,44 @@ constant_keys(const ZmMatch *match, const List *encoded)
 	return keys;
 }
 
-/* The share of zones that lie in one group, which is never quite all. */
-static double
-share_in_one_group(const ZmMatch *match, const List *encoded, ZmZone heap_zones)
+/* What some zones from all over the table say of the groups. */
+typedef struct Sample
 {
-	ZmGroupKey *keys =
-		zm_may_probe(match) ? constant_keys(match, encoded) : NULL;
+	double
+		share; /* of the zones that lie in one group, which is never quite all */
+	int64 least; /* of the first key's times, if it is mapped */
+	int64 greatest;
+} Sample;
+
+static void
+note_times(Sample *sample, const ZmColumn *column, const ZmLayout *layout,
+		   const char *entry)
+{
+	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+	{
+		ZmLimit limit;
+		int64 time;
+
+		if (!zm_entry_limit(layout, entry, column, side, &limit) ||
+			!zm_limit_is_answer(column, &limit))
+			return;
+		time = zm_key_to_int(limit.key.high);
+		if (zm_time_is_ordinary(column->input_type, time))
+		{
+			sample->least = Min(sample->least, time);
+			sample->greatest = Max(sample->greatest, time);
+		}
+	}
+}
+
+static Sample
+sample_zones(ZmIndex *index, ZmGroupKey *keys, int nkeys, ZmZone heap_zones)
+{
+	const ZmLayout *layout = zm_layout(index, 0);
 	int nsamples = (int) Min(heap_zones, GROUPING_SAMPLES);
-	ZmVisit *visit;
-	int count = 0;
+	ZmVisit *visit = zm_visit_create(index, true);
+	Sample sample = {0, PG_INT64_MAX, PG_INT64_MIN};
 
-	if (keys == NULL)
-		return 0.5;
-
-	visit = zm_visit_create(match->index, true);
 	for (int i = 0; i < nsamples; i++)
 	{
 		NullableDatum group;
@@ -60,18 +84,58 @@ share_in_one_group(const ZmMatch *match, const List *encoded, ZmZone heap_zones)
 		ZmBlame blame;
 		bool one = true;
 
-		if (!zm_sample_zone(match->index, visit, i, nsamples, heap_zones,
-							&span))
+		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &span))
 			continue;
-		zm_blame_begin(&blame, match->index, span.page.block);
-		for (int k = 0; one && k < list_length(encoded); k++)
-			one = zm_group_of_entry(&keys[k], zm_layout(match->index, 0),
-									span.entry, &group);
+		zm_blame_begin(&blame, index, span.page.block);
+		for (int k = 0; one && k < nkeys; k++)
+			one = zm_group_of_entry(&keys[k], layout, span.entry, &group);
+		if (keys->bucket.mapping != NULL)
+			note_times(&sample, keys->column, layout, span.entry);
 		zm_blame_end(&blame);
-		count += one;
+		sample.share += one / (nsamples + 0.5);
 	}
 	pfree(visit->entries);
-	return count / (nsamples + 0.5);
+	return sample;
+}
+
+/*
+ * Stray rows keep every zone from lying in one group, but the groups may still be
+ * few.  Shortens a step until one of two neighboring ones fits in a bucket.
+ */
+static double
+count_buckets(ZmBucket *bucket, const Sample *sample, double most)
+{
+	int64 span = sample->greatest - sample->least;
+	int64 middle = sample->least + span / 2;
+	int64 result;
+
+	for (int64 count = 4; (double) count < most && count <= span; count *= 4)
+	{
+		if (zm_bucket_of(bucket, middle - span / count, middle, &result) ||
+			zm_bucket_of(bucket, middle, middle + span / count, &result))
+			return (double) count;
+	}
+	return most;
+}
+
+/* Lowers the planner's number of groups, and returns the share of zones in one. */
+static double
+estimate_groups(const ZmMatch *match, const List *encoded,
+				const ZmSearchCost *search, double *ngroups)
+{
+	ZmGroupKey *keys =
+		zm_may_probe(match) ? constant_keys(match, encoded) : NULL;
+	Sample sample = {.share = 0.5};
+
+	if (keys != NULL)
+		sample = sample_zones(match->index, keys, list_length(encoded),
+							  (ZmZone) search->heap_zones);
+	if (sample.share > 0)
+		*ngroups =
+			Min(*ngroups, search->estimate.zones * (1 - sample.share) + 1);
+	else if (list_length(encoded) == 1 && sample.least < sample.greatest)
+		*ngroups = count_buckets(&keys->bucket, &sample, *ngroups);
+	return sample.share;
 }
 
 /* Sets the path's rows and costs.  ngroups is the planner's own estimate. */
@@ -96,18 +160,12 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	if (aggregation->may_be_inexact)
 		summarized /= 2;
 
-	path->rows = 1;
 	if (aggregation->keys != NIL)
-	{
-		double share = summarized >= MIN_ZONES_TO_SAMPLE
-						   ? share_in_one_group(match, aggregation->keys,
-												(ZmZone) search->heap_zones)
-						   : 0;
-
-		summarized *= share;
-		path->rows = clamp_row_est(
-			share > 0 ? Min(ngroups, zones * (1 - share) + 1) : ngroups);
-	}
+		summarized *=
+			summarized >= MIN_ZONES_TO_SAMPLE
+				? estimate_groups(match, aggregation->keys, search, &ngroups)
+				: 0;
+	path->rows = clamp_row_est(ngroups);
 
 	read_share = 1 - summarized / zones;
 	cost_qual_eval(&residual, match->residual, match->root);

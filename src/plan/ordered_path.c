@@ -158,15 +158,20 @@ static int
 partitions_in_sequence(const ZmMatch *match, int column)
 {
 	PlannerInfo *root = match->root;
-	const AppendRelInfo *link = root->append_rel_array ? root->append_rel_array[match->info->rel->relid] : NULL;
-	RelOptInfo *parent = link ? find_base_rel(root, (int) link->parent_relid) : NULL;
+	const AppendRelInfo *link =
+		root->append_rel_array ? root->append_rel_array[match->info->rel->relid]
+							   : NULL;
+	RelOptInfo *parent =
+		link ? find_base_rel(root, (int) link->parent_relid) : NULL;
 	const Var *key;
 
 	if (parent == NULL || !IS_PARTITIONED_REL(parent) ||
 		!partitions_are_ordered(parent->boundinfo, parent->live_parts))
 		return 1;
 	key = linitial(parent->partexprs[0]);
-	if (!IsA(key, Var) || !equal(list_nth(link->translated_vars, key->varattno - 1), column_expr(match, column)))
+	if (!IsA(key, Var) ||
+		!equal(list_nth(link->translated_vars, key->varattno - 1),
+			   column_expr(match, column)))
 		return 1;
 	return Max(bms_num_members(parent->live_parts), 1);
 }
@@ -211,8 +216,9 @@ zm_add_ordered_path(const ZmMatch *match, List *keys,
 	path->startup_cost =
 		Min(path->startup_cost + random_page_cost, path->total_cost);
 
-/* An ordered Append starts one partition, but core charges it for them all. */
-path->startup_cost = Max(path->startup_cost / partitions_in_sequence(match, column),
-Min(path->startup_cost, LEAST_STARTUP_COST * cpu_operator_cost));
-add_path(rel, path);
+	/* An ordered Append starts one partition, but core charges it for them all. */
+	path->startup_cost =
+		Max(path->startup_cost / partitions_in_sequence(match, column),
+			Min(path->startup_cost, LEAST_STARTUP_COST * cpu_operator_cost));
+	add_path(rel, path);
 }
