@@ -76,6 +76,17 @@ SELECT planned('SELECT n FROM orders WHERE scattered > 5 ORDER BY scattered, n L
 SELECT pg_temp.choice('SELECT * FROM unanalyzed WHERE ' || tail)
 FROM unnest(ARRAY['scattered > 5 ORDER BY scattered, n LIMIT 3', 'scattered = 1 OR scattered = 2']) tail;
 
+-- Beside a B-tree, a prepared range settles on a generic plan, as it would without us,
+-- and small groups stream from the B-tree.
+VACUUM unanalyzed;
+BEGIN;
+CREATE INDEX ON unanalyzed (n);
+SELECT pg_temp.choice('SELECT n, count(*) FROM unanalyzed WHERE n BETWEEN 100 AND 300 GROUP BY n');
+PREPARE narrow(int) AS SELECT count(scattered) FROM unanalyzed WHERE n BETWEEN $1 AND $1 + 3;
+DO $$ BEGIN FOR i IN 1 .. 8 LOOP EXECUTE 'EXECUTE narrow(100)'; END LOOP; END $$;
+SELECT generic_plans FROM pg_prepared_statements WHERE name = 'narrow';
+ROLLBACK;
+
 -- Planning does not look up what a B-tree will serve.  The index has three levels.
 DROP INDEX unanalyzed_ix;
 DO $$ BEGIN
@@ -94,15 +105,17 @@ SELECT pg_temp.planning_reads() AS beside \gset
 DROP INDEX unanalyzed_btree;
 SELECT :beside < pg_temp.planning_reads();
 
--- A partition that the root rules out costs next to nothing, so a lookup starts no workers.
+-- Workers do not share the few pages that a lookup reads in a partition.
 CREATE TABLE pieces (n int8, id int8) PARTITION BY RANGE (n);
 SELECT format('CREATE TABLE pieces%s PARTITION OF pieces FOR VALUES FROM (%s) TO (%s)', i, 2000 * i, 2000 * i + 2000)
 FROM generate_series(0, 2) i \gexec
 INSERT INTO pieces SELECT g, g FROM generate_series(0, 5999) g;
 CREATE INDEX ON pieces USING zonemap (id);
 ANALYZE pieces;
-SELECT n->>'Relation Name', n->>'Custom Plan Provider', (n->'Total Cost')::float8 < 1 AS is_free
+SET parallel_setup_cost = 0;
+SELECT count(*), bool_or((n->'Parallel Aware')::bool)
 FROM plan_nodes('SELECT * FROM pieces WHERE id = 2500') n WHERE n ? 'Index Name';
+RESET parallel_setup_cost;
 DROP TABLE pieces;
 
 -- In parallel, each zone is read once.

@@ -81,7 +81,7 @@ works() {
 			[[ -z ${3-} ]] || echo "    after   $3"
 			echo "    query   $query"
 			echo '    params  SELECT pick(1, :rows) FROM generate_series(1, :count)'
-			printf '    repeat  60\n    rounds  7\n    target  1.2 dropped\n'
+			printf '    repeat  20\n    rounds  25\n    target  1.2 dropped\n'
 		done < <(shapes | sed "s/\\bT\\b/$1/g; s/\\bK\\b/$key/g")
 	done
 }

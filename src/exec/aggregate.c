@@ -36,13 +36,15 @@ typedef struct ZmAggregateState
 
 	bool use_seals;
 	bool started;
-	bool walked;   /* the cursor is at its end */
-	bool finished; /* and the last zone has been read */
+	bool walked;			  /* the cursor is at its end */
+	bool finished;			  /* and the last zone has been read */
+	BlockNumber last_summary; /* where the latest one taken starts */
 	ZmGroups groups;
 	ZmGroup *to_emit;
 
 	ZmPageColumn **key_values;
 	NullableDatum *keys; /* of the row or entry at hand */
+	int *key_ends;		 /* the gathered row at which each may change */
 	ZmInput inputs[INDEX_MAX_KEYS];
 	ZmPageColumn *input_values[INDEX_MAX_KEYS];
 	int noutputs;
@@ -103,15 +105,16 @@ add_entry(ZmAggregateState *state, ZmGroup *group, const ZmSpan *span)
 	const ZmIndex *index = state->search.index;
 	const ZmLayout *layout = zm_layout(index, span->page.level);
 	uint64 rows = zm_entry_rows(layout, span->entry);
-	BlockNumber block = zm_zone_start(index, zm_span_first(index, span));
 
 	if (rows > index->span[span->page.level] * index->pages_per_zone *
 				   MaxHeapTuplesPerPage)
 		zm_summary_damaged("An entry counts more rows than its pages hold.");
+	state->last_summary = zm_zone_start(index, zm_span_first(index, span));
 	group->rows += (int64) rows;
 	for (int i = 0; i < state->groups.ninputs; i++)
 		zm_accumulate_entry(&state->inputs[i], &group->accumulators[i], layout,
-							span->entry, block, state->groups.context);
+							span->entry, state->last_summary,
+							state->groups.context);
 }
 
 /*
@@ -183,9 +186,6 @@ next_zone(void *arg, ZmBlockRange *range)
 	ZmSearch *search = &state->search;
 	ZmSpan span;
 
-	/* When we are asked ahead of the reads, summaries overtake rows. */
-	state->groups.unordered |= state->reader.stream.cold;
-
 	while (!zm_groups_are_full(&state->groups))
 	{
 		if (!zm_cursor_next(&state->cursor, &span))
@@ -220,9 +220,16 @@ add_rows(ZmAggregateState *state)
 
 		count = state->rows.count - start;
 		for (int i = 0; i < state->groups.nkeys; i++)
-			count = zm_group_of_values(
-				&state->groups.keys[i], state->key_values[i]->values + start,
-				state->key_values[i]->nulls + start, count, &state->keys[i]);
+		{
+			if (start == 0 || state->key_ends[i] == start)
+				state->key_ends[i] =
+					start + zm_group_of_values(
+								&state->groups.keys[i],
+								state->key_values[i]->values + start,
+								state->key_values[i]->nulls + start,
+								state->rows.count - start, &state->keys[i]);
+			count = Min(count, state->key_ends[i] - start);
+		}
 		group = zm_groups_find(&state->groups, state->keys);
 		group->rows += count;
 		for (int i = 0; i < state->groups.ninputs; i++)
@@ -233,12 +240,24 @@ add_rows(ZmAggregateState *state)
 	}
 }
 
+/*
+ * With read-ahead, summaries are taken before the rows of earlier pages.  Those
+ * rows must go out with them: of equal values, min() and max() give the last.
+ */
+static bool
+rows_lag_behind(const ZmAggregateState *state)
+{
+	return BufferIsValid(state->reader.buffer) &&
+		   BufferGetBlockNumber(state->reader.buffer) < state->last_summary;
+}
+
 /* Goes on until the end, or until the groups must be handed over. */
 static void
 fill_groups(ZmAggregateState *state)
 {
 	zm_groups_clear(&state->groups);
-	while (!state->finished && !zm_groups_are_full(&state->groups))
+	while (!state->finished &&
+		   (!zm_groups_are_full(&state->groups) || rows_lag_behind(state)))
 	{
 		if (zm_page_rows_gather(&state->rows))
 		{
@@ -284,6 +303,7 @@ start(ZmAggregateState *state)
 	zm_visibility_begin(&state->visibility, search->index, search->heap);
 	zm_cursor_start(&state->cursor, search->cond);
 	state->walked = state->finished = false;
+	state->last_summary = 0;
 	state->to_emit = NULL;
 	state->started = true;
 }
@@ -389,6 +409,7 @@ init_outputs(ZmAggregateState *state)
 	state->groups.keys = palloc(sizeof(ZmGroupKey) * nkeys);
 	state->key_values = palloc(sizeof(ZmPageColumn *) * nkeys);
 	state->keys = palloc(sizeof(NullableDatum) * nkeys);
+	state->key_ends = palloc(sizeof(int) * nkeys);
 	for (int i = 0; i < nkeys; i++)
 		state->key_values[i] =
 			values_of(state, linitial_int(list_nth(keys, i)));

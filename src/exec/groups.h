@@ -22,7 +22,7 @@ typedef struct ZmGroups
 	int nkeys;
 	ZmGroupKey *keys;
 	int ninputs;
-	bool unordered; /* keys have not ascended, or may not */
+	bool unordered; /* some key was not above the one before */
 	int count;
 	struct zmgroups_hash *table; /* NULL unless unordered */
 	ZmGroup *first;

@@ -14,6 +14,9 @@ typedef struct ZmScanNode
 	ZmSearch search;
 } ZmScanNode;
 
+/* What a parallel worker takes: enough for the kernel to see a sequential read. */
+#define ZM_PAGES_PER_CLAIM 64
+
 /* The rest of the ordered scan's custom_private: a list of keys ... */
 #define ZM_ORDERED_KEYS ZM_PRIVATE_NODE
 

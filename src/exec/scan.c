@@ -11,9 +11,6 @@
 #include "compat.h"
 #include "exec/nodes.h"
 
-/* Enough for the kernel to see a sequential read. */
-#define PAGES_PER_CLAIM 64
-
 /* What the participants of a parallel scan share. */
 typedef struct Shared
 {
@@ -64,7 +61,7 @@ next_shared_zone(ZmScanState *state, ZmSpan *span)
 	{
 		uint64 unclaimed = pg_atomic_read_u64(&shared->unclaimed);
 		ZmZone first = zm_span_first(index, span);
-		ZmZone end = first + Max(PAGES_PER_CLAIM / index->pages_per_zone, 1);
+		ZmZone end = first + Max(ZM_PAGES_PER_CLAIM / index->pages_per_zone, 1);
 
 		if (span->page.level > 0)
 		{

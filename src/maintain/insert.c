@@ -88,6 +88,9 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	if (index->leaf.block == ZM_META_BLOCK ||
 		zone - index->leaf.first_zone >= index->span[1])
 		index->leaf = zm_leaf_for(index, zone, &created);
+	/* Only a real lookup tells the buffer cache that the leaf is in use. */
+	if (ItemPointerGetOffsetNumber(tid) == FirstOffsetNumber)
+		index->leaf.recent = InvalidBuffer;
 	zm_widen(index, &index->leaf, zone, &inserter->row);
 	zm_index_remember(index);
 

@@ -130,7 +130,8 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	custom->path.pathtarget = partial;
 	custom->path.parallel_safe &= planning->grouped_rel->consider_parallel;
 	zm_cost_aggregation(&custom->path, match, &aggregation, &search, ngroups);
-	return &custom->path;
+	return zm_sorted_rival_is_close(match, &custom->path) ? NULL
+														  : &custom->path;
 }
 
 /* A partition may do better, or have to make do, with core's partial Agg. */

@@ -6,6 +6,7 @@
 
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
 #include "utils/selfuncs.h"
 #include "utils/spccache.h"
 
@@ -22,6 +23,7 @@
 #define REJECTED_ROW_SHARE 0.9
 
 #define CACHED_INDEX_PAGES 8
+#define CLEAR_WIN 2.0
 
 /* loop_count is how often a nested loop repeats the search. */
 ZmSearchCost
@@ -34,8 +36,7 @@ zm_cost_search(const ZmMatch *match, double loop_count)
 	ZmSearchCost cost = {.estimate = zm_estimate_zones(match, heap_zones),
 						 .heap_zones = (double) heap_zones};
 	const ZmEstimate *estimate = &cost.estimate;
-	double share =
-		(estimate->is_empty ? 0 : Max(estimate->zones, 1)) / cost.heap_zones;
+	double share = Max(estimate->zones, 1) / cost.heap_zones;
 	double random_page_cost_here;
 	double seq_page_cost_here;
 	QualCost tests;
@@ -64,7 +65,7 @@ zm_cost_search(const ZmMatch *match, double loop_count)
 				   (cost.heap_pages - seeks) * seq_page_cost_here;
 
 	/* Repeated searches find more and more of their pages cached. */
-	if (loop_count > 1 && cost.heap_pages > 0)
+	if (loop_count > 1)
 		cost.heap_io *=
 			index_pages_fetched(cost.heap_pages * loop_count, rel->pages,
 								match->info->pages, root) /
@@ -133,6 +134,24 @@ zm_search_should_yield(const ZmMatch *match, const ZmSearchCost *search)
 			return uses_other_index(path);
 	}
 	return false;
+}
+
+/*
+ * An index-only scan in the order that the query wants spares it a sort or a hash
+ * table, and core overprices such a scan.  So a narrow win over it is a loss.
+ */
+bool
+zm_sorted_rival_is_close(const ZmMatch *match, const Path *path)
+{
+	List *wanted = match->root->query_pathkeys;
+	const Path *rival;
+
+	if (wanted == NIL || !enable_indexonlyscan)
+		return false;
+	rival = get_cheapest_path_for_pathkeys(path->parent->pathlist, wanted, NULL,
+										   TOTAL_COST, false);
+	return rival != NULL && rival->pathtype == T_IndexOnlyScan &&
+		   rival->total_cost < CLEAR_WIN * path->total_cost;
 }
 
 /* This is asked of every index in every query, so it looks nothing up. */

@@ -33,6 +33,7 @@ extern double zm_column_overlap(const ZmMatch *match, int column,
 extern ZmSearchCost zm_cost_search(const ZmMatch *match, double loop_count);
 extern bool zm_search_should_yield(const ZmMatch *match,
 								   const ZmSearchCost *search);
+extern bool zm_sorted_rival_is_close(const ZmMatch *match, const Path *path);
 extern bool zm_is_our_index(const IndexOptInfo *info);
 extern void zm_cost_estimate(PlannerInfo *root, IndexPath *path,
 							 double loop_count, Cost *startup_cost,

@@ -63,9 +63,13 @@ add_plain_paths(const ZmMatch *match, const ZmSearchCost *search)
 	int workers = 0;
 
 	zm_cost_scan(path, match, search);
+	if (zm_sorted_rival_is_close(match, path))
+		return;
 	add_path(rel, path);
 
-	if (rel->consider_parallel)
+	/* Core would give workers to a partition of any size. */
+	if (rel->consider_parallel && (rel->reloptkind == RELOPT_BASEREL ||
+								   search->heap_pages > ZM_PAGES_PER_CLAIM))
 		workers = compute_parallel_worker(rel, search->heap_pages, -1,
 										  max_parallel_workers_per_gather);
 	if (workers > 0)

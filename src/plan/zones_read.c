@@ -17,6 +17,7 @@
 #include "plan/cost.h"
 
 #define MIXED_COLUMNS INDEX_MAX_KEYS
+#define CLUSTERED_OVERLAP 2
 
 typedef struct Guess
 {
@@ -156,17 +157,20 @@ tests_filter(const ZmMatch *match, const ZmClause *clause)
 }
 
 /*
- * Does the clause test one scattered column, which an ordered index starts with?
- * Then that index will serve it, and looking would only slow the planner down.
+ * Does the clause test one column that an ordered index starts with, and that is
+ * well clustered or not at all?  Then the statistics will do.  Looking would slow
+ * the planner down, and by beating that index's estimate keep prepared statements
+ * from a generic plan.
  */
 static bool
-belongs_to_other_index(const ZmMatch *match, const ZmClause *clause,
-					   double heap_zones)
+belongs_to_rival(const ZmMatch *match, const ZmClause *clause,
+				 double heap_zones)
 {
 	int column;
 	ListCell *cell;
 
-	if (pg_popcount32(clause->columns) != 1)
+	/* That index cannot search by a mapping, and a mapping is never exact. */
+	if (pg_popcount32(clause->columns) != 1 || !clause->exact)
 		return false;
 	column = pg_rightmost_one_pos32(clause->columns);
 	foreach(cell, match->info->rel->indexlist)
@@ -177,8 +181,11 @@ belongs_to_other_index(const ZmMatch *match, const ZmClause *clause,
 			other->indexkeys[0] != 0 &&
 			other->indexkeys[0] == match->info->indexkeys[column] &&
 			other->indexcollations[0] == match->info->indexcollations[column])
-			return zm_column_overlap(match, column, heap_zones) >=
-				   Max(heap_zones, 2);
+		{
+			double overlap = zm_column_overlap(match, column, heap_zones);
+
+			return overlap <= CLUSTERED_OVERLAP || overlap >= heap_zones;
+		}
 	}
 	return false;
 }
@@ -323,7 +330,7 @@ estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 		ZmClause *clause = lfirst(cell);
 
 		if (probe && !tests_filter(match, clause) &&
-			!belongs_to_other_index(match, clause, (double) heap_zones) &&
+			!belongs_to_rival(match, clause, (double) heap_zones) &&
 			zm_reduce_arguments(match, clause->first_argument,
 								clause->end_argument, values))
 			known = list_concat(known, clause->program);

@@ -21,8 +21,9 @@
 #define LANES 4
 
 typedef uint32 Lanes __attribute__((vector_size(LANES * sizeof(uint32))));
-typedef uint16 ShortLanes __attribute__((vector_size(LANES * sizeof(uint16))));
-typedef uint8 ByteLanes __attribute__((vector_size(LANES)));
+
+#define TO_LANES(array) \
+	((Lanes){(array)[0], (array)[1], (array)[2], (array)[3]})
 
 static inline char *
 length_at(const ZmCells *cells, int capacity, int i)
@@ -194,25 +195,24 @@ static pg_attribute_always_inline ZmParts
 parts_in_lanes(const ZmCells *cells, int capacity, int i, int count,
 			   uint32 lead, uint32 low, uint32 high)
 {
-	ByteLanes parts = {0};
-	ShortLanes short_lengths = {0};
+	ZmParts parts[LANES] = {0};
+	uint16 short_lengths[LANES] = {0};
 	Lanes firsts = {0};
 	Lanes lengths;
 	Lanes exponents;
 	Lanes ends;
 	Lanes found;
 
-	memcpy(&parts, cells->parts + i, count);
-	memcpy(&short_lengths, length_at(cells, capacity, i),
+	memcpy(parts, cells->parts + i, count);
+	memcpy(short_lengths, length_at(cells, capacity, i),
 		   sizeof(uint16) * count);
 	memcpy(&firsts, start_at(cells, capacity, i), sizeof(uint32) * count);
 
 	firsts = (firsts & (Lanes){i > 0 ? ~0U : 0, ~0U, ~0U, ~0U}) + lead;
-	lengths = __builtin_convertvector(short_lengths, Lanes);
+	lengths = TO_LANES(short_lengths);
 	exponents = lengths >> STEP_BITS;
 	ends = ((firsts >> exponents) + (lengths & STEP_MASK) + 1) << exponents;
-	found = __builtin_convertvector(parts, Lanes) &
-			(Lanes) ((firsts <= high) & (ends > low));
+	found = TO_LANES(parts) & (Lanes) ((firsts <= high) & (ends > low));
 	return (ZmParts) (found[0] | found[1] | found[2] | found[3]);
 }
 

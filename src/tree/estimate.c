@@ -31,7 +31,6 @@ typedef struct Walk
 	const ZmCond *cond;
 	ZmZone heap_zones;
 	ZmVisit *visits[ZM_MAX_LEVELS];
-	bool sampled;
 	ZmEstimate total;
 } Walk;
 
@@ -93,7 +92,6 @@ walk_page(Walk *walk, const ZmSpan *parent, int depth, int budget,
 		samples = 1; /* nothing is pruned, so one child is like another */
 	else
 		samples = Min(pending, Max(budget, 1));
-	walk->sampled |= samples < pending;
 	for (int i = 0; taken < samples; i++)
 	{
 		ZmSpan span = zm_visit_span(visit, walk->index, i);
@@ -119,7 +117,6 @@ zm_estimate(ZmIndex *index, const ZmCond *cond, ZmZone heap_zones)
 
 	walk.total.zones = Min(walk.total.zones, (double) heap_zones);
 	walk.total.whole_zones = Min(walk.total.whole_zones, walk.total.zones);
-	walk.total.is_empty = walk.total.zones == 0 && !walk.sampled;
 	return walk.total;
 }
 

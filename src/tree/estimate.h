@@ -16,7 +16,6 @@ typedef struct ZmEstimate
 	double whole_zones; /* of those, the ones whose every row matches */
 	double runs;		/* of consecutive zones */
 	double index_pages;
-	bool is_empty; /* no zone is left, and that is not from a sample */
 } ZmEstimate;
 
 extern ZmEstimate zm_estimate(ZmIndex *index, const ZmCond *cond,

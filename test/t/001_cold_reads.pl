@@ -11,6 +11,14 @@ use ZonemapTest qw(create_events sql start_node);
 my $node = start_node('cold');
 create_events($node, 6000);
 
+# A page for each row. The first group's zones are read, but for its last.
+sql($node, q{
+	CREATE TABLE alike (k int, v numeric, pad char(500) DEFAULT '') WITH (fillfactor = 10);
+	INSERT INTO alike SELECT greatest(g, 9), CASE g WHEN 9 THEN 1.00 ELSE 1.0 END FROM generate_series(0, 600) g;
+	CREATE INDEX ON alike USING zonemap (k, v) WITH (pages_per_zone = 1);
+	VACUUM ANALYZE alike;
+	BEGIN; DELETE FROM alike WHERE ctid < '(9,0)'; ROLLBACK;});
+
 like(
 	sql($node, 'EXPLAIN (COSTS OFF) SELECT * FROM events WHERE n = 3000'),
 	qr/Zonemap Scan/,
@@ -62,5 +70,12 @@ for my $name (sort keys %scripts)
 	is($errors, q{}, "$name: no complaint");
 	is($got, "$wanted\nt|t", "$name: the node reads the same rows from disk");
 }
+
+$node->restart;
+like(
+	sql($node, q{SET work_mem = '64kB'; SET enable_sort = off;
+				 SELECT by_node('SELECT k, max(v) FROM alike GROUP BY k')}),
+	qr/^592 rows; Zonemap Aggregate read 9 of/,
+	'summaries that overtake rows leave max() the last of equal values');
 
 done_testing();
