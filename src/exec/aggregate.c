@@ -12,9 +12,8 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
-#include "exec/columns.h"
-#include "exec/groups.h"
 #include "exec/nodes.h"
+#include "exec/tally.h"
 #include "heap/visibility.h"
 
 /* An aggregate of the query. */
@@ -38,15 +37,9 @@ typedef struct ZmAggregateState
 	bool started;
 	bool walked;			  /* the cursor is at its end */
 	bool finished;			  /* and the last zone has been read */
-	BlockNumber last_summary; /* where the latest one taken starts */
-	ZmGroups groups;
+	BlockNumber last_summary; /* where the latest run taken starts */
+	ZmTally tally;
 	ZmGroup *to_emit;
-
-	ZmPageColumn **key_values;
-	NullableDatum *keys; /* of the row or entry at hand */
-	int *key_ends;		 /* the gathered row at which each may change */
-	ZmInput inputs[INDEX_MAX_KEYS];
-	ZmPageColumn *input_values[INDEX_MAX_KEYS];
 	int noutputs;
 	Output *outputs;
 } ZmAggregateState;
@@ -73,106 +66,32 @@ carried(const ZmAggregateState *state, ZmAggregateCargo cargo)
 	return castNode(RowExpr, entry->expr)->args;
 }
 
-static bool
-entry_has_one_group(ZmAggregateState *state, const ZmLayout *layout,
-					const char *entry)
-{
-	for (int i = 0; i < state->groups.nkeys; i++)
-	{
-		if (!zm_group_of_entry(&state->groups.keys[i], layout, entry,
-							   &state->keys[i]))
-			return false;
-	}
-	return true;
-}
-
-static bool
-entry_answers(const ZmAggregateState *state, const ZmLayout *layout,
-			  const char *entry)
-{
-	for (int i = 0; i < state->groups.ninputs; i++)
-	{
-		if (!zm_entry_answers(&state->inputs[i], layout, entry))
-			return false;
-	}
-	return true;
-}
-
-/* The entry must answer, and its rows are all in the group. */
-static void
-add_entry(ZmAggregateState *state, ZmGroup *group, const ZmSpan *span)
-{
-	const ZmIndex *index = state->search.index;
-	const ZmLayout *layout = zm_layout(index, span->page.level);
-	uint64 rows = zm_entry_rows(layout, span->entry);
-
-	if (rows > index->span[span->page.level] * index->pages_per_zone *
-				   MaxHeapTuplesPerPage)
-		zm_summary_damaged("An entry counts more rows than its pages hold.");
-	state->last_summary = zm_zone_start(index, zm_span_first(index, span));
-	group->rows += (int64) rows;
-	for (int i = 0; i < state->groups.ninputs; i++)
-		zm_accumulate_entry(&state->inputs[i], &group->accumulators[i], layout,
-							span->entry, state->last_summary,
-							state->groups.context);
-}
-
-/*
- * Takes the entry, and those after it that are in the same group.  Returns how
- * many that is.
- *
- * Until it is renewed, the cursor's copy of an entry is too old to count from.
- * But its bounds hold for all the rows that we see, and so decide the group.
- */
-static int
-take_summaries(ZmAggregateState *state, ZmSpan span)
-{
-	const ZmLayout *layout = zm_layout(state->search.index, span.page.level);
-	ZmGroup *group = NULL;
-	int count;
-	int taken;
-
-	if (!entry_has_one_group(state, layout, span.entry))
-		return 0;
-	count = zm_renew_seals(&state->visibility, &state->cursor, &span);
-	for (int i = 0; i < state->groups.nkeys && count > 1; i++)
-		count = zm_group_run(&state->groups.keys[i], layout, span.entry, count);
-
-	for (taken = 0; taken < count;
-		 taken++, span.slot++, span.entry += layout->width)
-	{
-		if (zm_entry_state(span.entry) != ZM_SEALED ||
-			!entry_answers(state, layout, span.entry))
-			break;
-		if (zm_entry_is_empty(layout, span.entry))
-			continue;
-		if (group == NULL)
-			group = zm_groups_find(&state->groups, state->keys);
-		add_entry(state, group, &span);
-	}
-	return taken;
-}
-
+/* Takes the entry if it can, and with it those that follow in the same group. */
 static bool
 try_summaries(ZmAggregateState *state, ZmSpan span)
 {
 	ZmSearch *search = &state->search;
 	MemoryContext old;
 	ZmBlame blame;
-	int taken;
+	int taken = 0;
 
 	if (!state->use_seals || span.verdict != ZM_ALL ||
 		zm_entry_state(span.entry) != ZM_SEALED)
 		return false;
 	old = MemoryContextSwitchTo(state->scratch);
 	zm_blame_begin(&blame, search->index, span.page.block);
-	taken = take_summaries(state, span);
+	if (zm_tally_find_group(&state->tally, &span))
+		taken = zm_tally_entries(
+			&state->tally, span,
+			zm_renew_seals(&state->visibility, &state->cursor, &span));
 	zm_blame_end(&blame);
 	MemoryContextSwitchTo(old);
 	MemoryContextReset(state->scratch);
 
 	if (taken == 0)
 		return false;
+	state->last_summary =
+		zm_zone_start(search->index, zm_span_first(search->index, &span));
 	zm_search_count_summarized(search, &span, taken);
 	zm_cursor_skip(&state->cursor, taken - 1);
 	return true;
@@ -186,7 +105,7 @@ next_zone(void *arg, ZmBlockRange *range)
 	ZmSearch *search = &state->search;
 	ZmSpan span;
 
-	while (!zm_groups_are_full(&state->groups))
+	while (!zm_groups_are_full(&state->tally.groups))
 	{
 		if (!zm_cursor_next(&state->cursor, &span))
 		{
@@ -208,38 +127,6 @@ next_zone(void *arg, ZmBlockRange *range)
 	return false;
 }
 
-/* Adds the gathered rows, a run of one group at a time. */
-static void
-add_rows(ZmAggregateState *state)
-{
-	BlockNumber block = BufferGetBlockNumber(state->reader.buffer);
-
-	for (int start = 0, count; start < state->rows.count; start += count)
-	{
-		ZmGroup *group;
-
-		count = state->rows.count - start;
-		for (int i = 0; i < state->groups.nkeys; i++)
-		{
-			if (start == 0 || state->key_ends[i] == start)
-				state->key_ends[i] =
-					start + zm_group_of_values(
-								&state->groups.keys[i],
-								state->key_values[i]->values + start,
-								state->key_values[i]->nulls + start,
-								state->rows.count - start, &state->keys[i]);
-			count = Min(count, state->key_ends[i] - start);
-		}
-		group = zm_groups_find(&state->groups, state->keys);
-		group->rows += count;
-		for (int i = 0; i < state->groups.ninputs; i++)
-			zm_accumulate_values(&state->inputs[i], &group->accumulators[i],
-								 state->input_values[i]->values + start,
-								 state->input_values[i]->nulls + start, count,
-								 block, state->groups.context);
-	}
-}
-
 /*
  * With read-ahead, summaries are taken before the rows of earlier pages.  Those
  * rows must go out with them: of equal values, min() and max() give the last.
@@ -255,15 +142,15 @@ rows_lag_behind(const ZmAggregateState *state)
 static void
 fill_groups(ZmAggregateState *state)
 {
-	zm_groups_clear(&state->groups);
-	while (!state->finished &&
-		   (!zm_groups_are_full(&state->groups) || rows_lag_behind(state)))
+	zm_groups_clear(&state->tally.groups);
+	while (!state->finished && (!zm_groups_are_full(&state->tally.groups) ||
+								rows_lag_behind(state)))
 	{
 		if (zm_page_rows_gather(&state->rows))
 		{
 			MemoryContext old = MemoryContextSwitchTo(state->scratch);
 
-			add_rows(state);
+			zm_tally_rows(&state->tally, &state->rows);
 			MemoryContextSwitchTo(old);
 			MemoryContextReset(state->scratch);
 		}
@@ -273,7 +160,7 @@ fill_groups(ZmAggregateState *state)
 			zm_reader_rewind(&state->reader);
 		}
 	}
-	state->to_emit = state->groups.first;
+	state->to_emit = state->tally.groups.first;
 
 	/* An Append can have thousands of us, so hold no pins once done. */
 	if (state->finished)
@@ -292,8 +179,8 @@ start(ZmAggregateState *state)
 
 	zm_search_start(search, &state->reader);
 	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
-	for (int i = 0; i < state->groups.nkeys; i++)
-		zm_group_key_init(&state->groups.keys[i], list_nth(keys, i),
+	for (int i = 0; i < state->tally.groups.nkeys; i++)
+		zm_group_key_init(&state->tally.groups.keys[i], list_nth(keys, i),
 						  search->index->columns, zm_search_argument, search);
 	MemoryContextSwitchTo(old);
 
@@ -313,7 +200,7 @@ emit(ZmAggregateState *state, const ZmGroup *group)
 {
 	TupleTableSlot *slot = state->node.ss.ss_ScanTupleSlot;
 	ExprContext *context = state->node.ss.ps.ps_ExprContext;
-	int nkeys = state->groups.nkeys;
+	int nkeys = state->tally.groups.nkeys;
 	MemoryContext old;
 
 	ExecClearTuple(slot);
@@ -330,7 +217,7 @@ emit(ZmAggregateState *state, const ZmGroup *group)
 			const Output *output = &state->outputs[i - nkeys];
 
 			value = zm_transition_state(
-				output->transition, &state->inputs[output->input],
+				output->transition, &state->tally.inputs[output->input],
 				group->accumulators + output->input, group->rows);
 		}
 		slot->tts_values[i] = value.value;
@@ -354,7 +241,7 @@ aggregate_exec(CustomScanState *node)
 		fill_groups(state);
 	if (state->to_emit == NULL)
 	{
-		zm_groups_clear(&state->groups);
+		zm_groups_clear(&state->tally.groups);
 		return NULL;
 	}
 
@@ -371,33 +258,6 @@ values_of(ZmAggregateState *state, int column)
 		list_nth(carried(state, ZM_CARGO_COLUMNS), column));
 }
 
-/* Notes what an aggregate needs of a column, and returns the input's number. */
-static int
-add_input(ZmAggregateState *state, ZmAggregateType type, int number)
-{
-	const ZmIndex *index = state->search.index;
-	const ZmColumn *column = &index->columns[number];
-	ZmInput *input = state->inputs;
-	int i = 0;
-
-	for (; i < state->groups.ninputs && input->column != column; i++)
-		input++;
-	state->groups.ninputs = Max(state->groups.ninputs, i + 1);
-	state->input_values[i] = values_of(state, number);
-
-	input->column = column;
-	if (type == ZM_AGG_MIN || type == ZM_AGG_MAX)
-		input->needs_extreme[type == ZM_AGG_MAX] = true;
-	else if (type != ZM_AGG_COUNT)
-	{
-		input->sum_type = zm_sum_type_of(column->input_type);
-		for (int level = 0; level < 2; level++)
-			input->sum_fields[level] =
-				zm_layout_find(zm_layout(index, level), column, &zm_sums_kind);
-	}
-	return i;
-}
-
 static void
 init_outputs(ZmAggregateState *state)
 {
@@ -405,13 +265,9 @@ init_outputs(ZmAggregateState *state)
 	List *aggregates = private_item(state, ZM_AGGREGATE_OUTPUTS);
 	int nkeys = list_length(keys);
 
-	state->groups.nkeys = nkeys;
-	state->groups.keys = palloc(sizeof(ZmGroupKey) * nkeys);
-	state->key_values = palloc(sizeof(ZmPageColumn *) * nkeys);
-	state->keys = palloc(sizeof(NullableDatum) * nkeys);
-	state->key_ends = palloc(sizeof(int) * nkeys);
+	zm_tally_init(&state->tally, state->search.index, nkeys);
 	for (int i = 0; i < nkeys; i++)
-		state->key_values[i] =
+		state->tally.key_values[i] =
 			values_of(state, linitial_int(list_nth(keys, i)));
 
 	state->noutputs = list_length(aggregates);
@@ -426,8 +282,8 @@ init_outputs(ZmAggregateState *state)
 		state->outputs[i].transition =
 			zm_transition_create(castNode(Aggref, entry->expr), type);
 		if (type != ZM_AGG_COUNT_ROWS)
-			state->outputs[i].input =
-				add_input(state, type, lsecond_int(encoded));
+			state->outputs[i].input = zm_tally_add_input(
+				&state->tally, type, values_of(state, lsecond_int(encoded)));
 	}
 }
 
@@ -443,8 +299,6 @@ aggregate_begin(CustomScanState *node, EState *estate, int eflags)
 
 	state->scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap aggregate", ALLOCSET_DEFAULT_SIZES);
-	state->groups.context = AllocSetContextCreate(
-		CurrentMemoryContext, "zonemap groups", ALLOCSET_DEFAULT_SIZES);
 	zm_cursor_init(&state->cursor, state->search.index, true);
 	zm_reader_begin(&state->reader, heap, estate->es_snapshot, state->scratch,
 					next_zone, state);

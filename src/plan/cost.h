@@ -26,8 +26,15 @@ extern bool zm_may_probe(const ZmMatch *match);
 extern bool zm_reduce_arguments(const ZmMatch *match, int first, int end,
 								Node **values);
 extern Datum zm_fetch_constant(void *arg, int number, bool *isnull);
+
+/* guess.c */
 extern double zm_column_overlap(const ZmMatch *match, int column,
 								double heap_zones);
+extern bool zm_tests_filter(const ZmMatch *match, const ZmClause *clause);
+extern ZmEstimate zm_everything(const ZmMatch *match, double heap_zones);
+extern ZmEstimate zm_narrower(ZmEstimate a, ZmEstimate b);
+extern ZmEstimate zm_guess_clauses(const ZmMatch *match, List *clauses,
+								   double heap_zones);
 
 /* cost.c */
 extern ZmSearchCost zm_cost_search(const ZmMatch *match, double loop_count);

@@ -69,13 +69,6 @@ zm_batch_prepare(ZmValues *values, const ZmColumn *column, Datum value)
 	return value;
 }
 
-/* Empties the fields, and leaves the header. */
-void
-zm_entry_clear(const ZmLayout *layout, char *entry)
-{
-	memset(entry + layout->header_size, 0, layout->width - layout->header_size);
-}
-
 void
 zm_entry_copy_fields(const ZmLayout *layout, char *entry, const char *from)
 {
@@ -139,7 +132,7 @@ zm_entry_merge(const ZmLayout *layout, char *entry,
 			   const ZmLayout *child_layout, const char *children, int count,
 			   const char *old)
 {
-	zm_entry_clear(layout, entry);
+	memset(entry + layout->header_size, 0, layout->width - layout->header_size);
 	for (int i = 0; i < layout->nfields; i++)
 	{
 		const ZmField *field = &layout->fields[i];

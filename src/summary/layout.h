@@ -90,7 +90,6 @@ extern void zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows);
 extern void zm_batch_reset(ZmBatch *batch, int ncolumns, ZmParts part);
 extern Datum zm_batch_prepare(ZmValues *values, const ZmColumn *column,
 							  Datum value);
-extern void zm_entry_clear(const ZmLayout *layout, char *entry);
 extern void zm_entry_copy_fields(const ZmLayout *layout, char *entry,
 								 const char *from);
 extern void zm_entry_add(const ZmLayout *layout, char *entry,
