@@ -105,6 +105,16 @@ SELECT pg_temp.planning_reads() AS beside \gset
 DROP INDEX unanalyzed_btree;
 SELECT :beside < pg_temp.planning_reads();
 
+-- A prepared lookup is not planned anew because its key reads fewer zones than most.
+CREATE TEMP TABLE blurred (n int);
+INSERT INTO blurred SELECT CASE WHEN g <= 5000 THEN g ELSE g + g % 4000 * 7919 % 4000 END FROM generate_series(1, 100000) g;
+CREATE INDEX blurred_ix ON blurred USING zonemap (n);
+ANALYZE blurred;
+SELECT overlap BETWEEN 3 AND 8, planned('SELECT * FROM blurred WHERE n = 100') FROM zonemap_stats('blurred_ix');
+PREPARE blurry(int) AS SELECT * FROM blurred WHERE n = $1;
+DO $$ BEGIN FOR i IN 1 .. 8 LOOP EXECUTE 'EXECUTE blurry(100)'; END LOOP; END $$;
+SELECT generic_plans FROM pg_prepared_statements WHERE name = 'blurry';
+
 -- Workers do not share the few pages that a lookup reads in a partition.
 CREATE TABLE pieces (n int8, id int8) PARTITION BY RANGE (n);
 SELECT format('CREATE TABLE pieces%s PARTITION OF pieces FOR VALUES FROM (%s) TO (%s)', i, 2000 * i, 2000 * i + 2000)

@@ -15,6 +15,9 @@
 
 #define CLUSTERED_OVERLAP 2
 
+/* Reading this many cached zones takes about as long as planning does. */
+#define ZONES_PER_PLANNING 8
+
 /* An estimate would tell the user of rows that a policy or a view hides. */
 bool
 zm_may_probe(const ZmMatch *match)
@@ -95,6 +98,26 @@ zm_reduce_arguments(const ZmMatch *match, int first, int end, Node **values)
 	return true;
 }
 
+/*
+ * The plan cache thinks that planning is nearly free, and would plan a lookup
+ * each time for the sake of a zone or two.  So a key is never cheaper than a
+ * typical one, where those are cheap.
+ */
+static double
+least_zones(const ZmMatch *match, const List *program, double heap_zones)
+{
+	ZmInstruction only;
+	double typical;
+
+	if (list_length(program) != 1)
+		return 0;
+	only = zm_instruction_decode(linitial(program));
+	if (only.opcode != ZM_OP_COMPARE || only.strategy != BTEqualStrategyNumber)
+		return 0;
+	typical = zm_column_overlap(match, only.column, heap_zones);
+	return typical <= ZONES_PER_PLANNING && typical < heap_zones ? typical : 0;
+}
+
 static ZmEstimate
 estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 {
@@ -126,6 +149,12 @@ estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 								  zm_program_run(known, match->index->columns,
 												 zm_fetch_constant, values),
 								  heap_zones));
+	if (unknown == NIL && estimate.zones < ZONES_PER_PLANNING)
+	{
+		double least = least_zones(match, known, (double) heap_zones);
+
+		estimate.zones = Max(estimate.zones, least);
+	}
 	return estimate;
 }
 
