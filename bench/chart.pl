@@ -91,7 +91,7 @@ sub box
 sub draw_frame
 {
 	box(0, $width, 0, $bottom + 16, 'white');
-	text(16, 26, 'start', "Time or size, as a multiple of B-trees', on $rows rows",
+	text(16, 26, 'start', "Time or size, against B-trees, on $rows rows",
 		'font-size="16" font-weight="bold"');
 	for my $i (0 .. $#series)
 	{
@@ -106,7 +106,8 @@ sub draw_frame
 		my $x = x_of(10**$power);
 		box($x - 0.5, $x + 0.5, $top - 4, $bottom - $top + 8, $power ? '#e6e8eb' : '#222');
 		text($x, $top - 10, 'middle', $power ? as_text(10**$power) : '1',
-			'font-size="11" fill="#555"');
+			'font-size="11" fill="#555"')
+		  if $power % 2 == 0;
 	}
 	return;
 }

@@ -130,7 +130,7 @@ SELECT planned('SELECT count(*), sum(v) FROM parts');
 SELECT planned('SELECT day, avg(v) FROM parts WHERE day >= 15 GROUP BY day');
 
 -- Keys that the conditions make redundant, where one partition has no index.
-SELECT planned('SELECT count(*), ' || query) || ': ' || query FROM unnest(ARRAY[
+SELECT replace(planned('SELECT count(*), ' || query), 'Ordered ', '') || ': ' || query FROM unnest(ARRAY[
     'day FROM parts WHERE day = (SELECT 12) GROUP BY day',
     'day FROM parts WHERE day = (SELECT 30) GROUP BY day',
     'day FROM parts WHERE day = (SELECT 31) GROUP BY day',

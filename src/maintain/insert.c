@@ -74,6 +74,7 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	ZmZone zone = zm_zone_of_block(index, block);
 	MemoryContext old = CurrentMemoryContext;
 	bool created = false;
+	Buffer recent;
 
 	zm_wait_point("insert-before-index");
 	if (inserter->scratch != NULL)
@@ -91,8 +92,10 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	/* Only a real lookup tells the buffer cache that the leaf is in use. */
 	if (ItemPointerGetOffsetNumber(tid) == FirstOffsetNumber)
 		index->leaf.recent = InvalidBuffer;
+	recent = index->leaf.recent;
 	zm_widen(index, &index->leaf, zone, &inserter->row);
-	zm_index_remember(index);
+	if (index->leaf.recent != recent)
+		zm_index_remember(index);
 
 	/*
 	 * Our caller checked already, but a reader that locked the index since may

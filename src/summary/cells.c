@@ -169,12 +169,14 @@ zm_cells_encode(ZmCells *cells, int capacity, const ZmInterval *intervals,
 bool
 zm_cells_continue(ZmCells *cells, int capacity, uint64 key, ZmParts part)
 {
-	int at = count_of(cells, capacity) - 1;
+	int at = capacity - 1;
 	uint64 cell = key >> shift_of(cells);
 	uint64 first;
 	uint64 last;
 
-	if (at < 0 || cells->parts[at] != part)
+	while (at > 0 && cells->parts[at] == 0)
+		at--;
+	if (cells->parts[at] != part)
 		return false;
 	first = first_cell(cells, capacity, at);
 	last = last_cell(cells, capacity, at, first);

@@ -136,7 +136,8 @@ typedef struct ZmKind
 
 	/*
 	 * Makes an unsealed state valid for one more row, changing as few bytes as
-	 * it can.  Optional, if the state means nothing while unsealed.
+	 * it can.  A NULL reaches the NULL count alone.  Optional, if the state means
+	 * nothing while unsealed.
 	 */
 	void (*widen)(const ZmField *field, char *state, const ZmValues *value);
 

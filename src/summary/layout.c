@@ -96,18 +96,38 @@ zm_entry_add(const ZmLayout *layout, char *entry, const ZmBatch *batch)
 	}
 }
 
+static inline void
+widen_field(const ZmField *field, char *entry, const ZmValues *value)
+{
+	if (field->kind->widen != NULL && field->width > 0)
+		field->kind->widen(field, entry + field->offset, value);
+}
+
 /* Makes the entry valid for one more row, and unseals it. */
 void
 zm_entry_widen(const ZmLayout *layout, char *entry, const ZmBatch *row)
 {
-	zm_entry_transition(entry, ZM_ON_WRITE, 0);
-	for (int i = 0; i < layout->nfields; i++)
-	{
-		const ZmField *field = &layout->fields[i];
+	const ZmField *end = layout->fields + layout->nfields;
 
-		if (field->kind->widen != NULL && field->width > 0)
-			field->kind->widen(field, entry + field->offset,
-							   values_for(field, row));
+	if (zm_entry_state(entry) != ZM_UNSEALED || zm_entry_flags(entry) != 0)
+		zm_entry_transition(entry, ZM_ON_WRITE, 0);
+	if (zm_entry_rows(layout, entry) == 0)
+		widen_field(layout->fields, entry, row->columns);
+
+	/* A NULL concerns a column's first field, and a value all the others. */
+	for (const ZmField *field = layout->fields + 1; field < end;)
+	{
+		const ZmValues *value = &row->columns[field->column->number];
+		const ZmField *next = field + field->column->nfields;
+
+		if (value->nnulls > 0)
+			widen_field(field, entry, value);
+		else
+		{
+			while (++field < next)
+				widen_field(field, entry, value);
+		}
+		field = next;
 	}
 }
 

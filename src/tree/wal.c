@@ -90,6 +90,7 @@ zm_change_write(ZmChange *change, Buffer buffer, const void *target,
 		uint64 next;
 		Fragment fragment;
 		Size start;
+		char *to;
 
 		if (bits == 0)
 			continue;
@@ -104,11 +105,16 @@ zm_change_write(ZmChange *change, Buffer buffer, const void *target,
 					  start);
 		if (page == NULL)
 			page = page_change(change, buffer);
-		Assert(page->delta_len + sizeof(fragment) + fragment.length <=
+		Assert(page->delta_len + sizeof(fragment) + fragment.length + WORD <=
 			   sizeof(page->delta));
 		memcpy(page->delta + page->delta_len, &fragment, sizeof(fragment));
-		memcpy(page->delta + page->delta_len + sizeof(fragment),
-			   (const char *) source + start, fragment.length);
+		to = page->delta + page->delta_len + sizeof(fragment);
+
+		/* Copying a whole word saves a call, and the delta has room to spare. */
+		if (fragment.length <= WORD && start + WORD <= len)
+			memcpy(to, (const char *) source + start, WORD);
+		else
+			memcpy(to, (const char *) source + start, fragment.length);
 		page->delta_len += (int) sizeof(fragment) + fragment.length;
 	}
 }
@@ -118,6 +124,26 @@ void
 zm_change_new_page(ZmChange *change, Buffer buffer, const char *image)
 {
 	page_change(change, buffer)->image = image;
+}
+
+/* Most are a few bytes, for which a call costs more than the copy. */
+static inline void
+copy_fragment(char *to, const char *from, int length)
+{
+	if (length > (int) WORD)
+		memcpy(to, from, length);
+	else if (length >= (int) sizeof(uint32))
+	{
+		memcpy(to, from, sizeof(uint32));
+		memcpy(to + length - sizeof(uint32), from + length - sizeof(uint32),
+			   sizeof(uint32));
+	}
+	else
+	{
+		to[0] = from[0];
+		to[length / 2] = from[length / 2];
+		to[length - 1] = from[length - 1];
+	}
 }
 
 static void
@@ -131,7 +157,8 @@ apply(const ZmPageChange *change, char *page)
 	{
 		memcpy(&fragment, change->delta + at, sizeof(fragment));
 		at += sizeof(fragment);
-		memcpy(page + fragment.offset, change->delta + at, fragment.length);
+		copy_fragment(page + fragment.offset, change->delta + at,
+					  fragment.length);
 	}
 }
 
