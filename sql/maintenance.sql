@@ -66,3 +66,27 @@ SELECT pg_temp.check_deep();
 -- The rebuilt tree has no pages over the empty zones until rows come there.
 INSERT INTO deep (u1) SELECT lpad(to_hex(3000), 32, '0')::uuid FROM generate_series(1, 1500);
 SELECT zonemap_verify('deep_ix'), by_node(format('SELECT u1 FROM deep WHERE u1 = %L', lpad(to_hex(3000), 32, '0'))) ~ '^1500 rows; Zonemap';
+
+-- A backend remembers the leaf of its last insert, but not across a rebuild.
+CREATE TEMP TABLE recalled (n int) WITH (fillfactor = 10);
+CREATE INDEX recalled_ix ON recalled USING zonemap (n) WITH (pages_per_zone = 1);
+INSERT INTO recalled SELECT generate_series(1, 6000);
+CREATE FUNCTION pg_temp.pages_for_insert() RETURNS int LANGUAGE plpgsql AS $$
+DECLARE
+    before int8 := pg_stat_get_xact_blocks_fetched('recalled_ix'::regclass);
+    pages int;
+BEGIN
+    INSERT INTO recalled VALUES (-1);
+    pages := pg_stat_get_xact_blocks_fetched('recalled_ix'::regclass) - before;
+    PERFORM zonemap_verify('recalled_ix');
+    RETURN pages;
+END $$;
+SELECT pg_temp.pages_for_insert();
+BEGIN;
+ALTER INDEX recalled_ix SET (pages_per_zone = 2);
+REINDEX INDEX recalled_ix;
+SELECT pg_temp.pages_for_insert() > 1 AS descends, pg_temp.pages_for_insert();
+TRUNCATE recalled;
+SELECT pg_temp.pages_for_insert() > 1 AS descends;
+ROLLBACK;
+SELECT pg_temp.pages_for_insert() > 1 AS descends, by_node('SELECT n FROM recalled WHERE n < 0');
