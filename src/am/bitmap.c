@@ -13,6 +13,7 @@
 #include "am/am.h"
 #include "compat.h"
 #include "heap/reader.h"
+#include "tree/buffer.h"
 
 IndexScanDesc
 zm_begin_scan(Relation rel, int nkeys, int norderbys)

@@ -13,7 +13,7 @@
 
 #include "compat.h"
 #include "heap/stream.h"
-#include "tree/page.h"
+#include "tree/buffer.h"
 
 #if ZM_HAVE_READ_STREAM
 #include "storage/read_stream.h"

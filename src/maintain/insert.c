@@ -74,7 +74,6 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	ZmZone zone = zm_zone_of_block(index, block);
 	MemoryContext old = CurrentMemoryContext;
 	bool created = false;
-	Buffer recent;
 
 	zm_wait_point("insert-before-index");
 	if (inserter->scratch != NULL)
@@ -88,14 +87,11 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 
 	if (index->leaf.block == ZM_META_BLOCK ||
 		zone - index->leaf.first_zone >= index->span[1])
+	{
 		index->leaf = zm_leaf_for(index, zone, &created);
-	/* Only a real lookup tells the buffer cache that the leaf is in use. */
-	if (ItemPointerGetOffsetNumber(tid) == FirstOffsetNumber)
-		index->leaf.recent = InvalidBuffer;
-	recent = index->leaf.recent;
-	zm_widen(index, &index->leaf, zone, &inserter->row);
-	if (index->leaf.recent != recent)
 		zm_index_remember(index);
+	}
+	zm_widen(index, index->leaf, zone, &inserter->row);
 
 	/*
 	 * Our caller checked already, but a reader that locked the index since may

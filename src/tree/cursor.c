@@ -11,6 +11,7 @@
 
 #include "compat.h"
 #include "summary/bloom.h"
+#include "tree/buffer.h"
 #include "tree/cursor.h"
 
 ZmVisit *
@@ -189,13 +190,9 @@ expect_leaf(const ZmCursor *cursor, BlockNumber block)
 {
 	const ZmLayout *layout = zm_layout(cursor->index, 0);
 	const ZmTest *test = &cursor->cond->test;
-	Relation rel = cursor->index->rel;
+	const char *page = zm_expect_leaf(cursor->index->rel, block);
 	const ZmField *filter;
-	const char *page;
 
-	if (block > MaxBlockNumber || zm_clamp_to_length(rel, block + 1) <= block)
-		return;
-	page = zm_expect_page(rel, block);
 	if (page != NULL && test->nhashes > 0 &&
 		(filter = zm_layout_find(layout, test->column, &zm_bloom_kind)) != NULL)
 		zm_bloom_prefetch(&(ZmStates){filter, page + ZM_CONTENTS_OFFSET,

@@ -17,7 +17,6 @@ typedef struct ZmAddress
 	BlockNumber block;
 	int level;
 	ZmZone first_zone;
-	Buffer recent; /* where the page once was, if that is known */
 } ZmAddress;
 
 /* One allocation, so that the relcache can keep a copy of it. */

@@ -7,12 +7,10 @@
  */
 #include "postgres.h"
 
-#include "pgstat.h"
-#include "storage/buf_internals.h"
 #include "storage/lmgr.h"
-#include "storage/smgr.h"
 
 #include "compat.h"
+#include "tree/buffer.h"
 #include "tree/page.h"
 
 void
@@ -48,23 +46,6 @@ zm_blame_end(ZmBlame *blame)
 {
 	Assert(error_context_stack == &blame->context);
 	error_context_stack = blame->context.previous;
-}
-
-/*
- * The lesser of end and the relation's length, mostly without a system call.
- *
- * The length that smgr last saw can only be too short: a truncation takes an
- * exclusive lock and sends an invalidation, which we took in with our own lock.
- */
-BlockNumber
-zm_clamp_to_length(Relation rel, BlockNumber end)
-{
-	BlockNumber length =
-		RelationGetSmgr(rel)->smgr_cached_nblocks[MAIN_FORKNUM];
-
-	if (length == InvalidBlockNumber || length < end)
-		length = RelationGetNumberOfBlocks(rel);
-	return Min(length, end);
 }
 
 /* Generic WAL replay zeroes the page from pd_lower on, so that must be right. */
@@ -107,47 +88,17 @@ zm_new_page(Relation rel, ForkNumber fork)
 #endif
 }
 
-/*
- * Announces a page that will be read next.  If it is cached, the misses on its
- * ends, which are most of the cost of a visit, overlap with other work.  Returns
- * NULL, or an address that is good for more prefetching and for nothing else.
- */
-const char *
-zm_expect_page(Relation rel, BlockNumber block)
-{
-	Buffer buffer = PrefetchBuffer(rel, MAIN_FORKNUM, block).recent_buffer;
-	const char *page;
-
-	if (buffer <= InvalidBuffer)
-		return NULL;
-
-	page = BufferBlocks + (Size) (buffer - 1) * BLCKSZ;
-	zm_prefetch(GetBufferDescriptor(buffer - 1));
-	zm_prefetch(page);
-	zm_prefetch(page + BLCKSZ - 1);
-	return page;
-}
-
 static Buffer
-pin_page(Relation rel, BlockNumber block, Buffer recent)
+lock_checked(Relation rel, BlockNumber block, bool leaf, ZmPageType type,
+			 bool exclusive)
 {
-	if (recent > InvalidBuffer &&
-		ReadRecentBuffer(zm_file_of(rel), MAIN_FORKNUM, block, recent))
-	{
-		pgstat_count_buffer_read(rel);
-		pgstat_count_buffer_hit(rel);
-		return recent;
-	}
-	if (block > MaxBlockNumber || zm_clamp_to_length(rel, block + 1) <= block)
+	Buffer buffer = leaf ? zm_pin_leaf(rel, block) : zm_pin_page(rel, block);
+	Page page;
+
+	if (buffer == InvalidBuffer)
 		zm_corrupt(rel, block, "The block lies beyond the end of the index.");
-	return ReadBuffer(rel, block);
-}
 
-static Buffer
-lock_checked(Relation rel, Buffer buffer, ZmPageType type, bool exclusive)
-{
-	Page page = BufferGetPage(buffer);
-
+	page = BufferGetPage(buffer);
 	zm_prefetch(page);
 	zm_prefetch(zm_page_opaque(page));
 	LockBuffer(buffer, exclusive ? BUFFER_LOCK_EXCLUSIVE : BUFFER_LOCK_SHARE);
@@ -155,8 +106,7 @@ lock_checked(Relation rel, Buffer buffer, ZmPageType type, bool exclusive)
 	if (((PageHeader) page)->pd_special != ZM_OPAQUE_OFFSET ||
 		zm_page_opaque(page)->page_id != ZM_PAGE_ID ||
 		zm_page_opaque(page)->type != type)
-		zm_corrupt(rel, BufferGetBlockNumber(buffer),
-				   "The page is not of the expected type.");
+		zm_corrupt(rel, block, "The page is not of the expected type.");
 	return buffer;
 }
 
@@ -164,16 +114,15 @@ lock_checked(Relation rel, Buffer buffer, ZmPageType type, bool exclusive)
 Buffer
 zm_read_page(Relation rel, BlockNumber block, ZmPageType type, bool exclusive)
 {
-	return lock_checked(rel, pin_page(rel, block, InvalidBuffer), type,
-						exclusive);
+	return lock_checked(rel, block, false, type, exclusive);
 }
 
 static void
 lock_block(ZmLockedPage *page, const ZmIndex *index, BlockNumber block,
-		   Buffer recent, bool exclusive)
+		   bool leaf, bool exclusive)
 {
-	page->buffer = lock_checked(index->rel, pin_page(index->rel, block, recent),
-								ZM_PAGE_TREE, exclusive);
+	page->buffer =
+		lock_checked(index->rel, block, leaf, ZM_PAGE_TREE, exclusive);
 	page->opaque = zm_page_opaque(BufferGetPage(page->buffer));
 	page->address =
 		(ZmAddress){block, page->opaque->level, page->opaque->first_zone};
@@ -190,7 +139,7 @@ void
 zm_lock_page(ZmLockedPage *page, const ZmIndex *index, ZmAddress address,
 			 bool exclusive)
 {
-	lock_block(page, index, address.block, address.recent, exclusive);
+	lock_block(page, index, address.block, address.level == 0, exclusive);
 	if (page->address.level != address.level ||
 		page->address.first_zone != address.first_zone)
 		zm_corrupt(index->rel, address.block,
@@ -221,7 +170,7 @@ zm_parent_address(const ZmIndex *index, const ZmLockedPage *page)
 void
 zm_lock_root(ZmLockedPage *page, ZmIndex *index, bool exclusive)
 {
-	lock_block(page, index, index->root, InvalidBuffer, exclusive);
+	lock_block(page, index, index->root, false, exclusive);
 	if (page->address.first_zone != 0)
 		zm_corrupt(index->rel, index->root, "The root starts past zone 0.");
 

@@ -58,11 +58,9 @@ extern void zm_corrupt(Relation rel, BlockNumber block,
 extern void zm_blame_begin(ZmBlame *blame, const ZmIndex *index,
 						   BlockNumber block);
 extern void zm_blame_end(ZmBlame *blame);
-extern BlockNumber zm_clamp_to_length(Relation rel, BlockNumber end);
 extern void zm_page_init(Page page, ZmPageType type, Size used);
 extern void zm_tree_page_init(Page page, ZmPageOpaque opaque);
 extern Buffer zm_new_page(Relation rel, ForkNumber fork);
-extern const char *zm_expect_page(Relation rel, BlockNumber block);
 extern Buffer zm_read_page(Relation rel, BlockNumber block, ZmPageType type,
 						   bool exclusive);
 

@@ -17,7 +17,7 @@
  * given.  *parent is where to go next, if anywhere.
  */
 static bool
-widen_entry(const ZmIndex *index, ZmAddress *address, bool exclusive,
+widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
 			ZmZone zone, const ZmBatch *row, ZmAddress *parent)
 {
 	ZmLockedPage page;
@@ -25,9 +25,8 @@ widen_entry(const ZmIndex *index, ZmAddress *address, bool exclusive,
 	const char *entry;
 	bool done = true;
 
-	zm_lock_page(&page, index, *address, exclusive);
-	address->recent = page.buffer;
-	entry = zm_locked_entry(&page, zm_zone_slot(index, *address, zone));
+	zm_lock_page(&page, index, address, exclusive);
+	entry = zm_locked_entry(&page, zm_zone_slot(index, address, zone));
 	memcpy(widened.data, entry, page.layout->width);
 	zm_entry_widen(page.layout, widened.data, row);
 
@@ -46,14 +45,13 @@ widen_entry(const ZmIndex *index, ZmAddress *address, bool exclusive,
 }
 
 /*
- * Makes every entry over the zone valid for the row, and unseals them.  Notes the
- * leaf's buffer in its address.
+ * Makes every entry over the zone valid for the row, and unseals them.
  *
  * An entry that covers the row already says nothing of its parent: the writer
  * that widened it may be slower than we are, or may have failed.
  */
 void
-zm_widen(const ZmIndex *index, ZmAddress *leaf, ZmZone zone, const ZmBatch *row)
+zm_widen(const ZmIndex *index, ZmAddress leaf, ZmZone zone, const ZmBatch *row)
 {
 	ZmAddress parent = {0};
 
@@ -66,8 +64,8 @@ zm_widen(const ZmIndex *index, ZmAddress *leaf, ZmZone zone, const ZmBatch *row)
 		zm_wait_point("insert-between-levels");
 		if (address.block == InvalidBlockNumber)
 			break;
-		if (!widen_entry(index, &address, false, zone, row, &parent))
-			widen_entry(index, &address, true, zone, row, &parent);
+		if (!widen_entry(index, address, false, zone, row, &parent))
+			widen_entry(index, address, true, zone, row, &parent);
 	}
 }
 

@@ -7,7 +7,7 @@
 
 #include "tree/page.h"
 
-extern void zm_widen(const ZmIndex *index, ZmAddress *leaf, ZmZone zone,
+extern void zm_widen(const ZmIndex *index, ZmAddress leaf, ZmZone zone,
 					 const ZmBatch *row);
 extern void zm_close_page(const ZmIndex *index, ZmAddress address);
 extern void zm_recompute_parent(const ZmIndex *index, ZmAddress address);

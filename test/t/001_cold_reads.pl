@@ -78,4 +78,30 @@ like(
 	qr/^592 rows; Zonemap Aggregate read 9 of/,
 	'summaries that overtake rows leave max() the last of equal values');
 
+# A backend notes which buffer held a leaf. Other pages now pass through a
+# small cache, each read so many times.
+$node->append_conf('postgresql.conf', 'shared_buffers = 512kB');
+$node->restart;
+sql($node, q{
+	CREATE FUNCTION misses_while_crowded(reads int, look_between bool) RETURNS int8 LANGUAGE plpgsql AS $$
+	DECLARE
+		ix oid := 'alike_k_v_idx'::regclass;
+		before int8;
+	BEGIN
+		FOR page IN 90 .. 600 LOOP
+			IF page < 100 OR look_between OR page = 600 THEN
+				ASSERT ARRAY(SELECT ctid FROM alike WHERE k = 20) = '{"(20,1)"}';
+			END IF;
+			IF page = 100 THEN
+				before := pg_stat_get_xact_blocks_fetched(ix) - pg_stat_get_xact_blocks_hit(ix);
+			END IF;
+			FOR i IN 1 .. reads LOOP PERFORM FROM alike WHERE ctid = format('(%s,1)', page)::tid; END LOOP;
+		END LOOP;
+		RETURN pg_stat_get_xact_blocks_fetched(ix) - pg_stat_get_xact_blocks_hit(ix) - before;
+	END $$;});
+is(sql($node, "$by_node SELECT misses_while_crowded(6, false)"),
+	3, "the root, the key's leaf and the open leaf are read again once evicted");
+is(sql($node, "$by_node SELECT misses_while_crowded(1, true)"),
+	0, 'a leaf that stays in use keeps its buffer');
+
 done_testing();
