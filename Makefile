@@ -20,6 +20,11 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
+# Debian ships PGXS with the client, and the headers apart.
+ifeq ($(wildcard $(includedir_server)/postgres.h)$(filter dist clean,$(MAKECMDGOALS)),)
+$(error the server's headers are not in $(includedir_server): install them (on Debian, postgresql-server-dev-$(MAJORVERSION)), or set PG_CONFIG)
+endif
+
 # The archive for PGXN, of what is committed.
 EXTVERSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(srcdir)/zonemap.control)
 

@@ -1,4 +1,5 @@
 # META.json has what PGXN requires, and agrees with the control file and the scripts.
+# The Makefile names what a build lacks.
 use strict;
 use warnings FATAL => 'all';
 
@@ -27,5 +28,10 @@ my %from = map { basename($_) =~ /^zonemap--(.+)--(.+)\.sql$/ ? ($2 => $1) : () 
 $version = delete $from{$version} while $from{$version};
 is($provided->{file}, "sql/zonemap--$version.sql", 'the scripts lead to that version');
 is_deeply(\%from, {}, 'and every one is on the way');
+
+command_fails_like(
+	[ 'make', '--dry-run', '-C', $root, "includedir_server=$root/docs" ],
+	qr/the server's headers are not in .*: install them/,
+	'a build without the headers says what to install');
 
 done_testing();
