@@ -83,14 +83,14 @@ like(
 $node->append_conf('postgresql.conf', 'shared_buffers = 512kB');
 $node->restart;
 sql($node, q{
-	CREATE FUNCTION misses_while_crowded(reads int, look_between bool) RETURNS int8 LANGUAGE plpgsql AS $$
+	CREATE FUNCTION misses_while_crowded(reads int, look_between bool, wanted tid[]) RETURNS int8 LANGUAGE plpgsql AS $$
 	DECLARE
 		ix oid := 'alike_k_v_idx'::regclass;
 		before int8;
 	BEGIN
 		FOR page IN 90 .. 600 LOOP
 			IF page < 100 OR look_between OR page = 600 THEN
-				ASSERT ARRAY(SELECT ctid FROM alike WHERE k = 20) = '{"(20,1)"}';
+				ASSERT ARRAY(SELECT ctid FROM alike WHERE k = 20) = wanted;
 			END IF;
 			IF page = 100 THEN
 				before := pg_stat_get_xact_blocks_fetched(ix) - pg_stat_get_xact_blocks_hit(ix);
@@ -99,9 +99,11 @@ sql($node, q{
 		END LOOP;
 		RETURN pg_stat_get_xact_blocks_fetched(ix) - pg_stat_get_xact_blocks_hit(ix) - before;
 	END $$;});
-is(sql($node, "$by_node SELECT misses_while_crowded(6, false)"),
+my $wanted = sql($node, "$sequentially SELECT ARRAY(SELECT ctid FROM alike WHERE k = 20)");
+is($wanted, '{"(20,1)"}', 'a sequential scan finds the row that the lookups must');
+is(sql($node, "$by_node SELECT misses_while_crowded(6, false, '$wanted')"),
 	3, "the root, the key's leaf and the open leaf are read again once evicted");
-is(sql($node, "$by_node SELECT misses_while_crowded(1, true)"),
+is(sql($node, "$by_node SELECT misses_while_crowded(1, true, '$wanted')"),
 	0, 'a leaf that stays in use keeps its buffer');
 
 done_testing();
