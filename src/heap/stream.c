@@ -94,9 +94,12 @@ feed_read_stream(ReadStream *read_stream, void *arg, void *tag)
 static void
 ahead_init(ZmStream *stream)
 {
+	int flags =
+		READ_STREAM_FULL | (stream->maintenance ? READ_STREAM_MAINTENANCE : 0);
+
 	stream->ahead->stream = read_stream_begin_relation(
-		READ_STREAM_FULL, stream->strategy, stream->heap, MAIN_FORKNUM,
-		feed_read_stream, stream, sizeof(int));
+		flags, stream->strategy, stream->heap, MAIN_FORKNUM, feed_read_stream,
+		stream, sizeof(int));
 }
 
 static Buffer
@@ -139,8 +142,11 @@ typedef struct ZmReadAhead
 static void
 ahead_init(ZmStream *stream)
 {
+	Oid tablespace = stream->heap->rd_rel->reltablespace;
 	int concurrency =
-		get_tablespace_io_concurrency(stream->heap->rd_rel->reltablespace);
+		stream->maintenance
+			? get_tablespace_maintenance_io_concurrency(tablespace)
+			: get_tablespace_io_concurrency(tablespace);
 
 	/* As the read stream does, count sixteen blocks as one request. */
 	stream->ahead->distance = Min(concurrency * 16 + 1, MAX_DISTANCE);

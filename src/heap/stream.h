@@ -28,6 +28,7 @@ typedef struct ZmStream
 	BufferAccessStrategy strategy;
 	ZmRangeSource source;
 	void *arg;
+	bool maintenance; /* the caller may set this before the first read */
 	MemoryContext context;
 	ZmBlockRange range; /* what is left of the current one */
 	bool exhausted;
