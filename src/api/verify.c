@@ -9,14 +9,16 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "api/access.h"
+#include "api/table_rows.h"
 #include "heap/visibility.h"
-#include "maintain/summarize.h"
 #include "tree/estimate.h"
+#include "tree/page.h"
 
 PG_FUNCTION_INFO_V1(zonemap_verify);
 
@@ -34,7 +36,8 @@ typedef struct Verifier
 {
 	ZmIndex *index;
 	ZmVisibility visibility;
-	ZmSummarizer *summarizer;
+	ZmTableRows rows; /* keeps step with the walk over the leaves */
+	bool may_have_seals;
 	bool check_seals;
 	int top;
 	Level levels[ZM_MAX_LEVELS];
@@ -96,15 +99,12 @@ check_found(const Verifier *verifier, const ZmCond *cond,
 }
 
 static void
-check_batch(void *arg, int slot, BlockNumber block, const ZmBatch *batch)
+check_row(const Verifier *verifier, BlockNumber block, const ZmBatch *row)
 {
-	Verifier *verifier = arg;
-
-	verifier->levels[0].slot = slot;
 	for (int c = 0; c < verifier->index->ncolumns; c++)
 	{
 		const ZmColumn *column = &verifier->index->columns[c];
-		const ZmValues *values = &batch->columns[c];
+		const ZmValues *values = &row->columns[c];
 
 		if (values->nnulls > 0)
 			check_found(verifier, zm_cond_make(ZM_COND_IS_NULL, column), column,
@@ -114,6 +114,29 @@ check_batch(void *arg, int slot, BlockNumber block, const ZmBatch *batch)
 						zm_cond_compare(column, BTEqualStrategyNumber,
 										column->input_type, values->datums[i]),
 						column, block);
+	}
+}
+
+/* Checks the rows under the current leaf, and recomputes its entries. */
+static void
+check_leaf_rows(Verifier *verifier)
+{
+	const ZmIndex *index = verifier->index;
+	ZmTableRows *rows = &verifier->rows;
+	Level *at = &verifier->levels[0];
+	BlockNumber end =
+		zm_zone_start(index, at->address.first_zone + index->span[1]);
+
+	for (; rows->block < end; zm_table_rows_advance(rows))
+	{
+		MemoryContext old = MemoryContextSwitchTo(rows->row_context);
+
+		at->slot = zm_zone_slot(index, at->address,
+								zm_zone_of_block(index, rows->block));
+		check_row(verifier, rows->block, &rows->row);
+		zm_entry_add(zm_layout(index, 0), entry_at(verifier, 0, at->recomputed),
+					 &rows->row);
+		MemoryContextSwitchTo(old);
 	}
 }
 
@@ -154,7 +177,7 @@ check_header(const Verifier *verifier, int level)
 	const char *entry = entry_at(verifier, level, at->stored);
 	ZmState state = zm_entry_state(entry);
 	bool possible = state == ZM_UNSEALED ||
-					(state == ZM_SEALED && !verifier->index->partial) ||
+					(state == ZM_SEALED && verifier->may_have_seals) ||
 					(level == 0 ? state == ZM_SEALING || state == ZM_NARROWED
 								: state == ZM_OPEN && at->open);
 
@@ -234,10 +257,7 @@ verify_page(Verifier *verifier, ZmAddress address)
 	load_page(verifier, address);
 	check_ranks(verifier, level);
 	if (level == 0)
-	{
-		zm_summarize(verifier->summarizer, address.first_zone);
-		memcpy(at->recomputed, verifier->summarizer->entries, ZM_CONTENTS_SIZE);
-	}
+		check_leaf_rows(verifier);
 
 	for (int slot = 0; slot < layout->fanout; slot++)
 	{
@@ -264,22 +284,14 @@ verify_page(Verifier *verifier, ZmAddress address)
 	}
 }
 
-static void
-reject_batch(void *arg, int slot, BlockNumber block, const ZmBatch *batch)
-{
-	Verifier *verifier = arg;
-
-	if (batch->columns[0].nrows > 0)
-		zm_corrupt(
-			verifier->index->rel, verifier->levels[verifier->top].address.block,
-			psprintf("The tree does not reach a row of heap block %u.", block));
-}
-
-/* With early pruning, a build can miss rows that an older snapshot saw. */
+/*
+ * A build can leave out row versions that only older snapshots see.  A snapshot
+ * taken since we locked the index is never one of those.
+ */
 static void
 check_serves_snapshot(Relation rel, Snapshot snapshot)
 {
-	if (rel->rd_index->indcheckxmin &&
+	if (IsolationUsesXactSnapshot() && rel->rd_index->indcheckxmin &&
 		!TransactionIdPrecedes(
 			HeapTupleHeaderGetXmin(rel->rd_indextuple->t_data), snapshot->xmin))
 		ereport(ERROR,
@@ -289,6 +301,7 @@ check_serves_snapshot(Relation rel, Snapshot snapshot)
 				 errhint("Verify it in a new transaction.")));
 }
 
+/* Raises an error at the first thing that is wrong with the index. */
 Datum
 zonemap_verify(PG_FUNCTION_ARGS)
 {
@@ -302,6 +315,8 @@ zonemap_verify(PG_FUNCTION_ARGS)
 	(void) zm_overlap_read(index);
 
 	verifier->index = index;
+	/* Release 1.0.0 sealed an index whose predicate folds to true. */
+	verifier->may_have_seals = RelationGetIndexPredicate(index->rel) == NIL;
 	verifier->check_seals = zm_seals_usable(index, snapshot);
 	verifier->top = root.level;
 	for (int level = 0; level <= root.level; level++)
@@ -310,23 +325,15 @@ zonemap_verify(PG_FUNCTION_ARGS)
 		verifier->levels[level].recomputed = palloc(ZM_CONTENTS_SIZE);
 	}
 	zm_visibility_begin(&verifier->visibility, index, access.heap);
-	verifier->summarizer =
-		zm_summarizer_begin(index, access.heap, ZM_ROWS_OF_SNAPSHOT, snapshot,
-							GetAccessStrategy(BAS_BULKREAD));
-	verifier->summarizer->inspect_arg = verifier;
-	for (int slot = 0; slot < zm_layout(index, 0)->fanout; slot++)
-		verifier->summarizer->zones[slot].wanted = true;
+	zm_table_rows_begin(&verifier->rows, index, access.heap, snapshot);
 
-	verifier->summarizer->inspect = check_batch;
 	verify_page(verifier, root);
+	if (verifier->rows.block != InvalidBlockNumber)
+		zm_corrupt(index->rel, root.block,
+				   psprintf("The tree does not reach a row of heap block %u.",
+							verifier->rows.block));
 
-	verifier->summarizer->inspect = reject_batch;
-	for (ZmZone zone = index->span[root.level + 1];
-		 zm_zone_start(index, zone) < verifier->visibility.nblocks;
-		 zone += index->span[1])
-		zm_summarize(verifier->summarizer, zone);
-
-	zm_summarizer_end(verifier->summarizer);
+	zm_table_rows_end(&verifier->rows);
 	zm_visibility_end(&verifier->visibility);
 	UnregisterSnapshot(snapshot);
 	zm_access_close(&access);

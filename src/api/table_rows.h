@@ -1,0 +1,34 @@
+/*
+ * table_rows.h
+ *	  Gives zonemap_verify the rows that an index should cover.
+ */
+#ifndef ZM_TABLE_ROWS_H
+#define ZM_TABLE_ROWS_H
+
+#include "access/tableam.h"
+#include "nodes/execnodes.h"
+
+#include "tree/index.h"
+
+typedef struct ZmTableRows
+{
+	/* The current row.  At the end of the table, InvalidBlockNumber. */
+	BlockNumber block;
+	ZmBatch row;
+	MemoryContext row_context; /* reset on moving to the next row */
+
+	/* The rest is private. */
+	const ZmIndex *index;
+	TableScanDesc scan;
+	TupleTableSlot *slot;
+	IndexInfo *info;
+	EState *estate;
+	ExprState *predicate;
+} ZmTableRows;
+
+extern void zm_table_rows_begin(ZmTableRows *rows, const ZmIndex *index,
+								Relation heap, Snapshot snapshot);
+extern void zm_table_rows_advance(ZmTableRows *rows);
+extern void zm_table_rows_end(ZmTableRows *rows);
+
+#endif /* ZM_TABLE_ROWS_H */
