@@ -17,7 +17,7 @@ zonemap_refresh(PG_FUNCTION_ARGS)
 	ZmAccess access = zm_access_open(PG_GETARG_OID(0), ZM_TO_MAINTAIN);
 	BufferAccessStrategy strategy = GetAccessStrategy(BAS_BULKREAD);
 	int64 zones =
-		zm_seal(access.index, access.heap, ZM_SEALER_REFRESH, strategy);
+		zm_seal(access.index, access.heap, ZM_SEALER_REFRESH, strategy, NULL);
 
 	FreeAccessStrategy(strategy);
 	zm_access_close(&access);

@@ -4,6 +4,10 @@
  *
  * The tree grows as it does for inserts, but a whole leaf at a time, so the
  * build takes the same memory at any table size.
+ *
+ * Expressions come only from the IndexInfo that the server passes, never from
+ * the relcache.  When it empties a table in place, as at COMMIT, it passes
+ * dummies, because no user-defined function can run there.
  */
 #include "postgres.h"
 
@@ -12,14 +16,18 @@
 #include "access/tableam.h"
 #include "access/xloginsert.h"
 #include "catalog/index.h"
+#include "catalog/indexing.h"
 #include "commands/defrem.h"
 #include "commands/progress.h"
 #include "optimizer/plancat.h"
 #include "pgstat.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
+#include "compat.h"
 #include "heap/reader.h"
+#include "maintain/guard.h"
 #include "maintain/maintain.h"
 #include "maintain/summarize.h"
 #include "maintain/workers.h"
@@ -117,12 +125,14 @@ write_leaf(ZmIndex *index, ZmSummarizer *summarizer, ZmZone first_zone,
  * cannot; its validation inserts every row again.
  */
 void
-zm_build_leaves(ZmIndex *index, Relation heap, ZmBuildWork *work)
+zm_build_leaves(ZmIndex *index, Relation heap, IndexInfo *info,
+				ZmBuildWork *work)
 {
+	bool concurrent = work->rows == ZM_ROWS_OF_SNAPSHOT;
 	BufferAccessStrategy strategy = GetAccessStrategy(BAS_BULKREAD);
-	ZmSummarizer *summarizer = zm_summarizer_begin(
-		index, heap, work->concurrent ? ZM_ROWS_OF_SNAPSHOT : ZM_ROWS_NOT_DEAD,
-		work->concurrent ? GetActiveSnapshot() : NULL, strategy);
+	ZmSummarizer *summarizer =
+		zm_summarizer_begin(index, heap, info, work->rows,
+							concurrent ? GetActiveSnapshot() : NULL, strategy);
 	MemoryContext scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap build", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(scratch);
@@ -142,7 +152,7 @@ zm_build_leaves(ZmIndex *index, Relation heap, ZmBuildWork *work)
 			break;
 		summarizer->indexed_rows = 0;
 		zm_summarize(summarizer, zone);
-		write_leaf(index, summarizer, zone, !work->concurrent);
+		write_leaf(index, summarizer, zone, !concurrent);
 		MemoryContextReset(scratch);
 
 		indexed = pg_atomic_add_fetch_u64(&work->indexed_rows,
@@ -153,6 +163,8 @@ zm_build_leaves(ZmIndex *index, Relation heap, ZmBuildWork *work)
 	}
 
 	pg_atomic_fetch_add_u64(&work->live_rows, (int64) summarizer->live_rows);
+	pg_atomic_fetch_or_u32(&work->skipped_versions,
+						   summarizer->skipped_versions);
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(scratch);
 	zm_summarizer_end(summarizer);
@@ -191,13 +203,55 @@ point_out_poor_columns(const ZmIndex *index)
 	}
 }
 
+/*
+ * An old snapshot can see an older member of a HOT chain, so it is best to
+ * summarize them all.  But a B-tree's build evaluates nothing on those members,
+ * and ours must not fail where that one succeeds.
+ */
+static ZmRowChoice
+rows_to_summarize(const ZmIndex *index, const IndexInfo *info)
+{
+	if (info->ii_Concurrent)
+		return ZM_ROWS_OF_SNAPSHOT;
+	return zm_summarizing_can_fail(index) ? ZM_ROWS_LATEST : ZM_ROWS_NOT_DEAD;
+}
+
+/*
+ * Keeps the planner from using the index for snapshots older than this build.
+ *
+ * For CREATE INDEX the server sees to that.  For REINDEX it assumes that the
+ * members of a chain made since the first build have equal values, which is not
+ * so for a summarizing index.  Then we set indcheckxmin ourselves; the new
+ * pg_index row's xmin is what snapshots are compared with.
+ */
+static void
+shut_out_old_snapshots(Relation rel, IndexInfo *info)
+{
+	Oid oid = RelationGetRelid(rel);
+	Relation catalog;
+	HeapTuple tuple;
+
+	info->ii_BrokenHotChain = true;
+	if (!ZM_HAVE_SUMMARIZING_AM || !ReindexIsProcessingIndex(oid))
+		return;
+
+	catalog = table_open(IndexRelationId, RowExclusiveLock);
+	tuple = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(oid));
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for index %u", oid);
+	((Form_pg_index) GETSTRUCT(tuple))->indcheckxmin = true;
+	CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
+	heap_freetuple(tuple);
+	table_close(catalog, RowExclusiveLock);
+}
+
+/* Fills an empty index from its table, and logs it. */
 IndexBuildResult *
 zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 {
 	IndexBuildResult *result = palloc(sizeof(IndexBuildResult));
 	ZmBuildWork work = {.heap = RelationGetRelid(heap),
-						.index = RelationGetRelid(rel),
-						.concurrent = info->ii_Concurrent};
+						.index = RelationGetRelid(rel)};
 	ZmIndex *index;
 
 	zm_check_table_am(heap);
@@ -207,19 +261,24 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 	index->logged = false;
 	zm_registry_enroll(index);
 
+	work.rows = rows_to_summarize(index, info);
 	work.nblocks = RelationGetNumberOfBlocks(heap);
 	pg_atomic_init_u64(&work.next_leaf, 0);
 	pg_atomic_init_u64(&work.live_rows, 0);
 	pg_atomic_init_u64(&work.indexed_rows, 0);
+	pg_atomic_init_u32(&work.skipped_versions, 0);
 	pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, work.nblocks);
 	if (info->ii_ParallelWorkers > 0)
-		zm_build_in_parallel(index, heap, &work, info->ii_ParallelWorkers);
+		zm_build_in_parallel(index, heap, info, &work,
+							 info->ii_ParallelWorkers);
 	else
-		zm_build_leaves(index, heap, &work);
+		zm_build_leaves(index, heap, info, &work);
 	result->heap_tuples = (double) pg_atomic_read_u64(&work.live_rows);
 	result->index_tuples = (double) pg_atomic_read_u64(&work.indexed_rows);
+	if (pg_atomic_read_u32(&work.skipped_versions) != 0)
+		shut_out_old_snapshots(rel, info);
 
-	zm_seal(index, heap, ZM_SEALER_BUILD, NULL);
+	zm_seal(index, heap, ZM_SEALER_BUILD, NULL, NULL);
 	if (!ReindexIsProcessingIndex(RelationGetRelid(rel)))
 		point_out_poor_columns(index);
 	if (RelationNeedsWAL(rel))

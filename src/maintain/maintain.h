@@ -8,6 +8,7 @@
 #include "access/genam.h"
 #include "nodes/execnodes.h"
 
+#include "maintain/guard.h"
 #include "tree/index.h"
 
 /* build.c */
@@ -33,7 +34,7 @@ typedef enum ZmSealer
 
 extern void zm_remeasure(ZmIndex *index, Relation heap);
 extern int64 zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
-					 BufferAccessStrategy strategy);
+					 BufferAccessStrategy strategy, ZmGuard *guard);
 
 /* vacuum.c */
 extern IndexBulkDeleteResult *zm_bulk_delete(IndexVacuumInfo *info,

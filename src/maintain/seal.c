@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/index.h"
 #include "commands/vacuum.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -27,12 +28,25 @@
 typedef struct Sealer
 {
 	ZmIndex *index;
+	Relation heap;
 	ZmSealer who;
 	ZmVisibility visibility;
-	ZmSummarizer *summarizer;
+	BufferAccessStrategy strategy;
+	ZmGuard *guard;		   /* NULL if an error is to end the sealing */
+	ZmZoneSummary *zones;  /* one for each slot of the current leaf */
+	char *recomputed;	   /* their entries */
 	MemoryContext scratch; /* for what the kinds allocate */
 	int64 zones_done;
 } Sealer;
+
+/* A request to read the wanted zones among some slots of a leaf. */
+typedef struct Reading
+{
+	Sealer *sealer;
+	ZmZone first_zone; /* of the leaf */
+	int first_slot;
+	int end_slot;
+} Reading;
 
 static bool
 could_improve(const Sealer *sealer, const char *entry)
@@ -60,7 +74,7 @@ choose_zones(Sealer *sealer, ZmAddress leaf, const char *entries)
 			could_improve(sealer, entries + (Size) slot * layout->width) &&
 			zm_all_visible(&sealer->visibility, leaf, slot);
 
-		sealer->summarizer->zones[slot].wanted = wanted;
+		sealer->zones[slot] = (ZmZoneSummary){.wanted = wanted};
 		any |= wanted;
 	}
 	return any;
@@ -109,12 +123,75 @@ change_zones(Sealer *sealer, ZmAddress leaf, char *entries,
 	memcpy(entries, page.entries, size);
 	for (int slot = 0; slot < layout->fanout; slot++)
 	{
-		if (sealer->summarizer->zones[slot].wanted)
-			change(sealer, &sealer->summarizer->zones[slot],
+		if (sealer->zones[slot].wanted)
+			change(sealer, &sealer->zones[slot],
 				   entries + (Size) slot * layout->width);
 	}
 	zm_write(sealer->index, page.buffer, page.entries, entries, size);
 	zm_unlock_page(&page);
+}
+
+/*
+ * Each reading has a summarizer of its own, because an error leaves the read
+ * stream and the state of the expressions unusable.  The sealer's zones change
+ * only after all has gone well.
+ */
+static void
+read_zones(void *arg)
+{
+	const Reading *reading = arg;
+	Sealer *sealer = reading->sealer;
+	Size width = zm_layout(sealer->index, 0)->width;
+	ZmSummarizer *summarizer = zm_summarizer_begin(
+		sealer->index, sealer->heap, BuildIndexInfo(sealer->index->rel),
+		ZM_ROWS_ALL_VISIBLE, NULL, sealer->strategy);
+
+	summarizer->in_vacuum = sealer->who == ZM_SEALER_VACUUM;
+	for (int slot = reading->first_slot; slot < reading->end_slot; slot++)
+		summarizer->zones[slot].wanted = sealer->zones[slot].wanted;
+	zm_summarize(summarizer, reading->first_zone);
+	zm_summarizer_end(summarizer);
+
+	for (int slot = reading->first_slot; slot < reading->end_slot; slot++)
+	{
+		sealer->zones[slot] = summarizer->zones[slot];
+		sealer->zones[slot].entry = sealer->recomputed + slot * width;
+		memcpy(sealer->zones[slot].entry, summarizer->zones[slot].entry, width);
+	}
+}
+
+/* Returns false if the guard caught an error. */
+static bool
+try_reading(Sealer *sealer, ZmAddress leaf, int first_slot, int end_slot)
+{
+	Reading reading = {sealer, leaf.first_zone, first_slot, end_slot};
+	bool done = true;
+
+	if (sealer->guard != NULL)
+		done = zm_guarded(sealer->guard, read_zones, &reading);
+	else
+		read_zones(&reading);
+	MemoryContextReset(sealer->scratch);
+	return done;
+}
+
+/*
+ * One bad row should cost only its own zone's seal, so after a failure the zones
+ * are tried one by one.  Those that fail again are not known to be all-visible,
+ * and finish_zone() gives them up.
+ */
+static void
+read_leaf(Sealer *sealer, ZmAddress leaf)
+{
+	int fanout = zm_layout(sealer->index, 0)->fanout;
+
+	if (try_reading(sealer, leaf, 0, fanout))
+		return;
+	for (int slot = 0; slot < fanout; slot++)
+	{
+		if (sealer->zones[slot].wanted)
+			(void) try_reading(sealer, leaf, slot, slot + 1);
+	}
 }
 
 static void
@@ -130,7 +207,7 @@ seal_leaf(Sealer *sealer, ZmAddress leaf, char *entries)
 	zm_wait_point("seal-before-mark");
 	change_zones(sealer, leaf, entries, mark_zone);
 	zm_wait_point("seal-after-mark");
-	zm_summarize(sealer->summarizer, leaf.first_zone);
+	read_leaf(sealer, leaf);
 	zm_wait_point("seal-after-read");
 	change_zones(sealer, leaf, entries, finish_zone);
 }
@@ -186,7 +263,7 @@ seal_subtree(Sealer *sealer, ZmAddress address)
 	}
 
 	old = MemoryContextSwitchTo(sealer->scratch);
-	if (address.level == 0 && sealer->summarizer != NULL)
+	if (address.level == 0 && sealer->who != ZM_SEALER_BUILD)
 		seal_leaf(sealer, address, entries);
 	zm_close_entries_before(sealer->index, address, last_child);
 	rank_page(sealer, address, entries);
@@ -196,6 +273,7 @@ seal_subtree(Sealer *sealer, ZmAddress address)
 	pfree(entries);
 }
 
+/* Measures and stores the overlap of the zones, for the planner. */
 void
 zm_remeasure(ZmIndex *index, Relation heap)
 {
@@ -203,32 +281,33 @@ zm_remeasure(ZmIndex *index, Relation heap)
 		index, zm_zones_in_blocks(index, RelationGetNumberOfBlocks(heap)));
 }
 
-/* Returns the number of zones that were recomputed. */
+/*
+ * Narrows and seals what it can, and returns the number of zones that were
+ * recomputed.  With a guard, a zone whose rows raise an error is left unsealed.
+ */
 int64
 zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
-		BufferAccessStrategy strategy)
+		BufferAccessStrategy strategy, ZmGuard *guard)
 {
 	MemoryContext context = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap sealer", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(context);
-	Sealer sealer = {.index = index, .who = who};
+	Sealer sealer = {.index = index,
+					 .heap = heap,
+					 .who = who,
+					 .strategy = strategy,
+					 .guard = guard};
 
 	sealer.scratch = AllocSetContextCreate(context, "zonemap sealer page",
 										   ALLOCSET_DEFAULT_SIZES);
 	zm_registry_enroll(index);
 	zm_visibility_begin(&sealer.visibility, index, heap);
-	if (who != ZM_SEALER_BUILD)
-	{
-		sealer.summarizer = zm_summarizer_begin(
-			index, heap, ZM_ROWS_ALL_VISIBLE, NULL, strategy);
-		sealer.summarizer->in_vacuum = who == ZM_SEALER_VACUUM;
-	}
+	sealer.zones = palloc(sizeof(ZmZoneSummary) * zm_layout(index, 0)->fanout);
+	sealer.recomputed = palloc(ZM_CONTENTS_SIZE);
 
 	seal_subtree(&sealer, zm_root_address(index));
 	zm_remeasure(index, heap);
 
-	if (sealer.summarizer != NULL)
-		zm_summarizer_end(sealer.summarizer);
 	zm_visibility_end(&sealer.visibility);
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(context);

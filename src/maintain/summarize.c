@@ -2,9 +2,9 @@
  * summarize.c
  *	  Computes the entries of zones from their heap pages.
  *
- * The build, the sealer and zonemap_verify all read the heap through here.
- * table_index_build_scan() would not do: it passes over the older members of a
- * HOT chain, which can hold other values that an old snapshot still sees.
+ * The build and the sealer read the heap through here.  Unlike
+ * table_index_build_scan(), this can take in the older members of a HOT chain,
+ * and it reports whether each zone was all-visible when it was read.
  */
 #include "postgres.h"
 
@@ -12,6 +12,7 @@
 #include "access/heapam.h"
 #include "access/sysattr.h"
 #include "access/visibilitymap.h"
+#include "access/xact.h"
 #include "catalog/index.h"
 #include "commands/progress.h"
 #include "commands/vacuum.h"
@@ -51,25 +52,30 @@ next_zone(void *arg, ZmBlockRange *range)
 	return false;
 }
 
+/*
+ * Prepares to summarize the chosen rows, in the current memory context.  The
+ * only expressions that are loaded or evaluated are those in "info".
+ */
 ZmSummarizer *
-zm_summarizer_begin(const ZmIndex *index, Relation heap, ZmRowChoice choice,
-					Snapshot snapshot, BufferAccessStrategy strategy)
+zm_summarizer_begin(const ZmIndex *index, Relation heap, IndexInfo *info,
+					ZmRowChoice choice, Snapshot snapshot,
+					BufferAccessStrategy strategy)
 {
 	const ZmLayout *layout = zm_layout(index, 0);
 	ZmSummarizer *summarizer = palloc0(sizeof(ZmSummarizer));
-	IndexInfo *info = BuildIndexInfo(index->rel);
 
 	summarizer->index = index;
 	summarizer->heap = heap;
 	summarizer->choice = choice;
 	summarizer->snapshot = snapshot;
-	if (choice == ZM_ROWS_NOT_DEAD)
+	if (choice == ZM_ROWS_NOT_DEAD || choice == ZM_ROWS_LATEST)
 		summarizer->oldest_xmin = GetOldestNonRemovableTransactionId(heap);
 
 	summarizer->zones = palloc0(sizeof(ZmZoneSummary) * layout->fanout);
 	summarizer->entries = palloc(ZM_CONTENTS_SIZE);
 	zm_batch_init(&summarizer->batch, index->ncolumns, MaxHeapTuplesPerPage);
 	zm_stream_begin(&summarizer->stream, heap, strategy, next_zone, summarizer);
+	summarizer->stream.maintenance = true;
 
 	summarizer->info = info;
 	summarizer->estate = CreateExecutorState();
@@ -88,6 +94,7 @@ zm_summarizer_begin(const ZmIndex *index, Relation heap, ZmRowChoice choice,
 	return summarizer;
 }
 
+/* Releases the pins and the executor state.  The results stay readable. */
 void
 zm_summarizer_end(ZmSummarizer *summarizer)
 {
@@ -96,6 +103,19 @@ zm_summarizer_end(ZmSummarizer *summarizer)
 		ReleaseBuffer(summarizer->map);
 	ExecDropSingleTupleTableSlot(summarizer->slot);
 	FreeExecutorState(summarizer->estate);
+	summarizer->info->ii_ExpressionsState = NIL;
+}
+
+/* Has a HOT update replaced the tuple, and will it stand if the build does? */
+static bool
+is_superseded(HeapTuple tuple, HTSV_Result status)
+{
+	if (!HeapTupleIsHotUpdated(tuple))
+		return false;
+	return status == HEAPTUPLE_RECENTLY_DEAD ||
+		   (status == HEAPTUPLE_DELETE_IN_PROGRESS &&
+			TransactionIdIsCurrentTransactionId(
+				HeapTupleHeaderGetUpdateXid(tuple->t_data)));
 }
 
 static bool
@@ -112,6 +132,11 @@ is_chosen(ZmSummarizer *summarizer, HeapTuple tuple, Buffer buffer)
 		status =
 			HeapTupleSatisfiesVacuum(tuple, summarizer->oldest_xmin, buffer);
 
+	if (summarizer->choice == ZM_ROWS_LATEST && is_superseded(tuple, status))
+	{
+		summarizer->skipped_versions = true;
+		return false;
+	}
 	if (status == HEAPTUPLE_LIVE || status == HEAPTUPLE_INSERT_IN_PROGRESS)
 		summarizer->live_rows++;
 	return status != HEAPTUPLE_DEAD;
@@ -138,7 +163,7 @@ choose_tuples(ZmSummarizer *summarizer, ZmZoneSummary *zone, Buffer buffer,
 	count = zm_page_tuples(page, offsets);
 	if (summarizer->choice == ZM_ROWS_ALL_VISIBLE)
 		kept = zone->all_visible ? count : 0;
-	else if (summarizer->choice == ZM_ROWS_NOT_DEAD && all_visible)
+	else if (summarizer->choice != ZM_ROWS_OF_SNAPSHOT && all_visible)
 		summarizer->live_rows += (kept = count);
 	else
 	{
@@ -246,9 +271,6 @@ flush_batch(ZmSummarizer *summarizer, int slot, BlockNumber block)
 {
 	zm_entry_add(zm_layout(summarizer->index, 0), summarizer->zones[slot].entry,
 				 &summarizer->batch);
-	if (summarizer->inspect != NULL)
-		summarizer->inspect(summarizer->inspect_arg, slot, block,
-							&summarizer->batch);
 	start_batch(summarizer, block);
 	ResetPerTupleExprContext(summarizer->estate);
 }
@@ -288,7 +310,6 @@ void
 zm_summarize(ZmSummarizer *summarizer, ZmZone first_zone)
 {
 	const ZmLayout *layout = zm_layout(summarizer->index, 0);
-	Buffer buffer;
 	int slot;
 
 	memset(summarizer->entries, 0, ZM_CONTENTS_SIZE);
@@ -301,8 +322,12 @@ zm_summarize(ZmSummarizer *summarizer, ZmZone first_zone)
 	summarizer->first_zone = first_zone;
 	summarizer->next_slot = 0;
 	zm_stream_reset(&summarizer->stream);
-	while (BufferIsValid(buffer = zm_stream_next(&summarizer->stream, &slot)))
+	for (;;)
 	{
+		Buffer buffer = zm_stream_next(&summarizer->stream, &slot);
+
+		if (!BufferIsValid(buffer))
+			break;
 		add_page(summarizer, slot, buffer);
 		if (summarizer->report_progress)
 			pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE,

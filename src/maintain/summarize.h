@@ -13,6 +13,7 @@
 typedef enum ZmRowChoice
 {
 	ZM_ROWS_NOT_DEAD, /* every version that some snapshot may see */
+	ZM_ROWS_LATEST,	  /* of those, only the last member of each HOT chain */
 	ZM_ROWS_OF_SNAPSHOT,
 	ZM_ROWS_ALL_VISIBLE, /* those of all-visible pages; skip the others */
 } ZmRowChoice;
@@ -32,14 +33,12 @@ typedef struct ZmSummarizer
 	/* The caller may set these after zm_summarizer_begin(). */
 	bool in_vacuum;
 	bool report_progress;
-	void (*inspect)(void *arg, int slot, BlockNumber block,
-					const ZmBatch *batch);
-	void *inspect_arg;
 
 	ZmZoneSummary *zones;
 	char *entries; /* those of the zones, laid out as on a leaf page */
 	double live_rows;
 	double indexed_rows;
+	bool skipped_versions; /* ZM_ROWS_LATEST left out what a snapshot may see */
 
 	/* The rest is private. */
 	const ZmIndex *index;
@@ -61,7 +60,8 @@ typedef struct ZmSummarizer
 } ZmSummarizer;
 
 extern ZmSummarizer *zm_summarizer_begin(const ZmIndex *index, Relation heap,
-										 ZmRowChoice choice, Snapshot snapshot,
+										 IndexInfo *info, ZmRowChoice choice,
+										 Snapshot snapshot,
 										 BufferAccessStrategy strategy);
 extern void zm_summarize(ZmSummarizer *summarizer, ZmZone first_zone);
 extern void zm_summarizer_end(ZmSummarizer *summarizer);

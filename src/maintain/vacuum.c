@@ -1,6 +1,9 @@
 /*
  * vacuum.c
  *	  The index's part in VACUUM and ANALYZE.
+ *
+ * Breaking seals is needed for right answers, and runs no user-defined code.
+ * Making new ones is optional, and must not keep VACUUM from finishing.
  */
 #include "postgres.h"
 
@@ -15,6 +18,15 @@
 #include "maintain/maintain.h"
 #include "tree/wait.h"
 #include "tree/wal.h"
+
+typedef struct Cleanup
+{
+	IndexVacuumInfo *info;
+	Relation heap;
+	ZmIndex *index;
+	bool seal;		/* or else only measure */
+	ZmGuard *guard; /* NULL if no user-defined code will run */
+} Cleanup;
 
 static void
 unseal_entry(const ZmIndex *index, ZmAddress address, int slot)
@@ -63,7 +75,7 @@ report(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 		stats = palloc0(sizeof(IndexBulkDeleteResult));
 	stats->num_pages = RelationGetNumberOfBlocks(info->index);
 	stats->num_index_tuples = Max(info->num_heap_tuples, 0);
-	stats->estimated_count = RelationGetIndexPredicate(info->index) != NIL;
+	stats->estimated_count = zm_index_is_partial(info->index);
 	return stats;
 }
 
@@ -91,34 +103,60 @@ zm_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
 	return report(info, stats);
 }
 
-/* The leader of a parallel VACUUM is in parallel mode too. */
+/*
+ * The leader of a parallel VACUUM is in parallel mode too.  The expressions are
+ * folded in any case: if that fails, there is no use in trying each zone.
+ */
 static bool
 may_evaluate_expressions(Relation rel)
 {
 	Query query = {.type = T_Query, .commandType = CMD_SELECT};
 
-	if (!IsInParallelMode())
-		return true;
 	query.targetList = list_concat(RelationGetIndexExpressions(rel),
 								   RelationGetIndexPredicate(rel));
-	return max_parallel_hazard(&query) != PROPARALLEL_UNSAFE;
+	return !IsInParallelMode() ||
+		   max_parallel_hazard(&query) != PROPARALLEL_UNSAFE;
 }
 
+static void
+clean_up(void *arg)
+{
+	Cleanup *cleanup = arg;
+
+	if (cleanup->seal && may_evaluate_expressions(cleanup->index->rel))
+		zm_seal(cleanup->index, cleanup->heap, ZM_SEALER_VACUUM,
+				cleanup->info->strategy, cleanup->guard);
+	else
+		zm_remeasure(cleanup->index, cleanup->heap);
+}
+
+/*
+ * Seals what it can, or for ANALYZE only measures the overlap.  User-defined
+ * code runs under a guard or not at all.
+ */
 IndexBulkDeleteResult *
 zm_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 {
 	Relation heap =
 		table_open(info->index->rd_index->indrelid, AccessShareLock);
 	ZmIndex *index = zm_index_open(info->index);
+	ZmGuard guard = {.rel = info->index};
+	Cleanup cleanup = {.info = info, .heap = heap, .index = index};
 
 	zm_wait_point("vacuum-before-seal");
 
 	/* An unknown kind must not stop VACUUM, but we cannot recompute it. */
-	if (info->analyze_only || index->unknown_kind != 0 ||
-		!may_evaluate_expressions(info->index))
+	cleanup.seal = !info->analyze_only && index->unknown_kind == 0;
+	if (!zm_summarizing_can_fail(index))
+		clean_up(&cleanup);
+	else if (zm_guard_available())
+	{
+		/* Merging, ranking and measuring entries compare values too. */
+		cleanup.guard = &guard;
+		(void) zm_guarded(&guard, clean_up, &cleanup);
+	}
+	else if (!zm_support_can_fail(index))
 		zm_remeasure(index, heap);
-	else
-		zm_seal(index, heap, ZM_SEALER_VACUUM, info->strategy);
 
 	table_close(heap, AccessShareLock);
 	pfree(index);

@@ -10,6 +10,7 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/index.h"
 #include "executor/instrument.h"
 
 #include "maintain/workers.h"
@@ -25,8 +26,8 @@ typedef struct Usage
 
 /* The leader works too, so this finishes even if no worker starts. */
 void
-zm_build_in_parallel(ZmIndex *index, Relation heap, ZmBuildWork *work,
-					 int nworkers)
+zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,
+					 ZmBuildWork *work, int nworkers)
 {
 	ParallelContext *context;
 	ZmBuildWork *shared;
@@ -49,7 +50,7 @@ zm_build_in_parallel(ZmIndex *index, Relation heap, ZmBuildWork *work,
 	LaunchParallelWorkers(context);
 	ereport(DEBUG1, (errmsg_internal("zonemap build launched %d workers",
 									 context->nworkers_launched)));
-	zm_build_leaves(index, heap, shared);
+	zm_build_leaves(index, heap, info, shared);
 	WaitForParallelWorkersToFinish(context);
 
 	*work = *shared;
@@ -69,7 +70,7 @@ zm_build_worker_main(dsm_segment *segment, shm_toc *toc)
 	Relation rel = index_open(work->index, RowExclusiveLock);
 
 	InstrStartParallelQuery();
-	zm_build_leaves(zm_index_open(rel), heap, work);
+	zm_build_leaves(zm_index_open(rel), heap, BuildIndexInfo(rel), work);
 	usage += ParallelWorkerNumber;
 	InstrEndParallelQuery(&usage->buffers, &usage->wal);
 

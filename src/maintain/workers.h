@@ -8,25 +8,27 @@
 #include "access/parallel.h"
 #include "port/atomics.h"
 
-#include "tree/index.h"
+#include "maintain/summarize.h"
 
 /* In shared memory, if the build is parallel. */
 typedef struct ZmBuildWork
 {
 	Oid heap;
 	Oid index;
-	bool concurrent;
+	ZmRowChoice rows;
 	BlockNumber nblocks;
 	pg_atomic_uint64 next_leaf;
 	pg_atomic_uint64 live_rows;
 	pg_atomic_uint64 indexed_rows;
+	pg_atomic_uint32 skipped_versions; /* nonzero if any summarizer did */
 } ZmBuildWork;
 
 /* build.c */
-extern void zm_build_leaves(ZmIndex *index, Relation heap, ZmBuildWork *work);
+extern void zm_build_leaves(ZmIndex *index, Relation heap, IndexInfo *info,
+							ZmBuildWork *work);
 
 /* workers.c */
-extern void zm_build_in_parallel(ZmIndex *index, Relation heap,
+extern void zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,
 								 ZmBuildWork *work, int nworkers);
 extern PGDLLEXPORT void zm_build_worker_main(dsm_segment *segment,
 											 shm_toc *toc);

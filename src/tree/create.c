@@ -111,7 +111,7 @@ zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
 	ZmChoice common = {.pages_per_zone = pages_per_zone,
 					   .rows_per_page = rows_per_page,
 					   .spare_bytes = ZM_SPARE_BYTES / ncolumns,
-					   .partial = RelationGetIndexPredicate(rel) != NIL};
+					   .partial = zm_index_is_partial(rel)};
 	ZmChoice choices[INDEX_MAX_KEYS];
 	ZmLayout layouts[2];
 	PGAlignedBlock page;

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "storage/bufmgr.h"
 
 #include "tree/page.h"
@@ -134,6 +135,17 @@ read_fields(ZmIndex *index, Relation rel, const ZmMeta *meta)
 		zm_corrupt(rel, ZM_META_BLOCK, "A column has no fields.");
 }
 
+/*
+ * Was the index declared with a predicate?  RelationGetIndexPredicate() would
+ * fold it, which runs user-defined functions.  They can fail, and there is no
+ * snapshot for them when COMMIT empties a temporary table.
+ */
+bool
+zm_index_is_partial(Relation rel)
+{
+	return !heap_attisnull(rel->rd_indextuple, Anum_pg_index_indpred, NULL);
+}
+
 static ZmIndex *
 read_index(Relation rel)
 {
@@ -153,7 +165,7 @@ read_index(Relation rel)
 	index = palloc0(index_size(meta->ncolumns, nknown));
 	index->size = index_size(meta->ncolumns, nknown);
 	index->pages_per_zone = meta->pages_per_zone;
-	index->partial = RelationGetIndexPredicate(rel) != NIL;
+	index->partial = zm_index_is_partial(rel);
 	index->root = ZM_FIRST_LEAF_BLOCK;
 	index->ncolumns = meta->ncolumns;
 	place_arrays(index, nknown);

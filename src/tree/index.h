@@ -86,6 +86,7 @@ zm_zones_in_blocks(const ZmIndex *index, BlockNumber nblocks)
 }
 
 /* index.c */
+extern bool zm_index_is_partial(Relation rel);
 extern ZmIndex *zm_index_open(Relation rel);
 extern void zm_index_forget(Relation rel);
 extern void zm_index_remember(const ZmIndex *index);

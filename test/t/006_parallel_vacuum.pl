@@ -17,6 +17,7 @@ sql($node, q{
 		RETURN NULL;
 	END $$;
 	CREATE TABLE t (n int PRIMARY KEY, word text UNIQUE);
+	CREATE INDEX plain ON t USING zonemap (n);
 	CREATE INDEX safe ON t USING zonemap ((n + 1));
 	CREATE INDEX unsafe ON t USING zonemap (number_in(word));
 	CREATE INDEX unsafe_predicate ON t USING zonemap (n) WHERE number_in(word) > 0;
@@ -26,7 +27,11 @@ my ($status, undef, $messages) =
   $node->psql('postgres', 'VACUUM (PARALLEL 1, VERBOSE) t');
 is($status, 0, 'VACUUM succeeds') or diag $messages;
 like($messages, qr/parallel vacuum worker/, 'in parallel');
-like(sql($node, "SELECT states('safe')"), qr/^\d+ sealed$/, 'and seals');
+like(sql($node, "SELECT states('plain')"), qr/^\d+ sealed$/, 'and seals');
+like(
+	sql($node, "SELECT states('safe')"),
+	$node->pg_version >= 17 ? qr/^\d+ sealed$/ : qr/^\d+ unsealed$/,
+	'an expression too, where an error in it could be caught');
 
 sql($node, 'VACUUM (PARALLEL 0) t');
 like(sql($node, "SELECT states('unsafe')"),
