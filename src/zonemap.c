@@ -30,6 +30,7 @@ static create_upper_paths_hook_type next_upper_hook;
 static void
 rel_hook(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 {
+	/* Other hooks go first, so that plan/other_storage.c sees their paths. */
 	if (next_rel_hook != NULL)
 		next_rel_hook(root, rel, rti, rte);
 	zm_add_scan_paths(root, rel);

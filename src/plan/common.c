@@ -27,7 +27,7 @@ rel_is_suitable(PlannerInfo *root, RelOptInfo *rel)
 		if (IsA(lfirst_node(RestrictInfo, cell)->clause, CurrentOfExpr))
 			return false;
 	}
-	return true;
+	return zm_heap_has_all_rows(root, rel);
 }
 
 /*

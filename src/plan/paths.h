@@ -21,6 +21,9 @@ extern ZmMatch *zm_match_path(PlannerInfo *root, const CustomPath *path,
 extern CustomScan *zm_make_plan(const ZmMatch *match,
 								const CustomScanMethods *methods, List *tlist);
 
+/* other_storage.c */
+extern bool zm_heap_has_all_rows(PlannerInfo *root, const RelOptInfo *rel);
+
 /* scan_path.c */
 extern void zm_cost_scan(Path *path, const ZmMatch *match,
 						 const ZmSearchCost *search);

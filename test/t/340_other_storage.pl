@@ -1,0 +1,188 @@
+# A table whose rows are not all in its heap gets none of our nodes, whichever
+# planner hook runs first. The module zonemap_storage_test keeps such tables.
+use strict;
+use warnings FATAL => 'all';
+
+use FindBin;
+use lib "$FindBin::RealBin/../lib";
+
+use Test::More;
+use ZonemapTest qw(new_node sql);
+
+# Core cannot plan the pruning of the module's Append inside one partition.
+my $node = new_node('storage',
+	"max_parallel_workers_per_gather = 0\nenable_partition_pruning = off");
+$node->start;
+
+# The tables "ordinary", chunks.plain and chunks.split have the ids from 1 to
+# 20,000. In the last, the first 100 are cold. It is a partition of "parent",
+# whose other partition has higher ids.
+sql($node, q{
+	CREATE EXTENSION zonemap;
+	CREATE SCHEMA chunks;
+	CREATE SCHEMA cold;
+	CREATE TABLE ordinary AS
+		SELECT 1 AS part, id, 0 AS n, repeat('x', 50) AS padding FROM generate_series(1, 20000) id;
+	CREATE TABLE chunks.plain AS TABLE ordinary;
+	CREATE TABLE chunks.split AS SELECT * FROM ordinary WHERE id > 100;
+	CREATE TABLE cold.split AS SELECT * FROM ordinary WHERE id <= 100;
+	CREATE TABLE chunks.later AS SELECT 2 AS part, id + 20000 AS id, n, padding FROM ordinary;
+	CREATE TABLE parent (LIKE ordinary) PARTITION BY LIST (part);
+	ALTER TABLE parent ATTACH PARTITION chunks.split FOR VALUES IN (1);
+	ALTER TABLE parent ATTACH PARTITION chunks.later FOR VALUES IN (2);
+	CREATE INDEX ON ordinary USING zonemap (id) WITH (pages_per_zone = 1);
+	CREATE INDEX ON chunks.plain USING zonemap (id) WITH (pages_per_zone = 1);
+	CREATE INDEX ON parent USING zonemap (id) WITH (pages_per_zone = 1);
+	CREATE TABLE wanted AS SELECT unnest('{5, 500}'::int[]) AS id;
+	VACUUM ANALYZE;
+
+	-- What zonemap reads of TimescaleDB's catalog.
+	CREATE SCHEMA _timescaledb_cache;
+	CREATE TABLE _timescaledb_cache.cache_inval_hypertable ();
+	CREATE SCHEMA _timescaledb_catalog;
+	CREATE TABLE _timescaledb_catalog.chunk (relid regclass UNIQUE, status int);
+	INSERT INTO _timescaledb_catalog.chunk
+		VALUES ('chunks.plain', 0), ('chunks.later', 0), ('chunks.split', 9);});
+
+my $parallel = 'SET max_parallel_workers_per_gather = 2; SET parallel_setup_cost = 0;'
+  . ' SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;';
+
+# Each case has a name, a statement about the table %s, and settings.
+my @reads = (
+	[ 'scan', 'SELECT id FROM %s WHERE id IN (5, 500) ORDER BY id + 0' ],
+	[ 'parallel scan', 'SELECT sum(id + n) FROM %s WHERE id < 9000', $parallel ],
+	[   'parameterized scan',
+		'SELECT sum(t.id + n) FROM wanted JOIN %s t USING (id)',
+		'SET enable_hashjoin = off; SET enable_mergejoin = off;'
+	],
+	[ 'ordered scan', 'SELECT id FROM %s ORDER BY id LIMIT 3' ],
+	[ 'minimum', 'SELECT min(id) FROM %s' ],
+	[ 'aggregate', 'SELECT count(*) FROM %s WHERE id <= 20000' ],
+	[ 'aggregate beside a Gather', 'SELECT count(*), sum(id) FROM %s WHERE id <= 20000', $parallel ]);
+my @writes = (
+	[ 'UPDATE', 'UPDATE %s SET n = 1 WHERE id = 5 RETURNING id' ],
+	[ 'DELETE', 'DELETE FROM %s WHERE id = 5 RETURNING id' ],
+	[   'MERGE',
+		'MERGE INTO %1$s t USING wanted w ON t.id = w.id AND t.id < 900'
+		  . ' WHEN MATCHED THEN UPDATE SET n = 1; SELECT id FROM %1$s WHERE n = 1 ORDER BY id + 0'
+	]);
+
+# The module cannot lock a cold row, so this finds one in the heap.
+my $lock = [ 'FOR UPDATE', 'SELECT id FROM %s WHERE id = 500 FOR UPDATE' ];
+my $lookup = $reads[0];
+
+my $session = $node->background_psql('postgres');
+
+sub reconnect
+{
+	my ($commands) = @_;
+
+	$session->quit;
+	$session = $node->background_psql('postgres');
+	$session->query_safe($commands);
+	return;
+}
+
+# Returns the output of a case, whose changes are rolled back.
+sub run
+{
+	my ($case, $table, $prefix) = @_;
+	my (undef, $statement, $settings) = @{$case};
+
+	return $session->query_safe(join "\n",
+		'BEGIN;', $settings // q{}, $prefix, sprintf($statement, $table), '; ROLLBACK;');
+}
+
+sub plan_of { my @arguments = @_; return run(@arguments, 'EXPLAIN (COSTS OFF)'); }
+
+my %expected = map { $_->[0] => run($_, 'ordinary', 'SET zonemap.enable = off; SET enable_bitmapscan = off;') }
+  @reads, @writes, $lock;
+
+sub answers_right
+{
+	my ($case, $table, $name) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	return is(run($case, $table, q{}), $expected{ $case->[0] }, "$name: $case->[0] of $table is right");
+}
+
+my $our_node_on_split = qr/\(Zonemap [\w ]+\) on split/;
+
+# The hook of the library that is loaded last does its work last.
+my %orders = (
+	'zonemap on demand' => q{LOAD 'zonemap_storage_test';},
+	'zonemap last' => q{LOAD 'zonemap_storage_test'; LOAD 'zonemap';},
+	'zonemap first' => q{LOAD 'zonemap'; LOAD 'zonemap_storage_test';});
+
+for my $order (sort keys %orders)
+{
+	reconnect($orders{$order});
+	for my $case (@reads, @writes, $lock)
+	{
+		for my $table (qw(chunks.split parent))
+		{
+			answers_right($case, $table, $order);
+			unlike(plan_of($case, $table), $our_node_on_split,
+				"$order: $case->[0] of $table has no node of ours on the split chunk");
+		}
+		like(plan_of($case, $_), qr/\(Zonemap /, "$order: $case->[0] of $_ keeps our node")
+		  for qw(ordinary chunks.plain);
+	}
+	like(plan_of($lookup, 'chunks.split'), qr/Bitmap Index Scan on split/,
+		"$order: the split chunk keeps the bitmap scan");
+	like(plan_of([ 'count', 'SELECT count(*) FROM %s' ], 'parent'), qr/\(Zonemap Aggregate\) on later/,
+		"$order: a plain partition keeps our node beside a split one");
+
+	# With no claim, the replaced paths are the only sign, and there is none in
+	# a write. If our hook runs first, our scans end up below the Append.
+	$session->query_safe('SET zonemap_storage_test.claim = off');
+	for my $case (@reads)
+	{
+		answers_right($case, $_, "$order, unclaimed") for qw(chunks.split parent);
+	}
+}
+
+reconnect($orders{'zonemap first'});
+
+# This compresses a chunk as TimescaleDB may. The chunk is not invalidated, but
+# only the table that signals changes to the catalog.
+is( $session->query_safe(q{
+		PREPARE remove AS DELETE FROM chunks.plain WHERE id = 5 RETURNING id;
+		BEGIN; EXECUTE remove; ROLLBACK;
+		BEGIN;
+		DELETE FROM chunks.plain WHERE id <= 100;
+		CREATE TABLE cold.plain AS SELECT * FROM ordinary WHERE id <= 100;
+		UPDATE _timescaledb_catalog.chunk SET status = 1 WHERE relid = 'chunks.plain'::regclass;
+		TRUNCATE _timescaledb_cache.cache_inval_hypertable;
+		EXECUTE remove;
+		ROLLBACK;}),
+	"5\n5",
+	'a cached plan does not outlive the compression of its chunk');
+
+my $by_name = q{
+	DROP TABLE _timescaledb_catalog.chunk;
+	CREATE TABLE _timescaledb_catalog.chunk
+		(schema_name name, table_name name, status int, UNIQUE (schema_name, table_name));
+	INSERT INTO _timescaledb_catalog.chunk VALUES ('chunks', 'plain', 0), ('chunks', 'split', 9);
+	EXPLAIN};
+like(run($lookup, 'chunks.plain', $by_name), qr/\(Zonemap /,
+	'a catalog that lists chunks by name excuses a plain one');
+unlike(run($lookup, 'chunks.split', $by_name), qr/\(Zonemap /, 'and not a split one');
+
+my %doubts = (
+	'there is no catalog' => 'DROP TABLE _timescaledb_catalog.chunk',
+	'the catalog does not list it' => 'DELETE FROM _timescaledb_catalog.chunk',
+	'the status has another type' => 'ALTER TABLE _timescaledb_catalog.chunk ALTER status TYPE bigint',
+	'the key has another name' => 'ALTER TABLE _timescaledb_catalog.chunk RENAME relid TO other',
+	'the index is missing' => 'ALTER TABLE _timescaledb_catalog.chunk DROP CONSTRAINT chunk_relid_key',
+	'nothing signals changes' => 'DROP TABLE _timescaledb_cache.cache_inval_hypertable',
+	'an ordinary user owns the catalog' =>
+	  'CREATE ROLE someone; ALTER TABLE _timescaledb_catalog.chunk OWNER TO someone');
+for my $doubt (sort keys %doubts)
+{
+	like(run($lookup, 'chunks.plain', "$doubts{$doubt}; EXPLAIN"), qr/Bitmap Heap Scan/,
+		"a claimed table gets no node if $doubt");
+}
+
+$session->quit;
+done_testing();
