@@ -9,13 +9,16 @@
 
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
+#include "tcop/utility.h"
 #include "utils/guc.h"
 #include "utils/plancache.h"
 
 #include "am/am.h"
 #include "exec/nodes.h"
+#include "exec/serializable.h"
 #include "plan/aggregates.h"
 #include "plan/paths.h"
+#include "plan/scrolling.h"
 #include "tree/wait.h"
 
 PG_MODULE_MAGIC;
@@ -26,6 +29,7 @@ void _PG_init(void); /* NOLINT(bugprone-reserved-identifier) */
 
 static set_rel_pathlist_hook_type next_rel_hook;
 static create_upper_paths_hook_type next_upper_hook;
+static ProcessUtility_hook_type next_utility_hook;
 
 static void
 rel_hook(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
@@ -44,6 +48,20 @@ upper_hook(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
 		next_upper_hook(root, stage, input_rel, output_rel, extra);
 	if (stage == UPPERREL_GROUP_AGG)
 		zm_add_aggregate_paths(root, input_rel, output_rel, extra);
+	if (stage == UPPERREL_FINAL)
+		zm_keep_cursor_scrolling(root, output_rel);
+}
+
+/* BEGIN, SET and their kin are how a session comes to be serializable. */
+static void
+utility_hook(PlannedStmt *statement, const char *text, bool read_only_tree,
+			 ProcessUtilityContext context, ParamListInfo params,
+			 QueryEnvironment *environment, DestReceiver *dest,
+			 QueryCompletion *completion)
+{
+	next_utility_hook(statement, text, read_only_tree, context, params,
+					  environment, dest, completion);
+	zm_notice_isolation();
 }
 
 /* A plan that was cached under the old value must not outlive it. */
@@ -90,4 +108,7 @@ _PG_init(void)
 	set_rel_pathlist_hook = rel_hook;
 	next_upper_hook = create_upper_paths_hook;
 	create_upper_paths_hook = upper_hook;
+	next_utility_hook = ProcessUtility_hook != NULL ? ProcessUtility_hook
+													: standard_ProcessUtility;
+	ProcessUtility_hook = utility_hook;
 }

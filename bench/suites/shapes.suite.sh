@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Does a zonemap ever displace a better plan? Each query shape runs on three
 # layouts, with the zonemap and with it dropped. The table "beside" has a B-tree
-# on each key, and "alone" has none.
+# on each key, and "alone" has none. The "cliff" works at the end are long lists,
+# and a join after writes that spoil the zones.
 
 cat <<'SUITE'
 rows 1000000
@@ -20,18 +21,27 @@ load
     CREATE TABLE few AS SELECT n * 9973 % :rows AS k FROM generate_series(1, 20) n;
     CREATE TABLE many AS SELECT n * 9973 % :rows AS k FROM generate_series(1::bigint, :rows / 50) n;
     VACUUM beside, alone;
+    CREATE TABLE coded WITH (fillfactor = 90) AS
+    SELECT n, 'ORD-' || lpad(n::text, 9, '0') COLLATE "C" AS code, n::numeric AS price
+    FROM generate_series(1, :rows / 4) n;
+    CREATE TABLE codes AS SELECT code FROM coded WHERE n % 833 = 7;
+    VACUUM ANALYZE coded, codes;
     ANALYZE few, many;
 
 contender zonemap
     SET client_min_messages = warning;
     CREATE INDEX ON beside USING zonemap (clustered, half, random, amount);
     CREATE INDEX ON alone USING zonemap (clustered, half, random, amount);
+    CREATE INDEX ON coded USING zonemap (n, code, price);
 
 contender dropped
     SELECT;
 
 step analyze
     ANALYZE beside, alone;
+
+step void
+    UPDATE coded SET code = 'VOID' WHERE n % 200 = 0;
 SUITE
 
 # T is the table and K its key. $1 is a random key.
@@ -89,3 +99,35 @@ works() {
 works beside unanalyzed
 works beside beside analyze
 works alone alone analyze
+
+# list COUNT FORMAT: the items for scattered numbers n, given n and n modulo 1024.
+list() {
+	seq "$1" | awk -v format="$2" \
+		'{ n = $1 * 7919 % 250007; printf "%s" format, (NR > 1 ? "," : ""), n, n % 1024 }'
+}
+
+# cliff NAME STEPS QUERY: planned at each execution, as a tool would send it.
+cliff() {
+	printf '\nwork cliff-%s\n    after   %s\n    query   %s\n' "$@"
+	printf '    unprepared\n    repeat  2\n    rounds  15\n    target  1.5 dropped\n'
+}
+
+for count in 1000 100000; do
+	cliff "not-in-text-$count" analyze \
+		"SELECT count(*) FROM coded WHERE code <> ALL ('{$(list "$count" 'ORD-%09d')}')"
+	cliff "not-in-numeric-$count" analyze \
+		"SELECT count(*) FROM coded WHERE price <> ALL ('{$(list "$count" %d)}')"
+	cliff "in-text-$count" analyze \
+		"SELECT count(*) FROM coded WHERE code = ANY ('{$(list "$count" 'ORD-%09d')}')"
+	cliff "not-in-integer-$count" analyze \
+		"SELECT count(*) FROM coded WHERE n <> ALL ('{$(list "$count" %d)}')"
+done
+cliff rows-in-beside analyze \
+	"SELECT count(note) FROM beside WHERE (clustered, amount) IN ($(list 600 '(%d,%d)'))"
+cliff rows-in-alone analyze \
+	"SELECT count(note) FROM alone WHERE (clustered, amount) IN ($(list 100 '(%d,%d)')) AND clustered < 50000"
+cliff rows-not-in analyze \
+	"SELECT count(note) FROM beside WHERE (clustered, amount) NOT IN ($(list 600 '(%d,%d)')) AND clustered < 5000"
+cliff list-rescan analyze \
+	"SELECT count((SELECT kind FROM beside WHERE clustered = k AND random IN ($(list 20000 %d)))) FROM many"
+cliff stale-overlap 'analyze void' 'SELECT count(n) FROM codes JOIN coded USING (code)'

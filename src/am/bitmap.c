@@ -49,7 +49,7 @@ cond_of_key(const ZmIndex *index, const ScanKeyData *key)
 		return zm_cond_make(ZM_COND_FALSE, NULL);
 	if (key->sk_flags & SK_SEARCHARRAY)
 		return zm_cond_compare_array(column, key->sk_strategy, type,
-									 key->sk_argument, true);
+									 key->sk_argument, true, false);
 	return zm_cond_compare(column, key->sk_strategy, type, key->sk_argument);
 }
 

@@ -91,8 +91,8 @@ check_found(const Verifier *verifier, const ZmCond *cond,
 			continue;
 		zm_cond_judge(cond, layout, entry, 1, &verdict);
 		if (verdict == ZM_NONE || zm_entry_is_empty(layout, entry) ||
-			!(zm_cond_parts(cond, layout, entry) &
-			  zm_part_of_block(verifier->index, block)))
+			!zm_cond_parts(cond, layout, entry,
+						   zm_part_of_block(verifier->index, block)))
 			report(verifier, level, column,
 				   psprintf("does not cover a row of heap block %u", block));
 	}

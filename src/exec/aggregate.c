@@ -35,6 +35,7 @@ typedef struct ZmAggregateState
 
 	bool use_seals;
 	bool started;
+	bool keys_ready;
 	bool walked;			  /* the cursor is at its end */
 	bool finished;			  /* and the last zone has been read */
 	BlockNumber last_summary; /* where the latest run taken starts */
@@ -66,6 +67,25 @@ carried(const ZmAggregateState *state, ZmAggregateCargo cargo)
 	return castNode(RowExpr, entry->expr)->args;
 }
 
+/* The arguments of a group key may fail, so they wait until there is a row. */
+static void
+ready_keys(ZmAggregateState *state)
+{
+	ZmSearch *search = &state->search;
+	List *keys = private_item(state, ZM_AGGREGATE_KEYS);
+	MemoryContext old;
+
+	if (state->keys_ready)
+		return;
+	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
+	for (int i = 0; i < list_length(keys); i++)
+		zm_group_key_init(&state->tally.groups.keys[i], list_nth(keys, i),
+						  search->index->columns, zm_argument_value,
+						  &search->arguments);
+	MemoryContextSwitchTo(old);
+	state->keys_ready = true;
+}
+
 /* Takes the entry if it can, and with it those that follow in the same group. */
 static bool
 try_summaries(ZmAggregateState *state, ZmSpan span)
@@ -78,6 +98,16 @@ try_summaries(ZmAggregateState *state, ZmSpan span)
 	if (!state->use_seals || span.verdict != ZM_ALL ||
 		zm_entry_state(span.entry) != ZM_SEALED)
 		return false;
+
+	/* Until its seal is renewed, the entry's rows may all have been deleted. */
+	if (!state->keys_ready && state->tally.groups.nkeys > 0 &&
+		(zm_renew_seals(&state->visibility, &state->cursor, &span) == 0 ||
+		 zm_entry_state(span.entry) != ZM_SEALED ||
+		 zm_entry_is_empty(zm_layout(search->index, span.page.level),
+						   span.entry)))
+		return false;
+	ready_keys(state);
+
 	old = MemoryContextSwitchTo(state->scratch);
 	zm_blame_begin(&blame, search->index, span.page.block);
 	if (zm_tally_find_group(&state->tally, &span))
@@ -150,6 +180,8 @@ fill_groups(ZmAggregateState *state)
 		{
 			MemoryContext old = MemoryContextSwitchTo(state->scratch);
 
+			if (state->rows.count > 0)
+				ready_keys(state);
 			zm_tally_rows(&state->tally, &state->rows);
 			MemoryContextSwitchTo(old);
 			MemoryContextReset(state->scratch);
@@ -174,16 +206,13 @@ static void
 start(ZmAggregateState *state)
 {
 	ZmSearch *search = &state->search;
-	List *keys = private_item(state, ZM_AGGREGATE_KEYS);
-	MemoryContext old;
 
+	if (!zm_search_evaluate(search))
+		zm_page_rows_set_quals(&state->rows,
+							   carried(state, ZM_CARGO_ALL_QUALS));
 	zm_search_start(search, &state->reader);
-	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
-	for (int i = 0; i < state->tally.groups.nkeys; i++)
-		zm_group_key_init(&state->tally.groups.keys[i], list_nth(keys, i),
-						  search->index->columns, zm_search_argument, search);
-	MemoryContextSwitchTo(old);
 
+	state->keys_ready = false;
 	state->use_seals = state->rows.qual_follows &&
 					   zm_seals_usable(search->index, state->reader.snapshot);
 	zm_visibility_end(&state->visibility);
@@ -293,7 +322,7 @@ aggregate_begin(CustomScanState *node, EState *estate, int eflags)
 	ZmAggregateState *state = (ZmAggregateState *) node;
 	Relation heap = node->ss.ss_currentRelation;
 
-	zm_search_begin(&state->search, node, heap, eflags);
+	zm_search_begin(&state->search, node, eflags);
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 
@@ -311,7 +340,10 @@ aggregate_begin(CustomScanState *node, EState *estate, int eflags)
 static void
 aggregate_rescan(CustomScanState *node)
 {
-	((ZmAggregateState *) node)->started = false;
+	ZmAggregateState *state = (ZmAggregateState *) node;
+
+	zm_search_rescan(&state->search);
+	state->started = false;
 }
 
 static void
@@ -349,7 +381,7 @@ static const CustomExecMethods exec_methods = {
 static Node *
 aggregate_create(CustomScan *plan)
 {
-	return zm_node_create(sizeof(ZmAggregateState), &exec_methods, false);
+	return (Node *) zm_node_create(sizeof(ZmAggregateState), &exec_methods);
 }
 
 const CustomScanMethods zm_aggregate_methods = {

@@ -191,55 +191,80 @@ sort_run(ZmBacklog *backlog, Run *run)
 	pfree(run);
 }
 
-static void
-add_run(ZmBacklog *backlog, const ZmPageRows *rows,
-		ZmPageColumn *const *columns, BlockNumber block)
+/* Has the memory context grown to the half of work_mem that a spill leaves it? */
+bool
+zm_backlog_is_full(const ZmBacklog *backlog)
 {
-	Run *run = palloc(offsetof(Run, rows) + row_size(backlog) * rows->count);
-	bool ascending = backlog->keys[0].start == ZM_LOWER;
-	bool sorted = true;
-
-	run->count = rows->count;
-	run->next = 0;
-	for (int i = 0; i < rows->count; i++)
-	{
-		int r = ascending ? i : rows->count - 1 - i;
-		Row *row = row_at(backlog, run, i);
-
-		ItemPointerSet(&row->tid, block, rows->offsets[r]);
-		copy_values(backlog, row, columns, r);
-		sorted = sorted && (i == 0 || compare_rows(row_at(backlog, run, i - 1),
-												   row, backlog) < 0);
-	}
-	if (!sorted)
-		qsort_arg(run->rows, run->count, row_size(backlog), compare_rows,
-				  backlog);
-	pairingheap_add(&backlog->heap, &run->node);
+	return backlog->context->mem_allocated > (Size) work_mem * 1024 / 2;
 }
 
-/* Adds the gathered rows; "columns" has their values for each key. */
-void
+/*
+ * Makes a run of the gathered rows from "first" on.  A few bytes on a page can be
+ * megabytes once detoasted, so it stops when memory is full.  Returns where.
+ */
+static int
+add_run(ZmBacklog *backlog, const ZmPageRows *rows,
+		ZmPageColumn *const *columns, int first)
+{
+	BlockNumber block = BufferGetBlockNumber(rows->reader->buffer);
+	int most = rows->count - first;
+	Run *run = palloc(offsetof(Run, rows) + row_size(backlog) * most);
+	bool ascending = backlog->keys[0].start == ZM_LOWER;
+	bool sorted = true;
+	int count = 0;
+
+	/* A descending run is filled from its end, so that it too is mostly sorted. */
+	do
+	{
+		int at = ascending ? count : most - 1 - count;
+		Row *row = row_at(backlog, run, at);
+
+		ItemPointerSet(&row->tid, block, rows->offsets[first + count]);
+		copy_values(backlog, row, columns, first + count);
+		if (sorted && count > 0)
+			sorted =
+				(compare_rows(row_at(backlog, run, ascending ? at - 1 : at + 1),
+							  row, backlog) < 0) == ascending;
+	} while (++count < most && !zm_backlog_is_full(backlog));
+
+	run->next = ascending ? 0 : most - count;
+	run->count = run->next + count;
+	if (!sorted)
+		qsort_interruptible(next_row(backlog, &run->node), count,
+							row_size(backlog), compare_rows, backlog);
+	pairingheap_add(&backlog->heap, &run->node);
+	return first + count;
+}
+
+/*
+ * Adds at least one of the gathered rows from "first" on, and returns the number of
+ * the first that it left.  "columns" has their values for each key.
+ */
+int
 zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
-			   ZmPageColumn *const *columns)
+			   ZmPageColumn *const *columns, int first)
 {
 	MemoryContext old = MemoryContextSwitchTo(backlog->context);
 	BlockNumber block = BufferGetBlockNumber(rows->reader->buffer);
+	int next = first;
 
-	if (backlog->sort == NULL && rows->count > 0)
-		add_run(backlog, rows, columns, block);
-	for (int r = 0; backlog->sort != NULL && r < rows->count; r++)
+	Assert(first < rows->count);
+	if (backlog->sort == NULL)
+		next = add_run(backlog, rows, columns, first);
+	for (; backlog->sort != NULL && next < rows->count; next++)
 	{
 		ItemPointerData tid;
 
 		for (int i = 0; i < backlog->nkeys; i++)
 		{
-			backlog->slots[0]->tts_values[i] = columns[i]->values[r];
-			backlog->slots[0]->tts_isnull[i] = columns[i]->nulls[r];
+			backlog->slots[0]->tts_values[i] = columns[i]->values[next];
+			backlog->slots[0]->tts_isnull[i] = columns[i]->nulls[next];
 		}
-		ItemPointerSet(&tid, block, rows->offsets[r]);
+		ItemPointerSet(&tid, block, rows->offsets[next]);
 		put_in_sort(backlog, &tid);
 	}
 	MemoryContextSwitchTo(old);
+	return next;
 }
 
 /* Is there a row, and can no row that comes from these places precede it? */

@@ -28,8 +28,9 @@ typedef struct ZmBacklog
 extern void zm_backlog_init(ZmBacklog *backlog, const ZmSortKey *keys,
 							const Oid *operators, int nkeys,
 							MemoryContext context);
-extern void zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
-						   ZmPageColumn *const *columns);
+extern int zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
+						  ZmPageColumn *const *columns, int first);
+extern bool zm_backlog_is_full(const ZmBacklog *backlog);
 extern bool zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places);
 extern bool zm_backlog_take(ZmBacklog *backlog, ItemPointer tid);
 extern void zm_backlog_spill(ZmBacklog *backlog, EState *estate);

@@ -16,7 +16,7 @@
 #include "exec/columns.h"
 
 /* Gathering stops early when the values of expressions take this much. */
-#define MAX_GATHERED_BYTES (1024 * 1024)
+#define MAX_GATHERED_BYTES ((Size) Min(work_mem / 4, 1024) * 1024)
 
 /* The node's own scan slot may be of another shape than the heap's rows. */
 static ExprState *
@@ -44,8 +44,18 @@ zm_page_rows_init(ZmPageRows *rows, ZmReader *reader, PlanState *node,
 	rows->slot = ExecInitExtraTupleSlot(
 		node->state, RelationGetDescr(reader->heap), &TTSOpsBufferHeapTuple);
 	rows->context->ecxt_scantuple = rows->slot;
-	rows->qual = quals ? compile_for_heap(rows, node, (Node *) quals) : NULL;
+	rows->node = node;
 	rows->qual_follows = qual_follows;
+	zm_page_rows_set_quals(rows, quals);
+}
+
+/* From now on gathers only the rows that meet these clauses. */
+void
+zm_page_rows_set_quals(ZmPageRows *rows, List *quals)
+{
+	rows->qual = quals != NIL
+					 ? compile_for_heap(rows, rows->node, (Node *) quals)
+					 : NULL;
 }
 
 /* Asking for a column twice gives the same arrays. */
@@ -180,6 +190,8 @@ zm_page_rows_gather(ZmPageRows *rows)
 		CHECK_FOR_INTERRUPTS();
 		if (!tests_rows || ExecQual(rows->qual, rows->context))
 			gather_row(rows);
+		else
+			InstrCountFiltered1(rows->node, 1);
 	}
 	MemoryContextSwitchTo(old);
 	return true;

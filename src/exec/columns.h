@@ -21,6 +21,7 @@ typedef struct ZmPageColumn
 
 typedef struct ZmPageRows
 {
+	PlanState *node;
 	ZmReader *reader;
 	ExprContext *context;
 	TupleTableSlot *slot;
@@ -36,6 +37,7 @@ typedef struct ZmPageRows
 
 extern void zm_page_rows_init(ZmPageRows *rows, ZmReader *reader,
 							  PlanState *node, List *quals, bool qual_follows);
+extern void zm_page_rows_set_quals(ZmPageRows *rows, List *quals);
 extern ZmPageColumn *zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 											 const ZmColumn *column,
 											 Expr *expr);

@@ -7,20 +7,17 @@
 
 #include "exec/report.h"
 
-/* How the states of both scan nodes begin. */
-typedef struct ZmScanNode
-{
-	CustomScanState node;
-	ZmSearch search;
-} ZmScanNode;
-
 /* What a parallel worker takes: enough for the kernel to see a sequential read. */
 #define ZM_PAGES_PER_CLAIM 64
 
-/* The rest of the ordered scan's custom_private: a list of keys ... */
-#define ZM_ORDERED_KEYS ZM_PRIVATE_NODE
+/* The rest of the ordered scan's custom_private. */
+typedef enum ZmOrderedItem
+{
+	ZM_ORDERED_KEYS = ZM_PRIVATE_NODE,
+	ZM_ORDERED_HIDES_ROWS, /* must the filter come before the keys? */
+} ZmOrderedItem;
 
-/* ... each a list of these integers. */
+/* Each key is a list of these integers. */
 typedef enum ZmSortItem
 {
 	ZM_SORT_COLUMN,
@@ -47,17 +44,13 @@ typedef enum ZmAggregateCargo
 {
 	ZM_CARGO_CLAUSES,
 	ZM_CARGO_RESIDUAL,
-	ZM_CARGO_COLUMNS, /* of the index, as expressions */
+	ZM_CARGO_ALL_QUALS, /* take the place of those if an argument fails */
+	ZM_CARGO_COLUMNS,	/* of the index, as expressions */
 	ZM_CARGO_COUNT,
 } ZmAggregateCargo;
 
 extern const CustomScanMethods zm_scan_methods;
 extern const CustomScanMethods zm_ordered_methods;
 extern const CustomScanMethods zm_aggregate_methods;
-
-/* scan.c, for both scan nodes */
-extern bool zm_scan_recheck(ScanState *node, TupleTableSlot *slot);
-extern void zm_scan_explain(CustomScanState *node, List *ancestors,
-							ExplainState *es);
 
 #endif /* ZM_NODES_H */

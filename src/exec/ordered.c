@@ -18,11 +18,11 @@
 #include "exec/backlog.h"
 #include "exec/frontier.h"
 #include "exec/nodes.h"
+#include "exec/row_node.h"
 
 typedef struct ZmOrderedState
 {
-	ZmScanNode scan;
-	bool started;
+	ZmRowNode scan;
 	int nkeys;
 	ZmSortKey *keys;
 	ZmPageColumn **key_values;
@@ -87,8 +87,7 @@ next_zone(void *arg, ZmBlockRange *range)
 static void
 spill_if_full(ZmOrderedState *state)
 {
-	if (state->draining ||
-		state->context->mem_allocated <= (Size) work_mem * 1024 / 2)
+	if (state->draining || !zm_backlog_is_full(&state->backlog))
 		return;
 	zm_backlog_spill(&state->backlog, state->scan.node.ss.ps.state);
 	zm_cursor_reset(&state->cursor, state->scan.search.cond);
@@ -104,8 +103,12 @@ read_zones(ZmOrderedState *state)
 	{
 		while (zm_page_rows_gather(&state->rows))
 		{
-			zm_backlog_add(&state->backlog, &state->rows, state->key_values);
-			spill_if_full(state);
+			for (int added = 0; added < state->rows.count;)
+			{
+				added = zm_backlog_add(&state->backlog, &state->rows,
+									   state->key_values, added);
+				spill_if_full(state);
+			}
 		}
 	}
 	ExecClearTuple(state->rows.slot);
@@ -178,9 +181,10 @@ start(ZmOrderedState *state)
 		zm_sort_key_restrict(&state->keys[i], search->cond);
 	MemoryContextSwitchTo(old);
 
+	state->rows.qual = state->scan.early_filter;
 	zm_frontier_start(&state->frontier, search->cond);
 	state->has_zone = state->draining = false;
-	state->started = true;
+	state->scan.started = true;
 }
 
 static TupleTableSlot *
@@ -189,7 +193,7 @@ ordered_next(ScanState *node)
 	ZmOrderedState *state = (ZmOrderedState *) node;
 	ItemPointerData tid;
 
-	if (unlikely(!state->started))
+	if (unlikely(!state->scan.started))
 		start(state);
 	advance(state);
 	if (!zm_backlog_take(&state->backlog, &tid))
@@ -201,12 +205,6 @@ ordered_next(ScanState *node)
 	fetch_row(state, &tid, node->ss_ScanTupleSlot);
 	pgstat_count_index_tuples(state->scan.search.rel, 1);
 	return node->ss_ScanTupleSlot;
-}
-
-static TupleTableSlot *
-ordered_exec(CustomScanState *node)
-{
-	return ExecScan(&node->ss, ordered_next, zm_scan_recheck);
 }
 
 static void
@@ -246,8 +244,7 @@ ordered_begin(CustomScanState *node, EState *estate, int eflags)
 	ZmOrderedState *state = (ZmOrderedState *) node;
 	Relation heap = node->ss.ss_currentRelation;
 
-	zm_use_heap_slot(node, estate);
-	zm_search_begin(&state->scan.search, node, heap, eflags);
+	zm_row_node_begin(&state->scan, eflags, ordered_next);
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 
@@ -262,13 +259,11 @@ ordered_begin(CustomScanState *node, EState *estate, int eflags)
 					next_zone, state);
 	zm_page_rows_init(&state->rows, &state->reader, &node->ss.ps, NIL, false);
 	init_keys(state);
-}
 
-static void
-ordered_rescan(CustomScanState *node)
-{
-	((ZmOrderedState *) node)->started = false;
-	ExecScanReScan(&node->ss);
+	/* No function of a sort key may be given a row that the filter hides. */
+	if (boolVal(list_nth(((CustomScan *) node->ss.ps.plan)->custom_private,
+						 ZM_ORDERED_HIDES_ROWS)))
+		zm_row_node_filter_early(&state->scan);
 }
 
 static void
@@ -279,7 +274,7 @@ ordered_end(CustomScanState *node)
 	release_page(state);
 	zm_backlog_clear(&state->backlog);
 	zm_reader_end(&state->reader);
-	zm_search_end(&state->scan.search);
+	zm_row_node_end(&state->scan);
 }
 
 static void
@@ -288,7 +283,7 @@ ordered_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
 	uint64 spills = ((ZmOrderedState *) node)->spills;
 
-	zm_scan_explain(node, ancestors, es);
+	zm_row_node_explain(node, ancestors, es);
 	zm_explain_order(list_nth(plan->custom_private, ZM_ORDERED_KEYS),
 					 list_nth(plan->custom_exprs, ZM_EXPRS_SORT_KEYS), node,
 					 ancestors, es);
@@ -298,8 +293,8 @@ ordered_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 static const CustomExecMethods exec_methods = {
 	.CustomName = "Zonemap Ordered Scan",
 	.BeginCustomScan = ordered_begin,
-	.ExecCustomScan = ordered_exec,
-	.ReScanCustomScan = ordered_rescan,
+	.ExecCustomScan = zm_row_node_exec,
+	.ReScanCustomScan = zm_row_node_rescan,
 	.EndCustomScan = ordered_end,
 	.ExplainCustomScan = ordered_explain,
 };
@@ -307,7 +302,7 @@ static const CustomExecMethods exec_methods = {
 static Node *
 ordered_create(CustomScan *plan)
 {
-	return zm_node_create(sizeof(ZmOrderedState), &exec_methods, true);
+	return zm_row_node_create(sizeof(ZmOrderedState), &exec_methods);
 }
 
 const CustomScanMethods zm_ordered_methods = {

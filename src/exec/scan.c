@@ -10,6 +10,7 @@
 
 #include "compat.h"
 #include "exec/nodes.h"
+#include "exec/row_node.h"
 
 /* What the participants of a parallel scan share. */
 typedef struct Shared
@@ -21,8 +22,7 @@ typedef struct Shared
 
 typedef struct ZmScanState
 {
-	ZmScanNode scan;
-	bool started;
+	ZmRowNode scan;
 	ZmCursor cursor;
 	ZmReader reader;
 
@@ -102,31 +102,17 @@ next_zone(void *arg, ZmBlockRange *range)
 	return true;
 }
 
-static void
-scan_begin(CustomScanState *node, EState *estate, int eflags)
-{
-	ZmScanState *state = (ZmScanState *) node;
-	Relation heap = node->ss.ss_currentRelation;
-
-	zm_use_heap_slot(node, estate);
-	zm_search_begin(&state->scan.search, node, heap, eflags);
-	zm_cursor_init(&state->cursor, state->scan.search.index, false);
-	zm_reader_begin(&state->reader, heap, estate->es_snapshot,
-					node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory,
-					next_zone, state);
-}
-
 static TupleTableSlot *
 scan_next(ScanState *node)
 {
 	ZmScanState *state = (ZmScanState *) node;
 
-	if (unlikely(!state->started))
+	if (unlikely(!state->scan.started))
 	{
 		zm_search_start(&state->scan.search, &state->reader);
 		zm_cursor_start(&state->cursor, state->scan.search.cond);
 		state->claimed_end = 0;
-		state->started = true;
+		state->scan.started = true;
 	}
 	if (!zm_reader_next(&state->reader, node->ss_ScanTupleSlot))
 		return ExecClearTuple(node->ss_ScanTupleSlot);
@@ -134,23 +120,16 @@ scan_next(ScanState *node)
 	return node->ss_ScanTupleSlot;
 }
 
-bool
-zm_scan_recheck(ScanState *node, TupleTableSlot *slot)
-{
-	return zm_search_recheck(&((ZmScanNode *) node)->search, slot);
-}
-
-static TupleTableSlot *
-scan_exec(CustomScanState *node)
-{
-	return ExecScan(&node->ss, scan_next, zm_scan_recheck);
-}
-
 static void
-scan_rescan(CustomScanState *node)
+scan_begin(CustomScanState *node, EState *estate, int eflags)
 {
-	((ZmScanState *) node)->started = false;
-	ExecScanReScan(&node->ss);
+	ZmScanState *state = (ZmScanState *) node;
+
+	zm_row_node_begin(&state->scan, eflags, scan_next);
+	zm_cursor_init(&state->cursor, state->scan.search.index, false);
+	zm_reader_begin(
+		&state->reader, state->scan.search.heap, estate->es_snapshot,
+		node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory, next_zone, state);
 }
 
 static void
@@ -159,7 +138,7 @@ scan_end(CustomScanState *node)
 	ZmScanState *state = (ZmScanState *) node;
 
 	zm_reader_end(&state->reader);
-	zm_search_end(&state->scan.search);
+	zm_row_node_end(&state->scan);
 }
 
 static Size
@@ -215,34 +194,24 @@ scan_shutdown(CustomScanState *node)
 	state->shared_zones = 0;
 }
 
-void
-zm_scan_explain(CustomScanState *node, List *ancestors, ExplainState *es)
-{
-	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
-
-	zm_explain_search(&((ZmScanNode *) node)->search,
-					  list_nth(plan->custom_exprs, ZM_EXPRS_CLAUSES), ancestors,
-					  es);
-}
-
 static const CustomExecMethods exec_methods = {
 	.CustomName = "Zonemap Scan",
 	.BeginCustomScan = scan_begin,
-	.ExecCustomScan = scan_exec,
-	.ReScanCustomScan = scan_rescan,
+	.ExecCustomScan = zm_row_node_exec,
+	.ReScanCustomScan = zm_row_node_rescan,
 	.EndCustomScan = scan_end,
 	.EstimateDSMCustomScan = estimate_shared,
 	.InitializeDSMCustomScan = init_shared,
 	.ReInitializeDSMCustomScan = restart_shared,
 	.InitializeWorkerCustomScan = attach_shared,
 	.ShutdownCustomScan = scan_shutdown,
-	.ExplainCustomScan = zm_scan_explain,
+	.ExplainCustomScan = zm_row_node_explain,
 };
 
 static Node *
 scan_create(CustomScan *plan)
 {
-	return zm_node_create(sizeof(ZmScanState), &exec_methods, true);
+	return zm_row_node_create(sizeof(ZmScanState), &exec_methods);
 }
 
 const CustomScanMethods zm_scan_methods = {

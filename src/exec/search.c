@@ -11,6 +11,7 @@
 
 #include "compat.h"
 #include "exec/search.h"
+#include "exec/serializable.h"
 #include "predicate/program.h"
 #include "tree/registry.h"
 
@@ -27,22 +28,14 @@ zm_search_index_oid(const ZmSearch *search)
 		list_nth(plan_of(search)->custom_private, ZM_PRIVATE_INDEX));
 }
 
-static List *
-argument_exprs(const ZmSearch *search)
-{
-	return list_nth(plan_of(search)->custom_exprs, ZM_EXPRS_ARGUMENTS);
-}
-
 /* A cached plan holds no lock on the index, which may have been rebuilt. */
 void
-zm_search_begin(ZmSearch *search, CustomScanState *node, Relation heap,
-				int eflags)
+zm_search_begin(ZmSearch *search, CustomScanState *node, int eflags)
 {
-	List *exprs;
-	ListCell *cell;
+	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
 
 	search->node = node;
-	search->heap = heap;
+	search->heap = node->ss.ss_currentRelation;
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 
@@ -51,66 +44,53 @@ zm_search_begin(ZmSearch *search, CustomScanState *node, Relation heap,
 	search->index->snapshot = node->ss.ps.state->es_snapshot;
 	search->context = CreateExprContext(node->ss.ps.state);
 
-	exprs = argument_exprs(search);
-	search->arguments = palloc0(sizeof(ExprState *) * list_length(exprs));
-	foreach(cell, exprs)
-	{
-		if (!IsA(lfirst(cell), Const))
-			search->arguments[foreach_current_index(cell)] =
-				ExecInitExpr(lfirst(cell), &node->ss.ps);
-	}
+	zm_arguments_init(&search->arguments, &node->ss.ps, search->context,
+					  list_nth(plan->custom_exprs, ZM_EXPRS_ARGUMENTS),
+					  list_nth(plan->custom_private, ZM_PRIVATE_RISKS));
+	search->program =
+		zm_program_load(list_nth(plan->custom_private, ZM_PRIVATE_PROGRAM),
+						search->index->columns, &search->arguments.arguments);
 }
 
-/* A ZmArgumentFetcher.  Call it in the search's memory context. */
-Datum
-zm_search_argument(void *arg, int number, bool *isnull)
+/*
+ * Builds the condition from the arguments' current values.  Returns false the first
+ * time that one of them fails.  The condition then admits too much, and the caller
+ * must from now on filter by all of the query's clauses.
+ */
+bool
+zm_search_evaluate(ZmSearch *search)
 {
-	ZmSearch *search = arg;
-	const Const *constant;
-
-	if (search->arguments[number] != NULL)
-		return ExecEvalExpr(search->arguments[number], search->context, isnull);
-	constant = list_nth(argument_exprs(search), number);
-	*isnull = constant->constisnull;
-	return constant->constvalue;
-}
-
-/* Builds the condition from the arguments' current values. */
-static void
-evaluate(ZmSearch *search)
-{
+	const ZmArguments *arguments = &search->arguments.arguments;
+	bool had_failed = arguments->failures > 0;
 	MemoryContext old;
 
 	ResetExprContext(search->context);
 	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
-	search->cond = zm_program_run(
-		list_nth(plan_of(search)->custom_private, ZM_PRIVATE_PROGRAM),
-		search->index->columns, zm_search_argument, search);
+	search->cond = zm_program_run(search->program);
 	MemoryContextSwitchTo(old);
+	return had_failed || arguments->failures == 0;
 }
 
-/* For EvalPlanQual, which gives us a row instead of having us search. */
-bool
-zm_search_recheck(ZmSearch *search, TupleTableSlot *slot)
+/* Drops the condition.  Call this in a rescan, while chgParam is still set. */
+void
+zm_search_rescan(ZmSearch *search)
 {
-	MemoryContext old;
-	bool admitted;
+	const PlanState *node = &search->node->ss.ps;
 
-	evaluate(search);
-	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
-	admitted = zm_cond_admits(search->cond, slot);
-	MemoryContextSwitchTo(old);
-	return admitted;
+	/* EvalPlanQual changes parameters without saying which. */
+	zm_program_invalidate(search->program, node->state->es_epq_active != NULL
+											   ? search->arguments.all_params
+											   : node->chgParam);
+	search->cond = NULL;
 }
 
-/* Call before the first look at the index, and again after a rescan. */
+/* Call this after each evaluation, before looking at the index. */
 void
 zm_search_start(ZmSearch *search, ZmReader *reader)
 {
-	MemoryContext old;
+	MemoryContext old =
+		MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
 
-	evaluate(search);
-	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
 	zm_reader_start(reader, search->cond);
 	MemoryContextSwitchTo(old);
 
@@ -120,6 +100,7 @@ zm_search_start(ZmSearch *search, ZmReader *reader)
 	 */
 	if (reader->serializable)
 	{
+		zm_notice_isolation();
 		PredicateLockRelation(search->heap, reader->snapshot);
 		PredicateLockRelation(search->rel, reader->snapshot);
 	}
@@ -198,37 +179,13 @@ zm_search_end(ZmSearch *search)
 		index_close(search->rel, NoLock);
 }
 
-/* A node that asks for a heap slot must also call zm_use_heap_slot(). */
-Node *
-zm_node_create(Size size, const CustomExecMethods *methods, bool heap_slot)
+/* A zeroed state of the given size, which starts with a CustomScanState. */
+CustomScanState *
+zm_node_create(Size size, const CustomExecMethods *methods)
 {
 	CustomScanState *node = palloc0(size);
 
 	NodeSetTag(node, T_CustomScanState);
 	node->methods = methods;
-#if ZM_HAVE_CUSTOM_SLOT_OPS
-	if (heap_slot)
-		node->slotOps = &TTSOpsBufferHeapTuple;
-#endif
-	return (Node *) node;
-}
-
-/*
- * Gives a scan the kind of slot that a sequential scan has, as system columns
- * and WHERE CURRENT OF need.  Later servers have done so on seeing slotOps.
- */
-void
-zm_use_heap_slot(CustomScanState *node, EState *estate)
-{
-#if !ZM_HAVE_CUSTOM_SLOT_OPS
-	PlanState *state = &node->ss.ps;
-
-	/* The expressions were compiled for a virtual slot, so compile again. */
-	ExecInitScanTupleSlot(estate, &node->ss,
-						  RelationGetDescr(node->ss.ss_currentRelation),
-						  &TTSOpsBufferHeapTuple);
-	state->subPlan = NIL;
-	ExecAssignScanProjectionInfo(&node->ss);
-	state->qual = ExecInitQual(state->plan->qual, state);
-#endif
+	return node;
 }

@@ -8,6 +8,7 @@
 #include "nodes/execnodes.h"
 #include "nodes/extensible.h"
 
+#include "exec/arguments.h"
 #include "heap/reader.h"
 
 /* The leading members of a node's custom_private ... */
@@ -15,6 +16,7 @@ typedef enum ZmPrivateItem
 {
 	ZM_PRIVATE_INDEX,	/* a list of the index's OID */
 	ZM_PRIVATE_PROGRAM, /* see predicate/program.h */
+	ZM_PRIVATE_RISKS,	/* a ZmRisk for each of its arguments */
 	ZM_PRIVATE_NODE,	/* whatever else the node needs */
 } ZmPrivateItem;
 
@@ -23,6 +25,7 @@ typedef enum ZmExprsItem
 {
 	ZM_EXPRS_ARGUMENTS, /* of the program */
 	ZM_EXPRS_CLAUSES,	/* of a scan, those that the program was made from */
+	ZM_EXPRS_ALL_QUALS, /* of a scan, its filter if an argument fails */
 	ZM_EXPRS_SORT_KEYS, /* of an ordered scan */
 } ZmExprsItem;
 
@@ -40,18 +43,19 @@ typedef struct ZmSearch
 	Relation heap;
 	Relation rel;
 	ZmIndex *index;
-	ExprState **arguments; /* NULL for a constant */
-	ExprContext *context;  /* holds the condition until the next rescan */
-	const ZmCond *cond;	   /* NULL until the search has started */
-	ZmZone heap_zones;	   /* only for the counters */
-	ZmZone position;	   /* zones before this are counted */
+	ZmNodeArguments arguments;
+	ZmProgram *program;
+	ExprContext *context; /* holds the condition until the next rescan */
+	const ZmCond *cond;	  /* NULL until it is evaluated */
+	ZmZone heap_zones;	  /* only for the counters */
+	ZmZone position;	  /* zones before this are counted */
 	ZmCounters counters;
 } ZmSearch;
 
 extern void zm_search_begin(ZmSearch *search, CustomScanState *node,
-							Relation heap, int eflags);
-extern Datum zm_search_argument(void *arg, int number, bool *isnull);
-extern bool zm_search_recheck(ZmSearch *search, TupleTableSlot *slot);
+							int eflags);
+extern bool zm_search_evaluate(ZmSearch *search);
+extern void zm_search_rescan(ZmSearch *search);
 extern void zm_search_start(ZmSearch *search, ZmReader *reader);
 extern void zm_search_count_read(ZmSearch *search, const ZmSpan *zone);
 extern void zm_search_count_summarized(ZmSearch *search, const ZmSpan *span,
@@ -61,8 +65,7 @@ extern bool zm_search_lacks_bounds(const ZmSearch *search, const ZmSpan *zone);
 extern Oid zm_search_index_oid(const ZmSearch *search);
 extern void zm_search_count_rest(ZmSearch *search);
 extern void zm_search_end(ZmSearch *search);
-extern Node *zm_node_create(Size size, const CustomExecMethods *methods,
-							bool heap_slot);
-extern void zm_use_heap_slot(CustomScanState *node, EState *estate);
+extern CustomScanState *zm_node_create(Size size,
+									   const CustomExecMethods *methods);
 
 #endif /* ZM_SEARCH_H */

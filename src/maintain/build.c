@@ -171,6 +171,22 @@ zm_build_leaves(ZmIndex *index, Relation heap, IndexInfo *info,
 	FreeAccessStrategy(strategy);
 }
 
+/* Has the column a Bloom filter, or is it indexed a second time with one? */
+static bool
+has_filter(const ZmIndex *index, const ZmColumn *column)
+{
+	for (int i = 0; i < index->ncolumns; i++)
+	{
+		const ZmColumn *other = &index->columns[i];
+
+		if (other->hash != NULL &&
+			(other == column || (other->heap_attno != InvalidAttrNumber &&
+								 other->heap_attno == column->heap_attno)))
+			return true;
+	}
+	return false;
+}
+
 /* Other columns are often there for their sums, and need not prune. */
 static void
 point_out_poor_columns(const ZmIndex *index)
@@ -183,7 +199,7 @@ point_out_poor_columns(const ZmIndex *index)
 		const ZmColumn *column = &index->columns[i];
 		bool is_uuid = column->type.key == ZM_KEY_UUID;
 
-		if ((i > 0 && !is_uuid) || column->hash != NULL ||
+		if ((i > 0 && !is_uuid) || has_filter(index, column) ||
 			overlap.columns[i] < ZM_POOR_SHARE * overlap.zones)
 			continue;
 		ereport(

@@ -8,7 +8,7 @@
 #include "utils/memutils.h"
 
 #include "maintain/maintain.h"
-#include "tree/estimate.h"
+#include "maintain/watch.h"
 #include "tree/grow.h"
 #include "tree/registry.h"
 #include "tree/update.h"
@@ -52,17 +52,6 @@ get_inserter(Relation rel, IndexInfo *info)
 	return inserter;
 }
 
-/*
- * A table that is loaded after CREATE INDEX may be queried before any VACUUM or
- * ANALYZE.  Measuring again whenever it has doubled costs next to nothing.
- */
-static void
-remeasure_if_grown(ZmIndex *index, ZmZone zone)
-{
-	if (zone >= 2 * (ZmZone) zm_overlap_read(index).zones)
-		zm_overlap_update(index, zone + 1);
-}
-
 bool
 zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 		  Relation heap, IndexUniqueCheck check_unique, bool unchanged,
@@ -74,6 +63,7 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	ZmZone zone = zm_zone_of_block(index, block);
 	MemoryContext old = CurrentMemoryContext;
 	bool created = false;
+	ZmWidening widening;
 
 	zm_wait_point("insert-before-index");
 	if (inserter->scratch != NULL)
@@ -91,7 +81,7 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 		index->leaf = zm_leaf_for(index, zone, &created);
 		zm_index_remember(index);
 	}
-	zm_widen(index, index->leaf, zone, &inserter->row);
+	widening = zm_widen(index, index->leaf, zone, &inserter->row);
 
 	/*
 	 * Our caller checked already, but a reader that locked the index since may
@@ -100,7 +90,9 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
 
 	if (created)
-		remeasure_if_grown(index, zone);
+		zm_watch_growth(index, zone);
+	if (widening != ZM_WIDENED_LITTLE)
+		zm_watch_overlap(index, heap, tid, widening);
 
 	MemoryContextSwitchTo(old);
 	if (inserter->scratch != NULL)

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 
@@ -27,7 +28,7 @@ static ZmGroupKey *
 constant_keys(const ZmMatch *match, const List *encoded)
 {
 	ZmGroupKey *keys = palloc(sizeof(ZmGroupKey) * list_length(encoded));
-	Node **values = palloc(sizeof(Node *) * list_length(match->arguments));
+	ZmConstants *values = zm_constants_create(match);
 	const ZmClause *last = match->clauses ? llast(match->clauses) : NULL;
 
 	if (!zm_reduce_arguments(match, last ? last->end_argument : 0,
@@ -35,7 +36,7 @@ constant_keys(const ZmMatch *match, const List *encoded)
 		return NULL;
 	for (int i = 0; i < list_length(encoded); i++)
 		zm_group_key_init(&keys[i], list_nth(encoded, i), match->index->columns,
-						  zm_fetch_constant, values);
+						  values->arguments.fetch, values);
 	return keys;
 }
 
@@ -155,7 +156,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 
 	summarized *= Min(match->info->rel->allvisfrac,
 					  zm_overlap_read(match->index).sealed_share);
-	if (match->unmatched != NIL)
+	if (match->unmatched != NIL || IsolationIsSerializable())
 		summarized = 0;
 	if (aggregation->may_be_inexact)
 		summarized /= 2;

@@ -79,6 +79,7 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 
 	scan_tlist = add_cargo(scan_tlist, lsecond(plan->custom_exprs));
 	scan_tlist = add_cargo(scan_tlist, residual);
+	scan_tlist = add_cargo(scan_tlist, lthird(plan->custom_exprs));
 	plan->custom_scan_tlist =
 		add_cargo(scan_tlist, get_tlist_exprs(match->info->indextlist, true));
 
@@ -117,6 +118,7 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 
 	/* The planner would not find a subplan among what the node carries. */
 	if (match->index->partial ||
+		zm_locks_more_than_rival(match->root, match->info->rel) ||
 		!zm_match_aggregation(match, partial, &aggregation) ||
 		contain_subplans(
 			(Node *) extract_actual_clauses(match->residual, false)))

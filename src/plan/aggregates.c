@@ -156,19 +156,25 @@ has_usable_bounds(const ZmColumn *column)
 		   zm_comparison_is_exact(column, column->input_type);
 }
 
-static bool
-match_extreme(const ZmMatch *match, const Aggref *aggref,
-			  const ZmColumn *column, Oid sort_operator, ZmAggregateType *type)
+/* A column may be indexed under several collations, so try each. */
+static const ZmColumn *
+match_extreme(const ZmMatch *match, const Aggref *aggref, Node *operand,
+			  Oid sort_operator, ZmAggregateType *type)
 {
+	const ZmColumn *column = NULL;
 	ZmInstruction comparison;
 
-	if (!has_usable_bounds(column) ||
-		!zm_match_operator(match, column, sort_operator, aggref->inputcollid,
-						   &comparison))
-		return false;
-	*type =
-		comparison.strategy == BTLessStrategyNumber ? ZM_AGG_MIN : ZM_AGG_MAX;
-	return true;
+	while ((column = zm_match_next_column(match, operand, column)) != NULL)
+	{
+		if (!has_usable_bounds(column) ||
+			!zm_match_operator(match, column, sort_operator,
+							   aggref->inputcollid, &comparison))
+			continue;
+		*type = comparison.strategy == BTLessStrategyNumber ? ZM_AGG_MIN
+															: ZM_AGG_MAX;
+		break;
+	}
+	return column;
 }
 
 static bool
@@ -197,12 +203,13 @@ match_aggregate(const ZmMatch *match, const Aggref *aggref,
 	if (type != ZM_AGG_COUNT_ROWS)
 	{
 		Node *operand = (Node *) linitial_node(TargetEntry, aggref->args)->expr;
+		bool is_extreme = type == ZM_AGG_MIN;
 
-		column = zm_match_column(match, operand);
-		if (column == NULL ||
-			(type == ZM_AGG_MIN
-				 ? !match_extreme(match, aggref, column, sort_operator, &type)
-				 : type != ZM_AGG_COUNT && !match_sum(operand, column)))
+		column = is_extreme ? match_extreme(match, aggref, operand,
+											sort_operator, &type)
+							: zm_match_column(match, operand);
+		if (column == NULL || (!is_extreme && type != ZM_AGG_COUNT &&
+							   !match_sum(operand, column)))
 			return false;
 		aggregation->may_be_inexact |=
 			OidIsValid(sort_operator) && column->type.len < 0;

@@ -25,6 +25,7 @@ typedef struct Compiler
 	ZmMatch *match;
 	List *program;
 	bool exact;
+	bool past_row_test; /* the executor gets here only for some rows */
 } Compiler;
 
 /* The planner has locked the index already. */
@@ -96,30 +97,61 @@ compile_mapped(Compiler *compiler, ZmOpcode opcode, Oid opno, Node *operand,
 	return true;
 }
 
+/*
+ * A column may be indexed twice, for its bounds and for a Bloom filter.  Gives the
+ * first of each sort that takes the operator, and returns how many there are.
+ */
+static int
+find_comparisons(const ZmMatch *match, ZmOpcode opcode, Oid opno, Oid collation,
+				 Node *operand, ZmInstruction *found)
+{
+	const ZmColumn *column = NULL;
+	int count = 0;
+
+	while (count < 2 &&
+		   (column = zm_match_next_column(match, operand, column)) != NULL)
+	{
+		found[count] =
+			(ZmInstruction){.opcode = opcode, .column = column->number};
+		if ((count == 0 ||
+			 (column->hash == NULL) !=
+				 (match->index->columns[found->column].hash == NULL)) &&
+			zm_match_operator(match, column, opno, collation, &found[count]))
+			count++;
+	}
+	return count;
+}
+
 static bool
 compile_oriented(Compiler *compiler, ZmOpcode opcode, Oid opno, Oid collation,
 				 Node *operand, Node *argument)
 {
 	ZmMatch *match = compiler->match;
-	ZmInstruction instruction = {.opcode = opcode};
 	int narguments = list_length(match->arguments);
-	const ZmColumn *column = NULL;
+	ZmInstruction found[2];
+	int count =
+		find_comparisons(match, opcode, opno, collation, operand, found);
 
-	while ((column = zm_match_next_column(match, operand, column)) != NULL)
+	if (count == 0)
 	{
-		if (!zm_match_operator(match, column, opno, collation, &instruction))
-			continue;
-		if (!zm_is_argument(match, argument))
-			return false;
-		compiler->exact &= zm_comparison_is_exact(column, instruction.type);
-		emit_on_column(compiler, instruction, column, argument);
-		return true;
+		if (compile_mapped(compiler, opcode, opno, operand, argument))
+			return true;
+		match->arguments = list_truncate(match->arguments, narguments);
+		return false;
 	}
+	if (!zm_is_argument(match, argument))
+		return false;
 
-	if (compile_mapped(compiler, opcode, opno, operand, argument))
-		return true;
-	match->arguments = list_truncate(match->arguments, narguments);
-	return false;
+	if (count > 1)
+		emit(compiler, (ZmInstruction){.opcode = ZM_OP_AND, .operand = count});
+	for (int i = 0; i < count; i++)
+	{
+		const ZmColumn *column = &match->index->columns[found[i].column];
+
+		compiler->exact &= zm_comparison_is_exact(column, found[i].type);
+		emit_on_column(compiler, found[i], column, argument);
+	}
+	return true;
 }
 
 static bool
@@ -190,7 +222,7 @@ static bool
 compile_prefix(Compiler *compiler, Oid function, Oid collation, List *args)
 {
 	ZmInstruction instruction = {.opcode = ZM_OP_LIKE};
-	const ZmColumn *column;
+	const ZmColumn *column = NULL;
 
 	if (function == F_STARTS_WITH)
 		instruction.opcode = ZM_OP_STARTS_WITH;
@@ -198,10 +230,12 @@ compile_prefix(Compiler *compiler, Oid function, Oid collation, List *args)
 			 function != F_NAMELIKE && function != F_BYTEALIKE)
 		return false;
 
-	column = zm_match_column(compiler->match, linitial(args));
-	if (column == NULL || column->order != ZM_ORDER_BYTES ||
-		!zm_collation_fits(column, collation) ||
-		!zm_is_argument(compiler->match, lsecond(args)))
+	do
+		column = zm_match_next_column(compiler->match, linitial(args), column);
+	while (column != NULL &&
+		   (column->order != ZM_ORDER_BYTES || column->hash != NULL ||
+			!zm_collation_fits(column, collation)));
+	if (column == NULL || !zm_is_argument(compiler->match, lsecond(args)))
 		return false;
 	compiler->exact = false;
 	emit_on_column(compiler, instruction, column, lsecond(args));
@@ -280,6 +314,8 @@ compile_bool_expr(Compiler *compiler, const BoolExpr *expr)
 			emit(compiler, (ZmInstruction){.opcode = ZM_OP_MAYBE});
 			compiler->exact = false;
 		}
+		compiler->past_row_test |=
+			linitial_int(llast(compiler->program)) != ZM_OP_BOOLEAN;
 	}
 	return compiled > 0;
 }
@@ -328,32 +364,66 @@ compile_node(Compiler *compiler, Node *clause)
 	return false;
 }
 
+/*
+ * We evaluate arguments before we read a row.  One whose errors we cannot catch
+ * must not stand where the executor might never get to it.  As with a B-tree's keys,
+ * each of the query's clauses counts as reached.
+ */
+static bool
+adds_spurious_error(const Compiler *compiler, int first_argument)
+{
+	const List *arguments = compiler->match->arguments;
+
+	for (int i = first_argument; i < list_length(arguments); i++)
+	{
+		if (zm_argument_risk(compiler->match, list_nth(arguments, i)) ==
+			ZM_RISK_OPAQUE)
+			return true;
+	}
+	return false;
+}
+
+static bool
+compile_bare_flag(Compiler *compiler, Node *clause)
+{
+	return compile_flag(compiler, clause, true);
+}
+
+/* Such as the first half of "$1 IS NULL OR column = $1". */
+static bool
+compile_boolean_argument(Compiler *compiler, Node *clause)
+{
+	if (compiler->program == NIL || !zm_is_argument(compiler->match, clause))
+		return false;
+	emit_on_column(compiler, (ZmInstruction){.opcode = ZM_OP_BOOLEAN}, NULL,
+				   clause);
+	return true;
+}
+
 /* Appends one term, or leaves everything as it was and returns false. */
 static bool
 compile_term(Compiler *compiler, Node *clause)
 {
+	static bool (*const ways[])(Compiler *, Node *) = {
+		compile_node, compile_bare_flag, compile_boolean_argument};
 	ZmMatch *match = compiler->match;
 	int ninstructions = list_length(compiler->program);
 	int narguments = list_length(match->arguments);
 	bool exact = compiler->exact;
+	bool past_row_test = compiler->past_row_test;
 
 	check_stack_depth();
-	if (compile_node(compiler, clause))
-		return true;
-
-	compiler->program = list_truncate(compiler->program, ninstructions);
-	match->arguments = list_truncate(match->arguments, narguments);
-	compiler->exact = exact;
-
-	if (compile_flag(compiler, clause, true))
-		return true;
-
-	/* Such as the first half of "$1 IS NULL OR column = $1". */
-	if (ninstructions > 0 && zm_is_argument(match, clause))
+	CHECK_FOR_INTERRUPTS();
+	for (int i = 0; i < (int) lengthof(ways); i++)
 	{
-		emit_on_column(compiler, (ZmInstruction){.opcode = ZM_OP_BOOLEAN}, NULL,
-					   clause);
-		return true;
+		if (ways[i](compiler, clause) &&
+			!(past_row_test && adds_spurious_error(compiler, narguments)))
+			return true;
+
+		compiler->program = list_truncate(compiler->program, ninstructions);
+		match->arguments = list_truncate(match->arguments, narguments);
+		compiler->exact = exact;
+		compiler->past_row_test = past_row_test;
 	}
 	return false;
 }
@@ -380,6 +450,7 @@ zm_match_clauses(PlannerInfo *root, IndexOptInfo *info, ZmIndex *index,
 		if (rinfo->pseudoconstant)
 			continue;
 
+		match->rinfos = lappend(match->rinfos, rinfo);
 		if (restriction_is_securely_promotable(rinfo, info->rel) &&
 			compile_term(&compiler, (Node *) rinfo->clause))
 		{
@@ -400,4 +471,16 @@ zm_match_clauses(PlannerInfo *root, IndexOptInfo *info, ZmIndex *index,
 		match->residual = lappend(match->residual, rinfo);
 	}
 	return match;
+}
+
+/* The programs of all the matched clauses, one after another. */
+List *
+zm_match_code(const ZmMatch *match)
+{
+	List *code = NIL;
+	ListCell *cell;
+
+	foreach(cell, match->clauses)
+		code = list_concat(code, ((ZmClause *) lfirst(cell))->program);
+	return code;
 }

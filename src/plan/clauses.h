@@ -7,6 +7,7 @@
 
 #include "nodes/pathnodes.h"
 
+#include "predicate/fallible.h"
 #include "predicate/program.h"
 #include "tree/index.h"
 
@@ -28,6 +29,7 @@ typedef struct ZmMatch
 	ZmIndex *index;
 	List *clauses;	 /* ZmClauses */
 	List *arguments; /* of all their programs */
+	List *rinfos;	 /* all that were offered, in their order */
 	List *residual;	 /* RestrictInfos that the executor must test */
 	List *unmatched; /* those of them that are not among the clauses */
 } ZmMatch;
@@ -36,6 +38,7 @@ extern ZmIndex *zm_plan_open(const IndexOptInfo *info);
 extern void zm_plan_close(ZmIndex *index);
 extern ZmMatch *zm_match_clauses(PlannerInfo *root, IndexOptInfo *info,
 								 ZmIndex *index, List *rinfos);
+extern List *zm_match_code(const ZmMatch *match);
 
 /* operands.c */
 extern const ZmColumn *zm_match_column(const ZmMatch *match, Node *operand);
@@ -44,6 +47,7 @@ extern const ZmColumn *zm_match_next_column(const ZmMatch *match, Node *operand,
 extern const ZmColumn *zm_match_mapping(ZmMatch *match, Node *expr,
 										List **steps);
 extern bool zm_is_argument(const ZmMatch *match, Node *expr);
+extern ZmRisk zm_argument_risk(const ZmMatch *match, Node *expr);
 extern bool zm_collation_fits(const ZmColumn *column, Oid collation);
 extern Oid zm_datetime_family(void);
 extern bool zm_match_family_operator(Oid family, const ZmColumn *column,

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "optimizer/cost.h"
+#include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 
 #include "exec/search.h"
@@ -100,24 +101,26 @@ zm_make_plan(const ZmMatch *match, const CustomScanMethods *methods,
 			 List *tlist)
 {
 	CustomScan *plan = makeNode(CustomScan);
-	List *program = NIL;
 	List *clauses = NIL;
+	List *risks = NIL;
+	List *all_quals = NIL;
 	ListCell *cell;
 
 	foreach(cell, match->clauses)
-	{
-		const ZmClause *clause = lfirst(cell);
-
-		program = list_concat(program, clause->program);
-		clauses = lappend(clauses, clause->rinfo->clause);
-	}
+		clauses = lappend(clauses, ((ZmClause *) lfirst(cell))->rinfo->clause);
+	foreach(cell, match->arguments)
+		risks = lappend_int(risks, zm_expression_risk(lfirst(cell)));
+	if (list_member_int(risks, ZM_RISK_CATCHABLE))
+		all_quals = extract_actual_clauses(match->rinfos, false);
 
 	plan->scan.plan.targetlist = tlist;
 	plan->scan.scanrelid = match->info->rel->relid;
-	plan->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	plan->flags =
+		CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
 	plan->methods = methods;
-	plan->custom_private =
-		list_make2(list_make1_oid(match->info->indexoid), program);
-	plan->custom_exprs = list_make2(match->arguments, clauses);
+	plan->custom_private = list_make3(list_make1_oid(match->info->indexoid),
+									  zm_match_code(match), risks);
+	plan->custom_exprs = list_make3(match->arguments, clauses, all_quals);
+	zm_note_isolation(match);
 	return plan;
 }

@@ -4,13 +4,18 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
+#include "access/xact.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/selfuncs.h"
 #include "utils/spccache.h"
 
+#include "exec/serializable.h"
 #include "plan/cost.h"
+#include "plan/scrolling.h"
 
 /* Of judging one page of entries, in units of cpu_operator_cost. */
 #define INDEX_PAGE_COST 50.0
@@ -39,7 +44,7 @@ zm_cost_search(const ZmMatch *match, double loop_count)
 	double share = Max(estimate->zones, 1) / cost.heap_zones;
 	double random_page_cost_here;
 	double seq_page_cost_here;
-	QualCost tests;
+	QualCost tests = zm_condition_cost(match);
 	double seeks;
 	double tested;
 	List *rinfos = NIL;
@@ -53,6 +58,7 @@ zm_cost_search(const ZmMatch *match, double loop_count)
 							  &seq_page_cost_here);
 	cost_qual_eval(&arguments, match->arguments, root);
 	cost.startup = arguments.startup + arguments.per_tuple +
+				   tests.startup / loop_count +
 				   INDEX_PAGE_COST * cpu_operator_cost;
 
 	/* As for a B-tree, take the upper levels to be cached. */
@@ -75,10 +81,6 @@ zm_cost_search(const ZmMatch *match, double loop_count)
 		rel->tuples *
 		Min(share, clauselist_selectivity(root, rinfos, (int) rel->relid,
 										  JOIN_INNER, NULL)));
-	/* A list is searched, and not run through. */
-	cost_qual_eval(&tests, rinfos, root);
-	tests.per_tuple =
-		Min(tests.per_tuple, 4 * list_length(rinfos) * cpu_operator_cost);
 	tested = rel->tuples * (share - estimate->whole_zones / cost.heap_zones);
 	cost.filter = REJECTED_ROW_SHARE *
 				  (tested * tests.per_tuple +
@@ -154,6 +156,108 @@ zm_sorted_rival_is_close(const ZmMatch *match, const Path *path)
 		   rival->total_cost < CLEAR_WIN * path->total_cost;
 }
 
+static bool
+has_other_index(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->indexlist)
+	{
+		if (!zm_is_our_index(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A serializable search by a zonemap conflicts with every write to the table.  That
+ * is no worse than a sequential scan, but is worse than any other index's search.
+ * Is this such a search, and has core found a use for another index?
+ */
+bool
+zm_locks_more_than_rival(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	if (!IsolationIsSerializable())
+		return false;
+	foreach(cell, rel->pathlist)
+	{
+		if (uses_other_index(lfirst(cell)))
+			return true;
+	}
+	return root->minmax_aggs != NIL && has_other_index(rel);
+}
+
+/* A plan that may have displaced another index must not run as serializable. */
+void
+zm_note_isolation(const ZmMatch *match)
+{
+	if (!IsolationIsSerializable() && has_other_index(match->info->rel))
+		zm_assume_weak_isolation(match->root, match->index->rel);
+}
+
+/*
+ * The same question for a bitmap, which is costed before the other indexes have
+ * their paths.  So ask whether the query has anything that they could search by.
+ */
+static bool
+bitmap_locks_more_than_rival(const RelOptInfo *rel)
+{
+	Bitmapset *tested = NULL;
+	ListCell *cell;
+
+	if (!IsolationIsSerializable() || !has_other_index(rel))
+		return false;
+	if (rel->joininfo != NIL || rel->has_eclass_joins)
+		return true;
+
+	pull_varattnos(
+		(Node *) extract_actual_clauses(rel->baserestrictinfo, false),
+		rel->relid, &tested);
+	foreach(cell, rel->indexlist)
+	{
+		const IndexOptInfo *other = lfirst(cell);
+
+		if (zm_is_our_index(other))
+			continue;
+		if (other->predOK || other->indexprs != NIL)
+			return true;
+		for (int i = 0; i < other->nkeycolumns; i++)
+		{
+			if (bms_is_member(other->indexkeys[i] -
+								  FirstLowInvalidHeapAttributeNumber,
+							  tested))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Core evaluates a bitmap's keys first, even those of an arm of OR. */
+static bool
+bitmap_may_fail_early(const ZmMatch *match, const IndexPath *path)
+{
+	const RelOptInfo *rel = match->info->rel;
+	bool can_fail = false;
+	ListCell *cell;
+
+	foreach(cell, match->arguments)
+		can_fail |= zm_argument_risk(match, lfirst(cell)) != ZM_RISK_NONE;
+	for (int i = 0; can_fail && i < list_length(path->indexclauses); i++)
+	{
+		RestrictInfo *rinfo =
+			list_nth_node(IndexClause, path->indexclauses, i)->rinfo;
+
+		if (restriction_is_or_clause(rinfo) ||
+			(rinfo->parent_ec == NULL &&
+			 !list_member_ptr(rel->baserestrictinfo, rinfo) &&
+			 !list_member_ptr(rel->joininfo, rinfo)))
+			return true;
+	}
+	return false;
+}
+
 /* This is asked of every index in every query, so it looks nothing up. */
 bool
 zm_is_our_index(const IndexOptInfo *info)
@@ -173,8 +277,9 @@ clauses_of(const IndexPath *path)
 	{
 		const IndexClause *clause = lfirst(cell);
 
-		rinfos = clause->lossy ? list_concat(rinfos, clause->indexquals)
-							   : lappend(rinfos, clause->rinfo);
+		rinfos = clause->lossy || restriction_is_or_clause(clause->rinfo)
+					 ? list_concat(rinfos, clause->indexquals)
+					 : lappend(rinfos, clause->rinfo);
 	}
 	return rinfos;
 }
@@ -186,9 +291,9 @@ zm_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count,
 				 double *correlation, double *pages)
 {
 	ZmIndex *index = zm_plan_open(path->indexinfo);
-	ZmSearchCost cost = zm_cost_search(
-		zm_match_clauses(root, path->indexinfo, index, clauses_of(path)),
-		loop_count);
+	ZmMatch *match =
+		zm_match_clauses(root, path->indexinfo, index, clauses_of(path));
+	ZmSearchCost cost = zm_cost_search(match, loop_count);
 
 	*startup_cost = cost.startup;
 	*selectivity = Min(Max(cost.estimate.zones, 1) / cost.heap_zones, 1);
@@ -200,6 +305,11 @@ zm_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count,
 	 */
 	*total_cost = cost.startup + cost.index +
 				  *selectivity * path->indexinfo->rel->tuples * cpu_tuple_cost;
+	if (bitmap_locks_more_than_rival(path->indexinfo->rel) ||
+		bitmap_may_fail_early(match, path) || zm_scan_must_scroll(root))
+		*total_cost += disable_cost;
+	else
+		zm_note_isolation(match);
 	*correlation = 0;
 	*pages = cost.estimate.index_pages;
 	zm_plan_close(index);

@@ -20,12 +20,22 @@ typedef struct ZmSearchCost
 	double rows; /* which are this many */
 } ZmSearchCost;
 
+/* The values that a match's arguments are expected to have. */
+typedef struct ZmConstants
+{
+	ZmArguments arguments;
+	const Const *values[FLEXIBLE_ARRAY_MEMBER];
+} ZmConstants;
+
 /* zones_read.c */
 extern ZmEstimate zm_estimate_zones(const ZmMatch *match, ZmZone heap_zones);
 extern bool zm_may_probe(const ZmMatch *match);
+extern ZmConstants *zm_constants_create(const ZmMatch *match);
 extern bool zm_reduce_arguments(const ZmMatch *match, int first, int end,
-								Node **values);
-extern Datum zm_fetch_constant(void *arg, int number, bool *isnull);
+								ZmConstants *constants);
+
+/* effort.c */
+extern QualCost zm_condition_cost(const ZmMatch *match);
 
 /* guess.c */
 extern double zm_column_overlap(const ZmMatch *match, int column,
@@ -41,6 +51,9 @@ extern ZmSearchCost zm_cost_search(const ZmMatch *match, double loop_count);
 extern bool zm_search_should_yield(const ZmMatch *match,
 								   const ZmSearchCost *search);
 extern bool zm_sorted_rival_is_close(const ZmMatch *match, const Path *path);
+extern bool zm_locks_more_than_rival(const PlannerInfo *root,
+									 const RelOptInfo *rel);
+extern void zm_note_isolation(const ZmMatch *match);
 extern bool zm_is_our_index(const IndexOptInfo *info);
 extern void zm_cost_estimate(PlannerInfo *root, IndexPath *path,
 							 double loop_count, Cost *startup_cost,

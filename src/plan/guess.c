@@ -24,6 +24,7 @@ typedef struct Guess
 	bool measured; /* just now, rather than read from the index */
 	const List *program;
 	int position;
+	bool filtered;	/* the best of the term's tests is of a Bloom filter */
 	bool has_range; /* the term tests more than equality */
 	int column;		/* that the term tests, or MIXED_COLUMNS; -1 before any */
 } Guess;
@@ -78,8 +79,11 @@ guess_term(Guess *guess, double *probes)
 	ZmInstruction next =
 		zm_instruction_decode(list_nth(guess->program, guess->position++));
 	double zones = next.opcode == ZM_OP_AND ? guess->heap_zones : 0;
+	bool filtered = false;
 
 	check_stack_depth();
+	guess->filtered = next.opcode >= ZM_OP_COMPARE &&
+					  guess->match->index->columns[next.column].hash != NULL;
 	*probes = next.opcode == ZM_OP_OR || next.opcode == ZM_OP_BOOLEAN ? 0 : 1;
 
 	switch (next.opcode)
@@ -93,6 +97,7 @@ guess_term(Guess *guess, double *probes)
 
 				if (next.opcode == ZM_OP_OR)
 				{
+					filtered |= guess->filtered;
 					zones += its_zones;
 					*probes += its_probes;
 				}
@@ -100,8 +105,10 @@ guess_term(Guess *guess, double *probes)
 				{
 					zones = its_zones;
 					*probes = its_probes;
+					filtered = guess->filtered;
 				}
 			}
+			guess->filtered = filtered;
 			return zones;
 		case ZM_OP_BOOLEAN:
 			return 0;
@@ -218,9 +225,8 @@ zm_guess_clauses(const ZmMatch *match, List *clauses, double heap_zones)
 		spill = guess_term(&guess, &probes);
 		column = &columns[guess.column < 0 ? MIXED_COLUMNS : guess.column];
 		if (column->rinfos == NIL || spill < column->spill)
-			*column =
-				(ColumnGuess){column->rinfos, spill, probes,
-							  zm_tests_filter(match, clause), guess.has_range};
+			*column = (ColumnGuess){column->rinfos, spill, probes,
+									guess.filtered, guess.has_range};
 		column->rinfos = lappend(column->rinfos, clause->rinfo);
 	}
 

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
@@ -26,10 +27,16 @@ zm_match_next_column(const ZmMatch *match, Node *operand, const ZmColumn *after)
 	return NULL;
 }
 
+/* The column that the operand is, or NULL.  Of two, the one that keeps bounds. */
 const ZmColumn *
 zm_match_column(const ZmMatch *match, Node *operand)
 {
-	return zm_match_next_column(match, operand, NULL);
+	const ZmColumn *first = zm_match_next_column(match, operand, NULL);
+	const ZmColumn *column = first;
+
+	while (column != NULL && column->hash != NULL)
+		column = zm_match_next_column(match, operand, column);
+	return column != NULL ? column : first;
 }
 
 /* Does the expression have one value for the whole of a scan? */
@@ -41,6 +48,38 @@ zm_is_argument(const ZmMatch *match, Node *expr)
 	return !bms_is_member((int) match->info->rel->relid,
 						  pull_varnos(match->root, expr)) &&
 		   !contain_volatile_functions(expr) && !contain_subplans(expr);
+}
+
+static bool
+runs_subquery(Node *node, void *arg)
+{
+	const Param *param = (const Param *) node;
+
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Param) || param->paramkind != PARAM_EXEC)
+		return expression_tree_walker(node, runs_subquery, arg);
+
+	for (const PlannerInfo *root = arg; root != NULL; root = root->parent_root)
+	{
+		ListCell *cell;
+
+		foreach(cell, root->init_plans)
+		{
+			if (list_member_int(lfirst_node(SubPlan, cell)->setParam,
+								param->paramid))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* As zm_expression_risk(), but counting the subqueries that set its parameters. */
+ZmRisk
+zm_argument_risk(const ZmMatch *match, Node *expr)
+{
+	return runs_subquery(expr, match->root) ? ZM_RISK_OPAQUE
+											: zm_expression_risk(expr);
 }
 
 static const ZmColumn *

@@ -36,6 +36,17 @@ column_expr(const ZmMatch *match, int column)
 	return list_nth_node(TargetEntry, match->info->indextlist, column)->expr;
 }
 
+/* Bounds are values of rows, and the scan compares those of hidden rows too. */
+static bool
+compares_without_leaks(const ZmColumn *column)
+{
+	const ZmType *type =
+		column->order == ZM_ORDER_LIST ? &column->element : &column->type;
+
+	return type->key != ZM_KEY_NONE || column->string != ZM_STRING_NONE ||
+		   get_func_leakproof(type->compare->fn_oid);
+}
+
 /* Encoded as exec/nodes.h says, or NIL if the column does not give this order. */
 static List *
 match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
@@ -60,7 +71,8 @@ match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
 									 : BTLessStrategyNumber);
 	if (!zm_match_operator(match, column, opno, eclass->ec_collation,
 						   &comparison) ||
-		!zm_comparison_is_exact(column, comparison.type))
+		!zm_comparison_is_exact(column, comparison.type) ||
+		(!zm_may_probe(match) && !compares_without_leaks(column)))
 		return NIL;
 	return list_make4_int(
 		column->number,
@@ -111,7 +123,9 @@ plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 			exprs, copyObjectImpl(column_expr(
 					   match, list_nth_int(lfirst(cell), ZM_SORT_COLUMN))));
 	plan->scan.plan.qual = extract_actual_clauses(match->residual, false);
-	plan->custom_private = lappend(plan->custom_private, keys);
+	plan->custom_private =
+		list_concat(plan->custom_private,
+					list_make2(keys, makeBoolean(!zm_may_probe(match))));
 	plan->custom_exprs = lappend(plan->custom_exprs, exprs);
 	zm_plan_close(match->index);
 	return &plan->scan.plan;

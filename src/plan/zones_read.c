@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "port/pg_bitutils.h"
 
@@ -73,27 +74,63 @@ belongs_to_rival(const ZmMatch *match, const ZmClause *clause,
 	return false;
 }
 
-/* A ZmArgumentFetcher over the results of zm_reduce_arguments(). */
-Datum
-zm_fetch_constant(void *arg, int number, bool *isnull)
+static Datum
+fetch_constant(void *arg, int number, bool *isnull)
 {
-	const Const *constant = castNode(Const, ((Node **) arg)[number]);
+	const Const *constant = ((ZmConstants *) arg)->values[number];
 
 	*isnull = constant->constisnull;
 	return constant->constvalue;
 }
 
-/* Can these arguments be taken for constants?  Stores those in values. */
+/* Room for the values of the match's arguments, none of which is known yet. */
+ZmConstants *
+zm_constants_create(const ZmMatch *match)
+{
+	ZmConstants *constants =
+		palloc(offsetof(ZmConstants, values) +
+			   sizeof(Const *) * list_length(match->arguments));
+
+	constants->arguments =
+		(ZmArguments){.fetch = fetch_constant, .for_estimate = true};
+	return constants;
+}
+
+static bool
+is_variable(Node *node, void *arg)
+{
+	return node != NULL &&
+		   (IsA(node, Var) || IsA(node, Param) || IsA(node, PlaceHolderVar) ||
+			expression_tree_walker(node, is_variable, arg));
+}
+
+/* Core's folding would hold catalog entries when a function fails. */
+static void
+evaluate(void *arg)
+{
+	Node **expr = arg;
+
+	*expr = (Node *) evaluate_expr((Expr *) *expr, exprType(*expr),
+								   exprTypmod(*expr), exprCollation(*expr));
+}
+
+/*
+ * Can the arguments from first up to end be taken for constants?  Stores their
+ * values if so.  Planning must raise no error that the query would not.
+ */
 bool
-zm_reduce_arguments(const ZmMatch *match, int first, int end, Node **values)
+zm_reduce_arguments(const ZmMatch *match, int first, int end,
+					ZmConstants *constants)
 {
 	for (int i = first; i < end; i++)
 	{
-		values[i] = list_nth(match->arguments, i);
-		if (!IsA(values[i], Const))
-			values[i] = estimate_expression_value(match->root, values[i]);
-		if (!IsA(values[i], Const))
+		Node *expr = list_nth(match->arguments, i);
+
+		if (!IsA(expr, Const) && (is_variable(expr, NULL) ||
+								  zm_expression_risk(expr) == ZM_RISK_OPAQUE ||
+								  !zm_try(evaluate, &expr)))
 			return false;
+		constants->values[i] = castNode(Const, expr);
 	}
 	return true;
 }
@@ -121,7 +158,7 @@ least_zones(const ZmMatch *match, const List *program, double heap_zones)
 static ZmEstimate
 estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 {
-	Node **values = palloc(sizeof(Node *) * list_length(match->arguments));
+	ZmConstants *values = zm_constants_create(match);
 	ZmEstimate estimate = zm_everything(match, (double) heap_zones);
 	bool probe = zm_may_probe(match);
 	List *known = NIL;
@@ -145,10 +182,11 @@ estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 		estimate = zm_guess_clauses(match, unknown, (double) heap_zones);
 	if (known != NIL || (probe && match->index->partial))
 		estimate = zm_narrower(
-			estimate, zm_estimate(match->index,
-								  zm_program_run(known, match->index->columns,
-												 zm_fetch_constant, values),
-								  heap_zones));
+			estimate,
+			zm_estimate(match->index,
+						zm_program_run(zm_program_load(
+							known, match->index->columns, &values->arguments)),
+						heap_zones));
 	if (unknown == NIL && estimate.zones < ZONES_PER_PLANNING)
 	{
 		double least = least_zones(match, known, (double) heap_zones);
@@ -189,8 +227,12 @@ was_just_estimated(const ZmMatch *match)
 		return false;
 	foreach(cell, match->clauses)
 	{
-		if (!list_member_ptr(last_estimate->rinfos,
-							 ((ZmClause *) lfirst(cell))->rinfo))
+		RestrictInfo *rinfo = ((ZmClause *) lfirst(cell))->rinfo;
+
+		/* They mostly come in the same order. */
+		if (list_nth(last_estimate->rinfos, foreach_current_index(cell)) !=
+				rinfo &&
+			!list_member_ptr(last_estimate->rinfos, rinfo))
 			return false;
 	}
 	return true;

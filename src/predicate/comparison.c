@@ -13,7 +13,6 @@
 
 #include "compat.h"
 #include "predicate/condition.h"
-#include "summary/bloom.h"
 
 static bool
 is_integer_type(Oid type)
@@ -42,14 +41,6 @@ crosses_datetime_types(const ZmColumn *column, Oid type)
 {
 	return column->order == ZM_ORDER_KEY && type != column->input_type &&
 		   zm_is_datetime_type(column->input_type) && zm_is_datetime_type(type);
-}
-
-/* Character classes that the column's collation does not put in one order. */
-static uint32
-erratic_classes(const ZmColumn *column)
-{
-	return column->versions ? column->versions->collation->intransitive_classes
-							: 0;
 }
 
 /*
@@ -85,7 +76,7 @@ zm_comparison_supported(const ZmColumn *column, Oid type)
 bool
 zm_comparison_is_exact(const ZmColumn *column, Oid type)
 {
-	return erratic_classes(column) == 0 &&
+	return zm_erratic_classes(column) == 0 &&
 		   !(crosses_datetime_types(column, type) && type == TIMESTAMPTZOID);
 }
 
@@ -118,10 +109,8 @@ zm_cond_key_compare(const ZmColumn *column, StrategyNumber strategy,
 					ZmKeyRange equals)
 {
 	ZmKeyRange *ranges = palloc(2 * sizeof(ZmKeyRange));
-	ZmKey before = {equals.first.high - (equals.first.low == 0),
-					equals.first.low - 1};
-	ZmKey after = {equals.last.high + (equals.last.low == PG_UINT64_MAX),
-				   equals.last.low + 1};
+	ZmKey before = zm_key_before(equals.first);
+	ZmKey after = zm_key_after(equals.last);
 	int count = 0;
 
 	if (takes_lesser(strategy) && zm_key_less(before, equals.first))
@@ -148,11 +137,12 @@ point_range(const ZmColumn *column, Oid type, Datum value)
 	}
 	else
 	{
+		ZmBoundSpace space;
+
 		value = zm_column_detoast(column, value);
-		bound = zm_bound_of_value(column, value,
-								  column->string == ZM_STRING_NONE
-									  ? palloc(sizeof(ZmBoundSpace))
-									  : NULL);
+		bound = zm_bound_of_value(column, value, &space);
+		if (bound.data == space.data)
+			bound.data = memcpy(palloc(bound.len), space.data, bound.len);
 	}
 	range.end[ZM_LOWER] = range.end[ZM_UPPER] = bound;
 	range.value[ZM_LOWER] = range.value[ZM_UPPER] = value;
@@ -163,24 +153,17 @@ static ZmCond *
 value_test(const ZmColumn *column, ZmValueRange *ranges, int nranges,
 		   bool equality)
 {
-	ZmCond *cond = zm_cond_make(ZM_COND_TEST, column);
-
-	for (int i = 0; erratic_classes(column) != 0 && i < 2 * nranges; i++)
+	for (int i = 0; zm_erratic_classes(column) != 0 && i < 2 * nranges; i++)
 	{
 		const ZmBound *end = &ranges[i / 2].end[i % 2];
 		ZmCharacters characters;
 
 		zm_characters_of(end->data, end->len, &characters);
-		if (characters.classes & erratic_classes(column))
+		if (characters.classes & zm_erratic_classes(column))
 			return zm_cond_between(NULL,
 								   zm_cond_make(ZM_COND_NOT_NULL, column));
 	}
-
-	cond->test.values = ranges;
-	cond->test.nranges = nranges;
-	cond->test.equality = equality;
-	zm_bloom_prepare(&cond->test);
-	return cond;
+	return zm_cond_values(column, ranges, nranges, equality);
 }
 
 static ZmCond *
@@ -243,16 +226,35 @@ zm_cond_at_limit(const ZmColumn *column, const ZmLimit *limit)
 }
 
 static int
-compare_points(const void *a, const void *b, void *arg)
+compare_points(const void *a, const void *b, void *column)
 {
-	const ZmColumn *column = arg;
-	const ZmValueRange *left = a;
-	const ZmValueRange *right = b;
+	return zm_range_ends_compare(column, a, ZM_LOWER, b, ZM_LOWER);
+}
 
-	if (column->string != ZM_STRING_NONE)
-		return zm_bound_compare(column, &left->end[ZM_LOWER], ZM_LOWER,
-								&right->end[ZM_LOWER], ZM_LOWER);
-	return zm_value_compare(column, left->value[ZM_LOWER], right, ZM_LOWER);
+/* Tests for a value from the least of these to the greatest, in one pass. */
+static ZmCond *
+within_extremes(const ZmColumn *column, Oid type, const Datum *values,
+				int count)
+{
+	ZmValueRange *range = palloc(sizeof(ZmValueRange));
+
+	*range = point_range(column, type, values[0]);
+	for (int i = 1; i < count; i++)
+	{
+		ZmValueRange point = point_range(column, type, values[i]);
+		ZmSide side = ZM_UPPER;
+
+		CHECK_FOR_INTERRUPTS();
+		if (zm_range_ends_compare(column, &point, side, range, side) <= 0)
+		{
+			side = ZM_LOWER;
+			if (zm_range_ends_compare(column, &point, side, range, side) >= 0)
+				continue;
+		}
+		range->end[side] = point.end[side];
+		range->value[side] = point.value[side];
+	}
+	return value_test(column, range, 1, false);
 }
 
 static ZmCond *
@@ -264,7 +266,10 @@ equals_any_value(const ZmColumn *column, Oid type, const Datum *values,
 	void *arg = unconstify(ZmColumn *, column);
 
 	for (int i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
 		ranges[i] = point_range(column, type, values[i]);
+	}
 	qsort_interruptible(ranges, count, sizeof(ZmValueRange), compare_points,
 						arg);
 	count = (int) qunique_arg(ranges, count, sizeof(ZmValueRange),
@@ -298,13 +303,42 @@ compare_each(const ZmColumn *column, StrategyNumber strategy, Oid type,
 	left = compare_each(column, strategy, type, values, count / 2, any);
 	right = compare_each(column, strategy, type, values + count / 2,
 						 count - count / 2, any);
-	return any ? zm_cond_or(left, right) : zm_cond_and(left, right);
+	return zm_cond_join_halves(any ? ZM_COND_OR : ZM_COND_AND, left, right);
 }
 
-/* The condition "column <strategy> ANY (array)", or ALL. */
+/* The condition "column IN (values)", or NOT IN, by sorting them once. */
+static ZmCond *
+compare_with_set(const ZmColumn *column, Oid type, const Datum *values,
+				 int count, bool is_in, bool roughly)
+{
+	ZmCond *cond;
+
+	roughly &=
+		column->order != ZM_ORDER_KEY && count > ZM_LONGEST_ESTIMATED_LIST;
+	if (column->order == ZM_ORDER_KEY)
+		cond =
+			equals_any_key(column, key_type_for(column, type), values, count);
+	else if (roughly)
+		cond = within_extremes(column, type, values, count);
+	else
+		cond = equals_any_value(column, type, values, count);
+
+	/* A condition that is in doubt about every row is its own complement. */
+	if (!is_in && cond->type == ZM_COND_TEST)
+		cond = zm_test_complement(&cond->test);
+	if (!roughly)
+		return cond;
+	return is_in ? zm_cond_between(NULL, cond)
+				 : zm_cond_or(cond, zm_cond_make(ZM_COND_MAYBE, NULL));
+}
+
+/*
+ * The condition "column <strategy> ANY (array)", or ALL, in n log n.  "roughly"
+ * lets it admit too much where sorting a long list would take long.
+ */
 ZmCond *
 zm_cond_compare_array(const ZmColumn *column, StrategyNumber strategy, Oid type,
-					  Datum array, bool any)
+					  Datum array, bool any, bool roughly)
 {
 	ArrayType *flat = DatumGetArrayTypeP(array);
 	Datum *values;
@@ -329,15 +363,11 @@ zm_cond_compare_array(const ZmColumn *column, StrategyNumber strategy, Oid type,
 	if (count == 0)
 		return zm_cond_make(ZM_COND_TRUE, NULL);
 
-	if (any && strategy == BTEqualStrategyNumber &&
-		zm_comparison_supported(column, type))
-	{
-		if (column->order != ZM_ORDER_KEY)
-			return equals_any_value(column, type, values, count);
-		if (key_type_for(column, type) != ZM_KEY_NONE)
-			return equals_any_key(column, key_type_for(column, type), values,
-								  count);
-	}
+	if (!zm_comparison_supported(column, type))
+		return zm_cond_between(NULL, zm_cond_make(ZM_COND_NOT_NULL, column));
+	if (strategy == (any ? BTEqualStrategyNumber : ZM_NOT_EQUAL_STRATEGY) &&
+		!crosses_datetime_types(column, type))
+		return compare_with_set(column, type, values, count, any, roughly);
 	return compare_each(column, strategy, type, values, count, any);
 }
 

@@ -33,20 +33,38 @@ typedef struct ZmCond
 	ZmCondType type;
 	ZmTest test;	/* only its column, for the NULL tests */
 	List *children; /* of AND and OR */
+	int nodes;		/* below this one */
+	bool kept;		/* too long to copy at each rescan, so it is never folded */
+	void *raw_form; /* what the raw filter has made of the test, or NULL */
 } ZmCond;
+
+/* A test with more ranges, or a tree with more nodes, counts as long. */
+#define ZM_SHORT_CONDITION 64
 
 /* Follows the five B-tree strategies. */
 #define ZM_NOT_EQUAL_STRATEGY (BTMaxStrategyNumber + 1)
 
 extern const ZmCond zm_cond_true;
 
-/* condition.c.  Combining conditions may change and reuse them. */
+/* ranges.c */
 extern ZmCond *zm_cond_make(ZmCondType type, const ZmColumn *column);
+extern ZmCond *zm_cond_keys(const ZmColumn *column, ZmKeyRange *ranges,
+							int nranges);
+extern ZmCond *zm_cond_values(const ZmColumn *column, ZmValueRange *ranges,
+							  int nranges, bool equality);
+extern int zm_range_ends_compare(const ZmColumn *column, const ZmValueRange *a,
+								 ZmSide a_side, const ZmValueRange *b,
+								 ZmSide b_side);
+extern ZmCond *zm_test_union(const ZmTest *a, const ZmTest *b);
+extern ZmCond *zm_test_intersection(const ZmTest *a, const ZmTest *b);
+extern ZmCond *zm_test_complement(const ZmTest *test);
+
+/* condition.c.  The results may point into the operands, which do not change. */
 extern ZmCond *zm_cond_and(ZmCond *a, ZmCond *b);
 extern ZmCond *zm_cond_or(ZmCond *a, ZmCond *b);
 extern ZmCond *zm_cond_between(ZmCond *sure, ZmCond *possible);
-extern ZmCond *zm_cond_keys(const ZmColumn *column, ZmKeyRange *ranges,
-							int nranges);
+extern ZmCond *zm_cond_join_halves(ZmCondType type, ZmCond *a, ZmCond *b);
+extern void zm_cond_keep(ZmCond *cond);
 
 /* comparison.c */
 extern bool zm_comparison_supported(const ZmColumn *column, Oid type);
@@ -57,10 +75,13 @@ extern ZmCond *zm_cond_compare(const ZmColumn *column, StrategyNumber strategy,
 							   Oid type, Datum value);
 extern ZmCond *zm_cond_compare_array(const ZmColumn *column,
 									 StrategyNumber strategy, Oid type,
-									 Datum array, bool any);
+									 Datum array, bool any, bool roughly);
 extern ZmCond *zm_cond_at_limit(const ZmColumn *column, const ZmLimit *limit);
 extern ZmCond *zm_cond_prefix(const ZmColumn *column, Datum pattern,
 							  bool is_like);
+
+/* A longer list of values that have no keys is not sorted for an estimate. */
+#define ZM_LONGEST_ESTIMATED_LIST 1000
 
 /* datetime.c */
 extern bool zm_is_datetime_type(Oid type);
@@ -73,13 +94,11 @@ extern void zm_cond_judge(const ZmCond *cond, const ZmLayout *layout,
 						  const char *entries, int count, ZmVerdict *verdicts);
 
 extern ZmParts zm_cond_parts(const ZmCond *cond, const ZmLayout *layout,
-							 const char *entry);
+							 const char *entry, ZmParts wanted);
 extern bool zm_cond_lacks_bounds(const ZmCond *cond, const ZmLayout *layout,
 								 const char *entry);
 
 /* row.c */
 extern bool zm_cond_admits(const ZmCond *cond, TupleTableSlot *slot);
-extern int zm_value_compare(const ZmColumn *column, Datum value,
-							const ZmValueRange *range, ZmSide side);
 
 #endif /* ZM_CONDITION_H */

@@ -9,6 +9,7 @@
 
 #include "access/tupmacs.h"
 #include "utils/array.h"
+#include "utils/memutils.h"
 
 #include "compat.h"
 #include "predicate/filter.h"
@@ -29,6 +30,9 @@ typedef struct Items
 	int count;
 } Items;
 
+/* Those of a range of lists, by ZmSide.  An absent end has no data. */
+typedef Items ListEnds[2];
+
 typedef struct Step
 {
 	StepType type;
@@ -37,7 +41,7 @@ typedef struct Step
 	ZmStringType string_type;
 	int nstrings;
 	ZmBound *strings; /* in compare_strings() order */
-	Items (*ends)[2]; /* of each range of lists; no data for an absent end */
+	ListEnds *ends;
 	int element_stride;
 } Step;
 
@@ -73,9 +77,24 @@ compare_strings(const void *a, const void *b)
 	return memcmp(left->data, right->data, left->len);
 }
 
-static bool
-plan_strings(Step *step, const ZmTest *test)
+static int
+compare_for_sort(const void *a, const void *b, void *arg)
 {
+	return compare_strings(a, b);
+}
+
+/* Room for an item for each range, which lasts as long as the condition does. */
+static void *
+allocate_raw_form(ZmCond *cond, Size item_size)
+{
+	return MemoryContextAllocHuge(GetMemoryChunkContext(cond),
+								  item_size * cond->test.nranges);
+}
+
+static bool
+plan_strings(Step *step, ZmCond *cond)
+{
+	const ZmTest *test = &cond->test;
 	const ZmColumn *column = test->column;
 
 	if (!test->equality || column->string == ZM_STRING_BITS ||
@@ -86,11 +105,17 @@ plan_strings(Step *step, const ZmTest *test)
 	step->type = STEP_STRINGS;
 	step->string_type = column->string;
 	step->nstrings = test->nranges;
-	step->strings = MemoryContextAllocHuge(CurrentMemoryContext,
-										   sizeof(ZmBound) * test->nranges);
-	for (int i = 0; i < test->nranges; i++)
-		step->strings[i] = test->values[i].end[ZM_LOWER];
-	qsort(step->strings, test->nranges, sizeof(ZmBound), compare_strings);
+	if (cond->raw_form == NULL)
+	{
+		ZmBound *strings = allocate_raw_form(cond, sizeof(ZmBound));
+
+		for (int i = 0; i < test->nranges; i++)
+			strings[i] = test->values[i].end[ZM_LOWER];
+		qsort_interruptible(strings, test->nranges, sizeof(ZmBound),
+							compare_for_sort, NULL);
+		cond->raw_form = strings;
+	}
+	step->strings = cond->raw_form;
 	return true;
 }
 
@@ -126,10 +151,36 @@ find_items(const Step *step, const char *array, Items *items)
 			   len - (items->data - data);
 }
 
-static bool
-plan_lists(Step *step, const ZmTest *test)
+/* The ends of the ranges, or NULL if one is not an ordinary array. */
+static ListEnds *
+find_list_ends(const Step *step, ZmCond *cond)
 {
-	const ZmType *element = &test->column->element;
+	ListEnds *ends = allocate_raw_form(cond, sizeof(ListEnds));
+
+	for (int i = 0; i < cond->test.nranges; i++)
+	{
+		const ZmValueRange *range = &cond->test.values[i];
+
+		for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+		{
+			if (range->end[side].flags & ZM_BOUND_UNKNOWN)
+				ends[i][side].data = NULL;
+			else if (!find_items(step, DatumGetPointer(range->value[side]),
+								 &ends[i][side]))
+			{
+				pfree(ends);
+				return NULL;
+			}
+		}
+	}
+	return ends;
+}
+
+static bool
+plan_lists(Step *step, ZmCond *cond)
+{
+	static ListEnds unusable;
+	const ZmType *element = &cond->test.column->element;
 
 	if (element->key == ZM_KEY_NONE)
 		return false;
@@ -137,26 +188,16 @@ plan_lists(Step *step, const ZmTest *test)
 	step->type = STEP_LISTS;
 	step->element_stride =
 		(int) att_align_nominal(element->len, element->align);
-	step->ends = MemoryContextAllocHuge(CurrentMemoryContext,
-										sizeof(*step->ends) * test->nranges);
-	for (int i = 0; i < test->nranges; i++)
-	{
-		const ZmValueRange *range = &test->values[i];
-
-		for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
-		{
-			if (range->end[side].flags & ZM_BOUND_UNKNOWN)
-				step->ends[i][side].data = NULL;
-			else if (!find_items(step, DatumGetPointer(range->value[side]),
-								 &step->ends[i][side]))
-				return false;
-		}
-	}
-	return true;
+	if (cond->raw_form == NULL)
+		cond->raw_form = find_list_ends(step, cond);
+	if (cond->raw_form == NULL)
+		cond->raw_form = &unusable;
+	step->ends = cond->raw_form;
+	return step->ends != &unusable;
 }
 
 static bool
-plan_step(Step *step, const ZmCond *cond, TupleDesc desc)
+plan_step(Step *step, ZmCond *cond, TupleDesc desc)
 {
 	const ZmColumn *column = cond->test.column;
 
@@ -168,8 +209,8 @@ plan_step(Step *step, const ZmCond *cond, TupleDesc desc)
 		step->type = STEP_NULL_TEST;
 	else if (column->order == ZM_ORDER_KEY)
 		step->type = STEP_KEYS;
-	else if (column->string != ZM_STRING_NONE ? !plan_strings(step, &cond->test)
-											  : !plan_lists(step, &cond->test))
+	else if (column->string != ZM_STRING_NONE ? !plan_strings(step, cond)
+											  : !plan_lists(step, cond))
 		return false;
 
 	step->cond = cond;
@@ -191,7 +232,9 @@ zm_filter_create(const ZmCond *cond, TupleDesc desc)
 	for (int i = 0; i < nterms && cond->type != ZM_COND_TRUE; i++)
 	{
 		if (plan_step(&filter->steps[filter->nsteps],
-					  is_and ? list_nth(cond->children, i) : cond, desc))
+					  is_and ? list_nth(cond->children, i)
+							 : unconstify(ZmCond *, cond),
+					  desc))
 			filter->nsteps++;
 		else
 			filter->whole = false;

@@ -27,8 +27,12 @@ implied(const ZmCond *cond, const ZmColumn *column)
 		*result = *cond;
 	foreach(cell, cond->children)
 	{
-		ZmCond *child = implied(lfirst(cell), column);
+		ZmCond *child = lfirst(cell);
 
+		/* The guards beside a long list say as much as the list does. */
+		child = child->nodes <= ZM_SHORT_CONDITION
+					? implied(child, column)
+					: zm_cond_make(ZM_COND_TRUE, NULL);
 		result = is_or ? zm_cond_or(result, child) : zm_cond_and(result, child);
 	}
 	return result;

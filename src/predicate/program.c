@@ -1,23 +1,42 @@
 /*
  * program.c
  *	  Evaluates a program's arguments, and builds its condition.
+ *
+ * A scan on the inner side of a join builds its condition for every outer row,
+ * and mostly just one argument has changed.  In "id = outer.id AND r IN (a long
+ * list)" the list must not be sorted again.  So the program is loaded as a binary
+ * tree of terms, and a term that is dear to build keeps its condition until a
+ * parameter that it depends on changes.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "predicate/mapping.h"
 
-typedef struct Run
-{
-	const List *program;
-	int position;
-	const ZmColumn *columns;
-	ZmArgumentFetcher fetch;
-	void *arg;
-} Run;
+/* An AND or an OR of this many instructions is dear, as lists and mappings are. */
+#define MANY_INSTRUCTIONS 8
 
+typedef struct Term
+{
+	ZmInstruction instruction;
+	struct Term *halves[2]; /* of AND and OR */
+	int weight;				/* in simple comparisons, roughly */
+	Bitmapset *params;		/* that its arguments depend on */
+	MemoryContext context;	/* NULL unless it keeps its condition */
+	ZmCond *cond;			/* NULL if that is to be built */
+} Term;
+
+struct ZmProgram
+{
+	const ZmColumn *columns;
+	ZmArguments *arguments;
+	Term *root;	   /* NULL if there are no terms */
+	List *keepers; /* the terms that keep their conditions */
+};
+
+/* An instruction as a plan stores it. */
 List *
 zm_instruction_encode(ZmInstruction instruction)
 {
@@ -27,6 +46,7 @@ zm_instruction_encode(ZmInstruction instruction)
 					   instruction.steps);
 }
 
+/* The reverse of zm_instruction_encode(). */
 ZmInstruction
 zm_instruction_decode(const List *encoded)
 {
@@ -38,14 +58,14 @@ zm_instruction_decode(const List *encoded)
 						   .steps = list_copy_tail(encoded, 5)};
 }
 
-/* A bit for each column that the program compares with an argument. */
+/* A bit for each column that the instructions compare with an argument. */
 uint32
-zm_program_columns(const List *program)
+zm_program_columns(const List *code)
 {
 	uint32 columns = 0;
 	ListCell *cell;
 
-	foreach(cell, program)
+	foreach(cell, code)
 	{
 		ZmInstruction instruction = zm_instruction_decode(lfirst(cell));
 
@@ -55,135 +75,266 @@ zm_program_columns(const List *program)
 	return columns;
 }
 
-static ZmInstruction
-next_instruction(Run *run)
+/* The number of terms that the whole program is the AND of. */
+int
+zm_program_count_terms(const List *code)
 {
-	return zm_instruction_decode(list_nth(run->program, run->position++));
+	int count = list_length(code);
+	ListCell *cell;
+
+	foreach(cell, code)
+	{
+		if (linitial_int(lfirst(cell)) <= ZM_OP_OR)
+			count -= lsecond_int(lfirst(cell));
+	}
+	return count;
 }
 
 static void
-skip_terms(Run *run, int count)
+keep_if_dear(ZmProgram *program, Term *term)
 {
-	while (count-- > 0)
-	{
-		ZmInstruction next = next_instruction(run);
+	if (term->weight < MANY_INSTRUCTIONS)
+		return;
+	term->context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap condition", ALLOCSET_START_SMALL_SIZES);
+	program->keepers = lappend(program->keepers, term);
+}
 
-		if (next.opcode == ZM_OP_AND || next.opcode == ZM_OP_OR)
-			count += next.operand;
+static Term *
+load_leaf(const ZmProgram *program, ZmInstruction instruction)
+{
+	Bitmapset *const *params = program->arguments->params;
+	Term *term = palloc0(sizeof(Term));
+	int first = instruction.operand;
+
+	term->instruction = instruction;
+	term->weight = instruction.opcode == ZM_OP_ANY ||
+						   instruction.opcode == ZM_OP_ALL ||
+						   instruction.steps != NIL
+					   ? MANY_INSTRUCTIONS
+					   : 1;
+	if (params == NULL || instruction.opcode < ZM_OP_BOOLEAN)
+		return term;
+
+	/* A mapping's own arguments come just before the one compared with. */
+	if (list_length(instruction.steps) > 1)
+		first = lsecond_int(instruction.steps);
+	for (int i = first; i <= instruction.operand; i++)
+		term->params = bms_add_members(term->params, params[i]);
+	return term;
+}
+
+/* Loads the AND or the OR of the next "count" terms, as a balanced tree. */
+static Term *
+load_terms(ZmProgram *program, const List *code, int *position, ZmOpcode opcode,
+		   int count)
+{
+	Term *term;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	Assert(count > 0);
+	if (count == 1)
+	{
+		ZmInstruction next =
+			zm_instruction_decode(list_nth(code, (*position)++));
+
+		if (next.opcode > ZM_OP_OR)
+			return load_leaf(program, next);
+		return load_terms(program, code, position, next.opcode, next.operand);
+	}
+
+	term = palloc0(sizeof(Term));
+	term->instruction.opcode = opcode;
+	for (int i = 0; i < 2; i++)
+	{
+		term->halves[i] =
+			load_terms(program, code, position, opcode, (count + i) / 2);
+		term->weight += term->halves[i]->weight;
+		term->params = bms_add_members(term->params, term->halves[i]->params);
+	}
+
+	/* A half that changes whenever the whole does is built along with it. */
+	for (int i = 0; i < 2; i++)
+	{
+		if (!bms_equal(term->halves[i]->params, term->params))
+			keep_if_dear(program, term->halves[i]);
+	}
+	return term;
+}
+
+/*
+ * Readies a program to be run any number of times.  It is allocated in the
+ * current memory context, and points to the columns and the arguments.
+ */
+ZmProgram *
+zm_program_load(const List *code, const ZmColumn *columns,
+				ZmArguments *arguments)
+{
+	ZmProgram *program = palloc0(sizeof(ZmProgram));
+	int position = 0;
+
+	program->columns = columns;
+	program->arguments = arguments;
+	if (code == NIL)
+		return program;
+
+	program->root = load_terms(program, code, &position, ZM_OP_AND,
+							   zm_program_count_terms(code));
+	Assert(position == list_length(code));
+	if (arguments->params != NULL)
+		keep_if_dear(program, program->root);
+	return program;
+}
+
+/* Has the next run build again whatever depends on these parameters. */
+void
+zm_program_invalidate(ZmProgram *program, const Bitmapset *changed)
+{
+	ListCell *cell;
+
+	foreach(cell, program->keepers)
+	{
+		Term *term = lfirst(cell);
+
+		if (bms_overlap(term->params, changed))
+			term->cond = NULL;
 	}
 }
 
 static ZmCond *
-run_with_argument(Run *run, ZmInstruction next, const ZmColumn *column)
+run_with_argument(ZmArguments *arguments, const ZmInstruction *next,
+				  const ZmColumn *column)
 {
 	bool isnull;
-	Datum value = run->fetch(run->arg, next.operand, &isnull);
+	Datum value = arguments->fetch(arguments, next->operand, &isnull);
 
 	if (isnull)
 		return zm_cond_make(ZM_COND_FALSE, NULL);
 
-	switch (next.opcode)
+	switch (next->opcode)
 	{
 		case ZM_OP_BOOLEAN:
 			return zm_cond_make(
 				DatumGetBool(value) ? ZM_COND_TRUE : ZM_COND_FALSE, NULL);
 		case ZM_OP_COMPARE:
-			return zm_cond_compare(column, next.strategy, next.type, value);
+			return zm_cond_compare(column, next->strategy, next->type, value);
 		case ZM_OP_ANY:
 		case ZM_OP_ALL:
-			return zm_cond_compare_array(column, next.strategy, next.type,
-										 value, next.opcode == ZM_OP_ANY);
+			return zm_cond_compare_array(column, next->strategy, next->type,
+										 value, next->opcode == ZM_OP_ANY,
+										 arguments->for_estimate);
 		case ZM_OP_LIKE:
 		case ZM_OP_STARTS_WITH:
-			return zm_cond_prefix(column, value, next.opcode == ZM_OP_LIKE);
+			return zm_cond_prefix(column, value, next->opcode == ZM_OP_LIKE);
 		default:
-			elog(ERROR, "unrecognized zonemap opcode: %d", (int) next.opcode);
+			elog(ERROR, "unrecognized zonemap opcode: %d", (int) next->opcode);
 	}
 }
 
 static ZmCond *
-run_mapped(Run *run, ZmInstruction next, const ZmColumn *column)
+run_mapped(ZmArguments *arguments, const ZmInstruction *next,
+		   const ZmColumn *column)
 {
 	ZmMapping *mapping = NULL;
 	ZmColumn result = zm_mapping_stand_in(column, TIMESTAMPTZOID);
 
 	if (column->type.key != ZM_KEY_UUID)
 	{
-		mapping = zm_mapping_create(next.steps, run->fetch, run->arg);
+		mapping = zm_mapping_create(next->steps, arguments->fetch, arguments);
 		/* Every result is NULL, which still satisfies ALL of an empty array. */
 		if (mapping == NULL)
-			return zm_cond_make(
-				next.opcode == ZM_OP_ALL ? ZM_COND_MAYBE : ZM_COND_FALSE, NULL);
+			return zm_cond_make(next->opcode == ZM_OP_ALL ? ZM_COND_MAYBE
+														  : ZM_COND_FALSE,
+								NULL);
 		result = zm_mapping_stand_in(column, zm_mapping_result_type(mapping));
 	}
-	return zm_cond_unmap(run_with_argument(run, next, &result), mapping,
+	return zm_cond_unmap(run_with_argument(arguments, next, &result), mapping,
 						 column);
 }
 
-static ZmCond *run_term(Run *run);
-
-/*
- * Once the outcome is known, later arguments are not evaluated, as they would
- * not be by the executor.  Halving keeps long lists from being quadratic.
- */
+/* Without one of its arguments, a comparison can rule out no row. */
 static ZmCond *
-run_terms(Run *run, bool is_and, int count)
+run_comparison(const ZmProgram *program, const ZmInstruction *next)
 {
-	ZmCond *left;
-	ZmCond *right;
+	ZmArguments *arguments = program->arguments;
+	const ZmColumn *column = &program->columns[next->column];
+	uint64 failures = arguments->failures;
+	ZmCond *cond = next->steps != NIL
+					   ? run_mapped(arguments, next, column)
+					   : run_with_argument(arguments, next, column);
 
-	if (count == 1)
-		return run_term(run);
+	return arguments->failures == failures ? cond
+										   : zm_cond_make(ZM_COND_MAYBE, NULL);
+}
 
-	left = run_terms(run, is_and, count / 2);
-	if (left->type == (is_and ? ZM_COND_FALSE : ZM_COND_TRUE))
-	{
-		skip_terms(run, count - count / 2);
-		return left;
-	}
-	right = run_terms(run, is_and, count - count / 2);
-	return is_and ? zm_cond_and(left, right) : zm_cond_or(left, right);
+static ZmCond *run_term(const ZmProgram *program, Term *term);
+
+/* As in the executor, later arguments are not evaluated once the outcome is known. */
+static ZmCond *
+run_halves(const ZmProgram *program, const Term *term)
+{
+	bool is_and = term->instruction.opcode == ZM_OP_AND;
+	ZmCond *first = run_term(program, term->halves[0]);
+
+	if (first->type == (is_and ? ZM_COND_FALSE : ZM_COND_TRUE))
+		return first;
+	return zm_cond_join_halves(is_and ? ZM_COND_AND : ZM_COND_OR, first,
+							   run_term(program, term->halves[1]));
 }
 
 static ZmCond *
-run_term(Run *run)
+build_term(const ZmProgram *program, const Term *term)
 {
-	ZmInstruction next = next_instruction(run);
+	const ZmInstruction *next = &term->instruction;
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
 
-	switch (next.opcode)
+	switch (next->opcode)
 	{
 		case ZM_OP_AND:
 		case ZM_OP_OR:
-			return run_terms(run, next.opcode == ZM_OP_AND, next.operand);
+			return run_halves(program, term);
 		case ZM_OP_MAYBE:
 			return zm_cond_make(ZM_COND_MAYBE, NULL);
 		case ZM_OP_IS_NULL:
-			return zm_cond_make(ZM_COND_IS_NULL, &run->columns[next.column]);
+			return zm_cond_make(ZM_COND_IS_NULL,
+								&program->columns[next->column]);
 		case ZM_OP_NOT_NULL:
-			return zm_cond_make(ZM_COND_NOT_NULL, &run->columns[next.column]);
+			return zm_cond_make(ZM_COND_NOT_NULL,
+								&program->columns[next->column]);
 		default:
-			if (next.steps != NIL)
-				return run_mapped(run, next, &run->columns[next.column]);
-			return run_with_argument(run, next, &run->columns[next.column]);
+			return run_comparison(program, next);
 	}
 }
 
+static ZmCond *
+run_term(const ZmProgram *program, Term *term)
+{
+	if (term->context == NULL)
+		return build_term(program, term);
+
+	if (term->cond == NULL)
+	{
+		MemoryContext old = MemoryContextSwitchTo(term->context);
+
+		MemoryContextReset(term->context);
+		term->cond = build_term(program, term);
+		zm_cond_keep(term->cond);
+		MemoryContextSwitchTo(old);
+	}
+	return term->cond;
+}
+
 /*
- * The AND of the program's terms.  It is built in the current memory context,
- * and may point into the arguments.
+ * The condition for the arguments' current values.  It may point into them and
+ * into the current memory context, and lasts until the next run.
  */
 ZmCond *
-zm_program_run(const List *program, const ZmColumn *columns,
-			   ZmArgumentFetcher fetch, void *arg)
+zm_program_run(ZmProgram *program)
 {
-	Run run = {program, 0, columns, fetch, arg};
-	ZmCond *cond =
-		program != NIL ? run_term(&run) : zm_cond_make(ZM_COND_TRUE, NULL);
-
-	while (run.position < list_length(program) && cond->type != ZM_COND_FALSE)
-		cond = zm_cond_and(cond, run_term(&run));
-	return cond;
+	if (program->root == NULL)
+		return zm_cond_make(ZM_COND_TRUE, NULL);
+	return run_term(program, program->root);
 }

@@ -8,6 +8,8 @@
 #ifndef ZM_PROGRAM_H
 #define ZM_PROGRAM_H
 
+#include "nodes/bitmapset.h"
+
 #include "predicate/condition.h"
 
 typedef enum ZmOpcode
@@ -39,10 +41,24 @@ typedef struct ZmInstruction
 
 typedef Datum (*ZmArgumentFetcher)(void *arg, int number, bool *isnull);
 
+/* Where a program gets its arguments from. */
+typedef struct ZmArguments
+{
+	ZmArgumentFetcher fetch; /* is passed this struct */
+	uint64 failures; /* "fetch" counts here the NULLs that stand for errors */
+	Bitmapset **params; /* that each depends on; NULL to run only once */
+	bool for_estimate;	/* the condition may admit too much, to save time */
+} ZmArguments;
+
+typedef struct ZmProgram ZmProgram;
+
 extern List *zm_instruction_encode(ZmInstruction instruction);
 extern ZmInstruction zm_instruction_decode(const List *encoded);
-extern uint32 zm_program_columns(const List *program);
-extern ZmCond *zm_program_run(const List *program, const ZmColumn *columns,
-							  ZmArgumentFetcher fetch, void *arg);
+extern uint32 zm_program_columns(const List *code);
+extern int zm_program_count_terms(const List *code);
+extern ZmProgram *zm_program_load(const List *code, const ZmColumn *columns,
+								  ZmArguments *arguments);
+extern void zm_program_invalidate(ZmProgram *program, const Bitmapset *changed);
+extern ZmCond *zm_program_run(ZmProgram *program);
 
 #endif /* ZM_PROGRAM_H */

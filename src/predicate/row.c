@@ -9,8 +9,8 @@
 #include "predicate/condition.h"
 
 /* Compares a detoasted value with one end of a range, which must have it. */
-int
-zm_value_compare(const ZmColumn *column, Datum value, const ZmValueRange *range,
+static int
+compare_with_end(const ZmColumn *column, Datum value, const ZmValueRange *range,
 				 ZmSide side)
 {
 	ZmBound string;
@@ -32,7 +32,7 @@ lies_beyond(const ZmColumn *column, Datum value, const ZmValueRange *range,
 
 	if (range->end[side].flags & ZM_BOUND_UNKNOWN)
 		return false;
-	order = zm_value_compare(column, value, range, side);
+	order = compare_with_end(column, value, range, side);
 	if (order == 0)
 		return range->excludes[side];
 	return (order < 0) == (side == ZM_LOWER);
@@ -57,11 +57,9 @@ test_admits(const ZmTest *test, Datum value)
 		int order;
 
 		if (test->equality)
-			order = zm_value_compare(column, value, range, ZM_LOWER);
-		else if (lies_beyond(column, value, range, ZM_LOWER))
-			order = -1;
+			order = compare_with_end(column, value, range, ZM_LOWER);
 		else
-			order = lies_beyond(column, value, range, ZM_UPPER);
+			order = lies_beyond(column, value, range, ZM_UPPER) ? 1 : -1;
 
 		if (order == 0)
 			return true;
@@ -70,7 +68,10 @@ test_admits(const ZmTest *test, Datum value)
 		else
 			low = middle + 1;
 	}
-	return false;
+
+	/* That is the first range that the value does not lie above. */
+	return !test->equality && low < test->nranges &&
+		   !lies_beyond(column, value, &test->values[low], ZM_LOWER);
 }
 
 /*

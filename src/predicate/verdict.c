@@ -82,8 +82,15 @@ judge_children(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 
 	foreach(cell, cond->children)
 	{
+		ZmVerdict undecided = ZM_NONE;
+
 		for (int i = 0; i < count; i++)
+		{
 			next[i] = so_far[i] == decisive ? ZM_NONE : verdicts[i];
+			undecided |= next[i];
+		}
+		if (undecided == ZM_NONE)
+			break;
 		zm_cond_judge(lfirst(cell), layout, entries, count, next);
 		for (int i = 0; i < count; i++)
 			so_far[i] =
@@ -144,7 +151,11 @@ zm_cond_lacks_bounds(const ZmCond *cond, const ZmLayout *layout,
 	check_stack_depth();
 	foreach(cell, cond->children)
 	{
-		if (zm_cond_lacks_bounds(lfirst(cell), layout, entry))
+		const ZmCond *child = lfirst(cell);
+
+		/* The guards of a long list test the same columns as its arms. */
+		if (child->nodes <= ZM_SHORT_CONDITION &&
+			zm_cond_lacks_bounds(child, layout, entry))
 			return true;
 	}
 	return cond->type == ZM_COND_TEST &&
@@ -152,32 +163,59 @@ zm_cond_lacks_bounds(const ZmCond *cond, const ZmLayout *layout,
 			   ZM_BOUNDS_UNUSABLE;
 }
 
-/* The parts of a zone that can have rows that meet the condition. */
-ZmParts
-zm_cond_parts(const ZmCond *cond, const ZmLayout *layout, const char *entry)
+/*
+ * "is_alternative" says that the entry may have passed by another arm of an OR,
+ * so that this test could still rule it out altogether.
+ */
+static ZmParts
+test_parts(const ZmTest *test, const ZmLayout *layout, const char *entry,
+		   ZmParts wanted, bool is_alternative)
 {
-	const ZmColumn *column = cond->test.column;
-	ZmParts parts = cond->type == ZM_COND_OR ? 0 : ZM_ALL_PARTS;
-	ListCell *cell;
+	ZmVerdict verdict = ZM_SOME;
 
-	if (cond->type == ZM_COND_NOT_UUID7 &&
-		has_only_uuid7(layout, entry, column))
+	if (is_alternative)
+		judge_test(test, layout, entry, 1, &verdict);
+	if (verdict == ZM_NONE)
 		return 0;
-	foreach(cell, cond->children)
-	{
-		ZmParts these;
 
-		check_stack_depth();
-		these = zm_cond_parts(lfirst(cell), layout, entry);
-		parts = cond->type == ZM_COND_OR ? parts | these : parts & these;
-	}
-	for (int i = 1; cond->type == ZM_COND_TEST && i < column->nfields; i++)
+	for (int i = 1; i < test->column->nfields; i++)
 	{
-		const ZmField *field = &layout->fields[column->first_field + i];
+		const ZmField *field = &layout->fields[test->column->first_field + i];
 
 		if (field->kind->parts != NULL)
-			parts &=
-				field->kind->parts(field, entry + field->offset, &cond->test);
+			wanted &= field->kind->parts(field, entry + field->offset, test);
 	}
-	return parts;
+	return wanted;
+}
+
+static ZmParts
+find_parts(const ZmCond *cond, const ZmLayout *layout, const char *entry,
+		   ZmParts wanted, bool is_alternative)
+{
+	ZmParts open = wanted; /* not yet ruled out by an AND, or in by an OR */
+	bool is_or = cond->type == ZM_COND_OR;
+
+	if (cond->type == ZM_COND_NOT_UUID7 &&
+		has_only_uuid7(layout, entry, cond->test.column))
+		return 0;
+	if (cond->type == ZM_COND_TEST)
+		return test_parts(&cond->test, layout, entry, wanted, is_alternative);
+
+	check_stack_depth();
+	for (int i = 0; i < list_length(cond->children) && open != 0; i++)
+	{
+		ZmParts found = find_parts(list_nth(cond->children, i), layout, entry,
+								   open, is_alternative || is_or);
+
+		open = is_or ? open & ~found : found;
+	}
+	return is_or ? wanted & ~open : open;
+}
+
+/* Of these parts of a zone, those that can have rows that meet the condition. */
+ZmParts
+zm_cond_parts(const ZmCond *cond, const ZmLayout *layout, const char *entry,
+			  ZmParts wanted)
+{
+	return find_parts(cond, layout, entry, wanted, false);
 }

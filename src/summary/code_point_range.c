@@ -9,6 +9,9 @@
 
 #include "summary/kind.h"
 
+/* Each string is tried on each entry, and a long list would rule out none. */
+#define MAX_STRINGS 64
+
 /* On-disk format.  The complement makes all zeros an empty range. */
 typedef struct State
 {
@@ -62,7 +65,8 @@ characters_judge(const ZmStates *states, const ZmTest *test,
 	int pending[ZM_MAX_FANOUT];
 	int npending = 0;
 
-	if (!test->equality || !test->column->versions->collation->deterministic)
+	if (!test->equality || test->nranges > MAX_STRINGS ||
+		!test->column->versions->collation->deterministic)
 		return;
 
 	for (int i = 0; i < states->count; i++)

@@ -85,6 +85,14 @@ typedef struct ZmColumnOptions
 	double false_positive_rate;
 } ZmColumnOptions;
 
+/* Character classes that the column's collation does not put in one order. */
+static inline uint32
+zm_erratic_classes(const ZmColumn *column)
+{
+	return column->versions ? column->versions->collation->intransitive_classes
+							: 0;
+}
+
 extern void zm_column_init(ZmColumn *column, Relation index, int number);
 extern void zm_column_set_order(ZmColumn *column, Form_pg_attribute attr,
 								FmgrInfo *compare);

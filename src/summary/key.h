@@ -61,6 +61,20 @@ zm_key_less(ZmKey a, ZmKey b)
 	return a.high < b.high || (a.high == b.high && a.low < b.low);
 }
 
+/* The next lesser key.  That of the least wraps around to the greatest. */
+static inline ZmKey
+zm_key_before(ZmKey key)
+{
+	return (ZmKey){key.high - (key.low == 0), key.low - 1};
+}
+
+/* The next greater key.  That of the greatest wraps around to the least. */
+static inline ZmKey
+zm_key_after(ZmKey key)
+{
+	return (ZmKey){key.high + (key.low == PG_UINT64_MAX), key.low + 1};
+}
+
 static inline bool
 zm_key_is_float(ZmKeyType type)
 {

@@ -73,7 +73,7 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 			continue;
 
 		if (!inner && verdict == ZM_SOME)
-			parts &= zm_cond_parts(cond, page->layout, entry);
+			parts = zm_cond_parts(cond, page->layout, entry, parts);
 		if (parts == 0)
 			continue;
 

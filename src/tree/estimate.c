@@ -150,12 +150,9 @@ zm_sample_zone(ZmIndex *index, ZmVisit *visit, int i, int nsamples,
 	return false;
 }
 
-/*
- * For each column, the mean number of zones that a search for one value reads.
- * The values tried are the bounds of zones from all over the table.
- */
-ZmOverlap
-zm_overlap_measure(ZmIndex *index, ZmZone heap_zones)
+/* The overlap by some consecutive ones of the samples, which wrap around. */
+static ZmOverlap
+measure_samples(ZmIndex *index, ZmZone heap_zones, uint32 first, int count)
 {
 	MemoryContext context = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap overlap", ALLOCSET_DEFAULT_SIZES);
@@ -166,8 +163,9 @@ zm_overlap_measure(ZmIndex *index, ZmZone heap_zones)
 	double zones[INDEX_MAX_KEYS] = {0};
 	int tries[INDEX_MAX_KEYS] = {0};
 
-	for (int i = 0; i < nsamples; i++)
+	for (int taken = 0; taken < Min(count, nsamples); taken++)
 	{
+		int i = (int) ((first + taken) % nsamples);
 		ZmSpan span;
 
 		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &span))
@@ -211,6 +209,23 @@ zm_overlap_measure(ZmIndex *index, ZmZone heap_zones)
 	return overlap;
 }
 
+/*
+ * For each column, the mean number of zones that a search for one value reads.
+ * The values tried are the bounds of zones from all over the table.
+ */
+ZmOverlap
+zm_overlap_measure(ZmIndex *index, ZmZone heap_zones)
+{
+	return measure_samples(index, heap_zones, 0, OVERLAP_SAMPLES);
+}
+
+/* A rough overlap, from one lower and one upper bound that the seed picks. */
+ZmOverlap
+zm_overlap_glance(ZmIndex *index, ZmZone heap_zones, uint32 seed)
+{
+	return measure_samples(index, heap_zones, seed, 2);
+}
+
 /* A column whose overlap is 0 had no values when it was measured. */
 ZmOverlap
 zm_overlap_read(const ZmIndex *index)
@@ -242,13 +257,22 @@ zm_overlap_holds(const ZmOverlap *overlap, const ZmColumn *column)
 			column->versions->running == overlap->versions[column->number]);
 }
 
+/* Replaces the metapage's overlap. */
+void
+zm_overlap_store(const ZmIndex *index, const ZmOverlap *overlap)
+{
+	Buffer buffer = zm_read_page(index->rel, ZM_META_BLOCK, ZM_PAGE_META, true);
+
+	zm_write(index, buffer, &zm_page_meta(BufferGetPage(buffer))->overlap,
+			 overlap, sizeof(*overlap));
+	UnlockReleaseBuffer(buffer);
+}
+
+/* Measures the overlap, and stores it. */
 void
 zm_overlap_update(ZmIndex *index, ZmZone heap_zones)
 {
 	ZmOverlap overlap = zm_overlap_measure(index, heap_zones);
-	Buffer buffer = zm_read_page(index->rel, ZM_META_BLOCK, ZM_PAGE_META, true);
 
-	zm_write(index, buffer, &zm_page_meta(BufferGetPage(buffer))->overlap,
-			 &overlap, sizeof(overlap));
-	UnlockReleaseBuffer(buffer);
+	zm_overlap_store(index, &overlap);
 }

@@ -24,7 +24,10 @@ extern bool zm_sample_zone(ZmIndex *index, ZmVisit *visit, int i, int nsamples,
 						   ZmZone heap_zones, ZmSpan *span);
 extern ZmOverlap zm_overlap_read(const ZmIndex *index);
 extern ZmOverlap zm_overlap_measure(ZmIndex *index, ZmZone heap_zones);
+extern ZmOverlap zm_overlap_glance(ZmIndex *index, ZmZone heap_zones,
+								   uint32 seed);
 extern bool zm_overlap_holds(const ZmOverlap *overlap, const ZmColumn *column);
+extern void zm_overlap_store(const ZmIndex *index, const ZmOverlap *overlap);
 extern void zm_overlap_update(ZmIndex *index, ZmZone heap_zones);
 
 #endif /* ZM_ESTIMATE_H */

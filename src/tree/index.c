@@ -230,6 +230,7 @@ zm_index_remember(const ZmIndex *index)
 	{
 		cached->root = index->root;
 		cached->leaf = index->leaf;
+		cached->patience = index->patience;
 	}
 }
 

@@ -30,6 +30,7 @@ typedef struct ZmIndex
 	int unknown_kind; /* the id of a kind that we skip, or 0 */
 	BlockNumber root; /* once was the root: it may have a parent by now */
 	ZmAddress leaf;	  /* that was last inserted into; block 0 if none */
+	int patience;	  /* see maintain/watch.c */
 	int nlevels;	  /* the most that the tree can have */
 	ZmZone span[ZM_MAX_LEVELS + 1]; /* zones under one entry, by level */
 	int ncolumns;

@@ -12,23 +12,45 @@
 #include "tree/wait.h"
 #include "tree/wal.h"
 
+static ZmWidening
+classify_widening(const ZmLockedPage *page, int slot, const char *widened)
+{
+	const ZmLayout *layout = page->layout;
+	const char *entry = zm_locked_entry(page, slot);
+	bool is_at_end = (page->opaque->flags & ZM_PAGE_OPEN) &&
+					 (slot + 1 == layout->fanout ||
+					  zm_entry_rows(layout, entry + layout->width) == 0);
+
+	if (zm_entry_rows(layout, entry) == 0)
+		return ZM_STARTED_ZONE;
+	if (is_at_end ||
+		memcmp(entry + layout->header_size, widened + layout->header_size,
+			   layout->width - layout->header_size) == 0)
+		return ZM_WIDENED_LITTLE;
+	return ZM_WIDENED_OLD_ZONE;
+}
+
 /*
  * Widens the page's entry over the zone, if it can under the lock that it is
- * given.  *parent is where to go next, if anywhere.
+ * given.  *parent is where to go next, if anywhere.  A leaf sets *widening.
  */
 static bool
 widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
-			ZmZone zone, const ZmBatch *row, ZmAddress *parent)
+			ZmZone zone, const ZmBatch *row, ZmAddress *parent,
+			ZmWidening *widening)
 {
 	ZmLockedPage page;
 	ZmEntrySpace widened;
+	int slot = zm_zone_slot(index, address, zone);
 	const char *entry;
 	bool done = true;
 
 	zm_lock_page(&page, index, address, exclusive);
-	entry = zm_locked_entry(&page, zm_zone_slot(index, address, zone));
+	entry = zm_locked_entry(&page, slot);
 	memcpy(widened.data, entry, page.layout->width);
 	zm_entry_widen(page.layout, widened.data, row);
+	if (address.level == 0)
+		*widening = classify_widening(&page, slot, widened.data);
 
 	if (exclusive)
 		zm_write(index, page.buffer, entry, widened.data, page.layout->width);
@@ -50,22 +72,23 @@ widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
  * An entry that covers the row already says nothing of its parent: the writer
  * that widened it may be slower than we are, or may have failed.
  */
-void
+ZmWidening
 zm_widen(const ZmIndex *index, ZmAddress leaf, ZmZone zone, const ZmBatch *row)
 {
 	ZmAddress parent = {0};
+	ZmWidening widening = ZM_WIDENED_LITTLE;
 
 	/* A leaf nearly always changes; higher pages are shared by many. */
-	widen_entry(index, leaf, true, zone, row, &parent);
+	widen_entry(index, leaf, true, zone, row, &parent, &widening);
 	for (;;)
 	{
 		ZmAddress address = parent;
 
 		zm_wait_point("insert-between-levels");
 		if (address.block == InvalidBlockNumber)
-			break;
-		if (!widen_entry(index, address, false, zone, row, &parent))
-			widen_entry(index, address, true, zone, row, &parent);
+			return widening;
+		if (!widen_entry(index, address, false, zone, row, &parent, &widening))
+			widen_entry(index, address, true, zone, row, &parent, &widening);
 	}
 }
 

@@ -18,3 +18,11 @@ CREATE FUNCTION field_offsets(index regclass, column_number int,
 -- The level of a page of the tree, or NULL for any other page.
 CREATE FUNCTION page_level(index regclass, block int) RETURNS int
     AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+-- Compares integers, and counts this backend's comparisons.
+CREATE FUNCTION counted_cmp(int, int) RETURNS int
+    AS 'MODULE_PATHNAME' LANGUAGE C STRICT IMMUTABLE;
+
+-- Returns the count and starts it again. Comparison number cancel_at will cancel its query.
+CREATE FUNCTION take_comparisons(cancel_at bigint = 0) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE C STRICT;

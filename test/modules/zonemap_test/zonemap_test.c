@@ -10,6 +10,7 @@
 #include "access/htup_details.h"
 #include "access/tableam.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "storage/bufmgr.h"
 
 #include "tree/format.h"
@@ -20,6 +21,11 @@ PG_FUNCTION_INFO_V1(lookalike_handler);
 PG_FUNCTION_INFO_V1(limit_file_size);
 PG_FUNCTION_INFO_V1(field_offsets);
 PG_FUNCTION_INFO_V1(page_level);
+PG_FUNCTION_INFO_V1(counted_cmp);
+PG_FUNCTION_INFO_V1(take_comparisons);
+
+static int64 comparisons = 0;
+static int64 cancel_at = 0;
 
 Datum
 lookalike_handler(PG_FUNCTION_ARGS)
@@ -96,4 +102,25 @@ page_level(PG_FUNCTION_ARGS)
 	if (opaque->type != ZM_PAGE_TREE)
 		PG_RETURN_NULL();
 	PG_RETURN_INT32(opaque->level);
+}
+
+Datum
+counted_cmp(PG_FUNCTION_ARGS)
+{
+	int32 a = PG_GETARG_INT32(0);
+	int32 b = PG_GETARG_INT32(1);
+
+	if (++comparisons == cancel_at)
+		QueryCancelPending = InterruptPending = true;
+	PG_RETURN_INT32((a > b) - (a < b));
+}
+
+Datum
+take_comparisons(PG_FUNCTION_ARGS)
+{
+	int64 count = comparisons;
+
+	comparisons = 0;
+	cancel_at = PG_GETARG_INT64(0);
+	PG_RETURN_INT64(count);
 }

@@ -1,0 +1,52 @@
+-- An argument that fails where no row reaches it fails no query.
+\pset tuples_only on
+\pset format unaligned
+
+CREATE TEMP TABLE facts AS
+SELECT n AS id, n % 50 AS k, timestamptz '2026-01-01 UTC' + n * interval '37 s' AS ts, 'x' AS note
+FROM generate_series(1, 20000) n;
+CREATE TEMP TABLE nothing (LIKE facts);
+CREATE TEMP TABLE inputs AS SELECT n AS x, CASE WHEN n = 3 THEN '3' ELSE 'hour' END AS u FROM generate_series(1, 5) n;
+CREATE INDEX ON facts USING zonemap (id, k, ts);
+CREATE INDEX ON nothing USING zonemap (id, k, ts);
+VACUUM ANALYZE facts, nothing, inputs;
+CREATE FUNCTION pg_temp.fails(int) RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RAISE ''reached''; END';
+
+SELECT query || ': ' || by_node(query) FROM unnest(ARRAY[
+    'SELECT count(*) FROM facts WHERE id > 0 OR id = 1 / (SELECT 0)',
+    'SELECT id FROM facts WHERE id < 5 AND (k > 0 OR k = (SELECT x FROM inputs))',
+    'SELECT id FROM facts WHERE id < 5 AND (k > 0 OR ts::date > (SELECT min(u)::date FROM inputs))',
+    'SELECT x, id FROM inputs JOIN facts ON id = x AND (k > 0 OR k = pg_temp.fails(x))',
+    'SELECT id FROM facts WHERE id < 0 AND k = 1 / (SELECT 0)',
+    'SELECT id FROM facts WHERE note = ''y'' AND id = 1 / (SELECT 0)',
+    'SELECT id FROM facts WHERE note = ''y'' AND id > 1 / (SELECT 0) ORDER BY id LIMIT 1',
+    'SELECT count(*), sum(k) FROM facts WHERE note = ''y'' AND id > 1 / (SELECT 0)',
+    'SELECT id FROM nothing WHERE id = (SELECT ''x'')::int',
+    'SELECT id FROM facts WHERE id < 0 AND date_trunc(current_setting(''no.such_setting''), ts) = ''2026-01-01''',
+    'SELECT count(*) FROM facts WHERE id < 0 GROUP BY date_trunc(current_setting(''no.such_setting''), ts)',
+    'SELECT id FROM facts WHERE (id, k) < (0, current_setting(''no.such_setting'')::int)',
+    'SELECT x, id FROM inputs JOIN facts ON id = x OR (id < 0 AND k = u::int)',
+    'SELECT x, (SELECT count(*) FROM facts WHERE id = x AND note = CASE x WHEN 3 THEN ''x'' END AND k = u::int) FROM inputs'
+]) query;
+
+-- Core evaluates the keys of a bitmap early too, so it gets none like that.
+SET zonemap.enable = off;
+SELECT 'without the nodes: ' || planned('SELECT x, id FROM inputs JOIN facts ON id = x OR (id < 0 AND k = u::int)');
+RESET zonemap.enable;
+
+-- An argument that could fail, and does not, prunes as any other.
+PREPARE either(int) AS SELECT id FROM facts WHERE id = 7 OR id = 20000 / $1;
+PREPARE optional(int) AS SELECT id FROM facts WHERE $1 IS NULL OR id = (SELECT $1);
+SET plan_cache_mode = force_generic_plan;
+SELECT query || ': ' || by_node(query) FROM unnest(ARRAY[
+    'EXECUTE either(2)', 'EXECUTE optional(2)',
+    'SELECT id FROM facts WHERE id = 7 OR ts < now() - interval ''100 years''']) query;
+
+-- And one that a row does reach raises its error.
+SET enable_seqscan = off;
+SELECT query || ': ' || error_of(query) FROM unnest(ARRAY[
+    'EXECUTE either(0)',
+    'SELECT id FROM facts WHERE id = 1 / (SELECT 0)',
+    'SELECT id FROM facts WHERE id > 1 / (SELECT 0) ORDER BY id LIMIT 1',
+    'SELECT count(*), sum(k) FROM facts WHERE id > 1 / (SELECT 0)',
+    'SELECT count(*) FROM facts GROUP BY date_trunc(current_setting(''no.such_setting''), ts)']) query;

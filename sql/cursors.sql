@@ -1,0 +1,74 @@
+-- A cursor that is declared without SCROLL fetches backwards, as it does with no index.
+\pset tuples_only on
+\pset format unaligned
+
+CREATE TEMP TABLE walked AS SELECT n, n * 7919 % 30011 AS scattered, n % 3 AS plain FROM generate_series(1, 30000) n;
+CREATE INDEX ON walked USING zonemap (n, scattered);
+CREATE TEMP TABLE halves (n int, plain int) PARTITION BY HASH (plain);
+CREATE TEMP TABLE half0 PARTITION OF halves FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TEMP TABLE half1 PARTITION OF halves FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO halves SELECT n, n % 7 FROM walked;
+CREATE INDEX ON halves USING zonemap (n);
+VACUUM ANALYZE walked, halves;
+
+-- The rows that a cursor gives on a walk back and forth, past both ends.
+CREATE FUNCTION pg_temp.walk(query text) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+    c refcursor;
+    r record;
+    step int;
+    seen text[] := '{}';
+BEGIN
+    OPEN c FOR EXECUTE query;
+    FOREACH step IN ARRAY '{3, -1, -1, -5, 1, 700, -250, 9000, -8000, 100000, -1, -300, 1, -100000, 2}'::int[] LOOP
+        FETCH RELATIVE step FROM c INTO r;
+        seen := seen || r::text;
+    END LOOP;
+    FETCH FIRST FROM c INTO r;
+    CLOSE c;
+    RETURN seen || r::text;
+END $$;
+CREATE FUNCTION pg_temp.stock_walk(query text) RETURNS text[]
+SET enable_indexscan = off SET enable_bitmapscan = off SET enable_seqscan = on
+LANGUAGE sql AS 'SELECT pg_temp.walk(query)';
+CREATE FUNCTION pg_temp.index_searches() RETURNS numeric LANGUAGE sql AS $$
+    SELECT sum(pg_stat_get_xact_numscans(indexrelid)) FROM pg_index
+    WHERE indrelid IN ('walked'::regclass, 'half0'::regclass)
+$$;
+CREATE FUNCTION pg_temp.check_walk(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    before numeric := pg_temp.index_searches();
+BEGIN
+    RETURN format('%s: %s, %s', query,
+                  CASE WHEN pg_temp.walk(query) = pg_temp.stock_walk(query) THEN 'same rows' ELSE 'OTHER ROWS' END,
+                  CASE WHEN pg_temp.index_searches() > before THEN 'by the zonemap' ELSE 'without it' END);
+END $$;
+
+-- The scattered order takes more notes than fit in memory.
+SET enable_seqscan = off;
+SET enable_sort = off;
+SELECT pg_temp.check_walk(query) FROM unnest(ARRAY[
+    'SELECT n FROM walked WHERE n > 100', 'SELECT n FROM walked WHERE n > 100 AND plain = 1',
+    'SELECT n FROM walked WHERE n < 0', 'SELECT n FROM walked ORDER BY n', 'SELECT n FROM walked ORDER BY n DESC LIMIT 900',
+    'SELECT n FROM walked ORDER BY scattered', 'SELECT n FROM walked ORDER BY n, plain',
+    'SELECT n FROM halves ORDER BY n', 'SELECT n FROM halves WHERE n > 29000']) query;
+RESET enable_seqscan;
+RESET enable_sort;
+
+-- A bitmap scan cannot go backwards, so it does not replace the sequential scan.
+SET zonemap.enable = off;
+SELECT pg_temp.check_walk('SELECT n FROM walked WHERE n BETWEEN 100 AND 900');
+RESET zonemap.enable;
+
+BEGIN;
+DECLARE merged CURSOR FOR SELECT n FROM halves ORDER BY n LIMIT 10;
+MOVE 3 IN merged;
+FETCH PRIOR FROM merged;
+
+-- Rows that change meanwhile come back as they were, and CURRENT OF finds the one gone back to.
+DECLARE changing CURSOR FOR SELECT n, plain FROM walked WHERE n < 10;
+MOVE 5 IN changing;
+UPDATE walked SET plain = -1 WHERE n = 4;
+FETCH BACKWARD 2 FROM changing;
+DELETE FROM walked WHERE CURRENT OF changing RETURNING 'deleted ' || n;
+ROLLBACK;

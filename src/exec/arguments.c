@@ -1,0 +1,109 @@
+/*
+ * arguments.c
+ *	  Evaluates the arguments of a node's program.
+ *
+ * An argument is whatever a column is compared with: a constant, a parameter, or
+ * an expression of those.  The program has to know which parameters each depends
+ * on, and which of them failed; predicate/fallible.c says why.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "executor/nodeSubplan.h"
+#include "nodes/nodeFuncs.h"
+
+#include "exec/arguments.h"
+#include "predicate/fallible.h"
+
+typedef struct Evaluation
+{
+	ZmNodeArguments *arguments;
+	int number;
+	NullableDatum result;
+} Evaluation;
+
+/* An argument's value, in the current memory context.  Errors go to the caller. */
+Datum
+zm_argument_value(void *arg, int number, bool *isnull)
+{
+	ZmNodeArguments *arguments = arg;
+	const Const *constant;
+
+	if (arguments->states[number] != NULL)
+		return ExecEvalExpr(arguments->states[number], arguments->context,
+							isnull);
+	constant = list_nth_node(Const, arguments->exprs, number);
+	*isnull = constant->constisnull;
+	return constant->constvalue;
+}
+
+static void
+evaluate(void *arg)
+{
+	Evaluation *evaluation = arg;
+
+	evaluation->result.value = zm_argument_value(
+		evaluation->arguments, evaluation->number, &evaluation->result.isnull);
+}
+
+static Datum
+fetch_or_count_failure(void *arg, int number, bool *isnull)
+{
+	ZmNodeArguments *arguments = arg;
+	Evaluation evaluation = {arguments, number};
+
+	if (list_nth_int(arguments->risks, number) != ZM_RISK_CATCHABLE)
+		return zm_argument_value(arguments, number, isnull);
+
+	/* A subquery holds pins and locks, so it must not run under zm_try(). */
+	ExecSetParamPlanMulti(arguments->arguments.params[number],
+						  arguments->context);
+	if (!zm_try(evaluate, &evaluation))
+	{
+		arguments->arguments.failures++;
+		evaluation.result = (NullableDatum){.isnull = true};
+	}
+	*isnull = evaluation.result.isnull;
+	return evaluation.result.value;
+}
+
+static bool
+collect_params(Node *node, void *arg)
+{
+	Bitmapset **params = arg;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC)
+		*params = bms_add_member(*params, ((Param *) node)->paramid);
+	return expression_tree_walker(node, collect_params, arg);
+}
+
+/* Compiles the expressions, to be evaluated in the given context. */
+void
+zm_arguments_init(ZmNodeArguments *arguments, PlanState *node,
+				  ExprContext *context, List *exprs, List *risks)
+{
+	int count = list_length(exprs);
+	Bitmapset **params = palloc0(sizeof(Bitmapset *) * count);
+
+	Assert(list_length(risks) == count);
+	*arguments = (ZmNodeArguments){
+		.arguments = {.fetch = fetch_or_count_failure, .params = params},
+		.exprs = exprs,
+		.risks = risks,
+		.states = palloc0(sizeof(ExprState *) * count),
+		.context = context};
+
+	for (int i = 0; i < count; i++)
+	{
+		Node *expr = list_nth(exprs, i);
+
+		if (IsA(expr, Const))
+			continue;
+		arguments->states[i] = ExecInitExpr((Expr *) expr, node);
+		collect_params(expr, &params[i]);
+		arguments->all_params =
+			bms_add_members(arguments->all_params, params[i]);
+	}
+}

@@ -1,0 +1,26 @@
+/*
+ * arguments.h
+ *	  Evaluates the arguments of a node's program.
+ */
+#ifndef ZM_ARGUMENTS_H
+#define ZM_ARGUMENTS_H
+
+#include "nodes/execnodes.h"
+
+#include "predicate/program.h"
+
+typedef struct ZmNodeArguments
+{
+	ZmArguments arguments; /* for the program */
+	List *exprs;
+	List *risks;		/* a ZmRisk for each */
+	ExprState **states; /* NULL for a constant */
+	ExprContext *context;
+	Bitmapset *all_params;
+} ZmNodeArguments;
+
+extern void zm_arguments_init(ZmNodeArguments *arguments, PlanState *node,
+							  ExprContext *context, List *exprs, List *risks);
+extern Datum zm_argument_value(void *arg, int number, bool *isnull);
+
+#endif /* ZM_ARGUMENTS_H */

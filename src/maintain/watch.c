@@ -1,0 +1,115 @@
+/*
+ * watch.c
+ *	  Keeps the stored overlap honest while rows are written.
+ *
+ * For a join or a generic plan, the planner believes the metapage on how many zones
+ * one value falls in.  Setting one row in each zone to 'VOID' takes that from one to
+ * all of them, and is far too few rows to start an ANALYZE.
+ *
+ * So now and then a writer that has widened a zone glances at two values' overlap.
+ * If that looks much worse than the stored one it measures properly, stores the
+ * result, and has the table's cached plans made again.  A backend glances less often
+ * the longer that it finds nothing, so that harmless writes pay next to nothing.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "storage/sinval.h"
+#include "utils/inval.h"
+
+#include "maintain/watch.h"
+#include "tree/estimate.h"
+
+/* A backend glances at one widening in 2^(FIRST_SHIFT + its patience). */
+#define FIRST_SHIFT 3
+#define USUAL_PATIENCE 4
+#define MOST_PATIENCE \
+	7 /* after false alarms, each of which costs a measurement */
+
+/* A new zone can overlap all the others, and new zones are few. */
+#define NEW_ZONE_WEIGHT 16
+
+/* Zones that a search may gain, on top of doubling, before we call it spoiled. */
+#define TOLERATED_ZONES 4
+
+/*
+ * Call this on adding a leaf.  A table that is loaded after CREATE INDEX may be
+ * queried before any VACUUM or ANALYZE, so measure whenever it has doubled.
+ */
+void
+zm_watch_growth(ZmIndex *index, ZmZone zone)
+{
+	if (zone >= 2 * (ZmZone) zm_overlap_read(index).zones)
+		zm_overlap_update(index, zone + 1);
+}
+
+static bool
+is_spoiled(const ZmIndex *index, const ZmOverlap *was, const ZmOverlap *is)
+{
+	for (int c = 0; c < index->ncolumns; c++)
+	{
+		/* The planner has given up on a column that was poor already. */
+		if (was->columns[c] <
+				Max(ZM_POOR_SHARE * was->zones, TOLERATED_ZONES) &&
+			is->columns[c] > 2 * was->columns[c] + TOLERATED_ZONES)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Entries stay wide even if this transaction is long or rolls back, so tell the other
+ * backends at once.  The message that is sent at commit reaches the standbys.
+ */
+static void
+invalidate_plans(Relation heap)
+{
+	SharedInvalidationMessage message = {
+		.rc = {.id = SHAREDINVALRELCACHE_ID,
+			   .dbId = MyDatabaseId,
+			   .relId = RelationGetRelid(heap)}};
+
+	SendSharedInvalidMessages(&message, 1);
+	CacheInvalidateRelcache(heap);
+}
+
+static bool
+store_if_spoiled(ZmIndex *index, Relation heap, const ZmOverlap *was,
+				 ZmZone zones)
+{
+	ZmOverlap is = zm_overlap_measure(index, zones);
+
+	if (!is_spoiled(index, was, &is))
+		return false;
+	zm_overlap_store(index, &is);
+	invalidate_plans(heap);
+	return true;
+}
+
+/* Call this, with no page locked, after the row at tid has widened its zone. */
+void
+zm_watch_overlap(ZmIndex *index, Relation heap, ItemPointer tid,
+				 ZmWidening widening)
+{
+	/* Choosing by the row needs no counter, which short sessions would never fill. */
+	uint32 hash = hash_bytes((const unsigned char *) tid, sizeof(*tid));
+	uint32 weight = widening == ZM_STARTED_ZONE ? NEW_ZONE_WEIGHT : 1;
+	ZmZone zones;
+	ZmOverlap was;
+	ZmOverlap is;
+
+	if (hash % ((uint32) 1 << (FIRST_SHIFT + index->patience)) >= weight)
+		return;
+
+	zones = zm_zones_in_blocks(index, RelationGetNumberOfBlocks(heap));
+	was = zm_overlap_read(index);
+	is = zm_overlap_glance(index, zones, hash >> 16);
+	if (!is_spoiled(index, &was, &is))
+		index->patience += index->patience < USUAL_PATIENCE;
+	else if (store_if_spoiled(index, heap, &was, zones))
+		index->patience = 0;
+	else
+		index->patience = Min(index->patience + 2, MOST_PATIENCE);
+	zm_index_remember(index);
+}

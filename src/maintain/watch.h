@@ -1,0 +1,14 @@
+/*
+ * watch.h
+ *	  Keeps the stored overlap honest while rows are written.
+ */
+#ifndef ZM_WATCH_H
+#define ZM_WATCH_H
+
+#include "tree/update.h"
+
+extern void zm_watch_growth(ZmIndex *index, ZmZone zone);
+extern void zm_watch_overlap(ZmIndex *index, Relation heap, ItemPointer tid,
+							 ZmWidening widening);
+
+#endif /* ZM_WATCH_H */

@@ -1,0 +1,118 @@
+/*
+ * scrolling.c
+ *	  Keeps a cursor that is declared without SCROLL able to fetch backwards.
+ *
+ * Such a cursor can do so if its plan happens to, which a sequential scan and a
+ * sort do, and our two scans as well.  But a zonemap also makes plans possible that
+ * cannot: a bitmap scan in place of the sequential one, or a merge of ordered
+ * partitions in place of the sort.  We avoid the first, and materialize the second.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/planmain.h"
+#include "tcop/pquery.h"
+
+#include "plan/scrolling.h"
+
+/*
+ * Is this the top of a cursor's query?  The planner does not keep the cursor's
+ * options, but plans for a share of the rows unless there is a LIMIT.
+ */
+static bool
+is_cursor(const PlannerInfo *root)
+{
+	if (root->parent_root != NULL || root->parse->rowMarks != NIL ||
+		root->glob->parallelModeOK)
+		return false;
+	return (root->parse->limitCount == NULL && root->tuple_fraction > 0) ||
+		   (ActivePortal != NULL &&
+			ActivePortal->commandTag == CMDTAG_DECLARE_CURSOR);
+}
+
+/* Would a cursor read straight from the scan of this query's table? */
+bool
+zm_scan_must_scroll(const PlannerInfo *root)
+{
+	const Query *query = root->parse;
+
+	return is_cursor(root) && query->sortClause == NIL && !query->hasAggs &&
+		   query->groupClause == NIL && query->distinctClause == NIL &&
+		   bms_membership(root->all_baserels) == BMS_SINGLETON;
+}
+
+/* Can the path's order, or its keeping that order, be owed to a custom scan? */
+static bool
+order_is_ours(const Path *path)
+{
+	List *inputs = NIL;
+	ListCell *cell;
+
+	check_stack_depth();
+	switch (nodeTag(path))
+	{
+		case T_CustomPath:
+			return true;
+		case T_MergeAppendPath:
+			inputs = ((const MergeAppendPath *) path)->subpaths;
+			break;
+		case T_AppendPath:
+			inputs = ((const AppendPath *) path)->subpaths;
+			break;
+		case T_NestPath:
+		case T_MergePath:
+			return order_is_ours(((const JoinPath *) path)->outerjoinpath) ||
+				   order_is_ours(((const JoinPath *) path)->innerjoinpath);
+		case T_IncrementalSortPath:
+			return order_is_ours(((const SortPath *) path)->subpath);
+		case T_ProjectionPath:
+			return order_is_ours(((const ProjectionPath *) path)->subpath);
+		case T_SubqueryScanPath:
+			return order_is_ours(((const SubqueryScanPath *) path)->subpath);
+		case T_MemoizePath:
+			return order_is_ours(((const MemoizePath *) path)->subpath);
+		case T_AggPath:
+			return order_is_ours(((const AggPath *) path)->subpath);
+		case T_GroupPath:
+			return order_is_ours(((const GroupPath *) path)->subpath);
+		case T_UpperUniquePath:
+			return order_is_ours(((const UpperUniquePath *) path)->subpath);
+		default:
+			break;
+	}
+	foreach(cell, inputs)
+	{
+		if (order_is_ours(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+/* Does the path stand in for a sort, without being able to go backwards? */
+static bool
+loses_scrolling(const Path *path)
+{
+	check_stack_depth();
+	if (IsA(path, LimitPath))
+		return loses_scrolling(((const LimitPath *) path)->subpath);
+	if (IsA(path, ProjectionPath))
+		return loses_scrolling(((const ProjectionPath *) path)->subpath);
+	return !IsA(path, CustomPath) && !IsA(path, AppendPath) &&
+		   order_is_ours(path);
+}
+
+/* Materializes the final paths of a cursor that a zonemap has rid of its sort. */
+void
+zm_keep_cursor_scrolling(PlannerInfo *root, RelOptInfo *final_rel)
+{
+	ListCell *cell;
+
+	if (root->parse->sortClause == NIL || !is_cursor(root))
+		return;
+	foreach(cell, final_rel->pathlist)
+	{
+		if (loses_scrolling(lfirst(cell)))
+			lfirst(cell) = create_material_path(final_rel, lfirst(cell));
+	}
+}
