@@ -18,7 +18,7 @@
 
 #include "compat.h"
 #include "plan/clauses.h"
-#include "predicate/mapping.h"
+#include "predicate/unmap.h"
 
 typedef struct Compiler
 {

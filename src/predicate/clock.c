@@ -1,66 +1,198 @@
 /*
  * clock.c
- *	  What a time zone's clocks do around an instant.
+ *	  How far local time is ahead of UTC, and when that changes.
  *
- * Local time runs in step with UTC only between two changes of the offset.
+ * Converting between instants and local times keeps their order only while the
+ * offset stays the same.  Berlin set its clocks back at 01:00 UTC on 27 October
+ * 2024, so 00:59 UTC was 02:59 there, and a minute later it was 02:00.
+ *
+ * We do not predict which offset the server picks for a time that was skipped
+ * or repeated.  We find the least and the greatest that it could pick, here one
+ * hour and two.  So an instant before 00:30 UTC is surely before 02:30 in Berlin,
+ * one from 01:30 UTC on surely is not, and those in between are in doubt.
  */
 #include "postgres.h"
 
-#include "utils/timestamp.h"
+#include "miscadmin.h"
+#include "parser/scansup.h"
+#include "utils/datetime.h"
 
+#include "compat.h"
 #include "predicate/clock.h"
 
 #define EPOCH_SECONDS \
 	((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
 
-/* Is the time far enough from the ends of the range to compute with? */
+/* No offset is larger.  A POSIX zone can have one of a week and an hour. */
+#define LARGEST_OFFSET (8 * USECS_PER_DAY)
+
+/*
+ * How far from a time the offsets that matter to it can be in force, if none
+ * is larger than "offset".  A value that might be converted to the wrong side
+ * of the time is within one offset of it.  The server may convert that value
+ * there and back, which moves it by two more, and it starts its search for a
+ * local time's offset a day early.
+ */
+#define REACH(offset) (3 * (offset) + USECS_PER_DAY)
+
+/*
+ * Finds the clock that AT TIME ZONE takes a name for.  Returns false if the
+ * server would reject the name, or if the zone may count leap seconds.
+ */
+bool
+zm_clock_named(const char *name, ZmClock *clock)
+{
+	int length = (int) strlen(name);
+	char *word = downcase_truncate_identifier(name, length, false);
+	int type = UNKNOWN_FIELD;
+	int seconds = 0;
+
+	*clock = (ZmClock){0};
+	if (length > TZ_STRLEN_MAX)
+		return false;
+
+	/* From 18 on, this tries the session's zone before the abbreviation file. */
+	zm_decode_abbreviation(word, &type, &seconds, &clock->zone);
+	if (type == TZ || type == DTZ)
+	{
+		*clock = (ZmClock){.offset = seconds * USECS_PER_SEC};
+		return true;
+	}
+
+	if (type == DYNTZ)
+	{
+		for (char *c = word; *c != '\0'; c++)
+			*c = (char) pg_toupper((unsigned char) *c);
+		clock->abbreviation = word;
+	}
+	else
+		clock->zone = pg_tzset(name);
+	return clock->zone != NULL && pg_tz_acceptable(clock->zone);
+}
+
+/* Is the time far enough from the ends of the range to ask about? */
 bool
 zm_clock_is_safe(int64 time)
 {
-	return time > MIN_TIMESTAMP + 4 * ZM_CLOCK_REACH &&
-		   time < END_TIMESTAMP - 4 * ZM_CLOCK_REACH;
+	return time > MIN_TIMESTAMP + 2 * REACH(LARGEST_OFFSET) &&
+		   time < END_TIMESTAMP - 2 * REACH(LARGEST_OFFSET);
 }
 
-/* The first change after a finite instant, or infinity, and the offset. */
-TimestampTz
-zm_clock_next_change(pg_tz *zone, TimestampTz instant, int64 *offset)
+static pg_time_t
+unix_seconds(TimestampTz instant)
 {
-	pg_time_t time =
-		instant / USECS_PER_SEC - (instant % USECS_PER_SEC < 0) + EPOCH_SECONDS;
-	pg_time_t boundary;
-	long before;
-	long after;
-	int before_is_dst;
-	int after_is_dst;
-	int found = pg_next_dst_boundary(&time, &before, &before_is_dst, &boundary,
-									 &after, &after_is_dst, zone);
+	return instant / USECS_PER_SEC - (instant % USECS_PER_SEC < 0) +
+		   EPOCH_SECONDS;
+}
 
-	if (found < 0)
-		ereport(ERROR, (errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
-						errmsg("timestamp out of range")));
+/* Gives the zone's offset at an instant, and returns when it next changes. */
+static pg_time_t
+next_change(const pg_tz *zone, pg_time_t instant, int64 *offset)
+{
+	/*
+	 * The server reports no further change during the very second of the last
+	 * one in its table, even if the zone's rules go on.  So we ask twice.
+	 */
+	for (pg_time_t at = instant; at <= instant + 1; at++)
+	{
+		pg_time_t change;
+		long before;
+		long after;
+		int is_dst;
+		int found = pg_next_dst_boundary(&at, &before, &is_dst, &change, &after,
+										 &is_dst, zone);
 
-	*offset = before * USECS_PER_SEC;
-	if (found == 0 || boundary - EPOCH_SECONDS >= END_TIMESTAMP / USECS_PER_SEC)
-		return DT_NOEND;
-	return (boundary - EPOCH_SECONDS) * USECS_PER_SEC;
+		if (found < 0)
+			elog(ERROR, "could not find the next change of a time zone");
+		*offset = before * USECS_PER_SEC;
+		if (found > 0)
+			return change;
+	}
+	return PG_INT64_MAX;
 }
 
 /*
- * The offsets that can apply when a safe time, local or not, is converted to
- * the other kind, or when another time is converted into its neighborhood.
+ * The clock's offsets from one instant to another.  "largest" is set to the
+ * size of the largest of those and of its zone's own.
  */
-ZmOffsets
-zm_clock_offsets_near(pg_tz *zone, int64 time)
+static ZmOffsets
+offsets_during(const ZmClock *clock, TimestampTz first, TimestampTz last,
+			   int64 *largest)
 {
 	ZmOffsets offsets = {PG_INT64_MAX, PG_INT64_MIN};
 
-	for (TimestampTz at = time - ZM_CLOCK_REACH; at <= time + ZM_CLOCK_REACH;)
+	*largest = 0;
+	for (pg_time_t at = unix_seconds(first), next; at <= unix_seconds(last);
+		 at = next)
 	{
 		int64 offset;
+		long seconds;
+		int is_dst;
 
-		at = zm_clock_next_change(zone, at, &offset);
+		CHECK_FOR_INTERRUPTS();
+		next = next_change(clock->zone, at, &offset);
+		*largest = Max(*largest, Max(offset, -offset));
+
+		/* An abbreviation that the zone never used stands for the zone. */
+		if (clock->abbreviation != NULL &&
+			pg_interpret_timezone_abbrev(clock->abbreviation, &at, &seconds,
+										 &is_dst, clock->zone))
+			offset = seconds * USECS_PER_SEC;
+		*largest = Max(*largest, Max(offset, -offset));
+
 		offsets.least = Min(offsets.least, offset);
 		offsets.greatest = Max(offsets.greatest, offset);
 	}
+	Assert(offsets.least <= offsets.greatest && *largest <= LARGEST_OFFSET);
 	return offsets;
+}
+
+/*
+ * Bounds the offsets that matter to the safe times from first to last, be they
+ * local times or instants.  Converting one of them uses an offset within the
+ * bounds.  Converting any other value gives a result on the same side of each
+ * of them as some offset within the bounds would.
+ */
+ZmOffsets
+zm_clock_offsets(const ZmClock *clock, int64 first, int64 last)
+{
+	ZmOffsets offsets = {clock->offset, clock->offset};
+	int64 largest = LARGEST_OFFSET;
+
+	Assert(first <= last && zm_clock_is_safe(first) && zm_clock_is_safe(last));
+	if (clock->zone == NULL)
+		return offsets;
+
+	/* The first look shows how large the offsets are, which narrows the second. */
+	offsets = offsets_during(clock, first - REACH(largest),
+							 last + REACH(largest), &largest);
+	if (offsets.least != offsets.greatest)
+		offsets = offsets_during(clock, first - REACH(largest),
+								 last + REACH(largest), &largest);
+	return offsets;
+}
+
+/*
+ * Are all the safe times from first to last surely converted with one offset?
+ * If so, gives it.  They are local times if from_local, and otherwise instants.
+ */
+bool
+zm_clock_is_steady(const ZmClock *clock, bool from_local, int64 first,
+				   int64 last, int64 *offset)
+{
+	ZmOffsets offsets;
+
+	if (clock->zone != NULL)
+	{
+		if (next_change(clock->zone, unix_seconds(first), offset) <=
+			unix_seconds(last))
+			return false;
+
+		/* A zone's own offset for an instant depends on no other time. */
+		if (!from_local && clock->abbreviation == NULL)
+			return true;
+	}
+	offsets = zm_clock_offsets(clock, first, last);
+	*offset = offsets.least;
+	return offsets.least == offsets.greatest;
 }

@@ -365,8 +365,10 @@ zm_cond_compare_array(const ZmColumn *column, StrategyNumber strategy, Oid type,
 
 	if (!zm_comparison_supported(column, type))
 		return zm_cond_between(NULL, zm_cond_make(ZM_COND_NOT_NULL, column));
-	if (strategy == (any ? BTEqualStrategyNumber : ZM_NOT_EQUAL_STRATEGY) &&
-		!crosses_datetime_types(column, type))
+	if (crosses_datetime_types(column, type))
+		return zm_cond_compare_datetimes(column, strategy, type, values, count,
+										 any);
+	if (strategy == (any ? BTEqualStrategyNumber : ZM_NOT_EQUAL_STRATEGY))
 		return compare_with_set(column, type, values, count, any, roughly);
 	return compare_each(column, strategy, type, values, count, any);
 }

@@ -88,6 +88,10 @@ extern bool zm_is_datetime_type(Oid type);
 extern ZmCond *zm_cond_compare_datetime(const ZmColumn *column,
 										StrategyNumber strategy, Oid type,
 										Datum value);
+extern ZmCond *zm_cond_compare_datetimes(const ZmColumn *column,
+										 StrategyNumber strategy, Oid type,
+										 const Datum *values, int count,
+										 bool any);
 
 /* verdict.c */
 extern void zm_cond_judge(const ZmCond *cond, const ZmLayout *layout,

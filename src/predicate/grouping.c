@@ -1,6 +1,12 @@
 /*
  * grouping.c
  *	  Finds the group of a row, or the one group of all of an entry's rows.
+ *
+ * For SELECT shop, ts::date, count(*) ... GROUP BY 1, 2, an entry can stand in
+ * for its rows only if they all have one shop and one date.  They have one shop
+ * if its bounds are equal, and one date if bucket.c finds that everything
+ * between the bounds of ts maps to it.  Other entries' rows are read, and are
+ * handed out in runs that belong to one group.
  */
 #include "postgres.h"
 
@@ -10,7 +16,10 @@
 
 static const NullableDatum null_group = {.isnull = true};
 
-/* "encoded" is a list of integers: the column, then the steps of any mapping. */
+/*
+ * Sets up one GROUP BY item.  "encoded" is a list of integers: the column, then
+ * the steps of any mapping.
+ */
 void
 zm_group_key_init(ZmGroupKey *key, const List *encoded, const ZmColumn *columns,
 				  ZmArgumentFetcher fetch, void *arg)
@@ -36,19 +45,14 @@ zm_group_key_init(ZmGroupKey *key, const List *encoded, const ZmColumn *columns,
 	}
 }
 
-static bool
-group_of_times(ZmGroupKey *key, ZmKey first, ZmKey last, NullableDatum *group)
+static NullableDatum
+mapped_group(const ZmGroupKey *key, int64 result)
 {
-	int64 result;
-
-	if (!zm_bucket_of(&key->bucket, zm_key_to_int(first.high),
-					  zm_key_to_int(last.high), &result))
-		return false;
-	*group = (NullableDatum){
+	return (NullableDatum){
 		zm_time_to_datum(zm_mapping_result_type(key->bucket.mapping), result)};
-	return true;
 }
 
+/* How many leading values are in the bucket's stretch, as the first one is? */
 static int
 count_in_bucket(const ZmGroupKey *key, const Datum *values, const bool *nulls,
 				int count)
@@ -76,6 +80,7 @@ zm_group_of_values(ZmGroupKey *key, const Datum *values, const bool *nulls,
 {
 	int i = 1;
 
+	Assert(count > 0);
 	*group = null_group;
 	if (key->mapped && key->bucket.mapping == NULL)
 		return count;
@@ -83,7 +88,8 @@ zm_group_of_values(ZmGroupKey *key, const Datum *values, const bool *nulls,
 	{
 		ZmKey time = zm_key_of_datum(key->column->type.key, values[0]);
 
-		group_of_times(key, time, time, group);
+		*group = mapped_group(
+			key, zm_bucket_of_row(&key->bucket, zm_key_to_int(time.high)));
 		return count_in_bucket(key, values, nulls, count);
 	}
 
@@ -95,7 +101,11 @@ zm_group_of_values(ZmGroupKey *key, const Datum *values, const bool *nulls,
 	return i;
 }
 
-/* False unless every row under the entry, sealed or not, is in one group. */
+/*
+ * Gives the group of all the rows under an entry, sealed or not.  Returns false
+ * unless they are surely in one.  A bound may be a dead row's value, so this
+ * never raises the error of a mapping's function.
+ */
 bool
 zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
 				  NullableDatum *group)
@@ -115,11 +125,16 @@ zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
 		!zm_limit_is_answer(column, &upper))
 		return false;
 
-	/* A bound may be a dead row's value, on which the functions would fail. */
 	if (key->mapped)
-		return zm_time_is_ordinary(column->input_type,
-								   zm_key_to_int(lower.key.high)) &&
-			   group_of_times(key, lower.key, upper.key, group);
+	{
+		int64 result;
+
+		if (!zm_bucket_of(&key->bucket, zm_key_to_int(lower.key.high),
+						  zm_key_to_int(upper.key.high), &result))
+			return false;
+		*group = mapped_group(key, result);
+		return true;
+	}
 
 	group->isnull = false;
 	return zm_limit_compare(column, &lower, ZM_LOWER, &upper, ZM_UPPER) == 0 &&

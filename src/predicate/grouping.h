@@ -7,7 +7,8 @@
 
 #include "utils/datum.h"
 
-#include "predicate/mapping.h"
+#include "predicate/bucket.h"
+#include "predicate/condition.h"
 
 /* One GROUP BY item: an indexed column, or a mapping of one. */
 typedef struct ZmGroupKey

@@ -13,7 +13,8 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "predicate/mapping.h"
+#include "predicate/program.h"
+#include "predicate/unmap.h"
 
 /* An AND or an OR of this many instructions is dear, as lists and mappings are. */
 #define MANY_INSTRUCTIONS 8
@@ -247,6 +248,8 @@ run_mapped(ZmArguments *arguments, const ZmInstruction *next,
 			return zm_cond_make(next->opcode == ZM_OP_ALL ? ZM_COND_MAYBE
 														  : ZM_COND_FALSE,
 								NULL);
+		if (!mapping->understood)
+			return zm_cond_make(ZM_COND_MAYBE, NULL);
 		result = zm_mapping_stand_in(column, zm_mapping_result_type(mapping));
 	}
 	return zm_cond_unmap(run_with_argument(arguments, next, &result), mapping,

@@ -11,6 +11,7 @@
 #include "nodes/bitmapset.h"
 
 #include "predicate/condition.h"
+#include "predicate/mapping.h"
 
 typedef enum ZmOpcode
 {
@@ -38,8 +39,6 @@ typedef struct ZmInstruction
 	Oid type;	 /* of the value compared with */
 	List *steps; /* of a mapping to apply to the column first, or NIL */
 } ZmInstruction;
-
-typedef Datum (*ZmArgumentFetcher)(void *arg, int number, bool *isnull);
 
 /* Where a program gets its arguments from. */
 typedef struct ZmArguments
