@@ -83,8 +83,11 @@ BEGIN
         other := CASE WHEN random() < 0.6 THEN type ELSE pg_temp.pick('date', 'timestamp', 'timestamptz') END;
         EXECUTE format($q$SELECT array_agg(pg_temp.literal((v + pg_temp.pick('0', '0', '1 us', '-10 min', '3 hours')::interval)::%s))
                           FROM (SELECT %s FROM t ORDER BY random() LIMIT 4) s(v)$q$, other, expr) INTO vals;
+
+        -- A count takes the zones that surely match from their summaries, so it
+        -- shows a wrong "all" as well as a wrong "none".
         filters := filters || ARRAY(
-            SELECT planned(format('SELECT count(*), sum(hashtid(ctid)) FROM t WHERE %s %s %s', expr,
+            SELECT planned(format('SELECT count(*) FROM t WHERE %s %s %s', expr,
                                   pg_temp.pick('<', '<=', '=', '>=', '>', '<>'), operand))
             FROM unnest(ARRAY[format('%L::%s', vals[1], other), format('%L::%s', vals[2], other),
                               format('%s (%L::%s[])', pg_temp.pick('ANY', 'ALL'), vals, other)]) operand);
@@ -114,7 +117,8 @@ SET TimeZone = 'UTC';
 TRUNCATE t;
 INSERT INTO t (local) SELECT timestamp '2011-12-27' + n * interval '10 min' FROM generate_series(1, 1200) n;
 VACUUM ANALYZE t;
-SELECT prunes('t', 40, $$date_bin('20 hours', local, '2011-12-30 22:00') AT TIME ZONE 'Pacific/Apia' >= '2011-12-31 06:00+00'$$);
+SELECT planned($$SELECT count(*) FROM t
+    WHERE date_bin('20 hours', local, '2011-12-30 22:00') AT TIME ZONE 'Pacific/Apia' >= '2011-12-31 06:00+00'$$);
 
 -- Long lists prune, and whole zones between their values come from summaries.
 SELECT planned('SELECT count(*) FROM t WHERE ' || cond) || ': ' || label FROM (VALUES
@@ -127,10 +131,10 @@ SELECT planned('SELECT count(*) FROM t WHERE ' || cond) || ': ' || label FROM (V
 TRUNCATE t;
 INSERT INTO t (day) SELECT date '0001-01-01' + n * n * n / 20 FROM generate_series(-280, 280) n;
 VACUUM ANALYZE t;
-SELECT format('%s: %s of %s pruned', unit, count(*) FILTER (WHERE read < pg_relation_size('t') / 8192), count(*))
+SELECT format('%s: %s of %s read at most two zones', unit, count(*) FILTER (WHERE result ~ 'Aggregate read [012] of'), count(*))
 FROM unnest('{week, month, quarter, year, decade, century, millennium}'::text[]) WITH ORDINALITY u(unit, n),
      unnest('{0999-06-01 BC, 0100-01-01 BC, 0011-01-01 BC, 0001-12-31 BC, 0001-01-01, 0010-01-01, 1000-12-31}'::date[]) start,
-     zones_read('t', format('date_trunc(%L, day) > %L::date', unit, start)) read
+     planned(format('SELECT count(*) FROM t WHERE date_trunc(%L, day) > %L::date', unit, start)) result
 GROUP BY n, unit ORDER BY n;
 
 -- From 18 on, KST is looked up in the session's zone, where its meaning changed
