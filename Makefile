@@ -16,6 +16,9 @@ REGRESS_OPTS = --encoding=UTF8 --no-locale
 ISOLATION = helpers $(filter-out helpers,$(sort $(basename $(notdir $(wildcard test/specs/*.spec)))))
 ISOLATION_OPTS = --inputdir=test --load-extension=zonemap
 
+# "make installcheck TAP_TESTS=1" runs these too, after "make install-test-modules".
+PROVE_TESTS = test/t/*.pl
+
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
@@ -24,6 +27,18 @@ include $(PGXS)
 ifeq ($(wildcard $(includedir_server)/postgres.h)$(filter dist clean,$(MAKECMDGOALS)),)
 $(error the server's headers are not in $(includedir_server): install them (on Debian, postgresql-server-dev-$(MAJORVERSION)), or set PG_CONFIG)
 endif
+
+# Says that a server is not supported before any file can fail less plainly.
+.PHONY: check-server
+$(OBJS) $(OBJS:.o=.bc): | check-server
+check-server:
+	@$(CC) $(CPPFLAGS) -E -include postgres.h src/compat.h >/dev/null
+
+PG_PROVE_FLAGS += -I test/lib
+
+.PHONY: install-test-modules
+install-test-modules:
+	for module in test/modules/*/; do $(MAKE) -C $$module install || exit; done
 
 # The archive for PGXN, of what is committed.
 EXTVERSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(srcdir)/zonemap.control)

@@ -5,17 +5,21 @@
 #ifndef ZM_COMPAT_H
 #define ZM_COMPAT_H
 
-#if PG_VERSION_NUM < 150000
-#error "zonemap needs PostgreSQL 15 or later"
+/*
+ * Each major changes interfaces that we use, and tree/wal.c relies on a record
+ * layout that has to be tested with each.  META.json gives the same range.
+ */
+#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
+#error "zonemap supports only PostgreSQL 15 to 18"
+#endif
+
+/* A smaller page cannot hold the collation registry.  No larger one is tested. */
+#if BLCKSZ != 8192
+#error "zonemap supports only servers with the default block size of 8 kB"
 #endif
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
-#endif
-
-/* Majors whose generic WAL record the tests have not replayed use the API. */
-#if PG_VERSION_NUM >= 190000 && !defined(ZM_USE_GENERIC_XLOG_API)
-#define ZM_USE_GENERIC_XLOG_API
 #endif
 
 #define ZM_HAVE_SUMMARIZING_AM (PG_VERSION_NUM >= 160000)

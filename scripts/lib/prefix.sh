@@ -2,7 +2,11 @@
 # Makes private PostgreSQL installations, so that "make install" never writes to
 # one that somebody uses.
 
-oldest_major=15
+oldest_major=15 newest_major=18
+
+is_supported_major() {
+	[[ $1 =~ ^[0-9]+$ ]] && (($1 >= oldest_major && $1 <= newest_major))
+}
 
 # The conda-forge package behind each server name. The three builds of 17 differ
 # in their ICU, and can open one data directory.
@@ -46,15 +50,18 @@ packaged_major() {
 debian_major() {
 	local major
 	has_apt || return 0
-	major=$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres | cut -d / -f 5 | sort -n | tail -n 1)
-	if [[ ! $major =~ ^[0-9]+$ ]] || ((major < oldest_major)); then
-		if [[ -z $(packaged_major) ]] && can_install; then
-			say "running apt-get update, to find the distribution's PostgreSQL"
-			exclusively apt update_package_lists
+	for ((major = newest_major; major >= oldest_major; major--)); do
+		if [[ -x /usr/lib/postgresql/$major/bin/postgres ]]; then
+			echo "$major"
+			return
 		fi
-		major=$(packaged_major)
+	done
+	if [[ -z $(packaged_major) ]] && can_install; then
+		say "running apt-get update, to find the distribution's PostgreSQL"
+		exclusively apt update_package_lists
 	fi
-	((${major:-0} < oldest_major)) || echo "$major"
+	major=$(packaged_major)
+	! is_supported_major "$major" || echo "$major"
 }
 
 # Prints a server's version if it comes from Debian's packages.
@@ -119,7 +126,7 @@ locate_server() {
 			server=$cache/debian-$major$server
 		fi
 	elif [[ $server == system ]]; then
-		server=$(command -v pg_config) || die "found no PostgreSQL $oldest_major or later" \
+		server=$(command -v pg_config) || die "found no PostgreSQL $oldest_major to $newest_major" \
 			"Install a server with its development files and ICU's, and put its pg_config" \
 			"on the PATH; or install micromamba and pass --server 18."
 	fi
@@ -130,8 +137,8 @@ locate_server() {
 	fi
 
 	major=$("$server" --version | sed -n 's/^PostgreSQL \([0-9]*\).*/\1/p')
-	((${major:-0} >= oldest_major)) ||
-		die "$server is not the pg_config of PostgreSQL $oldest_major or later"
+	is_supported_major "$major" ||
+		die "$server is not the pg_config of PostgreSQL $oldest_major to $newest_major"
 	[[ -x $("$server" --bindir)/postgres && -f $("$server" --includedir-server)/postgres.h ]] ||
 		die "the installation of $server lacks the server or its development files"
 
