@@ -5,8 +5,8 @@
 set -euo pipefail
 
 if [[ $OSTYPE != linux* ]]; then
-	echo "${0##*/} needs Linux. Elsewhere, install a C compiler, GNU make, and PostgreSQL 15 or" >&2
-	echo "later with its development files; then: make && make install && make installcheck" >&2
+	echo "${0##*/} needs Linux. Elsewhere, install a C compiler, GNU make, and PostgreSQL 15 to" >&2
+	echo "18 with its development files; then: make && make install && make installcheck" >&2
 	exit 2
 fi
 
@@ -57,9 +57,10 @@ cpu_count() {
 	getconf _NPROCESSORS_ONLN
 }
 
-# The last line of every command that counts tests; fails if any did.
+# summarize PASSED FAILED [SKIPPED]: the last line of every command that counts
+# tests; fails if any did.
 summarize() {
-	echo "$1 passed, $2 failed"
+	echo "$1 passed, $2 failed${3:+, $3 skipped}"
 	(($2 == 0))
 }
 

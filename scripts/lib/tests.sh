@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Chooses, runs and counts the three kinds of test. A file is one test.
 
-passed=0 failed=0
+passed=0 failed=0 skipped=0
 
 # Compiles glibc locales into the cache, which leaves the system's own alone.
 # "locale -a" does not list them, so a test creates its collations by name.
@@ -159,7 +159,11 @@ run_tap_tests() {
 			PG_REGRESS="$pgxs/test/regress/pg_regress" \
 			PERL5LIB="$build/test/lib:$modules${PERL5LIB:+:$PERL5LIB}" \
 			prove --norc --timer "${prove_options[@]}" "test/t/$name.pl"; then
-			grep -q '^Result: NOTESTS' "$directory/prove.log" || passed=$((passed + 1))
+			if grep -q '^Result: NOTESTS' "$directory/prove.log"; then
+				skipped=$((skipped + 1))
+			else
+				passed=$((passed + 1))
+			fi
 		else
 			failed=$((failed + 1))
 			for log in "$directory"/tmp_check/log/*; do

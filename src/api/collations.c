@@ -60,9 +60,17 @@ put_version(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
 {
 	const ZmCollation *collation = column->versions->collation;
 	int64 counts[ZM_BOUNDS_UNUSABLE + 1] = {0};
+	ZmCollation registered = *collation;
 	ZmVersions versions;
 
 	zm_registry_view(registry, record->identity, collation, &versions);
+
+	/* That we cannot examine the running version says nothing against another. */
+	if (!collation->identified && record->id != ZM_NO_VERSION)
+	{
+		registered.transitive = true;
+		versions.collation = &registered;
+	}
 	count_zones(index, &versions, column->collation, counts);
 	{
 		Datum values[] = {

@@ -1,6 +1,15 @@
 /*
  * characters.c
- *	  Facts about a string that no collation version changes.
+ *	  Finds a string's least and greatest character, and its characters' classes.
+ *
+ * An upgrade can make collated bounds unusable, but it changes neither of these
+ * facts.  The range of characters still rules out a search for an equal string,
+ * and the classes tell whether the upgrade affected the string at all.
+ *
+ * For example, "cafe" with an acute accent on the e has the least character
+ * U+0061, the greatest U+00E9, and the classes ASCII and LATIN1.
+ *
+ * Every inserted string comes through here, so ASCII has a fast path.
  */
 #include "postgres.h"
 
@@ -78,7 +87,10 @@ const ZmClassRange zm_class_ranges[] = {
 
 const int zm_class_range_count = lengthof(zm_class_ranges);
 
-/* *hint is the range last found, where the next character usually is too. */
+/*
+ * The class of a code point.  *hint is the range last found, which is tried first
+ * because the next character is usually in it too.
+ */
 static inline uint32
 class_of(uint32 c, const ZmClassRange **hint)
 {
@@ -169,6 +181,7 @@ zm_characters_in(int encoding, const char *s, int len, ZmCharacters *out)
 	const ZmClassRange *hint = zm_class_ranges;
 	ZmCharacters seen = {.min = len > 0 ? PG_UINT32_MAX : 0};
 
+	Assert(len >= 0 && PG_VALID_BE_ENCODING(encoding));
 	while (p < end)
 	{
 		const uint8 *stop = p + Min(end - p, BYTES_BETWEEN_INTERRUPTS);
@@ -187,6 +200,7 @@ zm_characters_in(int encoding, const char *s, int len, ZmCharacters *out)
 			CHECK_FOR_INTERRUPTS();
 	}
 
+	Assert(seen.min <= seen.max);
 	*out = seen;
 	return len > 0;
 }

@@ -40,9 +40,10 @@ typedef struct ZmCharacters
 {
 	uint32 min;
 	uint32 max;
-	uint32 classes;
+	uint32 classes; /* the ZM_CLASS_ bits of all its characters */
 } ZmCharacters;
 
+/* The code points from first to last, inclusive, are all in one class. */
 typedef struct ZmClassRange
 {
 	uint32 first;
@@ -55,12 +56,12 @@ extern const ZmClassRange zm_class_ranges[];
 extern const int zm_class_range_count;
 
 /*
- * Describe a string in the database encoding.  For the empty string, returns
- * false and zeroes *out.  Safe under a buffer lock.
+ * Describes a string in the database encoding in *out, and returns true.  For the
+ * empty string, zeroes *out and returns false.  Safe under a buffer lock.
  */
 extern bool zm_characters_of(const char *s, int len, ZmCharacters *out);
 
-/* The same, for a string in any server encoding. */
+/* Does the same for a string in any server encoding. */
 extern bool zm_characters_in(int encoding, const char *s, int len,
 							 ZmCharacters *out);
 

@@ -1,12 +1,17 @@
 /*
  * cut.c
- *	  Short bounds for long strings.
+ *	  Makes short bounds for strings that are too long to store.
  *
- * A lower bound is a prefix, and an upper bound is a prefix followed by an
- * ending that sorts late.  Neither is right by construction.  A Thai prefix can
- * end in a vowel that sorts after the consonant it lost; Czech "c" followed by
- * anything at all sorts before "ch".  So each is only a candidate, put to the
- * comparator and shortened until it passes.
+ * An entry has room for only a few bytes of each bound.  A lower bound is a
+ * prefix of the value, and an upper bound is a prefix followed by an ending that
+ * sorts late.  With room for 8 bytes under ICU, "internationalization" lies
+ * between "internat" and "inter" followed by U+FFFF, which takes three bytes.
+ *
+ * Under a collation neither is right by construction.  Czech sorts "ch" as one
+ * letter after "h", so "c" followed by U+FFFF is below "chata".  Thai sorts some
+ * vowels as if they followed the next consonant, so a prefix that ends in such a
+ * vowel can be above the whole word.  Each candidate is therefore checked with
+ * the server's comparator, and shortened until it passes.
  */
 #include "postgres.h"
 
@@ -33,26 +38,28 @@
 
 #define MAX_ENDINGS 4
 
+/* A character to put after a prefix, or nothing.  It has no terminator. */
 typedef struct Ending
 {
 	const char *bytes;
 	int len;
 } Ending;
 
+/* The search for one bound of one value. */
 typedef struct Cut
 {
 	const ZmCollation *collation;
 	const char *value;
 	int len;
-	int head_len;
-	int cap;
+	int head_len; /* how much of the value a candidate is first tried on */
+	int cap;	  /* the most bytes that the bound may have */
 	bool upper;
-	int whole_failures;
+	int whole_failures; /* candidates that bound the head but not the value */
 
-	/* In order of preference.  One may be a character of the value. */
+	/* The endings to try, in order of preference. */
 	Ending endings[MAX_ENDINGS];
 	int nendings;
-	Ending *own;
+	Ending *own; /* the one that is taken from the value, or NULL */
 } Cut;
 
 static const Ending no_ending = {"", 0};
@@ -76,8 +83,8 @@ clip(const Cut *cut, int limit)
 }
 
 /*
- * The greatest character in reach of a bound.  Byte order is a guess at that,
- * which costs no comparisons.
+ * The greatest of "z" and the characters that a prefix can hold.  With "by_bytes"
+ * this is a guess from byte order, which needs no call of the comparator.
  */
 static Ending
 greatest_character(const Cut *cut, bool by_bytes)
@@ -107,9 +114,10 @@ add_ending(Cut *cut, Ending ending)
 }
 
 /*
- * Under ICU an ending never takes a bound out of a digested set.  Outside UTF8
- * it is ASCII or comes from the value, since a made-up character might have no
- * equivalent in the client's encoding.
+ * List the endings to try.  Under ICU they must keep the bound within every
+ * digested set that the value is in, or it could not be reused after an upgrade.
+ * Outside UTF8 they are ASCII or come from the value, since a made-up character
+ * might have no equivalent in the client's encoding.
  */
 static void
 choose_endings(Cut *cut)
@@ -141,6 +149,7 @@ choose_endings(Cut *cut)
 	}
 }
 
+/* Is the candidate on the right side of the value's first value_len bytes? */
 static bool
 is_bound_of(const Cut *cut, const char *candidate, int candidate_len,
 			int value_len)
@@ -150,7 +159,10 @@ is_bound_of(const Cut *cut, const char *candidate, int candidate_len,
 	return cut->upper ? order >= 0 : order <= 0;
 }
 
-/* Try one prefix with each ending that fits.  "out" already starts with it. */
+/*
+ * Try one prefix, which "out" already starts with, with each ending that fits.
+ * Returns the length of the first that is a bound, or ZM_CUT_UNKNOWN.
+ */
 static int
 try_prefix(Cut *cut, int prefix_len, char *out)
 {
@@ -159,6 +171,7 @@ try_prefix(Cut *cut, int prefix_len, char *out)
 		const Ending *ending = &cut->endings[i];
 		int len = prefix_len + ending->len;
 
+		/* If the value has nothing above "z", that ending was tried already. */
 		if (len > cut->cap ||
 			(ending == cut->own && ending->bytes == letter_z.bytes))
 			continue;
@@ -184,10 +197,11 @@ shorten(const Cut *cut, int prefix_len, int failures)
 {
 	const char *value = cut->value;
 
+	Assert(prefix_len > 0 && prefix_len < cut->len);
 	if (cut->whole_failures >= MAX_WHOLE_FAILURES)
 		return 0;
 
-	/* No part of a number is as great as the number. */
+	/* Where digits compare as numbers, a cut number is smaller: drop all of it. */
 	if (cut->collation->numeric && is_digit(value[prefix_len - 1]) &&
 		is_digit(value[prefix_len]))
 	{
@@ -230,6 +244,7 @@ zm_collation_cut(const ZmCollation *collation, const char *s, int len, int cap,
 	{
 		int result = try_prefix(&cut, prefix_len, out);
 
+		Assert(result <= cap);
 		if (result != ZM_CUT_UNKNOWN || prefix_len == 0)
 			return result;
 

@@ -7,10 +7,11 @@
 
 #include "collation/identity.h"
 
+/* No bound that fits was found. */
 #define ZM_CUT_UNKNOWN (-1)
 
 /*
- * Write to "out" a valid string of at most "cap" bytes, with no terminator, that
+ * Writes to "out" a valid string of at most "cap" bytes, with no terminator, that
  * varstr_cmp() puts at or above s if "upper", and else at or below it.  Returns
  * its length, which can be zero, or ZM_CUT_UNKNOWN.  A string that fits is its
  * own bound.  "out" has room for "cap" bytes and does not overlap s.

@@ -1,62 +1,22 @@
 /*
  * digest.c
- *	  The digested character sets, and each collation's digests of them.
+ *	  Chooses the sets that a running collation gets digests of, and caches them.
+ *
+ * Bounds written under one collation version can be reused under another only
+ * with evidence that the two sort alike, and digests are that evidence.  Only
+ * ICU shows enough of its data to make them; icu_digest.c does that work.  It is
+ * slow, so a backend does it once for each collation, and only when asked.
  */
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
 #include "nodes/pg_list.h"
-#include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
 #include "collation/characters.h"
 #include "collation/digest.h"
 #include "collation/icu_digest.h"
 #include "collation/locale_compat.h"
-
-StaticAssertDecl(sizeof(ZmDigests) ==
-					 2 * sizeof(uint32) + ZM_DIGEST_SETS * ZM_DIGEST_BYTES,
-				 "ZmDigests must have no padding");
-StaticAssertDecl(ZM_DIGEST_SETS < 32, "a mask of sets must fit in 32 bits");
-
-#define ALL_SETS ((1U << ZM_DIGEST_SETS) - 1)
-
-/* What text in any script borrows: digits, names, dashes, guillemets. */
-#define COMMON (ZM_CLASS_ASCII | ZM_CLASS_LATIN1 | ZM_CLASS_PUNCTUATION)
-#define EUROPEAN (COMMON | ZM_CLASS_LATIN_EUROPEAN)
-#define LATIN (EUROPEAN | ZM_CLASS_LATIN_EXTENDED | ZM_CLASS_COMBINING)
-
-/*
- * Agreement on two sets says nothing of strings that mix them, so each set is a
- * whole repertoire.  A script has a narrow set, likely to survive an upgrade,
- * and a wide one, likely to hold a whole zone.  Curly quotes are only in the
- * wide ones, since ICU 73 moved them.
- *
- * Positions are on-disk format.
- */
-const ZmDigestSet zm_digest_sets[ZM_DIGEST_SETS] = {
-	{"ascii", ZM_CLASS_ASCII},
-	{"latin1", ZM_CLASS_ASCII | ZM_CLASS_LATIN1},
-	{"european", EUROPEAN},
-	{"european_wide", EUROPEAN | ZM_CLASS_QUOTES},
-	{"latin", LATIN},
-	{"latin_wide", LATIN | ZM_CLASS_QUOTES},
-	{"greek", COMMON | ZM_CLASS_GREEK},
-	{"greek_wide", EUROPEAN | ZM_CLASS_QUOTES | ZM_CLASS_GREEK},
-	{"cyrillic", COMMON | ZM_CLASS_CYRILLIC},
-	{"cyrillic_wide", EUROPEAN | ZM_CLASS_QUOTES | ZM_CLASS_CYRILLIC},
-	{"latin_greek_cyrillic",
-	 LATIN | ZM_CLASS_QUOTES | ZM_CLASS_GREEK | ZM_CLASS_CYRILLIC},
-	{"hebrew", ZM_CLASS_ASCII | ZM_CLASS_HEBREW},
-	{"hebrew_wide", COMMON | ZM_CLASS_QUOTES | ZM_CLASS_HEBREW},
-	{"arabic", ZM_CLASS_ASCII | ZM_CLASS_ARABIC},
-	{"arabic_wide", COMMON | ZM_CLASS_QUOTES | ZM_CLASS_ARABIC},
-	{"thai", ZM_CLASS_ASCII | ZM_CLASS_THAI},
-	{"thai_wide", COMMON | ZM_CLASS_QUOTES | ZM_CLASS_THAI},
-	{"devanagari", COMMON | ZM_CLASS_DEVANAGARI},
-	{"kana", ZM_CLASS_ASCII | ZM_CLASS_KANA},
-	{"hangul", COMMON | ZM_CLASS_HANGUL},
-};
 
 typedef struct CachedDigests
 {
@@ -67,6 +27,10 @@ typedef struct CachedDigests
 static List *cached_digests = NIL;
 
 #ifdef USE_ICU
+/*
+ * The mask of the sets that are worth digesting: those with no class that the
+ * comparator orders inconsistently, or that this encoding cannot recognize.
+ */
 static uint32
 eligible_sets(const ZmCollation *collation)
 {
@@ -97,9 +61,12 @@ compute_digests(const ZmCollation *collation, ZmDigests *digests)
 	 * from its weights, and so do the bounds written with it.
 	 */
 	if (collation->provider == COLLPROVIDER_ICU && collation->transitive)
+	{
+		Assert(collation->identified);
 		zm_icu_digest_sets(zm_locale_collator(collation->locale),
 						   collation->deterministic, eligible_sets(collation),
 						   digests);
+	}
 #endif
 }
 
@@ -126,33 +93,4 @@ zm_collation_digests(const ZmCollation *collation)
 	cached_digests = lappend(cached_digests, kept);
 	MemoryContextSwitchTo(caller);
 	return &kept->digests;
-}
-
-uint32
-zm_digests_agree(const ZmDigests *a, const ZmDigests *b)
-{
-	uint32 agreed = 0;
-
-	/* Another format numbers other sets, even if both sides share it. */
-	if (a->format != ZM_DIGEST_FORMAT || b->format != ZM_DIGEST_FORMAT)
-		return 0;
-
-	for (int set = 0; set < ZM_DIGEST_SETS; set++)
-	{
-		if (memcmp(a->digest[set], b->digest[set], ZM_DIGEST_BYTES) == 0)
-			agreed |= 1U << set;
-	}
-	return agreed & a->sets & b->sets;
-}
-
-bool
-zm_sets_cover(uint32 sets, uint32 classes)
-{
-	for (sets &= ALL_SETS; sets != 0; sets &= sets - 1)
-	{
-		if ((classes & ~zm_digest_sets[pg_rightmost_one_pos32(sets)].classes) ==
-			0)
-			return true;
-	}
-	return false;
 }

@@ -1,6 +1,13 @@
 /*
  * fingerprint.c
- *	  SHA-256 of a sequence of numbers and strings.
+ *	  Reduces a description of any length to 32 bytes that can be stored.
+ *
+ * Identities and digests are compared between servers and kept on disk, so the
+ * same description must hash alike everywhere, and different ones must not run
+ * together.  Numbers are therefore big-endian, and strings carry their length.
+ * The number 7 followed by the string "ab" is the SHA-256 of these bytes:
+ *
+ *	  00 00 00 07  00 00 00 02  61 62
  */
 #include "postgres.h"
 
@@ -24,6 +31,7 @@ zm_fingerprint_int(ZmFingerprint *fp, uint32 value)
 void
 zm_fingerprint_bytes(ZmFingerprint *fp, const void *bytes, size_t len)
 {
+	Assert(len <= PG_INT32_MAX);
 	zm_fingerprint_int(fp, (uint32) len);
 	appendBinaryStringInfo(&fp->input, bytes, (int) len);
 }

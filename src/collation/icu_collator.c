@@ -1,6 +1,10 @@
 /*
  * icu_collator.c
- *	  Questions put to an ICU collator, with failures reported as errors.
+ *	  Reads the settings and sort keys of an ICU collator.
+ *
+ * ICU reports failure through a status argument, and wants buffers sized by a
+ * first call.  These wrappers raise PostgreSQL errors and return palloc'd memory
+ * instead, so that the files that identify and digest a collator need not.
  */
 #include "postgres.h"
 
@@ -20,6 +24,28 @@ zm_icu_check(UErrorCode status, const char *function)
 									: ERRCODE_SYSTEM_ERROR),
 						errmsg("ICU function %s failed: %s", function,
 							   u_errorName(status))));
+}
+
+/*
+ * ICU's function names carry its major version, so two releases can be loaded at
+ * once: the server's, and an older one that zonemap was linked with.  Nothing
+ * that the server exports tells them apart, since ICU 72 and 73 report the same
+ * collator and Unicode versions.  The collator itself does.  Since ICU 53 it is
+ * a C++ object, whose first word points to a table of methods in the library
+ * that made it, so we make one of our own and compare that word.  Were ICU to
+ * change this layout, the words would differ, which only costs pruning.
+ */
+bool
+zm_icu_owns(const UCollator *collator)
+{
+	UErrorCode status = U_ZERO_ERROR;
+	UCollator *ours = ucol_open("", &status);
+	bool same;
+
+	zm_icu_check(status, "ucol_open");
+	same = memcmp(ours, collator, sizeof(void *)) == 0;
+	ucol_close(ours);
+	return same;
 }
 
 UColAttributeValue

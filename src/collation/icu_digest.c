@@ -1,11 +1,25 @@
 /*
  * icu_digest.c
- *	  Digests of how an ICU collator orders character sets.
+ *	  Hashes how an ICU collator orders a character set, in a way that gives the
+ *	  same hash under every release that orders the set alike.
  *
- * ICU turns a string into collation elements, each with a primary, a secondary
- * and a tertiary weight, and compares two strings one level at a time.  Every
- * release renumbers the weights, but a comparison depends only on their order.
- * So a digest is taken over each unit's elements with ranks in place of weights.
+ * ICU turns a string into collation elements.  Each has a primary weight for the
+ * letter, a secondary one for the accent and a tertiary one for the case or
+ * variant.  Two strings are compared by all their primary weights, then by the
+ * secondary ones, and then by the tertiary ones.
+ *
+ * Every release renumbers the weights, but a comparison depends only on their
+ * order.  So we hash each weight's rank among those of the set.  With made-up
+ * primary weights for a set of three letters:
+ *
+ *	                   a     b     c      ranks
+ *	  one release     0x29  0x2B  0x2D    1 2 3
+ *	  the next        0x2A  0x2C  0x30    1 2 3    the same digest
+ *	  one that moves  0x2A  0x31  0x30    1 3 2    another digest
+ *
+ * A set has endless strings, but they are all made of finitely many units, which
+ * icu_units.c lists.  A digest covers the collator's settings, the ranked
+ * elements of each unit, and the order of the units' sort keys.
  *
  * Any change to what is hashed needs a new ZM_DIGEST_FORMAT.
  */
@@ -32,6 +46,7 @@
 #define CONTINUATION 0xC0
 #define TERTIARY_MASK 0x3F
 
+/* One collation element.  A zero weight is ignored at its level. */
 typedef struct Element
 {
 	uint32 primary;
@@ -59,6 +74,7 @@ typedef struct Scale
 	size_t count;
 } Scale;
 
+/* A sort key, and the position of its unit in Weighing.units. */
 typedef struct KeyedUnit
 {
 	const char *key;
@@ -85,7 +101,9 @@ is_ignorable(const Element *element)
 
 /*
  * Append one unit's elements.  ucol_next() gives the upper half of each weight,
- * and then, unless they are all zero, the lower halves as a continuation.
+ * and then, unless they are all zero, the lower halves as a continuation.  So
+ * 0x12340505 followed by 0x560000C0 is one element, with the primary weight
+ * 0x12345600, and 0x0500 for both the secondary and the tertiary.
  */
 static void
 read_elements(Weighing *w, UCollationElements *iterator, const ZmUnit *unit)
@@ -120,6 +138,7 @@ read_elements(Weighing *w, UCollationElements *iterator, const ZmUnit *unit)
 	}
 }
 
+/* Fill in the elements of all the units. */
 static void
 weigh_units(Weighing *w)
 {
@@ -127,6 +146,7 @@ weigh_units(Weighing *w)
 	UErrorCode status = U_ZERO_ERROR;
 	UCollationElements *iterator;
 
+	Assert(nunits > 0);
 	w->starts = palloc0((nunits + 1) * sizeof(int));
 	w->capacity = nunits;
 	w->elements = palloc(w->capacity * sizeof(Element));
@@ -171,7 +191,7 @@ make_scale(const Weighing *w, uint64 (*measure)(const Element *))
 	return scale;
 }
 
-/* How many values of the scale are below this one. */
+/* The rank of a value that is on the scale: how many are below it. */
 static uint32
 rank_on(const Scale *scale, uint64 value)
 {
@@ -187,6 +207,7 @@ rank_on(const Scale *scale, uint64 value)
 		else
 			high = middle;
 	}
+	Assert(low < scale->count && scale->values[low] == value);
 	return (uint32) low;
 }
 
@@ -215,6 +236,7 @@ all_weights_of(const Element *element)
 		   ((uint64) element->secondary << 16) | element->tertiary;
 }
 
+/* Is this a space or punctuation that "alternate=shifted" ignores? */
 static bool
 is_variable(const Weighing *w, const Element *element)
 {
@@ -251,9 +273,10 @@ elements_align(const Weighing *w, const Scale *secondaries)
 }
 
 /*
+ * Is every primary weight that is not ignored the first such weight of some unit?
  * Elements show primary weights as they are before scripts are reordered.  The
- * final order shows in the units' sort keys, but only for a weight that is the
- * first to count in some unit.  Is that so of all that count?
+ * final order shows only in the units' sort keys, and a key's place is decided by
+ * its first weight.  A weight that never comes first could move unnoticed.
  */
 static bool
 every_primary_leads(const Weighing *w, const Scale *primaries)
@@ -280,6 +303,7 @@ every_primary_leads(const Weighing *w, const Scale *primaries)
 	return true;
 }
 
+/* Add each unit and its elements, with ranks in place of weights. */
 static void
 fingerprint_elements(ZmFingerprint *fp, const Weighing *w,
 					 const Scale *primaries)
@@ -356,6 +380,7 @@ fingerprint_order(ZmFingerprint *fp, const Weighing *w)
 	return true;
 }
 
+/* Write one set's digest to "out", or return false if it can have none. */
 static bool
 digest_units(const UCollator *collator, bool deterministic, List *units,
 			 uint8 out[ZM_DIGEST_BYTES])
@@ -385,10 +410,11 @@ digest_units(const UCollator *collator, bool deterministic, List *units,
 }
 
 /*
- * Under these settings an accent's effect depends on what precedes it, which the
- * comparator does not see once it has skipped the prefix two strings share.  It
- * skips less before a character that continues any contraction, so contractions
- * outside a set can decide comparisons inside it.
+ * Can an accent's effect depend on what precedes it?  The comparator skips the
+ * prefix that two strings share, and so may not see what precedes the accent.  It
+ * skips less before a character that continues any contraction.  Under these
+ * settings, then, a contraction outside a set can decide comparisons inside it,
+ * and the digest has to record which characters continue one.
  */
 static bool
 weighs_across_units(const UCollator *collator)
@@ -406,6 +432,8 @@ zm_icu_digest_sets(const UCollator *collator, bool deterministic, uint32 sets,
 	MemoryContext whole;
 	MemoryContext per_set;
 	List *sequences;
+
+	Assert(digests->format == ZM_DIGEST_FORMAT && (digests->sets & sets) == 0);
 
 	/* ucol_next() does not show the weights of the fourth level. */
 	if (U_ICU_VERSION_MAJOR_NUM < OLDEST_DIGESTED_ICU ||

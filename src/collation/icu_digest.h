@@ -9,9 +9,12 @@
 
 #include <unicode/ucol.h>
 
-#include "collation/digest.h"
+#include "collation/digest_sets.h"
 
-/* Add to *digests those of the sets in the mask that can be digested. */
+/*
+ * Stores in *digests a digest for each set in the mask, and sets its bit there.
+ * A set is left out if the collator's weights do not fully describe its order.
+ */
 extern void zm_icu_digest_sets(const UCollator *collator, bool deterministic,
 							   uint32 sets, ZmDigests *digests);
 

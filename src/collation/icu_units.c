@@ -1,9 +1,17 @@
 /*
  * icu_units.c
- *	  The pieces into which an ICU collator can split a set's strings.
+ *	  Lists the pieces into which an ICU collator can split a set's strings.
  *
- * A string's weights are those of its pieces, in order.  Two collators that have
- * the same pieces within an alphabet split its strings in the same places.
+ * A digest must speak for every string of a character set, but can only examine
+ * a finite list.  A string's weights are those of its pieces, in order, so it is
+ * enough to list the pieces, which we call units.  Two collators that have the
+ * same units within an alphabet split its strings in the same places.
+ *
+ * Most units are single characters.  The others come from the collator's
+ * sequences, which are of two kinds.  A contraction is weighed as a whole: Czech
+ * splits "chata" into "ch", "a", "t" and "a".  In a context, the last character
+ * is weighed by what precedes it, as the Japanese length mark is by its vowel.
+ * The beginnings of sequences, and the ways in which two overlap, are units too.
  */
 #include "postgres.h"
 
@@ -35,6 +43,7 @@ new_unit(int flags, int length)
 {
 	ZmUnit *unit = palloc(offsetof(ZmUnit, text) + length * sizeof(UChar));
 
+	Assert(flags != 0 && length > 0);
 	unit->flags = flags;
 	unit->length = length;
 	return unit;
@@ -109,6 +118,7 @@ zm_icu_sequences(const UCollator *collator)
 	return sequences;
 }
 
+/* Write a character's NFD, or its NFKD, to "out", and return the length. */
 static int
 decompose(UChar c, bool compatibility, UChar out[MAX_DECOMPOSITION])
 {
@@ -134,7 +144,8 @@ add_decomposition(bool *alphabet, UChar c, bool compatibility)
 }
 
 /*
- * The classes' characters, with what they decompose into.  A collator may
+ * An array that says, for each code point of the first plane, whether it is in
+ * the classes or is part of one that is.  The parts matter as a collator may
  * replace a character by its canonical parts, and it borrows the weights of the
  * compatibility parts, which have to be placed among the scripts too.
  */
@@ -183,6 +194,7 @@ find_followers(List *sequences)
 	return followers;
 }
 
+/* The sequences that have no character outside the alphabet. */
 static List *
 sequences_within(List *sequences, const bool *alphabet)
 {
@@ -320,6 +332,7 @@ zm_icu_fingerprint_unit(ZmFingerprint *fp, const ZmUnit *unit)
 		UChar parts[MAX_DECOMPOSITION];
 		int length = decompose(c, false, parts);
 
+		Assert(unit->length == 1);
 		zm_icu_fingerprint_text(fp, parts, length);
 		zm_fingerprint_int(fp, u_getCombiningClass(c));
 		zm_fingerprint_int(fp, u_charDigitValue(c));

@@ -22,21 +22,22 @@
 
 typedef struct ZmUnit
 {
-	int flags;
-	int length;
+	int flags;	/* ZM_UNIT_ bits */
+	int length; /* in UChars; the text has no terminator */
 	UChar text[FLEXIBLE_ARRAY_MEMBER];
 } ZmUnit;
 
-/* All of a collator's contractions and contexts, as a list of ZmUnit. */
+/* Returns all of a collator's contractions and contexts, as a list of ZmUnit. */
 extern List *zm_icu_sequences(const UCollator *collator);
 
 /*
- * The units of the strings made of some classes, in code unit order, or NIL if
- * there are too many to digest.
+ * Returns the units of the strings made of some classes, in code unit order and
+ * each text once, or NIL if there are too many to digest.  "sequences" comes from
+ * zm_icu_sequences().  ZM_UNIT_FOLLOWER is set only if "flag_followers" is.
  */
 extern List *zm_icu_units(List *sequences, uint32 classes, bool flag_followers);
 
-/* Add a unit's text and flags, and a character's Unicode properties. */
+/* Appends a unit's text and flags, and a character's Unicode properties. */
 extern void zm_icu_fingerprint_unit(ZmFingerprint *fp, const ZmUnit *unit);
 
 #endif /* USE_ICU */

@@ -1,6 +1,11 @@
 /*
  * identity.c
- *	  Which order a collation stands for in this process.
+ *	  Names the order that a collation has in this process.
+ *
+ * A collation keeps its name and OID when an upgrade of ICU or the C library
+ * changes how it sorts, and bounds that were written before may then be wrong.
+ * So bounds are stored with an identity: a hash of the library's version, the
+ * locale and its settings.  README.md lists what goes in for each provider.
  *
  * An identity describes the locale object that varstr_cmp() uses, and not the
  * catalog row.  The two can differ: collversion is whatever was last recorded,
@@ -15,6 +20,7 @@
 #endif
 
 #include "access/htup_details.h"
+#include "access/parallel.h"
 #include "catalog/pg_database.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -23,11 +29,17 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
-#include "collation/digest.h"
+#include "collation/digest_sets.h"
 #include "collation/icu_collator.h"
 #include "collation/identity.h"
 #include "collation/locale_compat.h"
 #include "collation/transitivity.h"
+
+#ifdef USE_ICU
+#define BUILT_WITH "with ICU " U_ICU_VERSION
+#else
+#define BUILT_WITH "without ICU"
+#endif
 
 /* Every ZmCollation made so far.  A backend meets only a few. */
 static List *known_collations = NIL;
@@ -190,6 +202,7 @@ describe_libc_weights(const ZmCollation *collation, ZmFingerprint *fp)
 }
 
 #ifdef USE_ICU
+/* Add an ICU collator's locale, versions and settings, and name the library. */
 static void
 describe_icu(ZmCollation *collation, ZmFingerprint *fp)
 {
@@ -223,6 +236,36 @@ describe_icu(ZmCollation *collation, ZmFingerprint *fp)
 }
 #endif
 
+/*
+ * Describe a collation of an ICU that we are not linked with.  Our ICU would
+ * answer for itself, or misread the server's collator, so it is asked nothing.
+ */
+static void
+describe_foreign_icu(ZmCollation *collation, ZmFingerprint *fp)
+{
+	static bool warned = false;
+
+	collation->identified = false;
+	collation->transitive = false;
+	strlcpy(collation->library, "ICU of unknown version", ZM_LIBRARY_BYTES);
+	zm_fingerprint_int(fp, COLLPROVIDER_ICU);
+
+	/* A parallel worker's leader has opened the same index, and has warned. */
+	if (warned || IsParallelWorker())
+		return;
+	warned = true;
+	ereport(
+		WARNING,
+		(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+		 errmsg("zonemap was not built with the server's ICU library"),
+		 errdetail(
+			 "It was built %s. Answers stay correct, but no bounds are used or written for text under ICU collations.",
+			 BUILT_WITH),
+		 errhint(
+			 "Rebuild zonemap for this server and install it, then reconnect and run VACUUM.")));
+}
+
+/* Fill in a ZmCollation that has only its collid and locale. */
 static void
 describe(ZmCollation *collation)
 {
@@ -230,6 +273,7 @@ describe(ZmCollation *collation)
 
 	collation->provider = zm_locale_provider(collation->locale);
 	collation->deterministic = zm_locale_deterministic(collation->locale);
+	collation->identified = true;
 
 	zm_fingerprint_start(&fp);
 	zm_fingerprint_string(&fp, GetDatabaseEncodingName());
@@ -248,7 +292,8 @@ describe(ZmCollation *collation)
 		collation->transitive = zm_locale_is_transitive(collation->locale);
 	}
 #ifdef USE_ICU
-	else if (collation->provider == COLLPROVIDER_ICU)
+	else if (collation->provider == COLLPROVIDER_ICU &&
+			 zm_icu_owns(zm_locale_collator(collation->locale)))
 	{
 		zm_fingerprint_int(&fp, COLLPROVIDER_ICU);
 		describe_icu(collation, &fp);
@@ -257,12 +302,15 @@ describe(ZmCollation *collation)
 		collation->transitive = zm_locale_is_transitive(collation->locale);
 	}
 #endif
+	else if (collation->provider == COLLPROVIDER_ICU)
+		describe_foreign_icu(collation, &fp);
 	else
 		ereport(ERROR,
 				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				 errmsg("collation provider \"%c\" is not supported by zonemap",
 						collation->provider)));
 
+	Assert(collation->identified || !collation->transitive);
 	zm_fingerprint_finish(&fp, collation->identity);
 }
 

@@ -20,8 +20,15 @@ typedef struct ZmCollation
 	bool deterministic;
 
 	/*
-	 * False if the comparator was seen to contradict itself.  Bounds then say
-	 * nothing about the values between them.
+	 * False if the server sorts with an ICU that zonemap is not linked with.  The
+	 * identity then stands for no particular order, and must never be stored.
+	 * Such a collation has no digests, and is not counted as transitive.
+	 */
+	bool identified;
+
+	/*
+	 * False if the comparator was seen to contradict itself, or could not be
+	 * examined.  Bounds then say nothing about the values between them.
 	 */
 	bool transitive;
 
@@ -46,9 +53,13 @@ typedef struct ZmCollation
 /* Is the order memcmp's, under every library version? */
 extern bool zm_collation_is_memcmp(Oid collid);
 
+/* Are strings equal under the collation only if their bytes are? */
 extern bool zm_collation_is_deterministic(Oid collid);
 
-/* The result is cached, and stays valid until the backend exits. */
+/*
+ * Describes a collation as it runs here.  The result stays valid until the
+ * backend exits.  The first that cannot be identified raises a warning.
+ */
 extern const ZmCollation *zm_collation_lookup(Oid collid);
 
 #endif /* ZM_IDENTITY_H */

@@ -1,11 +1,14 @@
 /*
  * transitivity.c
- *	  A quick check that a comparator defines an order.
+ *	  Notices comparators that contradict themselves, whose bounds mean nothing.
+ *
+ * Skipping a zone relies on transitivity: if the sought value is below the lower
+ * bound, it is below every value in the zone.  Not every collator provides that.
  *
  * ICU compares Latin text by a shortcut and other text by its full algorithm,
  * which is also the source of sort keys.  Under some settings, such as
  * en-u-kr-latn-digit, the two disagree, and a < b < c < a can be made by mixing
- * them.  Sort keys are always a true order, so the comparator is held against
+ * them.  Sort keys are always a true order, so the comparator is checked against
  * them on every pair of ASCII characters.  Passing is evidence, not proof.
  */
 #include "postgres.h"
@@ -17,6 +20,7 @@
 
 #define ASCII_END 128
 
+/* The palloc'd sort key of one ASCII character. */
 static char *
 sort_key(pg_locale_t locale, char c)
 {
@@ -39,6 +43,7 @@ sort_key(pg_locale_t locale, char c)
 	return key;
 }
 
+/* Compare two ASCII characters as the library does, with no tie-break. */
 static int
 collate(pg_locale_t locale, char a, char b)
 {

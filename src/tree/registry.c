@@ -171,8 +171,8 @@ enroll(const ZmIndex *index, const ZmColumn *column)
 }
 
 /*
- * Registers the running versions, before a write.  One that finds no room
- * writes no bounds of its own.
+ * Registers the running versions, before a write.  One that finds no room, or
+ * that could not be identified, writes no bounds of its own.
  */
 void
 zm_registry_enroll(ZmIndex *index)
@@ -182,6 +182,7 @@ zm_registry_enroll(ZmIndex *index)
 		const ZmVersions *versions = index->columns[i].versions;
 
 		if (versions != NULL && versions->running == ZM_NO_VERSION &&
+			versions->collation->identified &&
 			versions->nothers < ZM_MAX_VERSIONS)
 			enroll(index, &index->columns[i]);
 	}

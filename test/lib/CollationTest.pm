@@ -13,8 +13,8 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 our @EXPORT_OK = qw(
-  add_database create_collation has_icu literal load_zonemap make_corpus pick
-  record_orderings scale seed_sql start_node words_agree);
+  add_database create_collation has_icu literal load_zonemap make_corpus move_node
+  pick record_orderings scale seed_sql start_node words_agree);
 
 my $seed = $ENV{ZONEMAP_SEED} // 1;
 
@@ -51,6 +51,19 @@ sub start_node
 	# Not before now: the choice of a port draws on the same generator.
 	srand $seed;
 	return $node;
+}
+
+# Restarts a server's data directory under another installation, as a new node.
+sub move_node
+{
+	my ($node, $name, $install_path) = @_;
+	my $next = PostgreSQL::Test::Cluster->new($name, install_path => $install_path);
+
+	$node->stop;
+	rename $node->data_dir, $next->data_dir or die "could not move the cluster: $!";
+	$next->append_conf('postgresql.conf', 'port = ' . $next->port);
+	$next->start;
+	return $next;
 }
 
 sub has_icu

@@ -9,7 +9,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use CollationTest qw(load_zonemap start_node words_agree);
+use CollationTest qw(load_zonemap move_node start_node words_agree);
 use PostgreSQL::Test::Cluster;
 use Test::More;
 
@@ -42,14 +42,8 @@ sub query
 sub reopen_under
 {
 	my ($icu) = @_;
-	my $next = PostgreSQL::Test::Cluster->new('move' . ++$moves . "_icu$icu",
-		install_path => $prefixes{$icu});
 
-	$node->stop;
-	rename $node->data_dir, $next->data_dir or die "could not move the cluster: $!";
-	$node = $next;
-	$node->append_conf('postgresql.conf', 'port = ' . $node->port);
-	$node->start;
+	$node = move_node($node, 'move' . ++$moves . "_icu$icu", $prefixes{$icu});
 	like(
 		query("SELECT library_version FROM zonemap_collations('en_map') WHERE running"),
 		qr/^ICU $icu[.]/, "the server runs ICU $icu");
