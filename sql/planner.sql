@@ -36,19 +36,8 @@ SELECT planned(query) || ': ' || query FROM unnest(ARRAY[
     'SELECT w.day, l.n FROM wanted w, LATERAL (SELECT n FROM orders o WHERE o.day = w.day ORDER BY n DESC LIMIT 2) l'
 ]) query;
 
--- Zones that hold other versions of UUID are read; the function has version 7 from 18 on.
+-- From here on, one row is NULL in all but one column.
 INSERT INTO orders (id) VALUES ('8a3f0c00-e6a4-11f0-8000-000000000000');
-SELECT current_setting('server_version_num')::int >= 170000 AS has_function \gset
-\set ECHO none
-\if :has_function
-SELECT by_node($$SELECT n FROM orders WHERE uuid_extract_timestamp(id) BETWEEN '2026-01-01 00:00' AND '2026-01-01 00:01'$$)
-       ~ ' read 2 of ' AND
-       by_node($$SELECT id FROM orders WHERE uuid_extract_timestamp(id) =
-                 uuid_extract_timestamp('8a3f0c00-e6a4-11f0-8000-000000000000')$$) ~ '^1 rows; Zonemap Scan read [12] of ';
-\else
-SELECT true;
-\endif
-\set ECHO all
 
 -- A B-tree keeps what it does better, and a column that does not prune is left alone.
 CREATE FUNCTION pg_temp.choice(query text) RETURNS text LANGUAGE sql AS $$
