@@ -190,6 +190,10 @@ zm_cond_join_halves(ZmCondType type, ZmCond *a, ZmCond *b)
 		if (guard != NULL)
 			result = combine(arm_type, guard, result);
 	}
+
+	/* Every arm of a NOT IN would be tried on an entry, and hardly ever rule it out. */
+	list->rows_only = result != list && type == ZM_COND_AND &&
+					  list->nodes > ZM_SHORT_CONDITION;
 	return result;
 }
 

@@ -35,6 +35,7 @@ typedef struct ZmCond
 	List *children; /* of AND and OR */
 	int nodes;		/* below this one */
 	bool kept;		/* too long to copy at each rescan, so it is never folded */
+	bool rows_only; /* not worth judging an entry by */
 	void *raw_form; /* what the raw filter has made of the test, or NULL */
 } ZmCond;
 

@@ -163,27 +163,12 @@ static ZmCond *
 ranges_cond(const ZmColumn *column, Ranges ranges, bool inside)
 {
 	ZmCond *merged = zm_cond_keys(column, ranges.keys, ranges.count);
-	Ranges gaps;
-	int64 next = PG_INT64_MIN;
 
 	if (inside)
 		return merged;
-
-	gaps = make_ranges(merged->test.nranges + 1);
-	for (int i = 0; i < merged->test.nranges; i++)
-	{
-		int64 first = zm_key_to_int(merged->test.keys[i].first.high);
-		int64 last = zm_key_to_int(merged->test.keys[i].last.high);
-
-		CHECK_FOR_INTERRUPTS();
-		if (first > next)
-			add_range(&gaps, next, first - 1);
-		if (last == PG_INT64_MAX)
-			return zm_cond_keys(column, gaps.keys, gaps.count);
-		next = last + 1;
-	}
-	add_range(&gaps, next, PG_INT64_MAX);
-	return zm_cond_keys(column, gaps.keys, gaps.count);
+	return merged->type == ZM_COND_TEST
+			   ? zm_test_complement(&merged->test)
+			   : zm_cond_make(ZM_COND_NOT_NULL, column);
 }
 
 /*

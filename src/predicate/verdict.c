@@ -70,7 +70,8 @@ judge_children(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 			   int count, ZmVerdict *verdicts)
 {
 	bool is_and = cond->type == ZM_COND_AND;
-	ZmVerdict decisive = is_and ? ZM_NONE : ZM_ALL;
+	/* Once one arm of a long OR may match, we do not look for a better one. */
+	ZmVerdict enough = cond->nodes > ZM_SHORT_CONDITION ? ZM_SOME : ZM_ALL;
 	ZmVerdict so_far[ZM_MAX_FANOUT];
 	ZmVerdict next[ZM_MAX_FANOUT];
 	ListCell *cell;
@@ -86,7 +87,9 @@ judge_children(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 
 		for (int i = 0; i < count; i++)
 		{
-			next[i] = so_far[i] == decisive ? ZM_NONE : verdicts[i];
+			bool decided = is_and ? so_far[i] == ZM_NONE : so_far[i] >= enough;
+
+			next[i] = decided ? ZM_NONE : verdicts[i];
 			undecided |= next[i];
 		}
 		if (undecided == ZM_NONE)
@@ -135,7 +138,8 @@ zm_cond_judge(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 			break;
 		case ZM_COND_AND:
 		case ZM_COND_OR:
-			judge_children(cond, layout, entries, count, verdicts);
+			if (!cond->rows_only)
+				judge_children(cond, layout, entries, count, verdicts);
 			break;
 	}
 }
@@ -200,6 +204,9 @@ find_parts(const ZmCond *cond, const ZmLayout *layout, const char *entry,
 		return 0;
 	if (cond->type == ZM_COND_TEST)
 		return test_parts(&cond->test, layout, entry, wanted, is_alternative);
+
+	if (cond->rows_only)
+		return wanted;
 
 	check_stack_depth();
 	for (int i = 0; i < list_length(cond->children) && open != 0; i++)

@@ -10,7 +10,7 @@
  */
 #include "postgres.h"
 
-#include "access/generic_xlog.h"
+#include "access/rmgr.h"
 #include "access/rmgr.h"
 #include "access/xloginsert.h"
 #include "miscadmin.h"
@@ -162,26 +162,6 @@ apply(const ZmPageChange *change, char *page)
 	}
 }
 
-#ifdef ZM_USE_GENERIC_XLOG_API
-
-static void
-apply_and_log(ZmChange *change)
-{
-	GenericXLogState *state = GenericXLogStart(change->index->rel);
-
-	for (int i = 0; i < change->npages; i++)
-	{
-		const ZmPageChange *page = &change->pages[i];
-
-		apply(page, GenericXLogRegisterBuffer(
-						state, page->buffer,
-						page->image != NULL ? GENERIC_XLOG_FULL_IMAGE : 0));
-	}
-	GenericXLogFinish(state);
-}
-
-#else
-
 static void
 apply_and_log(ZmChange *change)
 {
@@ -206,8 +186,6 @@ apply_and_log(ZmChange *change)
 		PageSetLSN(BufferGetPage(change->pages[i].buffer), lsn);
 	END_CRIT_SECTION();
 }
-
-#endif
 
 /* A change that alters nothing dirties and logs nothing. */
 void

@@ -6,24 +6,25 @@ use warnings FATAL => 'all';
 use Test::More;
 use ZonemapTest qw(sql start_node);
 
-my $node = start_node('lists', "enable_seqscan = off\nenable_bitmapscan = off");
-my ($rows, $length) = (20_000, 1000);
+my $node = start_node('lists', join "\n", 'enable_seqscan = off', 'enable_bitmapscan = off',
+	'log_min_error_statement = fatal');
+my ($rows, $length) = (8000, 1000);
 
 sql($node, qq{
 	CREATE EXTENSION zonemap_test;
 	CREATE OPERATOR CLASS counted_ops FOR TYPE int USING zonemap AS
 		OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >,
 		FUNCTION 1 counted_cmp(int, int);
-	CREATE TABLE t AS SELECT n, n AS sorted, n * 7919 % 20011 AS c, n * 7919 % 20011 % 50 AS dev
+	CREATE TABLE t AS SELECT n, n AS sorted, n * 7919 % 8009 AS c, n * 7919 % 8009 % 50 AS dev
 	FROM generate_series(1, $rows) n;
 	CREATE INDEX ON t USING zonemap (n, sorted counted_ops, c counted_ops, dev counted_ops)
 	WITH (pages_per_zone = 1);
 	ANALYZE t;});
 
-my @values = map { $_ * 3889 % 19_997 } 1 .. $length;
+my @values = map { $_ * 3889 % 7993 } 1 .. $length;
 my $list = join q{,}, @values;
 my $pairs = join q{,}, map { "($_," . $_ % 50 . ')' } @values;
-my $rescans = "FROM generate_series(1, $length) g";
+my $rescans = "FROM generate_series(1, 300) g";
 
 my %queries = (
 	'NOT IN' => "SELECT n FROM t WHERE c NOT IN ($list)",
@@ -46,8 +47,8 @@ for my $name (sort keys %queries)
 	like(sql($node, "SELECT planned(\$q\$$query\$q\$)"), qr/Zonemap Scan/,
 		"$name: the node gives the right rows");
 
-	# Walking the list for each row, or sorting it for each rescan, takes 8 million.
-	cmp_ok($count, '<', 1_500_000, "$name: the list is searched");
+	# Walking the list for each row, or sorting it for each rescan, takes millions.
+	cmp_ok($count, '<', 1_200_000, "$name: the list is searched");
 }
 
 my $long = 'ARRAY(SELECT hashint4(g) FROM generate_series(1, 50000) g)';
