@@ -30,10 +30,35 @@ EXCEPTION WHEN invalid_parameter_value OR feature_not_supported OR invalid_objec
     EXECUTE format('CREATE COLLATION %I FROM "C"', name);
 END $$;
 
+-- Folding this to a constant runs the executor, which needs a snapshot.
+CREATE FUNCTION seven() RETURNS int IMMUTABLE PARALLEL SAFE LANGUAGE sql
+    AS 'SELECT 7 FROM generate_series(1, 1)';
+
+-- Returns its value, is not leakproof, and records the id of a row that should
+-- have been hidden from it. A sequence keeps the record even if an error is
+-- swallowed; in a parallel plan setval() fails, which is reported as well.
+-- A round that hides rows defines visible(), and reads as pg_read_all_data.
+CREATE SEQUENCE hidden_row_seen;
+GRANT UPDATE ON hidden_row_seen TO PUBLIC;
+CREATE FUNCTION seen(id int, value anyelement) RETURNS anyelement
+IMMUTABLE PARALLEL SAFE COST 0.01 LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('role') = 'pg_read_all_data' THEN
+        IF NOT differential.visible(id) THEN
+            PERFORM setval('differential.hidden_row_seen', id);
+        END IF;
+    END IF;
+    RETURN value;
+END $$;
+
+CREATE VIEW zonemaps AS
+    SELECT c.oid FROM pg_class c JOIN pg_am a ON a.oid = relam
+    WHERE amname = 'zonemap' AND relnamespace IN ('differential'::regnamespace, pg_my_temp_schema());
+
 CREATE PROCEDURE verify_all() LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM zonemap_verify(oid) FROM pg_class
-    WHERE relnamespace = 'differential'::regnamespace AND relkind = 'i';
+    WHERE oid IN (TABLE zonemaps) AND relkind = 'i';
 END $$;
 
 -- Takes "name=value" pairs and returns those that undo them.
@@ -51,10 +76,111 @@ BEGIN
     RETURN undo;
 END $$;
 
--- An aggregate over a query's rows. A leading comment says that their order counts.
+-- Runs a CREATE INDEX, which must succeed if a B-tree can be built on the key.
+CREATE FUNCTION build_if_btree_can(key text, statement text, OUT event text, OUT times int)
+LANGUAGE plpgsql AS $$
+BEGIN
+    times := 1;
+    BEGIN
+        EXECUTE format('CREATE INDEX ON t (%s)', key);
+        RAISE SQLSTATE 'UNDO0';
+    EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
+        event := 'builds over old versions that fail';
+    WHEN division_by_zero THEN
+        event := 'builds left out, as a B-tree''s fails';
+        RETURN;
+    END;
+    EXECUTE statement;
+END $$;
+
+-- A query starts with a comment that lists its features.
+CREATE FUNCTION features_of(query text) RETURNS text[] IMMUTABLE
+    RETURN string_to_array(substr(split_part(query, ' */', 1), 4), '; ');
+
+-- An aggregate over a query's rows, "q".
 CREATE FUNCTION digest_of(query text) RETURNS text IMMUTABLE
-    RETURN CASE WHEN starts_with(query, '/* ordered */') THEN 'md5(concat(string_agg(q::text, '''')))'
+    RETURN CASE WHEN 'ordered' = ANY (features_of(query)) THEN 'md5(concat(string_agg(q::text, '''')))'
                 ELSE 'concat(count(*), '':'', sum(hashtextextended(q::text COLLATE "C", 0)))' END;
+
+-- The DECLARE for a query that is to be read through a cursor; otherwise NULL.
+CREATE FUNCTION declaration_of(query text) RETURNS text IMMUTABLE
+    RETURN CASE WHEN 'cursor' = ANY (features_of(query)) THEN 'DECLARE walk CURSOR FOR '
+                WHEN 'SCROLL cursor' = ANY (features_of(query)) THEN 'DECLARE walk SCROLL CURSOR FOR ' END || query;
+
+-- Reads a cursor to its end, and returns the digest of its rows. Fails unless it
+-- meets the same rows as it then moves to and fro, and off both ends.
+CREATE FUNCTION walk_cursor(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    walk refcursor := 'walk';
+    rows text[] := '{}';
+    r record;
+    place int;
+    step int;
+    answer text;
+BEGIN
+    EXECUTE declaration_of(query);
+    LOOP
+        FETCH walk INTO r;
+        EXIT WHEN NOT FOUND;
+        rows := rows || r::text;
+    END LOOP;
+    place := cardinality(rows) + 1;
+    FOREACH step IN ARRAY '{-1, -1, 1, -30, 2, -1, -200, 40, -9999, 1, 1, 1, -1, 25, -24, 9999, -2}'::int[] LOOP
+        FETCH RELATIVE step FROM walk INTO r;
+        place := greatest(0, least(place + step, cardinality(rows) + 1));
+        IF (CASE WHEN FOUND THEN r::text END) IS DISTINCT FROM rows[place] THEN
+            RAISE 'after a move of %, row % of the cursor is %, not %', step, place, r, rows[place];
+        END IF;
+    END LOOP;
+    CLOSE walk;
+    EXECUTE format('SELECT %s FROM unnest($1) q', digest_of(query)) INTO answer USING rows;
+    RETURN answer;
+END $$;
+
+-- The digest of a query's rows, or NULL if it fails as a query of ours may: on a
+-- value, or by fetching backwards.
+CREATE FUNCTION answer_to(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    answer text;
+BEGIN
+    IF declaration_of(query) IS NOT NULL THEN
+        RETURN walk_cursor(query);
+    END IF;
+    EXECUTE format('SELECT %s FROM (%s) q', digest_of(query), query) INTO answer;
+    RETURN answer;
+EXCEPTION WHEN data_exception OR feature_not_supported OR object_not_in_prerequisite_state THEN
+    RETURN NULL;
+END $$;
+
+-- DROP INDEX would wait for the locks of a prepared transaction.
+CREATE FUNCTION hide_zonemaps() RETURNS void SECURITY DEFINER LANGUAGE sql
+    AS 'UPDATE pg_index SET indisvalid = false WHERE indexrelid IN (TABLE zonemaps)';
+
+-- The same as answer_to(), as if there were no zonemap. No setting does that: the
+-- planner costs a disabled bitmap scan too, and so runs the index's code.
+CREATE FUNCTION stock_answer_to(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    answer text;
+BEGIN
+    PERFORM hide_zonemaps();
+    answer := answer_to(query);
+    RAISE SQLSTATE 'UNDO0';
+EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
+    RETURN answer;
+END $$;
+
+CREATE FUNCTION explain(statement text, run bool) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE format('EXPLAIN (ANALYZE %s, TIMING off, COSTS off, BUFFERS off, FORMAT JSON) %s', run::text, statement)
+        INTO plan;
+    RETURN plan->0->'Plan';
+END $$;
+
+CREATE FUNCTION is_btree(node jsonb) RETURNS bool STABLE
+    RETURN EXISTS (SELECT FROM pg_class c JOIN pg_am a ON a.oid = relam
+                   WHERE c.oid = to_regclass(node->>'Index Name') AND amname = 'btree');
 
 -- What a node did, given its part of EXPLAIN ANALYZE.
 CREATE FUNCTION events_of(node jsonb) RETURNS text[] LANGUAGE plpgsql IMMUTABLE AS $$
@@ -70,32 +196,111 @@ BEGIN
         CASE WHEN (node->'Spills')::int > 0 THEN name || ', spilled' END], NULL);
 END $$;
 
+-- The rule by which a mismatch is PostgreSQL's own, or NULL if there is none.
+CREATE FUNCTION excuse(query text, statement text, wanted text, code text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    nodes jsonb[] := ARRAY(SELECT jsonb_path_query(explain(statement, false), 'strict $.** ? (exists (@."Node Type"))'));
+BEGIN
+    -- A bitmap scan evaluates its keys before it calls any access method, and cannot run
+    -- backwards. Where that matters the planner must avoid one, unless it is left no choice.
+    -- The pattern finds the arguments that Queries.pm makes to fail, as EXPLAIN shows them.
+    IF NOT current_setting('enable_seqscan')::bool AND NOT current_setting('zonemap.enable')::bool THEN
+        IF code LIKE '22%' AND EXISTS (
+            SELECT FROM unnest(nodes) n WHERE n->>'Index Cond' ~ '13579 /|not_a_number|column3')
+        THEN
+            RETURN 'a failing argument is the key of a forced bitmap scan';
+        ELSIF code = '55000' AND 'cursor' = ANY (features_of(query)) AND EXISTS (
+            SELECT FROM unnest(nodes) n WHERE n->>'Node Type' = 'Bitmap Heap Scan')
+        THEN
+            RETURN 'a forced bitmap scan cannot run backwards';
+        END IF;
+    END IF;
+
+    -- A B-tree has quirks of its own. For one, walk_cursor() complains of the order in
+    -- which it returns duplicates backwards.
+    IF EXISTS (SELECT FROM unnest(nodes) n WHERE is_btree(n)) THEN
+        BEGIN
+            IF stock_answer_to(query) = wanted THEN
+                RETURN NULL;
+            END IF;
+        EXCEPTION WHEN raise_exception THEN
+        END;
+        RETURN 'the B-tree disagrees without a zonemap too';
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- Fails unless the query gives the wanted answer, and returns the events to count.
+-- The answer is compared inside EXPLAIN ANALYZE, so the nodes that are counted are
+-- those that gave it. A query's features count only if a zonemap took part.
+CREATE FUNCTION check_answer(query text, wanted text) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+    statement text := coalesce(declaration_of(query),
+                               format('SELECT FROM (%s) q HAVING %s = %L', query, digest_of(query), wanted));
+    events text[] := '{comparisons}';
+    features text[] := '{}';
+    plan jsonb;
+    node jsonb;
+    rule text;
+BEGIN
+    BEGIN
+        plan := explain(statement, true);
+        IF (CASE WHEN declaration_of(query) IS NULL THEN (plan->'Actual Rows')::numeric <> 1
+                 ELSE walk_cursor(query) <> wanted END) THEN
+            RAISE 'wrong answer';
+        END IF;
+    EXCEPTION WHEN OTHERS THEN
+        rule := excuse(query, statement, wanted, SQLSTATE);
+        IF rule IS NULL THEN
+            RAISE;
+        END IF;
+        RETURN ARRAY['excused: ' || rule];
+    END;
+    FOR node IN SELECT jsonb_path_query(plan, 'strict $.** ? (@."Actual Loops" > 0 && exists (@."Index Name"))') LOOP
+        IF NOT node ? 'Custom Plan Provider' AND is_btree(node) THEN
+            events := events || 'B-tree scan'::text;
+        ELSE
+            events := events || events_of(node);
+            features := features_of(query);
+        END IF;
+    END LOOP;
+    RETURN events || ARRAY(SELECT 'with ' || unnest(features));
+END $$;
+
+CREATE FUNCTION check_no_leak() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    id int8 := pg_sequence_last_value('hidden_row_seen');
+BEGIN
+    IF id IS NOT NULL THEN
+        RAISE 'a function that is not leakproof saw the hidden row %', id;
+    END IF;
+END $$;
+
 -- Fails unless each query gives a sequential scan's answer under each list of
--- settings. The answer is compared inside EXPLAIN ANALYZE, so the nodes that are
--- counted are those that gave it.
+-- settings, with no error and no leak. A query that fails even with no zonemap
+-- need not fail under another plan, which may never meet the row at fault.
 CREATE FUNCTION compare(plans text[], VARIADIC queries text[]) RETURNS TABLE (event text, times bigint)
 LANGUAGE plpgsql AS $$
 DECLARE
     wanted text[];
     events text[] := '{}';
     undo text[];
-    settings text;
-    answer text;
-    plan jsonb;
-    node jsonb;
+    settings text := 'zonemap.enable=off enable_bitmapscan=off enable_indexscan=off enable_seqscan=on '
+                     'max_parallel_workers_per_gather=0';
     n int;
 BEGIN
-    undo := apply('{zonemap.enable=off, enable_bitmapscan=off, enable_indexscan=off, enable_seqscan=on,
-                    max_parallel_workers_per_gather=0}');
+    undo := apply(string_to_array(settings, ' '));
     FOR i IN 1 .. cardinality(queries) LOOP
         n := i;
-        BEGIN
-            EXECUTE format('SELECT %s FROM (%s) q', digest_of(queries[n]), queries[n]) INTO answer;
-            wanted[n] := answer;
+        wanted[n] := answer_to(queries[n]);
+        IF wanted[n] IS NOT NULL THEN
             events := events || 'queries'::text;
-        EXCEPTION WHEN data_exception THEN
-            events := events || 'queries left out, as the sequential scan fails'::text;
-        END;
+        ELSIF stock_answer_to(queries[n]) IS NULL THEN
+            events := events || 'queries that fail with no zonemap too'::text;
+        ELSE
+            RAISE 'the sequential scan fails only if there is a zonemap';
+        END IF;
+        PERFORM check_no_leak();
     END LOOP;
     PERFORM apply(undo);
 
@@ -103,21 +308,16 @@ BEGIN
         undo := apply(string_to_array(settings, ' '));
         FOR i IN 1 .. cardinality(queries) LOOP
             n := i;
-            CONTINUE WHEN wanted[n] IS NULL;
-            EXECUTE format('EXPLAIN (ANALYZE, TIMING off, COSTS off, BUFFERS off, FORMAT JSON) '
-                           'SELECT FROM (%s) q HAVING %s = %L', queries[n], digest_of(queries[n]), wanted[n])
-                INTO plan;
-            IF (plan->0->'Plan'->'Actual Rows')::numeric <> 1 THEN
-                RAISE 'wrong answer under "%"', settings;
+            IF wanted[n] IS NULL THEN
+                PERFORM answer_to(queries[n]);
+            ELSE
+                events := events || check_answer(queries[n], wanted[n]);
             END IF;
-            events := events || 'comparisons'::text;
-            FOR node IN SELECT jsonb_path_query(plan, 'strict $.** ? (@."Actual Loops" > 0 && exists (@."Index Name"))') LOOP
-                events := events || events_of(node);
-            END LOOP;
+            PERFORM check_no_leak();
         END LOOP;
         PERFORM apply(undo);
     END LOOP;
     RETURN QUERY SELECT e, count(*) FROM unnest(events) e GROUP BY e;
 EXCEPTION WHEN OTHERS THEN
-    RAISE 'query %: %', n, SQLERRM USING DETAIL = queries[n];
+    RAISE 'query %: % under "%"', n, SQLERRM, settings USING DETAIL = queries[n];
 END $$;

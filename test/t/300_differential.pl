@@ -1,4 +1,5 @@
-# Random tables, histories and queries: every plan answers as a sequential scan.
+# Random tables, histories and queries: every plan answers as a sequential scan,
+# raises no error of its own, and shows no hidden row to a function.
 use strict;
 use warnings FATAL => 'all';
 
@@ -27,7 +28,20 @@ if (ok($agreed, 'every answer is right'))
 	  for 'Bitmap Index Scan',
 	  (map { "Zonemap Scan, $_" } 'skipped zones', 'parallel', 'parameterized'),
 	  (map { "Zonemap Ordered Scan, $_" } 'skipped zones', 'spilled'),
-	  (map { "Zonemap Aggregate, $_" } 'skipped zones', 'used summaries');
+	  (map { "Zonemap Aggregate, $_" } 'skipped zones', 'used summaries'),
+	  'B-tree scan';
+
+	# A feature is counted only when a zonemap helped to answer the query.
+	like($report, qr/^ *\d+ \Q$_\E$/m, "exercised: $_")
+	  for 'builds over old versions that fail', map { "with $_" } (
+		'rival B-tree', 'temporary table', 'ON COMMIT DELETE ROWS',
+		'cursor', 'SCROLL cursor',
+		'failing argument', 'failing outer argument',
+		(map { "$_ date_bin or date_trunc" } qw(extreme invalid)),
+		(map { "long $_" } 'IN', 'NOT IN', 'ANY', 'ALL', 'row-valued IN', 'OR'),
+		'long list under rescans',
+		map { ("row policy, function in $_", "barrier view, function in $_") }
+		  'a condition', 'a sort key', 'a group key', 'an aggregate');
 }
 else
 {

@@ -11,7 +11,25 @@ use Differential::Types qw(@clock_changes);
 
 my $schema;
 
-sub check { return Differential::Queries::batch($schema); }
+# A batch of queries. Where rows are hidden, it is mostly read by a role that is
+# subject to the policy. The view is short-lived, as it would stand in DDL's way.
+sub check
+{
+	my @features = @_;
+	my @reader = ('SET ROLE pg_read_all_data', 'RESET ROLE');
+
+	return Differential::Queries::batch($schema, 't', @features)
+	  if !$schema->{visible} || chance(0.1);
+	return $reader[0],
+	  Differential::Queries::batch($schema, 't', @features, 'row policy'),
+	  $reader[1]
+	  if chance(0.65);
+	return
+	  "CREATE VIEW barrier WITH (security_barrier) AS SELECT ctid, * FROM t WHERE $schema->{visible}",
+	  $reader[0],
+	  Differential::Queries::batch($schema, 'barrier t', @features, 'barrier view'),
+	  $reader[1], 'DROP VIEW barrier';
+}
 
 sub some_index { return pick(@{ $schema->{indexes} })->{name}; }
 
@@ -92,8 +110,10 @@ sub prepared_transaction
 	  pick('COMMIT', 'ROLLBACK') . q{ PREPARED 'differential'};
 }
 
+# A table that is emptied at commit has its whole history inside transactions.
 sub concurrently
 {
+	return q{} if $schema->{emptied_at_commit};
 	return !$schema->{partitioning} && chance(0.4) ? 'CONCURRENTLY' : q{};
 }
 
@@ -103,7 +123,38 @@ sub replace_index
 	my @dropped = splice @{$indexes}, 0, @{$indexes} > 1 ? 1 : between(0, 1);
 
 	return (map { "DROP INDEX $_->{name}" } @dropped),
-	  $schema->create_index(concurrently());
+	  $schema->create_index(concurrently()),
+	  chance(0.5) ? $schema->create_rival : ();
+}
+
+# Builds an index whose expression fails on row versions that an update has left
+# behind. A B-tree passes over those if the update was HOT.
+sub index_over_old_versions
+{
+	my $key = {
+		%{ $schema->{id} },
+		sql => q{(id / (note IS DISTINCT FROM 'poison')::int)}
+	};
+	my $first = between(1, $schema->{last_id});
+
+	local $schema->{indexes} = [];
+	return 'BEGIN',
+	  "UPDATE t SET note = 'poison' WHERE id IN ($first, $first + 50)",
+	  q{UPDATE t SET note = NULL WHERE note = 'poison'},
+	  sprintf('SELECT * FROM build_if_btree_can(%s, %s)',
+		map { Differential::Schema::quote($_) } $key->{sql},
+		$schema->create_index(q{}, $key)),
+	  'CALL verify_all()', 'COMMIT', chance(0.5) ? vacuum() : (), check(),
+	  'DROP INDEX IF EXISTS ' . some_index();
+}
+
+# The life of the rows in a table that is ON COMMIT DELETE ROWS.
+sub fill_and_commit
+{
+	$schema->{last_id} = 0;
+	return 'BEGIN', insert(pick(30, $schema->{rows})),
+	  (map { $_->() } some(between(1, 3), \&change, \&replace_index, sub { 'ANALYZE t' })),
+	  check(), 'COMMIT', chance(0.2) ? check() : ();
 }
 
 # The rows that are there already lack the attribute.
@@ -170,26 +221,31 @@ sub time_zone
 
 sub episode
 {
+	return fill_and_commit() if $schema->{emptied_at_commit};
+	return index_over_old_versions() if chance(0.06);
 	return weighted(
 		4 => \&change,
 		5 => sub { change(), vacuum() },
 		2 => sub { vacuum() },
 		2 => \&transaction,
-		1 => \&prepared_transaction,
+		($schema->{temporary} ? 0 : 1) => \&prepared_transaction,
 		2 => \&ddl,
 		1 => \&refresh,
 		1 => \&time_zone)->(), check(), chance(0.2) ? 'CALL verify_all()' : ();
 }
 
-# Each step is a statement or a batch.
+# Each step is a statement or a batch. The table is dropped at the end, as a
+# temporary one would otherwise go while the next round is starting.
 sub steps
 {
-	$schema = Differential::Schema->new;
+	my ($round) = @_;
+
+	$schema = Differential::Schema->new($round);
 
 	return time_zone(), $schema->create,
 	  some(2, insert($schema->{rows}), $schema->create_index),
-	  pick('ANALYZE t', ('VACUUM ANALYZE t') x 3), check(),
-	  (map { episode() } 1 .. 12), 'CALL verify_all()';
+	  $schema->create_rival, pick('ANALYZE t', ('VACUUM ANALYZE t') x 3), check(),
+	  (map { episode() } 1 .. 12), 'CALL verify_all()', 'DROP TABLE t';
 }
 
 1;

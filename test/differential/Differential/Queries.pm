@@ -10,15 +10,40 @@ use Differential::Types qw(%types @clock_changes);
 
 my @operators = qw(< <= = = >= > <>);
 
-# Where a query is being made: the schema, and the keys of one of its indexes.
-my ($schema, @keys);
+# Where a query is being made: the schema, what to read "t" from, and the keys of
+# one of its indexes.
+my ($schema, $from, @keys);
+
+# What is remarkable about it, for compare.sql to count.
+my %features;
 
 # Its expressions that can fail on an extreme value.
 my @fallible;
 
+sub feature
+{
+	my ($name) = @_;
+
+	$features{$name} = 1;
+	return;
+}
+
+# Returns a part of a query, and notes if it could show a hidden row to seen().
+sub watch
+{
+	my ($part, $sql) = @_;
+
+	feature("$_, function in $part")
+	  for grep { $features{$_} && $sql =~ /\bseen\(/ } 'row policy', 'barrier view';
+	return $sql;
+}
+
 sub key
 {
-	return chance(0.95) ? pick(@keys) : pick(@{ $schema->{columns} });
+	my $key = chance(0.95) ? pick(@keys) : pick(@{ $schema->{columns} });
+
+	return $schema->{visible}
+	  && chance(0.1) ? Differential::Schema::watched($key) : $key;
 }
 
 sub number
@@ -43,15 +68,28 @@ sub bare_constant
 }
 
 # A name has a collation of its own, which would conflict with the key's.
+sub collated
+{
+	my ($key, $type, $sql) = @_;
+
+	return $type->{name} eq 'name'
+	  ? "($sql" . Differential::Schema::collate($key) . ')'
+	  : $sql;
+}
+
 sub constant
 {
 	my ($key, $type, $number) = @_;
 
 	$type //= $key->{type};
-	my $sql = bare_constant($key, $type, $number);
-	return $type->{name} eq 'name'
-	  ? "($sql" . Differential::Schema::collate($key) . ')'
-	  : $sql;
+	return collated($key, $type, bare_constant($key, $type, $number));
+}
+
+# The key's value for an integer expression that is not a constant.
+sub computed
+{
+	my ($key, $number) = @_;
+	return collated($key, $key->{type}, $schema->value($key, $number));
 }
 
 # A type to compare the key with.
@@ -79,13 +117,42 @@ sub time_zone
 		q{'EST'}, q{'MSK'}, q{'UTC+3'});
 }
 
-# Wraps a date or time in casts, truncations and zone shifts.
+# A truncation whose arguments are at the ends of their ranges.
+sub extreme_mapping
+{
+	my ($sql) = @_;
+	my $unit = pick(qw(microseconds second quarter decade century millennium));
+	my $stride = pick('1 us', '400 days', '40000 days', '3000000 days', '106751991 days');
+	my $origin = pick('2000-01-01', '2000-01-01', '4714-11-25 BC', '294276-12-30');
+
+	feature('extreme date_bin or date_trunc');
+	return pick("date_trunc('$unit', $sql)",
+		("date_bin('$stride', $sql, '$origin')") x 2);
+}
+
+# A truncation that fails on any row with a finite value.
+sub invalid_mapping
+{
+	my ($sql) = @_;
+
+	feature('invalid date_bin or date_trunc');
+	return pick(
+		(map { "date_trunc('$_', $sql)" } qw(fortnight timezone)),
+		"date_trunc('day', $sql AT TIME ZONE 'Nowhere' AT TIME ZONE 'UTC')",
+		"date_bin('1 day', $sql, 'infinity')",
+		map { "date_bin('$_', $sql, '2000-01-01')" } '0', '-1 day', '1 month',
+		'200000000 days');
+}
+
+# Wraps a date or time in casts, truncations and zone shifts, and last in any
+# mapping that is given.
 sub mapped
 {
-	my ($key) = @_;
+	my ($key, $last) = @_;
 	my ($sql, $type) = ($key->{sql}, $key->{type}{name});
 
-	for (1 .. pick(1, 1, 1, 2, 2, 3))
+	$last //= weighted(40 => undef, 7 => \&extreme_mapping, 1 => \&invalid_mapping);
+	for (1 .. pick(1, 1, 1, 2, 2, 3) - ($last ? 1 : 0))
 	{
 		my $unit = pick(qw(minute hour hour day day day week month year));
 		my $stride = pick('7 min', '1 hour', '90 min', '1 day', '36 hours');
@@ -105,7 +172,12 @@ sub mapped
 		  if $type eq 'timestamptz';
 		($sql, $type) = @{ pick(@steps) };
 	}
-	push @fallible, $sql if $key->{extremes};
+	if ($last)
+	{
+		($sql, $type) = ("${sql}::timestamp", 'timestamp') if $type eq 'date';
+		$sql = $last->($sql);
+	}
+	push @fallible, $sql if $key->{extremes} || $last;
 	return { %{$key}, sql => $sql, type => $types{$type} };
 }
 
@@ -121,7 +193,7 @@ sub comparison
 	my @sides = ($key->{sql}, argument($key));
 
 	# A chain of functions has few results, which only the same chain will hit.
-	if ($key->{sql} =~ /^date_.*\b(c\d+)\b/ && $key->{sql} !~ /CASE/ && chance(0.5))
+	if ($key->{sql} =~ /^date_.*\b(c\d+)\b/ && $key->{sql} !~ /\bid\b/ && chance(0.5))
 	{
 		my $name = $1;
 		my ($column) = grep { $_->{sql} eq $name } @{ $schema->{columns} };
@@ -153,6 +225,58 @@ sub list
 	return sprintf '%s %s (ARRAY[%s]::%s[])', $key->{sql},
 	  pick('= ANY', '= ANY', '<> ALL', pick(@operators) . pick(' ANY', ' ALL')),
 	  $list, $type->{name};
+}
+
+# A condition with dozens or thousands of values, which include any that are given.
+sub long_list
+{
+	my ($key, @given) = @_;
+	my ($sql, $type) = ($key->{sql}, kin($key));
+	my $values = sub {
+		join ', ', @given, map { constant($key, $type) } 1 .. pick(20, 40, 110);
+	};
+	my $array = sub {
+		return sprintf 'ARRAY[%s]::%s[]', $values->(), $type->{name}
+		  if @given || chance(0.3);
+		return sprintf 'ARRAY(SELECT %s FROM generate_series(1, %d) g)',
+		  computed($key, sprintf 'noise(g, %d, %d)', between(1, 999), pick(100, 1500)),
+		  pick(70, 300, 1200);
+	};
+	my %shapes = (
+		'IN' => sub { "$sql IN (@{[ $values->() ]})" },
+		'NOT IN' => sub { "$sql NOT IN (@{[ $values->() ]})" },
+		'row-valued IN' => sub { row_list($key) },
+		'OR' => sub {
+			'(' . join(' OR ',
+				map { chance(0.8) ? "$sql = " . constant($key, $type) : range($key) }
+				  1 .. pick(20, 40)) . ')';
+		});
+
+	if (!$type->{is}{nested})
+	{
+		$shapes{ANY} = sub { "$sql @{[ pick(('=') x 9, @operators) ]} ANY (@{[ $array->() ]})" };
+		$shapes{ALL} = sub { "$sql @{[ pick(('<>') x 9, @operators) ]} ALL (@{[ $array->() ]})" };
+	}
+	my $shape = pick(sort keys %shapes);
+	feature("long $shape");
+	return $shapes{$shape}->();
+}
+
+# The members of a pair are made from one id, so that some pairs match a row.
+sub row_list
+{
+	my ($key) = @_;
+	my @members = ($key, key());
+	my @rows;
+
+	for (1 .. pick(15, 40))
+	{
+		my $id = between(1, $schema->{last_id});
+		push @rows, join ', ',
+		  map { constant($_, undef, int($id / $_->{divisor})) } @members;
+	}
+	return sprintf '(%s) IN (%s)', join(', ', map { $_->{sql} } @members),
+	  join ', ', map { "($_)" } @rows;
 }
 
 sub row_comparison
@@ -191,7 +315,8 @@ sub condition
 		  map { condition($depth - 1) } 1 .. between(2, 3);
 		return (chance(0.15) ? 'NOT ' : q{}) . "($terms)";
 	}
-	return weighted(
+	return watch('a condition', long_list(operand())) if chance(0.02);
+	return watch('a condition', weighted(
 		10 => \&comparison,
 		4 => \&range,
 		4 => \&list,
@@ -199,7 +324,45 @@ sub condition
 		2 => \&row_comparison,
 		2 => sub { $_[0]{sql} . pick(' IS NULL', ' IS NOT NULL') },
 		1 => sub { pick('id % 5 > 1', '(SELECT true)', '(SELECT false)') }
-	)->(operand());
+	)->(operand()));
+}
+
+# A condition with a branch that would fail, if any row reached it. The branch is
+# always inside an OR, whose arms run in order: the planner is free to reorder a
+# top-level AND, or to make its arms index keys. compare.sql knows the failing
+# numbers by their text.
+sub unreached
+{
+	my ($failing_number) = @_;
+	my $key = key();
+	my $sql = $key->{sql};
+	my $branch;
+
+	# A key of the partitioning is evaluated early, whatever the index.
+	$key = pick(@{ $schema->{columns} })
+	  if $sql eq 'id' && $schema->{partitioning};
+	if ($key->{type}{is}{time} && chance(0.5))
+	{
+		$branch = comparison(mapped($key, \&invalid_mapping));
+		pop @fallible;    # no row meets it, in any plan
+	}
+	else
+	{
+		my $argument = computed($key, $failing_number // '(13579 / (SELECT 0))');
+
+		feature($failing_number ? 'failing outer argument' : 'failing argument');
+		$branch = "$key->{sql} " . pick(
+			(map { "$_ $argument" } @operators),
+			"BETWEEN @{[ constant($key) ]} AND $argument",
+			"IN (@{[ constant($key) ]}, $argument)");
+	}
+
+	# The arm IS NULL keeps the OR alive if the planner folds the others away.
+	my $never = pick('id < 0', 'id < 0', '(SELECT false)');
+	return pick(
+		"(id > 0 OR $branch)",
+		"($sql IS NOT NULL OR $sql IS NULL OR $branch)",
+		("(@{[ range(pick(@keys)) ]} OR $sql IS NULL OR ($never AND $branch))") x 3);
 }
 
 # The same for values that are equal.
@@ -214,14 +377,14 @@ sub scan_query
 	my ($where) = @_;
 	my $list = pick('id', 'id', 'id', 'ctid', 'ctid', 'id, ' . key()->{sql}, 't');
 
-	return "SELECT $list FROM t WHERE $where AND " . condition(2);
+	return "SELECT $list FROM $from WHERE $where AND " . condition(2);
 }
 
 sub order_by
 {
 	my @order = @_;
 	return join ', ', map {
-		$_->{sql} . pick(q{}, ' DESC') . pick(q{}, q{}, ' NULLS FIRST', ' NULLS LAST')
+		watch('a sort key', $_->{sql}) . pick(q{}, ' DESC') . pick(q{}, q{}, ' NULLS FIRST', ' NULLS LAST')
 	} @order;
 }
 
@@ -236,11 +399,12 @@ sub ordered_query
 	my @names = map { "k$_" } 0 .. ($total ? 1 : $#order);
 
 	$where .= ' AND ' . condition(1) if chance(0.5);
+	feature('ordered');
 	return sprintf
-	  '/* ordered */ SELECT %s FROM (SELECT %s FROM t WHERE %s ORDER BY %s LIMIT %s OFFSET %d) s(%s)',
+	  'SELECT %s FROM (SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT %s OFFSET %d) s(%s)',
 	  join(', ',
 		$total ? @names : map { canonical($order[$_], "k$_") } 0 .. $#order),
-	  $list, $where, order_by(@order, $total ? $schema->{id} : ()),
+	  $list, $from, $where, order_by(@order, $total ? $schema->{id} : ()),
 	  pick(1, 1, 3, 10, 10, 60, 'ALL'), pick(0, 0, 0, 7), join ', ', @names;
 }
 
@@ -254,7 +418,7 @@ sub aggregate
 	my @sums = grep { $is->{$_} && !($float && $key->{extremes}) }
 	  qw(sum sum avg standard_sum);
 	my $function = pick('count', @sums, $is->{extreme} ? qw(min max) : ());
-	my $call = "$function($key->{sql})";
+	my $call = watch('an aggregate', "$function($key->{sql})");
 
 	return $function =~ /^m/ || $float ? canonical($key, $call) : $call;
 }
@@ -272,8 +436,8 @@ sub aggregate_query
 	return
 	    'SELECT '
 	  . join(', ', @list)
-	  . " FROM t WHERE $where"
-	  . (@groups ? ' GROUP BY ' . join(', ', map { $_->{sql} } @groups) : q{})
+	  . " FROM $from WHERE $where"
+	  . (@groups ? ' GROUP BY ' . join(', ', map { watch('a group key', $_->{sql}) } @groups) : q{})
 	  . (chance(0.1) ? ' HAVING count(*) > 2' : q{});
 }
 
@@ -283,39 +447,69 @@ sub join_query
 	my ($where) = @_;
 	my $key = operand();
 	my $type = kin($key);
-	my $outer = sprintf '(VALUES %s) o(n, v)', join ', ',
-	  map { "($_, " . constant($key, $type) . ')' } 1 .. between(2, 4);
+	my $outer = sprintf '(VALUES %s) o(n, v, not_a_number)', join ', ',
+	  map { "($_, " . constant($key, $type) . ", 'x')" } 1 .. between(2, 4);
 	my $on = "$where AND $key->{sql} " . pick(@operators, ('=') x 6) . ' o.v';
 
-	$on .= pick(' AND ', ' AND ', ' OR ') . condition(0) if chance(0.3);
+	$on .= weighted(
+		10 => sub { q{} },
+		5 => sub { pick(' AND ', ' AND ', ' OR ') . condition(0) },
+		2 => sub { ' AND ' . unreached('o.not_a_number::int') },
+		2 => sub {
+			feature('long list under rescans');
+			' AND ' . pick(sub { long_list(operand()) }, sub { long_list($key, 'o.v') })->();
+		})->();
 
 	# A join clause that is pushed into a scan can meet rows that the sequential
 	# plan has filtered out by then. So have that plan meet them all.
-	$outer = sprintf '(SELECT * FROM %s WHERE (SELECT %s FROM t) >= 0) o', $outer,
-	  join ' + ', map { "count($_)" } @fallible
+	$outer = sprintf '(SELECT * FROM %s WHERE (SELECT %s FROM %s) >= 0) o',
+	  $outer, join(' + ', map { "count($_)" } @fallible), $from
 	  if @fallible;
 	return pick(
-		"SELECT n, id FROM $outer JOIN t ON $on",
-		"SELECT n, id FROM $outer LEFT JOIN t ON $on",
+		"SELECT n, id FROM $outer JOIN $from ON $on",
+		"SELECT n, id FROM $outer LEFT JOIN $from ON $on",
 		"SELECT n FROM $outer WHERE "
 		  . pick(q{}, 'NOT ')
-		  . "EXISTS (SELECT FROM t WHERE $on)",
-		"SELECT n, (SELECT ROW(count(*), @{[ aggregate() ]}) FROM t WHERE $on) FROM $outer",
-		"SELECT n, id FROM $outer, LATERAL (SELECT id FROM t WHERE $on"
+		  . "EXISTS (SELECT FROM $from WHERE $on)",
+		"SELECT n, (SELECT ROW(count(*), @{[ aggregate() ]}) FROM $from WHERE $on) FROM $outer",
+		"SELECT n, id FROM $outer, LATERAL (SELECT id FROM $from WHERE $on"
 		  . " ORDER BY @{[ order_by(pick(@keys)) ]}, id LIMIT 3) s");
 }
 
+# A query whose sequential plan can run backwards, to be read through a cursor.
+sub cursor_query
+{
+	my ($where) = @_;
+
+	feature(pick('cursor', 'cursor', 'SCROLL cursor'));
+	return scan_query($where) if chance(0.5);
+	return ordered_query($where) if chance(0.4);
+
+	feature('ordered');
+	return "SELECT id FROM $from WHERE $where ORDER BY "
+	  . order_by(some(pick(1, 2), @keys), $schema->{id});
+}
+
+# A query that starts with a list of its features, among them those given.
 sub query
 {
+	my @given = @_;
 	my $index = pick(@{ $schema->{indexes} });
 
 	@keys = @{ $index->{keys} };
 	@fallible = ();
-	return weighted(
-		7 => \&scan_query,
+	%features = map { $_ => 1 } @given;
+
+	my $where = $index->{predicate} // 'true';
+	$where .= ' AND ' . unreached() if chance(0.05);
+
+	my $sql = weighted(
+		1 => \&cursor_query,
+		6 => \&scan_query,
 		4 => \&ordered_query,
 		6 => \&aggregate_query,
-		3 => \&join_query)->($index->{predicate} // 'true');
+		3 => \&join_query)->($where);
+	return '/* ' . join('; ', sort keys %features) . " */ $sql";
 }
 
 sub node_settings
@@ -340,15 +534,19 @@ sub parallel_settings
 # A call of compare(), as its settings and its queries.
 sub batch
 {
-	($schema) = @_;
+	($schema, $from, my @features) = @_;
 	my $other = weighted(
-		5 => 'enable_seqscan=off zonemap.enable=off',
+		4 => 'enable_seqscan=off zonemap.enable=off',
+		1 => 'zonemap.enable=off random_page_cost=1 cpu_tuple_cost=1',
 		2 => parallel_settings(),
 		1 => 'enable_partitionwise_aggregate=on random_page_cost=1');
 
+	push @features, 'rival B-tree' if $schema->{rivals};
+	push @features, 'temporary table' if $schema->{temporary};
+	push @features, 'ON COMMIT DELETE ROWS' if $schema->{emptied_at_commit};
 	return {
 		plans => [ node_settings(), $other ],
-		queries => [ map { query() } 1 .. 30 ]
+		queries => [ map { query(@features) } 1 .. 24 ]
 	};
 }
 

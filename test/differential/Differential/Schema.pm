@@ -19,9 +19,15 @@ sub quote
 	return q{'} . ($text =~ s/'/''/gr) . q{'};
 }
 
+# Which rows a policy or a barrier view lets through.
+my @visible_rows = (
+	'id % 3 <> 0', 'id > 30 AND id < 300',
+	'id NOT BETWEEN 20 AND 220', 'noise(id, 5, 10) > (SELECT 0)');
+
+# The rarer kinds of table take turns, so that a short run has them all.
 sub new
 {
-	my ($class) = @_;
+	my ($class, $round) = @_;
 	my ($zone, $moment) = @{ pick(@clock_changes) };
 	my $self = bless {
 		zone => $zone,
@@ -31,6 +37,10 @@ sub new
 		last_id => 0,
 		names => 0,
 		partitioning => chance(0.15) ? pick(qw(RANGE HASH)) : undef,
+		temporary => $round % 5 == 0,
+		emptied_at_commit => $round % 10 == 5,
+		visible => $round % 4 == 2 ? pick(@visible_rows) : undef,
+		rivals => $round % 3 == 0,
 		indexes => []
 	}, $class;
 
@@ -134,10 +144,13 @@ sub create
 	my $storage = sprintf 'WITH (fillfactor = %d, autovacuum_enabled = off)',
 	  pick(10, 10, 10, 20, 100);
 	my $table = pick(('TABLE') x 5, 'UNLOGGED TABLE');
+	my $parent = 'TABLE';
 	my @sql =
 	  map { "CALL make_collation('$_', " . quote($collations{$_}) . ')' }
 	  sort keys %collations;
 
+	$table = $parent = 'TEMP TABLE' if $self->{temporary};
+	$storage .= ' ON COMMIT DELETE ROWS' if $self->{emptied_at_commit};
 	if (my $method = $self->{partitioning})
 	{
 		my @bounds =
@@ -148,7 +161,7 @@ sub create
 			'FOR VALUES FROM (150) TO (400)',
 			'DEFAULT');
 
-		push @sql, "CREATE TABLE t ($columns) PARTITION BY $method (id)",
+		push @sql, "CREATE $parent t ($columns) PARTITION BY $method (id)",
 		  map { "CREATE $table t$_ PARTITION OF t $bounds[$_] $storage" }
 		  0 .. 2;
 	}
@@ -156,18 +169,31 @@ sub create
 	{
 		push @sql, "CREATE $table t ($columns) $storage";
 	}
+	push @sql,
+	  "CREATE FUNCTION visible(id int) RETURNS bool IMMUTABLE PARALLEL SAFE RETURN $self->{visible}",
+	  "CREATE POLICY visible ON t USING ($self->{visible})",
+	  'ALTER TABLE t ENABLE ROW LEVEL SECURITY'
+	  if $self->{visible};
 	return @sql, 'ALTER TABLE t ADD IF NOT EXISTS note text';
+}
+
+# The same key, by way of the function that records the hidden rows it sees.
+sub watched
+{
+	my ($key) = @_;
+	return { %{$key}, sql => "seen(id, $key->{sql})" };
 }
 
 # A column, or now and then an expression over it.
 sub index_key
 {
-	my ($column) = @_;
+	my ($self, $column) = @_;
 	my $derived = $column->{type}{derived};
 
-	return $column if chance(0.88);
+	return watched($column) if $self->{visible} && chance(0.5);
+	return $column if chance($self->{emptied_at_commit} ? 0.4 : 0.88);
 	return $column if $column->{type}{name} eq 'name';    # CASE loses its collation
-	return { %{$column}, sql => "(CASE WHEN id % 7 > 0 THEN $column->{sql} END)" }
+	return { %{$column}, sql => "(CASE WHEN id % seven() > 0 THEN $column->{sql} END)" }
 	  unless $derived && !$column->{extremes};
 
 	my ($sql, $name) = @{ pick(@{$derived}) };
@@ -218,10 +244,11 @@ sub operator_class
 	  . (@options ? ' (' . join(', ', @options) . ')' : q{});
 }
 
+# Adds a zonemap on some of the columns, and on any keys that are given.
 sub create_index
 {
-	my ($self, $how) = @_;
-	my @keys = map { index_key($_) }
+	my ($self, $how, @more_keys) = @_;
+	my @keys = map { $self->index_key($_) }
 	  some(pick(1, 2, 5, 5), @{ $self->{columns} });
 	my $index = {
 		name => 'i' . ++$self->{names},
@@ -231,7 +258,8 @@ sub create_index
 		: undef
 	};
 
-	push @keys, $self->{id} if chance(0.4);
+	push @keys, @more_keys;
+	push @keys, $self->{id} if chance($self->{visible} ? 0.8 : 0.4);
 	push @{ $self->{indexes} }, $index;
 	return sprintf
 	  'CREATE INDEX %s %s ON t USING zonemap (%s) WITH (pages_per_zone = %d)%s',
@@ -241,6 +269,16 @@ sub create_index
 		  0 .. $#keys),
 	  pick(1, 1, 1, 1, 2, 3, 8),
 	  $index->{predicate} ? " WHERE $index->{predicate}" : q{};
+}
+
+# A B-tree on keys of the newest zonemap, for the planner to choose between.
+sub create_rival
+{
+	my ($self) = @_;
+	my @keys = some(pick(1, 1, 2), @{ $self->{indexes}[-1]{keys} });
+
+	return () unless $self->{rivals};
+	return 'CREATE INDEX ON t (' . join(', ', map { $_->{sql} } @keys) . ')';
 }
 
 1;
