@@ -2,7 +2,7 @@ EXTENSION = zonemap
 MODULE_big = zonemap
 PGFILEDESC = "zonemap - index of summaries over ranges of heap pages"
 
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 DATA = $(wildcard sql/zonemap--*.sql)
 
 PG_CPPFLAGS += -Isrc $(ICU_CFLAGS)

@@ -51,6 +51,7 @@ SELECT pg_temp.check_walk(query) FROM unnest(ARRAY[
     'SELECT n FROM walked WHERE n > 100', 'SELECT n FROM walked WHERE n > 100 AND plain = 1',
     'SELECT n FROM walked WHERE n < 0', 'SELECT n FROM walked ORDER BY n', 'SELECT n FROM walked ORDER BY n DESC LIMIT 900',
     'SELECT n FROM walked ORDER BY scattered', 'SELECT n FROM walked ORDER BY n, plain',
+    'SELECT n FROM walked ORDER BY n, plain LIMIT 800', 'SELECT n FROM (SELECT * FROM halves ORDER BY n LIMIT 800) s',
     'SELECT n FROM halves ORDER BY n', 'SELECT n FROM halves WHERE n > 29000']) query;
 RESET enable_seqscan;
 RESET enable_sort;

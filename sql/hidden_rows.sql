@@ -45,6 +45,15 @@ SELECT query || ': ' || by_node(query) FROM unnest(ARRAY[
     'SELECT sum(watched(n)), max(compared), count(*) FROM docs WHERE n < 900',
     'SELECT watched(n), count(*) FROM docs WHERE n < 900 GROUP BY 1']) query;
 
+-- A bitmap scan would test a partial index's predicate before the policy.
+RESET ROLE;
+SET regress.watch = off;
+CREATE INDEX docs_some ON docs USING zonemap (compared) WHERE watched(n) % 1000 < 2;
+SET ROLE regress_zm_tenant;
+SET regress.watch = on;
+SELECT 'a partial index: ' || by_node(query) || '; as a bitmap: ' || by_bitmap(query)
+FROM format('SELECT n FROM docs WHERE watched(n) %% 1000 < 2 AND compared + 0 < 3000') query;
+
 RESET ROLE;
 DROP VIEW my_docs, my_sorted_docs;
 DROP TABLE docs;

@@ -6,7 +6,7 @@
 #define ZM_COMPAT_H
 
 /*
- * Each major changes interfaces that we use, and tree/wal.c relies on a record
+ * Each major changes interfaces that we use, and storage/wal.c relies on a record
  * layout that has to be tested with each.  META.json gives the same range.
  */
 #if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
@@ -38,7 +38,6 @@
 #define zm_count_heap_fetches(rel, count) \
 	((rel)->pgstat_info->counts.tuples_fetched += (count))
 #define zm_distinct_group_clause(root) ((root)->processed_groupClause)
-#define zm_file_of(rel) ((rel)->rd_locator)
 #define zm_owns_relation(relid) \
 	object_ownercheck(RelationRelationId, relid, GetUserId())
 #else
@@ -47,7 +46,6 @@
 #define zm_count_heap_fetches(rel, count) \
 	((rel)->pgstat_info->t_counts.t_tuples_fetched += (count))
 #define zm_distinct_group_clause(root) ((root)->parse->groupClause)
-#define zm_file_of(rel) ((rel)->rd_node)
 #define zm_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
 #endif
 

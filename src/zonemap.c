@@ -19,7 +19,7 @@
 #include "plan/aggregates.h"
 #include "plan/paths.h"
 #include "plan/scrolling.h"
-#include "tree/wait.h"
+#include "storage/wait.h"
 
 PG_MODULE_MAGIC;
 
@@ -27,6 +27,7 @@ PG_MODULE_MAGIC;
 void _PG_init(void); /* NOLINT(bugprone-reserved-identifier) */
 #endif
 
+static planner_hook_type next_planner_hook;
 static set_rel_pathlist_hook_type next_rel_hook;
 static create_upper_paths_hook_type next_upper_hook;
 static ProcessUtility_hook_type next_utility_hook;
@@ -50,6 +51,26 @@ upper_hook(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
 		zm_add_aggregate_paths(root, input_rel, output_rel, extra);
 	if (stage == UPPERREL_FINAL)
 		zm_keep_cursor_scrolling(root, output_rel);
+}
+
+/* The planner does not keep a cursor's options where the other hooks could see them. */
+static PlannedStmt *
+plan_hook(Query *query, const char *text, int options, ParamListInfo params)
+{
+	int outer_options = zm_cursor_options;
+	PlannedStmt *plan;
+
+	zm_cursor_options = options;
+	PG_TRY();
+	{
+		plan = next_planner_hook(query, text, options, params);
+	}
+	PG_FINALLY();
+	{
+		zm_cursor_options = outer_options;
+	}
+	PG_END_TRY();
+	return plan;
 }
 
 /* BEGIN, SET and their kin are how a session comes to be serializable. */
@@ -104,6 +125,8 @@ _PG_init(void)
 	RegisterCustomScanMethods(&zm_ordered_methods);
 	RegisterCustomScanMethods(&zm_aggregate_methods);
 
+	next_planner_hook = planner_hook != NULL ? planner_hook : standard_planner;
+	planner_hook = plan_hook;
 	next_rel_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = rel_hook;
 	next_upper_hook = create_upper_paths_hook;

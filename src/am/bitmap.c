@@ -12,8 +12,7 @@
 
 #include "am/am.h"
 #include "compat.h"
-#include "heap/reader.h"
-#include "tree/buffer.h"
+#include "search/source.h"
 
 IndexScanDesc
 zm_begin_scan(Relation rel, int nkeys, int norderbys)
@@ -47,6 +46,8 @@ cond_of_key(const ZmIndex *index, const ScanKeyData *key)
 		return zm_cond_make(ZM_COND_NOT_NULL, column);
 	if (key->sk_flags & SK_ISNULL)
 		return zm_cond_make(ZM_COND_FALSE, NULL);
+	if (key->sk_strategy == ZM_NOT_EQUAL_STRATEGY) /* in an invalid class */
+		return zm_cond_make(ZM_COND_MAYBE, NULL);
 	if (key->sk_flags & SK_SEARCHARRAY)
 		return zm_cond_compare_array(column, key->sk_strategy, type,
 									 key->sk_argument, true, false);
@@ -64,20 +65,17 @@ zm_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
 	Relation heap = table_open(index->rel->rd_index->indrelid, AccessShareLock);
 	ZmCond *cond = zm_cond_make(ZM_COND_TRUE, NULL);
 	int64 npages = 0;
-	ZmCursor cursor;
-	ZmSpan span;
+	ZmSource *source = zm_source_create(index, heap, scan->xs_snapshot, false);
+	ZmBlockRange range;
 
-	index->snapshot = scan->xs_snapshot;
 	pgstat_count_index_scan(index->rel);
 	zm_count_index_search(scan);
 	for (int i = 0; i < scan->numberOfKeys; i++)
 		cond = zm_cond_and(cond, cond_of_key(index, &scan->keyData[i]));
 
-	zm_cursor_init(&cursor, index, false);
-	zm_cursor_start(&cursor, cond);
-	while (zm_cursor_next_zone(&cursor, &span))
+	zm_source_start(source, cond);
+	while (zm_source_next(source, &range))
 	{
-		ZmBlockRange range = zm_span_blocks(index, &span);
 		BlockNumber block;
 
 		range.end = zm_clamp_to_length(heap, range.end);

@@ -38,7 +38,7 @@ zonemap_handler(PG_FUNCTION_ARGS)
 {
 	IndexAmRoutine *am = makeNode(IndexAmRoutine);
 
-	am->amstrategies = BTMaxStrategyNumber;
+	am->amstrategies = 0; /* a kind may bring any number of its own */
 	am->amsupport = ZM_NPROCS;
 	am->amoptsprocnum = ZM_OPTIONS_PROC;
 	am->amcanmulticol = true;

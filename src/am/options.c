@@ -9,7 +9,7 @@
 #include "access/reloptions.h"
 
 #include "am/am.h"
-#include "tree/index.h"
+#include "storage/index.h"
 
 typedef struct ZmOptions
 {
@@ -113,7 +113,7 @@ zonemap_text_options(PG_FUNCTION_ARGS)
 	add_local_int_reloption(
 		(local_relopts *) PG_GETARG_POINTER(0), "collation_versions",
 		"Collation versions that an entry has bounds for", 0, 1,
-		ZM_MAX_VERSION_SLOTS, offsetof(ZmColumnOptions, collation_versions));
+		ZM_MAX_TAGGED_PAIRS, offsetof(ZmColumnOptions, collation_versions));
 	PG_RETURN_VOID();
 }
 

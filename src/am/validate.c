@@ -16,7 +16,7 @@
 #include "utils/syscache.h"
 
 #include "am/am.h"
-#include "summary/column.h"
+#include "entry/test.h"
 
 static bool
 complain(Form_pg_opclass opclass, const char *problem)
@@ -27,11 +27,22 @@ complain(Form_pg_opclass opclass, const char *problem)
 	return false;
 }
 
+/* A class that brings a kind of its own need compare nothing. */
+static bool
+brings_kind(Form_pg_opclass opclass)
+{
+	return OidIsValid(get_opfamily_proc(opclass->opcfamily, opclass->opcintype,
+										opclass->opcintype, ZM_KIND_PROC));
+}
+
 static bool
 function_is_valid(Form_pg_amproc proc)
 {
 	if (proc->amprocnum == ZM_OPTIONS_PROC)
 		return check_amoptsproc_signature(proc->amproc);
+	if (proc->amprocnum == ZM_KIND_PROC)
+		return check_amproc_signature(proc->amproc, INTERNALOID, true, 1, 1,
+									  INTERNALOID);
 	if (proc->amprocnum == ZM_HASH_PROC)
 		return get_func_rettype(proc->amproc) == INT8OID &&
 			   get_func_nargs(proc->amproc) == 2;
@@ -65,7 +76,7 @@ check_functions(Form_pg_opclass opclass)
 	}
 	ReleaseCatCacheList(list);
 
-	if (!has_comparison)
+	if (!has_comparison && !brings_kind(opclass))
 		valid = complain(opclass, "is missing its comparison function");
 	return valid;
 }
@@ -83,6 +94,7 @@ check_operators(Form_pg_opclass opclass)
 		Form_pg_amop op = (Form_pg_amop) GETSTRUCT(&list->members[i]->tuple);
 
 		if (op->amoppurpose != AMOP_SEARCH ||
+			op->amopstrategy == ZM_NOT_EQUAL_STRATEGY ||
 			!check_amop_signature(op->amopopr, BOOLOID, op->amoplefttype,
 								  op->amoprighttype))
 			valid = complain(opclass,
@@ -94,7 +106,7 @@ check_operators(Form_pg_opclass opclass)
 	}
 	ReleaseCatCacheList(list);
 
-	if (!has_equality)
+	if (!has_equality && !brings_kind(opclass))
 		valid = complain(opclass, "is missing its equality operator");
 	return valid;
 }

@@ -5,7 +5,7 @@
 #ifndef ZM_ACCESS_H
 #define ZM_ACCESS_H
 
-#include "tree/index.h"
+#include "storage/index.h"
 
 typedef enum ZmPurpose
 {

@@ -22,8 +22,8 @@
 #include "api/access.h"
 #include "api/trial.h"
 #include "maintain/maintain.h"
-#include "summary/partial.h"
-#include "tree/estimate.h"
+#include "types/sum.h"
+#include "search/estimate.h"
 
 /* A lookup that reads this share of the table is far from a B-tree's speed. */
 #define GOOD_SHARE 0.02

@@ -11,7 +11,7 @@
 #include "api/access.h"
 #include "maintain/maintain.h"
 #include "tree/cursor.h"
-#include "tree/registry.h"
+#include "storage/registry.h"
 
 PG_FUNCTION_INFO_V1(zonemap_collations);
 PG_FUNCTION_INFO_V1(zonemap_drop_collation_version);

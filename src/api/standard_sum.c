@@ -9,7 +9,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "summary/partial.h"
+#include "types/sum.h"
 
 typedef struct SumState
 {
@@ -76,8 +76,7 @@ zonemap_sum_combine(PG_FUNCTION_ARGS)
 			state = new_state(context, other->type);
 		zm_total_add(state->type, &state->total, &other->total.excess,
 					 other->total.has_excess, context);
-		zm_total_merge(state->type, &state->total, &other->total.partial,
-					   context);
+		zm_total_merge(state->type, &state->total, &other->total.held, context);
 	}
 	if (state == NULL)
 		PG_RETURN_NULL();

@@ -12,7 +12,7 @@
 
 #include "api/access.h"
 #include "heap/visibility.h"
-#include "tree/estimate.h"
+#include "search/overlap.h"
 
 PG_FUNCTION_INFO_V1(zonemap_stats);
 

@@ -8,7 +8,7 @@
 #include "access/tableam.h"
 #include "nodes/execnodes.h"
 
-#include "tree/index.h"
+#include "storage/index.h"
 
 typedef struct ZmTableRows
 {

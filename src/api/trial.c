@@ -15,6 +15,7 @@
 
 #include "api/trial.h"
 #include "heap/reader.h"
+#include "kinds/kinds.h"
 #include "maintain/maintain.h"
 
 #define SAMPLE_ZONES 128
@@ -69,7 +70,7 @@ design(Sample *sample, Relation heap, AttrNumber attno, Oid opclass)
 		column->versions->collation = zm_collation_lookup(column->collation);
 		column->versions->running = 1;
 	}
-	zm_design_layouts(sample->layouts, column, &choice, 1);
+	zm_choose_layouts(sample->layouts, column, &choice, 1);
 }
 
 static bool

@@ -17,8 +17,8 @@
 #include "api/access.h"
 #include "api/table_rows.h"
 #include "heap/visibility.h"
-#include "tree/estimate.h"
-#include "tree/page.h"
+#include "search/overlap.h"
+#include "tree/tree_page.h"
 
 PG_FUNCTION_INFO_V1(zonemap_verify);
 
@@ -26,7 +26,7 @@ PG_FUNCTION_INFO_V1(zonemap_verify);
 typedef struct Level
 {
 	ZmAddress address;
-	int slot;
+	int position;
 	bool open;
 	char *stored;	  /* its entries */
 	char *recomputed; /* and what the heap says that they should be */
@@ -63,7 +63,7 @@ report(const Verifier *verifier, int level, const ZmColumn *column,
 					  zm_column_name(index, column))
 			 : errmsg("zonemap index \"%s\" is corrupted at block %u",
 					  RelationGetRelationName(index->rel), at->address.block),
-		 errdetail("Entry %d of level %d %s.", at->slot, at->address.level,
+		 errdetail("Entry %d of level %d %s.", at->position, at->address.level,
 				   problem),
 		 errhint("Please REINDEX it.")));
 }
@@ -71,7 +71,7 @@ report(const Verifier *verifier, int level, const ZmColumn *column,
 static char *
 entry_at(const Verifier *verifier, int level, char *entries)
 {
-	return entries + (Size) verifier->levels[level].slot *
+	return entries + (Size) verifier->levels[level].position *
 						 zm_layout(verifier->index, level)->width;
 }
 
@@ -131,8 +131,8 @@ check_leaf_rows(Verifier *verifier)
 	{
 		MemoryContext old = MemoryContextSwitchTo(rows->row_context);
 
-		at->slot = zm_zone_slot(index, at->address,
-								zm_zone_of_block(index, rows->block));
+		at->position = zm_zone_position(index, at->address,
+										zm_zone_of_block(index, rows->block));
 		check_row(verifier, rows->block, &rows->row);
 		zm_entry_add(zm_layout(index, 0), entry_at(verifier, 0, at->recomputed),
 					 &rows->row);
@@ -150,7 +150,7 @@ check_seal(Verifier *verifier, int level)
 
 	if (!verifier->check_seals ||
 		zm_entry_state(entry_at(verifier, level, at->stored)) != ZM_SEALED ||
-		zm_read_seals(&verifier->visibility, at->address, at->slot, 1,
+		zm_read_seals(&verifier->visibility, at->address, at->position, 1,
 					  entry.data) == 0 ||
 		zm_entry_state(entry.data) != ZM_SEALED)
 		return;
@@ -175,7 +175,7 @@ check_header(const Verifier *verifier, int level)
 {
 	const Level *at = &verifier->levels[level];
 	const char *entry = entry_at(verifier, level, at->stored);
-	ZmState state = zm_entry_state(entry);
+	ZmSealState state = zm_entry_state(entry);
 	bool possible = state == ZM_UNSEALED ||
 					(state == ZM_SEALED && verifier->may_have_seals) ||
 					(level == 0 ? state == ZM_SEALING || state == ZM_NARROWED
@@ -196,13 +196,13 @@ check_ranks(Verifier *verifier, int level)
 
 	for (int i = 0; i < layout->nfields; i++)
 	{
-		ZmStates states =
-			zm_layout_states(layout, i, at->stored, layout->fanout);
+		ZmSummaries states =
+			zm_layout_summaries(layout, i, at->stored, layout->fanout);
 
 		if (states.field->kind->check_ranks == NULL)
 			continue;
-		at->slot = states.field->kind->check_ranks(&states);
-		if (at->slot >= 0)
+		at->position = states.field->kind->check_ranks(&states);
+		if (at->position >= 0)
 			report(verifier, level, states.field->column,
 				   "is ranked out of order");
 	}
@@ -259,14 +259,14 @@ verify_page(Verifier *verifier, ZmAddress address)
 	if (level == 0)
 		check_leaf_rows(verifier);
 
-	for (int slot = 0; slot < layout->fanout; slot++)
+	for (int position = 0; position < layout->fanout; position++)
 	{
-		at->slot = slot;
+		at->position = position;
 		check_header(verifier, level);
 		if (level > 0)
 		{
 			ZmAddress child = zm_child_address(
-				index, address, slot,
+				index, address, position,
 				zm_entry_child(entry_at(verifier, level, at->stored)));
 			const ZmLayout *child_layout = zm_layout(index, child.level);
 
@@ -312,7 +312,7 @@ zonemap_verify(PG_FUNCTION_ARGS)
 	ZmAddress root = zm_root_address(index);
 
 	check_serves_snapshot(index->rel, snapshot);
-	(void) zm_overlap_read(index);
+	(void) zm_meta_read_overlap(index->rel);
 
 	verifier->index = index;
 	/* Release 1.0.0 sealed an index whose predicate folds to true. */

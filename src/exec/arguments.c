@@ -4,7 +4,7 @@
  *
  * An argument is whatever a column is compared with: a constant, a parameter, or
  * an expression of those.  The program has to know which parameters each depends
- * on, and which of them failed; predicate/fallible.c says why.
+ * on, and which of them failed; condition/fallible.c says why.
  */
 #include "postgres.h"
 
@@ -13,7 +13,7 @@
 #include "nodes/nodeFuncs.h"
 
 #include "exec/arguments.h"
-#include "predicate/fallible.h"
+#include "condition/fallible.h"
 
 typedef struct Evaluation
 {

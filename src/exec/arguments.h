@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "predicate/program.h"
+#include "condition/program.h"
 
 typedef struct ZmNodeArguments
 {

@@ -7,9 +7,6 @@
 
 #include "exec/report.h"
 
-/* What a parallel worker takes: enough for the kernel to see a sequential read. */
-#define ZM_PAGES_PER_CLAIM 64
-
 /* The rest of the ordered scan's custom_private. */
 typedef enum ZmOrderedItem
 {

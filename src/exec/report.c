@@ -75,17 +75,22 @@ zm_explain_rare_counter(const char *label, uint64 count, ExplainState *es)
 }
 
 void
-zm_explain_search(const ZmSearch *search, List *clauses, List *ancestors,
+zm_explain_search(const ZmNodeSearch *search, List *clauses, List *ancestors,
 				  ExplainState *es)
 {
 	const char *name = get_rel_name(zm_search_index_oid(search));
+	const ZmCounters *counters;
 
 	if (es->format == EXPLAIN_FORMAT_TEXT)
 		name = quote_identifier(name);
 	ExplainPropertyText("Index Name", name, es);
 	zm_explain_clauses("Zone Cond", clauses, search->node, ancestors, es);
-	zm_explain_counter("Zones Read", search->counters.read, es);
-	zm_explain_counter("Zones Skipped", search->counters.skipped, es);
-	zm_explain_rare_counter("Zones Without Usable Bounds",
-							search->counters.unbounded, es);
+	if (!es->analyze)
+		return;
+
+	counters = zm_source_counters(search->source);
+	zm_explain_counter("Zones Read", counters->read, es);
+	zm_explain_counter("Zones Skipped", counters->skipped, es);
+	zm_explain_rare_counter("Zones Without Usable Bounds", counters->unbounded,
+							es);
 }

@@ -7,9 +7,9 @@
 
 #include "commands/explain.h"
 
-#include "exec/search.h"
+#include "exec/node_search.h"
 
-extern void zm_explain_search(const ZmSearch *search, List *clauses,
+extern void zm_explain_search(const ZmNodeSearch *search, List *clauses,
 							  List *ancestors, ExplainState *es);
 extern void zm_explain_clauses(const char *label, List *clauses,
 							   CustomScanState *node, List *ancestors,

@@ -63,10 +63,10 @@ zm_row_node_begin(ZmRowNode *node, int eflags, ExecScanAccessMtd find_next)
 
 /* Leaves the filter to find_next, which must return only rows that pass it. */
 void
-zm_row_node_filter_early(ZmRowNode *node)
+zm_row_node_test_early(ZmRowNode *node)
 {
-	node->filters_early = true;
-	node->early_filter = node->node.ss.ps.qual;
+	node->tests_early = true;
+	node->early_qual = node->node.ss.ps.qual;
 	node->node.ss.ps.qual = NULL;
 }
 
@@ -87,7 +87,7 @@ recheck(ScanState *scan, TupleTableSlot *slot)
 
 	MemoryContextSwitchTo(old);
 	context->ecxt_scantuple = slot;
-	return admitted && ExecQual(node->early_filter, context);
+	return admitted && ExecQual(node->early_qual, context);
 }
 
 /* The node's ExecCustomScan. */
@@ -99,7 +99,7 @@ zm_row_node_exec(CustomScanState *custom)
 
 	if (unlikely(node->search.cond == NULL) &&
 		!zm_search_evaluate(&node->search))
-		*(node->filters_early ? &node->early_filter : &state->qual) =
+		*(node->tests_early ? &node->early_qual : &state->qual) =
 			ExecInitQual(plan_exprs(node, ZM_EXPRS_ALL_QUALS), state);
 	return ExecScan(&custom->ss,
 					node->scroll != NULL ? scroll_step : node->find_next,

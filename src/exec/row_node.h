@@ -8,26 +8,26 @@
 #include "commands/explain.h"
 
 #include "exec/scroll.h"
-#include "exec/search.h"
+#include "exec/node_search.h"
 
 /* How the states of both nodes begin. */
 typedef struct ZmRowNode
 {
 	CustomScanState node;
-	ZmSearch search;
+	ZmNodeSearch search;
 	bool started; /* set by find_next, and cleared by a rescan */
 	ExecScanAccessMtd find_next;
 	ZmScroll *scroll; /* NULL unless a cursor may fetch backwards */
 
 	/* The filter, if find_next applies it in place of ExecScan(). */
-	bool filters_early;
-	ExprState *early_filter;
+	bool tests_early;
+	ExprState *early_qual;
 } ZmRowNode;
 
 extern Node *zm_row_node_create(Size size, const CustomExecMethods *methods);
 extern void zm_row_node_begin(ZmRowNode *node, int eflags,
 							  ExecScanAccessMtd find_next);
-extern void zm_row_node_filter_early(ZmRowNode *node);
+extern void zm_row_node_test_early(ZmRowNode *node);
 extern TupleTableSlot *zm_row_node_exec(CustomScanState *node);
 extern void zm_row_node_rescan(CustomScanState *node);
 extern void zm_row_node_end(ZmRowNode *node);

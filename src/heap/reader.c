@@ -49,13 +49,13 @@ zm_reader_rewind(ZmReader *reader)
 	zm_stream_reset(&reader->stream);
 }
 
-/* The filter is allocated in the current memory context. */
+/* The sieve is allocated in the current memory context. */
 void
 zm_reader_start(ZmReader *reader, const ZmCond *cond)
 {
 	zm_reader_rewind(reader);
 	reader->cond = cond;
-	reader->filter = zm_filter_create(cond, RelationGetDescr(reader->heap));
+	reader->sieve = zm_sieve_create(cond, RelationGetDescr(reader->heap));
 }
 
 /*
@@ -120,8 +120,8 @@ choose_tuples(ZmReader *reader, ZmVerdict verdict)
 
 	/* A serializable reader must meet every tuple, to find its conflicts. */
 	if (!reader->exact && !reader->serializable)
-		reader->count = zm_filter_page(reader->filter, page, reader->offsets,
-									   reader->count, &reader->exact);
+		reader->count = zm_sieve_page(reader->sieve, page, reader->offsets,
+									  reader->count, &reader->exact);
 
 	/* On a standby, the page's flag can be ahead of our snapshot. */
 	if (!PageIsAllVisible(page) || reader->snapshot->takenDuringRecovery ||

@@ -9,8 +9,7 @@
 #include "utils/snapshot.h"
 
 #include "heap/stream.h"
-#include "predicate/filter.h"
-#include "tree/cursor.h"
+#include "heap/sieve.h"
 
 typedef struct ZmReader
 {
@@ -18,7 +17,7 @@ typedef struct ZmReader
 	Snapshot snapshot;
 	bool serializable;
 	const ZmCond *cond;
-	const ZmFilter *filter;
+	const ZmSieve *sieve;
 	MemoryContext row_context; /* reset after each row that is tested */
 	ZmStream stream;		   /* its tags are the zones' verdicts */
 

@@ -13,26 +13,11 @@
 
 #include "compat.h"
 #include "heap/stream.h"
-#include "tree/buffer.h"
+#include "storage/page.h"
 
 #if ZM_HAVE_READ_STREAM
 #include "storage/read_stream.h"
 #endif
-
-/* The blocks to read for a zone, tagged with its verdict. */
-ZmBlockRange
-zm_span_blocks(const ZmIndex *index, const ZmSpan *span)
-{
-	BlockNumber first = zm_zone_start(index, zm_span_first(index, span));
-
-	Assert(span->page.level == 0);
-	return (ZmBlockRange){.first = first,
-						  .end = zm_zone_start(index, zm_span_end(index, span)),
-						  .parts = span->parts,
-						  .part_pages = zm_pages_per_part(index),
-						  .start = first,
-						  .tag = span->verdict};
-}
 
 /* Takes the next block from the range, or returns InvalidBlockNumber. */
 BlockNumber
@@ -215,7 +200,6 @@ zm_stream_next(ZmStream *stream, int *tag)
 	BlockNumber block;
 	Buffer buffer;
 	int64 before;
-	ZmBlockRange rest;
 
 	CHECK_FOR_INTERRUPTS();
 
@@ -236,10 +220,6 @@ zm_stream_next(ZmStream *stream, int *tag)
 	before = blocks_read();
 	buffer = read_block(stream, block);
 	stream->cold = blocks_read() != before;
-
-	rest = stream->range;
-	if (!stream->cold && (block = zm_range_next(&rest)) != InvalidBlockNumber)
-		zm_expect_page(stream->heap, block);
 	return buffer;
 }
 

@@ -7,7 +7,9 @@
 
 #include "storage/bufmgr.h"
 
-#include "tree/cursor.h"
+#include "utils/rel.h"
+
+#include "entry/test.h"
 
 typedef struct ZmBlockRange
 {
@@ -36,7 +38,6 @@ typedef struct ZmStream
 	struct ZmReadAhead *ahead;
 } ZmStream;
 
-extern ZmBlockRange zm_span_blocks(const ZmIndex *index, const ZmSpan *span);
 extern BlockNumber zm_range_next(ZmBlockRange *range);
 extern void zm_stream_begin(ZmStream *stream, Relation heap,
 							BufferAccessStrategy strategy, ZmRangeSource source,

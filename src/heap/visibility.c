@@ -11,7 +11,7 @@
 
 #include "compat.h"
 #include "heap/visibility.h"
-#include "tree/wait.h"
+#include "storage/wait.h"
 
 /* The map's on-disk layout, which its header leaves out. */
 #define MAP_BYTES (BLCKSZ - MAXALIGN(SizeOfPageHeaderData))
@@ -61,14 +61,15 @@ first_clear_bit(const char *map, uint32 block, uint32 end)
 	return end;
 }
 
-/* Of "count" entries from the slot on, how many in a row are all-visible? */
+/* Of "count" entries from the position on, how many in a row are all-visible? */
 static int
-count_visible(ZmVisibility *visibility, ZmAddress page, int slot, int count)
+count_visible(ZmVisibility *visibility, ZmAddress page, int position, int count)
 {
 	const ZmIndex *index = visibility->index;
-	BlockNumber block = zm_zone_start(index, zm_slot_zone(index, page, slot));
+	BlockNumber block =
+		zm_zone_start(index, zm_position_zone(index, page, position));
 	BlockNumber end =
-		zm_zone_start(index, zm_slot_zone(index, page, slot + count));
+		zm_zone_start(index, zm_position_zone(index, page, position + count));
 
 	end = Min(end, visibility->nblocks);
 	while (block < end)
@@ -87,17 +88,18 @@ count_visible(ZmVisibility *visibility, ZmAddress page, int slot, int count)
 				first;
 		block += set;
 		if (set < wanted)
-			return zm_zone_slot(index, page, zm_zone_of_block(index, block)) -
-				   slot;
+			return zm_zone_position(index, page,
+									zm_zone_of_block(index, block)) -
+				   position;
 	}
 	return count;
 }
 
 /* Is every existing heap page under this entry all-visible? */
 bool
-zm_all_visible(ZmVisibility *visibility, ZmAddress page, int slot)
+zm_all_visible(ZmVisibility *visibility, ZmAddress page, int position)
 {
-	return count_visible(visibility, page, slot, 1) == 1;
+	return count_visible(visibility, page, position, 1) == 1;
 }
 
 /*
@@ -120,15 +122,15 @@ zm_seals_usable(const ZmIndex *index, Snapshot snapshot)
  * after a set bit has no deleted row in it, but one that was read before may.
  */
 int
-zm_read_seals(ZmVisibility *visibility, ZmAddress page, int slot, int count,
+zm_read_seals(ZmVisibility *visibility, ZmAddress page, int position, int count,
 			  char *entries)
 {
 	zm_wait_point("read-before-map");
-	count = count_visible(visibility, page, slot, count);
+	count = count_visible(visibility, page, position, count);
 	if (count > 0)
 	{
 		zm_wait_point("read-after-map");
-		zm_copy_entries(visibility->index, page, slot, count, entries);
+		zm_copy_entries(visibility->index, page, position, count, entries);
 	}
 	return count;
 }
@@ -143,20 +145,21 @@ zm_renew_seals(ZmVisibility *visibility, ZmCursor *cursor, const ZmSpan *span)
 {
 	ZmVisit *visit = cursor->visits[cursor->depth];
 
-	if (span->slot >= visit->renewed)
+	if (span->position >= visit->renewed)
 	{
 		int last = visit->next - 1;
 
-		Assert(visit->matches[last].slot == span->slot);
+		Assert(visit->matches[last].position == span->position);
 		while (last + 1 < visit->count &&
 			   visit->matches[last + 1].verdict == span->verdict &&
-			   visit->matches[last + 1].slot == visit->matches[last].slot + 1)
+			   visit->matches[last + 1].position ==
+				   visit->matches[last].position + 1)
 			last++;
 		visit->renewed =
-			span->slot +
-			zm_read_seals(visibility, span->page, span->slot,
-						  visit->matches[last].slot + 1 - span->slot,
+			span->position +
+			zm_read_seals(visibility, span->page, span->position,
+						  visit->matches[last].position + 1 - span->position,
 						  unconstify(char *, span->entry));
 	}
-	return visit->renewed - span->slot;
+	return visit->renewed - span->position;
 }

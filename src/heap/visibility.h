@@ -20,9 +20,10 @@ typedef struct ZmVisibility
 extern void zm_visibility_begin(ZmVisibility *visibility, const ZmIndex *index,
 								Relation heap);
 extern void zm_visibility_end(ZmVisibility *visibility);
-extern bool zm_all_visible(ZmVisibility *visibility, ZmAddress page, int slot);
+extern bool zm_all_visible(ZmVisibility *visibility, ZmAddress page,
+						   int position);
 extern bool zm_seals_usable(const ZmIndex *index, Snapshot snapshot);
-extern int zm_read_seals(ZmVisibility *visibility, ZmAddress page, int slot,
+extern int zm_read_seals(ZmVisibility *visibility, ZmAddress page, int position,
 						 int count, char *entries);
 extern int zm_renew_seals(ZmVisibility *visibility, ZmCursor *cursor,
 						  const ZmSpan *span);

@@ -2,9 +2,6 @@
  * build.c
  *	  CREATE INDEX.
  *
- * The tree grows as it does for inserts, but a whole leaf at a time, so the
- * build takes the same memory at any table size.
- *
  * Expressions come only from the IndexInfo that the server passes, never from
  * the relcache.  When it empties a table in place, as at COMMIT, it passes
  * dummies, because no user-defined function can run there.
@@ -21,8 +18,6 @@
 #include "commands/progress.h"
 #include "optimizer/plancat.h"
 #include "pgstat.h"
-#include "utils/memutils.h"
-#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
@@ -31,11 +26,8 @@
 #include "maintain/maintain.h"
 #include "maintain/summarize.h"
 #include "maintain/workers.h"
-#include "tree/estimate.h"
-#include "tree/grow.h"
-#include "tree/registry.h"
-#include "tree/wait.h"
-#include "tree/wal.h"
+#include "search/overlap.h"
+#include "storage/registry.h"
 
 #define SAMPLED_PAGES 32
 #define MIN_ZONES_TO_JUDGE 8
@@ -86,100 +78,15 @@ zm_estimate_rows_per_page(Relation heap)
 					 sizeof(ItemIdData));
 }
 
-/*
- * Writes the summarizer's zones, unless they are all empty.  Its parent may be
- * closed already; the build recomputes all the parents at its end.
- */
-static void
-write_leaf(ZmIndex *index, ZmSummarizer *summarizer, ZmZone first_zone,
-		   bool may_seal)
-{
-	const ZmLayout *layout = zm_layout(index, 0);
-	bool has_rows = false;
-	bool created;
-	ZmLockedPage page;
-
-	for (int slot = 0; slot < layout->fanout; slot++)
-	{
-		ZmZoneSummary *zone = &summarizer->zones[slot];
-
-		if (zm_entry_is_empty(layout, zone->entry))
-			continue;
-		has_rows = true;
-		if (may_seal && zone->all_visible)
-			zm_entry_transition(zone->entry,
-								index->partial ? ZM_ON_NARROW : ZM_ON_SEAL, 0);
-	}
-	if (!has_rows)
-		return;
-
-	zm_lock_page(&page, index, zm_leaf_for(index, first_zone, &created), true);
-	zm_write(index, page.buffer, page.entries, summarizer->entries,
-			 (Size) layout->fanout * layout->width);
-	zm_unlock_page(&page);
-}
-
-/*
- * Summarizes and writes leaves until none is left to claim.  An ordinary build
- * keeps writers and VACUUM out, so it can seal as it goes.  A concurrent one
- * cannot; its validation inserts every row again.
- */
-void
-zm_build_leaves(ZmIndex *index, Relation heap, IndexInfo *info,
-				ZmBuildWork *work)
-{
-	bool concurrent = work->rows == ZM_ROWS_OF_SNAPSHOT;
-	BufferAccessStrategy strategy = GetAccessStrategy(BAS_BULKREAD);
-	ZmSummarizer *summarizer =
-		zm_summarizer_begin(index, heap, info, work->rows,
-							concurrent ? GetActiveSnapshot() : NULL, strategy);
-	MemoryContext scratch = AllocSetContextCreate(
-		CurrentMemoryContext, "zonemap build", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext old = MemoryContextSwitchTo(scratch);
-
-	index->logged = false;
-	summarizer->report_progress = true;
-	for (int slot = 0; slot < zm_layout(index, 0)->fanout; slot++)
-		summarizer->zones[slot].wanted = true;
-
-	for (;;)
-	{
-		ZmZone zone =
-			pg_atomic_fetch_add_u64(&work->next_leaf, 1) * index->span[1];
-		uint64 indexed;
-
-		if (zm_zone_start(index, zone) >= work->nblocks)
-			break;
-		summarizer->indexed_rows = 0;
-		zm_summarize(summarizer, zone);
-		write_leaf(index, summarizer, zone, !concurrent);
-		MemoryContextReset(scratch);
-
-		indexed = pg_atomic_add_fetch_u64(&work->indexed_rows,
-										  (int64) summarizer->indexed_rows);
-		pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_DONE,
-									 (int64) indexed);
-		zm_wait_point("build-after-leaf");
-	}
-
-	pg_atomic_fetch_add_u64(&work->live_rows, (int64) summarizer->live_rows);
-	pg_atomic_fetch_or_u32(&work->skipped_versions,
-						   summarizer->skipped_versions);
-	MemoryContextSwitchTo(old);
-	MemoryContextDelete(scratch);
-	zm_summarizer_end(summarizer);
-	FreeAccessStrategy(strategy);
-}
-
-/* Has the column a Bloom filter, or is it indexed a second time with one? */
+/* Has the column a class for equality, or is it indexed a second time with one? */
 static bool
-has_filter(const ZmIndex *index, const ZmColumn *column)
+serves_equality(const ZmIndex *index, const ZmColumn *column)
 {
 	for (int i = 0; i < index->ncolumns; i++)
 	{
 		const ZmColumn *other = &index->columns[i];
 
-		if (other->hash != NULL &&
+		if (zm_is_equality_only(other) &&
 			(other == column || (other->heap_attno != InvalidAttrNumber &&
 								 other->heap_attno == column->heap_attno)))
 			return true;
@@ -191,7 +98,7 @@ has_filter(const ZmIndex *index, const ZmColumn *column)
 static void
 point_out_poor_columns(const ZmIndex *index)
 {
-	ZmOverlap overlap = zm_overlap_read(index);
+	ZmOverlap overlap = zm_meta_read_overlap(index->rel);
 
 	for (int i = 0; i < index->ncolumns && overlap.zones >= MIN_ZONES_TO_JUDGE;
 		 i++)
@@ -199,7 +106,7 @@ point_out_poor_columns(const ZmIndex *index)
 		const ZmColumn *column = &index->columns[i];
 		bool is_uuid = column->type.key == ZM_KEY_UUID;
 
-		if ((i > 0 && !is_uuid) || has_filter(index, column) ||
+		if ((i > 0 && !is_uuid) || serves_equality(index, column) ||
 			overlap.columns[i] < ZM_POOR_SHARE * overlap.zones)
 			continue;
 		ereport(

@@ -37,9 +37,10 @@ zm_support_can_fail(const ZmIndex *index)
 		const ZmColumn *column = &index->columns[i];
 		Oid type = getBaseType(column->type.oid);
 
-		if (column->order == ZM_ORDER_UNSTABLE)
+		if (column->order == ZM_ORDER_UNSTABLE && column->class_kind == NULL)
 			continue;
-		if (!is_built_in(column->type.compare->fn_oid) ||
+		if (column->class_kind != NULL ||
+			!is_built_in(column->type.compare->fn_oid) ||
 			(column->hash != NULL && !is_built_in(column->hash->fn_oid)) ||
 			(!is_built_in(type) && !type_is_enum(type)))
 			return true;

@@ -5,7 +5,7 @@
 #ifndef ZM_GUARD_H
 #define ZM_GUARD_H
 
-#include "tree/index.h"
+#include "storage/index.h"
 
 /* One for each visit of VACUUM or ANALYZE to an index. */
 typedef struct ZmGuard

@@ -10,9 +10,9 @@
 #include "maintain/maintain.h"
 #include "maintain/watch.h"
 #include "tree/grow.h"
-#include "tree/registry.h"
-#include "tree/update.h"
-#include "tree/wait.h"
+#include "storage/registry.h"
+#include "tree/widen.h"
+#include "storage/wait.h"
 
 /* Lasts for a statement.  It holds addresses, and nothing of any summary. */
 typedef struct Inserter
@@ -75,7 +75,7 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 		zm_batch_append(&inserter->row, &index->columns[i], values[i],
 						isnull[i]);
 
-	if (index->leaf.block == ZM_META_BLOCK ||
+	if (index->leaf.block == ZM_NO_CHILD ||
 		zone - index->leaf.first_zone >= index->span[1])
 	{
 		index->leaf = zm_leaf_for(index, zone, &created);

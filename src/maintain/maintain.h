@@ -9,7 +9,7 @@
 #include "nodes/execnodes.h"
 
 #include "maintain/guard.h"
-#include "tree/index.h"
+#include "storage/index.h"
 
 /* build.c */
 extern void zm_check_table_am(Relation heap);

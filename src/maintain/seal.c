@@ -18,12 +18,12 @@
 #include "heap/visibility.h"
 #include "maintain/maintain.h"
 #include "maintain/summarize.h"
-#include "tree/estimate.h"
+#include "search/overlap.h"
 #include "tree/grow.h"
-#include "tree/registry.h"
-#include "tree/update.h"
-#include "tree/wait.h"
-#include "tree/wal.h"
+#include "storage/registry.h"
+#include "tree/widen.h"
+#include "storage/wait.h"
+#include "storage/wal.h"
 
 typedef struct Sealer
 {
@@ -33,25 +33,25 @@ typedef struct Sealer
 	ZmVisibility visibility;
 	BufferAccessStrategy strategy;
 	ZmGuard *guard;		   /* NULL if an error is to end the sealing */
-	ZmZoneSummary *zones;  /* one for each slot of the current leaf */
+	ZmZoneSummary *zones;  /* one for each position of the current leaf */
 	char *recomputed;	   /* their entries */
 	MemoryContext scratch; /* for what the kinds allocate */
 	int64 zones_done;
 } Sealer;
 
-/* A request to read the wanted zones among some slots of a leaf. */
+/* A request to read the wanted zones among some positions of a leaf. */
 typedef struct Reading
 {
 	Sealer *sealer;
 	ZmZone first_zone; /* of the leaf */
-	int first_slot;
-	int end_slot;
+	int first_position;
+	int end_position;
 } Reading;
 
 static bool
 could_improve(const Sealer *sealer, const char *entry)
 {
-	ZmState state = zm_entry_state(entry);
+	ZmSealState state = zm_entry_state(entry);
 
 	if (zm_entry_is_empty(zm_layout(sealer->index, 0), entry))
 		return false;
@@ -68,13 +68,13 @@ choose_zones(Sealer *sealer, ZmAddress leaf, const char *entries)
 	const ZmLayout *layout = zm_layout(sealer->index, 0);
 	bool any = false;
 
-	for (int slot = 0; slot < layout->fanout; slot++)
+	for (int position = 0; position < layout->fanout; position++)
 	{
 		bool wanted =
-			could_improve(sealer, entries + (Size) slot * layout->width) &&
-			zm_all_visible(&sealer->visibility, leaf, slot);
+			could_improve(sealer, entries + (Size) position * layout->width) &&
+			zm_all_visible(&sealer->visibility, leaf, position);
 
-		sealer->zones[slot] = (ZmZoneSummary){.wanted = wanted};
+		sealer->zones[position] = (ZmZoneSummary){.wanted = wanted};
 		any |= wanted;
 	}
 	return any;
@@ -121,13 +121,13 @@ change_zones(Sealer *sealer, ZmAddress leaf, char *entries,
 
 	zm_lock_page(&page, sealer->index, leaf, true);
 	memcpy(entries, page.entries, size);
-	for (int slot = 0; slot < layout->fanout; slot++)
+	for (int position = 0; position < layout->fanout; position++)
 	{
-		if (sealer->zones[slot].wanted)
-			change(sealer, &sealer->zones[slot],
-				   entries + (Size) slot * layout->width);
+		if (sealer->zones[position].wanted)
+			change(sealer, &sealer->zones[position],
+				   entries + (Size) position * layout->width);
 	}
-	zm_write(sealer->index, page.buffer, page.entries, entries, size);
+	zm_write(sealer->index->logged, page.buffer, page.entries, entries, size);
 	zm_unlock_page(&page);
 }
 
@@ -147,24 +147,28 @@ read_zones(void *arg)
 		ZM_ROWS_ALL_VISIBLE, NULL, sealer->strategy);
 
 	summarizer->in_vacuum = sealer->who == ZM_SEALER_VACUUM;
-	for (int slot = reading->first_slot; slot < reading->end_slot; slot++)
-		summarizer->zones[slot].wanted = sealer->zones[slot].wanted;
+	for (int position = reading->first_position;
+		 position < reading->end_position; position++)
+		summarizer->zones[position].wanted = sealer->zones[position].wanted;
 	zm_summarize(summarizer, reading->first_zone);
 	zm_summarizer_end(summarizer);
 
-	for (int slot = reading->first_slot; slot < reading->end_slot; slot++)
+	for (int position = reading->first_position;
+		 position < reading->end_position; position++)
 	{
-		sealer->zones[slot] = summarizer->zones[slot];
-		sealer->zones[slot].entry = sealer->recomputed + slot * width;
-		memcpy(sealer->zones[slot].entry, summarizer->zones[slot].entry, width);
+		sealer->zones[position] = summarizer->zones[position];
+		sealer->zones[position].entry = sealer->recomputed + position * width;
+		memcpy(sealer->zones[position].entry, summarizer->zones[position].entry,
+			   width);
 	}
 }
 
 /* Returns false if the guard caught an error. */
 static bool
-try_reading(Sealer *sealer, ZmAddress leaf, int first_slot, int end_slot)
+try_reading(Sealer *sealer, ZmAddress leaf, int first_position,
+			int end_position)
 {
-	Reading reading = {sealer, leaf.first_zone, first_slot, end_slot};
+	Reading reading = {sealer, leaf.first_zone, first_position, end_position};
 	bool done = true;
 
 	if (sealer->guard != NULL)
@@ -187,10 +191,10 @@ read_leaf(Sealer *sealer, ZmAddress leaf)
 
 	if (try_reading(sealer, leaf, 0, fanout))
 		return;
-	for (int slot = 0; slot < fanout; slot++)
+	for (int position = 0; position < fanout; position++)
 	{
-		if (sealer->zones[slot].wanted)
-			(void) try_reading(sealer, leaf, slot, slot + 1);
+		if (sealer->zones[position].wanted)
+			(void) try_reading(sealer, leaf, position, position + 1);
 	}
 }
 
@@ -228,7 +232,8 @@ rank_page(Sealer *sealer, ZmAddress address, char *entries)
 		zm_lock_page(&page, sealer->index, address, true);
 		memcpy(entries, page.entries, size);
 		field->kind->rank(field, entries, layout->width, layout->fanout);
-		zm_write(sealer->index, page.buffer, page.entries, entries, size);
+		zm_write(sealer->index->logged, page.buffer, page.entries, entries,
+				 size);
 		zm_unlock_page(&page);
 	}
 }
@@ -250,16 +255,17 @@ seal_subtree(Sealer *sealer, ZmAddress address)
 		zm_vacuum_delay_point();
 
 	zm_copy_entries(sealer->index, address, 0, layout->fanout, entries);
-	for (int slot = 0; address.level > 0 && slot < layout->fanout; slot++)
+	for (int position = 0; address.level > 0 && position < layout->fanout;
+		 position++)
 	{
 		BlockNumber child =
-			zm_entry_child(entries + (Size) slot * layout->width);
+			zm_entry_child(entries + (Size) position * layout->width);
 
 		if (child == ZM_NO_CHILD)
 			continue;
 		seal_subtree(sealer,
-					 zm_child_address(sealer->index, address, slot, child));
-		last_child = slot;
+					 zm_child_address(sealer->index, address, position, child));
+		last_child = position;
 	}
 
 	old = MemoryContextSwitchTo(sealer->scratch);

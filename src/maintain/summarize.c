@@ -36,16 +36,16 @@ next_zone(void *arg, ZmBlockRange *range)
 	ZmSummarizer *summarizer = arg;
 	const ZmIndex *index = summarizer->index;
 
-	while (summarizer->next_slot < zm_layout(index, 0)->fanout)
+	while (summarizer->next_position < zm_layout(index, 0)->fanout)
 	{
-		int slot = summarizer->next_slot++;
-		ZmZone zone = summarizer->first_zone + slot;
+		int position = summarizer->next_position++;
+		ZmZone zone = summarizer->first_zone + position;
 
-		if (summarizer->zones[slot].wanted)
+		if (summarizer->zones[position].wanted)
 		{
 			*range = (ZmBlockRange){.first = zm_zone_start(index, zone),
 									.end = zm_zone_start(index, zone + 1),
-									.tag = slot};
+									.tag = position};
 			return true;
 		}
 	}
@@ -247,7 +247,9 @@ add_row(ZmSummarizer *summarizer, ZmZoneSummary *zone, HeapTuple tuple)
 		Datum value = has_expressions ? values[i] : slot->tts_values[attr];
 		bool isnull = has_expressions ? nulls[i] : slot->tts_isnull[attr];
 
-		if (avoid_toast && column->order != ZM_ORDER_UNSTABLE &&
+		if (avoid_toast &&
+			(column->order != ZM_ORDER_UNSTABLE ||
+			 column->class_kind != NULL) &&
 			is_external(column->type.len, value, isnull))
 		{
 			zone->unread |= (uint32) 1 << i;
@@ -267,19 +269,19 @@ start_batch(ZmSummarizer *summarizer, BlockNumber block)
 }
 
 static void
-flush_batch(ZmSummarizer *summarizer, int slot, BlockNumber block)
+flush_batch(ZmSummarizer *summarizer, int position, BlockNumber block)
 {
-	zm_entry_add(zm_layout(summarizer->index, 0), summarizer->zones[slot].entry,
-				 &summarizer->batch);
+	zm_entry_add(zm_layout(summarizer->index, 0),
+				 summarizer->zones[position].entry, &summarizer->batch);
 	start_batch(summarizer, block);
 	ResetPerTupleExprContext(summarizer->estate);
 }
 
 /* The pin keeps the chosen tuples in place after the page is unlocked. */
 static void
-add_page(ZmSummarizer *summarizer, int slot, Buffer buffer)
+add_page(ZmSummarizer *summarizer, int position, Buffer buffer)
 {
-	ZmZoneSummary *zone = &summarizer->zones[slot];
+	ZmZoneSummary *zone = &summarizer->zones[position];
 	BlockNumber block = BufferGetBlockNumber(buffer);
 	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(summarizer->heap)};
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
@@ -294,7 +296,7 @@ add_page(ZmSummarizer *summarizer, int slot, Buffer buffer)
 		add_row(summarizer, zone, &tuple);
 		if (i == count - 1 || context->mem_allocated > MAX_BATCH_BYTES)
 		{
-			flush_batch(summarizer, slot, block);
+			flush_batch(summarizer, position, block);
 			CHECK_FOR_INTERRUPTS();
 		}
 	}
@@ -310,25 +312,25 @@ void
 zm_summarize(ZmSummarizer *summarizer, ZmZone first_zone)
 {
 	const ZmLayout *layout = zm_layout(summarizer->index, 0);
-	int slot;
+	int position;
 
 	memset(summarizer->entries, 0, ZM_CONTENTS_SIZE);
-	for (slot = 0; slot < layout->fanout; slot++)
-		summarizer->zones[slot] = (ZmZoneSummary){
-			.wanted = summarizer->zones[slot].wanted,
+	for (position = 0; position < layout->fanout; position++)
+		summarizer->zones[position] = (ZmZoneSummary){
+			.wanted = summarizer->zones[position].wanted,
 			.all_visible = true,
-			.entry = summarizer->entries + (Size) slot * layout->width};
+			.entry = summarizer->entries + (Size) position * layout->width};
 
 	summarizer->first_zone = first_zone;
-	summarizer->next_slot = 0;
+	summarizer->next_position = 0;
 	zm_stream_reset(&summarizer->stream);
 	for (;;)
 	{
-		Buffer buffer = zm_stream_next(&summarizer->stream, &slot);
+		Buffer buffer = zm_stream_next(&summarizer->stream, &position);
 
 		if (!BufferIsValid(buffer))
 			break;
-		add_page(summarizer, slot, buffer);
+		add_page(summarizer, position, buffer);
 		if (summarizer->report_progress)
 			pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE,
 										 BufferGetBlockNumber(buffer) + 1);

@@ -8,7 +8,7 @@
 #include "nodes/execnodes.h"
 
 #include "heap/stream.h"
-#include "tree/page.h"
+#include "tree/tree_page.h"
 
 typedef enum ZmRowChoice
 {
@@ -18,7 +18,7 @@ typedef enum ZmRowChoice
 	ZM_ROWS_ALL_VISIBLE, /* those of all-visible pages; skip the others */
 } ZmRowChoice;
 
-/* One slot of a leaf page. */
+/* One position of a leaf page. */
 typedef struct ZmZoneSummary
 {
 	bool wanted;	  /* set by the caller; the rest is the result */
@@ -54,7 +54,7 @@ typedef struct ZmSummarizer
 	Bitmapset *expression_inputs;
 	ZmStream stream;
 	ZmZone first_zone;
-	int next_slot;
+	int next_position;
 	Buffer map;
 	ZmBatch batch;
 } ZmSummarizer;

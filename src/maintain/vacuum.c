@@ -16,8 +16,8 @@
 #include "compat.h"
 #include "heap/visibility.h"
 #include "maintain/maintain.h"
-#include "tree/wait.h"
-#include "tree/wal.h"
+#include "storage/wait.h"
+#include "storage/wal.h"
 
 typedef struct Cleanup
 {
@@ -29,16 +29,16 @@ typedef struct Cleanup
 } Cleanup;
 
 static void
-unseal_entry(const ZmIndex *index, ZmAddress address, int slot)
+unseal_entry(const ZmIndex *index, ZmAddress address, int position)
 {
 	ZmLockedPage page;
 	char header[ZM_LEAF_HEADER_SIZE];
 
 	zm_lock_page(&page, index, address, true);
-	memcpy(header, zm_locked_entry(&page, slot), sizeof(header));
+	memcpy(header, zm_locked_entry(&page, position), sizeof(header));
 	zm_entry_transition(header, ZM_ON_WRITE, 0);
-	zm_write(index, page.buffer, zm_locked_entry(&page, slot), header,
-			 sizeof(header));
+	zm_write(index->logged, page.buffer, zm_locked_entry(&page, position),
+			 header, sizeof(header));
 	zm_unlock_page(&page);
 }
 
@@ -52,18 +52,19 @@ unseal_subtree(ZmVisibility *visibility, ZmAddress address)
 
 	zm_vacuum_delay_point();
 	zm_copy_entries(index, address, 0, layout->fanout, entries);
-	for (int slot = 0; slot < layout->fanout; slot++)
+	for (int position = 0; position < layout->fanout; position++)
 	{
-		const char *entry = entries + (Size) slot * layout->width;
-		ZmState state = zm_entry_state(entry);
+		const char *entry = entries + (Size) position * layout->width;
+		ZmSealState state = zm_entry_state(entry);
 
-		if (zm_all_visible(visibility, address, slot))
+		if (zm_all_visible(visibility, address, position))
 			continue;
 		if (state != ZM_UNSEALED && state != ZM_OPEN)
-			unseal_entry(index, address, slot);
+			unseal_entry(index, address, position);
 		if (address.level > 0 && zm_entry_child(entry) != ZM_NO_CHILD)
-			unseal_subtree(visibility, zm_child_address(index, address, slot,
-														zm_entry_child(entry)));
+			unseal_subtree(visibility,
+						   zm_child_address(index, address, position,
+											zm_entry_child(entry)));
 	}
 	pfree(entries);
 }

@@ -19,7 +19,7 @@
 #include "utils/inval.h"
 
 #include "maintain/watch.h"
-#include "tree/estimate.h"
+#include "search/overlap.h"
 
 /* A backend glances at one widening in 2^(FIRST_SHIFT + its patience). */
 #define FIRST_SHIFT 3
@@ -40,7 +40,7 @@
 void
 zm_watch_growth(ZmIndex *index, ZmZone zone)
 {
-	if (zone >= 2 * (ZmZone) zm_overlap_read(index).zones)
+	if (zone >= 2 * (ZmZone) zm_meta_read_overlap(index->rel).zones)
 		zm_overlap_update(index, zone + 1);
 }
 
@@ -82,7 +82,7 @@ store_if_spoiled(ZmIndex *index, Relation heap, const ZmOverlap *was,
 
 	if (!is_spoiled(index, was, &is))
 		return false;
-	zm_overlap_store(index, &is);
+	zm_meta_write_overlap(index->rel, index->logged, &is);
 	invalidate_plans(heap);
 	return true;
 }
@@ -103,7 +103,7 @@ zm_watch_overlap(ZmIndex *index, Relation heap, ItemPointer tid,
 		return;
 
 	zones = zm_zones_in_blocks(index, RelationGetNumberOfBlocks(heap));
-	was = zm_overlap_read(index);
+	was = zm_meta_read_overlap(index->rel);
 	is = zm_overlap_glance(index, zones, hash >> 16);
 	if (!is_spoiled(index, &was, &is))
 		index->patience += index->patience < USUAL_PATIENCE;

@@ -5,7 +5,7 @@
 #ifndef ZM_WATCH_H
 #define ZM_WATCH_H
 
-#include "tree/update.h"
+#include "tree/widen.h"
 
 extern void zm_watch_growth(ZmIndex *index, ZmZone zone);
 extern void zm_watch_overlap(ZmIndex *index, Relation heap, ItemPointer tid,

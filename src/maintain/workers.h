@@ -23,7 +23,7 @@ typedef struct ZmBuildWork
 	pg_atomic_uint32 skipped_versions; /* nonzero if any summarizer did */
 } ZmBuildWork;
 
-/* build.c */
+/* build_leaves.c */
 extern void zm_build_leaves(ZmIndex *index, Relation heap, IndexInfo *info,
 							ZmBuildWork *work);
 

@@ -12,7 +12,7 @@
 #include "optimizer/optimizer.h"
 
 #include "plan/aggregates.h"
-#include "predicate/grouping.h"
+#include "condition/grouping.h"
 
 #define GROUPING_SAMPLES 16
 #define MIN_ZONES_TO_SAMPLE 4
@@ -87,7 +87,7 @@ sample_zones(ZmIndex *index, ZmGroupKey *keys, int nkeys, ZmZone heap_zones)
 
 		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &span))
 			continue;
-		zm_blame_begin(&blame, index, span.page.block);
+		zm_blame_begin(&blame, index->rel, span.page.block);
 		for (int k = 0; one && k < nkeys; k++)
 			one = zm_group_of_entry(&keys[k], layout, span.entry, &group);
 		if (keys->bucket.mapping != NULL)
@@ -155,7 +155,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	QualCost residual;
 
 	summarized *= Min(match->info->rel->allvisfrac,
-					  zm_overlap_read(match->index).sealed_share);
+					  zm_meta_read_overlap(match->index->rel).sealed_share);
 	if (match->unmatched != NIL || IsolationIsSerializable())
 		summarized = 0;
 	if (aggregation->may_be_inexact)

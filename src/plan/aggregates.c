@@ -17,7 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "exec/accumulate.h"
+#include "exec/aggregate/accumulate.h"
 #include "plan/aggregates.h"
 
 bool zm_float_sums = false;

@@ -18,7 +18,7 @@
 
 #include "compat.h"
 #include "plan/clauses.h"
-#include "predicate/unmap.h"
+#include "condition/unmap.h"
 
 typedef struct Compiler
 {
@@ -78,11 +78,15 @@ compile_mapped(Compiler *compiler, ZmOpcode opcode, Oid opno, Node *operand,
 	ZmColumn result;
 
 	if (column == NULL && IsA(operand, FuncExpr) &&
-		((FuncExpr *) operand)->funcid == ZM_UUID_TIME_FUNCTION)
+		list_length(((FuncExpr *) operand)->args) == 1)
 	{
-		column = zm_match_column(compiler->match,
-								 linitial(((FuncExpr *) operand)->args));
-		instruction.steps = list_make1_int(ZM_UUID_TIME_FUNCTION);
+		const FuncExpr *call = (FuncExpr *) operand;
+
+		column = zm_match_column(compiler->match, linitial(call->args));
+		if (column == NULL ||
+			zm_kind_for_function(column, call->funcid) == NULL)
+			return false;
+		instruction.steps = list_make1_int((int) call->funcid);
 	}
 	if (column == NULL || column->order != ZM_ORDER_KEY)
 		return false;
@@ -98,7 +102,7 @@ compile_mapped(Compiler *compiler, ZmOpcode opcode, Oid opno, Node *operand,
 }
 
 /*
- * A column may be indexed twice, for its bounds and for a Bloom filter.  Gives the
+ * A column may be indexed twice, by a class for order and by one for equality.  Gives the
  * first of each sort that takes the operator, and returns how many there are.
  */
 static int
@@ -114,8 +118,8 @@ find_comparisons(const ZmMatch *match, ZmOpcode opcode, Oid opno, Oid collation,
 		found[count] =
 			(ZmInstruction){.opcode = opcode, .column = column->number};
 		if ((count == 0 ||
-			 (column->hash == NULL) !=
-				 (match->index->columns[found->column].hash == NULL)) &&
+			 zm_is_equality_only(column) !=
+				 zm_is_equality_only(&match->index->columns[found->column])) &&
 			zm_match_operator(match, column, opno, collation, &found[count]))
 			count++;
 	}
@@ -148,7 +152,8 @@ compile_oriented(Compiler *compiler, ZmOpcode opcode, Oid opno, Oid collation,
 	{
 		const ZmColumn *column = &match->index->columns[found[i].column];
 
-		compiler->exact &= zm_comparison_is_exact(column, found[i].type);
+		compiler->exact &= found[i].strategy < ZM_FIRST_OWN_STRATEGY &&
+						   zm_comparison_is_exact(column, found[i].type);
 		emit_on_column(compiler, found[i], column, argument);
 	}
 	return true;
@@ -233,7 +238,7 @@ compile_prefix(Compiler *compiler, Oid function, Oid collation, List *args)
 	do
 		column = zm_match_next_column(compiler->match, linitial(args), column);
 	while (column != NULL &&
-		   (column->order != ZM_ORDER_BYTES || column->hash != NULL ||
+		   (column->order != ZM_ORDER_BYTES || zm_is_equality_only(column) ||
 			!zm_collation_fits(column, collation)));
 	if (column == NULL || !zm_is_argument(compiler->match, lsecond(args)))
 		return false;
@@ -262,7 +267,8 @@ compile_flag(Compiler *compiler, Node *operand, bool value)
 {
 	const ZmColumn *column = zm_match_column(compiler->match, operand);
 
-	if (column == NULL || column->type.compare->fn_oid != F_BTBOOLCMP)
+	if (column == NULL || column->order != ZM_ORDER_KEY ||
+		column->type.compare->fn_oid != F_BTBOOLCMP)
 		return false;
 	emit_on_column(compiler,
 				   (ZmInstruction){.opcode = ZM_OP_COMPARE,

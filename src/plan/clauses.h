@@ -7,9 +7,9 @@
 
 #include "nodes/pathnodes.h"
 
-#include "predicate/fallible.h"
-#include "predicate/program.h"
-#include "tree/index.h"
+#include "condition/fallible.h"
+#include "condition/program.h"
+#include "storage/index.h"
 
 /* A clause that the index can prune by. */
 typedef struct ZmClause
@@ -48,6 +48,7 @@ extern const ZmColumn *zm_match_mapping(ZmMatch *match, Node *expr,
 										List **steps);
 extern bool zm_is_argument(const ZmMatch *match, Node *expr);
 extern ZmRisk zm_argument_risk(const ZmMatch *match, Node *expr);
+extern bool zm_may_probe(const ZmMatch *match);
 extern bool zm_collation_fits(const ZmColumn *column, Oid collation);
 extern Oid zm_datetime_family(void);
 extern bool zm_match_family_operator(Oid family, const ZmColumn *column,

@@ -6,6 +6,7 @@
 
 #include "access/sysattr.h"
 #include "access/xact.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
@@ -22,7 +23,7 @@
 
 /*
  * What a row that the condition rejects costs us, as a share of what it costs a
- * sequential scan.  The raw filter is faster than this, but a B-tree that finds
+ * sequential scan.  The sieve is faster than this, but a B-tree that finds
  * the same rows is as fast as we are, and should keep its queries.
  */
 #define REJECTED_ROW_SHARE 0.9
@@ -258,6 +259,14 @@ bitmap_may_fail_early(const ZmMatch *match, const IndexPath *path)
 	return false;
 }
 
+/* Core tests a partial index's predicate on every row of our pages, hidden or not. */
+static bool
+bitmap_may_leak(const ZmMatch *match)
+{
+	return !zm_may_probe(match) &&
+		   contain_leaked_vars((Node *) match->info->indpred);
+}
+
 /* This is asked of every index in every query, so it looks nothing up. */
 bool
 zm_is_our_index(const IndexOptInfo *info)
@@ -305,12 +314,41 @@ zm_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count,
 	 */
 	*total_cost = cost.startup + cost.index +
 				  *selectivity * path->indexinfo->rel->tuples * cpu_tuple_cost;
+
+	/* Core looks at this flag once it has the cost, and then drops the path. */
 	if (bitmap_locks_more_than_rival(path->indexinfo->rel) ||
-		bitmap_may_fail_early(match, path) || zm_scan_must_scroll(root))
+		bitmap_may_leak(match) || zm_scan_must_scroll(root))
+		path->indexinfo->amhasgetbitmap = false;
+	if (!path->indexinfo->amhasgetbitmap || bitmap_may_fail_early(match, path))
 		*total_cost += disable_cost;
 	else
 		zm_note_isolation(match);
 	*correlation = 0;
 	*pages = cost.estimate.index_pages;
 	zm_plan_close(index);
+}
+
+/* As for a sequential scan, workers share the CPU's work and not the disk's. */
+void
+zm_cost_scan(Path *path, const ZmMatch *match, const ZmSearchCost *search)
+{
+	const QualCost *target = &path->pathtarget->cost;
+	double sharers = 1;
+	QualCost residual;
+
+	if (path->parallel_workers > 0)
+	{
+		sharers = path->parallel_workers;
+		if (parallel_leader_participation)
+			sharers += Max(1.0 - 0.3 * path->parallel_workers, 0);
+		path->rows = clamp_row_est(path->rows / sharers);
+	}
+
+	cost_qual_eval(&residual, match->residual, match->root);
+	path->startup_cost = search->startup + residual.startup + target->startup;
+	path->total_cost = path->startup_cost + search->index + search->heap_io +
+					   (search->filter +
+						search->rows * (cpu_tuple_cost + residual.per_tuple)) /
+						   sharers +
+					   path->rows * target->per_tuple;
 }

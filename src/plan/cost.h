@@ -6,7 +6,7 @@
 #define ZM_COST_H
 
 #include "plan/clauses.h"
-#include "tree/estimate.h"
+#include "search/overlap.h"
 
 typedef struct ZmSearchCost
 {
@@ -29,7 +29,6 @@ typedef struct ZmConstants
 
 /* zones_read.c */
 extern ZmEstimate zm_estimate_zones(const ZmMatch *match, ZmZone heap_zones);
-extern bool zm_may_probe(const ZmMatch *match);
 extern ZmConstants *zm_constants_create(const ZmMatch *match);
 extern bool zm_reduce_arguments(const ZmMatch *match, int first, int end,
 								ZmConstants *constants);
@@ -40,7 +39,7 @@ extern QualCost zm_condition_cost(const ZmMatch *match);
 /* guess.c */
 extern double zm_column_overlap(const ZmMatch *match, int column,
 								double heap_zones);
-extern bool zm_tests_filter(const ZmMatch *match, const ZmClause *clause);
+extern bool zm_prunes_leaves_only(const ZmMatch *match, const ZmClause *clause);
 extern ZmEstimate zm_everything(const ZmMatch *match, double heap_zones);
 extern ZmEstimate zm_narrower(ZmEstimate a, ZmEstimate b);
 extern ZmEstimate zm_guess_clauses(const ZmMatch *match, List *clauses,
@@ -48,6 +47,8 @@ extern ZmEstimate zm_guess_clauses(const ZmMatch *match, List *clauses,
 
 /* cost.c */
 extern ZmSearchCost zm_cost_search(const ZmMatch *match, double loop_count);
+extern void zm_cost_scan(Path *path, const ZmMatch *match,
+						 const ZmSearchCost *search);
 extern bool zm_search_should_yield(const ZmMatch *match,
 								   const ZmSearchCost *search);
 extern bool zm_sorted_rival_is_close(const ZmMatch *match, const Path *path);

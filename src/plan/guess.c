@@ -24,9 +24,9 @@ typedef struct Guess
 	bool measured; /* just now, rather than read from the index */
 	const List *program;
 	int position;
-	bool filtered;	/* the best of the term's tests is of a Bloom filter */
-	bool has_range; /* the term tests more than equality */
-	int column;		/* that the term tests, or MIXED_COLUMNS; -1 before any */
+	bool leaves_only; /* the best of the term's tests prunes only there */
+	bool has_range;	  /* the term tests more than equality */
+	int column;		  /* that the term tests, or MIXED_COLUMNS; -1 before any */
 } Guess;
 
 static double
@@ -54,7 +54,7 @@ overlap_of(Guess *guess, int column)
 double
 zm_column_overlap(const ZmMatch *match, int column, double heap_zones)
 {
-	Guess guess = {match, heap_zones, zm_overlap_read(match->index)};
+	Guess guess = {match, heap_zones, zm_meta_read_overlap(match->index->rel)};
 
 	return overlap_of(&guess, column);
 }
@@ -79,11 +79,11 @@ guess_term(Guess *guess, double *probes)
 	ZmInstruction next =
 		zm_instruction_decode(list_nth(guess->program, guess->position++));
 	double zones = next.opcode == ZM_OP_AND ? guess->heap_zones : 0;
-	bool filtered = false;
+	bool leaves_only = false;
 
 	check_stack_depth();
-	guess->filtered = next.opcode >= ZM_OP_COMPARE &&
-					  guess->match->index->columns[next.column].hash != NULL;
+	guess->leaves_only = next.opcode >= ZM_OP_COMPARE &&
+						 guess->match->index->columns[next.column].leaves_only;
 	*probes = next.opcode == ZM_OP_OR || next.opcode == ZM_OP_BOOLEAN ? 0 : 1;
 
 	switch (next.opcode)
@@ -97,7 +97,7 @@ guess_term(Guess *guess, double *probes)
 
 				if (next.opcode == ZM_OP_OR)
 				{
-					filtered |= guess->filtered;
+					leaves_only |= guess->leaves_only;
 					zones += its_zones;
 					*probes += its_probes;
 				}
@@ -105,10 +105,10 @@ guess_term(Guess *guess, double *probes)
 				{
 					zones = its_zones;
 					*probes = its_probes;
-					filtered = guess->filtered;
+					leaves_only = guess->leaves_only;
 				}
 			}
-			guess->filtered = filtered;
+			guess->leaves_only = leaves_only;
 			return zones;
 		case ZM_OP_BOOLEAN:
 			return 0;
@@ -127,13 +127,13 @@ guess_term(Guess *guess, double *probes)
 	}
 }
 
-/* Filters prune nothing above the leaves, so a few of those would mislead. */
+/* If a clause prunes nothing above the leaves, a few of those would mislead. */
 bool
-zm_tests_filter(const ZmMatch *match, const ZmClause *clause)
+zm_prunes_leaves_only(const ZmMatch *match, const ZmClause *clause)
 {
 	for (int i = 0; i < match->index->ncolumns; i++)
 	{
-		if ((clause->columns >> i & 1) && match->index->columns[i].hash != NULL)
+		if ((clause->columns >> i & 1) && match->index->columns[i].leaves_only)
 			return true;
 	}
 	return false;
@@ -145,7 +145,7 @@ typedef struct ColumnGuess
 	List *rinfos;
 	double spill; /* as guess_term() gives them, for the best clause */
 	double probes;
-	bool filtered;
+	bool leaves_only;
 	bool has_range;
 } ColumnGuess;
 
@@ -157,9 +157,9 @@ guess_column(const Guess *guess, const ColumnGuess *column)
 	double selectivity = clauselist_selectivity(
 		guess->match->root, column->rinfos, (int) rel->relid, JOIN_INNER, NULL);
 	double filled =
-		selectivity * (column->filtered ? rel->tuples : guess->heap_zones);
+		selectivity * (column->leaves_only ? rel->tuples : guess->heap_zones);
 	/* The overlap counts a value's own rows too, and needs no ANALYZE. */
-	bool by_overlap = !column->has_range && !column->filtered;
+	bool by_overlap = !column->has_range && !column->leaves_only;
 	ZmEstimate estimate = {
 		.zones =
 			Min((by_overlap ? 0 : filled) + column->spill, guess->heap_zones),
@@ -167,7 +167,7 @@ guess_column(const Guess *guess, const ColumnGuess *column)
 
 	estimate.index_pages =
 		estimate.runs + 2 + leaves * estimate.zones / guess->heap_zones;
-	if (column->filtered)
+	if (column->leaves_only)
 	{
 		estimate.runs =
 			estimate.zones * (1 - estimate.zones / guess->heap_zones);
@@ -206,7 +206,7 @@ zm_everything(const ZmMatch *match, double heap_zones)
 ZmEstimate
 zm_guess_clauses(const ZmMatch *match, List *clauses, double heap_zones)
 {
-	Guess guess = {match, heap_zones, zm_overlap_read(match->index)};
+	Guess guess = {match, heap_zones, zm_meta_read_overlap(match->index->rel)};
 	ColumnGuess columns[MIXED_COLUMNS + 1] = {0};
 	ZmEstimate best = zm_everything(match, heap_zones);
 	ListCell *cell;
@@ -226,7 +226,7 @@ zm_guess_clauses(const ZmMatch *match, List *clauses, double heap_zones)
 		column = &columns[guess.column < 0 ? MIXED_COLUMNS : guess.column];
 		if (column->rinfos == NIL || spill < column->spill)
 			*column = (ColumnGuess){column->rinfos, spill, probes,
-									guess.filtered, guess.has_range};
+									guess.leaves_only, guess.has_range};
 		column->rinfos = lappend(column->rinfos, clause->rinfo);
 	}
 

@@ -13,7 +13,7 @@
 #include "utils/typcache.h"
 
 #include "plan/clauses.h"
-#include "predicate/mapping.h"
+#include "calendar/mapping.h"
 
 /* The first column after "after", which may be NULL, that the operand is. */
 const ZmColumn *
@@ -34,7 +34,7 @@ zm_match_column(const ZmMatch *match, Node *operand)
 	const ZmColumn *first = zm_match_next_column(match, operand, NULL);
 	const ZmColumn *column = first;
 
-	while (column != NULL && column->hash != NULL)
+	while (column != NULL && zm_is_equality_only(column))
 		column = zm_match_next_column(match, operand, column);
 	return column != NULL ? column : first;
 }
@@ -151,10 +151,15 @@ zm_match_family_operator(Oid family, const ZmColumn *column, Oid opno,
 
 	get_op_opfamily_properties(opno, family, false, &instruction->strategy,
 							   &left_type, &instruction->type);
+	if (left_type != column->input_type ||
+		instruction->strategy == ZM_NOT_EQUAL_STRATEGY)
+		return false;
 	if (negated)
 		instruction->strategy = ZM_NOT_EQUAL_STRATEGY;
-	return left_type == column->input_type &&
-		   zm_comparison_supported(column, instruction->type);
+	if (instruction->strategy >= ZM_FIRST_OWN_STRATEGY)
+		return zm_kind_for_operator(column, instruction->strategy,
+									instruction->type) != NULL;
+	return zm_comparison_supported(column, instruction->type);
 }
 
 bool
@@ -172,4 +177,25 @@ zm_datetime_family(void)
 {
 	return lookup_type_cache(TIMESTAMPTZOID, TYPECACHE_BTREE_OPFAMILY)
 		->btree_opf;
+}
+
+/* An estimate would tell the user of rows that a policy or a view hides. */
+bool
+zm_may_probe(const ZmMatch *match)
+{
+	PlannerInfo *root = match->root;
+
+	if (root->qual_security_level > 0)
+		return false;
+	for (; root->parent_root != NULL; root = root->parent_root)
+	{
+		ListCell *cell;
+
+		foreach(cell, root->parent_root->parse->rtable)
+		{
+			if (lfirst_node(RangeTblEntry, cell)->security_barrier)
+				return false;
+		}
+	}
+	return true;
 }

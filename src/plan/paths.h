@@ -25,8 +25,6 @@ extern CustomScan *zm_make_plan(const ZmMatch *match,
 extern bool zm_heap_has_all_rows(PlannerInfo *root, const RelOptInfo *rel);
 
 /* scan_path.c */
-extern void zm_cost_scan(Path *path, const ZmMatch *match,
-						 const ZmSearchCost *search);
 extern void zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel);
 
 /* ordered_path.c */

@@ -30,31 +30,6 @@ static const CustomPathMethods scan_path_methods = {
 	.PlanCustomPath = plan_scan,
 };
 
-/* As for a sequential scan, workers share the CPU's work and not the disk's. */
-void
-zm_cost_scan(Path *path, const ZmMatch *match, const ZmSearchCost *search)
-{
-	const QualCost *target = &path->pathtarget->cost;
-	double sharers = 1;
-	QualCost residual;
-
-	if (path->parallel_workers > 0)
-	{
-		sharers = path->parallel_workers;
-		if (parallel_leader_participation)
-			sharers += Max(1.0 - 0.3 * path->parallel_workers, 0);
-		path->rows = clamp_row_est(path->rows / sharers);
-	}
-
-	cost_qual_eval(&residual, match->residual, match->root);
-	path->startup_cost = search->startup + residual.startup + target->startup;
-	path->total_cost = path->startup_cost + search->index + search->heap_io +
-					   (search->filter +
-						search->rows * (cpu_tuple_cost + residual.per_tuple)) /
-						   sharers +
-					   path->rows * target->per_tuple;
-}
-
 static void
 add_plain_paths(const ZmMatch *match, const ZmSearchCost *search)
 {

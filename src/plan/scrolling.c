@@ -12,23 +12,26 @@
 #include "miscadmin.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/planmain.h"
-#include "tcop/pquery.h"
 
 #include "plan/scrolling.h"
 
-/*
- * Is this the top of a cursor's query?  The planner does not keep the cursor's
- * options, but plans for a share of the rows unless there is a LIMIT.
- */
+/* Of the statement that is being planned, if the library was loaded before that began. */
+int zm_cursor_options = ZM_OPTIONS_UNKNOWN;
+
+/* Is this the top of a cursor that will scroll only if its plan can? */
 static bool
 is_cursor(const PlannerInfo *root)
 {
-	if (root->parent_root != NULL || root->parse->rowMarks != NIL ||
-		root->glob->parallelModeOK)
+	int scroll_options = CURSOR_OPT_SCROLL | CURSOR_OPT_NO_SCROLL;
+
+	if (root->parent_root != NULL || root->parse->rowMarks != NIL)
 		return false;
-	return (root->parse->limitCount == NULL && root->tuple_fraction > 0) ||
-		   (ActivePortal != NULL &&
-			ActivePortal->commandTag == CMDTAG_DECLARE_CURSOR);
+
+	/* A cursor is planned for a share of its rows, and never in parallel. */
+	if (zm_cursor_options == ZM_OPTIONS_UNKNOWN)
+		return root->tuple_fraction > 0 && !root->glob->parallelModeOK;
+	return (zm_cursor_options & (CURSOR_OPT_FAST_PLAN | scroll_options)) ==
+		   CURSOR_OPT_FAST_PLAN;
 }
 
 /* Would a cursor read straight from the scan of this query's table? */
@@ -70,6 +73,8 @@ order_is_ours(const Path *path)
 			return order_is_ours(((const ProjectionPath *) path)->subpath);
 		case T_SubqueryScanPath:
 			return order_is_ours(((const SubqueryScanPath *) path)->subpath);
+		case T_LimitPath:
+			return order_is_ours(((const LimitPath *) path)->subpath);
 		case T_MemoizePath:
 			return order_is_ours(((const MemoizePath *) path)->subpath);
 		case T_AggPath:
@@ -89,17 +94,40 @@ order_is_ours(const Path *path)
 	return false;
 }
 
-/* Does the path stand in for a sort, without being able to go backwards? */
+/*
+ * Does the path stand in for a sort, without being able to go backwards?  "sorted"
+ * says whether its query has an ORDER BY.
+ */
 static bool
-loses_scrolling(const Path *path)
+loses_scrolling(const Path *path, bool sorted)
 {
+	ListCell *cell;
+
 	check_stack_depth();
-	if (IsA(path, LimitPath))
-		return loses_scrolling(((const LimitPath *) path)->subpath);
-	if (IsA(path, ProjectionPath))
-		return loses_scrolling(((const ProjectionPath *) path)->subpath);
-	return !IsA(path, CustomPath) && !IsA(path, AppendPath) &&
-		   order_is_ours(path);
+	switch (nodeTag(path))
+	{
+		case T_CustomPath:
+			return false;
+		case T_LimitPath:
+			return loses_scrolling(((const LimitPath *) path)->subpath, sorted);
+		case T_ProjectionPath:
+			return loses_scrolling(((const ProjectionPath *) path)->subpath,
+								   sorted);
+		case T_SubqueryScanPath:
+			return loses_scrolling(
+				((const SubqueryScanPath *) path)->subpath,
+				sorted || (path->parent->subroot != NULL &&
+						   path->parent->subroot->parse->sortClause != NIL));
+		case T_AppendPath:
+			foreach(cell, ((const AppendPath *) path)->subpaths)
+			{
+				if (loses_scrolling(lfirst(cell), sorted))
+					return true;
+			}
+			return false;
+		default:
+			return sorted && order_is_ours(path);
+	}
 }
 
 /* Materializes the final paths of a cursor that a zonemap has rid of its sort. */
@@ -108,11 +136,11 @@ zm_keep_cursor_scrolling(PlannerInfo *root, RelOptInfo *final_rel)
 {
 	ListCell *cell;
 
-	if (root->parse->sortClause == NIL || !is_cursor(root))
+	if (!is_cursor(root))
 		return;
 	foreach(cell, final_rel->pathlist)
 	{
-		if (loses_scrolling(lfirst(cell)))
+		if (loses_scrolling(lfirst(cell), root->parse->sortClause != NIL))
 			lfirst(cell) = create_material_path(final_rel, lfirst(cell));
 	}
 }

@@ -7,6 +7,10 @@
 
 #include "nodes/pathnodes.h"
 
+#define ZM_OPTIONS_UNKNOWN (-1)
+
+extern int zm_cursor_options;
+
 extern bool zm_scan_must_scroll(const PlannerInfo *root);
 extern void zm_keep_cursor_scrolling(PlannerInfo *root, RelOptInfo *final_rel);
 

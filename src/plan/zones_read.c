@@ -19,27 +19,6 @@
 /* Reading this many cached zones takes about as long as planning does. */
 #define ZONES_PER_PLANNING 8
 
-/* An estimate would tell the user of rows that a policy or a view hides. */
-bool
-zm_may_probe(const ZmMatch *match)
-{
-	PlannerInfo *root = match->root;
-
-	if (root->qual_security_level > 0)
-		return false;
-	for (; root->parent_root != NULL; root = root->parent_root)
-	{
-		ListCell *cell;
-
-		foreach(cell, root->parent_root->parse->rtable)
-		{
-			if (lfirst_node(RangeTblEntry, cell)->security_barrier)
-				return false;
-		}
-	}
-	return true;
-}
-
 /*
  * Does the clause test one column that an ordered index starts with, and that is
  * well clustered or not at all?  Then the statistics will do.  Looking would slow
@@ -169,7 +148,7 @@ estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 	{
 		ZmClause *clause = lfirst(cell);
 
-		if (probe && !zm_tests_filter(match, clause) &&
+		if (probe && !zm_prunes_leaves_only(match, clause) &&
 			!belongs_to_rival(match, clause, (double) heap_zones) &&
 			zm_reduce_arguments(match, clause->first_argument,
 								clause->end_argument, values))

@@ -10,8 +10,6 @@
 #include "miscadmin.h"
 
 #include "compat.h"
-#include "summary/bloom.h"
-#include "tree/buffer.h"
 #include "tree/cursor.h"
 
 ZmVisit *
@@ -26,9 +24,9 @@ zm_visit_create(const ZmIndex *index, bool copy_entries)
 	return visit;
 }
 
-/* How many slots of the page can be in use: on the right edge, not all. */
+/* How many positions of the page can be in use: on the right edge, not all. */
 static int
-used_slots(const ZmLockedPage *page)
+used_positions(const ZmLockedPage *page)
 {
 	int count = page->layout->fanout;
 
@@ -47,7 +45,7 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 {
 	bool inner = page->address.level > 0;
 	bool has_open = inner && (page->opaque->flags & ZM_PAGE_OPEN);
-	int count = used_slots(page);
+	int count = used_positions(page);
 	ZmParts all_parts = zm_zone_parts(index);
 	ZmVerdict verdicts[ZM_MAX_FANOUT];
 
@@ -61,10 +59,10 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 
 	visit->page = page->address;
 	visit->count = visit->next = visit->renewed = 0;
-	for (int slot = 0; slot < count; slot++)
+	for (int position = 0; position < count; position++)
 	{
-		const char *entry = zm_locked_entry(page, slot);
-		ZmVerdict verdict = verdicts[slot];
+		const char *entry = zm_locked_entry(page, position);
+		ZmVerdict verdict = verdicts[position];
 		ZmParts parts = all_parts;
 
 		if (has_open && zm_entry_state(entry) == ZM_OPEN)
@@ -79,7 +77,7 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 
 		/* The zones of a partial index hold rows that it has not seen. */
 		visit->matches[visit->count++] = (struct ZmHit){
-			.slot = (uint16) slot,
+			.position = (uint16) position,
 			.verdict = index->partial ? ZM_SOME : verdict,
 			.parts = parts,
 			.child = inner ? zm_entry_child(entry) : ZM_NO_CHILD};
@@ -97,10 +95,10 @@ zm_visit(ZmVisit *visit, ZmIndex *index, const ZmCond *cond,
 	if (parent == NULL)
 		zm_lock_root(&page, index, false);
 	else
-		zm_lock_page(
-			&page, index,
-			zm_child_address(index, parent->page, parent->slot, parent->child),
-			false);
+		zm_lock_page(&page, index,
+					 zm_child_address(index, parent->page, parent->position,
+									  parent->child),
+					 false);
 	zm_test_for_old_snapshot(index->snapshot, index->rel,
 							 BufferGetPage(page.buffer));
 	judge_page(visit, index, &page,
@@ -115,13 +113,14 @@ zm_visit_span(const ZmVisit *visit, const ZmIndex *index, int i)
 	const struct ZmHit *match = &visit->matches[i];
 	Size width = zm_layout(index, visit->page.level)->width;
 
-	return (ZmSpan){
-		.page = visit->page,
-		.slot = match->slot,
-		.verdict = match->verdict,
-		.parts = match->parts,
-		.child = match->child,
-		.entry = visit->entries ? visit->entries + match->slot * width : NULL};
+	return (ZmSpan){.page = visit->page,
+					.position = match->position,
+					.verdict = match->verdict,
+					.parts = match->parts,
+					.child = match->child,
+					.entry = visit->entries
+								 ? visit->entries + match->position * width
+								 : NULL};
 }
 
 /* The cursor allocates in the context that is current now. */
@@ -184,33 +183,10 @@ zm_cursor_next(ZmCursor *cursor, ZmSpan *span)
 	return false;
 }
 
-/* A search by a Bloom filter sweeps the leaves, and waits on memory at each. */
-static void
-expect_leaf(const ZmCursor *cursor, BlockNumber block)
-{
-	const ZmLayout *layout = zm_layout(cursor->index, 0);
-	const ZmTest *test = &cursor->cond->test;
-	const char *page = zm_expect_leaf(cursor->index->rel, block);
-	const ZmField *filter;
-
-	if (page != NULL && test->nhashes > 0 &&
-		(filter = zm_layout_find(layout, test->column, &zm_bloom_kind)) != NULL)
-		zm_bloom_prefetch(&(ZmStates){filter, page + ZM_CONTENTS_OFFSET,
-									  layout->width, layout->fanout},
-						  test);
-}
-
 /* Has the entries under the inner entry just returned come next. */
 void
 zm_cursor_descend(ZmCursor *cursor, const ZmSpan *span)
 {
-	const ZmVisit *visit =
-		cursor->depth >= 0 ? cursor->visits[cursor->depth] : NULL;
-
-	/* A sibling in doubt is sure to be visited next. */
-	if (span->page.level == 1 && visit != NULL && visit->next < visit->count &&
-		visit->matches[visit->next].verdict == ZM_SOME)
-		expect_leaf(cursor, visit->matches[visit->next].child);
 	push(cursor, span);
 }
 

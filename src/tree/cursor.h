@@ -5,14 +5,14 @@
 #ifndef ZM_CURSOR_H
 #define ZM_CURSOR_H
 
-#include "predicate/condition.h"
-#include "tree/page.h"
+#include "condition/condition.h"
+#include "tree/tree_page.h"
 
 /* An entry as a visit to its page found it. */
 typedef struct ZmSpan
 {
 	ZmAddress page;
-	int slot;
+	int position;
 	ZmVerdict verdict; /* never ZM_NONE */
 	ZmParts parts;	   /* of a zone, those that can have matches; never none */
 	BlockNumber child;
@@ -28,13 +28,13 @@ typedef struct ZmVisit
 	int next;
 	struct ZmHit
 	{
-		uint16 slot;
+		uint16 position;
 		ZmVerdict verdict;
 		ZmParts parts;
 		BlockNumber child;
 	} * matches;
 	char *entries; /* a copy of them all, or NULL */
-	int renewed;   /* for zm_renew_seals(): the slot after its last copy */
+	int renewed;   /* for zm_renew_seals(): the position after its last copy */
 } ZmVisit;
 
 typedef struct ZmCursor
@@ -50,13 +50,13 @@ typedef struct ZmCursor
 static inline ZmZone
 zm_span_first(const ZmIndex *index, const ZmSpan *span)
 {
-	return zm_slot_zone(index, span->page, span->slot);
+	return zm_position_zone(index, span->page, span->position);
 }
 
 static inline ZmZone
 zm_span_end(const ZmIndex *index, const ZmSpan *span)
 {
-	return zm_slot_zone(index, span->page, span->slot + 1);
+	return zm_position_zone(index, span->page, span->position + 1);
 }
 
 /* Passes over more entries of the page of the one just returned. */

@@ -12,9 +12,9 @@
 #include "miscadmin.h"
 
 #include "tree/grow.h"
-#include "tree/update.h"
-#include "tree/wait.h"
-#include "tree/wal.h"
+#include "tree/widen.h"
+#include "storage/wait.h"
+#include "storage/wal.h"
 
 /* Puts a new root over the old, unless the tree reaches the zone by now. */
 static void
@@ -38,7 +38,7 @@ add_root(ZmIndex *index, ZmZone zone)
 		zm_entry_set_child(entry, root.address.block);
 		zm_entry_transition(entry, ZM_ON_OPEN, 0);
 
-		zm_change_start(&change, index);
+		zm_change_start(&change, index->logged);
 		zm_change_new_page(&change, buffer, image.data);
 		zm_change_write(&change, root.buffer, &root.opaque->parent, &block,
 						sizeof(block));
@@ -49,11 +49,11 @@ add_root(ZmIndex *index, ZmZone zone)
 }
 
 static bool
-is_right_edge(const ZmLockedPage *page, int slot)
+is_right_edge(const ZmLockedPage *page, int position)
 {
 	if (!(page->opaque->flags & ZM_PAGE_OPEN))
 		return false;
-	for (int i = slot + 1; i < page->layout->fanout; i++)
+	for (int i = position + 1; i < page->layout->fanout; i++)
 	{
 		if (zm_entry_child(zm_locked_entry(page, i)) != ZM_NO_CHILD)
 			return false;
@@ -61,35 +61,35 @@ is_right_edge(const ZmLockedPage *page, int slot)
 	return true;
 }
 
-/* Gives the slot a child, unless it has one by now, and returns the child. */
+/* Gives the position a child, unless it has one by now, and returns the child. */
 static BlockNumber
-add_child(const ZmIndex *index, ZmAddress parent, int slot)
+add_child(const ZmIndex *index, ZmAddress parent, int position)
 {
 	ZmLockedPage page;
 	BlockNumber child;
 
 	zm_lock_page(&page, index, parent, true);
-	child = zm_entry_child(zm_locked_entry(&page, slot));
+	child = zm_entry_child(zm_locked_entry(&page, position));
 	if (child == ZM_NO_CHILD)
 	{
-		bool open = is_right_edge(&page, slot);
+		bool open = is_right_edge(&page, position);
 		Buffer buffer = zm_new_page(index->rel, MAIN_FORKNUM);
 		ZmEntryHeader header = {.child = BufferGetBlockNumber(buffer)};
 		PGAlignedBlock image;
 		ZmChange change;
 
-		zm_tree_page_init(
-			image.data,
-			(ZmPageOpaque){.first_zone = zm_slot_zone(index, parent, slot),
-						   .parent = parent.block,
-						   .level = parent.level - 1,
-						   .flags = open ? ZM_PAGE_OPEN : 0});
+		zm_tree_page_init(image.data,
+						  (ZmPageOpaque){.first_zone = zm_position_zone(
+											 index, parent, position),
+										 .parent = parent.block,
+										 .level = parent.level - 1,
+										 .flags = open ? ZM_PAGE_OPEN : 0});
 		if (open)
 			zm_entry_transition((char *) &header, ZM_ON_OPEN, 0);
 
-		zm_change_start(&change, index);
+		zm_change_start(&change, index->logged);
 		zm_change_new_page(&change, buffer, image.data);
-		zm_change_write(&change, page.buffer, zm_locked_entry(&page, slot),
+		zm_change_write(&change, page.buffer, zm_locked_entry(&page, position),
 						&header, sizeof(header));
 		zm_change_finish(&change);
 		UnlockReleaseBuffer(buffer);
@@ -100,27 +100,28 @@ add_child(const ZmIndex *index, ZmAddress parent, int slot)
 }
 
 /*
- * Closes the page's open entries before end_slot, bottom-up.  One that gains an
+ * Closes the page's open entries before end_position, bottom-up.  One that gains an
  * open descendant meanwhile stays open until the next call, which is only slow.
  */
 void
-zm_close_entries_before(const ZmIndex *index, ZmAddress address, int end_slot)
+zm_close_entries_before(const ZmIndex *index, ZmAddress address,
+						int end_position)
 {
-	for (int slot = 0; address.level > 0; slot++)
+	for (int position = 0; address.level > 0; position++)
 	{
 		ZmLockedPage page;
 		ZmAddress child = {0};
 
 		zm_lock_page(&page, index, address, false);
-		while (slot < end_slot &&
-			   zm_entry_state(zm_locked_entry(&page, slot)) != ZM_OPEN)
-			slot++;
-		if (slot < end_slot)
-			child =
-				zm_child_address(index, address, slot,
-								 zm_entry_child(zm_locked_entry(&page, slot)));
+		while (position < end_position &&
+			   zm_entry_state(zm_locked_entry(&page, position)) != ZM_OPEN)
+			position++;
+		if (position < end_position)
+			child = zm_child_address(
+				index, address, position,
+				zm_entry_child(zm_locked_entry(&page, position)));
 		zm_unlock_page(&page);
-		if (slot >= end_slot)
+		if (position >= end_position)
 			break;
 
 		zm_close_entries_before(index, child, zm_layout(index, 1)->fanout);
@@ -149,10 +150,10 @@ zm_leaf_for(ZmIndex *index, ZmZone zone, bool *created)
 	for (;;)
 	{
 		ZmAddress address = page.address;
-		int slot = zm_zone_slot(index, address, zone);
-		BlockNumber child = address.level > 0
-								? zm_entry_child(zm_locked_entry(&page, slot))
-								: ZM_NO_CHILD;
+		int position = zm_zone_position(index, address, zone);
+		BlockNumber child =
+			address.level > 0 ? zm_entry_child(zm_locked_entry(&page, position))
+							  : ZM_NO_CHILD;
 
 		zm_unlock_page(&page);
 		if (address.level == 0)
@@ -161,12 +162,12 @@ zm_leaf_for(ZmIndex *index, ZmZone zone, bool *created)
 		if (child == ZM_NO_CHILD)
 		{
 			zm_wait_point("grow-before-child");
-			child = add_child(index, address, slot);
+			child = add_child(index, address, position);
 			zm_wait_point("grow-before-close");
-			zm_close_entries_before(index, address, slot);
+			zm_close_entries_before(index, address, position);
 			*created = true;
 		}
-		address = zm_child_address(index, address, slot, child);
+		address = zm_child_address(index, address, position, child);
 		if (address.level == 0)
 			return address;
 		zm_lock_page(&page, index, address, false);

@@ -5,10 +5,10 @@
 #ifndef ZM_GROW_H
 #define ZM_GROW_H
 
-#include "tree/page.h"
+#include "tree/tree_page.h"
 
 extern ZmAddress zm_leaf_for(ZmIndex *index, ZmZone zone, bool *created);
 extern void zm_close_entries_before(const ZmIndex *index, ZmAddress address,
-									int end_slot);
+									int end_position);
 
 #endif /* ZM_GROW_H */

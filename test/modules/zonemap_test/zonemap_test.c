@@ -13,9 +13,14 @@
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 
-#include "tree/format.h"
+#include "storage/meta.h"
 
 PG_MODULE_MAGIC;
+
+/* As docs/format.md has them. */
+#define NFIELDS_OFFSET 38
+#define FIELDS_OFFSET 308
+#define NULL_COUNT_KIND 2
 
 PG_FUNCTION_INFO_V1(lookalike_handler);
 PG_FUNCTION_INFO_V1(limit_file_size);
@@ -68,8 +73,10 @@ copy_page(Oid index, BlockNumber block)
 Datum
 field_offsets(PG_FUNCTION_ARGS)
 {
-	Page page = copy_page(PG_GETARG_OID(0), ZM_META_BLOCK);
-	const ZmMeta *meta = zm_page_meta(page);
+	Page page = copy_page(PG_GETARG_OID(0), 0);
+	int nfields = *(const uint16 *) ((char *) page + NFIELDS_OFFSET);
+	const ZmStoredField *fields =
+		(const ZmStoredField *) ((char *) page + FIELDS_OFFSET);
 	int column = PG_GETARG_INT32(1);
 
 	TupleDesc desc;
@@ -77,9 +84,9 @@ field_offsets(PG_FUNCTION_ARGS)
 	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE)
 		elog(ERROR, "return type must be a row type");
 
-	for (int i = 0; i < meta->nfields; i++)
+	for (int i = 0; i < nfields; i++)
 	{
-		const ZmStoredField *field = &meta->fields[i];
+		const ZmStoredField *field = &fields[i];
 		Datum values[] = {
 			Int32GetDatum((const char *) &field->kind - (const char *) page),
 			Int32GetDatum(ZM_CONTENTS_OFFSET + field->offset[0]),
@@ -87,7 +94,7 @@ field_offsets(PG_FUNCTION_ARGS)
 		};
 		bool nulls[lengthof(values)] = {0};
 
-		if (field->column == column && field->kind != ZM_KIND_NULLS)
+		if (field->column == column && field->kind != NULL_COUNT_KIND)
 			return HeapTupleGetDatum(heap_form_tuple(desc, values, nulls));
 	}
 	elog(ERROR, "column %d has no such field", column);

@@ -1,0 +1,326 @@
+/*
+ * mapping.c
+ *	  Describes and evaluates a chain of date and time functions.
+ *
+ * An index on ts can serve date_trunc('day', ts AT TIME ZONE 'Asia/Seoul'),
+ * because that mostly keeps the order of ts.  We call such an expression a
+ * mapping, and each call in it a step.  Every step does up to three things:
+ *
+ *	1. If its input is an instant, it adds its clock's offset.
+ *	2. It rounds that local time down.
+ *	3. If its result is an instant, it subtracts its clock's offset.
+ *
+ * A step with no time zone has the clock of UTC, and one that does not round
+ * has a stride of a microsecond.  inverse.c and bucket.c reason from this
+ * description.  Results always come from the server's own functions.
+ *
+ * We also map values that no row has, and that must never raise an error: the
+ * query might not have called the function at all.  Errors cannot be caught in
+ * parallel mode, so we rule them out first.  No function fails if its fixed
+ * arguments are "understood" (valid, and of moderate size) and its input is
+ * "ordinary" (far from the ends of its type's range).
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "common/int.h"
+#include "parser/scansup.h"
+#include "utils/builtins.h"
+#include "utils/date.h"
+#include "utils/datetime.h"
+#include "utils/fmgroids.h"
+
+#include "compat.h"
+#include "calendar/mapping.h"
+
+/* About 2000 BC and AD 100000.  Timestamps start in 4714 BC. */
+#define FIRST_ORDINARY_DAY (-1461000)
+#define LAST_ORDINARY_DAY 35794000
+
+/* With no more than these, one step cannot take an ordinary time out of range. */
+#define LONGEST_STRIDE (2500 * 365 * USECS_PER_DAY)
+#define LONGEST_SHIFT (50 * 365 * USECS_PER_DAY)
+
+/* clang-format off */
+static const ZmStepInfo step_infos[] = {
+	{F_DATE_TRUNC_TEXT_TIMESTAMP, 2, 1, TIMESTAMPOID, TIMESTAMPOID, ZM_CLOCK_NONE, ZM_ROUND_UNIT},
+	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, 2, 1, TIMESTAMPTZOID, TIMESTAMPTZOID, ZM_CLOCK_SESSION, ZM_ROUND_UNIT},
+	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, 3, 1, TIMESTAMPTZOID, TIMESTAMPTZOID, ZM_CLOCK_ZONE, ZM_ROUND_UNIT},
+	{F_DATE_BIN_INTERVAL_TIMESTAMP_TIMESTAMP, 3, 1, TIMESTAMPOID, TIMESTAMPOID, ZM_CLOCK_NONE, ZM_ROUND_BIN},
+	{F_DATE_BIN_INTERVAL_TIMESTAMPTZ_TIMESTAMPTZ, 3, 1, TIMESTAMPTZOID, TIMESTAMPTZOID, ZM_CLOCK_NONE, ZM_ROUND_BIN},
+	{F_DATE_TIMESTAMP, 1, 0, TIMESTAMPOID, DATEOID, ZM_CLOCK_NONE, ZM_ROUND_DAY},
+	{F_DATE_TIMESTAMPTZ, 1, 0, TIMESTAMPTZOID, DATEOID, ZM_CLOCK_SESSION, ZM_ROUND_DAY},
+	{F_TIMESTAMP_DATE, 1, 0, DATEOID, TIMESTAMPOID, ZM_CLOCK_NONE, ZM_ROUND_NONE},
+	{F_TIMESTAMP_TIMESTAMPTZ, 1, 0, TIMESTAMPTZOID, TIMESTAMPOID, ZM_CLOCK_SESSION, ZM_ROUND_NONE},
+	{F_TIMESTAMPTZ_DATE, 1, 0, DATEOID, TIMESTAMPTZOID, ZM_CLOCK_SESSION, ZM_ROUND_NONE},
+	{F_TIMESTAMPTZ_TIMESTAMP, 1, 0, TIMESTAMPOID, TIMESTAMPTZOID, ZM_CLOCK_SESSION, ZM_ROUND_NONE},
+	{F_TIMEZONE_TEXT_TIMESTAMP, 2, 1, TIMESTAMPOID, TIMESTAMPTZOID, ZM_CLOCK_NAME, ZM_ROUND_NONE},
+	{F_TIMEZONE_TEXT_TIMESTAMPTZ, 2, 1, TIMESTAMPTZOID, TIMESTAMPOID, ZM_CLOCK_NAME, ZM_ROUND_NONE},
+	{F_TIMEZONE_INTERVAL_TIMESTAMP, 2, 1, TIMESTAMPOID, TIMESTAMPTZOID, ZM_CLOCK_INTERVAL, ZM_ROUND_NONE},
+	{F_TIMEZONE_INTERVAL_TIMESTAMPTZ, 2, 1, TIMESTAMPTZOID, TIMESTAMPOID, ZM_CLOCK_INTERVAL, ZM_ROUND_NONE},
+};
+/* clang-format on */
+
+/* The units that date_trunc() accepts, and the longest that each can be. */
+static const struct
+{
+	int unit;
+	int64 length;
+} units[] = {
+	{DTK_MICROSEC, 1},
+	{DTK_MILLISEC, 1000},
+	{DTK_SECOND, USECS_PER_SEC},
+	{DTK_MINUTE, USECS_PER_MINUTE},
+	{DTK_HOUR, USECS_PER_HOUR},
+	{DTK_DAY, USECS_PER_DAY},
+	{DTK_WEEK, 7 * USECS_PER_DAY},
+	{DTK_MONTH, 31 * USECS_PER_DAY},
+	{DTK_QUARTER, 92 * USECS_PER_DAY},
+	{DTK_YEAR, 366 * USECS_PER_DAY},
+	{DTK_DECADE, 3660 * USECS_PER_DAY},
+	{DTK_CENTURY, 36600 * USECS_PER_DAY},
+	{DTK_MILLENNIUM, 366000 * USECS_PER_DAY},
+};
+
+/* Is the value finite, and too far from its type's limits for a step to fail? */
+bool
+zm_time_is_ordinary(Oid type, int64 value)
+{
+	int64 day = type == DATEOID ? value : value / USECS_PER_DAY;
+
+	return day >= FIRST_ORDINARY_DAY && day <= LAST_ORDINARY_DAY;
+}
+
+/* An ordinary value, or the difference of two, in microseconds. */
+int64
+zm_time_to_microseconds(Oid type, int64 value)
+{
+	return type == DATEOID ? value * USECS_PER_DAY : value;
+}
+
+/* A value as a Datum of its type. */
+Datum
+zm_time_to_datum(Oid type, int64 value)
+{
+	return type == DATEOID ? DateADTGetDatum((DateADT) value)
+						   : Int64GetDatum(value);
+}
+
+/* Describes a function, or returns NULL if it cannot be a step. */
+const ZmStepInfo *
+zm_step_info(Oid function)
+{
+	for (int i = 0; i < (int) lengthof(step_infos); i++)
+	{
+		if (step_infos[i].function == function)
+			return &step_infos[i];
+	}
+	return NULL;
+}
+
+static bool
+understand_shift(ZmStep *step, const Interval *shift)
+{
+	if (shift->month != 0 || shift->day != 0 || shift->time < -LONGEST_SHIFT ||
+		shift->time > LONGEST_SHIFT)
+		return false;
+
+	/* The server ignores a fraction of a second. */
+	step->clock.offset = shift->time / USECS_PER_SEC * USECS_PER_SEC;
+	return true;
+}
+
+static bool
+understand_clock(ZmStep *step)
+{
+	const NullableDatum *args = step->call->args;
+
+	switch (step->info->clock)
+	{
+		case ZM_CLOCK_NONE:
+			return true;
+		case ZM_CLOCK_SESSION:
+			step->clock.zone = session_timezone;
+			return true;
+		case ZM_CLOCK_NAME:
+			return zm_clock_named(TextDatumGetCString(args[0].value),
+								  &step->clock);
+		case ZM_CLOCK_INTERVAL:
+			return understand_shift(step, DatumGetIntervalP(args[0].value));
+		case ZM_CLOCK_ZONE:
+			if (!zm_clock_named(TextDatumGetCString(args[2].value),
+								&step->clock))
+				return false;
+
+			/* date_trunc() takes an abbreviation for the whole of its zone. */
+			step->clock.abbreviation = NULL;
+			return true;
+	}
+	pg_unreachable();
+}
+
+static bool
+understand_unit(ZmStep *step, const text *name)
+{
+	char *lower = downcase_truncate_identifier(
+		VARDATA_ANY(name), (int) VARSIZE_ANY_EXHDR(name), false);
+	int unit;
+
+	if (DecodeUnits(0, lower, &unit) != UNITS)
+		return false;
+	for (int i = 0; i < (int) lengthof(units); i++)
+	{
+		if (units[i].unit == unit)
+		{
+			step->stride = units[i].length;
+			step->origin = 2 * USECS_PER_DAY; /* 3 January 2000 was a Monday */
+			step->uneven = step->stride > 7 * USECS_PER_DAY;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool
+understand_bin(ZmStep *step, const Interval *stride, Timestamp origin)
+{
+	/* A late origin overflows when it is subtracted from an early time. */
+	if (TIMESTAMP_NOT_FINITE(origin) ||
+		origin / USECS_PER_DAY > LAST_ORDINARY_DAY)
+		return false;
+
+	step->origin = origin;
+	return stride->month == 0 &&
+		   !pg_mul_s64_overflow(stride->day, USECS_PER_DAY, &step->stride) &&
+		   !pg_add_s64_overflow(step->stride, stride->time, &step->stride) &&
+		   step->stride > 0 && step->stride <= LONGEST_STRIDE;
+}
+
+static bool
+understand_rounding(ZmStep *step)
+{
+	const NullableDatum *args = step->call->args;
+
+	switch (step->info->rounding)
+	{
+		case ZM_ROUND_NONE:
+			step->stride = 1;
+			return true;
+		case ZM_ROUND_DAY:
+			step->stride = USECS_PER_DAY;
+			return true;
+		case ZM_ROUND_UNIT:
+			return understand_unit(step, DatumGetTextPP(args[0].value));
+		case ZM_ROUND_BIN:
+			return understand_bin(step, DatumGetIntervalP(args[0].value),
+								  DatumGetTimestamp(args[2].value));
+	}
+	pg_unreachable();
+}
+
+/*
+ * Fetches the fixed arguments of a chain of calls.  "steps" has two integers
+ * for each call, innermost first: the function, and the number of its first
+ * fixed argument.  An invalid argument raises no error here.  Returns NULL if
+ * an argument is NULL, which makes every result NULL.
+ */
+ZmMapping *
+zm_mapping_create(const List *steps, ZmArgumentFetcher fetch, void *arg)
+{
+	ZmMapping *mapping = palloc0(sizeof(ZmMapping));
+
+	mapping->understood = true;
+	mapping->nsteps = list_length(steps) / 2;
+	Assert(mapping->nsteps >= 1 && mapping->nsteps <= ZM_MAX_STEPS);
+	for (int i = 0; i < mapping->nsteps; i++)
+	{
+		ZmStep *step = &mapping->steps[i];
+		const ZmStepInfo *info = zm_step_info(list_nth_int(steps, 2 * i));
+		int number = list_nth_int(steps, 2 * i + 1);
+		FmgrInfo *function = palloc(sizeof(FmgrInfo));
+
+		Assert(i == 0 || info->input == mapping->steps[i - 1].info->result);
+		fmgr_info(info->function, function);
+		step->info = info;
+		step->call = palloc0(SizeForFunctionCallInfo(info->nargs));
+		InitFunctionCallInfoData(*step->call, function, (short) info->nargs,
+								 InvalidOid, NULL, NULL);
+		for (int a = 0; a < info->nargs; a++)
+		{
+			NullableDatum *argument = &step->call->args[a];
+
+			if (a != info->value_arg)
+				argument->value = fetch(arg, number++, &argument->isnull);
+			if (argument->isnull)
+				return NULL;
+		}
+		if (!understand_clock(step) || !understand_rounding(step))
+			mapping->understood = false;
+	}
+	return mapping;
+}
+
+/*
+ * Rounds a local time in microseconds down, as an understood step does.  The
+ * time may be later than an ordinary one by a stride, or off by an offset.
+ */
+int64
+zm_step_round_down(const ZmStep *step, int64 local)
+{
+	int64 excess;
+
+	Assert(step->stride > 0);
+	if (step->uneven)
+		return DatumGetTimestamp(DirectFunctionCall2(timestamp_trunc,
+													 step->call->args[0].value,
+													 TimestampGetDatum(local)));
+	excess = (local - step->origin) % step->stride;
+	return local - (excess < 0 ? excess + step->stride : excess);
+}
+
+/* Calls a step's function, which may raise an error. */
+int64
+zm_step_apply(const ZmStep *step, int64 value)
+{
+	Datum result;
+
+	step->call->args[step->info->value_arg].value =
+		zm_time_to_datum(step->info->input, value);
+	result = FunctionCallInvoke(step->call);
+	Assert(!step->call->isnull);
+	return step->info->result == DATEOID ? DatumGetDateADT(result)
+										 : DatumGetInt64(result);
+}
+
+/* Maps the value of a row, and raises any error that the query would. */
+void
+zm_mapping_apply(const ZmMapping *mapping, int64 value, ZmTrail *trail)
+{
+	trail->values[0] = value;
+	for (int i = 0; i < mapping->nsteps; i++)
+		trail->values[i + 1] =
+			zm_step_apply(&mapping->steps[i], trail->values[i]);
+}
+
+/*
+ * Maps a value that perhaps no row has.  If that might raise an error, returns
+ * false instead, and leaves the trail as it was.
+ */
+bool
+zm_mapping_probe(const ZmMapping *mapping, int64 value, ZmTrail *trail)
+{
+	ZmTrail found = {{value}};
+
+	if (!mapping->understood)
+		return false;
+	for (int i = 0; i < mapping->nsteps; i++)
+	{
+		const ZmStep *step = &mapping->steps[i];
+
+		if (!zm_time_is_ordinary(step->info->input, found.values[i]))
+			return false;
+		found.values[i + 1] = zm_step_apply(step, found.values[i]);
+	}
+	*trail = found;
+	return true;
+}

@@ -1,0 +1,167 @@
+/*
+ * grouping.c
+ *	  Finds the group of a row, or the one group of all of an entry's rows.
+ *
+ * For SELECT shop, ts::date, count(*) ... GROUP BY 1, 2, an entry can stand in
+ * for its rows only if they all have one shop and one date.  They have one shop
+ * if its bounds are equal, and one date if bucket.c finds that everything
+ * between the bounds of ts maps to it.  Other entries' rows are read, and are
+ * handed out in runs that belong to one group.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+
+#include "condition/grouping.h"
+
+static const NullableDatum null_group = {.isnull = true};
+
+/*
+ * Sets up one GROUP BY item.  "encoded" is a list of integers: the column, then
+ * the steps of any mapping.
+ */
+void
+zm_group_key_init(ZmGroupKey *key, const List *encoded, const ZmColumn *columns,
+				  ZmArgumentFetcher fetch, void *arg)
+{
+	const ZmColumn *column = &columns[linitial_int(encoded)];
+	const ZmMapping *mapping;
+
+	*key = (ZmGroupKey){.column = column,
+						.mapped = list_length(encoded) > 1,
+						.len = column->type.len,
+						.byval = column->type.byval};
+	if (!key->mapped)
+		return;
+
+	mapping = zm_mapping_create(list_copy_tail(encoded, 1), fetch, arg);
+	key->bucket.mapping = mapping;
+	if (mapping != NULL)
+	{
+		bool is_date = zm_mapping_result_type(mapping) == DATEOID;
+
+		key->len = is_date ? sizeof(int32) : sizeof(int64);
+		key->byval = is_date || FLOAT8PASSBYVAL;
+	}
+}
+
+static NullableDatum
+mapped_group(const ZmGroupKey *key, int64 result)
+{
+	return (NullableDatum){
+		zm_time_to_datum(zm_mapping_result_type(key->bucket.mapping), result)};
+}
+
+/* How many leading values are in the bucket's stretch, as the first one is? */
+static int
+count_in_bucket(const ZmGroupKey *key, const Datum *values, const bool *nulls,
+				int count)
+{
+	bool is_date = key->column->type.key == ZM_KEY_INT32;
+	uint64 first = key->bucket.first.values[0];
+	uint64 span = key->bucket.last - first;
+	int i = 1;
+
+	while (i < count && !nulls[i] &&
+		   (is_date ? DatumGetInt32(values[i]) : DatumGetInt64(values[i])) -
+				   first <=
+			   span)
+		i++;
+	return i;
+}
+
+/*
+ * Gives the group of the first value.  Returns a number of leading values, at
+ * least 1, that are all in it.
+ */
+int
+zm_group_of_values(ZmGroupKey *key, const Datum *values, const bool *nulls,
+				   int count, NullableDatum *group)
+{
+	int i = 1;
+
+	Assert(count > 0);
+	*group = null_group;
+	if (key->mapped && key->bucket.mapping == NULL)
+		return count;
+	if (!nulls[0] && key->mapped)
+	{
+		ZmKey time = zm_key_of_datum(key->column->type.key, values[0]);
+
+		*group = mapped_group(
+			key, zm_bucket_of_row(&key->bucket, zm_key_to_int(time.high)));
+		return count_in_bucket(key, values, nulls, count);
+	}
+
+	if (!nulls[0])
+		*group = (NullableDatum){values[0]};
+	while (i < count &&
+		   zm_group_is(key, *group, (NullableDatum){values[i], nulls[i]}))
+		i++;
+	return i;
+}
+
+/*
+ * Gives the group of all the rows under an entry, sealed or not.  Returns false
+ * unless they are surely in one.  A bound may be a dead row's value, so this
+ * never raises the error of a mapping's function.
+ */
+bool
+zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
+				  NullableDatum *group)
+{
+	const ZmColumn *column = key->column;
+	ZmLimit lower;
+	ZmLimit upper;
+
+	*group = null_group;
+	if ((key->mapped && key->bucket.mapping == NULL) ||
+		!zm_entry_limit(layout, entry, column, ZM_LOWER, &lower))
+		return true;
+
+	zm_entry_limit(layout, entry, column, ZM_UPPER, &upper);
+	if (zm_entry_nulls(layout, entry, column) != 0 ||
+		!zm_limit_is_answer(column, &lower) ||
+		!zm_limit_is_answer(column, &upper))
+		return false;
+
+	if (key->mapped)
+	{
+		int64 result;
+
+		if (!zm_bucket_of(&key->bucket, zm_key_to_int(lower.key.high),
+						  zm_key_to_int(upper.key.high), &result))
+			return false;
+		*group = mapped_group(key, result);
+		return true;
+	}
+
+	group->isnull = false;
+	return zm_limit_compare(column, &lower, ZM_LOWER, &upper, ZM_UPPER) == 0 &&
+		   zm_limit_to_datum(column, &lower, ZM_LOWER, &group->value);
+}
+
+/*
+ * After zm_group_of_entry() has found a group for the first of these entries, how
+ * many of them are surely in it, before one that is in doubt?
+ */
+int
+zm_group_run(const ZmGroupKey *key, const ZmLayout *layout, const char *entries,
+			 int count)
+{
+	ZmKeyRange range = {{zm_key_of_int(key->bucket.first.values[0]), 0},
+						{zm_key_of_int(key->bucket.last), PG_UINT64_MAX}};
+	ZmCond within = {
+		.type = ZM_COND_TEST,
+		.test = {.column = key->column, .nranges = 1, .keys = &range}};
+	ZmVerdict verdicts[ZM_MAX_FANOUT];
+	int run = 0;
+
+	if (!key->bucket.known)
+		return 1;
+	memset(verdicts, ZM_SOME, count);
+	zm_cond_judge(&within, layout, entries, count, verdicts);
+	while (run < count && verdicts[run] == ZM_ALL)
+		run++;
+	return Max(run, 1);
+}

@@ -1,0 +1,44 @@
+/*
+ * grouping.h
+ *	  Finds the group of a row, or the one group of all of an entry's rows.
+ */
+#ifndef ZM_GROUPING_H
+#define ZM_GROUPING_H
+
+#include "utils/datum.h"
+
+#include "calendar/bucket.h"
+#include "condition/condition.h"
+
+/* One GROUP BY item: an indexed column, or a mapping of one. */
+typedef struct ZmGroupKey
+{
+	const ZmColumn *column;
+	bool mapped;
+	ZmBucket bucket; /* its mapping is NULL if every result is */
+	int16 len;		 /* of the key's type */
+	bool byval;
+} ZmGroupKey;
+
+/* Groups are told apart by their bytes. */
+static inline bool
+zm_group_is(const ZmGroupKey *key, NullableDatum a, NullableDatum b)
+{
+	if (a.isnull || b.isnull)
+		return a.isnull == b.isnull;
+	return a.value == b.value ||
+		   (!key->byval && datum_image_eq(a.value, b.value, false, key->len));
+}
+
+extern void zm_group_key_init(ZmGroupKey *key, const List *encoded,
+							  const ZmColumn *columns, ZmArgumentFetcher fetch,
+							  void *arg);
+extern int zm_group_of_values(ZmGroupKey *key, const Datum *values,
+							  const bool *nulls, int count,
+							  NullableDatum *group);
+extern bool zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout,
+							  const char *entry, NullableDatum *group);
+extern int zm_group_run(const ZmGroupKey *key, const ZmLayout *layout,
+						const char *entries, int count);
+
+#endif /* ZM_GROUPING_H */

@@ -1,0 +1,215 @@
+/*
+ * verdict.c
+ *	  Judges whether none, some or all of an entry's rows meet a condition.
+ *
+ * A page's entries are judged together, so that each kind runs a tight loop.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "condition/condition.h"
+
+static void
+judge_null_test(const ZmCond *cond, const ZmLayout *layout, const char *entries,
+				int count, ZmVerdict *verdicts)
+{
+	bool wants_null = cond->type == ZM_COND_IS_NULL;
+	ZmLimit limit;
+
+	for (int i = 0; i < count; i++)
+	{
+		const char *entry = entries + (Size) i * layout->width;
+
+		if (verdicts[i] != ZM_SOME)
+			continue;
+		if (zm_entry_nulls(layout, entry, cond->test.column) == 0)
+			verdicts[i] = wants_null ? ZM_NONE : ZM_ALL;
+		else if (!zm_entry_limit(layout, entry, cond->test.column, ZM_LOWER,
+								 &limit))
+			verdicts[i] = wants_null ? ZM_ALL : ZM_NONE;
+	}
+}
+
+/* For ZM_COND_TEST and ZM_COND_OWN. */
+static void
+judge_values(const ZmCond *cond, const ZmLayout *layout, const char *entries,
+			 int count, ZmVerdict *verdicts)
+{
+	const ZmColumn *column = cond->test.column;
+
+	for (int i = 1; i < column->nfields; i++)
+	{
+		ZmSummaries summaries = zm_layout_summaries(
+			layout, column->first_field + i, entries, count);
+		const ZmKind *kind = summaries.field->kind;
+
+		if (summaries.field->width == 0)
+			continue;
+		if (cond->type == ZM_COND_TEST && kind->judge != NULL)
+			kind->judge(&summaries, &cond->test, verdicts);
+		else if (kind == cond->own.kind)
+			kind->judge_own(&summaries, &cond->own, verdicts);
+	}
+
+	/* The kinds speak only of the values, and a NULL passes no test. */
+	for (int i = 0; i < count; i++)
+	{
+		if (verdicts[i] == ZM_ALL &&
+			zm_entry_nulls(layout, entries + (Size) i * layout->width, column))
+			verdicts[i] = ZM_SOME;
+	}
+}
+
+static void
+judge_children(const ZmCond *cond, const ZmLayout *layout, const char *entries,
+			   int count, ZmVerdict *verdicts)
+{
+	bool is_and = cond->type == ZM_COND_AND;
+	/* Once one arm of a long OR may match, we do not look for a better one. */
+	ZmVerdict enough = cond->nodes > ZM_SHORT_CONDITION ? ZM_SOME : ZM_ALL;
+	ZmVerdict so_far[ZM_MAX_FANOUT];
+	ZmVerdict next[ZM_MAX_FANOUT];
+	ListCell *cell;
+
+	check_stack_depth();
+
+	for (int i = 0; i < count; i++)
+		so_far[i] = is_and && verdicts[i] == ZM_SOME ? ZM_ALL : ZM_NONE;
+
+	foreach(cell, cond->children)
+	{
+		ZmVerdict undecided = ZM_NONE;
+
+		for (int i = 0; i < count; i++)
+		{
+			bool decided = is_and ? so_far[i] == ZM_NONE : so_far[i] >= enough;
+
+			next[i] = decided ? ZM_NONE : verdicts[i];
+			undecided |= next[i];
+		}
+		if (undecided == ZM_NONE)
+			break;
+		zm_cond_judge(lfirst(cell), layout, entries, count, next);
+		for (int i = 0; i < count; i++)
+			so_far[i] =
+				is_and ? Min(so_far[i], next[i]) : Max(so_far[i], next[i]);
+	}
+	memcpy(verdicts, so_far, count);
+}
+
+/*
+ * On entry a verdict is ZM_SOME, or ZM_NONE to have that entry passed over.
+ * The caller deals with open and empty entries, and with partial indexes.
+ */
+void
+zm_cond_judge(const ZmCond *cond, const ZmLayout *layout, const char *entries,
+			  int count, ZmVerdict *verdicts)
+{
+	switch (cond->type)
+	{
+		case ZM_COND_FALSE:
+			memset(verdicts, ZM_NONE, count);
+			break;
+		case ZM_COND_TRUE:
+			for (int i = 0; i < count; i++)
+				verdicts[i] = verdicts[i] == ZM_SOME ? ZM_ALL : ZM_NONE;
+			break;
+		case ZM_COND_MAYBE:
+			break;
+		case ZM_COND_IS_NULL:
+		case ZM_COND_NOT_NULL:
+			judge_null_test(cond, layout, entries, count, verdicts);
+			break;
+		case ZM_COND_OWN:
+		case ZM_COND_TEST:
+			judge_values(cond, layout, entries, count, verdicts);
+			break;
+		case ZM_COND_AND:
+		case ZM_COND_OR:
+			if (!cond->rows_only)
+				judge_children(cond, layout, entries, count, verdicts);
+			break;
+	}
+}
+
+/* Does the condition test a column that the entry has no usable bounds of? */
+bool
+zm_cond_lacks_bounds(const ZmCond *cond, const ZmLayout *layout,
+					 const char *entry)
+{
+	const ZmColumn *column = cond->test.column;
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, cond->children)
+	{
+		const ZmCond *child = lfirst(cell);
+
+		/* The guards of a long list test the same columns as its arms. */
+		if (child->nodes <= ZM_SHORT_CONDITION &&
+			zm_cond_lacks_bounds(child, layout, entry))
+			return true;
+	}
+	return cond->type == ZM_COND_TEST &&
+		   zm_entry_bounds_status(layout, entry, column, column->versions) ==
+			   ZM_BOUNDS_UNUSABLE;
+}
+
+/*
+ * "is_alternative" says that the entry may have passed by another arm of an OR,
+ * so that this test could still rule it out altogether.
+ */
+static ZmParts
+test_parts(const ZmCond *cond, const ZmLayout *layout, const char *entry,
+		   ZmParts wanted, bool is_alternative)
+{
+	const ZmTest *test = &cond->test;
+	ZmVerdict verdict = ZM_SOME;
+
+	if (is_alternative)
+		judge_values(cond, layout, entry, 1, &verdict);
+	if (verdict == ZM_NONE)
+		return 0;
+
+	for (int i = 1; cond->type == ZM_COND_TEST && i < test->column->nfields;
+		 i++)
+	{
+		const ZmField *field = &layout->fields[test->column->first_field + i];
+
+		if (field->kind->parts != NULL)
+			wanted &= field->kind->parts(field, entry + field->offset, test);
+	}
+	return wanted;
+}
+
+static ZmParts
+find_parts(const ZmCond *cond, const ZmLayout *layout, const char *entry,
+		   ZmParts wanted, bool is_alternative)
+{
+	ZmParts open = wanted; /* not yet ruled out by an AND, or in by an OR */
+	bool is_or = cond->type == ZM_COND_OR;
+
+	if (cond->type == ZM_COND_TEST || cond->type == ZM_COND_OWN)
+		return test_parts(cond, layout, entry, wanted, is_alternative);
+	if (cond->rows_only)
+		return wanted;
+
+	check_stack_depth();
+	for (int i = 0; i < list_length(cond->children) && open != 0; i++)
+	{
+		ZmParts found = find_parts(list_nth(cond->children, i), layout, entry,
+								   open, is_alternative || is_or);
+
+		open = is_or ? open & ~found : found;
+	}
+	return is_or ? wanted & ~open : open;
+}
+
+/* Of these parts of a zone, those that can have rows that meet the condition. */
+ZmParts
+zm_cond_parts(const ZmCond *cond, const ZmLayout *layout, const char *entry,
+			  ZmParts wanted)
+{
+	return find_parts(cond, layout, entry, wanted, false);
+}

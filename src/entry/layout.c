@@ -1,0 +1,268 @@
+/*
+ * layout.c
+ *	  Applies the kinds' operations to every field of an entry.
+ */
+#include "postgres.h"
+
+#include "entry/layout.h"
+
+/* Tells a column, if any, of its next field, which both layouts have at this position. */
+void
+zm_column_note_field(ZmColumn *column, const ZmLayout *layouts, int position)
+{
+	const ZmField *field = &layouts[0].fields[position];
+
+	if (column == NULL)
+		return;
+	if (column->nfields++ == 0)
+	{
+		column->first_field = position;
+		column->leaf_fields = field;
+	}
+	Assert(position == column->first_field + column->nfields - 1);
+	column->leaves_only |= layouts[1].fields[position].width == 0;
+	if (field->kind->capped)
+	{
+		column->bound_bytes = field->params[0];
+		column->bound_capacity = zm_bound_capacity(column, column->bound_bytes);
+	}
+}
+
+/* The column's field that has its sum, or NULL. */
+const ZmField *
+zm_sum_field(const ZmLayout *layout, const ZmColumn *column)
+{
+	for (int i = 0; i < column->nfields; i++)
+	{
+		if (column->leaf_fields[i].kind->sum != NULL)
+			return &layout->fields[column->first_field + i];
+	}
+	return NULL;
+}
+
+/* The column's field that knows where in a zone its keys are, or NULL. */
+const ZmField *
+zm_parts_field(const ZmLayout *layout, const ZmColumn *column)
+{
+	for (int i = 0; i < column->nfields; i++)
+	{
+		if (column->leaf_fields[i].kind->skip_to_key != NULL)
+			return &layout->fields[column->first_field + i];
+	}
+	return NULL;
+}
+
+void
+zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows)
+{
+	ZmKey *keys = palloc(sizeof(ZmKey) * ncolumns * max_rows);
+	Datum *datums = palloc(sizeof(Datum) * ncolumns * max_rows);
+
+	for (int i = 0; i < ncolumns; i++)
+	{
+		batch->columns[i].keys = keys + i * max_rows;
+		batch->columns[i].datums = datums + i * max_rows;
+	}
+}
+
+void
+zm_batch_reset(ZmBatch *batch, int ncolumns, ZmParts part)
+{
+	for (int i = 0; i < ncolumns; i++)
+	{
+		batch->columns[i].part = part;
+		batch->columns[i].nrows = 0;
+		batch->columns[i].nnulls = 0;
+		batch->columns[i].count = 0;
+		batch->columns[i].characters = (ZmCharacters){.min = PG_UINT32_MAX};
+	}
+}
+
+/* Detoasts a value that has no key, and notes its characters. */
+Datum
+zm_batch_prepare(ZmValues *values, const ZmColumn *column, Datum value)
+{
+	ZmCharacters *all = &values->characters;
+	ZmCharacters these;
+	ZmBound string;
+
+	if (column->order == ZM_ORDER_UNSTABLE && column->class_kind == NULL)
+		return value;
+	value = zm_column_detoast(column, value);
+	if (column->order != ZM_ORDER_COLLATED)
+		return value;
+
+	string = zm_bound_of_string(column->string, value);
+	if (zm_characters_of(string.data, string.len, &these))
+		*all =
+			(ZmCharacters){Min(all->min, these.min), Max(all->max, these.max),
+						   all->classes | these.classes};
+	return value;
+}
+
+void
+zm_entry_copy_fields(const ZmLayout *layout, char *entry, const char *from)
+{
+	memcpy(entry + layout->header_size, from + layout->header_size,
+		   layout->width - layout->header_size);
+}
+
+/* The row count is the same in every column. */
+static inline const ZmValues *
+values_for(const ZmField *field, const ZmBatch *batch)
+{
+	return &batch->columns[field->column ? field->column->number : 0];
+}
+
+void
+zm_entry_add(const ZmLayout *layout, char *entry, const ZmBatch *batch)
+{
+	for (int i = 0; i < layout->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[i];
+
+		if (field->width > 0)
+			field->kind->add(field, entry + field->offset,
+							 values_for(field, batch));
+	}
+}
+
+static inline void
+widen_field(const ZmField *field, char *entry, const ZmValues *value)
+{
+	if (field->kind->widen != NULL && field->width > 0)
+		field->kind->widen(field, entry + field->offset, value);
+}
+
+/* Makes the entry valid for one more row, and unseals it. */
+void
+zm_entry_widen(const ZmLayout *layout, char *entry, const ZmBatch *row)
+{
+	const ZmField *end = layout->fields + layout->nfields;
+
+	if (zm_entry_state(entry) != ZM_UNSEALED || zm_entry_flags(entry) != 0)
+		zm_entry_transition(entry, ZM_ON_WRITE, 0);
+	if (zm_entry_rows(layout, entry) == 0)
+		widen_field(layout->fields, entry, row->columns);
+
+	/* A NULL concerns a column's first field, and a value all the others. */
+	for (const ZmField *field = layout->fields + 1; field < end;)
+	{
+		const ZmValues *value = &row->columns[field->column->number];
+		const ZmField *next = field + field->column->nfields;
+
+		if (value->nnulls > 0)
+			widen_field(field, entry, value);
+		else
+		{
+			while (++field < next)
+				widen_field(field, entry, value);
+		}
+		field = next;
+	}
+}
+
+/* Completes a recomputed entry.  "unread" has a bit for each column. */
+void
+zm_entry_keep(const ZmLayout *layout, char *entry, const char *old,
+			  uint32 unread)
+{
+	for (int i = 1; i < layout->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[i];
+
+		if (field->kind->keep != NULL)
+			field->kind->keep(field, entry + field->offset, old + field->offset,
+							  (unread >> field->column->number) & 1);
+	}
+}
+
+/* Sets the fields of an inner entry, to replace "old".  None may be open. */
+void
+zm_entry_merge(const ZmLayout *layout, char *entry,
+			   const ZmLayout *child_layout, const char *children, int count,
+			   const char *old)
+{
+	memset(entry + layout->header_size, 0, layout->width - layout->header_size);
+	for (int i = 0; i < layout->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[i];
+		ZmSummaries states =
+			zm_layout_summaries(child_layout, i, children, count);
+
+		if (field->width > 0)
+			field->kind->merge(field, entry + field->offset, &states,
+							   old ? old + field->offset : NULL);
+	}
+}
+
+/* False if the entry, sealed or not, has nothing but NULLs in the column. */
+bool
+zm_entry_limit(const ZmLayout *layout, const char *entry,
+			   const ZmColumn *column, ZmSide side, ZmLimit *limit)
+{
+	*limit = (ZmLimit){.bound = zm_unknown_bound};
+	if (zm_entry_state(entry) == ZM_OPEN)
+		return true;
+
+	for (int i = 1; i < column->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[column->first_field + i];
+
+		if (field->kind->limit != NULL)
+			return field->kind->limit(field, entry + field->offset, side,
+									  limit);
+	}
+	return zm_entry_state(entry) != ZM_SEALED ||
+		   zm_entry_nulls(layout, entry, column) < zm_entry_rows(layout, entry);
+}
+
+/* How the column's bounds in the entry stand with a view of the collation versions. */
+ZmBoundsStatus
+zm_entry_bounds_status(const ZmLayout *layout, const char *entry,
+					   const ZmColumn *column, const ZmVersions *versions)
+{
+	for (int i = 0; i < column->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[column->first_field + i];
+
+		if (field->kind->bounds_status != NULL)
+			return field->kind->bounds_status(field, entry + field->offset,
+											  versions);
+	}
+	return ZM_BOUNDS_UNNEEDED;
+}
+
+bool
+zm_entry_is_outdated(const ZmLayout *layout, const char *entry)
+{
+	for (int i = 0; i < layout->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[i];
+
+		if (field->kind->is_outdated != NULL &&
+			field->kind->is_outdated(field, entry + field->offset))
+			return true;
+	}
+	return false;
+}
+
+/* Appends one JSON object with all that the entry says of the column. */
+void
+zm_entry_print_column(const ZmLayout *layout, const char *entry,
+					  const ZmColumn *column, StringInfo json)
+{
+	int start = json->len;
+
+	for (int i = 0; i < column->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[column->first_field + i];
+
+		field->kind->print(field, entry + field->offset,
+						   zm_entry_state(entry) == ZM_SEALED, json);
+	}
+
+	/* The NULL count always prints, so there is a first comma to replace. */
+	json->data[start] = '{';
+	appendStringInfoChar(json, '}');
+}

@@ -1,0 +1,137 @@
+/*
+ * layout.h
+ *	  The fields of an entry, and the operations on a whole entry.
+ */
+#ifndef ZM_LAYOUT_H
+#define ZM_LAYOUT_H
+
+#include "entry/kind.h"
+#include "entry/state.h"
+
+/*
+ * Leaves have one layout and all the levels above share another.  Both list
+ * the same fields: the row count, then column by column with the NULL count
+ * first.  Fields of unknown kinds are left out.
+ */
+typedef struct ZmLayout
+{
+	int width;
+	int fanout;
+	int header_size;
+	int nfields;
+	ZmField *fields;
+} ZmLayout;
+
+#define ZM_ENTRY_ALIGN 8
+
+/* Some rows, column by column. */
+typedef struct ZmBatch
+{
+	ZmValues columns[INDEX_MAX_KEYS];
+} ZmBatch;
+
+/* Room for one entry of any layout. */
+typedef union ZmEntrySpace
+{
+	char data[BLCKSZ / 2];
+	uint64 force_align;
+} ZmEntrySpace;
+
+static inline int
+zm_entry_header_size(bool leaf)
+{
+	return leaf ? ZM_LEAF_HEADER_SIZE : ZM_INNER_HEADER_SIZE;
+}
+
+/* A field that is one word is aligned only as far as that word needs. */
+static inline int
+zm_field_align(const ZmField *field)
+{
+	return Max(Min(field->kind->align, field->width), 1);
+}
+
+static inline uint64
+zm_entry_rows(const ZmLayout *layout, const char *entry)
+{
+	return zm_count_in(&layout->fields[0], entry);
+}
+
+static inline uint64
+zm_entry_nulls(const ZmLayout *layout, const char *entry,
+			   const ZmColumn *column)
+{
+	return zm_count_in(&layout->fields[column->first_field], entry);
+}
+
+/* No row that any snapshot sees is under an empty entry. */
+static inline bool
+zm_entry_is_empty(const ZmLayout *layout, const char *entry)
+{
+	return zm_entry_rows(layout, entry) == 0 &&
+		   zm_entry_state(entry) != ZM_OPEN;
+}
+
+static inline ZmSummaries
+zm_layout_summaries(const ZmLayout *layout, int field, const char *entries,
+					int count)
+{
+	return (ZmSummaries){
+		.field = &layout->fields[field],
+		.entries = entries,
+		.stride = layout->width,
+		.count = count,
+	};
+}
+
+extern void zm_column_note_field(ZmColumn *column, const ZmLayout *layouts,
+								 int position);
+extern const ZmField *zm_sum_field(const ZmLayout *layout,
+								   const ZmColumn *column);
+extern const ZmField *zm_parts_field(const ZmLayout *layout,
+									 const ZmColumn *column);
+extern void zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows);
+extern void zm_batch_reset(ZmBatch *batch, int ncolumns, ZmParts part);
+extern Datum zm_batch_prepare(ZmValues *values, const ZmColumn *column,
+							  Datum value);
+extern void zm_entry_copy_fields(const ZmLayout *layout, char *entry,
+								 const char *from);
+extern void zm_entry_add(const ZmLayout *layout, char *entry,
+						 const ZmBatch *batch);
+extern void zm_entry_widen(const ZmLayout *layout, char *entry,
+						   const ZmBatch *row);
+extern void zm_entry_keep(const ZmLayout *layout, char *entry, const char *old,
+						  uint32 unread);
+extern void zm_entry_merge(const ZmLayout *layout, char *entry,
+						   const ZmLayout *child_layout, const char *children,
+						   int count, const char *old);
+extern bool zm_entry_limit(const ZmLayout *layout, const char *entry,
+						   const ZmColumn *column, ZmSide side, ZmLimit *limit);
+extern ZmBoundsStatus zm_entry_bounds_status(const ZmLayout *layout,
+											 const char *entry,
+											 const ZmColumn *column,
+											 const ZmVersions *versions);
+extern bool zm_entry_is_outdated(const ZmLayout *layout, const char *entry);
+extern void zm_entry_print_column(const ZmLayout *layout, const char *entry,
+								  const ZmColumn *column, StringInfo json);
+
+/* Adds one column of a row.  Detoasts into the current memory context. */
+static inline void
+zm_batch_append(ZmBatch *batch, const ZmColumn *column, Datum value,
+				bool isnull)
+{
+	ZmValues *values = &batch->columns[column->number];
+
+	values->nrows++;
+	if (isnull)
+	{
+		values->nnulls++;
+		return;
+	}
+	if (column->order == ZM_ORDER_KEY)
+		values->keys[values->count] = zm_key_of_datum(column->type.key, value);
+	else
+		value = zm_batch_prepare(values, column, value);
+	values->datums[values->count++] = value;
+}
+
+#endif /* ZM_LAYOUT_H */

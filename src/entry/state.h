@@ -1,0 +1,79 @@
+/*
+ * state.h
+ *	  The header of an entry, and the states that it passes through.
+ */
+#ifndef ZM_STATE_H
+#define ZM_STATE_H
+
+#include "storage/block.h"
+
+/* On-disk format.  In every state but the last, the bounds are valid. */
+typedef enum ZmSealState
+{
+	ZM_UNSEALED = 0, /* counts are flags, and sums mean nothing */
+	ZM_SEALING = 1,	 /* the same, and no write has come since a sealer began */
+	ZM_SEALED = 2,	 /* exact, while the pages stay all-visible */
+	ZM_NARROWED = 3, /* unsealed, but a sealer could do no better */
+	ZM_OPEN = 4,	 /* an inner entry that says nothing: see its child */
+} ZmSealState;
+
+#define ZM_NSTATES 5
+
+typedef enum ZmEvent
+{
+	ZM_ON_WRITE,   /* a row was inserted, or is about to be removed */
+	ZM_ON_MARK,	   /* a sealer is about to read the zone */
+	ZM_ON_SEAL,	   /* the fields were recomputed, and are exact */
+	ZM_ON_NARROW,  /* the fields were recomputed, and are only valid */
+	ZM_ON_GIVE_UP, /* the sealer met a page that is not all-visible */
+	ZM_ON_OPEN,	   /* the entry got a child at the right edge */
+	ZM_ON_MERGE,   /* the fields are the merge of children, not all sealed */
+} ZmEvent;
+
+#define ZM_NEVENTS 7
+
+/* VACUUM left external values unread, so zonemap_refresh can do better. */
+#define ZM_ENTRY_UNREAD 0x01
+
+typedef struct ZmEntryHeader
+{
+	uint8 state;
+	uint8 flags;
+	uint16 unused;	   /* a leaf entry's header ends before this member */
+	BlockNumber child; /* 0 if none */
+} ZmEntryHeader;
+
+#define ZM_LEAF_HEADER_SIZE offsetof(ZmEntryHeader, unused)
+#define ZM_INNER_HEADER_SIZE sizeof(ZmEntryHeader)
+
+/* The block of an inner entry's child; 0, the metapage, means no child. */
+#define ZM_NO_CHILD ((BlockNumber) 0)
+
+static inline ZmSealState
+zm_entry_state(const char *entry)
+{
+	return (ZmSealState) (uint8) entry[offsetof(ZmEntryHeader, state)];
+}
+
+static inline uint8
+zm_entry_flags(const char *entry)
+{
+	return (uint8) entry[offsetof(ZmEntryHeader, flags)];
+}
+
+static inline BlockNumber
+zm_entry_child(const char *entry)
+{
+	return *(const BlockNumber *) (entry + offsetof(ZmEntryHeader, child));
+}
+
+static inline void
+zm_entry_set_child(char *entry, BlockNumber child)
+{
+	*(BlockNumber *) (entry + offsetof(ZmEntryHeader, child)) = child;
+}
+
+extern void zm_entry_transition(char *entry, ZmEvent event, uint8 flags);
+extern const char *zm_state_name(ZmSealState state);
+
+#endif /* ZM_STATE_H */

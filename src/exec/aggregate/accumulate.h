@@ -1,0 +1,71 @@
+/*
+ * accumulate.h
+ *	  A group's running counts, sums and extremes, from rows and entries alike.
+ */
+#ifndef ZM_ACCUMULATE_H
+#define ZM_ACCUMULATE_H
+
+#include "nodes/primnodes.h"
+
+#include "entry/layout.h"
+#include "types/sum.h"
+
+typedef enum ZmAggregateType
+{
+	ZM_AGG_COUNT_ROWS,
+	ZM_AGG_COUNT,
+	ZM_AGG_SUM,
+	ZM_AGG_AVG,
+	ZM_AGG_STANDARD_SUM,
+	ZM_AGG_MIN,
+	ZM_AGG_MAX,
+} ZmAggregateType;
+
+/* An indexed column, and what the aggregates need of it. */
+typedef struct ZmInput
+{
+	const ZmColumn *column;
+	ZmSumType sum_type;			  /* ZM_SUM_NONE if no sum is needed */
+	const ZmField *sum_fields[2]; /* in leaves, and above */
+	bool needs_extreme[2];		  /* by ZmSide */
+} ZmInput;
+
+typedef struct ZmExtreme
+{
+	bool found;
+	BlockNumber block; /* of equal values, min() and max() give the last */
+	Datum value;
+} ZmExtreme;
+
+/* One input in one group.  All zeros is the state of no rows. */
+typedef struct ZmAccumulator
+{
+	int64 count; /* of values that are not NULL */
+	ZmTotal total;
+	ZmExtreme extremes[2];
+} ZmAccumulator;
+
+/* accumulate.c.  Values that must last are copied into "context". */
+extern bool zm_entry_answers(const ZmInput *input, const ZmLayout *layout,
+							 const char *entry);
+extern void zm_accumulate_entry(const ZmInput *input,
+								ZmAccumulator *accumulator,
+								const ZmLayout *layout, const char *entry,
+								BlockNumber block, MemoryContext context);
+extern void zm_accumulate_values(const ZmInput *input,
+								 ZmAccumulator *accumulator,
+								 const Datum *values, const bool *nulls,
+								 int count, BlockNumber block,
+								 MemoryContext context);
+
+/* transition.c */
+typedef struct ZmTransition ZmTransition;
+
+extern ZmTransition *zm_transition_create(const Aggref *aggref,
+										  ZmAggregateType type);
+extern NullableDatum zm_transition_state(ZmTransition *transition,
+										 const ZmInput *input,
+										 const ZmAccumulator *accumulator,
+										 int64 rows);
+
+#endif /* ZM_ACCUMULATE_H */

@@ -1,0 +1,156 @@
+/*
+ * grouper.c
+ *	  Sorts entries and heap rows into groups, and adds them up there.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "exec/aggregate/grouper.h"
+
+/* The grouper must be zeroed, and allocates under the context that is current now. */
+void
+zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, int nkeys)
+{
+	grouper->index = index;
+	grouper->groups.context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap groups", ALLOCSET_DEFAULT_SIZES);
+	grouper->groups.nkeys = nkeys;
+	grouper->groups.keys = palloc(sizeof(ZmGroupKey) * nkeys);
+	grouper->key_values = palloc(sizeof(ZmPageColumn *) * nkeys);
+	grouper->keys = palloc(sizeof(NullableDatum) * nkeys);
+	grouper->key_ends = palloc(sizeof(int) * nkeys);
+}
+
+/* Notes what an aggregate needs of a column, and returns the input's number. */
+int
+zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
+					 ZmPageColumn *values)
+{
+	const ZmColumn *column = values->column;
+	ZmInput *input = grouper->inputs;
+	int i = 0;
+
+	for (; i < grouper->groups.ninputs && input->column != column; i++)
+		input++;
+	grouper->groups.ninputs = Max(grouper->groups.ninputs, i + 1);
+	grouper->input_values[i] = values;
+	input->column = column;
+
+	if (type == ZM_AGG_MIN || type == ZM_AGG_MAX)
+		input->needs_extreme[type == ZM_AGG_MAX] = true;
+	else if (type != ZM_AGG_COUNT)
+	{
+		input->sum_type = zm_sum_type_of(column->input_type);
+		for (int level = 0; level < 2; level++)
+			input->sum_fields[level] =
+				zm_sum_field(zm_layout(grouper->index, level), column);
+	}
+	return i;
+}
+
+/*
+ * Are all the entry's rows in one group?  Any copy of it can tell, as its bounds
+ * hold for all the rows that we see.
+ */
+bool
+zm_grouper_find_group(ZmGrouper *grouper, const ZmOffer *offer)
+{
+	for (int i = 0; i < grouper->groups.nkeys; i++)
+	{
+		if (!zm_group_of_entry(&grouper->groups.keys[i], offer->layout,
+							   offer->entries, &grouper->keys[i]))
+			return false;
+	}
+	return true;
+}
+
+static bool
+entry_answers(const ZmGrouper *grouper, const ZmLayout *layout,
+			  const char *entry)
+{
+	for (int i = 0; i < grouper->groups.ninputs; i++)
+	{
+		if (!zm_entry_answers(&grouper->inputs[i], layout, entry))
+			return false;
+	}
+	return true;
+}
+
+static void
+add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number)
+{
+	const char *entry = offer->entries + (Size) number * offer->layout->width;
+	BlockNumber block =
+		(BlockNumber) (offer->first_block + number * offer->blocks_each);
+	uint64 rows = zm_entry_rows(offer->layout, entry);
+
+	if (rows > offer->blocks_each * MaxHeapTuplesPerPage)
+		zm_summary_damaged("An entry counts more rows than its pages hold.");
+	group->rows += (int64) rows;
+	for (int i = 0; i < grouper->groups.ninputs; i++)
+		zm_accumulate_entry(&grouper->inputs[i], &group->accumulators[i],
+							offer->layout, entry, block,
+							grouper->groups.context);
+}
+
+/*
+ * Of some confirmed entries, whose first has just had its group found, adds as many
+ * as are in that group and answer exactly.  Returns how many.
+ */
+int
+zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer, int count)
+{
+	const ZmLayout *layout = offer->layout;
+	const char *entry = offer->entries;
+	ZmGroup *group = NULL;
+	int taken;
+
+	for (int i = 0; i < grouper->groups.nkeys && count > 1; i++)
+		count = zm_group_run(&grouper->groups.keys[i], layout, entry, count);
+
+	for (taken = 0; taken < count; taken++, entry += layout->width)
+	{
+		if (zm_entry_state(entry) != ZM_SEALED ||
+			!entry_answers(grouper, layout, entry))
+			break;
+		if (zm_entry_is_empty(layout, entry))
+			continue;
+		if (group == NULL)
+			group = zm_groups_find(&grouper->groups, grouper->keys);
+		add_entry(grouper, group, offer, taken);
+	}
+	return taken;
+}
+
+/* Adds the gathered rows, a run of one group at a time. */
+void
+zm_grouper_rows(ZmGrouper *grouper, const ZmPageRows *rows)
+{
+	BlockNumber block = BufferGetBlockNumber(rows->reader->buffer);
+
+	for (int start = 0, count; start < rows->count; start += count)
+	{
+		ZmGroup *group;
+
+		count = rows->count - start;
+		for (int i = 0; i < grouper->groups.nkeys; i++)
+		{
+			if (start == 0 || grouper->key_ends[i] == start)
+				grouper->key_ends[i] =
+					start +
+					zm_group_of_values(&grouper->groups.keys[i],
+									   grouper->key_values[i]->values + start,
+									   grouper->key_values[i]->nulls + start,
+									   rows->count - start, &grouper->keys[i]);
+			count = Min(count, grouper->key_ends[i] - start);
+		}
+		group = zm_groups_find(&grouper->groups, grouper->keys);
+		group->rows += count;
+		for (int i = 0; i < grouper->groups.ninputs; i++)
+			zm_accumulate_values(&grouper->inputs[i], &group->accumulators[i],
+								 grouper->input_values[i]->values + start,
+								 grouper->input_values[i]->nulls + start, count,
+								 block, grouper->groups.context);
+	}
+}

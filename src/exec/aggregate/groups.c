@@ -1,0 +1,152 @@
+/*
+ * groups.c
+ *	  The groups that the aggregate node has open.
+ *
+ * Core groups our output again, so we may split a group freely: keys are told
+ * apart by their bytes, and when memory runs out we hand over what we have.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+
+#include "exec/aggregate/groups.h"
+
+/* While keys ascend no group comes back, so we need hold only a few. */
+#define MAX_ORDERED_GROUPS 32
+
+typedef struct Bucket
+{
+	NullableDatum *keys;
+	ZmGroup *group;
+	uint32 hash;
+	char status;
+} Bucket;
+
+static inline bool
+keys_match(const ZmGroups *groups, const NullableDatum *a,
+		   const NullableDatum *b)
+{
+	for (int i = 0; i < groups->nkeys; i++)
+	{
+		if (!zm_group_is(&groups->keys[i], a[i], b[i]))
+			return false;
+	}
+	return true;
+}
+
+static uint32
+hash_keys(const ZmGroups *groups, const NullableDatum *keys)
+{
+	uint32 hash = 0;
+
+	for (int i = 0; i < groups->nkeys; i++)
+	{
+		if (!keys[i].isnull)
+			hash = hash_combine(hash, datum_image_hash(keys[i].value,
+													   groups->keys[i].byval,
+													   groups->keys[i].len));
+	}
+	return hash;
+}
+
+#define SH_PREFIX zmgroups
+#define SH_ELEMENT_TYPE Bucket
+#define SH_KEY_TYPE NullableDatum *
+#define SH_KEY keys
+#define SH_HASH_KEY(table, key) hash_keys((table)->private_data, key)
+#define SH_EQUAL(table, a, b) keys_match((table)->private_data, a, b)
+#define SH_STORE_HASH
+#define SH_GET_HASH(table, bucket) ((bucket)->hash)
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+static ZmGroup *
+add_group(ZmGroups *groups, const NullableDatum *keys)
+{
+	MemoryContext old = MemoryContextSwitchTo(groups->context);
+	Size size = offsetof(ZmGroup, accumulators) +
+				sizeof(ZmAccumulator) * groups->ninputs;
+	ZmGroup *group = palloc0(size + sizeof(NullableDatum) * groups->nkeys);
+
+	group->keys = (NullableDatum *) ((char *) group + size);
+	for (int i = 0; i < groups->nkeys; i++)
+	{
+		group->keys[i] = keys[i];
+		if (!keys[i].isnull)
+			group->keys[i].value = datumCopy(
+				keys[i].value, groups->keys[i].byval, groups->keys[i].len);
+	}
+	MemoryContextSwitchTo(old);
+
+	*(groups->last != NULL ? &groups->last->next : &groups->first) = group;
+	groups->count++;
+	return groups->last = group;
+}
+
+static bool
+keeps_order(const ZmGroups *groups, const NullableDatum *keys)
+{
+	return groups->last == NULL ||
+		   (groups->keys[0].byval && !keys[0].isnull &&
+			!groups->last->keys[0].isnull &&
+			(int64) keys[0].value > (int64) groups->last->keys[0].value);
+}
+
+static void
+create_table(ZmGroups *groups)
+{
+	bool found;
+
+	groups->table = zmgroups_create(groups->context, 64, groups);
+	for (ZmGroup *group = groups->first; group != NULL; group = group->next)
+		zmgroups_insert(groups->table, group->keys, &found)->group = group;
+}
+
+/* Opens the group if need be. */
+ZmGroup *
+zm_groups_find(ZmGroups *groups, NullableDatum *keys)
+{
+	Bucket *bucket;
+	bool found;
+
+	if (groups->recent != NULL &&
+		keys_match(groups, groups->recent->keys, keys))
+		return groups->recent;
+	if (!groups->unordered && keeps_order(groups, keys))
+		return groups->recent = add_group(groups, keys);
+
+	groups->unordered = true;
+	if (groups->table == NULL)
+		create_table(groups);
+	bucket = zmgroups_insert(groups->table, keys, &found);
+	if (!found)
+	{
+		bucket->group = add_group(groups, keys);
+		bucket->keys = bucket->group->keys;
+	}
+	return groups->recent = bucket->group;
+}
+
+/* Half of work_mem, because the context and the table grow by doubling. */
+bool
+zm_groups_are_full(const ZmGroups *groups)
+{
+	if (!groups->unordered && groups->count > MAX_ORDERED_GROUPS)
+		return true;
+	return groups->count > 1 &&
+		   groups->context->mem_allocated > (Size) work_mem * 1024 / 2;
+}
+
+void
+zm_groups_clear(ZmGroups *groups)
+{
+	MemoryContextReset(groups->context);
+	groups->count = 0;
+	groups->table = NULL;
+	groups->first = groups->last = groups->recent = NULL;
+}

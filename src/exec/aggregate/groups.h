@@ -1,0 +1,37 @@
+/*
+ * groups.h
+ *	  The groups that the aggregate node has open.
+ */
+#ifndef ZM_GROUPS_H
+#define ZM_GROUPS_H
+
+#include "exec/aggregate/accumulate.h"
+#include "condition/grouping.h"
+
+typedef struct ZmGroup
+{
+	struct ZmGroup *next; /* in the order in which they were met */
+	NullableDatum *keys;
+	int64 rows;
+	ZmAccumulator accumulators[FLEXIBLE_ARRAY_MEMBER];
+} ZmGroup;
+
+typedef struct ZmGroups
+{
+	MemoryContext context; /* of the groups and all that they hold */
+	int nkeys;
+	ZmGroupKey *keys;
+	int ninputs;
+	bool unordered; /* some key was not above the one before */
+	int count;
+	struct zmgroups_hash *table; /* NULL unless unordered */
+	ZmGroup *first;
+	ZmGroup *last;
+	ZmGroup *recent;
+} ZmGroups;
+
+extern ZmGroup *zm_groups_find(ZmGroups *groups, NullableDatum *keys);
+extern bool zm_groups_are_full(const ZmGroups *groups);
+extern void zm_groups_clear(ZmGroups *groups);
+
+#endif /* ZM_GROUPS_H */

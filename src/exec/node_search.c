@@ -1,0 +1,136 @@
+/*
+ * node_search.c
+ *	  What the plan nodes share: the index, the condition, and reading its pages.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "executor/executor.h"
+#include "pgstat.h"
+#include "storage/predicate.h"
+
+#include "compat.h"
+#include "exec/node_search.h"
+#include "exec/serializable.h"
+#include "condition/program.h"
+
+static CustomScan *
+plan_of(const ZmNodeSearch *search)
+{
+	return (CustomScan *) search->node->ss.ps.plan;
+}
+
+Oid
+zm_search_index_oid(const ZmNodeSearch *search)
+{
+	return linitial_oid(
+		list_nth(plan_of(search)->custom_private, ZM_PRIVATE_INDEX));
+}
+
+/* A cached plan holds no lock on the index, which may have been rebuilt. */
+void
+zm_search_begin(ZmNodeSearch *search, CustomScanState *node, int eflags)
+{
+	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
+	EState *estate = node->ss.ps.state;
+
+	search->node = node;
+	search->heap = node->ss.ss_currentRelation;
+	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
+		return;
+
+	search->rel = index_open(zm_search_index_oid(search), AccessShareLock);
+	search->index = zm_index_open(search->rel);
+	search->source =
+		zm_source_create(search->index, search->heap, estate->es_snapshot,
+						 estate->es_instrument != 0);
+	search->context = CreateExprContext(estate);
+	zm_reader_begin(&search->reader, search->heap, estate->es_snapshot,
+					node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory,
+					zm_source_next, search->source);
+
+	zm_arguments_init(&search->arguments, &node->ss.ps, search->context,
+					  list_nth(plan->custom_exprs, ZM_EXPRS_ARGUMENTS),
+					  list_nth(plan->custom_private, ZM_PRIVATE_RISKS));
+	search->program =
+		zm_program_load(list_nth(plan->custom_private, ZM_PRIVATE_PROGRAM),
+						search->index->columns, &search->arguments.arguments);
+}
+
+/*
+ * Builds the condition from the arguments' current values.  Returns false the first
+ * time that one of them fails.  The condition then admits too much, and the caller
+ * must from now on filter by all of the query's clauses.
+ */
+bool
+zm_search_evaluate(ZmNodeSearch *search)
+{
+	const ZmArguments *arguments = &search->arguments.arguments;
+	bool had_failed = arguments->failures > 0;
+	MemoryContext old;
+
+	ResetExprContext(search->context);
+	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
+	search->cond = zm_program_run(search->program);
+	MemoryContextSwitchTo(old);
+	return had_failed || arguments->failures == 0;
+}
+
+/* Drops the condition.  Call this in a rescan, while chgParam is still set. */
+void
+zm_search_rescan(ZmNodeSearch *search)
+{
+	const PlanState *node = &search->node->ss.ps;
+
+	/* EvalPlanQual changes parameters without saying which. */
+	zm_program_invalidate(search->program, node->state->es_epq_active != NULL
+											   ? search->arguments.all_params
+											   : node->chgParam);
+	search->cond = NULL;
+}
+
+/* Starts the source and the reader on the condition that was last evaluated. */
+void
+zm_search_start(ZmNodeSearch *search)
+{
+	ZmReader *reader = &search->reader;
+	MemoryContext old;
+
+	/*
+	 * The lock on the heap finds writers of the rows that we read.  The one on
+	 * the index finds those whose zones we pass over before they widen them.
+	 */
+	if (reader->serializable)
+	{
+		zm_notice_isolation();
+		PredicateLockRelation(search->heap, reader->snapshot);
+		PredicateLockRelation(search->rel, reader->snapshot);
+	}
+	pgstat_count_index_scan(search->rel);
+
+	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
+	zm_reader_start(reader, search->cond);
+	zm_source_start(search->source, search->cond);
+	MemoryContextSwitchTo(old);
+}
+
+void
+zm_search_end(ZmNodeSearch *search)
+{
+	if (search->rel == NULL)
+		return;
+	zm_reader_end(&search->reader);
+	zm_source_release(search->source);
+	index_close(search->rel, NoLock);
+}
+
+/* A zeroed state of the given size, which starts with a CustomScanState. */
+CustomScanState *
+zm_node_create(Size size, const CustomExecMethods *methods)
+{
+	CustomScanState *node = palloc0(size);
+
+	NodeSetTag(node, T_CustomScanState);
+	node->methods = methods;
+	return node;
+}

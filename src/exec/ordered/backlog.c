@@ -1,0 +1,422 @@
+/*
+ * backlog.c
+ *	  The rows that an ordered scan has found and not yet returned.
+ *
+ * Only sort keys and TIDs are kept.  While our snapshot lasts, a row that it
+ * sees keeps its TID.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/datum.h"
+
+#include "compat.h"
+#include "exec/ordered/backlog.h"
+
+typedef struct Value
+{
+	bool isnull;
+	union
+	{
+		ZmKey key;
+		Datum datum; /* if the column has no keys */
+	};
+} Value;
+
+typedef struct Row
+{
+	ItemPointerData tid;
+	Value values[FLEXIBLE_ARRAY_MEMBER];
+} Row;
+
+/* The rows of one page, sorted.  Ordered tables have one run at a time. */
+typedef struct Run
+{
+	pairingheap_node node;
+	int count;
+	int next;
+	char rows[FLEXIBLE_ARRAY_MEMBER];
+} Run;
+
+static inline Size
+row_size(const ZmBacklog *backlog)
+{
+	return offsetof(Row, values) + sizeof(Value) * backlog->nkeys;
+}
+
+static inline Row *
+row_at(const ZmBacklog *backlog, const Run *run, int i)
+{
+	return (Row *) (run->rows + row_size(backlog) * i);
+}
+
+static inline Row *
+next_row(const ZmBacklog *backlog, const pairingheap_node *run)
+{
+	return row_at(backlog, (const Run *) run, ((const Run *) run)->next);
+}
+
+static inline int
+compare_values(const ZmSortKey *key, const Value *a, const Value *b)
+{
+	const ZmColumn *column = key->column;
+	int order;
+
+	if (unlikely(a->isnull || b->isnull))
+		return ((int) a->isnull - (int) b->isnull) *
+			   (key->nulls_first ? -1 : 1);
+	if (column->order == ZM_ORDER_KEY)
+		order = zm_key_compare(column->type.key, a->key, b->key);
+	else
+		order = DatumGetInt32(FunctionCall2Coll(
+			column->type.compare, column->collation, a->datum, b->datum));
+	return key->start == ZM_LOWER ? order : (order < 0) - (order > 0);
+}
+
+/* Ties go in the table's order, or against it in a descending scan. */
+static inline int
+compare_rows(const void *a, const void *b, void *arg)
+{
+	const ZmBacklog *backlog = arg;
+	Row *left = (Row *) a;
+	Row *right = (Row *) b;
+
+	for (int i = 0; i < backlog->nkeys; i++)
+	{
+		int order = compare_values(&backlog->keys[i], &left->values[i],
+								   &right->values[i]);
+
+		if (order != 0)
+			return order;
+	}
+	return ItemPointerCompare(&left->tid, &right->tid) *
+		   (backlog->keys[0].start == ZM_LOWER ? 1 : -1);
+}
+
+/* The heap gives its greatest member first. */
+static int
+compare_runs(const pairingheap_node *a, const pairingheap_node *b,
+			 void *backlog)
+{
+	return compare_rows(next_row(backlog, b), next_row(backlog, a), backlog);
+}
+
+/* The caller empties the context after zm_backlog_clear(). */
+void
+zm_backlog_init(ZmBacklog *backlog, const ZmSortKey *keys, const Oid *operators,
+				int nkeys, MemoryContext context)
+{
+	*backlog = (ZmBacklog){.nkeys = nkeys,
+						   .keys = keys,
+						   .operators = operators,
+						   .context = context,
+						   .heap = {compare_runs, backlog}};
+}
+
+static void
+copy_values(const ZmBacklog *backlog, Row *row, ZmPageColumn *const *columns,
+			int r)
+{
+	for (int i = 0; i < backlog->nkeys; i++)
+	{
+		const ZmColumn *column = backlog->keys[i].column;
+		Datum datum = columns[i]->values[r];
+		Value *value = &row->values[i];
+
+		value->isnull = columns[i]->nulls[r];
+		if (value->isnull)
+			continue;
+		if (column->order == ZM_ORDER_KEY)
+			value->key = zm_key_of_datum(column->type.key, datum);
+		else if (column->type.len == -1)
+			value->datum = PointerGetDatum(PG_DETOAST_DATUM_COPY(datum));
+		else
+			value->datum =
+				datumCopy(datum, column->type.byval, column->type.len);
+	}
+}
+
+static void
+free_values(const ZmBacklog *backlog, Row *row)
+{
+	for (int i = 0; i < backlog->nkeys; i++)
+	{
+		const ZmColumn *column = backlog->keys[i].column;
+
+		if (!row->values[i].isnull && column->order != ZM_ORDER_KEY &&
+			!column->type.byval)
+			pfree(DatumGetPointer(row->values[i].datum));
+	}
+}
+
+/* The keys are in the slot already. */
+static void
+put_in_sort(ZmBacklog *backlog, ItemPointer tid)
+{
+	TupleTableSlot *slot = backlog->slots[0];
+
+	slot->tts_values[backlog->nkeys] = PointerGetDatum(tid);
+	slot->tts_isnull[backlog->nkeys] = false;
+	tuplesort_puttupleslot(backlog->sort, ExecStoreVirtualTuple(slot));
+	ExecClearTuple(slot);
+}
+
+/* Takes the run's remaining rows, and frees it. */
+static void
+sort_run(ZmBacklog *backlog, Run *run)
+{
+	TupleTableSlot *slot = backlog->slots[0];
+
+	for (; run->next < run->count; run->next++)
+	{
+		Row *row = next_row(backlog, &run->node);
+
+		for (int i = 0; i < backlog->nkeys; i++)
+		{
+			const ZmColumn *column = backlog->keys[i].column;
+			const Value *value = &row->values[i];
+
+			slot->tts_isnull[i] = value->isnull;
+			if (!value->isnull)
+				slot->tts_values[i] =
+					column->order == ZM_ORDER_KEY
+						? zm_key_to_datum(column->type.key, value->key)
+						: value->datum;
+		}
+		put_in_sort(backlog, &row->tid);
+		free_values(backlog, row);
+	}
+	pfree(run);
+}
+
+/* Has the memory context grown to the half of work_mem that a spill leaves it? */
+bool
+zm_backlog_is_full(const ZmBacklog *backlog)
+{
+	return backlog->context->mem_allocated > (Size) work_mem * 1024 / 2;
+}
+
+/*
+ * Makes a run of the gathered rows from "first" on.  A few bytes on a page can be
+ * megabytes once detoasted, so it stops when memory is full.  Returns where.
+ */
+static int
+add_run(ZmBacklog *backlog, const ZmPageRows *rows,
+		ZmPageColumn *const *columns, int first)
+{
+	BlockNumber block = BufferGetBlockNumber(rows->reader->buffer);
+	int most = rows->count - first;
+	Run *run = palloc(offsetof(Run, rows) + row_size(backlog) * most);
+	bool ascending = backlog->keys[0].start == ZM_LOWER;
+	bool sorted = true;
+	int count = 0;
+
+	/* A descending run is filled from its end, so that it too is mostly sorted. */
+	do
+	{
+		int at = ascending ? count : most - 1 - count;
+		Row *row = row_at(backlog, run, at);
+
+		ItemPointerSet(&row->tid, block, rows->offsets[first + count]);
+		copy_values(backlog, row, columns, first + count);
+		if (sorted && count > 0)
+			sorted =
+				(compare_rows(row_at(backlog, run, ascending ? at - 1 : at + 1),
+							  row, backlog) < 0) == ascending;
+	} while (++count < most && !zm_backlog_is_full(backlog));
+
+	run->next = ascending ? 0 : most - count;
+	run->count = run->next + count;
+	if (!sorted)
+		qsort_interruptible(next_row(backlog, &run->node), count,
+							row_size(backlog), compare_rows, backlog);
+	pairingheap_add(&backlog->heap, &run->node);
+	return first + count;
+}
+
+/*
+ * Adds at least one of the gathered rows from "first" on, and returns the number of
+ * the first that it left.  "columns" has their values for each key.
+ */
+int
+zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
+			   ZmPageColumn *const *columns, int first)
+{
+	MemoryContext old = MemoryContextSwitchTo(backlog->context);
+	BlockNumber block = BufferGetBlockNumber(rows->reader->buffer);
+	int next = first;
+
+	Assert(first < rows->count);
+	if (backlog->sort == NULL)
+		next = add_run(backlog, rows, columns, first);
+	for (; backlog->sort != NULL && next < rows->count; next++)
+	{
+		ItemPointerData tid;
+
+		for (int i = 0; i < backlog->nkeys; i++)
+		{
+			backlog->slots[0]->tts_values[i] = columns[i]->values[next];
+			backlog->slots[0]->tts_isnull[i] = columns[i]->nulls[next];
+		}
+		ItemPointerSet(&tid, block, rows->offsets[next]);
+		put_in_sort(backlog, &tid);
+	}
+	MemoryContextSwitchTo(old);
+	return next;
+}
+
+/* Is there a row, and can no row that comes from these places precede it? */
+bool
+zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places)
+{
+	const Row *row;
+
+	if (pairingheap_is_empty(&backlog->heap))
+		return false;
+
+	row = next_row(backlog, pairingheap_first(&backlog->heap));
+	for (int i = 0; i < backlog->nkeys; i++)
+	{
+		const ZmSortKey *key = &backlog->keys[i];
+		const Value *value = &row->values[i];
+		ZmPlace place = {.isnull = value->isnull};
+		ZmBoundSpace space;
+		int order;
+
+		if (!value->isnull && key->column->order == ZM_ORDER_KEY)
+			place.limit.key = value->key;
+		else if (!value->isnull)
+			place.limit.bound =
+				zm_bound_of_value(key->column, value->datum, &space);
+
+		order = zm_place_compare(key, &place, !key->start, &places[i]);
+		if (order != 0)
+			return order < 0;
+	}
+	return true;
+}
+
+/* A few stray rows must not keep the room of a whole page until their turn. */
+static Run *
+shrink_run(const ZmBacklog *backlog, Run *run)
+{
+	int left = run->count - run->next;
+	Run *small;
+
+	if (left > run->count / 4)
+		return run;
+	small = MemoryContextAlloc(backlog->context,
+							   offsetof(Run, rows) + row_size(backlog) * left);
+	small->count = left;
+	small->next = 0;
+	memcpy(small->rows, next_row(backlog, &run->node),
+		   row_size(backlog) * left);
+	pfree(run);
+	return small;
+}
+
+static void
+take_from_runs(ZmBacklog *backlog, ItemPointer tid)
+{
+	Run *run = (Run *) pairingheap_remove_first(&backlog->heap);
+	Row *row = next_row(backlog, &run->node);
+
+	*tid = row->tid;
+	free_values(backlog, row);
+	if (++run->next < run->count)
+		pairingheap_add(&backlog->heap, &shrink_run(backlog, run)->node);
+	else
+		pfree(run);
+}
+
+/* After a spill, all the rows must have been added by now. */
+bool
+zm_backlog_take(ZmBacklog *backlog, ItemPointer tid)
+{
+	bool isnull;
+
+	if (backlog->sort != NULL)
+	{
+		if (!backlog->sorted)
+			tuplesort_performsort(backlog->sort);
+		backlog->sorted = true;
+		if (!tuplesort_gettupleslot(backlog->sort, true, false,
+									backlog->slots[1], NULL))
+			return false;
+		*tid = *(ItemPointer) DatumGetPointer(
+			slot_getattr(backlog->slots[1], backlog->nkeys + 1, &isnull));
+		return true;
+	}
+
+	if (pairingheap_is_empty(&backlog->heap))
+		return false;
+	take_from_runs(backlog, tid);
+	return true;
+}
+
+static void
+begin_sort(ZmBacklog *backlog, EState *estate)
+{
+	int nkeys = backlog->nkeys;
+	AttrNumber attnos[INDEX_MAX_KEYS];
+	Oid collations[INDEX_MAX_KEYS];
+	bool nulls_first[INDEX_MAX_KEYS];
+
+	if (backlog->slots[0] == NULL)
+	{
+		TupleDesc desc = CreateTemplateTupleDesc(nkeys + 1);
+
+		for (int i = 0; i <= nkeys; i++)
+			TupleDescInitEntry(
+				desc, (AttrNumber) (i + 1), NULL,
+				i < nkeys ? backlog->keys[i].column->type.oid : TIDOID, -1, 0);
+		backlog->slots[0] =
+			ExecInitExtraTupleSlot(estate, desc, &TTSOpsVirtual);
+		backlog->slots[1] =
+			ExecInitExtraTupleSlot(estate, desc, &TTSOpsMinimalTuple);
+	}
+
+	for (int i = 0; i < nkeys; i++)
+	{
+		attnos[i] = (AttrNumber) (i + 1);
+		collations[i] = backlog->keys[i].column->collation;
+		nulls_first[i] = backlog->keys[i].nulls_first;
+	}
+
+	/* The other half of work_mem is full. */
+	backlog->sort = tuplesort_begin_heap(
+		backlog->slots[0]->tts_tupleDescriptor, nkeys, attnos,
+		unconstify(Oid *, backlog->operators), collations, nulls_first,
+		work_mem / 2, NULL, TUPLESORT_NONE);
+}
+
+/* Moves the rows to a sort, which will take all later ones too. */
+void
+zm_backlog_spill(ZmBacklog *backlog, EState *estate)
+{
+	MemoryContext old = MemoryContextSwitchTo(estate->es_query_cxt);
+
+	begin_sort(backlog, estate);
+	MemoryContextSwitchTo(backlog->context);
+	while (!pairingheap_is_empty(&backlog->heap))
+	{
+		CHECK_FOR_INTERRUPTS();
+		sort_run(backlog, (Run *) pairingheap_remove_first(&backlog->heap));
+	}
+	MemoryContextSwitchTo(old);
+}
+
+void
+zm_backlog_clear(ZmBacklog *backlog)
+{
+	if (backlog->sort != NULL)
+	{
+		ExecClearTuple(backlog->slots[1]);
+		tuplesort_end(backlog->sort);
+	}
+	backlog->sort = NULL;
+	backlog->sorted = false;
+	pairingheap_reset(&backlog->heap);
+}

@@ -1,0 +1,39 @@
+/*
+ * backlog.h
+ *	  The rows that an ordered scan has found and not yet returned.
+ */
+#ifndef ZM_BACKLOG_H
+#define ZM_BACKLOG_H
+
+#include "lib/pairingheap.h"
+#include "utils/tuplesort.h"
+
+#include "exec/page_rows.h"
+#include "condition/order.h"
+
+typedef struct ZmBacklog
+{
+	int nkeys;
+	const ZmSortKey *keys;
+	const Oid *operators; /* that sort as the keys do */
+	MemoryContext context;
+	pairingheap heap;
+
+	/* Once the rows have outgrown memory. */
+	Tuplesortstate *sort;
+	bool sorted;
+	TupleTableSlot *slots[2]; /* to put and to get */
+} ZmBacklog;
+
+extern void zm_backlog_init(ZmBacklog *backlog, const ZmSortKey *keys,
+							const Oid *operators, int nkeys,
+							MemoryContext context);
+extern int zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
+						  ZmPageColumn *const *columns, int first);
+extern bool zm_backlog_is_full(const ZmBacklog *backlog);
+extern bool zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places);
+extern bool zm_backlog_take(ZmBacklog *backlog, ItemPointer tid);
+extern void zm_backlog_spill(ZmBacklog *backlog, EState *estate);
+extern void zm_backlog_clear(ZmBacklog *backlog);
+
+#endif /* ZM_BACKLOG_H */

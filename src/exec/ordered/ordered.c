@@ -1,0 +1,242 @@
+/*
+ * ordered.c
+ *	  The Zonemap Ordered Scan node: the matching rows, in the order of columns.
+ *
+ * A row is returned as soon as no unread entry can start before it.  If zones
+ * overlap so much that the rows in waiting outgrow work_mem, the node reads all
+ * that is left and sorts it.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "compat.h"
+#include "exec/ordered/backlog.h"
+#include "exec/nodes.h"
+#include "exec/row_node.h"
+
+typedef struct ZmOrderedState
+{
+	ZmRowNode scan;
+	int nkeys;
+	ZmSortKey *keys;
+	ZmPageColumn **key_values;
+	MemoryContext context; /* of the source's queue and the backlog */
+	ZmBacklog backlog;
+	ZmPageRows rows;
+	bool spilled; /* in this search */
+
+	Buffer buffer; /* of the row last returned */
+	HeapTupleData tuple;
+	uint64 spills;
+} ZmOrderedState;
+
+static void
+spill_if_full(ZmOrderedState *state)
+{
+	if (state->spilled || !zm_backlog_is_full(&state->backlog))
+		return;
+	zm_backlog_spill(&state->backlog, state->scan.node.ss.ps.state);
+	zm_source_give_up_order(state->scan.search.source);
+	state->spilled = true;
+	state->spills++;
+}
+
+static void
+read_zones(ZmOrderedState *state)
+{
+	zm_reader_rewind(&state->scan.search.reader);
+	while (zm_reader_next_page(&state->scan.search.reader))
+	{
+		while (zm_page_rows_gather(&state->rows))
+		{
+			for (int added = 0; added < state->rows.count;)
+			{
+				added = zm_backlog_add(&state->backlog, &state->rows,
+									   state->key_values, added);
+				spill_if_full(state);
+			}
+		}
+	}
+	ExecClearTuple(state->rows.slot);
+}
+
+/* Reads until the backlog's first row is the next in order, if there is one. */
+static void
+advance(ZmOrderedState *state)
+{
+	ZmSource *source = state->scan.search.source;
+	const ZmPlace *places;
+
+	while ((places = zm_source_next_places(source)) != NULL &&
+		   !zm_backlog_precedes(&state->backlog, places))
+	{
+		CHECK_FOR_INTERRUPTS();
+		spill_if_full(state);
+		if (zm_source_advance(source))
+			read_zones(state);
+	}
+}
+
+static void
+release_page(ZmOrderedState *state)
+{
+	if (BufferIsValid(state->buffer))
+		ReleaseBuffer(state->buffer);
+	state->buffer = InvalidBuffer;
+}
+
+/* Pruning moves tuples, but only under a lock that our pin keeps it from. */
+static void
+fetch_row(ZmOrderedState *state, ItemPointer tid, TupleTableSlot *slot)
+{
+	Relation heap = state->scan.search.heap;
+	BlockNumber block = ItemPointerGetBlockNumber(tid);
+
+	if (!BufferIsValid(state->buffer) ||
+		BufferGetBlockNumber(state->buffer) != block)
+	{
+		state->buffer = ReleaseAndReadBuffer(state->buffer, heap, block);
+		LockBuffer(state->buffer, BUFFER_LOCK_SHARE);
+		zm_test_for_old_snapshot(state->scan.search.reader.snapshot, heap,
+								 BufferGetPage(state->buffer));
+		LockBuffer(state->buffer, BUFFER_LOCK_UNLOCK);
+	}
+	zm_page_tuple(BufferGetPage(state->buffer), block,
+				  ItemPointerGetOffsetNumber(tid), &state->tuple);
+	ExecStoreBufferHeapTuple(&state->tuple, slot, state->buffer);
+}
+
+static void
+start(ZmOrderedState *state)
+{
+	zm_backlog_clear(&state->backlog);
+	MemoryContextReset(state->context);
+	zm_search_start(&state->scan.search);
+	state->rows.qual = state->scan.early_qual;
+	state->spilled = false;
+	state->scan.started = true;
+}
+
+static TupleTableSlot *
+ordered_next(ScanState *node)
+{
+	ZmOrderedState *state = (ZmOrderedState *) node;
+	ItemPointerData tid;
+
+	if (unlikely(!state->scan.started))
+		start(state);
+	advance(state);
+	if (!zm_backlog_take(&state->backlog, &tid))
+	{
+		release_page(state);
+		return ExecClearTuple(node->ss_ScanTupleSlot);
+	}
+
+	fetch_row(state, &tid, node->ss_ScanTupleSlot);
+	pgstat_count_index_tuples(state->scan.search.rel, 1);
+	return node->ss_ScanTupleSlot;
+}
+
+static void
+init_keys(ZmOrderedState *state)
+{
+	CustomScan *plan = (CustomScan *) state->scan.node.ss.ps.plan;
+	List *keys = list_nth(plan->custom_private, ZM_ORDERED_KEYS);
+	List *exprs = list_nth(plan->custom_exprs, ZM_EXPRS_SORT_KEYS);
+	ZmIndex *index = state->scan.search.index;
+	int nkeys = state->nkeys = list_length(keys);
+	Oid *operators = palloc(sizeof(Oid) * nkeys);
+
+	state->keys = palloc0(sizeof(ZmSortKey) * nkeys);
+	state->key_values = palloc(sizeof(ZmPageColumn *) * nkeys);
+	for (int i = 0; i < nkeys; i++)
+	{
+		const List *encoded = list_nth(keys, i);
+		ZmSortKey *key = &state->keys[i];
+
+		key->column = &index->columns[list_nth_int(encoded, ZM_SORT_COLUMN)];
+		key->start = list_nth_int(encoded, ZM_SORT_START);
+		key->nulls_first = list_nth_int(encoded, ZM_SORT_NULLS_FIRST);
+		operators[i] = (Oid) list_nth_int(encoded, ZM_SORT_OPERATOR);
+		state->key_values[i] =
+			zm_page_rows_add_column(&state->rows, &state->scan.node.ss.ps,
+									key->column, list_nth(exprs, i));
+	}
+	zm_source_order_by(state->scan.search.source, state->keys, nkeys,
+					   state->context);
+	zm_backlog_init(&state->backlog, state->keys, operators, nkeys,
+					state->context);
+}
+
+static void
+ordered_begin(CustomScanState *node, EState *estate, int eflags)
+{
+	ZmOrderedState *state = (ZmOrderedState *) node;
+	Relation heap = node->ss.ss_currentRelation;
+
+	zm_row_node_begin(&state->scan, eflags, ordered_next);
+	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
+		return;
+
+	/* Small blocks, so that the context's size is a fair measure of its use. */
+	state->context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap ordered scan", ALLOCSET_DEFAULT_MINSIZE,
+		ALLOCSET_DEFAULT_INITSIZE, 8 * ALLOCSET_DEFAULT_INITSIZE);
+	state->tuple.t_tableOid = RelationGetRelid(heap);
+	zm_page_rows_init(&state->rows, &state->scan.search.reader, &node->ss.ps,
+					  NIL, false);
+	init_keys(state);
+
+	/* No function of a sort key may be given a row that the filter hides. */
+	if (boolVal(list_nth(((CustomScan *) node->ss.ps.plan)->custom_private,
+						 ZM_ORDERED_HIDES_ROWS)))
+		zm_row_node_test_early(&state->scan);
+}
+
+static void
+ordered_end(CustomScanState *node)
+{
+	ZmOrderedState *state = (ZmOrderedState *) node;
+
+	release_page(state);
+	zm_backlog_clear(&state->backlog);
+	zm_row_node_end(&state->scan);
+}
+
+static void
+ordered_explain(CustomScanState *node, List *ancestors, ExplainState *es)
+{
+	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
+	uint64 spills = ((ZmOrderedState *) node)->spills;
+
+	zm_row_node_explain(node, ancestors, es);
+	zm_explain_order(list_nth(plan->custom_private, ZM_ORDERED_KEYS),
+					 list_nth(plan->custom_exprs, ZM_EXPRS_SORT_KEYS), node,
+					 ancestors, es);
+	zm_explain_rare_counter("Spills", spills, es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = "Zonemap Ordered Scan",
+	.BeginCustomScan = ordered_begin,
+	.ExecCustomScan = zm_row_node_exec,
+	.ReScanCustomScan = zm_row_node_rescan,
+	.EndCustomScan = ordered_end,
+	.ExplainCustomScan = ordered_explain,
+};
+
+static Node *
+ordered_create(CustomScan *plan)
+{
+	return zm_row_node_create(sizeof(ZmOrderedState), &exec_methods);
+}
+
+const CustomScanMethods zm_ordered_methods = {
+	.CustomName = "Zonemap Ordered Scan",
+	.CreateCustomScanState = ordered_create,
+};

@@ -1,0 +1,198 @@
+/*
+ * page_rows.c
+ *	  Gathers indexed columns from the rows of a heap page.
+ *
+ * When the sieve has settled the whole condition, values are taken straight
+ * from the tuples, a column at a time.  Otherwise each row goes through a slot.
+ */
+#include "postgres.h"
+
+#include "access/tupmacs.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+
+#include "compat.h"
+#include "exec/page_rows.h"
+
+/* Gathering stops early when the values of expressions take this much. */
+#define MAX_GATHERED_BYTES ((Size) Min(work_mem / 4, 1024) * 1024)
+
+/* The node's own scan slot may be of another shape than the heap's rows. */
+static ExprState *
+compile_for_heap(const ZmPageRows *rows, PlanState *node, Node *source)
+{
+	TupleDesc desc = node->scandesc;
+	const TupleTableSlotOps *ops = node->scanops;
+	ExprState *state;
+
+	node->scandesc = rows->slot->tts_tupleDescriptor;
+	node->scanops = rows->slot->tts_ops;
+	state = IsA(source, List) ? ExecInitQual((List *) source, node)
+							  : ExecInitExpr((Expr *) source, node);
+	node->scandesc = desc;
+	node->scanops = ops;
+	return state;
+}
+
+void
+zm_page_rows_init(ZmPageRows *rows, ZmReader *reader, PlanState *node,
+				  List *quals, bool qual_follows)
+{
+	rows->reader = reader;
+	rows->context = CreateExprContext(node->state);
+	rows->slot = ExecInitExtraTupleSlot(
+		node->state, RelationGetDescr(reader->heap), &TTSOpsBufferHeapTuple);
+	rows->context->ecxt_scantuple = rows->slot;
+	rows->node = node;
+	rows->qual_follows = qual_follows;
+	zm_page_rows_set_quals(rows, quals);
+}
+
+/* From now on gathers only the rows that meet these clauses. */
+void
+zm_page_rows_set_quals(ZmPageRows *rows, List *quals)
+{
+	rows->qual = quals != NIL
+					 ? compile_for_heap(rows, rows->node, (Node *) quals)
+					 : NULL;
+}
+
+/* Asking for a column twice gives the same arrays. */
+ZmPageColumn *
+zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
+						const ZmColumn *column, Expr *expr)
+{
+	ZmPageColumn *added;
+
+	for (int i = 0; i < rows->ncolumns; i++)
+	{
+		if (rows->columns[i]->column == column)
+			return rows->columns[i];
+	}
+
+	added = rows->columns[rows->ncolumns++] = palloc(sizeof(ZmPageColumn));
+	added->column = column;
+	added->expression = NULL;
+	if (column->heap_attno != InvalidAttrNumber)
+		zm_raw_attribute_init(&added->attribute,
+							  rows->slot->tts_tupleDescriptor,
+							  column->heap_attno);
+	else
+	{
+		added->expression = compile_for_heap(rows, node, (Node *) expr);
+		rows->has_expressions = true;
+	}
+	return added;
+}
+
+/* False if some tuple is older than the column. */
+static pg_attribute_always_inline bool
+gather_raw(const ZmReader *reader, ZmPageColumn *into, bool byval, int len)
+{
+	const ZmRawAttribute attribute = into->attribute;
+	Page page = BufferGetPage(reader->buffer);
+	int count = reader->count;
+
+	memset(into->nulls, false, count);
+	for (int i = 0; i < count; i++)
+	{
+		ItemId item = PageGetItemId(page, reader->offsets[i]);
+		const char *data;
+		ZmRawResult result =
+			zm_raw_find(&attribute, (HeapTupleHeader) PageGetItem(page, item),
+						ItemIdGetLength(item), &data);
+
+		if (likely(result == ZM_RAW_FOUND))
+			into->values[i] = fetch_att(data, byval, len);
+		else if (result == ZM_RAW_NULL)
+		{
+			into->values[i] = (Datum) 0;
+			into->nulls[i] = true;
+		}
+		else
+			return false;
+	}
+	return true;
+}
+
+/* Times and bigints get a loop of their own, with no switch in it. */
+static bool
+gather_column(const ZmReader *reader, ZmPageColumn *into)
+{
+	bool byval = into->column->type.byval;
+
+	if (byval && into->attribute.len == sizeof(Datum))
+		return gather_raw(reader, into, true, sizeof(Datum));
+	return gather_raw(reader, into, byval, into->attribute.len);
+}
+
+static bool
+gather_page(ZmPageRows *rows)
+{
+	ZmReader *reader = rows->reader;
+
+	for (int i = 0; i < rows->ncolumns; i++)
+	{
+		if (!gather_column(reader, rows->columns[i]))
+			return false;
+	}
+	memcpy(rows->offsets, reader->offsets,
+		   sizeof(OffsetNumber) * reader->count);
+	rows->count = reader->next = reader->count;
+	if (pgstat_should_count_relation(reader->heap))
+		zm_count_heap_fetches(reader->heap, rows->count);
+	return true;
+}
+
+static void
+gather_row(ZmPageRows *rows)
+{
+	for (int i = 0; i < rows->ncolumns; i++)
+	{
+		ZmPageColumn *into = rows->columns[i];
+		bool *isnull = &into->nulls[rows->count];
+
+		into->values[rows->count] =
+			into->expression != NULL
+				? ExecEvalExpr(into->expression, rows->context, isnull)
+				: slot_getattr(rows->slot, into->column->heap_attno, isnull);
+	}
+	rows->offsets[rows->count++] =
+		ItemPointerGetOffsetNumber(&rows->slot->tts_tid);
+}
+
+/*
+ * Gathers more matching rows of the reader's page, or returns false.  The values
+ * last until the next call, and while the page is the reader's.
+ */
+bool
+zm_page_rows_gather(ZmPageRows *rows)
+{
+	ZmReader *reader = rows->reader;
+	MemoryContext memory = rows->context->ecxt_per_tuple_memory;
+	bool tests_rows = rows->qual != NULL &&
+					  !(rows->qual_follows && reader->verdict == ZM_ALL);
+	MemoryContext old;
+
+	rows->count = 0;
+	if (reader->next >= reader->count)
+		return false;
+	if (reader->exact && !tests_rows && !rows->has_expressions &&
+		gather_page(rows))
+		return true;
+
+	MemoryContextReset(memory);
+	old = MemoryContextSwitchTo(memory);
+	while (memory->mem_allocated < MAX_GATHERED_BYTES &&
+		   zm_reader_next_on_page(reader, rows->slot))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!tests_rows || ExecQual(rows->qual, rows->context))
+			gather_row(rows);
+		else
+			InstrCountFiltered1(rows->node, 1);
+	}
+	MemoryContextSwitchTo(old);
+	return true;
+}

@@ -1,0 +1,104 @@
+/*
+ * scan.c
+ *	  The Zonemap Scan node: the matching rows, in the order in which they are found.
+ *
+ * It takes its pages from a source and returns their rows as they come.  In a parallel
+ * plan the participants' sources share the pages out.
+ */
+#include "postgres.h"
+
+#include "pgstat.h"
+
+#include "exec/nodes.h"
+#include "exec/row_node.h"
+
+static ZmSource *
+source_of(CustomScanState *node)
+{
+	return ((ZmRowNode *) node)->search.source;
+}
+
+static TupleTableSlot *
+scan_next(ScanState *scan)
+{
+	ZmRowNode *node = (ZmRowNode *) scan;
+
+	if (unlikely(!node->started))
+	{
+		zm_search_start(&node->search);
+		node->started = true;
+	}
+	if (!zm_reader_next(&node->search.reader, scan->ss_ScanTupleSlot))
+		return ExecClearTuple(scan->ss_ScanTupleSlot);
+	pgstat_count_index_tuples(node->search.rel, 1);
+	return scan->ss_ScanTupleSlot;
+}
+
+static void
+scan_begin(CustomScanState *node, EState *estate, int eflags)
+{
+	zm_row_node_begin((ZmRowNode *) node, eflags, scan_next);
+}
+
+static void
+scan_end(CustomScanState *node)
+{
+	zm_row_node_end((ZmRowNode *) node);
+}
+
+static Size
+estimate_shared(CustomScanState *node, ParallelContext *context)
+{
+	return sizeof(ZmSharedSearch);
+}
+
+static void
+restart_shared(CustomScanState *node, ParallelContext *context, void *shared)
+{
+	zm_source_share(source_of(node), shared);
+	zm_source_restart_shared(source_of(node));
+}
+
+static void
+init_shared(CustomScanState *node, ParallelContext *context, void *shared)
+{
+	zm_shared_search_init(shared);
+	restart_shared(node, context, shared);
+}
+
+static void
+attach_shared(CustomScanState *node, shm_toc *toc, void *shared)
+{
+	zm_source_share(source_of(node), shared);
+}
+
+static void
+scan_shutdown(CustomScanState *node)
+{
+	zm_source_collect_shared(source_of(node));
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = "Zonemap Scan",
+	.BeginCustomScan = scan_begin,
+	.ExecCustomScan = zm_row_node_exec,
+	.ReScanCustomScan = zm_row_node_rescan,
+	.EndCustomScan = scan_end,
+	.EstimateDSMCustomScan = estimate_shared,
+	.InitializeDSMCustomScan = init_shared,
+	.ReInitializeDSMCustomScan = restart_shared,
+	.InitializeWorkerCustomScan = attach_shared,
+	.ShutdownCustomScan = scan_shutdown,
+	.ExplainCustomScan = zm_row_node_explain,
+};
+
+static Node *
+scan_create(CustomScan *plan)
+{
+	return zm_row_node_create(sizeof(ZmRowNode), &exec_methods);
+}
+
+const CustomScanMethods zm_scan_methods = {
+	.CustomName = "Zonemap Scan",
+	.CreateCustomScanState = scan_create,
+};

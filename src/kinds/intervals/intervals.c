@@ -1,0 +1,261 @@
+/*
+ * intervals.c
+ *	  The kind that keeps a few intervals of keys, with empty stretches between.
+ *
+ * A stray row gets an interval of its own, and spoils nothing.  In a leaf each
+ * interval also says which parts of the zone its rows are in, so that a lookup
+ * in ordered rows reads one page and not the whole zone.
+ *
+ * Infinities, NaN and the like would coarsen the cells that ends are rounded to,
+ * and use up intervals, so they are noted apart.
+ *
+ * The parameter is the number of intervals.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
+#include "utils/float.h"
+
+#include "kinds/built_in.h"
+#include "kinds/intervals/cells.h"
+
+#define DEFAULT_INTERVALS 4
+
+static inline int
+capacity(const ZmField *field)
+{
+	return field->params[0];
+}
+
+/* Keys at or beyond the ends of this are extreme. */
+static inline ZmInterval
+extreme_limits(const ZmField *field)
+{
+	switch (field->column->type.key)
+	{
+		case ZM_KEY_INT32:
+			return (ZmInterval){zm_key_of_int(PG_INT32_MIN),
+								zm_key_of_int(PG_INT32_MAX)};
+		case ZM_KEY_FLOAT4:
+		case ZM_KEY_FLOAT8:
+			return (ZmInterval){zm_key_of_float(-get_float8_infinity()),
+								zm_key_of_float(get_float8_infinity())};
+		default:
+			return (ZmInterval){0, PG_UINT64_MAX};
+	}
+}
+
+/* All the intervals, in order.  Returns how many. */
+static int
+intervals_get(const ZmField *field, const char *summary, ZmInterval *intervals)
+{
+	const ZmCells *cells = (const ZmCells *) summary;
+	ZmInterval limits = extreme_limits(field);
+	int count = 0;
+
+	if (cells->scale & ZM_CELLS_EXTREME(ZM_LOWER))
+		intervals[count++] = (ZmInterval){0, limits.first, ZM_ALL_PARTS};
+	count += zm_cells_decode(cells, capacity(field), intervals + count);
+	if (cells->scale & ZM_CELLS_EXTREME(ZM_UPPER))
+		intervals[count++] =
+			(ZmInterval){limits.last, PG_UINT64_MAX, ZM_ALL_PARTS};
+	return count;
+}
+
+/* BRIN's option counts both ends of an interval, and serves more types. */
+static int
+intervals_for_values(const ZmColumn *column, const ZmChoice *choice)
+{
+	int given = choice->options.values_per_range;
+	int intervals =
+		column->order == ZM_ORDER_KEY ? Min(given / 2, ZM_MAX_INTERVALS) : 1;
+
+	if (intervals < given / 2 && choice->column_name != NULL)
+		ereport(
+			NOTICE,
+			(errmsg(
+				 "column \"%s\" will use values_per_range = %d instead of %d",
+				 choice->column_name, 2 * intervals, given),
+			 errdetail_plural(
+				 "For its type, an entry holds at most %d interval.",
+				 "For its type, an entry holds at most %d intervals.",
+				 intervals, intervals)));
+	return intervals;
+}
+
+static bool
+intervals_choose(const ZmColumn *column, const ZmChoice *choice, uint16 *params)
+{
+	int intervals = choice->options.intervals;
+
+	if (column == NULL || zm_is_equality_only(column))
+		return false;
+	if (intervals == 0)
+		intervals = choice->options.values_per_range > 0
+						? intervals_for_values(column, choice)
+						: DEFAULT_INTERVALS;
+	params[0] = (uint16) intervals;
+	return intervals > 1 && column->order == ZM_ORDER_KEY &&
+		   column->input_type != BOOLOID;
+}
+
+static int
+intervals_width(const ZmField *field)
+{
+	if (field->column->order != ZM_ORDER_KEY || capacity(field) < 2 ||
+		capacity(field) > ZM_MAX_INTERVALS)
+		return -1;
+	return zm_cells_width(capacity(field));
+}
+
+static inline bool
+is_covered(ZmCells *cells, int room, uint64 key, ZmParts part)
+{
+	return zm_cells_continue(cells, room, key, part) ||
+		   (zm_cells_parts(cells, room, key, key) & part) != 0;
+}
+
+/* Once one key needs a new interval, the later ones are not worth testing. */
+static void
+intervals_add(const ZmField *field, char *summary, const ZmValues *values)
+{
+	ZmCells *cells = (ZmCells *) summary;
+	int room = capacity(field);
+	ZmInterval limits = extreme_limits(field);
+	ZmParts part = field->leaf ? values->part : ZM_ALL_PARTS;
+	ZmInterval intervals[MaxHeapTuplesPerPage + ZM_MAX_INTERVALS];
+	int count = 0;
+
+	Assert(values->count <= MaxHeapTuplesPerPage);
+	for (int i = 0; i < values->count; i++)
+	{
+		uint64 key = values->keys[i].high;
+
+		if (key <= limits.first || key >= limits.last)
+			cells->scale |= ZM_CELLS_EXTREME(key >= limits.last);
+		else if (count > 0 || !is_covered(cells, room, key, part))
+			intervals[count++] = (ZmInterval){key, key, part};
+	}
+	if (count == 0)
+		return;
+
+	if (count > room)
+		count = zm_intervals_cover(intervals, count, room);
+	count += zm_cells_decode(cells, room, intervals + count);
+	zm_cells_encode(cells, room, intervals,
+					zm_intervals_join(intervals, count, room));
+}
+
+static void
+intervals_merge(const ZmField *field, char *summary,
+				const ZmSummaries *children, const char *old)
+{
+	ZmCells *cells = (ZmCells *) summary;
+	int room = capacity(field);
+	ZmInterval *intervals = palloc(sizeof(ZmInterval) * children->count * room);
+	int count = 0;
+
+	for (int i = 0; i < children->count; i++)
+	{
+		const ZmCells *child = (const ZmCells *) zm_summary_at(children, i);
+
+		count += zm_cells_decode(child, room, intervals + count);
+		cells->scale |= child->scale & ~ZM_CELLS_SHIFT_MASK;
+	}
+	for (int i = 0; i < count; i++)
+		intervals[i].parts = ZM_ALL_PARTS;
+	if (count > 0)
+		zm_cells_encode(cells, room, intervals,
+						zm_intervals_cover(intervals, count, room));
+	pfree(intervals);
+}
+
+static ZmParts
+intervals_parts(const ZmField *field, const char *summary, const ZmTest *test)
+{
+	const ZmCells *cells = (const ZmCells *) summary;
+	ZmInterval intervals[ZM_MAX_DECODED_INTERVALS];
+	ZmParts found = 0;
+	int count;
+
+	if (test->nranges == 1 && (cells->scale & ~ZM_CELLS_SHIFT_MASK) == 0)
+		return zm_cells_parts(cells, capacity(field), test->keys->first.high,
+							  test->keys->last.high);
+
+	count = intervals_get(field, summary, intervals);
+	for (int i = 0, next = -1; i < count; i++)
+	{
+		if (next < 0 || test->keys[next].last.high < intervals[i].first)
+			next = zm_key_ranges_search(test->keys, test->nranges,
+										(ZmKey){intervals[i].first, 0});
+		if (next == test->nranges)
+			break;
+		if (test->keys[next].first.high <= intervals[i].last)
+			found |= intervals[i].parts;
+	}
+	return found;
+}
+
+static void
+intervals_judge(const ZmSummaries *summaries, const ZmTest *test,
+				ZmVerdict *verdicts)
+{
+	for (int i = 0; i < summaries->count; i++)
+	{
+		if (verdicts[i] == ZM_SOME &&
+			intervals_parts(summaries->field, zm_summary_at(summaries, i),
+							test) == 0)
+			verdicts[i] = ZM_NONE;
+	}
+}
+
+static bool
+intervals_skip_to_key(const ZmField *field, const char *summary, ZmParts parts,
+					  ZmSide from, ZmKey *key)
+{
+	ZmInterval intervals[ZM_MAX_DECODED_INTERVALS];
+	int count = intervals_get(field, summary, intervals);
+	bool ascending = from == ZM_LOWER;
+
+	for (int i = 0; i < count; i++)
+	{
+		const ZmInterval *interval = &intervals[ascending ? i : count - 1 - i];
+
+		if (!(interval->parts & parts) ||
+			(ascending ? key->high > interval->last
+					   : key->high < interval->first))
+			continue;
+		if (key->high < interval->first)
+			*key = (ZmKey){interval->first, 0};
+		if (key->high > interval->last)
+			*key = (ZmKey){interval->last, PG_UINT64_MAX};
+		return true;
+	}
+	return false;
+}
+
+static void
+intervals_print(const ZmField *field, const char *summary, bool sealed,
+				StringInfo json)
+{
+	ZmInterval intervals[ZM_MAX_DECODED_INTERVALS];
+
+	appendStringInfo(json, ", \"intervals\": %d",
+					 intervals_get(field, summary, intervals));
+}
+
+const ZmKind zm_intervals_kind = {
+	.id = ZM_KIND_INTERVALS,
+	.name = "intervals",
+	.align = 1,
+	.choose = intervals_choose,
+	.width = intervals_width,
+	.add = intervals_add,
+	.widen = intervals_add,
+	.merge = intervals_merge,
+	.judge = intervals_judge,
+	.parts = intervals_parts,
+	.skip_to_key = intervals_skip_to_key,
+	.print = intervals_print,
+};

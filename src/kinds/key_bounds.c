@@ -1,0 +1,189 @@
+/*
+ * key_bounds.c
+ *	  The kind that keeps the least and greatest key.
+ *
+ * The summary is the complement of the least key's high word and the greatest
+ * key's high word, then for uuid the same of the low words.  The complement
+ * makes all zeros an empty interval.
+ */
+#include "postgres.h"
+
+#include "kinds/built_in.h"
+
+static inline bool
+is_wide(const ZmField *field)
+{
+	return field->column->type.key == ZM_KEY_UUID;
+}
+
+static inline ZmKeyRange
+load(const char *summary, bool wide)
+{
+	const uint64 *words = (const uint64 *) summary;
+
+	return (ZmKeyRange){{~words[0], wide ? ~words[2] : 0},
+						{words[1], wide ? words[3] : 0}};
+}
+
+static inline void
+store(char *summary, bool wide, ZmKeyRange bounds)
+{
+	uint64 *words = (uint64 *) summary;
+
+	words[0] = ~bounds.first.high;
+	words[1] = bounds.last.high;
+	if (wide)
+	{
+		words[2] = ~bounds.first.low;
+		words[3] = bounds.last.low;
+	}
+}
+
+static inline void
+extend(ZmKeyRange *bounds, ZmKey least, ZmKey greatest)
+{
+	if (zm_key_less(least, bounds->first))
+		bounds->first = least;
+	if (zm_key_less(bounds->last, greatest))
+		bounds->last = greatest;
+}
+
+/* False if the summary has no values. */
+static bool
+get_bounds(const ZmField *field, const char *summary, ZmKeyRange *bounds)
+{
+	*bounds = load(summary, is_wide(field));
+	return !zm_key_less(bounds->last, bounds->first);
+}
+
+static bool
+key_bounds_choose(const ZmColumn *column, const ZmChoice *choice,
+				  uint16 *params)
+{
+	return column != NULL && column->order == ZM_ORDER_KEY &&
+		   !zm_is_equality_only(column);
+}
+
+static int
+key_bounds_width(const ZmField *field)
+{
+	if (field->column->order != ZM_ORDER_KEY)
+		return -1;
+	return (is_wide(field) ? 4 : 2) * (int) sizeof(uint64);
+}
+
+static void
+key_bounds_add(const ZmField *field, char *summary, const ZmValues *values)
+{
+	ZmKeyRange bounds = load(summary, is_wide(field));
+
+	for (int i = 0; i < values->count; i++)
+		extend(&bounds, values->keys[i], values->keys[i]);
+	store(summary, is_wide(field), bounds);
+}
+
+static void
+key_bounds_merge(const ZmField *field, char *summary,
+				 const ZmSummaries *children, const char *old)
+{
+	ZmKeyRange bounds = load(summary, is_wide(field));
+
+	for (int i = 0; i < children->count; i++)
+	{
+		ZmKeyRange child = load(zm_summary_at(children, i), is_wide(field));
+
+		extend(&bounds, child.first, child.last);
+	}
+	store(summary, is_wide(field), bounds);
+}
+
+static void
+key_bounds_judge(const ZmSummaries *summaries, const ZmTest *test,
+				 ZmVerdict *verdicts)
+{
+	const ZmKeyRange *ranges = test->keys;
+	bool wide = is_wide(summaries->field);
+	uint64 least = ranges[0].first.high;
+	uint64 greatest = ranges[test->nranges - 1].last.high;
+	int next = 0;
+
+	for (int i = 0; i < summaries->count; i++)
+	{
+		ZmKeyRange bounds;
+
+		if (verdicts[i] != ZM_SOME)
+			continue;
+
+		bounds = load(zm_summary_at(summaries, i), wide);
+		if (bounds.last.high < least || bounds.first.high > greatest ||
+			zm_key_less(bounds.last, bounds.first))
+		{
+			verdicts[i] = ZM_NONE;
+			continue;
+		}
+
+		/* On ordered data, the range that met the last entry mostly serves. */
+		if ((next < test->nranges &&
+			 zm_key_less(ranges[next].last, bounds.first)) ||
+			(next > 0 && !zm_key_less(ranges[next - 1].last, bounds.first)))
+			next = zm_key_ranges_search(ranges, test->nranges, bounds.first);
+
+		if (next == test->nranges ||
+			zm_key_less(bounds.last, ranges[next].first))
+			verdicts[i] = ZM_NONE;
+		else if (!zm_key_less(bounds.first, ranges[next].first) &&
+				 !zm_key_less(ranges[next].last, bounds.last))
+			verdicts[i] = ZM_ALL;
+	}
+}
+
+static bool
+key_bounds_limit(const ZmField *field, const char *summary, ZmSide side,
+				 ZmLimit *limit)
+{
+	ZmKeyRange bounds = load(summary, is_wide(field));
+
+	limit->key = side == ZM_LOWER ? bounds.first : bounds.last;
+	limit->bound.flags = ZM_BOUND_PRESENT;
+
+	/* The zero that sorts outermost hides whether the other one occurs. */
+	if (zm_key_is_float(field->column->type.key) &&
+		bounds.first.high <= ZM_KEY_MINUS_ZERO &&
+		bounds.last.high >= ZM_KEY_PLUS_ZERO &&
+		limit->key.high ==
+			(side == ZM_LOWER ? ZM_KEY_MINUS_ZERO : ZM_KEY_PLUS_ZERO))
+		limit->bound.flags |= ZM_BOUND_TIED;
+	return !zm_key_less(bounds.last, bounds.first);
+}
+
+static void
+key_bounds_print(const ZmField *field, const char *summary, bool sealed,
+				 StringInfo json)
+{
+	const ZmType *type = &field->column->type;
+	ZmKeyRange bounds;
+
+	if (!get_bounds(field, summary, &bounds))
+		return;
+	zm_print_member(
+		json, "min",
+		zm_type_output(type->oid, zm_key_to_datum(type->key, bounds.first)));
+	zm_print_member(
+		json, "max",
+		zm_type_output(type->oid, zm_key_to_datum(type->key, bounds.last)));
+}
+
+const ZmKind zm_key_bounds_kind = {
+	.id = ZM_KIND_KEY_BOUNDS,
+	.name = "bounds",
+	.align = sizeof(uint64),
+	.choose = key_bounds_choose,
+	.width = key_bounds_width,
+	.add = key_bounds_add,
+	.widen = key_bounds_add,
+	.merge = key_bounds_merge,
+	.judge = key_bounds_judge,
+	.limit = key_bounds_limit,
+	.is_exact = zm_always_exact,
+	.print = key_bounds_print,
+};

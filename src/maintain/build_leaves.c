@@ -1,0 +1,103 @@
+/*
+ * build_leaves.c
+ *	  The part of a build that reads the table, for the leader and each worker alike.
+ *
+ * The tree grows as it does for inserts, but a whole leaf at a time, so this takes
+ * the same memory at any table size.
+ */
+#include "postgres.h"
+
+#include "commands/progress.h"
+#include "pgstat.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "maintain/workers.h"
+#include "storage/wait.h"
+#include "storage/wal.h"
+#include "tree/grow.h"
+
+/*
+ * Writes the summarizer's zones, unless they are all empty.  Its parent may be
+ * closed already; the build recomputes all the parents at its end.
+ */
+static void
+write_leaf(ZmIndex *index, ZmSummarizer *summarizer, ZmZone first_zone,
+		   bool may_seal)
+{
+	const ZmLayout *layout = zm_layout(index, 0);
+	bool has_rows = false;
+	bool created;
+	ZmLockedPage page;
+
+	for (int position = 0; position < layout->fanout; position++)
+	{
+		ZmZoneSummary *zone = &summarizer->zones[position];
+
+		if (zm_entry_is_empty(layout, zone->entry))
+			continue;
+		has_rows = true;
+		if (may_seal && zone->all_visible)
+			zm_entry_transition(zone->entry,
+								index->partial ? ZM_ON_NARROW : ZM_ON_SEAL, 0);
+	}
+	if (!has_rows)
+		return;
+
+	zm_lock_page(&page, index, zm_leaf_for(index, first_zone, &created), true);
+	zm_write(index->logged, page.buffer, page.entries, summarizer->entries,
+			 (Size) layout->fanout * layout->width);
+	zm_unlock_page(&page);
+}
+
+/*
+ * Summarizes and writes leaves until none is left to claim.  An ordinary build
+ * keeps writers and VACUUM out, so it can seal as it goes.  A concurrent one
+ * cannot; its validation inserts every row again.
+ */
+void
+zm_build_leaves(ZmIndex *index, Relation heap, IndexInfo *info,
+				ZmBuildWork *work)
+{
+	bool concurrent = work->rows == ZM_ROWS_OF_SNAPSHOT;
+	BufferAccessStrategy strategy = GetAccessStrategy(BAS_BULKREAD);
+	ZmSummarizer *summarizer =
+		zm_summarizer_begin(index, heap, info, work->rows,
+							concurrent ? GetActiveSnapshot() : NULL, strategy);
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap build", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(scratch);
+
+	index->logged = false;
+	summarizer->report_progress = true;
+	for (int position = 0; position < zm_layout(index, 0)->fanout; position++)
+		summarizer->zones[position].wanted = true;
+
+	for (;;)
+	{
+		ZmZone zone =
+			pg_atomic_fetch_add_u64(&work->next_leaf, 1) * index->span[1];
+		uint64 indexed;
+
+		if (zm_zone_start(index, zone) >= work->nblocks)
+			break;
+		summarizer->indexed_rows = 0;
+		zm_summarize(summarizer, zone);
+		write_leaf(index, summarizer, zone, !concurrent);
+		MemoryContextReset(scratch);
+
+		indexed = pg_atomic_add_fetch_u64(&work->indexed_rows,
+										  (int64) summarizer->indexed_rows);
+		pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_DONE,
+									 (int64) indexed);
+		zm_wait_point("build-after-leaf");
+	}
+
+	pg_atomic_fetch_add_u64(&work->live_rows, (int64) summarizer->live_rows);
+	pg_atomic_fetch_or_u32(&work->skipped_versions,
+						   summarizer->skipped_versions);
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(scratch);
+	zm_summarizer_end(summarizer);
+	FreeAccessStrategy(strategy);
+}

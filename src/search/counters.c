@@ -1,0 +1,74 @@
+/*
+ * counters.c
+ *	  Counts the zones that a search read, skipped and took from summaries.
+ *
+ * The tree never mentions the zones that it rules out.  So a walk in the table's
+ * order counts as skipped all those between one entry and the next.  A walk in
+ * another order first counts them all as skipped, and takes back those that it reads.
+ */
+#include "postgres.h"
+
+#include "search/producer.h"
+#include "storage/registry.h"
+
+/* Is the zone read for want of collated bounds?  False unless counting. */
+bool
+zm_count_lacks_bounds(const ZmSource *source, const ZmSpan *zone)
+{
+	const ZmIndex *index = source->index;
+	ZmEntrySpace entry;
+
+	if (zm_span_first(index, zone) >= source->heap_zones ||
+		zm_registry_pages(index->columns, index->ncolumns) == 0)
+		return false;
+	zm_copy_entries(index, zone->page, zone->position, 1, entry.data);
+	return zm_cond_lacks_bounds(source->cond, zm_layout(index, 0), entry.data);
+}
+
+/* Returns the zones under some entries, and counts all since the last as skipped. */
+static uint64
+pass_entries(ZmSource *source, const ZmSpan *span, int count)
+{
+	ZmZone first = Min(zm_span_first(source->index, span), source->heap_zones);
+	ZmZone end =
+		zm_position_zone(source->index, span->page, span->position + count);
+
+	Assert(first >= source->counted);
+	source->counters.skipped += first - source->counted;
+	source->counted = Min(end, source->heap_zones);
+	return source->counted - first;
+}
+
+/* Counts the next zone in the table's order that is read. */
+void
+zm_count_read(ZmSource *source, const ZmSpan *zone)
+{
+	source->counters.read += pass_entries(source, zone, 1);
+	source->counters.unbounded += zm_count_lacks_bounds(source, zone);
+}
+
+/* Counts as read a zone that zm_count_rest() has counted as skipped. */
+void
+zm_count_read_after_all(ZmSource *source, const ZmSpan *zone)
+{
+	if (zm_span_first(source->index, zone) >= source->heap_zones)
+		return;
+	source->counters.skipped--;
+	source->counters.read++;
+	source->counters.unbounded += zm_count_lacks_bounds(source, zone);
+}
+
+/* Counts the zones under some neighboring entries whose summaries were taken. */
+void
+zm_count_summarized(ZmSource *source, const ZmSpan *span, int count)
+{
+	source->counters.summarized += pass_entries(source, span, count);
+}
+
+/* Counts as skipped all the zones that are not counted yet. */
+void
+zm_count_rest(ZmSource *source)
+{
+	source->counters.skipped += source->heap_zones - source->counted;
+	source->counted = source->heap_zones;
+}

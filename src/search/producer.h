@@ -1,0 +1,82 @@
+/*
+ * producer.h
+ *	  The inside of a source, for the files that produce its pages.
+ */
+#ifndef ZM_PRODUCER_H
+#define ZM_PRODUCER_H
+
+#include "heap/visibility.h"
+#include "search/source.h"
+#include "tree/frontier.h"
+
+/* One way to find the pages of a search. */
+typedef struct ZmProducer
+{
+	void (*start)(ZmSource *source);
+	bool (*next)(ZmSource *source, ZmBlockRange *range);
+} ZmProducer;
+
+struct ZmSource
+{
+	ZmIndex *index;
+	Relation heap;
+	Snapshot snapshot;
+	const ZmProducer *producer;
+	const ZmCond *cond;
+	bool done;
+	ZmCursor cursor;
+
+	/* Counting.  Unless it is asked for, heap_zones is 0 and nothing counts. */
+	bool counts;
+	ZmZone heap_zones;
+	ZmZone counted; /* the zones before this one */
+	ZmCounters counters;
+
+	/* In parallel. */
+	ZmSharedSearch *shared;
+	ZmZone claimed_end;	 /* the zones that we meet before this are ours */
+	uint64 shared_zones; /* in the leader: of the heap, times the searches */
+
+	/* With summaries. */
+	ZmSummaryTaker taker;
+	bool seals_usable;
+	ZmVisibility visibility;
+	ZmSpan offered;
+
+	/* In order. */
+	ZmSortKey *keys;
+	ZmFrontier frontier;
+	bool unordered; /* the order has been given up */
+	bool has_due;
+	ZmSpan due; /* the zone that is to be read now */
+};
+
+/* The producers that walk the zone tree. */
+extern const ZmProducer zm_in_table_order;
+extern const ZmProducer zm_in_shares;
+extern const ZmProducer zm_in_key_order;
+
+/* counters.c */
+extern bool zm_count_lacks_bounds(const ZmSource *source, const ZmSpan *zone);
+extern void zm_count_read(ZmSource *source, const ZmSpan *zone);
+extern void zm_count_read_after_all(ZmSource *source, const ZmSpan *zone);
+extern void zm_count_summarized(ZmSource *source, const ZmSpan *span,
+								int count);
+extern void zm_count_rest(ZmSource *source);
+
+/* The blocks to read for a zone, tagged with its verdict. */
+static inline ZmBlockRange
+zm_span_blocks(const ZmIndex *index, const ZmSpan *span)
+{
+	BlockNumber first = zm_zone_start(index, zm_span_first(index, span));
+
+	Assert(span->page.level == 0);
+	return (ZmBlockRange){.first = first,
+						  .end = zm_zone_start(index, zm_span_end(index, span)),
+						  .parts = span->parts,
+						  .part_pages = zm_pages_per_part(index),
+						  .start = first,
+						  .tag = span->verdict};
+}
+
+#endif /* ZM_PRODUCER_H */

@@ -1,0 +1,107 @@
+/*
+ * shares.c
+ *	  Produces one participant's share of the zones of a parallel search.
+ *
+ * Every participant walks the tree, and claims a stretch that starts at the next
+ * unclaimed zone that it finds worth reading.  Those that it passes over on the way
+ * have no rows for the snapshot, which all participants share.  So one shared number
+ * is enough, even though they may see the tree at different moments.
+ */
+#include "postgres.h"
+
+#include "storage/bufmgr.h"
+
+#include "search/producer.h"
+
+/* Readies shared memory for its first search. */
+void
+zm_shared_search_init(ZmSharedSearch *shared)
+{
+	pg_atomic_init_u64(&shared->unclaimed, 0);
+	pg_atomic_init_u64(&shared->read, 0);
+	pg_atomic_init_u64(&shared->unbounded, 0);
+}
+
+/* The leader calls this before each search, while no worker is running. */
+void
+zm_source_restart_shared(ZmSource *source)
+{
+	pg_atomic_write_u64(&source->shared->unclaimed, 0);
+	if (source->counts)
+		source->shared_zones += zm_zones_in_blocks(
+			source->index, RelationGetNumberOfBlocks(source->heap));
+}
+
+/* The leader calls this before the shared memory goes, to take everyone's counts. */
+void
+zm_source_collect_shared(ZmSource *source)
+{
+	ZmCounters *counters = &source->counters;
+	uint64 read;
+
+	if (source->shared_zones == 0)
+		return;
+	read = pg_atomic_read_u64(&source->shared->read);
+	counters->read += read;
+	counters->skipped += source->shared_zones - Min(read, source->shared_zones);
+	counters->unbounded += pg_atomic_read_u64(&source->shared->unbounded);
+	source->shared_zones = 0;
+}
+
+static void
+start_share(ZmSource *source)
+{
+	source->claimed_end = 0;
+	zm_cursor_start(&source->cursor, source->cond);
+}
+
+/* Is the zone ours, if need be by claiming a stretch that starts with it? */
+static bool
+claim(ZmSource *source, ZmZone zone)
+{
+	pg_atomic_uint64 *shared = &source->shared->unclaimed;
+	uint64 unclaimed = pg_atomic_read_u64(shared);
+	ZmZone end =
+		zone + Max(ZM_PAGES_PER_CLAIM / source->index->pages_per_zone, 1);
+
+	while (zone >= unclaimed)
+	{
+		if (pg_atomic_compare_exchange_u64(shared, &unclaimed, end))
+			source->claimed_end = unclaimed = end;
+	}
+	return zone < source->claimed_end;
+}
+
+static bool
+next_in_share(ZmSource *source, ZmBlockRange *range)
+{
+	const ZmIndex *index = source->index;
+	ZmSharedSearch *shared = source->shared;
+	ZmSpan span;
+
+	while (zm_cursor_next(&source->cursor, &span))
+	{
+		ZmZone first = zm_span_first(index, &span);
+
+		if (span.page.level > 0)
+		{
+			if (first < source->claimed_end ||
+				zm_span_end(index, &span) >
+					pg_atomic_read_u64(&shared->unclaimed))
+				zm_cursor_descend(&source->cursor, &span);
+		}
+		else if (claim(source, first))
+		{
+			if (first < source->heap_zones)
+				pg_atomic_fetch_add_u64(&shared->read, 1);
+			if (zm_count_lacks_bounds(source, &span))
+				pg_atomic_fetch_add_u64(&shared->unbounded, 1);
+			*range = zm_span_blocks(index, &span);
+			return true;
+		}
+	}
+	source->done = true;
+	return false;
+}
+
+const ZmProducer zm_in_shares = {start_share, next_in_share};

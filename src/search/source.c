@@ -1,0 +1,109 @@
+/*
+ * source.c
+ *	  The one source of candidate pages: which heap pages a search has to read.
+ *
+ * Every plan node and the bitmap scan give a source their condition, and get back
+ * ranges of heap pages, each tagged with a verdict: ZM_ALL if every row there meets
+ * the condition, and ZM_SOME if the rows must be tested.  No page comes twice in one
+ * search.  Which structure of the index is walked, and how, is up to a producer; the
+ * callers know none of them.
+ *
+ * A source holds no lock between calls.  What it says stays true of the rows that a
+ * snapshot taken before the search sees.
+ */
+#include "postgres.h"
+
+#include "storage/bufmgr.h"
+
+#include "search/producer.h"
+
+/*
+ * A source that gives pages in the table's order, and allocates in the context that
+ * is current now.  "counts" asks for counters, which cost a little.
+ */
+ZmSource *
+zm_source_create(ZmIndex *index, Relation heap, Snapshot snapshot, bool counts)
+{
+	ZmSource *source = palloc0(sizeof(ZmSource));
+
+	source->index = index;
+	source->heap = heap;
+	source->snapshot = index->snapshot = snapshot;
+	source->counts = counts;
+	source->producer = &zm_in_table_order;
+	zm_cursor_init(&source->cursor, index, false);
+	return source;
+}
+
+/* Has the source give only those pages that no other participant has taken. */
+void
+zm_source_share(ZmSource *source, ZmSharedSearch *shared)
+{
+	source->shared = shared;
+	source->producer = &zm_in_shares;
+}
+
+/* Has the source offer sealed entries first, and leave out the pages of those taken. */
+void
+zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker)
+{
+	source->taker = taker;
+	source->cursor.copy_entries = true;
+}
+
+/*
+ * Has the source give the pages best first for a sort order: see key_order.c.  Its
+ * queue is kept in "context", which the caller empties before each start.
+ */
+void
+zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
+				   MemoryContext context)
+{
+	source->keys = keys;
+	source->producer = &zm_in_key_order;
+	zm_frontier_init(&source->frontier, source->index, keys, nkeys, context);
+}
+
+/*
+ * Starts a search, or starts again.  The condition and the current memory context
+ * must last as long as the search.
+ */
+void
+zm_source_start(ZmSource *source, const ZmCond *cond)
+{
+	source->cond = cond;
+	source->done = false;
+	source->counted = 0;
+	if (source->counts)
+		source->heap_zones = zm_zones_in_blocks(
+			source->index, RelationGetNumberOfBlocks(source->heap));
+	source->producer->start(source);
+}
+
+/* A ZmRangeSource: gives the next pages to read, or false if there are none for now. */
+bool
+zm_source_next(void *source, ZmBlockRange *range)
+{
+	return ((ZmSource *) source)->producer->next(source, range);
+}
+
+/* Has a search in the table's order come to its end, rather than to a pause? */
+bool
+zm_source_is_done(const ZmSource *source)
+{
+	return source->done;
+}
+
+/* Lets go of every pin.  The source can be started again. */
+void
+zm_source_release(ZmSource *source)
+{
+	zm_visibility_end(&source->visibility);
+}
+
+/* What the searches have done so far.  All zeros unless counting was asked for. */
+const ZmCounters *
+zm_source_counters(const ZmSource *source)
+{
+	return &source->counters;
+}

@@ -1,0 +1,86 @@
+/*
+ * source.h
+ *	  The one source of candidate pages: which heap pages a search has to read.
+ */
+#ifndef ZM_SOURCE_H
+#define ZM_SOURCE_H
+
+#include "port/atomics.h"
+
+#include "condition/order.h"
+#include "heap/stream.h"
+#include "tree/tree_page.h"
+
+typedef struct ZmSource ZmSource;
+
+/* For EXPLAIN ANALYZE.  Totals over all the searches. */
+typedef struct ZmCounters
+{
+	uint64 read; /* zones */
+	uint64 skipped;
+	uint64 summarized;
+	uint64 unbounded; /* read, and without usable collated bounds */
+} ZmCounters;
+
+/* What a parallel worker takes: enough for the kernel to see a sequential read. */
+#define ZM_PAGES_PER_CLAIM 64
+
+/* In shared memory: what the participants of a parallel search have done. */
+typedef struct ZmSharedSearch
+{
+	pg_atomic_uint64 unclaimed; /* the zones from here on */
+	pg_atomic_uint64 read;
+	pg_atomic_uint64 unbounded;
+} ZmSharedSearch;
+
+/*
+ * Neighboring entries, all of whose rows meet the condition.  The first was sealed
+ * when it was copied.  Its bounds hold as they are, but counts and sums may be
+ * believed only after zm_offer_confirm().
+ */
+typedef struct ZmOffer
+{
+	ZmSource *source;
+	const ZmLayout *layout;
+	const char *entries;
+	BlockNumber first_block;
+	uint64 blocks_each;
+} ZmOffer;
+
+/* Someone who can use an entry's summaries in place of its pages. */
+typedef struct ZmSummaryTaker
+{
+	int (*take)(void *arg, const ZmOffer *offer); /* returns how many it took */
+	bool (*is_full)(void *arg); /* the source then gives nothing for now */
+	void *arg;
+} ZmSummaryTaker;
+
+/* Setting a source up.  At most one of the last three applies. */
+extern ZmSource *zm_source_create(ZmIndex *index, Relation heap,
+								  Snapshot snapshot, bool counts);
+extern void zm_source_share(ZmSource *source, ZmSharedSearch *shared);
+extern void zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker);
+extern void zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
+							   MemoryContext context);
+
+/* Searching. */
+extern void zm_source_start(ZmSource *source, const ZmCond *cond);
+extern bool zm_source_next(void *source, ZmBlockRange *range);
+extern bool zm_source_is_done(const ZmSource *source);
+extern void zm_source_release(ZmSource *source);
+extern const ZmCounters *zm_source_counters(const ZmSource *source);
+
+/* In order. */
+extern const ZmPlace *zm_source_next_places(ZmSource *source);
+extern bool zm_source_advance(ZmSource *source);
+extern void zm_source_give_up_order(ZmSource *source);
+
+/* With summaries. */
+extern int zm_offer_confirm(const ZmOffer *offer);
+
+/* In parallel, for the leader. */
+extern void zm_shared_search_init(ZmSharedSearch *shared);
+extern void zm_source_restart_shared(ZmSource *source);
+extern void zm_source_collect_shared(ZmSource *source);
+
+#endif /* ZM_SOURCE_H */

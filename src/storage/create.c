@@ -1,0 +1,88 @@
+/*
+ * create.c
+ *	  Writes a new index's first pages.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/xloginsert.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+
+#include "compat.h"
+#include "kinds/kinds.h"
+#include "storage/meta.h"
+#include "storage/page.h"
+#include "storage/registry.h"
+
+static ZmChoice
+choice_for(Relation rel, const ZmColumn *column, const bytea *options,
+		   ZmChoice choice, bool quiet)
+{
+	Form_pg_attribute attr =
+		TupleDescAttr(RelationGetDescr(rel), column->number);
+
+	choice.column_name = quiet ? NULL : NameStr(attr->attname);
+	if (options != NULL && VARSIZE(options) == sizeof(choice.options))
+		memcpy(&choice.options, options, sizeof(choice.options));
+	return choice;
+}
+
+static void
+append_page(Relation rel, ForkNumber fork, const char *image)
+{
+	Buffer buffer = zm_new_page(rel, fork);
+
+	START_CRIT_SECTION();
+	memcpy(BufferGetPage(buffer), image, BLCKSZ);
+	MarkBufferDirty(buffer);
+	if (fork == INIT_FORKNUM)
+		log_newpage_buffer(buffer, true);
+	END_CRIT_SECTION();
+	UnlockReleaseBuffer(buffer);
+}
+
+/*
+ * Writes the metapage, an empty leaf and the registry to an empty fork.  In the
+ * main fork, logging them is left to the build.
+ */
+void
+zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
+				double rows_per_page)
+{
+	int ncolumns = IndexRelationGetNumberOfKeyAttributes(rel);
+	bytea **options = RelationGetIndexAttOptions(rel, true);
+	ZmColumn *columns = palloc(sizeof(ZmColumn) * ncolumns);
+	ZmChoice common = {.pages_per_zone = pages_per_zone,
+					   .rows_per_page = rows_per_page,
+					   .spare_bytes = ZM_SPARE_BYTES / ncolumns,
+					   .partial = zm_index_is_partial(rel)};
+	ZmChoice choices[INDEX_MAX_KEYS];
+	ZmLayout layouts[2];
+	PGAlignedBlock page;
+
+	if (RelationGetNumberOfBlocksInFork(rel, fork) != 0)
+		elog(ERROR, "index \"%s\" already contains data",
+			 RelationGetRelationName(rel));
+
+	for (int i = 0; i < ncolumns; i++)
+	{
+		zm_column_init(&columns[i], rel, i);
+		choices[i] = choice_for(rel, &columns[i], options[i], common,
+								fork == INIT_FORKNUM);
+	}
+	zm_choose_layouts(layouts, columns, choices, ncolumns);
+
+	zm_meta_page_init(rel, page.data, pages_per_zone, layouts);
+	append_page(rel, fork, page.data);
+
+	zm_tree_page_init(page.data, (ZmPageOpaque){.parent = InvalidBlockNumber,
+												.flags = ZM_PAGE_OPEN});
+	append_page(rel, fork, page.data);
+
+	zm_page_init(page.data, ZM_PAGE_REGISTRY, sizeof(ZmRegistry));
+	for (int i = zm_registry_pages(columns, ncolumns); i > 0; i--)
+		append_page(rel, fork, page.data);
+
+	zm_index_forget(rel);
+}

@@ -1,0 +1,242 @@
+/*
+ * index.c
+ *	  Opens an index: matches the metapage's fields with the catalogs' columns.
+ *
+ * The result is cached in rd_amcache.  An invalidation can free that at almost
+ * any time, so every user gets a copy of its own.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "storage/bufmgr.h"
+
+#include "kinds/kinds.h"
+#include "storage/index.h"
+#include "storage/meta.h"
+#include "storage/registry.h"
+
+static Size
+index_size(int ncolumns, int nfields)
+{
+	return MAXALIGN(sizeof(ZmIndex)) + sizeof(ZmColumn) * ncolumns +
+		   2 * sizeof(ZmField) * nfields;
+}
+
+static void
+place_arrays(ZmIndex *index, int nfields)
+{
+	index->columns = (ZmColumn *) ((char *) index + MAXALIGN(sizeof(ZmIndex)));
+	index->layouts[0].fields = (ZmField *) (index->columns + index->ncolumns);
+	index->layouts[1].fields = index->layouts[0].fields + nfields;
+}
+
+static ZmIndex *
+copy_index(const ZmIndex *index, MemoryContext context)
+{
+	ZmIndex *copy = MemoryContextAlloc(context, index->size);
+
+	memcpy(copy, index, index->size);
+	place_arrays(copy, index->layouts[0].nfields);
+	for (int i = 1; i < index->layouts[0].nfields; i++)
+		copy->layouts[0].fields[i].column = copy->layouts[1].fields[i].column =
+			&copy->columns[index->layouts[0].fields[i].column->number];
+	for (int i = 0; i < copy->ncolumns; i++)
+		copy->columns[i].leaf_fields =
+			&copy->layouts[0].fields[copy->columns[i].first_field];
+	return copy;
+}
+
+/* Is this the field that must come next: counts first, columns in order? */
+static bool
+field_is_in_order(const ZmStoredField *stored, const ZmKind *kind, int position)
+{
+	ZmRole role = kind != NULL ? kind->role : ZM_ROLE_VALUES;
+
+	if (position == 0)
+		return role == ZM_ROLE_ROW_COUNT && stored->column == -1;
+	if (stored->column < 0 || role == ZM_ROLE_ROW_COUNT)
+		return false;
+	return stored->column == stored[-1].column + (role == ZM_ROLE_NULL_COUNT);
+}
+
+/* NULL if the kind is unknown, or the column does not exist. */
+static const ZmKind *
+kind_of(const ZmStoredField *stored, const ZmColumn *columns, int ncolumns)
+{
+	if (stored->column >= ncolumns)
+		return NULL;
+	return zm_kind_by_id(stored->column >= 0 ? &columns[stored->column] : NULL,
+						 stored->kind);
+}
+
+static bool
+add_field(ZmIndex *index, const ZmStoredField *stored, const ZmKind *kind)
+{
+	ZmColumn *column =
+		stored->column >= 0 ? &index->columns[stored->column] : NULL;
+	int position = index->layouts[0].nfields;
+
+	if (column != NULL && kind->capped && column->bound_bytes != 0)
+		return false;
+
+	for (int i = 0; i < 2; i++)
+	{
+		ZmLayout *layout = &index->layouts[i];
+		ZmField *field = &layout->fields[layout->nfields++];
+
+		*field = (ZmField){.kind = kind,
+						   .column = column,
+						   .leaf = i == 0,
+						   .offset = stored->offset[i],
+						   .width = stored->width[i]};
+		memcpy(field->params, stored->params, sizeof(field->params));
+
+		if (field->width != kind->width(field) ||
+			field->offset < layout->header_size ||
+			field->offset + field->width > layout->width ||
+			field->offset % zm_field_align(field) != 0)
+			return false;
+	}
+	zm_column_note_field(column, index->layouts, position);
+	return true;
+}
+
+static void
+read_fields(ZmIndex *index, Relation rel, const ZmMeta *meta)
+{
+	for (int i = 0; i < meta->nfields; i++)
+	{
+		const ZmStoredField *stored = &meta->fields[i];
+		const ZmKind *kind = kind_of(stored, index->columns, index->ncolumns);
+
+		if (stored->column >= index->ncolumns || stored->kind == 0 ||
+			!field_is_in_order(stored, kind, i) ||
+			(kind != NULL && !add_field(index, stored, kind)))
+			zm_meta_damaged(rel,
+							psprintf("Field %d does not suit the index.", i));
+		if (kind == NULL)
+			index->unknown_kind = stored->kind;
+	}
+	if (meta->fields[meta->nfields - 1].column != index->ncolumns - 1)
+		zm_meta_damaged(rel, "A column has no fields.");
+}
+
+/*
+ * Was the index declared with a predicate?  RelationGetIndexPredicate() would
+ * fold it, which runs user-defined functions.  They can fail, and there is no
+ * snapshot for them when COMMIT empties a temporary table.
+ */
+bool
+zm_index_is_partial(Relation rel)
+{
+	return !heap_attisnull(rel->rd_indextuple, Anum_pg_index_indpred, NULL);
+}
+
+static ZmIndex *
+read_index(Relation rel)
+{
+	ZmMeta meta = zm_meta_read(rel);
+	ZmColumn columns[INDEX_MAX_KEYS];
+	ZmIndex *index;
+	int nknown = 0;
+
+	for (int i = 0; i < meta.ncolumns; i++)
+		zm_column_init(&columns[i], rel, i);
+	for (int i = 0; i < meta.nfields; i++)
+		nknown += kind_of(&meta.fields[i], columns, meta.ncolumns) != NULL;
+
+	index = palloc0(index_size(meta.ncolumns, nknown));
+	index->size = index_size(meta.ncolumns, nknown);
+	index->format = meta.format;
+	index->pages_per_zone = meta.pages_per_zone;
+	index->partial = zm_index_is_partial(rel);
+	index->root = meta.first_leaf;
+	index->first_registry = meta.first_registry;
+	index->ncolumns = meta.ncolumns;
+	place_arrays(index, nknown);
+	memcpy(index->columns, columns, sizeof(ZmColumn) * meta.ncolumns);
+
+	for (int i = 0; i < 2; i++)
+	{
+		index->layouts[i].width = meta.entry_width[i];
+		index->layouts[i].fanout = ZM_CONTENTS_SIZE / meta.entry_width[i];
+		index->layouts[i].header_size = zm_entry_header_size(i == 0);
+	}
+	read_fields(index, rel, &meta);
+
+	index->span[0] = 1;
+	do
+	{
+		int level = index->nlevels++;
+
+		index->span[level + 1] =
+			index->span[level] * zm_layout(index, level)->fanout;
+	} while (index->span[index->nlevels] <=
+			 zm_zone_of_block(index, MaxBlockNumber));
+	return index;
+}
+
+/* The result is in the current memory context, and good while rel is open. */
+ZmIndex *
+zm_index_open(Relation rel)
+{
+	ZmIndex *index;
+
+	if (rel->rd_amcache != NULL)
+		index = copy_index(rel->rd_amcache, CurrentMemoryContext);
+	else
+	{
+		index = read_index(rel);
+		zm_index_forget(rel);
+		rel->rd_amcache = copy_index(index, rel->rd_indexcxt);
+	}
+	index->rel = rel;
+	index->logged = RelationNeedsWAL(rel);
+	zm_registry_load(index);
+	return index;
+}
+
+void
+zm_index_forget(Relation rel)
+{
+	if (rel->rd_amcache != NULL)
+		pfree(rel->rd_amcache);
+	rel->rd_amcache = NULL;
+}
+
+/* Passes the root and the leaf on to later statements.  Pages never move. */
+void
+zm_index_remember(const ZmIndex *index)
+{
+	ZmIndex *cached = index->rel->rd_amcache;
+
+	if (cached != NULL)
+	{
+		cached->root = index->root;
+		cached->leaf = index->leaf;
+		cached->patience = index->patience;
+	}
+}
+
+/* A field that we cannot maintain would be stale after a write. */
+void
+zm_index_check_writable(const ZmIndex *index)
+{
+	if (index->unknown_kind != 0)
+		ereport(ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("cannot update zonemap index \"%s\"",
+						RelationGetRelationName(index->rel)),
+				 errdetail("It has a summary of kind %d, which this release of "
+						   "zonemap does not know.",
+						   index->unknown_kind),
+				 errhint("Install the release that wrote the index, or "
+						 "REINDEX it.")));
+}
+
+const char *
+zm_column_name(const ZmIndex *index, const ZmColumn *column)
+{
+	return NameStr(
+		TupleDescAttr(RelationGetDescr(index->rel), column->number)->attname);
+}

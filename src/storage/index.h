@@ -1,0 +1,103 @@
+/*
+ * index.h
+ *	  An open zonemap index: its columns, layouts and addressing.
+ */
+#ifndef ZM_INDEX_H
+#define ZM_INDEX_H
+
+#include "storage/buf.h"
+#include "utils/rel.h"
+#include "utils/snapshot.h"
+
+#include "storage/format.h"
+
+/* Where a tree page is, and what it must say of itself. */
+typedef struct ZmAddress
+{
+	BlockNumber block;
+	int level;
+	ZmZone first_zone;
+} ZmAddress;
+
+/* One allocation, so that the relcache can keep a copy of it. */
+typedef struct ZmIndex
+{
+	Relation rel;
+	Size size;
+	int format; /* the version that it is stored in */
+	BlockNumber first_registry;
+	uint32 pages_per_zone;
+	bool partial;
+	bool logged; /* cleared by a build, which logs whole pages at its end */
+	int unknown_kind; /* the id of a kind that we skip, or 0 */
+	BlockNumber root; /* once was the root: it may have a parent by now */
+	ZmAddress leaf;	  /* that was last inserted into; block 0 if none */
+	int patience;	  /* see maintain/watch.c */
+	int nlevels;	  /* the most that the tree can have */
+	ZmZone span[ZM_MAX_LEVELS + 1]; /* zones under one entry, by level */
+	int ncolumns;
+	ZmColumn *columns;
+	ZmLayout layouts[2];
+	Snapshot snapshot; /* set by a scan, for old_snapshot_threshold */
+} ZmIndex;
+
+static inline const ZmLayout *
+zm_layout(const ZmIndex *index, int level)
+{
+	return &index->layouts[level > 0];
+}
+
+static inline ZmZone
+zm_zone_of_block(const ZmIndex *index, BlockNumber block)
+{
+	return block / index->pages_per_zone;
+}
+
+/* The zone's first block, or the end of all blocks. */
+static inline BlockNumber
+zm_zone_start(const ZmIndex *index, ZmZone zone)
+{
+	if (zone > zm_zone_of_block(index, MaxBlockNumber))
+		return InvalidBlockNumber;
+	return (BlockNumber) zone * index->pages_per_zone;
+}
+
+static inline uint32
+zm_pages_per_part(const ZmIndex *index)
+{
+	return (index->pages_per_zone + ZM_MAX_PARTS - 1) / ZM_MAX_PARTS;
+}
+
+/* The parts that a zone has. */
+static inline ZmParts
+zm_zone_parts(const ZmIndex *index)
+{
+	return (2 << (index->pages_per_zone - 1) / zm_pages_per_part(index)) - 1;
+}
+
+static inline ZmParts
+zm_part_of_block(const ZmIndex *index, BlockNumber block)
+{
+	return 1 << (block % index->pages_per_zone / zm_pages_per_part(index));
+}
+
+static inline ZmZone
+zm_zones_in_blocks(const ZmIndex *index, BlockNumber nblocks)
+{
+	return ((ZmZone) nblocks + index->pages_per_zone - 1) /
+		   index->pages_per_zone;
+}
+
+/* index.c */
+extern bool zm_index_is_partial(Relation rel);
+extern ZmIndex *zm_index_open(Relation rel);
+extern void zm_index_forget(Relation rel);
+extern void zm_index_remember(const ZmIndex *index);
+extern void zm_index_check_writable(const ZmIndex *index);
+extern const char *zm_column_name(const ZmIndex *index, const ZmColumn *column);
+
+/* create.c */
+extern void zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
+							double rows_per_page);
+
+#endif /* ZM_INDEX_H */

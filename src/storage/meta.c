@@ -1,0 +1,195 @@
+/*
+ * meta.c
+ *	  The metapage: the format's version, the entries' fields, and where to start.
+ *
+ * This is the only file that knows the bytes of block 0, or which format versions
+ * there are.  It checks them on the way in, so that the rest of the source can
+ * believe every size that it is given.
+ */
+#include "postgres.h"
+
+#include "storage/bufmgr.h"
+
+#include "storage/meta.h"
+#include "storage/page.h"
+#include "storage/wal.h"
+
+#define MAGIC 0x5A4F4E45
+
+/* The first pages of every index, in the order in which they are written. */
+#define META_BLOCK 0
+#define FIRST_LEAF_BLOCK 1
+#define FIRST_REGISTRY_BLOCK 2
+
+/* On-disk format. */
+typedef struct StoredMeta
+{
+	uint32 magic;
+	uint32 format;
+	uint32 pages_per_zone;
+	uint16 ncolumns;
+	uint16 nfields;
+	uint16 entry_width[2];
+	ZmOverlap overlap;
+	ZmStoredField fields[FLEXIBLE_ARRAY_MEMBER];
+} StoredMeta;
+
+#define MAX_FIELDS \
+	((int) ((ZM_CONTENTS_SIZE - offsetof(StoredMeta, fields)) / \
+			sizeof(ZmStoredField)))
+
+static Buffer
+lock_meta(Relation rel, bool exclusive, StoredMeta **stored)
+{
+	Buffer buffer = zm_read_page(rel, META_BLOCK, ZM_PAGE_META, exclusive);
+
+	*stored = (StoredMeta *) PageGetContents(BufferGetPage(buffer));
+	return buffer;
+}
+
+/* Raises the error for a metapage that cannot be right. */
+void
+zm_meta_damaged(Relation rel, const char *detail)
+{
+	zm_corrupt(rel, META_BLOCK, detail);
+}
+
+static void
+check_format(Relation rel, const StoredMeta *stored)
+{
+	if (stored->magic != MAGIC)
+		zm_meta_damaged(rel, "The magic number is wrong.");
+	if (stored->format < ZM_OLDEST_FORMAT || stored->format > ZM_NEWEST_FORMAT)
+		ereport(ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("zonemap index \"%s\" has unknown format version %u",
+						RelationGetRelationName(rel), stored->format),
+				 errdetail("This release of zonemap reads versions up to %d.",
+						   ZM_NEWEST_FORMAT),
+				 errhint("Install the release that wrote the index, or "
+						 "REINDEX it.")));
+}
+
+static void
+check_sizes(Relation rel, const StoredMeta *stored)
+{
+	if (stored->pages_per_zone < 1 ||
+		stored->pages_per_zone > ZM_MAX_PAGES_PER_ZONE ||
+		stored->ncolumns != IndexRelationGetNumberOfAttributes(rel) ||
+		stored->nfields <= stored->ncolumns || stored->nfields > MAX_FIELDS)
+		zm_meta_damaged(rel, "A size is out of range.");
+	for (int i = 0; i < 2; i++)
+	{
+		int width = stored->entry_width[i];
+
+		if (width < ZM_MIN_ENTRY_WIDTH || width > ZM_CONTENTS_SIZE / 2 ||
+			width % ZM_ENTRY_ALIGN != 0)
+			zm_meta_damaged(rel, "An entry width is out of range.");
+	}
+}
+
+/* Reads and checks the metapage.  The fields are in the current memory context. */
+ZmMeta
+zm_meta_read(Relation rel)
+{
+	StoredMeta *stored;
+	Buffer buffer = lock_meta(rel, false, &stored);
+	Size size;
+	ZmMeta meta;
+
+	check_format(rel, stored);
+	check_sizes(rel, stored);
+	size = sizeof(ZmStoredField) * stored->nfields;
+	meta = (ZmMeta){
+		.format = (int) stored->format,
+		.pages_per_zone = stored->pages_per_zone,
+		.ncolumns = stored->ncolumns,
+		.entry_width = {stored->entry_width[0], stored->entry_width[1]},
+		.nfields = stored->nfields,
+		.fields = memcpy(palloc(size), stored->fields, size),
+		.first_leaf = FIRST_LEAF_BLOCK,
+		.first_registry = FIRST_REGISTRY_BLOCK};
+	UnlockReleaseBuffer(buffer);
+	return meta;
+}
+
+static void
+store_layout(Relation rel, StoredMeta *stored, const ZmLayout *layout,
+			 int level)
+{
+	if (layout->width > ZM_CONTENTS_SIZE / 2)
+		ereport(ERROR,
+				(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				 errmsg("entry size %d exceeds maximum %d for zonemap "
+						"index \"%s\"",
+						layout->width, ZM_CONTENTS_SIZE / 2,
+						RelationGetRelationName(rel)),
+				 errdetail("Two entries must fit on a page."),
+				 errhint("Index fewer columns, or lower the options of "
+						 "their operator classes, such as bound_bytes.")));
+	stored->entry_width[level] = (uint16) layout->width;
+
+	for (int i = 0; i < layout->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[i];
+		ZmStoredField *to = &stored->fields[i];
+
+		to->kind = (uint16) field->kind->id;
+		to->column = (int16) (field->column ? field->column->number : -1);
+		memcpy(to->params, field->params, sizeof(to->params));
+		to->offset[level] = (uint16) field->offset;
+		to->width[level] = (uint16) field->width;
+	}
+}
+
+/* Fills in the metapage of a new index, with the leaf and the inner layout. */
+void
+zm_meta_page_init(Relation rel, Page page, int pages_per_zone,
+				  const ZmLayout *layouts)
+{
+	StoredMeta *stored = (StoredMeta *) PageGetContents(page);
+
+	Assert(layouts[0].nfields <= MAX_FIELDS);
+	zm_page_init(page, ZM_PAGE_META,
+				 offsetof(StoredMeta, fields) +
+					 sizeof(ZmStoredField) * layouts[0].nfields);
+	stored->magic = MAGIC;
+	stored->format = ZM_NEWEST_FORMAT;
+	stored->pages_per_zone = pages_per_zone;
+	stored->ncolumns = (uint16) IndexRelationGetNumberOfAttributes(rel);
+	stored->nfields = (uint16) layouts[0].nfields;
+	for (int level = 0; level < 2; level++)
+		store_layout(rel, stored, &layouts[level], level);
+}
+
+/* The stored overlap.  A column's is 0 if it had no values when it was measured. */
+ZmOverlap
+zm_meta_read_overlap(Relation rel)
+{
+	StoredMeta *stored;
+	Buffer buffer = lock_meta(rel, false, &stored);
+	ZmOverlap overlap = stored->overlap;
+
+	UnlockReleaseBuffer(buffer);
+	if (!(overlap.sealed_share >= 0))
+		overlap.sealed_share = 0;
+	for (int c = 0; c < IndexRelationGetNumberOfAttributes(rel); c++)
+	{
+		/* This catches a NaN too. */
+		if (!(overlap.columns[c] >= 0 &&
+			  overlap.columns[c] <= (float4) PG_UINT32_MAX))
+			zm_meta_damaged(rel, "An overlap is out of range.");
+	}
+	return overlap;
+}
+
+/* Replaces the stored overlap. */
+void
+zm_meta_write_overlap(Relation rel, bool logged, const ZmOverlap *overlap)
+{
+	StoredMeta *stored;
+	Buffer buffer = lock_meta(rel, true, &stored);
+
+	zm_write(logged, buffer, &stored->overlap, overlap, sizeof(*overlap));
+	UnlockReleaseBuffer(buffer);
+}

@@ -1,0 +1,32 @@
+/*
+ * page.h
+ *	  Reading, checking and allocating the index's pages, of whatever type.
+ */
+#ifndef ZM_PAGE_H
+#define ZM_PAGE_H
+
+#include "storage/bufmgr.h"
+#include "utils/rel.h"
+
+#include "storage/format.h"
+
+/* While this is in force, errors that report damage name the page. */
+typedef struct ZmBlame
+{
+	Relation rel;
+	BlockNumber block;
+	ErrorContextCallback context;
+} ZmBlame;
+
+extern void zm_corrupt(Relation rel, BlockNumber block,
+					   const char *detail) pg_attribute_cold;
+extern void zm_blame_begin(ZmBlame *blame, Relation rel, BlockNumber block);
+extern void zm_blame_end(ZmBlame *blame);
+extern void zm_page_init(Page page, ZmPageType type, Size used);
+extern void zm_tree_page_init(Page page, ZmPageOpaque opaque);
+extern Buffer zm_new_page(Relation rel, ForkNumber fork);
+extern BlockNumber zm_clamp_to_length(Relation rel, BlockNumber end);
+extern Buffer zm_read_page(Relation rel, BlockNumber block, ZmPageType type,
+						   bool exclusive);
+
+#endif /* ZM_PAGE_H */

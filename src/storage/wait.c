@@ -1,0 +1,28 @@
+/*
+ * wait.c
+ *	  Named places where a test can hold a backend, to force a race.
+ *
+ * A backend whose zonemap.debug_wait_point names the place waits there while
+ * another holds the advisory lock on hashtext(name).
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "fmgr.h"
+#include "utils/fmgrprotos.h"
+
+#include "storage/wait.h"
+
+char *zm_wait_point_name = NULL;
+
+void
+zm_wait_if_named(const char *name)
+{
+	int64 key;
+
+	if (strcmp(name, zm_wait_point_name) != 0)
+		return;
+	key = (int32) hash_bytes((const unsigned char *) name, (int) strlen(name));
+	DirectFunctionCall1(pg_advisory_lock_shared_int8, Int64GetDatum(key));
+	DirectFunctionCall1(pg_advisory_unlock_shared_int8, Int64GetDatum(key));
+}

@@ -1,0 +1,218 @@
+/*
+ * wal.c
+ *	  Atomic, logged changes to one or two index pages.
+ *
+ * The records are generic, so that replay needs no preloaded library.  The
+ * GenericXLog API copies and compares whole pages, which would be most of the
+ * cost of an insert; we know what changed, and assemble the record ourselves.
+ * Its layout is private to PostgreSQL: a run of {uint16 offset, uint16 length,
+ * bytes} for each block.  No other file depends on that.
+ */
+#include "postgres.h"
+
+#include "access/rmgr.h"
+#include "access/rmgr.h"
+#include "access/xloginsert.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "port/pg_bswap.h"
+#include "storage/bufmgr.h"
+
+#include "compat.h"
+#include "storage/wal.h"
+
+typedef struct Fragment
+{
+	uint16 offset;
+	uint16 length;
+} Fragment;
+
+/* Larger than a Fragment, so that a delta never outgrows what it describes. */
+#define WORD sizeof(uint64)
+
+void
+zm_change_start(ZmChange *change, bool logged)
+{
+	change->logged = logged;
+	change->npages = 0;
+}
+
+static ZmPageChange *
+page_change(ZmChange *change, Buffer buffer)
+{
+	ZmPageChange *page;
+
+	for (int i = 0; i < change->npages; i++)
+	{
+		if (change->pages[i].buffer == buffer)
+			return &change->pages[i];
+	}
+
+	Assert(change->npages < ZM_CHANGE_PAGES);
+	page = &change->pages[change->npages++];
+	page->buffer = buffer;
+	page->image = NULL;
+	page->delta_len = 0;
+	return page;
+}
+
+/* The bits that differ in the word at this offset, its first byte lowest. */
+static inline uint64
+difference(const char *a, const char *b, Size at, Size len)
+{
+	uint64 left = 0;
+	uint64 right = 0;
+
+	if (likely(at + WORD <= len))
+	{
+		memcpy(&left, a + at, WORD);
+		memcpy(&right, b + at, WORD);
+	}
+	else if (at < len)
+	{
+		memcpy(&left, a + at, len - at);
+		memcpy(&right, b + at, len - at);
+	}
+	return pg_bswap64(pg_hton64(left ^ right));
+}
+
+/* Notes those bytes at target, in the buffer's page, that source changes. */
+void
+zm_change_write(ZmChange *change, Buffer buffer, const void *target,
+				const void *source, Size len)
+{
+	Size base = (const char *) target - (const char *) BufferGetPage(buffer);
+	ZmPageChange *page = NULL;
+
+	for (Size at = 0; at < len; at += WORD)
+	{
+		uint64 bits = difference(target, source, at, len);
+		uint64 next;
+		Fragment fragment;
+		Size start;
+		char *to;
+
+		if (bits == 0)
+			continue;
+		start = at + pg_rightmost_one_pos64(bits) / BITS_PER_BYTE;
+		for (; (next = difference(target, source, at + WORD, len)) != 0;
+			 at += WORD)
+			bits = next;
+
+		fragment.offset = (uint16) (base + start);
+		fragment.length =
+			(uint16) (at + pg_leftmost_one_pos64(bits) / BITS_PER_BYTE + 1 -
+					  start);
+		if (page == NULL)
+			page = page_change(change, buffer);
+		Assert(page->delta_len + sizeof(fragment) + fragment.length + WORD <=
+			   sizeof(page->delta));
+		memcpy(page->delta + page->delta_len, &fragment, sizeof(fragment));
+		to = page->delta + page->delta_len + sizeof(fragment);
+
+		/* Copying a whole word saves a call, and the delta has room to spare. */
+		if (fragment.length <= WORD && start + WORD <= len)
+			memcpy(to, (const char *) source + start, WORD);
+		else
+			memcpy(to, (const char *) source + start, fragment.length);
+		page->delta_len += (int) sizeof(fragment) + fragment.length;
+	}
+}
+
+/* The image must last until the change is finished. */
+void
+zm_change_new_page(ZmChange *change, Buffer buffer, const char *image)
+{
+	page_change(change, buffer)->image = image;
+}
+
+/* Most are a few bytes, for which a call costs more than the copy. */
+static inline void
+copy_fragment(char *to, const char *from, int length)
+{
+	if (length > (int) WORD)
+		memcpy(to, from, length);
+	else if (length >= (int) sizeof(uint32))
+	{
+		memcpy(to, from, sizeof(uint32));
+		memcpy(to + length - sizeof(uint32), from + length - sizeof(uint32),
+			   sizeof(uint32));
+	}
+	else
+	{
+		to[0] = from[0];
+		to[length / 2] = from[length / 2];
+		to[length - 1] = from[length - 1];
+	}
+}
+
+static void
+apply(const ZmPageChange *change, char *page)
+{
+	Fragment fragment;
+
+	if (change->image != NULL)
+		memcpy(page, change->image, BLCKSZ);
+	for (int at = 0; at < change->delta_len; at += fragment.length)
+	{
+		memcpy(&fragment, change->delta + at, sizeof(fragment));
+		at += sizeof(fragment);
+		copy_fragment(page + fragment.offset, change->delta + at,
+					  fragment.length);
+	}
+}
+
+static void
+apply_and_log(ZmChange *change)
+{
+	XLogRecPtr lsn;
+
+	XLogBeginInsert();
+	START_CRIT_SECTION();
+	for (int i = 0; i < change->npages; i++)
+	{
+		ZmPageChange *page = &change->pages[i];
+
+		apply(page, BufferGetPage(page->buffer));
+		MarkBufferDirty(page->buffer);
+		XLogRegisterBuffer(i, page->buffer,
+						   REGBUF_STANDARD |
+							   (page->image != NULL ? REGBUF_FORCE_IMAGE : 0));
+		if (page->image == NULL)
+			XLogRegisterBufData(i, page->delta, page->delta_len);
+	}
+	lsn = XLogInsert(RM_GENERIC_ID, 0);
+	for (int i = 0; i < change->npages; i++)
+		PageSetLSN(BufferGetPage(change->pages[i].buffer), lsn);
+	END_CRIT_SECTION();
+}
+
+/* A change that alters nothing dirties and logs nothing. */
+void
+zm_change_finish(ZmChange *change)
+{
+	if (change->npages == 0)
+		return;
+	if (change->logged)
+	{
+		apply_and_log(change);
+		return;
+	}
+	for (int i = 0; i < change->npages; i++)
+	{
+		apply(&change->pages[i], BufferGetPage(change->pages[i].buffer));
+		MarkBufferDirty(change->pages[i].buffer);
+	}
+}
+
+/* The whole of a change to one stretch of one page. */
+void
+zm_write(bool logged, Buffer buffer, const void *target, const void *source,
+		 Size len)
+{
+	ZmChange change;
+
+	zm_change_start(&change, logged);
+	zm_change_write(&change, buffer, target, source, len);
+	zm_change_finish(&change);
+}

@@ -1,0 +1,41 @@
+/*
+ * wal.h
+ *	  Atomic, logged changes to one or two index pages.
+ */
+#ifndef ZM_WAL_H
+#define ZM_WAL_H
+
+#include "storage/buf.h"
+
+#include "storage/bufmgr.h"
+
+#include "storage/format.h"
+
+#define ZM_CHANGE_PAGES 2
+
+typedef struct ZmPageChange
+{
+	Buffer buffer;
+	const char *image; /* of a new page, or NULL */
+	int delta_len;
+	char delta[BLCKSZ + 64];
+} ZmPageChange;
+
+/* Nothing is touched before zm_change_finish().  Buffers must be locked. */
+typedef struct ZmChange
+{
+	bool logged;
+	int npages;
+	ZmPageChange pages[ZM_CHANGE_PAGES];
+} ZmChange;
+
+extern void zm_change_start(ZmChange *change, bool logged);
+extern void zm_change_write(ZmChange *change, Buffer buffer, const void *target,
+							const void *source, Size len);
+extern void zm_change_new_page(ZmChange *change, Buffer buffer,
+							   const char *image);
+extern void zm_change_finish(ZmChange *change);
+extern void zm_write(bool logged, Buffer buffer, const void *target,
+					 const void *source, Size len);
+
+#endif /* ZM_WAL_H */

@@ -1,0 +1,170 @@
+/*
+ * frontier.c
+ *	  The entries that an ordered scan has yet to look under, best first.
+ *
+ * No row under an entry comes before the entry's place in any one key, so none
+ * comes before its places taken together.
+ */
+#include "postgres.h"
+
+#include "tree/frontier.h"
+
+static int
+compare_pending(const pairingheap_node *a, const pairingheap_node *b, void *arg)
+{
+	const ZmFrontier *frontier = arg;
+	const ZmPending *left = (const ZmPending *) a;
+	const ZmPending *right = (const ZmPending *) b;
+
+	/* The heap gives its greatest member first. */
+	for (int i = 0; i < frontier->nkeys; i++)
+	{
+		const ZmSortKey *key = &frontier->keys[i];
+		int order = zm_place_compare(key, &right->places[i], key->start,
+									 &left->places[i]);
+
+		if (order != 0)
+			return order;
+	}
+
+	/* Among ties, reach a zone soon, and go through the heap in order. */
+	if (left->span.page.level != right->span.page.level)
+		return right->span.page.level - left->span.page.level;
+	return zm_span_first(frontier->index, &left->span) <
+				   zm_span_first(frontier->index, &right->span)
+			   ? 1
+			   : -1;
+}
+
+/* The caller empties the context before each start. */
+void
+zm_frontier_init(ZmFrontier *frontier, ZmIndex *index, const ZmSortKey *keys,
+				 int nkeys, MemoryContext context)
+{
+	*frontier = (ZmFrontier){.index = index,
+							 .nkeys = nkeys,
+							 .keys = keys,
+							 .context = context,
+							 .visit = zm_visit_create(index, true),
+							 .heap = {compare_pending, frontier}};
+}
+
+static void
+push(ZmFrontier *frontier, const ZmSpan *span, bool is_part)
+{
+	const ZmLayout *layout = zm_layout(frontier->index, span->page.level);
+	Size size = offsetof(ZmPending, places) + sizeof(ZmPlace) * frontier->nkeys;
+	ZmPlace places[INDEX_MAX_KEYS];
+	ZmPending *pending;
+	Size bytes = 0;
+
+	for (int i = 0; i < frontier->nkeys; i++)
+	{
+		if (!zm_entry_start(&frontier->keys[i], layout, span->entry,
+							is_part ? span->parts : ZM_ALL_PARTS, &places[i]))
+			return;
+		bytes += places[i].limit.bound.len;
+	}
+
+	pending = MemoryContextAlloc(frontier->context, size + bytes);
+	pending->span = *span;
+	pending->span.entry = NULL;
+	pending->is_part = is_part;
+	for (int i = 0; i < frontier->nkeys; i++)
+	{
+		ZmBound *bound = &places[i].limit.bound;
+
+		if (bound->len > 0)
+			bound->data =
+				memcpy((char *) pending + size, bound->data, bound->len);
+		size += bound->len;
+		pending->places[i] = places[i];
+	}
+	pairingheap_add(&frontier->heap, &pending->node);
+}
+
+/* On ordered rows, adding the best last leaves the heap with nothing to do. */
+static void
+push_children(ZmFrontier *frontier, const ZmSpan *parent)
+{
+	ZmVisit *visit = frontier->visit;
+	bool ascending = frontier->keys[0].start == ZM_LOWER;
+	ZmBlame blame;
+
+	zm_visit(visit, frontier->index, frontier->cond, parent);
+	zm_blame_begin(&blame, frontier->index->rel, visit->page.block);
+	for (int i = 0; i < visit->count; i++)
+	{
+		ZmSpan span = zm_visit_span(visit, frontier->index,
+									ascending ? visit->count - 1 - i : i);
+
+		push(frontier, &span, false);
+	}
+	zm_blame_end(&blame);
+}
+
+/* Any later state of the entry is as good as the one that we queued it by. */
+static void
+push_parts(ZmFrontier *frontier, ZmSpan zone)
+{
+	ZmParts parts = zone.parts;
+	ZmEntrySpace entry;
+
+	zm_copy_entries(frontier->index, zone.page, zone.position, 1, entry.data);
+	zone.entry = entry.data;
+	for (int part = 0; part < ZM_MAX_PARTS; part++)
+	{
+		zone.parts = parts & (1 << part);
+		if (zone.parts != 0)
+			push(frontier, &zone, true);
+	}
+}
+
+void
+zm_frontier_start(ZmFrontier *frontier, const ZmCond *cond)
+{
+	frontier->cond = cond;
+	pairingheap_reset(&frontier->heap);
+	if (cond->type != ZM_COND_FALSE)
+		push_children(frontier, NULL);
+}
+
+/* NULL at the end. */
+const ZmPending *
+zm_frontier_first(ZmFrontier *frontier)
+{
+	if (pairingheap_is_empty(&frontier->heap))
+		return NULL;
+	return (const ZmPending *) pairingheap_first(&frontier->heap);
+}
+
+/* Removes the first entry.  *is_whole is false for a part of a zone. */
+bool
+zm_frontier_take(ZmFrontier *frontier, ZmSpan *span, bool *is_whole)
+{
+	ZmPending *pending;
+
+	if (pairingheap_is_empty(&frontier->heap))
+		return false;
+	pending = (ZmPending *) pairingheap_remove_first(&frontier->heap);
+	*span = pending->span;
+	*is_whole = !pending->is_part;
+	pfree(pending);
+	return true;
+}
+
+/* Queues what is under an entry just taken, or says to read it as it is. */
+bool
+zm_frontier_expand(ZmFrontier *frontier, const ZmSpan *span)
+{
+	const ZmLayout *leaf = zm_layout(frontier->index, 0);
+
+	if (span->page.level > 0)
+		push_children(frontier, span);
+	else if ((span->parts & (span->parts - 1)) != 0 &&
+			 zm_parts_field(leaf, frontier->keys[0].column) != NULL)
+		push_parts(frontier, *span);
+	else
+		return false;
+	return true;
+}

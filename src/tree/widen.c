@@ -1,0 +1,180 @@
+/*
+ * widen.c
+ *	  Carrying changes up the tree.
+ *
+ * An inserter goes from the leaf upwards, with one lock at a time.  A parent is
+ * recomputed only under its child's lock, and so either sees the inserter's
+ * change to the child, or is widened by the inserter afterwards.
+ */
+#include "postgres.h"
+
+#include "tree/widen.h"
+#include "storage/wait.h"
+#include "storage/wal.h"
+
+static ZmWidening
+classify_widening(const ZmLockedPage *page, int position, const char *widened)
+{
+	const ZmLayout *layout = page->layout;
+	const char *entry = zm_locked_entry(page, position);
+	bool is_at_end = (page->opaque->flags & ZM_PAGE_OPEN) &&
+					 (position + 1 == layout->fanout ||
+					  zm_entry_rows(layout, entry + layout->width) == 0);
+
+	if (zm_entry_rows(layout, entry) == 0)
+		return ZM_STARTED_ZONE;
+	if (is_at_end ||
+		memcmp(entry + layout->header_size, widened + layout->header_size,
+			   layout->width - layout->header_size) == 0)
+		return ZM_WIDENED_LITTLE;
+	return ZM_WIDENED_OLD_ZONE;
+}
+
+/*
+ * Widens the page's entry over the zone, if it can under the lock that it is
+ * given.  *parent is where to go next, if anywhere.  A leaf sets *widening.
+ */
+static bool
+widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
+			ZmZone zone, const ZmBatch *row, ZmAddress *parent,
+			ZmWidening *widening)
+{
+	ZmLockedPage page;
+	ZmEntrySpace widened;
+	int position = zm_zone_position(index, address, zone);
+	const char *entry;
+	bool done = true;
+
+	zm_lock_page(&page, index, address, exclusive);
+	entry = zm_locked_entry(&page, position);
+	memcpy(widened.data, entry, page.layout->width);
+	zm_entry_widen(page.layout, widened.data, row);
+	if (address.level == 0)
+		*widening = classify_widening(&page, position, widened.data);
+
+	if (exclusive)
+		zm_write(index->logged, page.buffer, entry, widened.data,
+				 page.layout->width);
+	else
+		done = memcmp(entry, widened.data, page.layout->width) == 0;
+
+	/* Closing this page takes its lock, and so will take in our row. */
+	if (page.opaque->flags & ZM_PAGE_OPEN)
+		parent->block = InvalidBlockNumber;
+	else
+		*parent = zm_parent_address(index, &page);
+	zm_unlock_page(&page);
+	return done;
+}
+
+/*
+ * Makes every entry over the zone valid for the row, and unseals them.
+ *
+ * An entry that covers the row already says nothing of its parent: the writer
+ * that widened it may be slower than we are, or may have failed.
+ */
+ZmWidening
+zm_widen(const ZmIndex *index, ZmAddress leaf, ZmZone zone, const ZmBatch *row)
+{
+	ZmAddress parent = {0};
+	ZmWidening widening = ZM_WIDENED_LITTLE;
+
+	/* A leaf nearly always changes; higher pages are shared by many. */
+	widen_entry(index, leaf, true, zone, row, &parent, &widening);
+	for (;;)
+	{
+		ZmAddress address = parent;
+
+		zm_wait_point("insert-between-levels");
+		if (address.block == InvalidBlockNumber)
+			return widening;
+		if (!widen_entry(index, address, false, zone, row, &parent, &widening))
+			widen_entry(index, address, true, zone, row, &parent, &widening);
+	}
+}
+
+static bool
+has_entry_in(const ZmLockedPage *page, ZmSealState state)
+{
+	for (int position = 0; position < page->layout->fanout; position++)
+	{
+		if (zm_entry_state(zm_locked_entry(page, position)) == state)
+			return true;
+	}
+	return false;
+}
+
+static bool
+all_exact(const ZmLockedPage *page)
+{
+	for (int position = 0; position < page->layout->fanout; position++)
+	{
+		const char *entry = zm_locked_entry(page, position);
+
+		if (zm_entry_state(entry) != ZM_SEALED &&
+			!zm_entry_is_empty(page->layout, entry))
+			return false;
+	}
+	return true;
+}
+
+/* Sets the parent's entry to the merge of the page, and so closes the page. */
+static void
+write_parent(const ZmIndex *index, const ZmLockedPage *page, ZmEvent event)
+{
+	ZmAddress address = zm_parent_address(index, page);
+	const ZmLayout *layout = zm_layout(index, address.level);
+	uint8 flags = page->opaque->flags & ~ZM_PAGE_OPEN;
+	ZmLockedPage parent;
+	ZmEntrySpace merged;
+	ZmChange change;
+	const char *entry;
+
+	zm_lock_page(&parent, index, address, true);
+	entry = zm_locked_entry(
+		&parent, zm_zone_position(index, address, page->address.first_zone));
+	if (zm_entry_child(entry) != page->address.block)
+		zm_corrupt(index->rel, page->address.block,
+				   "The page's parent does not point back at it.");
+	memcpy(merged.data, entry, layout->header_size);
+	zm_entry_merge(layout, merged.data, page->layout, page->entries,
+				   page->layout->fanout,
+				   zm_entry_state(entry) == ZM_OPEN ? NULL : entry);
+	zm_entry_transition(merged.data, event, 0);
+
+	zm_change_start(&change, index->logged);
+	zm_change_write(&change, page->buffer, &page->opaque->flags, &flags,
+					sizeof(flags));
+	zm_change_write(&change, parent.buffer, entry, merged.data, layout->width);
+	zm_change_finish(&change);
+	zm_unlock_page(&parent);
+}
+
+/* Closes a page other than the root, unless it has an open entry. */
+void
+zm_close_page(const ZmIndex *index, ZmAddress address)
+{
+	ZmLockedPage page;
+
+	zm_lock_page(&page, index, address, true);
+	if ((page.opaque->flags & ZM_PAGE_OPEN) && !has_entry_in(&page, ZM_OPEN))
+		write_parent(index, &page, ZM_ON_MERGE);
+	zm_unlock_page(&page);
+}
+
+/*
+ * Narrows the entry for a closed page to what the page holds now, and seals it
+ * if all of that is exact.  Only the one sealer may call this.
+ */
+void
+zm_recompute_parent(const ZmIndex *index, ZmAddress address)
+{
+	ZmLockedPage page;
+
+	zm_lock_page(&page, index, address, false);
+	if (!(page.opaque->flags & ZM_PAGE_OPEN))
+		write_parent(index, &page,
+					 !index->partial && all_exact(&page) ? ZM_ON_SEAL
+														 : ZM_ON_MERGE);
+	zm_unlock_page(&page);
+}

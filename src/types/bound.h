@@ -1,0 +1,109 @@
+/*
+ * bound.h
+ *	  Bounds for the types that have no key: a value's image in a capped space.
+ *
+ * A bound stands for one point in the column's order, except that a cut or
+ * shaped one stands for a stretch, of which the side says which end is meant.
+ */
+#ifndef ZM_BOUND_H
+#define ZM_BOUND_H
+
+#include "lib/stringinfo.h"
+#include "utils/builtins.h"
+#include "utils/varbit.h"
+
+#include "compat.h"
+#include "types/column.h"
+#include "types/damage.h"
+
+typedef enum ZmSide
+{
+	ZM_LOWER,
+	ZM_UPPER,
+} ZmSide;
+
+/* Flags, which are on-disk format. */
+#define ZM_BOUND_PRESENT 0x01 /* clear in a summary of no values */
+#define ZM_BOUND_CUT 0x02	  /* a proper prefix of the value */
+#define ZM_BOUND_SHAPED 0x04  /* all of a list but its unusual dimensions */
+#define ZM_BOUND_LOOSE 0x08	  /* a valid limit that no row need reach */
+#define ZM_BOUND_UNKNOWN 0x10 /* no limit at all */
+#define ZM_BOUND_TIED 0x20	  /* an equal value may look different */
+#define ZM_BOUND_FLAGS 0x3F
+
+typedef struct ZmBound
+{
+	const char *data;
+	int len;
+	uint8 flags;
+	uint8 pad_bits; /* unused bits in the last byte of a bit string */
+} ZmBound;
+
+/* Room for any encoded bound, with a list's bitmap of NULL elements. */
+typedef union ZmBoundSpace
+{
+	char data[ZM_MAX_BOUND_BYTES + ZM_MAX_BOUND_BYTES / BITS_PER_BYTE];
+	double force_align;
+	int64 force_align_int;
+} ZmBoundSpace;
+
+static inline bool
+zm_bound_is_exact(const ZmBound *bound)
+{
+	return (bound->flags & ~ZM_BOUND_TIED) == ZM_BOUND_PRESENT;
+}
+
+/* The result points into the value, which must be detoasted. */
+static pg_attribute_always_inline ZmBound
+zm_bound_of_string(ZmStringType type, Datum value)
+{
+	char *pointer = DatumGetPointer(value);
+	ZmBound bound = {.flags = ZM_BOUND_PRESENT};
+
+	if (type == ZM_STRING_NAME)
+	{
+		bound.data = pointer;
+		bound.len = (int) strnlen(pointer, NAMEDATALEN - 1);
+	}
+	else if (type == ZM_STRING_BITS)
+	{
+		bound.data = (const char *) VARBITS((VarBit *) pointer);
+		bound.len = (int) VARBITBYTES((VarBit *) pointer);
+		bound.pad_bits = (uint8) VARBITPAD((VarBit *) pointer);
+	}
+	else
+	{
+		bound.data = VARDATA_ANY(pointer);
+		bound.len = (int) VARSIZE_ANY_EXHDR(pointer);
+		if (type == ZM_STRING_BPCHAR)
+			bound.len = bpchartruelen(VARDATA_ANY(pointer), bound.len);
+	}
+	return bound;
+}
+
+/* bound.c */
+extern const ZmBound zm_unknown_bound;
+extern ZmBound zm_bound_of_value(const ZmColumn *column, Datum value,
+								 ZmBoundSpace *space);
+extern ZmBound zm_bound_cap(const ZmColumn *column, ZmBound bound, ZmSide side,
+							ZmBoundSpace *space);
+extern int zm_bound_capacity(const ZmColumn *column, int bound_bytes);
+extern int zm_bound_compare(const ZmColumn *column, const ZmBound *a,
+							ZmSide a_side, const ZmBound *b, ZmSide b_side);
+extern Datum zm_bound_to_datum(const ZmColumn *column, const ZmBound *bound);
+
+/* value_bytes.c: one value as bytes, with no varlena header */
+extern ZmBound zm_bytes_of(const ZmType *type, Datum value, char *by_value);
+extern Datum zm_bytes_to_datum(const ZmType *type, const char *data, int len);
+extern int zm_bytes_compare(const ZmType *type, Oid collation, const char *a,
+							int a_len, const char *b, int b_len);
+
+/* list.c */
+extern int zm_list_capacity(const ZmColumn *column, int bound_bytes);
+extern ZmBound zm_list_encode(const ZmColumn *column, Datum value,
+							  ZmBoundSpace *space);
+extern int zm_list_compare(const ZmColumn *column, const ZmBound *a,
+						   const ZmBound *b, int *longer);
+extern Datum zm_list_to_datum(const ZmColumn *column, const ZmBound *bound);
+
+#endif /* ZM_BOUND_H */

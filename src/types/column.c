@@ -1,0 +1,227 @@
+/*
+ * column.c
+ *	  Works out from the catalogs how an indexed column is ordered.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/typcache.h"
+
+#include "collation/identity.h"
+#include "compat.h"
+#include "types/column.h"
+
+/*
+ * Can two stored values come to compare differently with no change that the
+ * index sees?  Collation libraries get upgraded, and a composite type can gain
+ * or lose attributes.
+ */
+static bool
+order_is_unstable(Oid type, Oid collation)
+{
+	check_stack_depth();
+
+	type = getBaseType(type);
+	if (type == JSONBOID)
+		return !zm_collation_is_memcmp(DEFAULT_COLLATION_OID);
+	if (type_is_rowtype(type))
+		return true;
+	if (type_is_multirange(type))
+		type = get_multirange_range(type);
+	if (type_is_range(type))
+		return order_is_unstable(get_range_subtype(type),
+								 get_range_collation(type));
+	if (type_is_array(type))
+		return order_is_unstable(get_element_type(type), collation);
+	return OidIsValid(collation) && !zm_collation_is_memcmp(collation);
+}
+
+static ZmStringType
+string_type_of_comparator(Oid function)
+{
+	switch (function)
+	{
+		case F_BYTEACMP:
+			return ZM_STRING_BYTEA;
+		case F_BTTEXTCMP:
+			return ZM_STRING_TEXT;
+		case F_BPCHARCMP:
+			return ZM_STRING_BPCHAR;
+		case F_BTNAMECMP:
+			return ZM_STRING_NAME;
+		case F_BITCMP:
+		case F_VARBITCMP:
+			return ZM_STRING_BITS;
+		default:
+			return ZM_STRING_NONE;
+	}
+}
+
+/* For the two types that are compared with each other as strings. */
+ZmStringType
+zm_string_type_of(Oid type)
+{
+	if (type == TEXTOID)
+		return ZM_STRING_TEXT;
+	return type == NAMEOID ? ZM_STRING_NAME : ZM_STRING_NONE;
+}
+
+static void
+type_init(ZmType *type, Oid oid, FmgrInfo *compare)
+{
+	type->oid = oid;
+	type->compare = compare;
+	type->key = compare != NULL ? zm_key_type_of_comparator(compare->fn_oid)
+								: ZM_KEY_NONE;
+	get_typlenbyvalalign(oid, &type->len, &type->byval, &type->align);
+}
+
+static void
+element_init(ZmColumn *column, const char *name)
+{
+	Oid oid = get_base_element_type(column->type.oid);
+	TypeCacheEntry *entry = lookup_type_cache(oid, TYPECACHE_CMP_PROC_FINFO);
+
+	if (!OidIsValid(entry->cmp_proc_finfo.fn_oid))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_UNDEFINED_FUNCTION),
+			 errmsg("could not identify a comparison function for type %s",
+					format_type_be(oid)),
+			 errdetail("Index column \"%s\" is an array of that type.", name),
+			 errhint("Define a default B-tree operator class for the "
+					 "element type.")));
+	type_init(&column->element, oid, &entry->cmp_proc_finfo);
+}
+
+/* int2vector and oidvector are arrays whose functions take only one shape. */
+static bool
+is_vector(Oid type)
+{
+	type = getBaseType(type);
+	return type == INT2VECTOROID || type == OIDVECTOROID;
+}
+
+static FmgrInfo *
+comparator_of(Relation index, int number)
+{
+	AttrNumber attno = (AttrNumber) (number + 1);
+
+	if (!OidIsValid(index_getprocid(index, attno, ZM_COMPARE_PROC)))
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				 errmsg("operator class of column %d of index \"%s\" has no "
+						"comparison function",
+						attno, RelationGetRelationName(index)),
+				 errhint("Give it the type's B-tree comparison function as "
+						 "FUNCTION 1.")));
+	return index_getprocinfo(index, attno, ZM_COMPARE_PROC);
+}
+
+/*
+ * A filter only ever tells equal from unequal, and a deterministic collation
+ * does that by bytes.
+ */
+static void
+check_filterable(const ZmColumn *column, const char *name)
+{
+	if (OidIsValid(column->collation) &&
+		!zm_collation_is_deterministic(column->collation))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			 errmsg("nondeterministic collations are not supported for Bloom "
+					"filters"),
+			 errdetail("Which values of column \"%s\" are equal could change "
+					   "with the collation library.",
+					   name),
+			 errhint("Use the default operator class, or index an expression "
+					 "such as lower() with a deterministic collation.")));
+}
+
+/* The column's collation and hash function must be set already. */
+void
+zm_column_set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
+{
+	bool is_list =
+		compare->fn_oid == F_BTARRAYCMP && !is_vector(attr->atttypid);
+	bool is_string;
+
+	column->string = string_type_of_comparator(compare->fn_oid);
+	is_string = column->string != ZM_STRING_NONE;
+	type_init(&column->type, attr->atttypid, compare);
+	if (is_list)
+		element_init(column, NameStr(attr->attname));
+	if (column->hash != NULL)
+		check_filterable(column, NameStr(attr->attname));
+
+	if (column->type.key != ZM_KEY_NONE)
+		column->order = ZM_ORDER_KEY;
+	else if (column->hash == NULL &&
+			 order_is_unstable(attr->atttypid, column->collation))
+		column->order = is_string ? ZM_ORDER_COLLATED : ZM_ORDER_UNSTABLE;
+	else if (is_string)
+		column->order = ZM_ORDER_BYTES;
+	else
+		column->order =
+			is_list && column->hash == NULL ? ZM_ORDER_LIST : ZM_ORDER_FUNCTION;
+}
+
+/* Fills in all but the members that depend on the index's fields. */
+void
+zm_column_init(ZmColumn *column, Relation index, int number)
+{
+	AttrNumber attno = (AttrNumber) (number + 1);
+	Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(index), number);
+
+	*column = (ZmColumn){.number = number,
+						 .heap_attno = index->rd_index->indkey.values[number],
+						 .input_type = index->rd_opcintype[number],
+						 .collation = index->rd_indcollation[number]};
+	if (OidIsValid(index_getprocid(index, attno, ZM_HASH_PROC)))
+		column->hash = index_getprocinfo(index, attno, ZM_HASH_PROC);
+	if (OidIsValid(index_getprocid(index, attno, ZM_KIND_PROC)))
+		column->class_kind = (const struct ZmKind *) DatumGetPointer(
+			FunctionCall1(index_getprocinfo(index, attno, ZM_KIND_PROC),
+						  PointerGetDatum(NULL)));
+
+	if (column->class_kind != NULL &&
+		!OidIsValid(index_getprocid(index, attno, ZM_COMPARE_PROC)))
+	{
+		column->order = ZM_ORDER_NONE;
+		type_init(&column->type, attr->atttypid, NULL);
+	}
+	else
+		zm_column_set_order(column, attr, comparator_of(index, number));
+}
+
+/*
+ * The form in which the summaries take a value: in line, uncompressed and
+ * flat.  Only strings may keep a short header.
+ */
+Datum
+zm_column_detoast(const ZmColumn *column, Datum value)
+{
+	if (column->type.len != -1)
+		return value;
+	if (column->string != ZM_STRING_NONE && column->string != ZM_STRING_BITS)
+		return PointerGetDatum(PG_DETOAST_DATUM_PACKED(value));
+	return PointerGetDatum(PG_DETOAST_DATUM(value));
+}
+
+char *
+zm_type_output(Oid type, Datum value)
+{
+	Oid function;
+	bool is_varlena;
+
+	getTypeOutputInfo(type, &function, &is_varlena);
+	return OidOutputFunctionCall(function, value);
+}

@@ -1,0 +1,117 @@
+/*
+ * column.h
+ *	  What the summaries need to know about an indexed column.
+ */
+#ifndef ZM_COLUMN_H
+#define ZM_COLUMN_H
+
+#include "fmgr.h"
+#include "utils/relcache.h"
+
+#include "types/key.h"
+#include "types/versions.h"
+
+/* Support functions of an operator class. */
+#define ZM_COMPARE_PROC 1
+#define ZM_OPTIONS_PROC 2
+#define ZM_HASH_PROC 3 /* a class that has this tells only equality */
+#define ZM_KIND_PROC \
+	4 /* returns a ZmKind; the class then needs no comparison */
+#define ZM_NPROCS 4
+
+#define ZM_MIN_BOUND_BYTES 8
+#define ZM_MAX_BOUND_BYTES 256
+#define ZM_DEFAULT_BOUND_BYTES 64
+#define ZM_MAX_TAGGED_PAIRS 4
+#define ZM_MAX_INTERVALS 16
+
+/* How two values of the column are compared. */
+typedef enum ZmOrder
+{
+	ZM_ORDER_KEY,	   /* as keys */
+	ZM_ORDER_BYTES,	   /* as unsigned bytes, the shorter first */
+	ZM_ORDER_LIST,	   /* as array_cmp does */
+	ZM_ORDER_FUNCTION, /* by the comparison function */
+	ZM_ORDER_COLLATED, /* as strings, by a collation that has versions */
+	ZM_ORDER_UNSTABLE, /* in a way that can change unseen: keep no bounds */
+	ZM_ORDER_NONE,	   /* the class has no comparison function */
+} ZmOrder;
+
+/* Where a value keeps the bytes that are compared. */
+typedef enum ZmStringType
+{
+	ZM_STRING_NONE,
+	ZM_STRING_BYTEA,
+	ZM_STRING_TEXT,
+	ZM_STRING_BPCHAR, /* less trailing spaces */
+	ZM_STRING_NAME,
+	ZM_STRING_BITS,
+} ZmStringType;
+
+typedef struct ZmType
+{
+	Oid oid;
+	int16 len;
+	bool byval;
+	char align;
+	ZmKeyType key;
+	FmgrInfo
+		*compare; /* owned by the relcache or the type cache; NULL if none */
+} ZmType;
+
+typedef struct ZmColumn
+{
+	int number;			   /* position in the index, from 0 */
+	AttrNumber heap_attno; /* 0 for an expression */
+	Oid input_type;		   /* the operator class's */
+	Oid collation;
+	ZmOrder order;
+	ZmStringType string;
+	ZmType type;
+	FmgrInfo *hash; /* NULL unless the class tells only equality */
+	const struct ZmKind *class_kind; /* that the class brings, or NULL */
+	ZmType element;					 /* of a list */
+	int bound_bytes;	/* as built; 0 if no field has capped bounds */
+	int bound_capacity; /* the most that a bound then takes */
+	int first_field;	/* the column's fields are consecutive */
+	int nfields;
+	const struct ZmField *leaf_fields; /* those fields, in the leaves' layout */
+	bool leaves_only;	  /* nothing above the leaves can rule out a value */
+	ZmVersions *versions; /* for ZM_ORDER_COLLATED, once the index is open */
+} ZmColumn;
+
+/* Operator class options.  Zero stands for one that was not given. */
+typedef struct ZmColumnOptions
+{
+	int32 vl_len_;
+	int bound_bytes;
+	int collation_versions;
+	int intervals;
+	int values_per_range; /* BRIN's: two for each interval */
+	double n_distinct;
+	double false_positive_rate;
+} ZmColumnOptions;
+
+/* Does the column's class promise nothing about order, only about equality? */
+static inline bool
+zm_is_equality_only(const ZmColumn *column)
+{
+	return column->hash != NULL;
+}
+
+/* Character classes that the column's collation does not put in one order. */
+static inline uint32
+zm_erratic_classes(const ZmColumn *column)
+{
+	return column->versions ? column->versions->collation->intransitive_classes
+							: 0;
+}
+
+extern void zm_column_init(ZmColumn *column, Relation index, int number);
+extern void zm_column_set_order(ZmColumn *column, Form_pg_attribute attr,
+								FmgrInfo *compare);
+extern ZmStringType zm_string_type_of(Oid type);
+extern Datum zm_column_detoast(const ZmColumn *column, Datum value);
+extern char *zm_type_output(Oid type, Datum value);
+
+#endif /* ZM_COLUMN_H */

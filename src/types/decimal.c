@@ -1,0 +1,148 @@
+/*
+ * decimal.c
+ *	  Converts between numeric and a 128-bit integer with a decimal scale.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "utils/builtins.h"
+#include "utils/numeric.h"
+
+#include "compat.h"
+#include "types/sum.h"
+
+/*
+ * numeric's stored form, which no header declares but pg_upgrade keeps fixed: a
+ * 16-bit header, in the long form a 16-bit weight, then digits in base 10000.
+ */
+#define FORM_MASK 0xC000
+#define FORM_LONG_NEGATIVE 0x4000
+#define FORM_SHORT 0x8000
+#define FORM_SPECIAL 0xC000
+#define SPECIAL_PLUS_INFINITY 0xD000
+#define SPECIAL_MINUS_INFINITY 0xF000
+#define LONG_SCALE_MASK 0x3FFF
+#define SHORT_NEGATIVE 0x2000
+#define SHORT_SCALE(header) (((header) >> 7) & 0x3F)
+#define SHORT_WEIGHT(header) (((header) &0x3F) - ((header) &0x40))
+#define DECIMALS_PER_DIGIT 4
+
+/* 10^38 is the greatest power of ten that 127 bits hold. */
+#define MAX_DECIMALS 38
+
+static const int32 powers_of_ten[] = {1, 10, 100, 1000, 10000};
+
+/* Multiplies by 10^digits; false on overflow. */
+bool
+zm_decimal_rescale(int128 *value, int digits)
+{
+	int128 result = *value;
+
+	for (; digits > 0 && result != 0; digits -= DECIMALS_PER_DIGIT)
+	{
+		if (__builtin_mul_overflow(
+				result, powers_of_ten[Min(digits, DECIMALS_PER_DIGIT)],
+				&result))
+			return false;
+	}
+	*value = result;
+	return true;
+}
+
+static uint16
+word_at(const char *data, int i)
+{
+	uint16 word;
+
+	memcpy(&word, data + sizeof(word) * i, sizeof(word));
+	return word;
+}
+
+static ZmSum
+special_sum(uint16 header)
+{
+	uint8 flag = header == SPECIAL_PLUS_INFINITY	? ZM_SUM_PLUS_INFINITY
+				 : header == SPECIAL_MINUS_INFINITY ? ZM_SUM_MINUS_INFINITY
+													: ZM_SUM_NAN;
+
+	return (ZmSum){.flags = ZM_SUM_PRESENT | flag};
+}
+
+ZmSum
+zm_sum_of_numeric(Datum value)
+{
+	const struct varlena *stored = PG_DETOAST_DATUM_PACKED(value);
+	const char *data = VARDATA_ANY(stored);
+	int nwords = (int) (VARSIZE_ANY_EXHDR(stored) / sizeof(uint16));
+	uint16 header = word_at(data, 0);
+	bool is_short = (header & FORM_MASK) == FORM_SHORT;
+	int scale = is_short ? SHORT_SCALE(header) : header & LONG_SCALE_MASK;
+	int128 result = 0;
+	int decimals; /* that the result still lacks */
+
+	if ((header & FORM_MASK) == FORM_SPECIAL)
+		return special_sum(header);
+	if (scale > MAX_DECIMALS)
+		return (ZmSum){.flags = ZM_SUM_OVERFLOWED};
+
+	decimals = scale +
+			   DECIMALS_PER_DIGIT * (1 + (is_short ? SHORT_WEIGHT(header)
+												   : (int16) word_at(data, 1)));
+	for (int i = is_short ? 1 : 2; i < nwords && decimals > 0; i++)
+	{
+		/* The last digit's decimals beyond the scale are zeros. */
+		int taken = Min(decimals, DECIMALS_PER_DIGIT);
+		int digit =
+			word_at(data, i) / powers_of_ten[DECIMALS_PER_DIGIT - taken];
+
+		if (!zm_decimal_rescale(&result, taken) ||
+			__builtin_add_overflow(result, digit, &result))
+			return (ZmSum){.flags = ZM_SUM_OVERFLOWED};
+		decimals -= taken;
+	}
+	if (!zm_decimal_rescale(&result, decimals))
+		return (ZmSum){.flags = ZM_SUM_OVERFLOWED};
+
+	if (is_short ? (header & SHORT_NEGATIVE) != 0
+				 : (header & FORM_MASK) == FORM_LONG_NEGATIVE)
+		result = -result;
+	return (ZmSum){
+		.integer = result, .scale = (uint8) scale, .flags = ZM_SUM_PRESENT};
+}
+
+static Datum
+parse_numeric(const char *text)
+{
+	return DirectFunctionCall3(numeric_in, CStringGetDatum(text),
+							   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+}
+
+/* The display scale is the sum's scale. */
+Datum
+zm_sum_to_numeric(const ZmSum *sum)
+{
+	bool plus = (sum->flags & ZM_SUM_PLUS_INFINITY) != 0;
+	bool minus = (sum->flags & ZM_SUM_MINUS_INFINITY) != 0;
+	uint128 rest =
+		sum->integer < 0 ? -(uint128) sum->integer : (uint128) sum->integer;
+	char buffer[PG_UINT8_MAX + 4];
+	char *text = buffer + sizeof(buffer);
+
+	if ((sum->flags & ZM_SUM_NAN) || (plus && minus))
+		return parse_numeric("NaN");
+	if (plus || minus)
+		return parse_numeric(plus ? "Infinity" : "-Infinity");
+	if (sum->scale == 0 && sum->integer == (int64) sum->integer)
+		return NumericGetDatum(int64_to_numeric((int64) sum->integer));
+
+	*--text = '\0';
+	for (int place = 0; rest != 0 || place <= sum->scale; place++, rest /= 10)
+	{
+		if (place == sum->scale && place > 0)
+			*--text = '.';
+		*--text = (char) ('0' + (int) (rest % 10));
+	}
+	if (sum->integer < 0)
+		*--text = '-';
+	return parse_numeric(text);
+}

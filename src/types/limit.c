@@ -1,0 +1,96 @@
+/*
+ * limit.c
+ *	  Turns a limit into a value of the column's type that no row lies beyond.
+ */
+#include "postgres.h"
+
+#include "utils/array.h"
+
+#include "types/limit.h"
+
+/* Compares the given end of what a stands for with the given end of b. */
+int
+zm_limit_compare(const ZmColumn *column, const ZmLimit *a, ZmSide a_side,
+				 const ZmLimit *b, ZmSide b_side)
+{
+	if (column->order == ZM_ORDER_KEY &&
+		!((a->bound.flags | b->bound.flags) & ZM_BOUND_UNKNOWN))
+		return zm_key_compare(column->type.key, a->key, b->key);
+	return zm_bound_compare(column, &a->bound, a_side, &b->bound, b_side);
+}
+
+/* Past every string that starts with the prefix, if there is such a string. */
+static bool
+increment_prefix(const ZmColumn *column, ZmBound *bound)
+{
+	bool is_text =
+		column->string != ZM_STRING_BYTEA && column->string != ZM_STRING_BITS;
+	uint8 *copy = memcpy(palloc(bound->len), bound->data, bound->len);
+
+	for (; bound->len > 0; bound->len--)
+	{
+		uint8 *last = &copy[bound->len - 1];
+
+		/* Keep to printable ASCII, which is whole in every encoding. */
+		if (is_text ? *last >= ' ' && *last < '~' : *last < PG_UINT8_MAX)
+		{
+			(*last)++;
+			bound->data = (const char *) copy;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A shorter list is less, and one with a NULL in place of a value greater. */
+static bool
+step_outside_list(const ZmColumn *column, ZmSide side, Datum *value)
+{
+	const ZmType *type = &column->element;
+	int lower_bound = 1;
+	Datum *items;
+	bool *nulls;
+	int count;
+
+	deconstruct_array(DatumGetArrayTypeP(*value), type->oid, type->len,
+					  type->byval, type->align, &items, &nulls, &count);
+	if (side == ZM_LOWER)
+		count = Max(count - 1, 0);
+	else
+	{
+		while (count > 0 && nulls[count - 1])
+			count--;
+		if (count == 0)
+			return false;
+		nulls[count - 1] = true;
+	}
+	*value = PointerGetDatum(
+		construct_md_array(items, nulls, 1, &count, &lower_bound, type->oid,
+						   type->len, type->byval, type->align));
+	return true;
+}
+
+/* An exact limit gives its own value.  False if there is no value to give. */
+bool
+zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit, ZmSide side,
+				  Datum *value)
+{
+	ZmBound bound = limit->bound;
+	bool is_inside = (bound.flags & ZM_BOUND_SHAPED) ||
+					 ((bound.flags & ZM_BOUND_CUT) && side == ZM_UPPER);
+
+	if (bound.flags & ZM_BOUND_UNKNOWN)
+		return false;
+	if (column->order == ZM_ORDER_KEY)
+	{
+		*value = zm_key_to_datum(column->type.key, limit->key);
+		return true;
+	}
+
+	if (is_inside && column->order == ZM_ORDER_BYTES &&
+		!increment_prefix(column, &bound))
+		return false;
+	*value = zm_bound_to_datum(column, &bound);
+	return !is_inside || column->order != ZM_ORDER_LIST ||
+		   step_outside_list(column, side, value);
+}

@@ -1,0 +1,30 @@
+/*
+ * limit.h
+ *	  One end of some values of a column, whether the column has keys or bounds.
+ */
+#ifndef ZM_LIMIT_H
+#define ZM_LIMIT_H
+
+#include "types/bound.h"
+
+/* For a column with keys, only the flags of the bound are set. */
+typedef struct ZmLimit
+{
+	ZmKey key;
+	ZmBound bound; /* points into the entry */
+} ZmLimit;
+
+/* If its entry is sealed, is this just what min() or max() gives? */
+static inline bool
+zm_limit_is_answer(const ZmColumn *column, const ZmLimit *limit)
+{
+	return limit->bound.flags == ZM_BOUND_PRESENT &&
+		   column->string != ZM_STRING_BPCHAR;
+}
+
+extern int zm_limit_compare(const ZmColumn *column, const ZmLimit *a,
+							ZmSide a_side, const ZmLimit *b, ZmSide b_side);
+extern bool zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit,
+							  ZmSide side, Datum *value);
+
+#endif /* ZM_LIMIT_H */

@@ -1,0 +1,119 @@
+/*
+ * sum.h
+ *	  Partial sums: {a sum or empty, overflowed}.
+ *
+ * Empty is the identity of a merge, and overflow poisons it.
+ */
+#ifndef ZM_SUM_H
+#define ZM_SUM_H
+
+#include "datatype/timestamp.h"
+
+#ifndef HAVE_INT128
+#error "zonemap needs a compiler with 128-bit integers"
+#endif
+
+typedef enum ZmSumType
+{
+	ZM_SUM_NONE,
+	ZM_SUM_INT2,
+	ZM_SUM_INT4,
+	ZM_SUM_INT8,
+	ZM_SUM_MONEY,
+	ZM_SUM_FLOAT4,
+	ZM_SUM_FLOAT8,
+	ZM_SUM_NUMERIC,
+	ZM_SUM_INTERVAL,
+} ZmSumType;
+
+/* Flags, which are on-disk format.  An overflowed sum has no other. */
+#define ZM_SUM_PRESENT 0x01
+#define ZM_SUM_OVERFLOWED 0x02
+#define ZM_SUM_NAN 0x04 /* these three are for numeric */
+#define ZM_SUM_PLUS_INFINITY 0x08
+#define ZM_SUM_MINUS_INFINITY 0x10
+
+/* All zeros is empty.  The first zm_sum_bytes() are on-disk format. */
+typedef struct ZmSum
+{
+	union
+	{
+		int128 integer; /* for numeric, in units of 10^-scale */
+		float8 real;
+		Interval interval;
+	};
+	uint8 flags;
+	uint8 scale; /* stored for numeric only */
+} ZmSum;
+
+/* A sum of any size: what the partial cannot hold is kept as a value. */
+typedef struct ZmTotal
+{
+	ZmSum held;
+	bool has_excess;
+	Datum excess;
+} ZmTotal;
+
+static inline bool
+zm_sum_is_float(ZmSumType type)
+{
+	return type == ZM_SUM_FLOAT4 || type == ZM_SUM_FLOAT8;
+}
+
+static inline bool
+zm_sum_is_integer(ZmSumType type)
+{
+	return type >= ZM_SUM_INT2 && type <= ZM_SUM_INT8;
+}
+
+static inline int
+zm_sum_bytes(ZmSumType type)
+{
+	return (int) offsetof(ZmSum, scale) + (type == ZM_SUM_NUMERIC);
+}
+
+/* The bytes need no alignment. */
+static inline ZmSum
+zm_sum_load(ZmSumType type, const char *bytes)
+{
+	int128 value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return (ZmSum){.integer = value,
+				   .flags = (uint8) bytes[offsetof(ZmSum, flags)],
+				   .scale = type == ZM_SUM_NUMERIC
+								? (uint8) bytes[offsetof(ZmSum, scale)]
+								: 0};
+}
+
+/* partial.c */
+extern ZmSumType zm_sum_type_of(Oid type);
+extern ZmSum zm_sum_of(ZmSumType type, Datum value);
+extern void zm_sum_merge(ZmSumType type, ZmSum *sum, const ZmSum *other);
+extern void zm_sum_add(ZmSumType type, ZmSum *sum, const Datum *values,
+					   int count);
+extern Datum zm_sum_to_datum(ZmSumType type, const ZmSum *sum);
+
+/* decimal.c */
+extern ZmSum zm_sum_of_numeric(Datum value);
+extern bool zm_decimal_rescale(int128 *value, int digits);
+extern Datum zm_sum_to_numeric(const ZmSum *sum);
+
+/* total.c */
+extern void zm_total_merge(ZmSumType type, ZmTotal *total, const ZmSum *sum,
+						   MemoryContext context);
+extern void zm_total_add(ZmSumType type, ZmTotal *total, const Datum *values,
+						 int count, MemoryContext context);
+extern bool zm_total_value(ZmSumType type, const ZmTotal *total, Datum *value);
+extern bool zm_total_standard(ZmSumType type, const ZmTotal *total,
+							  Datum *value);
+extern bytea *zm_total_serialize(ZmSumType type, const ZmTotal *total);
+extern ZmSumType zm_total_deserialize(const bytea *bytes, ZmTotal *total);
+
+static inline bool
+zm_total_is_empty(const ZmTotal *total)
+{
+	return total->held.flags == 0 && !total->has_excess;
+}
+
+#endif /* ZM_SUM_H */

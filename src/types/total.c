@@ -1,0 +1,173 @@
+/*
+ * total.c
+ *	  Sums of any size, for queries.
+ *
+ * When the partial would overflow, the type's own addition takes over.  For
+ * money and interval that raises the error that sum() would.  A numeric or a
+ * float total that overflows its type is left poisoned for the caller.
+ */
+#include "postgres.h"
+
+#include "utils/datum.h"
+#include "utils/fmgrprotos.h"
+#include "utils/numeric.h"
+
+#include "compat.h"
+#include "types/sum.h"
+
+static bool
+add_values(ZmSumType type, Datum a, Datum b, Datum *result)
+{
+	bool failed = false;
+
+	if (type == ZM_SUM_NUMERIC)
+		*result = NumericGetDatum(numeric_add_opt_error(
+			DatumGetNumeric(a), DatumGetNumeric(b), &failed));
+	else
+		*result = DirectFunctionCall2(
+			type == ZM_SUM_MONEY ? cash_pl : interval_pl, a, b);
+	return !failed;
+}
+
+/* False if the total is empty or poisoned.  Typed as by zm_sum_to_datum(). */
+bool
+zm_total_value(ZmSumType type, const ZmTotal *total, Datum *value)
+{
+	if (total->held.flags & ZM_SUM_OVERFLOWED)
+		return false;
+	if (total->held.flags == 0)
+	{
+		*value = total->excess;
+		return total->has_excess;
+	}
+	*value = zm_sum_to_datum(type, &total->held);
+	return !total->has_excess || add_values(type, total->excess, *value, value);
+}
+
+/* Moves the partial and one more value to the excess, which is in context. */
+static void
+add_to_excess(ZmSumType type, ZmTotal *total, Datum value,
+			  MemoryContext context)
+{
+	bool byval = type == ZM_SUM_MONEY && FLOAT8PASSBYVAL;
+	int len = type == ZM_SUM_NUMERIC ? -1
+			  : type == ZM_SUM_MONEY ? (int) sizeof(int64)
+									 : (int) sizeof(Interval);
+	MemoryContext old;
+	Datum so_far;
+
+	if (!zm_total_is_empty(total) && (!zm_total_value(type, total, &so_far) ||
+									  !add_values(type, so_far, value, &value)))
+	{
+		total->held = (ZmSum){.flags = ZM_SUM_OVERFLOWED};
+		return;
+	}
+	if (type == ZM_SUM_NUMERIC)
+		value = NumericGetDatum(DatumGetNumeric(value));
+
+	old = MemoryContextSwitchTo(context);
+	value = datumCopy(value, byval, len);
+	MemoryContextSwitchTo(old);
+	if (total->has_excess && !byval)
+		pfree(DatumGetPointer(total->excess));
+	*total = (ZmTotal){.has_excess = true, .excess = value};
+}
+
+static bool
+can_have_excess(ZmSumType type)
+{
+	return !zm_sum_is_integer(type) && !zm_sum_is_float(type);
+}
+
+/* False, with nothing changed, if the excess has to take the sum. */
+static bool
+merge_in_place(ZmSumType type, ZmTotal *total, const ZmSum *sum)
+{
+	ZmSum merged = total->held;
+
+	/* These two overflow at a point that depends on the order of addition. */
+	if (total->has_excess && type != ZM_SUM_NUMERIC)
+		return false;
+
+	zm_sum_merge(type, &merged, sum);
+	if (merged.flags & ~total->held.flags & ZM_SUM_OVERFLOWED)
+		return false;
+	total->held = merged;
+	return true;
+}
+
+/* An overflowed sum poisons the total. */
+void
+zm_total_merge(ZmSumType type, ZmTotal *total, const ZmSum *sum,
+			   MemoryContext context)
+{
+	if (sum->flags & ZM_SUM_OVERFLOWED)
+		total->held = *sum;
+	else if (!can_have_excess(type))
+		zm_sum_merge(type, &total->held, sum);
+	else if (sum->flags != 0 && !merge_in_place(type, total, sum))
+		add_to_excess(type, total, zm_sum_to_datum(type, sum), context);
+}
+
+void
+zm_total_add(ZmSumType type, ZmTotal *total, const Datum *values, int count,
+			 MemoryContext context)
+{
+	if (!can_have_excess(type))
+	{
+		zm_sum_add(type, &total->held, values, count);
+		return;
+	}
+	for (int i = 0; i < count; i++)
+	{
+		ZmSum one = zm_sum_of(type, values[i]);
+
+		if (!merge_in_place(type, total, &one))
+			add_to_excess(type, total, values[i], context);
+	}
+}
+
+/* The result of standard_sum() and list_sum(); false stands for NULL. */
+bool
+zm_total_standard(ZmSumType type, const ZmTotal *total, Datum *value)
+{
+	const ZmSum *sum = &total->held;
+
+	if (!zm_sum_is_integer(type))
+		return zm_total_value(type, total, value);
+	*value = Int64GetDatum((int64) sum->integer);
+	return sum->flags == ZM_SUM_PRESENT && sum->integer == (int64) sum->integer;
+}
+
+/* For standard_sum(): the type, the partial, and any numeric excess. */
+bytea *
+zm_total_serialize(ZmSumType type, const ZmTotal *total)
+{
+	Size excess =
+		total->has_excess ? VARSIZE(DatumGetPointer(total->excess)) : 0;
+	Size size = VARHDRSZ + 1 + zm_sum_bytes(type) + excess;
+	bytea *bytes = palloc(size);
+	char *data = VARDATA(bytes);
+
+	SET_VARSIZE(bytes, size);
+	data[0] = (char) type;
+	memcpy(data + 1, &total->held, zm_sum_bytes(type));
+	if (total->has_excess)
+		memcpy(data + 1 + zm_sum_bytes(type), DatumGetPointer(total->excess),
+			   excess);
+	return bytes;
+}
+
+ZmSumType
+zm_total_deserialize(const bytea *bytes, ZmTotal *total)
+{
+	const char *data = VARDATA_ANY(bytes);
+	ZmSumType type = (ZmSumType) data[0];
+	Size excess = VARSIZE_ANY_EXHDR(bytes) - 1 - zm_sum_bytes(type);
+
+	*total = (ZmTotal){zm_sum_load(type, data + 1), excess > 0};
+	if (total->has_excess)
+		total->excess = PointerGetDatum(
+			memcpy(palloc(excess), data + 1 + zm_sum_bytes(type), excess));
+	return type;
+}
