@@ -1,6 +1,4 @@
 -- The Zonemap Aggregate node, with the planner's default settings.
-\pset tuples_only on
-\pset format unaligned
 SET TimeZone = 'UTC';
 
 CREATE TEMP TABLE sales (ts timestamptz, shop int2, units int4, cents int8, price numeric(10, 2),
@@ -14,7 +12,7 @@ CREATE INDEX sales_ix ON sales USING zonemap (ts, shop, units, cents, price, fee
 VACUUM ANALYZE sales;
 
 EXPLAIN (COSTS OFF) SELECT sum(units) FROM sales WHERE ts > '2026-03-02' AND code LIKE 'c%' HAVING count(*) > 0;
-SELECT planned('SELECT ' || list || ' FROM sales') || ': ' || list FROM unnest(ARRAY[
+SELECT planned('SELECT ' || list || ' FROM sales'), list FROM unnest(ARRAY[
     'count(*), count(units), count(price)',
     'sum(shop), avg(shop), sum(units), avg(units), sum(cents), avg(cents)',
     'sum(price), avg(price), sum(fee), sum(wait), avg(wait)',
@@ -24,19 +22,19 @@ SELECT planned('SELECT ' || list || ' FROM sales') || ': ' || list FROM unnest(A
 ]) list;
 
 -- These are left to the stock plan.
-SELECT list, planned('SELECT ' || list || ' FROM sales') ~ 'Aggregate' FROM unnest(ARRAY[
+SELECT list, planned('SELECT ' || list || ' FROM sales') ~ 'Aggregate' AS by_aggregate_node FROM unnest(ARRAY[
     'sum(weight)', 'sum(memo)', 'count(DISTINCT shop)', 'sum(units ORDER BY ts)',
     'sum(units) FILTER (WHERE shop = 1)', 'count(*), min(code COLLATE "POSIX")', 'stddev(units)'
 ]) list;
 
-SELECT planned('SELECT count(*), sum(units), avg(price), max(cents) FROM sales WHERE ' || cond) || ': ' || cond
+SELECT planned('SELECT count(*), sum(units), avg(price), max(cents) FROM sales WHERE ' || cond), cond
 FROM unnest(ARRAY[
     $$ts BETWEEN '2026-03-02' AND '2026-03-06'$$, 'shop IN (1, 4)', 'shop = 1 OR ts > ''2026-03-07''',
     'price IS NULL', 'shop = 99', 'shop = 2 AND units > 0', 'shop = 2 AND memo % 2 = 0',
     $$ts::date = '2026-03-03'$$, 'shop = (SELECT 3)', 'shop < 3 AND now() IS NULL', 'shop < 3 AND now() IS NOT NULL'
 ]) cond;
 
-SELECT planned('SELECT ' || key || ', count(*), sum(cents), min(units) FROM sales GROUP BY ' || key) || ': ' || key
+SELECT planned('SELECT ' || key || ', count(*), sum(cents), min(units) FROM sales GROUP BY ' || key), key
 FROM unnest(ARRAY[
     $$date_trunc('day', ts)$$, $$date_trunc('week', ts, 'Asia/Kathmandu')$$, 'ts::date',
     $$date_bin('36 hours', ts, '2000-01-01 00:17')$$, $$date_trunc('day', ts AT TIME ZONE 'EST')::date$$,
@@ -49,7 +47,7 @@ SELECT planned('SELECT count(*) FROM sales TABLESAMPLE system (50) REPEATABLE (1
 -- Parameters, and a rescan for each outer row.
 PREPARE since(timestamptz) AS SELECT count(*), sum(cents) FROM sales WHERE ts >= $1;
 SET plan_cache_mode = force_generic_plan;
-SELECT planned($$EXECUTE since('2026-03-04')$$), planned('EXECUTE since(NULL)');
+SELECT planned($$EXECUTE since('2026-03-04')$$) AS since_a_date, planned('EXECUTE since(NULL)') AS since_null;
 RESET plan_cache_mode;
 SELECT planned('SELECT s, (SELECT sum(units) FROM sales WHERE shop = s) FROM generate_series(0, 7) s');
 SELECT planned('SELECT s, (SELECT sum(units) FROM sales WHERE shop = 1 AND memo % 7 = s) FROM generate_series(0, 2) s');
@@ -91,7 +89,7 @@ CREATE TEMP TABLE waves (k int, day date, v int);
 INSERT INTO waves SELECT nullif(g / 900 % 50, 45), date '2026-01-01' + g / 900 % 50 * 9, g FROM generate_series(0, 69999) g;
 CREATE INDEX ON waves USING zonemap (k, day, v) WITH (pages_per_zone = 1);
 VACUUM ANALYZE waves;
-SELECT by_node(format('SELECT %s, count(*), sum(v) FROM waves GROUP BY 1', key)) || ': ' || key
+SELECT by_node(format('SELECT %s, count(*), sum(v) FROM waves GROUP BY 1', key)), key
 FROM unnest(ARRAY['k', $$date_trunc('month', day)$$, $$date_bin('20 days', day, '2026-01-01'::timestamp)$$]) key;
 
 -- No zone lies in one day, and yet the planner learns that the days are few.
@@ -99,7 +97,7 @@ CREATE TEMP TABLE strays (ts timestamp);
 INSERT INTO strays SELECT timestamp '2026-01-01' + (g + (g % 50 = 0)::int * 30000) * interval '10 s' FROM generate_series(1, 30000) g;
 CREATE INDEX ON strays USING zonemap (ts);
 VACUUM ANALYZE strays;
-SELECT planned(query), n->'Plan Rows'
+SELECT planned(query), n->'Plan Rows' AS estimated_rows
 FROM (VALUES ($$SELECT date_trunc('day', ts), count(*) FROM strays GROUP BY 1$$)) q(query), plan_nodes(query) n
 WHERE n ? 'Index Name';
 
@@ -111,7 +109,7 @@ SELECT (ARRAY[1.0, 1.00, 1])[g / 700 % 3 + 1], (ARRAY['0', '-0'])[g / 900 % 2 + 
 FROM generate_series(1, 12000) g;
 CREATE INDEX ON alike USING zonemap (n, f, i, pad);
 VACUUM ANALYZE alike;
-SELECT planned(format('SELECT count(*), min(%s), max(%1$s) FROM alike', c)) FROM unnest('{n, f, i, pad}'::text[]) c;
+SELECT c AS column_name, planned(format('SELECT count(*), min(%s), max(%1$s) FROM alike', c)) FROM unnest('{n, f, i, pad}'::text[]) c;
 
 -- Partitions, with pruning when the plan is made and when it runs.
 CREATE TEMP TABLE parts (day int, v int) PARTITION BY RANGE (day);
@@ -130,7 +128,7 @@ SELECT planned('SELECT count(*), sum(v) FROM parts');
 SELECT planned('SELECT day, avg(v) FROM parts WHERE day >= 15 GROUP BY day');
 
 -- Keys that the conditions make redundant, where one partition has no index.
-SELECT replace(planned('SELECT count(*), ' || query), 'Ordered ', '') || ': ' || query FROM unnest(ARRAY[
+SELECT replace(planned('SELECT count(*), ' || query), 'Ordered ', '') AS planned, query FROM unnest(ARRAY[
     'day FROM parts WHERE day = (SELECT 12) GROUP BY day',
     'day FROM parts WHERE day = (SELECT 30) GROUP BY day',
     'day FROM parts WHERE day = (SELECT 31) GROUP BY day',

@@ -1,6 +1,4 @@
 -- A bound holds at most bound_bytes of a value.
-\pset tuples_only on
-\pset format unaligned
 SET client_min_messages = warning;
 
 CREATE FUNCTION pg_temp.bounds_of(type text, class text, VARIADIC vals text[]) RETURNS text LANGUAGE plpgsql AS $$
@@ -14,8 +12,9 @@ BEGIN
 END $$;
 
 -- At the cap, and just over it.
-SELECT pg_temp.bounds_of('int8[]', '', v) FROM unnest(ARRAY['{1,2,3,4,5,6,7,8}', '{1,2,3,4,5,6,7,NULL}', '{1,2,3,4,5,6,7,8,9}']) v;
-SELECT pg_temp.bounds_of(type, class || '_minmax_ops (bound_bytes = 8)', v)
+SELECT v AS value, pg_temp.bounds_of('int8[]', '', v)
+FROM unnest(ARRAY['{1,2,3,4,5,6,7,8}', '{1,2,3,4,5,6,7,NULL}', '{1,2,3,4,5,6,7,8,9}']) v;
+SELECT type, v AS value, pg_temp.bounds_of(type, class || '_minmax_ops (bound_bytes = 8)', v)
 FROM (VALUES
     ('int4[]', 'array', ARRAY['{1,2}', '{1,2,3}']),
     ('uuid[]', 'array', ARRAY['{}', '{00000000-0000-0000-0000-000000000001}']),
@@ -28,20 +27,20 @@ FROM (VALUES
     ('numeric', 'numeric', ARRAY['123456789012', '1234567890123', '-0.1234567890123', '9999999999999']),
     ('inet', 'inet', ARRAY['10.1.2.3', '2001:db8::1'])
 ) c(type, class, vals), unnest(vals) v;
-SELECT length(b), b ~ 'cut'
+SELECT n AS value_length, length(b) AS length_of_bounds_as_text, b ~ 'cut' AS is_cut
 FROM generate_series(256, 257) n, pg_temp.bounds_of('text COLLATE "C"', 'text_minmax_ops (bound_bytes = 256)', repeat('x', n)) b;
-SELECT length(b), b ~ 'cut'
+SELECT n AS value_length, length(b) AS length_of_bounds_as_text, b ~ 'cut' AS is_cut
 FROM generate_series(256, 257) n,
      pg_temp.bounds_of('bool[]', 'array_minmax_ops (bound_bytes = 256)', array_fill(true, ARRAY[n])::text) b;
-SELECT error_of(format('CREATE INDEX ON one USING zonemap (v array_minmax_ops (bound_bytes = %s))', n))
+SELECT n AS bound_bytes, error_of(format('CREATE INDEX ON one USING zonemap (v array_minmax_ops (bound_bytes = %s))', n))
 FROM unnest('{7, 257}'::int[]) n;
 
 -- The greatest numerics cannot be rounded up.
 SELECT pg_temp.bounds_of('numeric', '', repeat('9', 131072));
 
 -- Unknown absorbs, whichever comes first.
-SELECT pg_temp.bounds_of('inet', 'inet_minmax_ops (bound_bytes = 8)', '10.0.0.1', '::1', '10.0.0.2'),
-       pg_temp.bounds_of('inet', 'inet_minmax_ops (bound_bytes = 8)', '::1', '10.0.0.1');
+SELECT pg_temp.bounds_of('inet', 'inet_minmax_ops (bound_bytes = 8)', '10.0.0.1', '::1', '10.0.0.2') AS unknown_second,
+       pg_temp.bounds_of('inet', 'inet_minmax_ops (bound_bytes = 8)', '::1', '10.0.0.1') AS unknown_first;
 
 -- It does so in the levels above, too.
 CREATE TEMP TABLE hosts (v inet) WITH (fillfactor = 10);
@@ -59,8 +58,9 @@ INSERT INTO short_lists SELECT pg_temp.embedding(n, 16) FROM generate_series(1, 
 INSERT INTO embeddings SELECT pg_temp.embedding(n, 1536) FROM generate_series(1, 200) n;
 CREATE INDEX short_ix ON short_lists USING zonemap (v) WITH (pages_per_zone = 1);
 CREATE INDEX embeddings_ix ON embeddings USING zonemap (v) WITH (pages_per_zone = 1);
-SELECT pg_relation_size('embeddings_ix') <= pg_relation_size('short_ix'),
-       min(cardinality((fields->'v'->>'min')::float4[])), max(cardinality((fields->'v'->>'max')::float4[])), count(*) > 10
+SELECT pg_relation_size('embeddings_ix') <= pg_relation_size('short_ix') AS no_larger,
+       min(cardinality((fields->'v'->>'min')::float4[])) AS fewest_elements_in_min,
+       max(cardinality((fields->'v'->>'max')::float4[])) AS most_elements_in_max, count(*) > 10 AS over_10_zones
 FROM zonemap_zones('embeddings_ix');
 SELECT prunes('embeddings', 1, 'v = pg_temp.embedding(150, 1536)', 'v = pg_temp.embedding(150, 1535)', 'v < ''{3}''');
 
@@ -100,12 +100,13 @@ SELECT format('CREATE TEMP TABLE %s (a bigint[], b text COLLATE "C", c bytea, d 
        format('CREATE INDEX %1$s_build ON %1$s USING zonemap (a, b, c, d)', name)
 FROM forms \gexec
 \set ECHO all
-SELECT (SELECT max(pg_column_size(b) - octet_length(b)) FROM plain), (SELECT max(pg_column_size(b) - octet_length(b)) FROM packed),
-       (SELECT bool_and(pg_column_compression(a) IS NOT NULL AND pg_column_compression(d) IS NOT NULL) FROM compressed),
-       (SELECT pg_relation_size(reltoastrelid) > 0 FROM pg_class WHERE oid = 'toasted'::regclass);
+SELECT (SELECT max(pg_column_size(b) - octet_length(b)) FROM plain) AS plain_header_bytes,
+       (SELECT max(pg_column_size(b) - octet_length(b)) FROM packed) AS packed_header_bytes,
+       (SELECT bool_and(pg_column_compression(a) IS NOT NULL AND pg_column_compression(d) IS NOT NULL) FROM compressed) AS is_compressed,
+       (SELECT pg_relation_size(reltoastrelid) > 0 FROM pg_class WHERE oid = 'toasted'::regclass) AS is_toasted;
 
 CREATE TEMP VIEW summaries AS
-    SELECT string_agg(name || '_' || maker, ' ' ORDER BY name, maker), state
+    SELECT string_agg(name || '_' || maker, ' ' ORDER BY name, maker) AS indexes_that_agree, state
     FROM forms, unnest('{insert, build}'::text[]) maker, zonemap_zones((name || '_' || maker)::regclass)
     GROUP BY state, bounds(fields->'a'), bounds(fields->'b'), bounds(fields->'c'), bounds(fields->'d')
     ORDER BY 1;
@@ -116,19 +117,19 @@ SELECT bounds(fields->'a') FROM zonemap_zones('toasted_insert');
 VACUUM plain, packed, expanded, compressed, toasted;
 TABLE summaries;
 SELECT bounds(fields->'a') FROM zonemap_zones('toasted_insert');
-SELECT zonemap_refresh('toasted_insert'), zonemap_refresh('toasted_build');
+SELECT zonemap_refresh('toasted_insert') AS refreshed_of_insert, zonemap_refresh('toasted_build') AS refreshed_of_build;
 TABLE summaries;
 
 DELETE FROM toasted WHERE a[1] = 3;
 VACUUM toasted;
 SELECT bounds(fields->'a'), zonemap_verify('toasted_insert') FROM zonemap_zones('toasted_insert');
-SELECT zonemap_refresh('toasted_insert');
+SELECT zonemap_refresh('toasted_insert') AS zones_refreshed;
 SELECT bounds(fields->'a'), zonemap_verify('toasted_insert') FROM zonemap_zones('toasted_insert');
 
 -- No value is too large.
 CREATE TEMP TABLE huge (v bytea, list float8[]);
 CREATE INDEX huge_ix ON huge USING zonemap (v bytea_minmax_ops (bound_bytes = 8), list array_minmax_ops (bound_bytes = 16));
 INSERT INTO huge VALUES (repeat(repeat('z', 1024), 100 * 1024)::bytea, array_fill(0.5::float8, ARRAY[1000000]));
-SELECT bounds(fields->'v'), bounds(fields->'list') FROM zonemap_zones('huge_ix');
+SELECT bounds(fields->'v') AS v_bounds, bounds(fields->'list') AS list_bounds FROM zonemap_zones('huge_ix');
 SELECT by_node('SELECT length(v) FROM huge WHERE v > ''zzzzzzzzzz''');
 DROP TABLE huge;

@@ -1,6 +1,4 @@
 -- Comparisons across date, timestamp and timestamptz.
-\pset tuples_only on
-\pset format unaligned
 SET client_min_messages = warning;
 SET DateStyle = ISO;
 
@@ -70,7 +68,7 @@ INSERT INTO t VALUES
     ('infinity', 'infinity', 'infinity');
 CREATE INDEX ON t USING zonemap (day, local, instant) WITH (pages_per_zone = 1);
 CREATE TEMP VIEW extremes AS
-    SELECT regexp_replace(comparisons('t', col, type, vals), ', \d+ as bitmaps.*', '')
+    SELECT regexp_replace(comparisons('t', col, type, vals), ', \d+ as bitmaps.*', '') AS comparisons
     FROM (VALUES ('date', ARRAY(SELECT day::text FROM t)),
                  ('timestamp', ARRAY(SELECT local::text FROM t WHERE local IS NOT NULL)),
                  ('timestamptz', ARRAY(SELECT instant::text FROM t WHERE instant IS NOT NULL))) v(type, vals),

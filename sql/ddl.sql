@@ -1,6 +1,4 @@
 -- Utility statements, kinds of table, options and bad input.
-\pset tuples_only on
-\pset format unaligned
 
 CREATE TABLE d (n int, v int) WITH (autovacuum_enabled = off);
 INSERT INTO d SELECT g, g FROM generate_series(1, 10000) g;
@@ -15,7 +13,7 @@ REINDEX INDEX CONCURRENTLY d_ix;
 SELECT pg_temp.works('d');
 DELETE FROM d WHERE n < 3000;
 VACUUM FULL d;
-SELECT pg_temp.works('d') ~ '11 rows; Zonemap';
+SELECT pg_temp.works('d') ~ '11 rows; Zonemap' AS node_finds_11_rows;
 ALTER TABLE d ALTER n TYPE bigint;
 SELECT pg_temp.works('d');
 BEGIN;
@@ -60,7 +58,7 @@ SELECT first_block, last_block FROM zonemap_zones('d_brin');
 
 CREATE TABLE odd (p point, j json[], b bytea);
 CREATE INDEX d_btree ON d (n);
-SELECT error_of(statement) FROM unnest(ARRAY[
+SELECT left(statement, 80) AS statement, error_of(statement) FROM unnest(ARRAY[
     'CREATE INDEX ON odd USING zonemap (p)',
     'CREATE INDEX ON odd USING zonemap (j)',
     'CREATE UNIQUE INDEX ON d USING zonemap (n)',

@@ -1,6 +1,4 @@
 -- Expression indexes and partial indexes.
-\pset tuples_only on
-\pset format unaligned
 
 CREATE TEMP TABLE orders (n int, code text COLLATE "C", doc jsonb, open bool, stock int) WITH (fillfactor = 20);
 INSERT INTO orders SELECT n, 'Ord-' || 10000 + n, jsonb_build_object('lot', n / 10), n % 500 < 5, n % 7
@@ -21,7 +19,8 @@ UPDATE orders SET doc = '{"lot": 9999}' WHERE n = 30;
 SELECT prunes('orders', 2, '(doc->>''lot'')::int = 9999');
 DELETE FROM orders WHERE n = 30;
 VACUUM orders;
-SELECT prunes('orders', 0, '(doc->>''lot'')::int = 9999'), states('orders_exprs') ~ '^\d+ sealed$', zonemap_verify('orders_exprs');
+SELECT prunes('orders', 0, '(doc->>''lot'')::int = 9999'),
+       states('orders_exprs') ~ '^\d+ sealed$' AS all_sealed, zonemap_verify('orders_exprs');
 SELECT column_name, min, max, nulls FROM zonemap_stats('orders_exprs');
 
 -- VACUUM does not evaluate an expression on an external value; a refresh does.
@@ -33,7 +32,7 @@ DELETE FROM letters WHERE length(body) = 9000;
 VACUUM letters;
 SELECT state, bounds(fields->'length') FROM zonemap_zones('letters_ix');
 SELECT prunes('letters', 1, 'length(body) = 5000');
-SELECT zonemap_refresh('letters_ix');
+SELECT zonemap_refresh('letters_ix') AS zones_refreshed;
 SELECT state, bounds(fields->'length') FROM zonemap_zones('letters_ix');
 
 -- A partial index serves only queries that imply its predicate.
@@ -41,20 +40,24 @@ DROP INDEX orders_exprs;
 CREATE INDEX orders_open ON orders USING zonemap (n) WITH (pages_per_zone = 1) WHERE open;
 SELECT prunes('orders', 9, 'open', 'open AND n > 0');
 SELECT prunes('orders', 2, 'open AND n BETWEEN 900 AND 1100', 'open AND n = 750');
-SELECT by_node('SELECT n FROM orders WHERE n = 750'), by_node('SELECT n FROM orders WHERE NOT open AND n < 10');
+SELECT by_node('SELECT n FROM orders WHERE n = 750') AS without_predicate,
+       by_node('SELECT n FROM orders WHERE NOT open AND n < 10') AS against_predicate;
 
 -- Rows enter and leave it by updates that touch no indexed column.
 UPDATE orders SET open = NOT open WHERE n IN (750, 1001);
 SELECT prunes('orders', 2, 'open AND n = 750', 'open AND n BETWEEN 1000 AND 1004');
 DELETE FROM orders WHERE n BETWEEN 500 AND 504;
 VACUUM orders;
-SELECT prunes('orders', 0, 'open AND n BETWEEN 500 AND 504'), states('orders_open') !~ 'sealed', zonemap_verify('orders_open');
-SELECT answer(q), answer(q) = sequential_answer(q) FROM format('SELECT count(*), min(n), max(n) FROM orders WHERE open') q;
+SELECT prunes('orders', 0, 'open AND n BETWEEN 500 AND 504'),
+       states('orders_open') !~ 'sealed' AS none_sealed, zonemap_verify('orders_open');
+SELECT answer(q) AS count_min_max, answer(q) = sequential_answer(q) AS same_as_sequential
+FROM format('SELECT count(*), min(n), max(n) FROM orders WHERE open') q;
 
 -- Its expression is never evaluated on a row that the predicate excludes.
 DROP INDEX orders_open;
 CREATE INDEX orders_share ON orders USING zonemap ((n / stock)) WITH (pages_per_zone = 1) WHERE stock <> 0;
 INSERT INTO orders (n, stock) VALUES (2001, 0), (2002, 1);
 VACUUM orders;
-SELECT by_node('SELECT n FROM orders WHERE stock <> 0 AND n / stock > 1990') ~ '^2 rows; Zonemap Scan read [123] of',
+SELECT by_node('SELECT n FROM orders WHERE stock <> 0 AND n / stock > 1990')
+           ~ '^2 rows; Zonemap Scan read [123] of' AS finds_2_rows_in_3_zones_at_most,
        zonemap_verify('orders_share');

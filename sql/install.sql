@@ -1,6 +1,4 @@
 -- Installing, moving and dropping the extension, in a database of its own.
-\pset tuples_only on
-\pset format unaligned
 \set home :DBNAME
 CREATE DATABASE regress_zm_install;
 \connect regress_zm_install
@@ -46,14 +44,16 @@ CREATE VIEW public.members AS
 SELECT classid, objid FROM pg_depend WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'zonemap');
 
 -- Nothing of ours depends on any of it.
-SELECT pg_describe_object(classid, objid, 0), pg_describe_object(refclassid, refobjid, 0)
+SELECT pg_describe_object(classid, objid, 0) AS ours, pg_describe_object(refclassid, refobjid, 0) AS depends_on
 FROM pg_depend
 WHERE objid >= (SELECT oid FROM pg_extension WHERE extname = 'zonemap') AND refobjid >= 16384
   AND refobjid < (SELECT oid FROM pg_extension WHERE extname = 'zonemap') AND refclassid <> 'pg_namespace'::regclass;
-SELECT count(*) > 0, bool_and(amvalidate(objid)) FROM members WHERE classid = 'pg_opclass'::regclass;
+SELECT count(*) > 0 AS has_classes, bool_and(amvalidate(objid)) AS all_valid
+FROM members WHERE classid = 'pg_opclass'::regclass;
 
 -- Every function has a comment, and none runs as its owner.
-SELECT count(*) > 0, bool_and(obj_description(objid, 'pg_proc') IS NOT NULL), bool_or(prosecdef)
+SELECT count(*) > 0 AS has_functions, bool_and(obj_description(objid, 'pg_proc') IS NOT NULL) AS all_commented,
+       bool_or(prosecdef) AS any_security_definer
 FROM members JOIN pg_proc p ON p.oid = objid WHERE classid = 'pg_proc'::regclass;
 
 -- It moves, with an index in use.
@@ -70,13 +70,13 @@ SELECT statement FROM "Other Place".zonemap_advise('t') WHERE column_name = 'n';
 -- It goes without a trace, and the session that had it loaded carries on.
 DROP EXTENSION zonemap CASCADE;
 DROP SCHEMA "Other Place";
-SELECT (SELECT count(*) FROM pg_am WHERE amname = 'zonemap'),
-       (SELECT count(*) FROM pg_proc WHERE probin LIKE '%zonemap'),
-       (SELECT count(*) FROM pg_opfamily WHERE oid >= 16384),
-       (SELECT count(*) FROM pg_amop WHERE oid >= 16384),
-       (SELECT count(*) FROM pg_amproc WHERE oid >= 16384),
-       (SELECT count(*) FROM pg_description WHERE objoid >= 16384);
-SELECT count(*) FROM t WHERE n < 10;
+SELECT (SELECT count(*) FROM pg_am WHERE amname = 'zonemap') AS access_methods,
+       (SELECT count(*) FROM pg_proc WHERE probin LIKE '%zonemap') AS functions,
+       (SELECT count(*) FROM pg_opfamily WHERE oid >= 16384) AS families,
+       (SELECT count(*) FROM pg_amop WHERE oid >= 16384) AS operators,
+       (SELECT count(*) FROM pg_amproc WHERE oid >= 16384) AS support_functions,
+       (SELECT count(*) FROM pg_description WHERE objoid >= 16384) AS comments;
+SELECT count(*) AS rows_below_10 FROM t WHERE n < 10;
 
 \connect :home
 DROP DATABASE regress_zm_install;

@@ -1,6 +1,4 @@
 -- Arrays, which are ordered as array_cmp has it, and binary keys.
-\pset tuples_only on
-\pset format unaligned
 SET client_min_messages = warning;
 
 -- NULL elements sort last; after the elements come length, dimensions and lower bounds.
@@ -24,12 +22,12 @@ SELECT prunes('t', 20, 'v = ''{1,2}''', 'v = ''{{1,2}}''', 'v IN (''{0}'', ''{4}
 SELECT load_values('int2[]', '{"{}"}');
 TRUNCATE t;
 INSERT INTO t SELECT ''::int2vector::int2[] FROM generate_series(1, 50);
-SELECT substring(c FROM '.* rows') FROM conditions('t', 'v = ''{}''', 'v > ''{}''', 'v = ''''::int2vector::int2[]') c;
+SELECT substring(c FROM '.* rows') AS found FROM conditions('t', 'v = ''{}''', 'v > ''{}''', 'v = ''''::int2vector::int2[]') c;
 
 -- A vector's output function takes no other kind of array.
 SELECT load_values('int2vector', '{"", 1, 1 2}');
 SELECT min, max FROM zonemap_stats('t_ix');
-SELECT count(*) > 0 FROM zonemap_zones('t_ix') WHERE bounds(fields->'v') = ' .. 1';
+SELECT count(*) > 0 AS a_zone_starts_at_the_empty_vector FROM zonemap_zones('t_ix') WHERE bounds(fields->'v') = ' .. 1';
 SELECT comparisons('t', 'v', 'int2vector', '{"", 1, 1 2}');
 
 -- A domain lets a list be an element, and so be sought among many.
@@ -42,7 +40,8 @@ CREATE TEMP TABLE keys (id uuid, bytes bytea, digest bytea);
 INSERT INTO keys SELECT encode(substr(d, 1, 16), 'hex')::uuid, substr(d, 1, 16), d
 FROM generate_series(1, 3000) n, sha256(int4send(n)) d ORDER BY d;
 CREATE INDEX keys_ix ON keys USING zonemap (id, bytes, digest) WITH (pages_per_zone = 1);
-SELECT count(*) > 30, bool_and(replace(bounds(fields->'id'), '-', '') = replace(bounds(fields->'bytes'), '\x', ''))
+SELECT count(*) > 30 AS over_30_zones,
+       bool_and(replace(bounds(fields->'id'), '-', '') = replace(bounds(fields->'bytes'), '\x', '')) AS same_bounds
 FROM zonemap_zones('keys_ix');
 SELECT prunes('keys', 2, 'digest = sha256(int4send(77))', 'bytes BETWEEN ''\x7fc0'' AND ''\x8040''',
               'id BETWEEN ''7fc00000-0000-0000-0000-000000000000'' AND ''80400000-0000-0000-0000-000000000000''');
@@ -51,8 +50,8 @@ SELECT prunes('keys', 2, 'digest = sha256(int4send(77))', 'bytes BETWEEN ''\x7fc
 CREATE UNLOGGED TABLE million (v bigint[]) WITH (autovacuum_enabled = off);
 INSERT INTO million SELECT ARRAY[n / 10000, n / 100 % 100, n % 100] FROM generate_series(0, 999999) n;
 CREATE INDEX ON million USING zonemap (v);
-SELECT count(*), min(n->>'Custom Plan Provider'), sum((n->'Actual Rows')::numeric)::int,
-       max((n->'Shared Hit Blocks')::int + (n->'Shared Read Blocks')::int) <= 24
+SELECT count(*) AS lookups, min(n->>'Custom Plan Provider') AS node, sum((n->'Actual Rows')::numeric)::int AS rows_found,
+       max((n->'Shared Hit Blocks')::int + (n->'Shared Read Blocks')::int) <= 24 AS at_most_24_pages
 FROM generate_series(0, 999999, 37037) k,
      plan_nodes(format('SELECT * FROM million WHERE v = %L', ARRAY[k / 10000, k / 100 % 100, k % 100])) n;
 DROP TABLE million;

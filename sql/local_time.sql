@@ -1,6 +1,4 @@
 -- Casts, truncations and zone shifts, as conditions and as groups, where clocks change.
-\pset tuples_only on
-\pset format unaligned
 
 -- Dense around three changes: back across midnight, forward, and by half an hour.
 CREATE TEMP TABLE ticks (ts timestamptz, local timestamp, day date, v int);
@@ -57,14 +55,14 @@ END $$;
 SET TimeZone = 'America/St_Johns';
 SELECT pg_temp.groups();
 SELECT pg_temp.filters();
-SELECT planned('SELECT count(*) FROM ticks WHERE ' || cond) || ': ' || cond FROM unnest(ARRAY[
+SELECT planned('SELECT count(*) FROM ticks WHERE ' || cond), cond FROM unnest(ARRAY[
     $$ts::date = '2006-10-29'$$, $$ts::date IN ('2006-10-20', '2007-03-30')$$, $$ts::date <> '2007-04-05'$$,
     $$ts::date = 'infinity'$$, $$ts::date < '294000-01-01'$$, $$ts::date >= '2007-04-04 12:00'::timestamptz$$
 ]) cond;
 
 SET TimeZone = 'Australia/Lord_Howe';
-SELECT count(*) FILTER (WHERE line ~ 'summaries') FROM pg_temp.groups() line;
-SELECT count(*) FILTER (WHERE line ~ '6 of 6') FROM pg_temp.filters() line;
+SELECT count(*) FILTER (WHERE line ~ 'summaries') AS groupings_from_summaries FROM pg_temp.groups() line;
+SELECT count(*) FILTER (WHERE line ~ '6 of 6') AS mappings_that_always_prune FROM pg_temp.filters() line;
 
 -- NULL is unequal to all of nothing.
 SELECT by_node($$SELECT ctid FROM ticks WHERE date_trunc((SELECT NULL), ts) <> ALL ((SELECT '{}')::timestamptz[])$$);

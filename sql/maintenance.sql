@@ -1,29 +1,27 @@
 -- Widening, narrowing and sealing.
-\pset tuples_only on
-\pset format unaligned
 
 CREATE TEMP TABLE m (n int, v int, memo int) WITH (fillfactor = 50);
 CREATE INDEX m_ix ON m USING zonemap (n, v);
-SELECT states('m_ix');
+SELECT states('m_ix') AS states_with_no_rows;
 INSERT INTO m SELECT g, CASE WHEN g > 400 THEN g END, 0 FROM generate_series(1, 1200) g;
 SELECT * FROM zonemap_zones('m_ix');
 
 -- Nothing is sealed before the pages are all-visible.
-SELECT zonemap_refresh('m_ix');
+SELECT zonemap_refresh('m_ix') AS zones_refreshed;
 VACUUM (INDEX_CLEANUP off) m;
-SELECT zonemap_refresh('m_ix');
-SELECT zonemap_refresh('m_ix');
+SELECT zonemap_refresh('m_ix') AS zones_refreshed;
+SELECT zonemap_refresh('m_ix') AS zones_refreshed;
 SELECT * FROM zonemap_zones('m_ix');
 SELECT conditions('m', 'v IS NULL', 'v IS NOT NULL', 'v < 500');
 
 -- An update widens at once, and unseals even if no bound moves.
 UPDATE m SET v = -5 WHERE n = 1000;
 UPDATE m SET v = v + 1 WHERE n = 500;
-SELECT zone, state, fields->'v'->'min' FROM zonemap_zones('m_ix');
+SELECT zone, state, fields->'v'->'min' AS min_v FROM zonemap_zones('m_ix');
 SELECT conditions('m', 'v < 0');
 DELETE FROM m WHERE v < 0 OR n < 100;
 VACUUM m;
-SELECT zone, state, rows, fields->'n'->'min', fields->'v'->'min' FROM zonemap_zones('m_ix');
+SELECT zone, state, rows, fields->'n'->'min' AS min_n, fields->'v'->'min' AS min_v FROM zonemap_zones('m_ix');
 
 -- VACUUM truncates the heap, and new rows come to the same blocks.
 DELETE FROM m WHERE n > 400;
@@ -37,7 +35,7 @@ BEGIN;
 SELECT pg_stat_get_xact_tuples_hot_updated('m'::regclass) AS before \gset
 UPDATE m SET v = 99999 WHERE n = 5500;
 SELECT pg_stat_get_xact_tuples_hot_updated('m'::regclass) - :before =
-       (current_setting('server_version_num')::int >= 160000)::int;
+       (current_setting('server_version_num')::int >= 160000)::int AS hot_from_16_on;
 COMMIT;
 SELECT conditions('m', 'v = 99999');
 
@@ -65,7 +63,8 @@ SELECT pg_temp.check_deep();
 
 -- The rebuilt tree has no pages over the empty zones until rows come there.
 INSERT INTO deep (u1) SELECT lpad(to_hex(3000), 32, '0')::uuid FROM generate_series(1, 1500);
-SELECT zonemap_verify('deep_ix'), by_node(format('SELECT u1 FROM deep WHERE u1 = %L', lpad(to_hex(3000), 32, '0'))) ~ '^1500 rows; Zonemap';
+SELECT zonemap_verify('deep_ix'),
+       by_node(format('SELECT u1 FROM deep WHERE u1 = %L', lpad(to_hex(3000), 32, '0'))) ~ '^1500 rows; Zonemap' AS node_finds_1500_rows;
 
 -- A backend remembers the leaf of its last insert, but not across a rebuild.
 CREATE TEMP TABLE recalled (n int) WITH (fillfactor = 10);
@@ -85,7 +84,7 @@ SELECT pg_temp.pages_for_insert();
 BEGIN;
 ALTER INDEX recalled_ix SET (pages_per_zone = 2);
 REINDEX INDEX recalled_ix;
-SELECT pg_temp.pages_for_insert() > 1 AS descends, pg_temp.pages_for_insert();
+SELECT pg_temp.pages_for_insert() > 1 AS descends, pg_temp.pages_for_insert() AS pages_for_next_insert;
 TRUNCATE recalled;
 SELECT pg_temp.pages_for_insert() > 1 AS descends;
 ROLLBACK;

@@ -1,6 +1,4 @@
 -- The Zonemap Ordered Scan node, with the planner's default settings.
-\pset tuples_only on
-\pset format unaligned
 SET TimeZone = 'UTC';
 
 -- n is unique and in order; hour has long ties; shuffled is unique and scattered.
@@ -16,7 +14,7 @@ CREATE INDEX log_ix ON log USING zonemap
 VACUUM ANALYZE log;
 
 EXPLAIN (COSTS OFF) SELECT * FROM log WHERE n > 5 AND author = 1 ORDER BY hour DESC, late NULLS FIRST, author LIMIT 3;
-SELECT planned(query) || ': ' || query FROM unnest(ARRAY[
+SELECT planned(query), query FROM unnest(ARRAY[
     'SELECT * FROM log ORDER BY n DESC LIMIT 20',
     'SELECT * FROM log ORDER BY n LIMIT 5 OFFSET 1000',
     'SELECT * FROM log WHERE n > 25000 ORDER BY n LIMIT 50',
@@ -64,7 +62,7 @@ SELECT planned('SELECT n FROM log ORDER BY n DESC LIMIT 20');
 -- With all zones open at once, it sorts on disk.
 SET work_mem = '128kB';
 SET enable_sort = off;
-SELECT planned(query), (SELECT sum((n->'Spills')::int) FROM plan_nodes(query) n)
+SELECT planned(query), (SELECT sum((n->'Spills')::int) FROM plan_nodes(query) n) AS spills, query
 FROM unnest(ARRAY['SELECT shuffled FROM log ORDER BY shuffled DESC', 'SELECT word FROM log WHERE n < 50000 ORDER BY word',
                   'SELECT n FROM log WHERE n < 50000 ORDER BY n']) query;
 RESET ALL;
@@ -77,7 +75,8 @@ CREATE INDEX ON parts USING zonemap (n, m);
 INSERT INTO parts SELECT g, g % 20000 * 2 + g / 20000 FROM generate_series(0, 39999) g;
 ANALYZE parts;
 EXPLAIN (COSTS OFF) SELECT * FROM parts ORDER BY n DESC LIMIT 3;
-SELECT planned('SELECT * FROM parts ORDER BY n DESC LIMIT 3'), planned('SELECT * FROM parts ORDER BY m LIMIT 9');
+SELECT planned('SELECT * FROM parts ORDER BY n DESC LIMIT 3') AS in_order,
+       planned('SELECT * FROM parts ORDER BY m LIMIT 9') AS merged;
 
 -- A predicate that only a join clause proves gives no order.
 CREATE TEMP TABLE some_rows (n int, x int);
@@ -87,5 +86,6 @@ ANALYZE some_rows;
 SET enable_hashjoin = off;
 SET enable_nestloop = off;
 SET enable_sort = off;
-SELECT planned('SELECT s.n FROM some_rows s JOIN parts_a p ON s.n = p.n AND s.x <= p.m + 100 ORDER BY s.n') ~ '^8910 rows';
+SELECT planned('SELECT s.n FROM some_rows s JOIN parts_a p ON s.n = p.n AND s.x <= p.m + 100 ORDER BY s.n')
+       ~ '^8910 rows' AS finds_8910_rows;
 SELECT planned('SELECT n FROM some_rows WHERE x IS NOT NULL ORDER BY n LIMIT 3');

@@ -1,6 +1,4 @@
 -- Summaries are table data.
-\pset tuples_only on
-\pset format unaligned
 
 CREATE ROLE regress_zm_owner;
 CREATE ROLE regress_zm_reader;
@@ -83,19 +81,20 @@ SET enable_seqscan = off LANGUAGE sql AS $$
 $$;
 
 -- Says for each kind of query whether its estimates tell two values apart.
-CREATE FUNCTION pg_temp.tells_apart(rel text, a int, b int) RETURNS bool[] LANGUAGE sql AS $$
-    SELECT array_agg(pg_temp.estimates(format(query, rel, a)) <> pg_temp.estimates(format(query, rel, b)))
+CREATE FUNCTION pg_temp.tells_apart(rel text, a int, b int)
+RETURNS TABLE (query text, estimates_differ bool) LANGUAGE sql AS $$
+    SELECT format(query, rel, '?'), pg_temp.estimates(format(query, rel, a)) <> pg_temp.estimates(format(query, rel, b))
     FROM unnest(ARRAY['SELECT n FROM %s WHERE n > %s', 'SELECT count(*), max(n) FROM %s WHERE n > %s',
                       'SELECT n FROM %s WHERE n > %s ORDER BY n LIMIT 1']) query
 $$;
 
 -- With no statistics, only the index knows that just one of these has rows above it.
-SELECT pg_temp.tells_apart('notes', 12000, 30000);
+SELECT * FROM pg_temp.tells_apart('notes', 12000, 30000);
 SET ROLE regress_zm_reader;
-SELECT rel, pg_temp.tells_apart(rel, 12000, 30000) FROM unnest('{notes, open_notes}'::text[]) rel;
+SELECT t.* FROM unnest('{notes, open_notes}'::text[]) rel, pg_temp.tells_apart(rel, 12000, 30000) t;
 
 -- The hidden row with the last date would make the shift of time zone fail.
-SELECT format(query, rel), by_node(format(query, rel)), (answer(format(query, rel)))[1]
+SELECT format(query, rel) AS query, by_node(format(query, rel)), (answer(format(query, rel)))[1] AS first_row
 FROM unnest('{notes, open_notes}'::text[]) rel, unnest(ARRAY[
     'SELECT count(*), sum(n), max(n) FROM %s',
     'SELECT n FROM %s ORDER BY n DESC LIMIT 1',

@@ -1,6 +1,4 @@
 -- The types that have keys, at the ends of their ranges.
-\pset tuples_only on
-\pset format unaligned
 SET TimeZone = 'UTC';
 
 -- Each value fills about a zone, so that a wrong order shows as lost rows.
@@ -16,8 +14,8 @@ END $$;
 SET client_min_messages = warning;
 
 SELECT pg_temp.load(type, vals), comparisons('t', 'v', type, vals),
-       (SELECT string_agg(c, ' | ') FROM conditions('t', 'v IS NULL', 'v IS NOT NULL',
-            format('v IN (%L, NULL, %L, %1$L)', vals[1], vals[cardinality(vals)])) c)
+       (SELECT string_agg(c, E'\n') FROM conditions('t', 'v IS NULL', 'v IS NOT NULL',
+            format('v IN (%L, NULL, %L, %1$L)', vals[1], vals[cardinality(vals)])) c) AS conditions
 FROM (VALUES
     ('"char"', '{"", a, "\\177", "\\200", "\\377"}'::text[]),
     ('int2', '{-32768, -1, 0, 1, 32767}'),
@@ -40,7 +38,7 @@ FROM (VALUES
                01000000-0000-0000-8000-000000000000, 01000000-0000-0000-ffff-ffffffffffff,
                01000000-0000-0001-0000-000000000000, 7fffffff-ffff-ffff-ffff-ffffffffffff,
                80000000-0000-0000-0000-000000000000, ffffffff-ffff-ffff-ffff-ffffffffffff}')
-) c(type, vals);
+) c(type, vals) \gx (format=unaligned fieldsep=': ')
 
 -- Across widths, with values that the column's type cannot hold.
 SELECT pg_temp.load('int2', '{-32768, -1, 0, 32767}');

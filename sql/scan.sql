@@ -1,6 +1,4 @@
 -- The Zonemap Scan node, with the planner's default settings.
-\pset tuples_only on
-\pset format unaligned
 SET TimeZone = 'UTC';
 
 CREATE FUNCTION id_of(n int) RETURNS uuid IMMUTABLE LANGUAGE sql

@@ -1,5 +1,4 @@
 -- zonemap_stats.
-\pset format unaligned
 
 CREATE TEMP TABLE t (n int, scattered int, word text COLLATE "C", list int[], nothing date) WITH (fillfactor = 10);
 CREATE INDEX t_ix ON t USING zonemap (n, scattered, word, list, nothing) WITH (pages_per_zone = 1);
@@ -20,7 +19,7 @@ FROM zonemap_stats('t_ix');
 -- It reads no heap page.
 BEGIN;
 SELECT pg_stat_get_xact_blocks_fetched('t'::regclass) AS before \gset
-SELECT count(*) FROM zonemap_stats('t_ix');
+SELECT count(*) AS columns FROM zonemap_stats('t_ix');
 SELECT pg_stat_get_xact_blocks_fetched('t'::regclass) - :before <= 1 AS only_the_visibility_map;
 COMMIT;
 

@@ -1,12 +1,10 @@
 -- The types without keys, strings in byte order, and a user's own types.
-\pset tuples_only on
-\pset format unaligned
 SET client_min_messages = warning;
 
 -- Whatever a B-tree takes by default, so does a zonemap.
-SELECT count(*) > 35, count(*) FILTER (WHERE NOT EXISTS (
+SELECT count(*) > 35 AS over_35_btree_classes, count(*) FILTER (WHERE NOT EXISTS (
            SELECT FROM pg_opclass z JOIN pg_am a ON a.oid = z.opcmethod
-           WHERE a.amname = 'zonemap' AND z.opcdefault AND z.opcintype = b.opcintype))
+           WHERE a.amname = 'zonemap' AND z.opcdefault AND z.opcintype = b.opcintype)) AS without_a_zonemap_class
 FROM pg_opclass b JOIN pg_am a ON a.oid = b.opcmethod
 WHERE a.amname = 'btree' AND b.opcdefault AND b.opcnamespace = 'pg_catalog'::regnamespace;
 
@@ -49,11 +47,13 @@ SELECT load_values('text COLLATE "C"', :'words');
 SELECT prunes('t', 8, 'v LIKE ''b\%%''', 'v LIKE ''b\_c''', 'v LIKE ''b\\%''', 'v LIKE ''ÿÿ%''', 'v LIKE ''zz%''',
               'starts_with(v, ''b%'')', 'v ^@ ''c d''', 'v LIKE (SELECT ''d%'')');
 SELECT prunes('t', 16, 'v LIKE ''b_c''', 'v LIKE ''b%c''', 'starts_with(v, ''ÿ'')');
-SELECT substring(c FROM '.* rows') FROM conditions('t', 'v LIKE ''%c''', 'starts_with(v, '''')') c;
-SELECT by_node('SELECT v FROM t WHERE v NOT LIKE ''b%'''), by_node('SELECT v FROM t WHERE v ILIKE ''B%''');
+SELECT substring(c FROM '.* rows') AS found FROM conditions('t', 'v LIKE ''%c''', 'starts_with(v, '''')') c;
+SELECT by_node('SELECT v FROM t WHERE v NOT LIKE ''b%''') AS with_not_like,
+       by_node('SELECT v FROM t WHERE v ILIKE ''B%''') AS with_ilike;
 SELECT load_values('char(5) COLLATE "C"', :'words');
 SELECT prunes('t', 12, 'v LIKE ''c %''', 'v LIKE ''c  %''', 'v LIKE ''d''', 'v LIKE ''d    ''', 'v = ''d ''');
-SELECT load_values(type, :'words'), prunes('t', 12, 'v LIKE ''c d%''') FROM unnest('{varchar(9), name}'::text[]) type;
+SELECT type, load_values(type, :'words'), prunes('t', 12, 'v LIKE ''c d%''')
+FROM unnest('{varchar(9), name}'::text[]) type;
 SELECT load_values('bytea', '{a, b, c, d, e, "\\xff", "\\xffff", "\\xffff00"}');
 SELECT prunes('t', 8, 'v LIKE ''\xffff25''::bytea');
 
@@ -73,7 +73,7 @@ CREATE TEMP VIEW nan_searches AS
 CREATE TEMP TABLE before_vacuum AS TABLE nan_searches;
 TABLE before_vacuum;
 VACUUM readings;
-SELECT count(*) FROM (TABLE nan_searches EXCEPT TABLE before_vacuum) d;
+SELECT count(*) AS changed_by_vacuum FROM (TABLE nan_searches EXCEPT TABLE before_vacuum) d;
 SELECT column_name, min, max FROM zonemap_stats('readings_ix');
 
 -- A NULL stays findable when values follow it, and in a zone that was emptied.
@@ -88,7 +88,7 @@ INSERT INTO parcels (n) SELECT generate_series(1001, 1030);
 INSERT INTO parcels SELECT n, n, 'q' || n, ARRAY[n], n FROM generate_series(2001, 2040) n;
 SELECT prunes('parcels', 8, 'sent IS NULL', 'label IS NULL AND route IS NULL', 'weight IS NULL', 'sent > 2000',
               'label LIKE ''q%''', 'route > ''{2000}''', 'weight > 2000');
-SELECT substring(c FROM '.* rows') FROM conditions('parcels', 'route IS NOT NULL', 'weight <> 7') c;
+SELECT substring(c FROM '.* rows') AS found FROM conditions('parcels', 'route IS NOT NULL', 'weight <> 7') c;
 SELECT zonemap_verify('parcels_ix');
 
 -- A user's own type: version numbers, which are text but sort number by number.
@@ -126,7 +126,7 @@ SELECT min, max FROM zonemap_stats('releases_ix');
 INSERT INTO releases VALUES ('1.2.3.4.5');
 SELECT prunes('releases', 2, 'v = ''1.2.3.4.5'''), zonemap_verify('releases_ix');
 CREATE TABLE release_lists (v release[]);
-SELECT replace(error_of('CREATE INDEX ON release_lists USING zonemap (v)'), 'public.', '');
+SELECT replace(error_of('CREATE INDEX ON release_lists USING zonemap (v)'), 'public.', '') AS error_of;
 ROLLBACK;
 
 -- The order is the class's, even for a type that has keys.
@@ -145,5 +145,5 @@ ROLLBACK;
 CREATE TYPE pg_temp.pair AS (a int, b int);
 SELECT load_values('pg_temp.pair', '{"(1,9)", "(2,8)", "(3,7)"}');
 ALTER TYPE pg_temp.pair DROP ATTRIBUTE a;
-SELECT by_node('SELECT v FROM t WHERE v < ROW(8)::pg_temp.pair') ~ '^60 rows', zonemap_verify('t_ix');
-SELECT min IS NULL, min_exact, max IS NULL, max_exact FROM zonemap_stats('t_ix');
+SELECT by_node('SELECT v FROM t WHERE v < ROW(8)::pg_temp.pair') ~ '^60 rows' AS finds_60_rows, zonemap_verify('t_ix');
+SELECT min IS NULL AS no_min, min_exact, max IS NULL AS no_max, max_exact FROM zonemap_stats('t_ix');

@@ -1,6 +1,4 @@
 -- Stray rows, refilled pages and unordered values.
-\pset tuples_only on
-\pset format unaligned
 
 CREATE TEMP TABLE churn (n int8, one int8, f float8, d date, id uuid);
 CREATE INDEX churn_ix ON churn USING zonemap (n, one int8_minmax_ops (intervals = 1), f, d, id);
@@ -18,7 +16,7 @@ $$;
 SELECT pg_temp.add(1, 40000);
 
 -- In ordered rows, a lookup reads one page of its zone.
-SELECT n->'Exact Heap Blocks', n->'Lossy Heap Blocks'
+SELECT n->'Exact Heap Blocks' AS exact_pages, n->'Lossy Heap Blocks' AS lossy_pages
 FROM set_config('zonemap.enable', 'off', true), plan_nodes('SELECT * FROM churn WHERE n = 20000') n
 WHERE n ? 'Lossy Heap Blocks';
 
@@ -47,7 +45,7 @@ CREATE INDEX spread_ix ON spread USING zonemap
 INSERT INTO spread
 SELECT g * 1000003::int8, g * -1000003::int8, hashint8extended(g / 40, 0) >> (g / 200 % 64) FROM generate_series(1, 13000) g;
 SELECT zonemap_verify('spread_ix');
-SELECT col, count(*) FILTER (WHERE (n->'Lossy Heap Blocks')::int = 1) AS on_one_page, count(*)
+SELECT col, count(*) FILTER (WHERE (n->'Lossy Heap Blocks')::int = 1) AS on_one_page, count(*) AS lookups
 FROM set_config('zonemap.enable', 'off', true), (VALUES ('up', 1000003::int8), ('down', -1000003)) c(col, step),
      generate_series(1, 13000, 130) g, plan_nodes(format('SELECT * FROM spread WHERE %s = %s', col, g * step)) n
 WHERE n ? 'Lossy Heap Blocks' GROUP BY 1 ORDER BY 1;
@@ -57,7 +55,8 @@ CREATE TEMP TABLE narrow (n int);
 INSERT INTO narrow SELECT NULL FROM generate_series(1, 70000);
 VACUUM narrow;
 CREATE INDEX narrow_ix ON narrow USING zonemap (n) WITH (pages_per_zone = 512);
-SELECT rows, fields->'n'->'nulls', by_node('SELECT count(*), count(n) FROM narrow') FROM zonemap_zones('narrow_ix');
+SELECT rows, fields->'n'->'nulls' AS nulls, by_node('SELECT count(*), count(n) FROM narrow')
+FROM zonemap_zones('narrow_ix');
 
 -- Bloom filters, beside an ordered column.
 CREATE TEMP TABLE scattered (n int, id uuid, i int8, t text, b bytea, f float4, num numeric, pad char(12));
@@ -75,19 +74,20 @@ SELECT conditions('scattered', $$id = md5('77')::uuid$$, $$id IN (md5('77')::uui
                   $$b = decode(md5('5'), 'hex')$$, 'f = 0', 'num = 791.90000', $$pad = 'x   '$$,
                   $$id = md5('77')::uuid AND n > 100$$, $$t LIKE 'e4da3b%'$$);
 SELECT planned($$SELECT n FROM scattered WHERE id = md5('77')::uuid$$), zonemap_verify('scattered_ix');
-SELECT column_name, min, overlap < 3 FROM zonemap_stats('scattered_ix') LIMIT 2;
+SELECT column_name, min, overlap < 3 AS overlap_below_3 FROM zonemap_stats('scattered_ix') LIMIT 2;
 
 -- BRIN's definitions, and what becomes of values that cannot be honored.
-SELECT count(*) FROM pg_opclass b JOIN pg_am ON pg_am.oid = opcmethod AND amname = 'brin'
+SELECT count(*) AS brin_classes_missing FROM pg_opclass b JOIN pg_am ON pg_am.oid = opcmethod AND amname = 'brin'
 WHERE opcname !~ 'inclusion' AND NOT EXISTS (
     SELECT FROM pg_opclass z JOIN pg_am a ON a.oid = z.opcmethod AND a.amname = 'zonemap'
     WHERE (z.opcname, z.opcintype) = (b.opcname, b.opcintype));
 CREATE INDEX multi_ix ON scattered USING zonemap
     (n int4_minmax_multi_ops (values_per_range = 16), i int8_minmax_multi_ops (values_per_range = 64),
      num numeric_minmax_multi_ops (values_per_range = 8));
-SELECT fields->'n'->'intervals', fields->'i'->'intervals' FROM zonemap_zones('multi_ix') LIMIT 1;
+SELECT fields->'n'->'intervals' AS intervals_of_n, fields->'i'->'intervals' AS intervals_of_i
+FROM zonemap_zones('multi_ix') LIMIT 1;
 CREATE INDEX loose_ix ON scattered USING zonemap (id uuid_bloom_ops (false_positive_rate = 0.1, n_distinct_per_range = 200));
-SELECT fields->'id' FROM zonemap_zones('loose_ix') LIMIT 1;
+SELECT fields->'id' AS summary_of_id FROM zonemap_zones('loose_ix') LIMIT 1;
 CREATE INDEX ON scattered USING zonemap (id uuid_bloom_ops (n_distinct_per_range = -0.2)) WITH (pages_per_range = 128);
 SELECT error_of('CREATE INDEX ON scattered USING zonemap (' || item || ')')
 FROM unnest('{n int4_minmax_ops (intervals = 0), n int4_minmax_ops (intervals = 17),
@@ -100,10 +100,12 @@ REINDEX INDEX poor_ix;
 CREATE TEMP TABLE advised (n int, gone int, id uuid, region int, flag bool, doc json, word text);
 INSERT INTO advised SELECT g, 0, md5(g::text)::uuid, g / 8000, g % 2 = 0, '1', to_char(g, 'FM000000') FROM generate_series(1, 60000) g;
 ALTER TABLE advised DROP gone;
-SELECT column_name, pruning, round(share_read::numeric, 1), operator_class, statement FROM zonemap_advise('advised');
+SELECT column_name, pruning, round(share_read::numeric, 1) AS share_read, operator_class, statement
+FROM zonemap_advise('advised');
 SELECT statement FROM zonemap_advise('advised') WHERE operator_class IS NOT NULL \gexec
-SELECT column_name, estimated_bytes = pg_relation_size(to_regclass(format('advised_%s_idx', column_name)))
+SELECT column_name, estimated_bytes = pg_relation_size(to_regclass(format('advised_%s_idx', column_name))) AS size_as_estimated
 FROM zonemap_advise('advised') WHERE operator_class IS NOT NULL;
 TRUNCATE advised;
 SELECT DISTINCT pruning FROM zonemap_advise('advised') ORDER BY 1;
-SELECT error_of($$SELECT zonemap_advise('poor_ix')$$), error_of('SELECT zonemap_advise(1)');
+SELECT error_of($$SELECT zonemap_advise('poor_ix')$$) AS of_an_index,
+       error_of('SELECT zonemap_advise(1)') AS of_no_relation;

@@ -43,7 +43,7 @@ step second_leaf
     END LOOP;
   END $$;
 }
-step refresh   { SELECT zonemap_refresh('t_map'); }
+step refresh   { SELECT zonemap_refresh('t_map') AS zones_refreshed; }
 step find      { SELECT find('k < -1'); }
 step find_new  { SELECT find('k = -5') ~ '\d' AS found; }
 step measure   { SELECT set_config('test.size', pg_relation_size('t_map')::text, false) IS NOT NULL AS measured; }

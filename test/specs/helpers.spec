@@ -104,7 +104,8 @@ setup
   BEGIN
     ASSERT got.node->>'Custom Plan Provider' = 'Zonemap Aggregate';
     PERFORM zonemap_verify('t_map');
-    RETURN format('%s: summarized %s, read %s', got.rows[1],
+    RETURN format('%s; zones summarized %s, read %s',
+                  regexp_replace(got.rows[1], '\((.*),(.*),(.*)\)', 'count \1, sum \2, min \3'),
                   got.node->'Zones Summarized', got.node->'Zones Read');
   END $$;
 

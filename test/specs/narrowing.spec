@@ -19,7 +19,7 @@ setup { RESET zonemap.debug_wait_point; }
 step before_mark { SET zonemap.debug_wait_point = 'seal-before-mark'; }
 step after_mark  { SET zonemap.debug_wait_point = 'seal-after-mark'; }
 step after_read  { SET zonemap.debug_wait_point = 'seal-after-read'; }
-step refresh     { SELECT zonemap_refresh('t_map'); }
+step refresh     { SELECT zonemap_refresh('t_map') AS zones_refreshed; }
 step vacuum      { VACUUM (INDEX_CLEANUP on) t; }
 step sealer_done { }
 
@@ -27,7 +27,7 @@ session writer
 step update { UPDATE t SET k = -1 WHERE id = 1; }
 step append { INSERT INTO t (id, k) VALUES (21, -1); }
 step delete { BEGIN; DELETE FROM t WHERE id = 1; COMMIT; CALL outlast_autovacuum(); }
-step refresh_too { SELECT zonemap_refresh('t_map'); }
+step refresh_too { SELECT zonemap_refresh('t_map') AS zones_refreshed; }
 step vacuum_too  { VACUUM t; }
 step analyze     { ANALYZE t; }
 

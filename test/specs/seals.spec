@@ -32,7 +32,7 @@ step before_seal { SET zonemap.debug_wait_point = 'vacuum-before-seal'; }
 step after_read  { SET zonemap.debug_wait_point = 'seal-after-read'; }
 step vacuum      { VACUUM (INDEX_CLEANUP on) t; }
 step heap_only   { VACUUM (INDEX_CLEANUP off) t; }
-step refresh     { SELECT zonemap_refresh('t_map'); }
+step refresh     { SELECT zonemap_refresh('t_map') AS zones_refreshed; }
 step sealer_done { }
 
 session reader

@@ -20,7 +20,7 @@ step slow_done      { }
 session other
 step same_value { UPDATE t SET k = -1 WHERE id = 2; }
 step grow       { CALL add_pages(600); }
-step refresh    { SELECT zonemap_refresh('t_map'); }
+step refresh    { SELECT zonemap_refresh('t_map') AS zones_refreshed; }
 step find       { SELECT find('k = -1'); }
 
 # A leaf that covers the value already says nothing of the levels above.
