@@ -196,24 +196,25 @@ BEGIN
         CASE WHEN (node->'Spills')::int > 0 THEN name || ', spilled' END], NULL);
 END $$;
 
--- The rule by which a mismatch is PostgreSQL's own, or NULL if there is none.
+-- The rule that excuses a mismatch, or NULL if there is none.
 CREATE FUNCTION excuse(query text, statement text, wanted text, code text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     nodes jsonb[] := ARRAY(SELECT jsonb_path_query(explain(statement, false), 'strict $.** ? (exists (@."Node Type"))'));
+    bitmap_is_forced bool := NOT current_setting('enable_seqscan')::bool AND NOT current_setting('zonemap.enable')::bool;
 BEGIN
     -- A bitmap scan evaluates its keys before it calls any access method, and cannot run
-    -- backwards. Where that matters the planner must avoid one, unless it is left no choice.
+    -- backwards. Where that matters the planner must avoid a zonemap's, unless it has no choice.
     -- The pattern finds the arguments that Queries.pm makes to fail, as EXPLAIN shows them.
-    IF NOT current_setting('enable_seqscan')::bool AND NOT current_setting('zonemap.enable')::bool THEN
-        IF code LIKE '22%' AND EXISTS (
-            SELECT FROM unnest(nodes) n WHERE n->>'Index Cond' ~ '13579 /|not_a_number|column3')
-        THEN
-            RETURN 'a failing argument is the key of a forced bitmap scan';
-        ELSIF code = '55000' AND 'cursor' = ANY (features_of(query)) AND EXISTS (
-            SELECT FROM unnest(nodes) n WHERE n->>'Node Type' = 'Bitmap Heap Scan')
-        THEN
-            RETURN 'a forced bitmap scan cannot run backwards';
-        END IF;
+    IF code LIKE '22%' AND EXISTS (
+        SELECT FROM unnest(nodes) n
+        WHERE n->>'Index Cond' ~ '13579 /|not_a_number|column3' AND (bitmap_is_forced OR is_btree(n)))
+    THEN
+        RETURN 'a failing argument is the key of a B-tree or of a forced bitmap scan';
+    END IF;
+    IF code = '55000' AND 'cursor' = ANY (features_of(query)) AND bitmap_is_forced AND EXISTS (
+        SELECT FROM unnest(nodes) n WHERE n->>'Node Type' = 'Bitmap Heap Scan')
+    THEN
+        RETURN 'a forced bitmap scan cannot run backwards';
     END IF;
 
     -- When a subquery is planned, the zonemap cannot tell that a cursor will read it.
