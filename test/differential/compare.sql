@@ -217,13 +217,6 @@ BEGIN
         RETURN 'a forced bitmap scan cannot run backwards';
     END IF;
 
-    -- When a subquery is planned, the zonemap cannot tell that a cursor will read it.
-    IF code = '55000' AND 'cursor' = ANY (features_of(query)) AND query ~ 'FROM (\(SELECT|barrier)' AND EXISTS (
-        SELECT FROM unnest(nodes) n WHERE n->>'Node Type' IN ('Bitmap Heap Scan', 'Incremental Sort', 'Merge Append'))
-    THEN
-        RETURN 'a stock node in a subquery cannot run backwards';
-    END IF;
-
     -- A B-tree has quirks of its own. For one, walk_cursor() complains of the order in
     -- which it returns duplicates backwards.
     IF EXISTS (SELECT FROM unnest(nodes) n WHERE is_btree(n)) THEN
