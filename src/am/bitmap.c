@@ -1,6 +1,10 @@
 /*
  * bitmap.c
  *	  The bitmap index scan, which lets the planner combine us with others.
+ *
+ * The index knows pages and not rows, so every page goes into the bitmap whole,
+ * and the heap scan tests its rows.  All the work is done in zm_get_bitmap(); a
+ * scan keeps nothing but its keys.
  */
 #include "postgres.h"
 
@@ -14,12 +18,14 @@
 #include "compat.h"
 #include "search/source.h"
 
+/* Starts a scan (ambeginscan). */
 IndexScanDesc
 zm_begin_scan(Relation rel, int nkeys, int norderbys)
 {
 	return RelationGetIndexScan(rel, nkeys, norderbys);
 }
 
+/* Takes the keys for the next zm_get_bitmap(), if any are given (amrescan). */
 void
 zm_rescan(IndexScanDesc scan, ScanKey keys, int nkeys, ScanKey orderbys,
 		  int norderbys)
@@ -28,11 +34,13 @@ zm_rescan(IndexScanDesc scan, ScanKey keys, int nkeys, ScanKey orderbys,
 		memcpy(scan->keyData, keys, sizeof(ScanKeyData) * scan->numberOfKeys);
 }
 
+/* Ends a scan, which holds nothing to release (amendscan). */
 void
 zm_end_scan(IndexScanDesc scan)
 {
 }
 
+/* Returns a condition that admits at least the rows that the key does. */
 static ZmCond *
 cond_of_key(const ZmIndex *index, const ScanKeyData *key)
 {
@@ -54,7 +62,10 @@ cond_of_key(const ZmIndex *index, const ScanKeyData *key)
 	return zm_cond_compare(column, key->sk_strategy, type, key->sk_argument);
 }
 
-/* We have no TIDs to count, so as BRIN does we report ten for each page. */
+/*
+ * Adds every page that may have a matching row (amgetbitmap).  There are no
+ * TIDs to count, so the result is ten for each page, as BRIN's is.
+ */
 int64
 zm_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
 {

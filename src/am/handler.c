@@ -1,6 +1,10 @@
 /*
  * handler.c
  *	  Describes the access method to the server.
+ *
+ * The server reaches the index through these callbacks for builds, writes,
+ * VACUUM and bitmap scans.  There is no amgettuple, as the index has no TIDs.
+ * Our own plan nodes come in by the planner's hooks instead; see zonemap.c.
  */
 #include "postgres.h"
 
@@ -25,7 +29,10 @@ build_empty(Relation rel)
 	zm_build_empty(rel, zm_pages_per_zone(rel));
 }
 
-/* False for a partitioned index, which has no pages. */
+/*
+ * Is this a zonemap index?  A partitioned one, which has no pages, does not
+ * count.
+ */
 bool
 zm_is_zonemap(Relation rel)
 {
@@ -33,6 +40,7 @@ zm_is_zonemap(Relation rel)
 		   rel->rd_indam->aminsert == zm_insert;
 }
 
+/* Returns the access method's properties and callbacks. */
 Datum
 zonemap_handler(PG_FUNCTION_ARGS)
 {

@@ -2,7 +2,10 @@
  * options.c
  *	  The options of an index and of its operator classes.
  *
- * They are read when the index is built, and kept in its metapage.
+ * They are read when the index is built, and what follows from them is kept in
+ * its metapage.  So ALTER INDEX changes nothing until the next REINDEX.  BRIN's
+ * names are accepted too, so that its definitions carry over.  A numeric option
+ * that was not given is 0.
  */
 #include "postgres.h"
 
@@ -27,6 +30,7 @@ PG_FUNCTION_INFO_V1(zonemap_text_options);
 PG_FUNCTION_INFO_V1(zonemap_multi_options);
 PG_FUNCTION_INFO_V1(zonemap_bloom_options);
 
+/* Declares the index's options.  Call this once, when the library is loaded. */
 void
 zm_options_register(void)
 {
@@ -44,6 +48,7 @@ zm_options_register(void)
 					   false, AccessExclusiveLock);
 }
 
+/* Parses the index's options, and checks them if "validate" (amoptions). */
 bytea *
 zm_options(Datum reloptions, bool validate)
 {
@@ -69,6 +74,10 @@ zm_options(Datum reloptions, bool validate)
 	return (bytea *) options;
 }
 
+/*
+ * Returns the zone size for a new build.  An existing index has its own in the
+ * metapage.
+ */
 int
 zm_pages_per_zone(Relation rel)
 {
@@ -79,7 +88,7 @@ zm_pages_per_zone(Relation rel)
 	return given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE;
 }
 
-/* The options of a class whose values have keys. */
+/* Declares the options of a class whose values have keys. */
 Datum
 zonemap_key_options(PG_FUNCTION_ARGS)
 {
@@ -92,7 +101,7 @@ zonemap_key_options(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* The options of a class whose bounds are capped. */
+/* Declares the options of a class whose bounds are capped in size. */
 Datum
 zonemap_bounds_options(PG_FUNCTION_ARGS)
 {
@@ -106,6 +115,7 @@ zonemap_bounds_options(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+/* Declares the options of a class of collatable strings. */
 Datum
 zonemap_text_options(PG_FUNCTION_ARGS)
 {
@@ -117,7 +127,7 @@ zonemap_text_options(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* The next two take BRIN's options, in BRIN's ranges. */
+/* Declares the options of a minmax_multi class, with BRIN's names and limits. */
 Datum
 zonemap_multi_options(PG_FUNCTION_ARGS)
 {
@@ -129,6 +139,9 @@ zonemap_multi_options(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+/*
+ * Declares the options of a Bloom filter's class, with BRIN's names and limits.
+ */
 Datum
 zonemap_bloom_options(PG_FUNCTION_ARGS)
 {

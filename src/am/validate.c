@@ -1,6 +1,11 @@
 /*
  * validate.c
  *	  Checks an operator class, for amvalidate().
+ *
+ * Anyone may define a class, and CREATE OPERATOR CLASS checks little.  A class
+ * needs a comparison function and an equality operator, unless it brings a kind
+ * of its own.  Each problem is reported at level INFO, so one call lists them
+ * all.
  */
 #include "postgres.h"
 
@@ -111,6 +116,7 @@ check_operators(Form_pg_opclass opclass)
 	return valid;
 }
 
+/* Reports every problem of the class, and returns whether it has none. */
 bool
 zm_validate(Oid opclass)
 {

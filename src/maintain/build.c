@@ -1,6 +1,10 @@
 /*
  * build.c
- *	  CREATE INDEX.
+ *	  CREATE INDEX and REINDEX.
+ *
+ * A build writes the first pages, fills the leaves from the table (in
+ * build_leaves.c), and has the sealer compute the levels above.  It logs nothing
+ * on the way, and every page at the end.
  *
  * Expressions come only from the IndexInfo that the server passes, never from
  * the relcache.  When it empties a table in place, as at COMMIT, it passes
@@ -32,6 +36,7 @@
 #define SAMPLED_PAGES 32
 #define MIN_ZONES_TO_JUDGE 8
 
+/* Raises an error unless the table is a heap. */
 void
 zm_check_table_am(Relation heap)
 {
@@ -46,8 +51,9 @@ zm_check_table_am(Relation heap)
 }
 
 /*
- * How many rows a full page has, for sizing filters.  Statistics may be missing
- * or old, so look at some pages; the last is seldom full.
+ * Estimates how many rows a full page has, for sizing Bloom filters.
+ * Statistics may be missing or old, so this looks at some pages, but not at the
+ * last, which is seldom full.
  */
 double
 zm_estimate_rows_per_page(Relation heap)
@@ -94,7 +100,10 @@ serves_equality(const ZmIndex *index, const ZmColumn *column)
 	return false;
 }
 
-/* Other columns are often there for their sums, and need not prune. */
+/*
+ * Sends a notice if the first column, or a uuid column, will prune little.
+ * Other columns are often there for their sums, and need not prune.
+ */
 static void
 point_out_poor_columns(const ZmIndex *index)
 {
@@ -210,6 +219,7 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 	return result;
 }
 
+/* Writes the init fork of an unlogged index (ambuildempty). */
 void
 zm_build_empty(Relation rel, int pages_per_zone)
 {

@@ -1,6 +1,6 @@
 /*
  * build_leaves.c
- *	  The part of a build that reads the table, for the leader and each worker alike.
+ *	  Reads the table for a build, in the leader and each worker alike.
  *
  * The tree grows as it does for inserts, but a whole leaf at a time, so this takes
  * the same memory at any table size.
@@ -18,8 +18,9 @@
 #include "tree/grow.h"
 
 /*
- * Writes the summarizer's zones, unless they are all empty.  Its parent may be
- * closed already; the build recomputes all the parents at its end.
+ * Writes the summarizer's zones to their leaf, unless they are all empty.  The
+ * leaf's parent may be closed already; the build recomputes all the parents at
+ * its end.
  */
 static void
 write_leaf(ZmIndex *index, ZmSummarizer *summarizer, ZmZone first_zone,
@@ -30,6 +31,7 @@ write_leaf(ZmIndex *index, ZmSummarizer *summarizer, ZmZone first_zone,
 	bool created;
 	ZmLockedPage page;
 
+	Assert(first_zone % index->span[1] == 0);
 	for (int position = 0; position < layout->fanout; position++)
 	{
 		ZmZoneSummary *zone = &summarizer->zones[position];

@@ -1,6 +1,10 @@
 /*
  * insert.c
  *	  Summarizes a new row at once.
+ *
+ * A scan skips every zone whose entry rules its condition out, so the entries
+ * must admit a row before any snapshot can see it.  Nothing is deferred: the
+ * zone's entry and those above it are widened before aminsert returns.
  */
 #include "postgres.h"
 
@@ -9,12 +13,15 @@
 
 #include "maintain/maintain.h"
 #include "maintain/watch.h"
-#include "tree/grow.h"
 #include "storage/registry.h"
-#include "tree/widen.h"
 #include "storage/wait.h"
+#include "tree/grow.h"
+#include "tree/widen.h"
 
-/* Lasts for a statement.  It holds addresses, and nothing of any summary. */
+/*
+ * What lasts from row to row of a statement.  It caches where pages are, but no
+ * summary, since other backends change those.
+ */
 typedef struct Inserter
 {
 	ZmIndex *index;
@@ -52,6 +59,10 @@ get_inserter(Relation rel, IndexInfo *info)
 	return inserter;
 }
 
+/*
+ * Makes every entry over the row's zone admit the row (aminsert).  The result
+ * matters only to unique indexes, and is always false.
+ */
 bool
 zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 		  Relation heap, IndexUniqueCheck check_unique, bool unchanged,

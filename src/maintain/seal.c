@@ -2,6 +2,10 @@
  * seal.c
  *	  Narrows and seals the entries of all-visible zones.
  *
+ * Inserts only widen entries, and deletes leave them as they are.  Sealing
+ * recomputes an entry from its rows, so that its bounds are tight again and its
+ * counts and sums can answer an aggregate.
+ *
  * The sealer marks an entry, reads the zone, and writes the result only if no
  * insert has taken the mark away.  A mark has no owner, so there must be one
  * sealer at a time: the caller holds ShareUpdateExclusiveLock, or a stronger
@@ -19,11 +23,11 @@
 #include "maintain/maintain.h"
 #include "maintain/summarize.h"
 #include "search/overlap.h"
-#include "tree/grow.h"
 #include "storage/registry.h"
-#include "tree/widen.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
+#include "tree/grow.h"
+#include "tree/widen.h"
 
 typedef struct Sealer
 {
@@ -48,6 +52,7 @@ typedef struct Reading
 	int end_position;
 } Reading;
 
+/* Might reading the zone again give a better leaf entry than this one? */
 static bool
 could_improve(const Sealer *sealer, const char *entry)
 {
@@ -62,6 +67,10 @@ could_improve(const Sealer *sealer, const char *entry)
 	return zm_entry_is_outdated(zm_layout(sealer->index, 0), entry);
 }
 
+/*
+ * Sets "wanted" for the zones that are worth reading.  Returns false if none
+ * is.
+ */
 static bool
 choose_zones(Sealer *sealer, ZmAddress leaf, const char *entries)
 {
@@ -86,6 +95,7 @@ mark_zone(Sealer *sealer, const ZmZoneSummary *zone, char *entry)
 	zm_entry_transition(entry, ZM_ON_MARK, 0);
 }
 
+/* Stores what was read, unless an insert has taken the mark away meanwhile. */
 static void
 finish_zone(Sealer *sealer, const ZmZoneSummary *zone, char *entry)
 {
@@ -198,9 +208,14 @@ read_leaf(Sealer *sealer, ZmAddress leaf)
 	}
 }
 
+/*
+ * Marks, reads and finishes a leaf's zones.  "entries" is a copy of its
+ * entries.
+ */
 static void
 seal_leaf(Sealer *sealer, ZmAddress leaf, char *entries)
 {
+	Assert(leaf.level == 0);
 	if (!choose_zones(sealer, leaf, entries))
 		return;
 
@@ -216,6 +231,7 @@ seal_leaf(Sealer *sealer, ZmAddress leaf, char *entries)
 	change_zones(sealer, leaf, entries, finish_zone);
 }
 
+/* Lets the kinds that rank a page's entries against each other do so. */
 static void
 rank_page(Sealer *sealer, ZmAddress address, char *entries)
 {

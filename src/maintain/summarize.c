@@ -30,6 +30,7 @@
 /* A batch is cut short when its detoasted values take this much. */
 #define MAX_BATCH_BYTES (1024 * 1024)
 
+/* The stream's callback: gives the blocks of the next wanted zone. */
 static bool
 next_zone(void *arg, ZmBlockRange *range)
 {
@@ -64,6 +65,7 @@ zm_summarizer_begin(const ZmIndex *index, Relation heap, IndexInfo *info,
 	const ZmLayout *layout = zm_layout(index, 0);
 	ZmSummarizer *summarizer = palloc0(sizeof(ZmSummarizer));
 
+	Assert(choice != ZM_ROWS_OF_SNAPSHOT || snapshot != NULL);
 	summarizer->index = index;
 	summarizer->heap = heap;
 	summarizer->choice = choice;
@@ -118,6 +120,7 @@ is_superseded(HeapTuple tuple, HTSV_Result status)
 				HeapTupleHeaderGetUpdateXid(tuple->t_data)));
 }
 
+/* Is the tuple to be summarized?  Counts it if it is live. */
 static bool
 is_chosen(ZmSummarizer *summarizer, HeapTuple tuple, Buffer buffer)
 {
@@ -142,6 +145,10 @@ is_chosen(ZmSummarizer *summarizer, HeapTuple tuple, Buffer buffer)
 	return status != HEAPTUPLE_DEAD;
 }
 
+/*
+ * Lists the offsets of the page's tuples that are to be summarized, and returns
+ * their number.  Notes in the zone if the page is not all-visible.
+ */
 static int
 choose_tuples(ZmSummarizer *summarizer, ZmZoneSummary *zone, Buffer buffer,
 			  OffsetNumber *offsets)
@@ -185,6 +192,9 @@ is_external(int len, Datum value, bool isnull)
 		   VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(value));
 }
 
+/*
+ * Would the index's expressions or predicate read a TOASTed value of this row?
+ */
 static bool
 expressions_read_external(ZmSummarizer *summarizer)
 {
@@ -210,6 +220,8 @@ expressions_read_external(ZmSummarizer *summarizer)
 }
 
 /*
+ * Adds the row's indexed values to the batch.
+ *
  * VACUUM's xmin holds back no other VACUUM, so a TOAST value could be removed
  * while we read it.  The caller keeps the old summary of what is left unread.
  */
@@ -277,7 +289,10 @@ flush_batch(ZmSummarizer *summarizer, int position, BlockNumber block)
 	ResetPerTupleExprContext(summarizer->estate);
 }
 
-/* The pin keeps the chosen tuples in place after the page is unlocked. */
+/*
+ * Adds a heap page's rows to the entry at this position.  The pin keeps the
+ * chosen tuples in place after the page is unlocked.
+ */
 static void
 add_page(ZmSummarizer *summarizer, int position, Buffer buffer)
 {

@@ -10,15 +10,16 @@
 #include "heap/stream.h"
 #include "tree/tree_page.h"
 
+/* Which row versions a summarizer takes in. */
 typedef enum ZmRowChoice
 {
-	ZM_ROWS_NOT_DEAD, /* every version that some snapshot may see */
-	ZM_ROWS_LATEST,	  /* of those, only the last member of each HOT chain */
-	ZM_ROWS_OF_SNAPSHOT,
+	ZM_ROWS_NOT_DEAD,	 /* every version that some snapshot may see */
+	ZM_ROWS_LATEST,		 /* of those, only the last member of each HOT chain */
+	ZM_ROWS_OF_SNAPSHOT, /* those that the given snapshot sees */
 	ZM_ROWS_ALL_VISIBLE, /* those of all-visible pages; skip the others */
 } ZmRowChoice;
 
-/* One position of a leaf page. */
+/* The request and the result for one zone of a leaf. */
 typedef struct ZmZoneSummary
 {
 	bool wanted;	  /* set by the caller; the rest is the result */
@@ -28,6 +29,7 @@ typedef struct ZmZoneSummary
 	char *entry;	  /* fields only: the header is zero */
 } ZmZoneSummary;
 
+/* Computes the entries of one leaf at a time. */
 typedef struct ZmSummarizer
 {
 	/* The caller may set these after zm_summarizer_begin(). */

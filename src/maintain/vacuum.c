@@ -2,6 +2,10 @@
  * vacuum.c
  *	  The index's part in VACUUM and ANALYZE.
  *
+ * A DELETE tells the index nothing, so a sealed entry may count rows that are
+ * gone.  Readers ignore it while a page's all-visible bit is clear, and VACUUM
+ * must break the seal before it sets that bit again.
+ *
  * Breaking seals is needed for right answers, and runs no user-defined code.
  * Making new ones is optional, and must not keep VACUUM from finishing.
  */
@@ -42,7 +46,11 @@ unseal_entry(const ZmIndex *index, ZmAddress address, int position)
 	zm_unlock_page(&page);
 }
 
-/* Only a sealer seals, and VACUUM's lock keeps it out, so the copy is good. */
+/*
+ * Unseals every entry over a page that is not all-visible.  It is safe to go by
+ * a copy of the entries: only a sealer seals, and VACUUM's lock keeps any other
+ * out.
+ */
 static void
 unseal_subtree(ZmVisibility *visibility, ZmAddress address)
 {
@@ -81,6 +89,8 @@ report(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 }
 
 /*
+ * Breaks the seals that VACUUM is about to make wrong (ambulkdelete).
+ *
  * VACUUM is about to remove rows and mark their pages all-visible, so no seal
  * that counts them may remain.  Such pages have their bit clear now.
  *
@@ -105,8 +115,9 @@ zm_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
 }
 
 /*
- * The leader of a parallel VACUUM is in parallel mode too.  The expressions are
- * folded in any case: if that fails, there is no use in trying each zone.
+ * May the index's expressions be evaluated here?  Not if they are parallel
+ * unsafe and we lead a parallel VACUUM.  They are folded in any case: if that
+ * fails, there is no use in trying each zone.
  */
 static bool
 may_evaluate_expressions(Relation rel)

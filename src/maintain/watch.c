@@ -24,8 +24,9 @@
 /* A backend glances at one widening in 2^(FIRST_SHIFT + its patience). */
 #define FIRST_SHIFT 3
 #define USUAL_PATIENCE 4
-#define MOST_PATIENCE \
-	7 /* after false alarms, each of which costs a measurement */
+
+/* Only false alarms, each of which costs a measurement, lead this far. */
+#define MOST_PATIENCE 7
 
 /* A new zone can overlap all the others, and new zones are few. */
 #define NEW_ZONE_WEIGHT 16
@@ -34,8 +35,9 @@
 #define TOLERATED_ZONES 4
 
 /*
- * Call this on adding a leaf.  A table that is loaded after CREATE INDEX may be
- * queried before any VACUUM or ANALYZE, so measure whenever it has doubled.
+ * Measures the overlap whenever the table has doubled.  Call this on adding a
+ * leaf: a table that is loaded after CREATE INDEX may be queried before any
+ * VACUUM or ANALYZE.
  */
 void
 zm_watch_growth(ZmIndex *index, ZmZone zone)
@@ -44,6 +46,7 @@ zm_watch_growth(ZmIndex *index, ZmZone zone)
 		zm_overlap_update(index, zone + 1);
 }
 
+/* Does a value of some column now fall in many more zones than it did? */
 static bool
 is_spoiled(const ZmIndex *index, const ZmOverlap *was, const ZmOverlap *is)
 {
@@ -74,6 +77,10 @@ invalidate_plans(Relation heap)
 	CacheInvalidateRelcache(heap);
 }
 
+/*
+ * Measures properly.  If the glance was right, tells the planner and returns
+ * true.
+ */
 static bool
 store_if_spoiled(ZmIndex *index, Relation heap, const ZmOverlap *was,
 				 ZmZone zones)
@@ -87,7 +94,11 @@ store_if_spoiled(ZmIndex *index, Relation heap, const ZmOverlap *was,
 	return true;
 }
 
-/* Call this, with no page locked, after the row at tid has widened its zone. */
+/*
+ * Now and then, checks that the stored overlap still holds, and replaces it if
+ * not.  Call this, with no page locked, after the row at tid has widened its
+ * zone.
+ */
 void
 zm_watch_overlap(ZmIndex *index, Relation heap, ItemPointer tid,
 				 ZmWidening widening)

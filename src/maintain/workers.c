@@ -24,7 +24,11 @@ typedef struct Usage
 	WalUsage wal;
 } Usage;
 
-/* The leader works too, so this finishes even if no worker starts. */
+/*
+ * Does what zm_build_leaves() does, with up to nworkers to help, and leaves the
+ * counts in *work.  The leader works too, so this finishes even if no worker
+ * starts.
+ */
 void
 zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,
 					 ZmBuildWork *work, int nworkers)
@@ -33,6 +37,7 @@ zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,
 	ZmBuildWork *shared;
 	Usage *usage;
 
+	Assert(nworkers > 0);
 	EnterParallelMode();
 	context = CreateParallelContext("$libdir/zonemap", "zm_build_worker_main",
 									nworkers);
@@ -60,7 +65,10 @@ zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,
 	ExitParallelMode();
 }
 
-/* The leader holds the stronger locks. */
+/*
+ * A worker's entry point.  It takes weak locks; the leader holds the strong
+ * ones.
+ */
 void
 zm_build_worker_main(dsm_segment *segment, shm_toc *toc)
 {

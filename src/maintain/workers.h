@@ -10,7 +10,10 @@
 
 #include "maintain/summarize.h"
 
-/* In shared memory, if the build is parallel. */
+/*
+ * What is left of a build, and its counts.  It is in shared memory if the build
+ * is parallel.
+ */
 typedef struct ZmBuildWork
 {
 	Oid heap;

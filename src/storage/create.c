@@ -1,6 +1,10 @@
 /*
  * create.c
  *	  Writes a new index's first pages.
+ *
+ * The columns' types and options decide which fields an entry has.  That choice
+ * is made once, here, and stored in the metapage; opening the index only reads
+ * it.
  */
 #include "postgres.h"
 
@@ -15,6 +19,7 @@
 #include "storage/page.h"
 #include "storage/registry.h"
 
+/* Completes the choice with what is particular to this column. */
 static ZmChoice
 choice_for(Relation rel, const ZmColumn *column, const bytea *options,
 		   ZmChoice choice, bool quiet)
@@ -29,12 +34,12 @@ choice_for(Relation rel, const ZmColumn *column, const bytea *options,
 }
 
 static void
-append_page(Relation rel, ForkNumber fork, const char *image)
+append_page(Relation rel, ForkNumber fork, const char *contents)
 {
 	Buffer buffer = zm_new_page(rel, fork);
 
 	START_CRIT_SECTION();
-	memcpy(BufferGetPage(buffer), image, BLCKSZ);
+	memcpy(BufferGetPage(buffer), contents, BLCKSZ);
 	MarkBufferDirty(buffer);
 	if (fork == INIT_FORKNUM)
 		log_newpage_buffer(buffer, true);
@@ -53,10 +58,10 @@ zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
 	int ncolumns = IndexRelationGetNumberOfKeyAttributes(rel);
 	bytea **options = RelationGetIndexAttOptions(rel, true);
 	ZmColumn *columns = palloc(sizeof(ZmColumn) * ncolumns);
-	ZmChoice common = {.pages_per_zone = pages_per_zone,
-					   .rows_per_page = rows_per_page,
-					   .spare_bytes = ZM_SPARE_BYTES / ncolumns,
-					   .partial = zm_index_is_partial(rel)};
+	ZmChoice for_all = {.pages_per_zone = pages_per_zone,
+						.rows_per_page = rows_per_page,
+						.spare_bytes = ZM_SPARE_BYTES / ncolumns,
+						.partial = zm_index_is_partial(rel)};
 	ZmChoice choices[INDEX_MAX_KEYS];
 	ZmLayout layouts[2];
 	PGAlignedBlock page;
@@ -68,7 +73,7 @@ zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
 	for (int i = 0; i < ncolumns; i++)
 	{
 		zm_column_init(&columns[i], rel, i);
-		choices[i] = choice_for(rel, &columns[i], options[i], common,
+		choices[i] = choice_for(rel, &columns[i], options[i], for_all,
 								fork == INIT_FORKNUM);
 	}
 	zm_choose_layouts(layouts, columns, choices, ncolumns);

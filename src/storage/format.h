@@ -1,6 +1,10 @@
 /*
  * format.h
  *	  The pages of a zonemap index.  docs/format.md specifies the bytes.
+ *
+ * Block 0 is the metapage, which only meta.c reads.  A tree page is an array of
+ * entries of one width, with no line pointers.  A registry page lists the
+ * versions of one collation.  Every page ends in a ZmPageOpaque.
  */
 #ifndef ZM_FORMAT_H
 #define ZM_FORMAT_H
@@ -30,6 +34,7 @@ typedef enum ZmPageType
 /* The page is the root, or its parent's entry for it is open. */
 #define ZM_PAGE_OPEN 0x01
 
+/* On-disk format: the special space of every page. */
 typedef struct ZmPageOpaque
 {
 	uint32 first_zone;
@@ -48,18 +53,21 @@ typedef struct ZmPageOpaque
 /* Of the widest entry, what the fields of flexible size may take together. */
 #define ZM_SPARE_BYTES (ZM_CONTENTS_SIZE * 3 / 8)
 
+/* Returns the page's special space, without trusting its header. */
 static inline ZmPageOpaque *
 zm_page_opaque(Page page)
 {
 	return (ZmPageOpaque *) ((char *) page + ZM_OPAQUE_OFFSET);
 }
 
+/* Returns the entry at this position of a tree page. */
 static inline char *
 zm_page_entry(Page page, const ZmLayout *layout, int position)
 {
 	return (char *) page + ZM_CONTENTS_OFFSET + (Size) position * layout->width;
 }
 
+/* On-disk format: one version of a collation that has written to the index. */
 typedef struct ZmVersionRecord
 {
 	ZmVersionId id;

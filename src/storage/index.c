@@ -15,6 +15,7 @@
 #include "storage/meta.h"
 #include "storage/registry.h"
 
+/* An index is followed by its columns, its leaf fields and its inner fields. */
 static Size
 index_size(int ncolumns, int nfields)
 {
@@ -30,6 +31,7 @@ place_arrays(ZmIndex *index, int nfields)
 	index->layouts[1].fields = index->layouts[0].fields + nfields;
 }
 
+/* Copies the index, and points the copy's pointers into its own allocation. */
 static ZmIndex *
 copy_index(const ZmIndex *index, MemoryContext context)
 {
@@ -69,6 +71,7 @@ kind_of(const ZmStoredField *stored, const ZmColumn *columns, int ncolumns)
 						 stored->kind);
 }
 
+/* Adds the field to both layouts.  Returns false if it cannot be right. */
 static bool
 add_field(ZmIndex *index, const ZmStoredField *stored, const ZmKind *kind)
 {
@@ -176,7 +179,10 @@ read_index(Relation rel)
 	return index;
 }
 
-/* The result is in the current memory context, and good while rel is open. */
+/*
+ * Opens the index, or raises an error if its metapage is damaged.  The result
+ * is in the current memory context, and good while rel is open.
+ */
 ZmIndex *
 zm_index_open(Relation rel)
 {
@@ -196,6 +202,7 @@ zm_index_open(Relation rel)
 	return index;
 }
 
+/* Drops the cached copy, so that the next opening reads the metapage. */
 void
 zm_index_forget(Relation rel)
 {
@@ -204,7 +211,10 @@ zm_index_forget(Relation rel)
 	rel->rd_amcache = NULL;
 }
 
-/* Passes the root and the leaf on to later statements.  Pages never move. */
+/*
+ * Passes the root, the last leaf and the patience on to later statements.  They
+ * are only hints, and stay usable because pages never move.
+ */
 void
 zm_index_remember(const ZmIndex *index)
 {
@@ -218,7 +228,10 @@ zm_index_remember(const ZmIndex *index)
 	}
 }
 
-/* A field that we cannot maintain would be stale after a write. */
+/*
+ * Raises an error if the index has a field of an unknown kind, which a write
+ * would leave stale.
+ */
 void
 zm_index_check_writable(const ZmIndex *index)
 {
@@ -234,6 +247,7 @@ zm_index_check_writable(const ZmIndex *index)
 						 "REINDEX it.")));
 }
 
+/* Returns the name that the column has in the index, for messages. */
 const char *
 zm_column_name(const ZmIndex *index, const ZmColumn *column)
 {

@@ -1,6 +1,10 @@
 /*
  * index.h
  *	  An open zonemap index: its columns, layouts and addressing.
+ *
+ * A zone's place in the tree follows from its number.  With 4 pages to a zone
+ * and 100 entries to a leaf, heap block 1001 is in zone 250, whose entry is at
+ * position 50 of the leaf that starts at zone 200.
  */
 #ifndef ZM_INDEX_H
 #define ZM_INDEX_H
@@ -19,7 +23,7 @@ typedef struct ZmAddress
 	ZmZone first_zone;
 } ZmAddress;
 
-/* One allocation, so that the relcache can keep a copy of it. */
+/* An open index.  It is one allocation, so that the relcache can keep a copy. */
 typedef struct ZmIndex
 {
 	Relation rel;
@@ -30,8 +34,8 @@ typedef struct ZmIndex
 	bool partial;
 	bool logged; /* cleared by a build, which logs whole pages at its end */
 	int unknown_kind; /* the id of a kind that we skip, or 0 */
-	BlockNumber root; /* once was the root: it may have a parent by now */
-	ZmAddress leaf;	  /* that was last inserted into; block 0 if none */
+	BlockNumber root; /* the last known root; it may have a parent by now */
+	ZmAddress leaf;	  /* the leaf last inserted into; block 0 if none */
 	int patience;	  /* see maintain/watch.c */
 	int nlevels;	  /* the most that the tree can have */
 	ZmZone span[ZM_MAX_LEVELS + 1]; /* zones under one entry, by level */
@@ -41,19 +45,23 @@ typedef struct ZmIndex
 	Snapshot snapshot; /* set by a scan, for old_snapshot_threshold */
 } ZmIndex;
 
+/* Returns the layout of the entries at this level.  Leaves are level 0. */
 static inline const ZmLayout *
 zm_layout(const ZmIndex *index, int level)
 {
 	return &index->layouts[level > 0];
 }
 
+/* Returns the zone that a heap block belongs to. */
 static inline ZmZone
 zm_zone_of_block(const ZmIndex *index, BlockNumber block)
 {
 	return block / index->pages_per_zone;
 }
 
-/* The zone's first block, or the end of all blocks. */
+/*
+ * Returns the zone's first block, or InvalidBlockNumber if no heap reaches it.
+ */
 static inline BlockNumber
 zm_zone_start(const ZmIndex *index, ZmZone zone)
 {
@@ -62,25 +70,28 @@ zm_zone_start(const ZmIndex *index, ZmZone zone)
 	return (BlockNumber) zone * index->pages_per_zone;
 }
 
+/* Returns the pages in one part, which is an eighth of a zone, rounded up. */
 static inline uint32
 zm_pages_per_part(const ZmIndex *index)
 {
 	return (index->pages_per_zone + ZM_MAX_PARTS - 1) / ZM_MAX_PARTS;
 }
 
-/* The parts that a zone has. */
+/* Returns a bit for each part that a zone has.  A small zone has under eight. */
 static inline ZmParts
 zm_zone_parts(const ZmIndex *index)
 {
 	return (2 << (index->pages_per_zone - 1) / zm_pages_per_part(index)) - 1;
 }
 
+/* Returns the bit of the part in which a heap block lies. */
 static inline ZmParts
 zm_part_of_block(const ZmIndex *index, BlockNumber block)
 {
 	return 1 << (block % index->pages_per_zone / zm_pages_per_part(index));
 }
 
+/* Returns how many zones it takes to cover a heap of this length. */
 static inline ZmZone
 zm_zones_in_blocks(const ZmIndex *index, BlockNumber nblocks)
 {

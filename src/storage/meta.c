@@ -117,6 +117,7 @@ static void
 store_layout(Relation rel, StoredMeta *stored, const ZmLayout *layout,
 			 int level)
 {
+	Assert(level == 0 || level == 1);
 	if (layout->width > ZM_CONTENTS_SIZE / 2)
 		ereport(ERROR,
 				(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -162,7 +163,10 @@ zm_meta_page_init(Relation rel, Page page, int pages_per_zone,
 		store_layout(rel, stored, &layouts[level], level);
 }
 
-/* The stored overlap.  A column's is 0 if it had no values when it was measured. */
+/*
+ * Returns the stored overlap.  A column's figure is 0 if the column had no
+ * values when it was measured.
+ */
 ZmOverlap
 zm_meta_read_overlap(Relation rel)
 {

@@ -13,6 +13,7 @@
 #include "compat.h"
 #include "storage/page.h"
 
+/* Raises the error for a damaged page.  It does not return. */
 void
 zm_corrupt(Relation rel, BlockNumber block, const char *detail)
 {
@@ -33,6 +34,10 @@ name_page(void *arg)
 				   RelationGetRelationName(blame->rel));
 }
 
+/*
+ * Makes errors that report damage name this block, until zm_blame_end().  The
+ * code that decodes a summary does not know which page it came from.
+ */
 void
 zm_blame_begin(ZmBlame *blame, Relation rel, BlockNumber block)
 {
@@ -40,6 +45,7 @@ zm_blame_begin(ZmBlame *blame, Relation rel, BlockNumber block)
 	error_context_stack = &blame->context;
 }
 
+/* Undoes the latest zm_blame_begin(). */
 void
 zm_blame_end(ZmBlame *blame)
 {
@@ -47,17 +53,25 @@ zm_blame_end(ZmBlame *blame)
 	error_context_stack = blame->context.previous;
 }
 
-/* Generic WAL replay zeroes the page from pd_lower on, so that must be right. */
+/*
+ * Initializes a page whose contents take "used" bytes.  Generic WAL replay
+ * zeroes the page from pd_lower on, so all that is ever written must lie below
+ * that.
+ */
 void
 zm_page_init(Page page, ZmPageType type, Size used)
 {
+	Assert(used <= (Size) ZM_CONTENTS_SIZE);
 	PageInit(page, BLCKSZ, sizeof(ZmPageOpaque));
 	((PageHeader) page)->pd_lower = (LocationIndex) (ZM_CONTENTS_OFFSET + used);
 	zm_page_opaque(page)->type = type;
 	zm_page_opaque(page)->page_id = ZM_PAGE_ID;
 }
 
-/* A page of empty entries.  The opaque's type and page id are ignored. */
+/*
+ * Initializes a page of empty entries.  The type and page id in "opaque" are
+ * ignored.
+ */
 void
 zm_tree_page_init(Page page, ZmPageOpaque opaque)
 {
@@ -68,8 +82,8 @@ zm_tree_page_init(Page page, ZmPageOpaque opaque)
 }
 
 /*
- * A new, exclusively locked page.  After an error or a crash it may stay zeroed
- * and unreachable for good, which harms nothing.
+ * Adds a page, and returns it locked exclusively.  After an error or a crash it
+ * may stay zeroed and unreachable for good, which harms nothing.
  */
 Buffer
 zm_new_page(Relation rel, ForkNumber fork)
@@ -88,7 +102,8 @@ zm_new_page(Relation rel, ForkNumber fork)
 }
 
 /*
- * The lesser of end and the relation's length, mostly without a system call.
+ * Returns the lesser of end and the relation's length, mostly without a system
+ * call.
  *
  * The length that smgr last saw can only be too short: a truncation takes an
  * exclusive lock and sends an invalidation, which we took in with our own lock.

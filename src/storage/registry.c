@@ -2,10 +2,14 @@
  * registry.c
  *	  The collation versions that have written to an index.
  *
+ * Collated bounds hold only under the version of the collation that made them,
+ * so they carry its id.  The registry says which version each id stands for.
+ *
  * Each collation that has versions gets one page, made with the index.  The
  * pages change with no invalidation, so they are read whenever the index is
  * opened.  A view that goes out of date is harmless: ids are never reused, a
- * reader ignores the ones that it does not know, and a writer erases them.
+ * reader ignores the tagged pairs whose ids it does not know, and a writer
+ * erases them.
  */
 #include "postgres.h"
 
@@ -31,6 +35,7 @@ starts_page(const ZmColumn *columns, int number)
 	return true;
 }
 
+/* Returns how many registry pages these columns need: one for each collation. */
 int
 zm_registry_pages(const ZmColumn *columns, int ncolumns)
 {
@@ -41,12 +46,13 @@ zm_registry_pages(const ZmColumn *columns, int ncolumns)
 	return pages;
 }
 
-/* Counted from 0, for a collated column. */
+/* Returns the registry page of a collated column, counted from 0. */
 int
 zm_registry_page_of(const ZmColumn *columns, const ZmColumn *column)
 {
 	int first = 0;
 
+	Assert(column->order == ZM_ORDER_COLLATED);
 	while (columns[first].order != ZM_ORDER_COLLATED ||
 		   columns[first].collation != column->collation)
 		first++;
@@ -67,7 +73,9 @@ lock_registry(const ZmIndex *index, int page, bool exclusive,
 	return buffer;
 }
 
-/* Copies only the records that are in use. */
+/*
+ * Copies a registry page's counters, and those of its records that are in use.
+ */
 void
 zm_registry_read(const ZmIndex *index, int page, ZmRegistry *registry)
 {
@@ -93,9 +101,13 @@ find_record(const ZmRegistry *registry, const uint8 *identity)
 }
 
 /*
- * The registry as the version with this identity sees it, which is a registered
- * one or else the collation's own.  Digests are computed only in that last
- * case, and only if there is another version to compare with.
+ * Fills in "versions" as the version with this identity sees the registry: its
+ * own id, and the sets of characters on whose order it agrees with each other
+ * version.
+ *
+ * The identity is a registered one, or else that of "collation".  Digests are
+ * computed only in that last case, and only if there is another version to
+ * compare with.
  */
 void
 zm_registry_view(const ZmRegistry *registry, const uint8 *identity,
@@ -140,6 +152,7 @@ zm_registry_load(ZmIndex *index)
 	}
 }
 
+/* Registers the column's running version, unless another backend just has. */
 static void
 enroll(const ZmIndex *index, const ZmColumn *column)
 {
@@ -157,7 +170,10 @@ enroll(const ZmIndex *index, const ZmColumn *column)
 	{
 		ZmVersionRecord *record = &registry.records[registry.count++];
 
-		/* The pages take turns, so that an id is unique in the index. */
+		/*
+		 * Ids must be unique in the index, so the pages take turns: of two
+		 * pages, one issues 1, 3, 5 and the other 2, 4, 6.
+		 */
 		record->id = registry.issued++ * npages + page + 1;
 		record->provider = collation->provider;
 		memcpy(record->identity, collation->identity, ZM_IDENTITY_BYTES);
@@ -188,7 +204,10 @@ zm_registry_enroll(ZmIndex *index)
 	}
 }
 
-/* Slots that carry the id are dead from now on, and free for the next write. */
+/*
+ * Removes a version, and returns whether it was there.  Tagged pairs that carry
+ * its id are ignored from now on, and are free for the next write.
+ */
 bool
 zm_registry_drop(const ZmIndex *index, ZmVersionId id)
 {

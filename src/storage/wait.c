@@ -15,6 +15,7 @@
 
 char *zm_wait_point_name = NULL;
 
+/* Waits for the advisory lock, if the setting names this place. */
 void
 zm_wait_if_named(const char *name)
 {

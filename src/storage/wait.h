@@ -9,7 +9,10 @@ extern char *zm_wait_point_name;
 
 extern void zm_wait_if_named(const char *name);
 
-/* No buffer may be locked: a wait for a heavyweight lock must be cancellable. */
+/*
+ * Marks a place where a test can hold the backend.  No buffer may be locked
+ * here, because a wait for a heavyweight lock must be cancellable.
+ */
 static inline void
 zm_wait_point(const char *name)
 {

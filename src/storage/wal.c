@@ -5,12 +5,14 @@
  * The records are generic, so that replay needs no preloaded library.  The
  * GenericXLog API copies and compares whole pages, which would be most of the
  * cost of an insert; we know what changed, and assemble the record ourselves.
- * Its layout is private to PostgreSQL: a run of {uint16 offset, uint16 length,
+ * Its layout is private to PostgreSQL: a list of {uint16 offset, uint16 length,
  * bytes} for each block.  No other file depends on that.
+ *
+ * For example, changing the bytes at offsets 100, 101 and 300 of a page logs
+ * two fragments, {100, 2, ...} and {300, 1, ...}.
  */
 #include "postgres.h"
 
-#include "access/rmgr.h"
 #include "access/rmgr.h"
 #include "access/xloginsert.h"
 #include "miscadmin.h"
@@ -30,6 +32,7 @@ typedef struct Fragment
 /* Larger than a Fragment, so that a delta never outgrows what it describes. */
 #define WORD sizeof(uint64)
 
+/* Starts an empty change.  It will write WAL only if "logged". */
 void
 zm_change_start(ZmChange *change, bool logged)
 {
@@ -51,12 +54,15 @@ page_change(ZmChange *change, Buffer buffer)
 	Assert(change->npages < ZM_CHANGE_PAGES);
 	page = &change->pages[change->npages++];
 	page->buffer = buffer;
-	page->image = NULL;
+	page->contents = NULL;
 	page->delta_len = 0;
 	return page;
 }
 
-/* The bits that differ in the word at this offset, its first byte lowest. */
+/*
+ * Returns the bits that differ in the word at this offset, with its first byte
+ * lowest.  Bytes from len on count as equal.
+ */
 static inline uint64
 difference(const char *a, const char *b, Size at, Size len)
 {
@@ -76,7 +82,11 @@ difference(const char *a, const char *b, Size at, Size len)
 	return pg_bswap64(pg_hton64(left ^ right));
 }
 
-/* Notes those bytes at target, in the buffer's page, that source changes. */
+/*
+ * Notes that the len bytes at target, which points into the buffer's page, are
+ * to become those at source.  Only the bytes that differ are kept, so source
+ * may be reused at once.
+ */
 void
 zm_change_write(ZmChange *change, Buffer buffer, const void *target,
 				const void *source, Size len)
@@ -84,6 +94,7 @@ zm_change_write(ZmChange *change, Buffer buffer, const void *target,
 	Size base = (const char *) target - (const char *) BufferGetPage(buffer);
 	ZmPageChange *page = NULL;
 
+	Assert(base + len <= BLCKSZ);
 	for (Size at = 0; at < len; at += WORD)
 	{
 		uint64 bits = difference(target, source, at, len);
@@ -119,14 +130,17 @@ zm_change_write(ZmChange *change, Buffer buffer, const void *target,
 	}
 }
 
-/* The image must last until the change is finished. */
+/*
+ * Notes that the whole page is to get these contents, which must last until the
+ * change is finished.
+ */
 void
-zm_change_new_page(ZmChange *change, Buffer buffer, const char *image)
+zm_change_new_page(ZmChange *change, Buffer buffer, const char *contents)
 {
-	page_change(change, buffer)->image = image;
+	page_change(change, buffer)->contents = contents;
 }
 
-/* Most are a few bytes, for which a call costs more than the copy. */
+/* Most fragments are a few bytes, for which a call costs more than the copy. */
 static inline void
 copy_fragment(char *to, const char *from, int length)
 {
@@ -151,8 +165,8 @@ apply(const ZmPageChange *change, char *page)
 {
 	Fragment fragment;
 
-	if (change->image != NULL)
-		memcpy(page, change->image, BLCKSZ);
+	if (change->contents != NULL)
+		memcpy(page, change->contents, BLCKSZ);
 	for (int at = 0; at < change->delta_len; at += fragment.length)
 	{
 		memcpy(&fragment, change->delta + at, sizeof(fragment));
@@ -175,10 +189,11 @@ apply_and_log(ZmChange *change)
 
 		apply(page, BufferGetPage(page->buffer));
 		MarkBufferDirty(page->buffer);
-		XLogRegisterBuffer(i, page->buffer,
-						   REGBUF_STANDARD |
-							   (page->image != NULL ? REGBUF_FORCE_IMAGE : 0));
-		if (page->image == NULL)
+		XLogRegisterBuffer(
+			i, page->buffer,
+			REGBUF_STANDARD |
+				(page->contents != NULL ? REGBUF_FORCE_IMAGE : 0));
+		if (page->contents == NULL)
 			XLogRegisterBufData(i, page->delta, page->delta_len);
 	}
 	lsn = XLogInsert(RM_GENERIC_ID, 0);
@@ -187,7 +202,10 @@ apply_and_log(ZmChange *change)
 	END_CRIT_SECTION();
 }
 
-/* A change that alters nothing dirties and logs nothing. */
+/*
+ * Applies the change and logs it, as one record.  The buffers stay locked.  A
+ * change that alters nothing dirties and logs nothing.
+ */
 void
 zm_change_finish(ZmChange *change)
 {
@@ -205,7 +223,7 @@ zm_change_finish(ZmChange *change)
 	}
 }
 
-/* The whole of a change to one stretch of one page. */
+/* Starts, notes and finishes a change to one stretch of one locked page. */
 void
 zm_write(bool logged, Buffer buffer, const void *target, const void *source,
 		 Size len)

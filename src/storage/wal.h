@@ -5,23 +5,26 @@
 #ifndef ZM_WAL_H
 #define ZM_WAL_H
 
-#include "storage/buf.h"
-
 #include "storage/bufmgr.h"
 
 #include "storage/format.h"
 
 #define ZM_CHANGE_PAGES 2
 
+/* What is to happen to one page. */
 typedef struct ZmPageChange
 {
 	Buffer buffer;
-	const char *image; /* of a new page, or NULL */
+	const char *contents; /* of a new page, or NULL */
 	int delta_len;
 	char delta[BLCKSZ + 64];
 } ZmPageChange;
 
-/* Nothing is touched before zm_change_finish().  Buffers must be locked. */
+/*
+ * A change that is being put together.  No page is touched before
+ * zm_change_finish(), and the caller holds every buffer's exclusive lock until
+ * then.
+ */
 typedef struct ZmChange
 {
 	bool logged;
