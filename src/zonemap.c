@@ -53,7 +53,10 @@ upper_hook(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
 		zm_keep_cursor_scrolling(root, output_rel);
 }
 
-/* The planner does not keep a cursor's options where the other hooks could see them. */
+/*
+ * Notes a cursor's options, which the planner keeps nowhere that the other
+ * hooks could see them.
+ */
 static PlannedStmt *
 plan_hook(Query *query, const char *text, int options, ParamListInfo params)
 {
@@ -100,6 +103,7 @@ assign_float_sums(bool value, void *extra)
 		ResetPlanCache();
 }
 
+/* Defines the settings and the index options, and installs the hooks. */
 void
 _PG_init(void)
 {

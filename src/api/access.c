@@ -1,6 +1,10 @@
 /*
  * access.c
  *	  Opens an index for a SQL function, with the locks and checks that needs.
+ *
+ * The functions show table data and can run the index's expressions.  So the
+ * caller's rights are checked here, and the work is then done as the table's
+ * owner, under the restrictions that VACUUM has.
  */
 #include "postgres.h"
 
@@ -22,7 +26,10 @@
 #include "api/access.h"
 #include "compat.h"
 
-/* Any number can be cast to regclass. */
+/*
+ * Returns the relation's name, or raises an error if there is no such relation.
+ * Any number can be cast to regclass.
+ */
 const char *
 zm_existing_relation_name(Oid oid)
 {
@@ -59,8 +66,8 @@ may_select_column(Oid user, Oid table, int attno)
 }
 
 /*
- * Summaries are table data, so the user must be able to read these columns in
- * every row.  They are numbered as by pull_varattnos().
+ * Raises an error unless the user may read these columns in every row, because
+ * summaries are table data.  The columns are numbered as by pull_varattnos().
  */
 void
 zm_check_may_read(Oid user, Relation heap, const Bitmapset *columns)
@@ -127,7 +134,11 @@ check_readable(Relation heap, Relation rel)
 			 errhint("Wait for its concurrent build to end, or REINDEX it.")));
 }
 
-/* Locks the table before the index, as everything else in the server does. */
+/*
+ * Opens a zonemap and its table, or raises an error if the caller may not use
+ * it for this purpose.  Until zm_access_close() we run as the table's owner.
+ * The table is locked before the index, as everywhere else in the server.
+ */
 ZmAccess
 zm_access_open(Oid index_oid, ZmPurpose purpose)
 {
@@ -171,7 +182,10 @@ zm_access_open(Oid index_oid, ZmPurpose purpose)
 	return access;
 }
 
-/* The locks last until the transaction ends. */
+/*
+ * Restores the user and the settings.  The locks last until the transaction
+ * ends.
+ */
 void
 zm_access_close(ZmAccess *access)
 {

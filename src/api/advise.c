@@ -1,6 +1,10 @@
 /*
  * advise.c
  *	  zonemap_advise(table): which index suits each column.
+ *
+ * Whether a zonemap prunes depends on where the values lie in the table.  So
+ * each column's default class is tried on a sample (see trial.c), and then, if
+ * that does not prune well, a class with a Bloom filter.
  */
 #include "postgres.h"
 
@@ -22,8 +26,8 @@
 #include "api/access.h"
 #include "api/trial.h"
 #include "maintain/maintain.h"
-#include "types/sum.h"
 #include "search/estimate.h"
+#include "types/sum.h"
 
 /* A lookup that reads this share of the table is far from a B-tree's speed. */
 #define GOOD_SHARE 0.02
@@ -55,7 +59,7 @@ check_table(Relation heap, const char *name)
 					  bms_make_singleton(-FirstLowInvalidHeapAttributeNumber));
 }
 
-/* The class with a filter for the same type, if the column can have one. */
+/* The class with a Bloom filter for the same type, if the column can have one. */
 static Oid
 bloom_class_for(Oid ordered, Oid am, Oid collation)
 {
@@ -96,7 +100,7 @@ advise_on(Relation heap, Form_pg_attribute attr, Oid am)
 	Oid ordered = GetDefaultOpClass(attr->atttypid, am);
 	Oid bloom;
 	ZmTrial trial;
-	ZmTrial filtered;
+	ZmTrial bloom_trial;
 
 	if (!OidIsValid(ordered) || !is_sortable(attr->atttypid))
 		return (Advice){"unsupported",
@@ -115,10 +119,10 @@ advise_on(Relation heap, Form_pg_attribute attr, Oid am)
 
 	bloom = bloom_class_for(ordered, am, attr->attcollation);
 	if (OidIsValid(bloom) &&
-		(filtered = zm_try_opclass(heap, attr->attnum, bloom)).share <=
+		(bloom_trial = zm_try_opclass(heap, attr->attnum, bloom)).share <=
 			GOOD_SHARE)
 		return (Advice){
-			"equality only", bloom, filtered,
+			"equality only", bloom, bloom_trial,
 			"Each lookup reads the whole index. A B-tree is the better "
 			"choice for frequent lookups, for ranges and for sorting."};
 
@@ -135,6 +139,7 @@ advise_on(Relation heap, Form_pg_attribute attr, Oid am)
 			: "A B-tree is the better choice."};
 }
 
+/* Returns the CREATE INDEX that follows the advice, or NULL if there is none. */
 static char *
 statement_for(Relation heap, Form_pg_attribute attr, const Advice *advice)
 {
@@ -179,6 +184,7 @@ put_advice(ReturnSetInfo *result, Relation heap, Form_pg_attribute attr, Oid am)
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
+/* Returns a row of advice for each stored column of the table. */
 Datum
 zonemap_advise(PG_FUNCTION_ARGS)
 {

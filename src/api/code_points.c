@@ -1,6 +1,9 @@
 /*
  * code_points.c
  *	  SQL functions for the least and greatest Unicode code point of a string.
+ *
+ * The results are Unicode code points whatever the database's encoding is, so a
+ * string that is neither ASCII nor UTF8 is converted first.
  */
 #include "postgres.h"
 
@@ -9,7 +12,6 @@
 #include "fmgr.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
 
 #include "collation/characters.h"
 #include "compat.h"
@@ -20,7 +22,7 @@ PG_FUNCTION_INFO_V1(zonemap_min_code_point);
 PG_FUNCTION_INFO_V1(zonemap_max_code_point);
 
 /*
- * Describe a string as it would be in UTF8, a chunk at a time so that no length
+ * Describes a string as it would be in UTF8, a chunk at a time so that no length
  * is too great.  Only pg_catalog's conversion is used: one found through
  * search_path would make the functions mutable.
  */
@@ -78,6 +80,7 @@ code_points_of(const text *value, ZmCharacters *out)
 	return true;
 }
 
+/* Returns the least code point, or NULL for an empty string. */
 Datum
 zonemap_min_code_point(PG_FUNCTION_ARGS)
 {
@@ -88,6 +91,7 @@ zonemap_min_code_point(PG_FUNCTION_ARGS)
 	PG_RETURN_INT32((int32) characters.min);
 }
 
+/* Returns the greatest code point, or NULL for an empty string. */
 Datum
 zonemap_max_code_point(PG_FUNCTION_ARGS)
 {

@@ -1,6 +1,9 @@
 /*
  * collations.c
  *	  zonemap_collations(index) and zonemap_drop_collation_version(index, id).
+ *
+ * After a collation library changes, these show how many zones each version can
+ * still prune, and let the owner forget a version that no server runs any more.
  */
 #include "postgres.h"
 
@@ -10,8 +13,8 @@
 
 #include "api/access.h"
 #include "maintain/maintain.h"
-#include "tree/cursor.h"
 #include "storage/registry.h"
+#include "tree/cursor.h"
 
 PG_FUNCTION_INFO_V1(zonemap_collations);
 PG_FUNCTION_INFO_V1(zonemap_drop_collation_version);
@@ -24,7 +27,10 @@ provider_name(char provider)
 	return provider == COLLPROVIDER_LIBC ? "libc" : "builtin";
 }
 
-/* A zone counts as the worst of its columns that have this collation. */
+/*
+ * Counts the zones by the status of their bounds under these versions.  A zone
+ * counts as the worst of its columns that have this collation.
+ */
 static void
 count_zones(ZmIndex *index, const ZmVersions *versions, Oid collation,
 			int64 *counts)
@@ -65,7 +71,10 @@ put_version(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
 
 	zm_registry_view(registry, record->identity, collation, &versions);
 
-	/* That we cannot examine the running version says nothing against another. */
+	/*
+	 * A registered version's bounds are still usable by that version, even if
+	 * we cannot examine the running one.
+	 */
 	if (!collation->identified && record->id != ZM_NO_VERSION)
 	{
 		registered.transitive = true;
@@ -103,7 +112,10 @@ put_collation(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
 	for (uint32 i = 0; i < registry->count; i++)
 		put_version(result, index, column, registry, &registry->records[i]);
 
-	/* On a standby, or before the first write after an upgrade. */
+	/*
+	 * The running version is not registered on a standby, or before the first
+	 * write after an upgrade.  List it all the same.
+	 */
 	zm_registry_view(registry, collation->identity, collation, &versions);
 	if (versions.running == ZM_NO_VERSION)
 	{
@@ -113,6 +125,9 @@ put_collation(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
 	}
 }
 
+/*
+ * Returns a row for each version of each collation, including the running one.
+ */
 Datum
 zonemap_collations(PG_FUNCTION_ARGS)
 {
@@ -134,6 +149,7 @@ zonemap_collations(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
+/* Forgets a registered version, or raises an error if there is no such id. */
 Datum
 zonemap_drop_collation_version(PG_FUNCTION_ARGS)
 {

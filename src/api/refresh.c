@@ -1,6 +1,9 @@
 /*
  * refresh.c
  *	  zonemap_refresh(index): narrows and seals, as VACUUM does.
+ *
+ * Unlike VACUUM, it can read TOASTed values, and it lets an error in an index
+ * expression reach the caller.
  */
 #include "postgres.h"
 
@@ -11,6 +14,7 @@
 
 PG_FUNCTION_INFO_V1(zonemap_refresh);
 
+/* Seals what it can, and returns the number of zones that were recomputed. */
 Datum
 zonemap_refresh(PG_FUNCTION_ARGS)
 {

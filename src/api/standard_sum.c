@@ -1,6 +1,9 @@
 /*
  * standard_sum.c
  *	  standard_sum(x) and list_sum(array): sums that are NULL on overflow.
+ *
+ * They add with the same arithmetic as the aggregate node (types/total.c), so
+ * an answer from summaries agrees with one from rows.
  */
 #include "postgres.h"
 
@@ -43,6 +46,7 @@ new_state(MemoryContext context, ZmSumType type)
 	return state;
 }
 
+/* Adds a value to the state: standard_sum's transition function. */
 Datum
 zonemap_sum_accum(PG_FUNCTION_ARGS)
 {
@@ -61,6 +65,7 @@ zonemap_sum_accum(PG_FUNCTION_ARGS)
 	PG_RETURN_POINTER(state);
 }
 
+/* Adds the second state to the first.  Either may be NULL. */
 Datum
 zonemap_sum_combine(PG_FUNCTION_ARGS)
 {
@@ -83,6 +88,7 @@ zonemap_sum_combine(PG_FUNCTION_ARGS)
 	PG_RETURN_POINTER(state);
 }
 
+/* Returns the state as bytes, the form that the aggregate node emits too. */
 Datum
 zonemap_sum_serialize(PG_FUNCTION_ARGS)
 {
@@ -91,6 +97,7 @@ zonemap_sum_serialize(PG_FUNCTION_ARGS)
 	PG_RETURN_BYTEA_P(zm_total_serialize(state->type, &state->total));
 }
 
+/* Returns the state that zonemap_sum_serialize() was given. */
 Datum
 zonemap_sum_deserialize(PG_FUNCTION_ARGS)
 {
@@ -110,12 +117,17 @@ result_of(FunctionCallInfo fcinfo, const SumState *state)
 	return value;
 }
 
+/* Returns the total, or NULL if it does not fit the result type. */
 Datum
 zonemap_sum_final(PG_FUNCTION_ARGS)
 {
 	return result_of(fcinfo, (SumState *) PG_GETARG_POINTER(0));
 }
 
+/*
+ * Returns the total of an array's elements that are not NULL, as standard_sum
+ * would.
+ */
 Datum
 zonemap_list_sum(PG_FUNCTION_ARGS)
 {

@@ -31,6 +31,7 @@ typedef struct ColumnStats
 	bool nulls_inexact;
 } ColumnStats;
 
+/* Keeps the limit if it lies further out, or ties and is the first exact one. */
 static void
 consider(Extreme *extreme, const ZmColumn *column, const ZmLimit *limit,
 		 ZmSide side, bool sealed)
@@ -84,6 +85,7 @@ put_extreme(const Extreme *extreme, const ZmColumn *column, ZmSide side,
 	values[1] = BoolGetDatum(extreme->exact || !extreme->found);
 }
 
+/* Returns each column's extremes, NULL count, sealed share and overlap. */
 Datum
 zonemap_stats(PG_FUNCTION_ARGS)
 {

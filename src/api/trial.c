@@ -49,8 +49,9 @@ support_function(Oid opclass, int16 number)
 	return info;
 }
 
+/* Gives the sample the column and the layouts that a real index would have. */
 static void
-design(Sample *sample, Relation heap, AttrNumber attno, Oid opclass)
+choose_layouts(Sample *sample, Relation heap, AttrNumber attno, Oid opclass)
 {
 	ZmColumn *column = &sample->column;
 	Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(heap), attno - 1);
@@ -135,6 +136,7 @@ summarize_zone(Sample *sample, int number, BlockNumber first)
 	}
 }
 
+/* Returns the share of the other zones that a probe cannot rule out, or -1. */
 static double
 share_read(const Sample *sample, int nzones)
 {
@@ -161,6 +163,7 @@ share_read(const Sample *sample, int nzones)
 	return tried > 0 ? read / tried : -1;
 }
 
+/* Returns the size of an index with this many leaf entries. */
 static int64
 index_bytes(const Sample *sample, uint64 entries)
 {
@@ -177,7 +180,11 @@ index_bytes(const Sample *sample, uint64 entries)
 	return pages * BLCKSZ;
 }
 
-/* Allocates in the current memory context. */
+/*
+ * Estimates how well an index on the column with this class would prune, and
+ * its size.  The caller checks the user's rights.  Allocates in the current
+ * memory context.
+ */
 ZmTrial
 zm_try_opclass(Relation heap, AttrNumber attno, Oid opclass)
 {
@@ -187,7 +194,7 @@ zm_try_opclass(Relation heap, AttrNumber attno, Oid opclass)
 						ZM_DEFAULT_PAGES_PER_ZONE;
 	int nzones = (int) Min(heap_zones, SAMPLE_ZONES);
 
-	design(sample, heap, attno, opclass);
+	choose_layouts(sample, heap, attno, opclass);
 	sample->entries = palloc0((Size) nzones * sample->layouts[0].width);
 	sample->scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap trial", ALLOCSET_DEFAULT_SIZES);

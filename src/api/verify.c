@@ -11,13 +11,12 @@
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "api/access.h"
 #include "api/table_rows.h"
 #include "heap/visibility.h"
-#include "search/overlap.h"
+#include "storage/meta.h"
 #include "tree/tree_page.h"
 
 PG_FUNCTION_INFO_V1(zonemap_verify);
@@ -43,6 +42,7 @@ typedef struct Verifier
 	Level levels[ZM_MAX_LEVELS];
 } Verifier;
 
+/* Raises the error for the current entry of a level.  "column" may be NULL. */
 static void
 report(const Verifier *verifier, int level, const ZmColumn *column,
 	   const char *problem)
@@ -75,7 +75,7 @@ entry_at(const Verifier *verifier, int level, char *entries)
 						 zm_layout(verifier->index, level)->width;
 }
 
-/* A search for these rows must get through every level. */
+/* Checks that a search by this condition would reach the heap block. */
 static void
 check_found(const Verifier *verifier, const ZmCond *cond,
 			const ZmColumn *column, BlockNumber block)
@@ -140,6 +140,9 @@ check_leaf_rows(Verifier *verifier)
 	}
 }
 
+/*
+ * If the current entry's seal holds, checks its exact fields against the rows.
+ */
 static void
 check_seal(Verifier *verifier, int level)
 {
@@ -158,12 +161,12 @@ check_seal(Verifier *verifier, int level)
 	for (int i = 0; i < layout->nfields; i++)
 	{
 		const ZmField *field = &layout->fields[i];
-		const char *state = entry.data + field->offset;
+		const char *summary = entry.data + field->offset;
 
 		if (field->kind->is_exact != NULL &&
-			field->kind->is_exact(field, state) &&
+			field->kind->is_exact(field, summary) &&
 			field->kind->is_exact(field, recomputed + field->offset) &&
-			memcmp(state, recomputed + field->offset, field->width) != 0)
+			memcmp(summary, recomputed + field->offset, field->width) != 0)
 			report(
 				verifier, level, field->column,
 				psprintf("is sealed, but has the wrong %s", field->kind->name));
@@ -196,14 +199,14 @@ check_ranks(Verifier *verifier, int level)
 
 	for (int i = 0; i < layout->nfields; i++)
 	{
-		ZmSummaries states =
+		ZmSummaries summaries =
 			zm_layout_summaries(layout, i, at->stored, layout->fanout);
 
-		if (states.field->kind->check_ranks == NULL)
+		if (summaries.field->kind->check_ranks == NULL)
 			continue;
-		at->position = states.field->kind->check_ranks(&states);
+		at->position = summaries.field->kind->check_ranks(&summaries);
 		if (at->position >= 0)
-			report(verifier, level, states.field->column,
+			report(verifier, level, summaries.field->column,
 				   "is ranked out of order");
 	}
 }
@@ -245,6 +248,7 @@ load_page(Verifier *verifier, ZmAddress address)
 			   "is closed, but its child is not");
 }
 
+/* Checks a page and all that is under it, and recomputes its entries. */
 static void
 verify_page(Verifier *verifier, ZmAddress address)
 {

@@ -1,6 +1,9 @@
 /*
  * zones.c
  *	  zonemap_zones(index): a row for each zone.
+ *
+ * The cursor gives only the zones that have rows.  The others, up to the end of
+ * the heap, are listed as empty.
  */
 #include "postgres.h"
 
@@ -15,6 +18,7 @@
 
 PG_FUNCTION_INFO_V1(zonemap_zones);
 
+/* Returns the entry's summaries as jsonb, with a member for each column. */
 static Datum
 fields_of(const ZmIndex *index, const char *entry)
 {
@@ -33,7 +37,7 @@ fields_of(const ZmIndex *index, const char *entry)
 	return DirectFunctionCall1(jsonb_in, CStringGetDatum(json.data));
 }
 
-/* entry is NULL for a zone without rows. */
+/* Adds a zone's row to the result.  "entry" is NULL for a zone without rows. */
 static void
 put_zone(ReturnSetInfo *result, const ZmIndex *index, ZmZone zone,
 		 const char *entry)
@@ -55,6 +59,7 @@ put_zone(ReturnSetInfo *result, const ZmIndex *index, ZmZone zone,
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
+/* Returns each zone's pages, state, row count and summaries. */
 Datum
 zonemap_zones(PG_FUNCTION_ARGS)
 {

@@ -12,8 +12,8 @@
 #include "executor/nodeSubplan.h"
 #include "nodes/nodeFuncs.h"
 
-#include "exec/arguments.h"
 #include "condition/fallible.h"
+#include "exec/arguments.h"
 
 typedef struct Evaluation
 {
@@ -22,7 +22,10 @@ typedef struct Evaluation
 	NullableDatum result;
 } Evaluation;
 
-/* An argument's value, in the current memory context.  Errors go to the caller. */
+/*
+ * Returns an argument's value, in the current memory context.  "arg" is the
+ * ZmNodeArguments.  An error is not caught.
+ */
 Datum
 zm_argument_value(void *arg, int number, bool *isnull)
 {
@@ -46,6 +49,10 @@ evaluate(void *arg)
 		evaluation->arguments, evaluation->number, &evaluation->result.isnull);
 }
 
+/*
+ * Fetches for the program.  An argument whose error may be caught gives NULL and is counted
+ * as a failure.
+ */
 static Datum
 fetch_or_count_failure(void *arg, int number, bool *isnull)
 {

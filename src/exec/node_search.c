@@ -1,6 +1,12 @@
 /*
  * node_search.c
  *	  What the plan nodes share: the index, the condition, and reading its pages.
+ *
+ * A search goes through the same steps in every node. zm_search_begin() opens
+ * the index. zm_search_evaluate() turns the plan's program and the current
+ * values of its arguments into a condition. zm_search_start() gives that to a
+ * source, from which a reader then takes its pages.  A rescan goes back to the
+ * second step.
  */
 #include "postgres.h"
 
@@ -9,10 +15,9 @@
 #include "pgstat.h"
 #include "storage/predicate.h"
 
-#include "compat.h"
+#include "condition/program.h"
 #include "exec/node_search.h"
 #include "exec/serializable.h"
-#include "condition/program.h"
 
 static CustomScan *
 plan_of(const ZmNodeSearch *search)
@@ -20,6 +25,7 @@ plan_of(const ZmNodeSearch *search)
 	return (CustomScan *) search->node->ss.ps.plan;
 }
 
+/* Returns the OID of the plan's index, whether or not that is open. */
 Oid
 zm_search_index_oid(const ZmNodeSearch *search)
 {
@@ -27,7 +33,11 @@ zm_search_index_oid(const ZmNodeSearch *search)
 		list_nth(plan_of(search)->custom_private, ZM_PRIVATE_INDEX));
 }
 
-/* A cached plan holds no lock on the index, which may have been rebuilt. */
+/*
+ * Opens the index and sets up the source, the reader and the program, except
+ * for a plain EXPLAIN.  The index is locked here, because a cached plan holds
+ * no lock on it, and it may have been rebuilt.
+ */
 void
 zm_search_begin(ZmNodeSearch *search, CustomScanState *node, int eflags)
 {
@@ -60,7 +70,7 @@ zm_search_begin(ZmNodeSearch *search, CustomScanState *node, int eflags)
 /*
  * Builds the condition from the arguments' current values.  Returns false the first
  * time that one of them fails.  The condition then admits too much, and the caller
- * must from now on filter by all of the query's clauses.
+ * must from now on test all of the query's clauses.
  */
 bool
 zm_search_evaluate(ZmNodeSearch *search)
@@ -96,6 +106,8 @@ zm_search_start(ZmNodeSearch *search)
 	ZmReader *reader = &search->reader;
 	MemoryContext old;
 
+	Assert(search->cond != NULL);
+
 	/*
 	 * The lock on the heap finds writers of the rows that we read.  The one on
 	 * the index finds those whose zones we pass over before they widen them.
@@ -114,6 +126,7 @@ zm_search_start(ZmNodeSearch *search)
 	MemoryContextSwitchTo(old);
 }
 
+/* Releases the pins and closes the index, if it was opened.  The lock stays. */
 void
 zm_search_end(ZmNodeSearch *search)
 {
@@ -124,12 +137,13 @@ zm_search_end(ZmNodeSearch *search)
 	index_close(search->rel, NoLock);
 }
 
-/* A zeroed state of the given size, which starts with a CustomScanState. */
+/* Returns a zeroed node state of this size, starting with a CustomScanState. */
 CustomScanState *
 zm_node_create(Size size, const CustomExecMethods *methods)
 {
 	CustomScanState *node = palloc0(size);
 
+	Assert(size >= sizeof(CustomScanState));
 	NodeSetTag(node, T_CustomScanState);
 	node->methods = methods;
 	return node;

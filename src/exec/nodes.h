@@ -1,6 +1,9 @@
 /*
  * nodes.h
  *	  The plan nodes, as the planner and the library's entry point see them.
+ *
+ * A plan must be copyable, so the planner passes everything to a node in lists.
+ * The enums here and in node_search.h name the members of those lists.
  */
 #ifndef ZM_NODES_H
 #define ZM_NODES_H
@@ -11,7 +14,7 @@
 typedef enum ZmOrderedItem
 {
 	ZM_ORDERED_KEYS = ZM_PRIVATE_NODE,
-	ZM_ORDERED_HIDES_ROWS, /* must the filter come before the keys? */
+	ZM_ORDERED_HIDES_ROWS, /* must the qual come before the keys? */
 } ZmOrderedItem;
 
 /* Each key is a list of these integers. */
@@ -26,8 +29,8 @@ typedef enum ZmSortItem
 /* The rest of the aggregate node's custom_private. */
 typedef enum ZmAggregateItem
 {
-	ZM_AGGREGATE_KEYS =
-		ZM_PRIVATE_NODE,	  /* each as zm_group_key_init() takes it */
+	/* Each key is a list, as zm_group_key_init() takes it. */
+	ZM_AGGREGATE_KEYS = ZM_PRIVATE_NODE,
 	ZM_AGGREGATE_OUTPUTS,	  /* each a ZmAggregateType and a column */
 	ZM_AGGREGATE_ALL_MATCHED, /* does ZM_ALL prove every qual? */
 } ZmAggregateItem;

@@ -2,6 +2,9 @@
  * page_rows.c
  *	  Gathers indexed columns from the rows of a heap page.
  *
+ * The ordered scan and the aggregate node need only a few columns of many rows,
+ * and work faster on arrays of values than on one slot after another.
+ *
  * When the sieve has settled the whole condition, values are taken straight
  * from the tuples, a column at a time.  Otherwise each row goes through a slot.
  */
@@ -18,7 +21,10 @@
 /* Gathering stops early when the values of expressions take this much. */
 #define MAX_GATHERED_BYTES ((Size) Min(work_mem / 4, 1024) * 1024)
 
-/* The node's own scan slot may be of another shape than the heap's rows. */
+/*
+ * Compiles an expression, or a list of quals, to read the heap's rows.  The
+ * node's own scan slot may be of another shape.
+ */
 static ExprState *
 compile_for_heap(const ZmPageRows *rows, PlanState *node, Node *source)
 {
@@ -35,6 +41,10 @@ compile_for_heap(const ZmPageRows *rows, PlanState *node, Node *source)
 	return state;
 }
 
+/*
+ * Prepares a zeroed ZmPageRows to gather the reader's rows that meet "quals".
+ * If qual_follows, the quals are not tested on a page whose verdict is ZM_ALL.
+ */
 void
 zm_page_rows_init(ZmPageRows *rows, ZmReader *reader, PlanState *node,
 				  List *quals, bool qual_follows)
@@ -58,7 +68,11 @@ zm_page_rows_set_quals(ZmPageRows *rows, List *quals)
 					 : NULL;
 }
 
-/* Asking for a column twice gives the same arrays. */
+/*
+ * Adds a column to those gathered, and returns the arrays that will have its
+ * values.  "expr" computes it if it is not a plain column.  Asking for a column
+ * twice gives the same arrays.
+ */
 ZmPageColumn *
 zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 						const ZmColumn *column, Expr *expr)
@@ -86,7 +100,10 @@ zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 	return added;
 }
 
-/* False if some tuple is older than the column. */
+/*
+ * Takes one column straight from the tuples.  Returns false if some tuple is
+ * older than the column, and so does not store it.
+ */
 static pg_attribute_always_inline bool
 gather_raw(const ZmReader *reader, ZmPageColumn *into, bool byval, int len)
 {

@@ -7,8 +7,8 @@
 
 #include "nodes/execnodes.h"
 
-#include "heap/reader.h"
 #include "heap/raw.h"
+#include "heap/reader.h"
 
 typedef struct ZmPageColumn
 {

@@ -1,6 +1,9 @@
 /*
  * report.c
  *	  What the plan nodes tell EXPLAIN.
+ *
+ * The three nodes show their index, clauses and counters under the same labels.
+ * Under a plain EXPLAIN the index is not open, so only the plan may be read.
  */
 #include "postgres.h"
 
@@ -26,6 +29,7 @@ deparse(Expr *expr, CustomScanState *node, List *ancestors, ExplainState *es)
 	return deparse_expression((Node *) expr, context, es->verbose, false);
 }
 
+/* Shows the AND of the clauses under a label, unless there are none. */
 void
 zm_explain_clauses(const char *label, List *clauses, CustomScanState *node,
 				   List *ancestors, ExplainState *es)
@@ -36,6 +40,7 @@ zm_explain_clauses(const char *label, List *clauses, CustomScanState *node,
 			es);
 }
 
+/* Shows an ordered scan's keys as ORDER BY would spell them. */
 void
 zm_explain_order(List *keys, List *exprs, CustomScanState *node,
 				 List *ancestors, ExplainState *es)
@@ -58,7 +63,7 @@ zm_explain_order(List *keys, List *exprs, CustomScanState *node,
 	ExplainPropertyList("Order By", items, es);
 }
 
-/* Counters are totals over all loops and all workers. */
+/* Shows a counter, under ANALYZE only.  It is a total over loops and workers. */
 void
 zm_explain_counter(const char *label, uint64 count, ExplainState *es)
 {
@@ -66,7 +71,7 @@ zm_explain_counter(const char *label, uint64 count, ExplainState *es)
 		ExplainPropertyUInteger(label, NULL, count, es);
 }
 
-/* The text format leaves this one out when it is zero. */
+/* Shows a counter that the text format leaves out when it is zero. */
 void
 zm_explain_rare_counter(const char *label, uint64 count, ExplainState *es)
 {
@@ -74,6 +79,7 @@ zm_explain_rare_counter(const char *label, uint64 count, ExplainState *es)
 		zm_explain_counter(label, count, es);
 }
 
+/* Shows the index, the clauses that it judges, and the counts of zones. */
 void
 zm_explain_search(const ZmNodeSearch *search, List *clauses, List *ancestors,
 				  ExplainState *es)

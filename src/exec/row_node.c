@@ -4,7 +4,7 @@
  *
  * The scan and the ordered scan differ only in how they find their next row.  This
  * file makes either behave as the executor expects of a scan: with a heap slot, a
- * filter, rescans, EvalPlanQual's rechecks and cursors that go backwards.
+ * qual, rescans, EvalPlanQual's rechecks and cursors that go backwards.
  */
 #include "postgres.h"
 
@@ -18,12 +18,13 @@ plan_exprs(const ZmRowNode *node, ZmExprsItem item)
 	return list_nth(((CustomScan *) node->node.ss.ps.plan)->custom_exprs, item);
 }
 
-/* A zeroed state of the given size, which starts with a ZmRowNode. */
+/* Returns a zeroed node state of this size, starting with a ZmRowNode. */
 Node *
 zm_row_node_create(Size size, const CustomExecMethods *methods)
 {
 	CustomScanState *node = zm_node_create(size, methods);
 
+	Assert(size >= sizeof(ZmRowNode));
 #if ZM_HAVE_CUSTOM_SLOT_OPS
 	node->slotOps = &TTSOpsBufferHeapTuple;
 #endif
@@ -61,7 +62,7 @@ zm_row_node_begin(ZmRowNode *node, int eflags, ExecScanAccessMtd find_next)
 		node->scroll = zm_scroll_create(&node->node.ss, find_next);
 }
 
-/* Leaves the filter to find_next, which must return only rows that pass it. */
+/* Leaves the qual to find_next, which must return only rows that pass it. */
 void
 zm_row_node_test_early(ZmRowNode *node)
 {
@@ -90,7 +91,10 @@ recheck(ScanState *scan, TupleTableSlot *slot)
 	return admitted && ExecQual(node->early_qual, context);
 }
 
-/* The node's ExecCustomScan. */
+/*
+ * Returns the node's next row (ExecCustomScan).  If an argument fails, the
+ * node's qual becomes all of the query's clauses.
+ */
 TupleTableSlot *
 zm_row_node_exec(CustomScanState *custom)
 {
@@ -106,7 +110,10 @@ zm_row_node_exec(CustomScanState *custom)
 					recheck);
 }
 
-/* The node's ReScanCustomScan. */
+/*
+ * Makes the node start again (ReScanCustomScan).  Under a cursor, if no
+ * parameter has changed, the noted rows are returned again with no new search.
+ */
 void
 zm_row_node_rescan(CustomScanState *custom)
 {
@@ -133,7 +140,7 @@ zm_row_node_end(ZmRowNode *node)
 	zm_search_end(&node->search);
 }
 
-/* The lines of EXPLAIN that both nodes have. */
+/* Shows the lines of EXPLAIN that both nodes have. */
 void
 zm_row_node_explain(CustomScanState *custom, List *ancestors, ExplainState *es)
 {

@@ -7,8 +7,8 @@
 
 #include "commands/explain.h"
 
-#include "exec/scroll.h"
 #include "exec/node_search.h"
+#include "exec/scroll.h"
 
 /* How the states of both nodes begin. */
 typedef struct ZmRowNode
@@ -19,7 +19,7 @@ typedef struct ZmRowNode
 	ExecScanAccessMtd find_next;
 	ZmScroll *scroll; /* NULL unless a cursor may fetch backwards */
 
-	/* The filter, if find_next applies it in place of ExecScan(). */
+	/* The qual, if find_next applies it in place of ExecScan(). */
 	bool tests_early;
 	ExprState *early_qual;
 } ZmRowNode;

@@ -45,7 +45,10 @@ struct ZmScroll
 	Note notes[NOTES_IN_MEMORY];
 };
 
-/* "find_next" stores the scan's next row in the node's scan slot. */
+/*
+ * Starts with no notes.  "find_next" must store the scan's next row in the
+ * node's scan slot.
+ */
 ZmScroll *
 zm_scroll_create(ScanState *node, ExecScanAccessMtd find_next)
 {
@@ -155,7 +158,7 @@ move(ZmScroll *scroll, bool forward)
 	return true;
 }
 
-/* The next row in the direction that the executor is going, or an empty slot. */
+/* Returns the next row in the executor's direction, or an empty slot. */
 TupleTableSlot *
 zm_scroll_step(ZmScroll *scroll)
 {

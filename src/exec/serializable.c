@@ -24,7 +24,10 @@
 /* The handler, if some cached plan may depend on it. */
 static Oid handler = InvalidOid;
 
-/* Has the plan that is being made dropped before any serializable transaction. */
+/*
+ * Marks the plan that is being made, so that it is dropped from the cache
+ * before any serializable transaction can use it.
+ */
 void
 zm_assume_weak_isolation(PlannerInfo *root, Relation index)
 {
@@ -33,7 +36,10 @@ zm_assume_weak_isolation(PlannerInfo *root, Relation index)
 	record_plan_function_dependency(root, handler);
 }
 
-/* Call this whenever the isolation level, or its default, may have changed. */
+/*
+ * Drops the marked plans if this backend is serializable, or is by default.
+ * Call this whenever the isolation level, or its default, may have changed.
+ */
 void
 zm_notice_isolation(void)
 {

@@ -6,7 +6,6 @@
 #define ZM_SERIALIZABLE_H
 
 #include "nodes/pathnodes.h"
-
 #include "utils/relcache.h"
 
 extern void zm_assume_weak_isolation(PlannerInfo *root, Relation index);

@@ -1,6 +1,10 @@
 /*
  * raw.c
  *	  The general case of finding an attribute in an untrusted tuple.
+ *
+ * After a NULL or a value of varying length, an attribute's offset is not known
+ * in advance, and the attributes before it must be stepped over.  Each step is
+ * checked against the tuple's length; raw.h says why.
  */
 #include "postgres.h"
 
@@ -10,12 +14,17 @@
 #include "compat.h"
 #include "heap/raw.h"
 
+/*
+ * Works out where the attribute lies in tuples of this descriptor.  Allocates
+ * in the current memory context.
+ */
 void
 zm_raw_attribute_init(ZmRawAttribute *attribute, TupleDesc desc,
 					  AttrNumber attno)
 {
 	int end = 0;
 
+	Assert(attno >= 1 && attno <= desc->natts);
 	attribute->index = attno - 1;
 	attribute->shapes = palloc(sizeof(ZmRawShape) * attno);
 	attribute->first_byte_mask = attno <= BITS_PER_BYTE ? (1 << attno) - 1 : 0;
@@ -47,6 +56,7 @@ varlena_size(const char *data, uint32 room)
 	return VARSIZE_4B(data);
 }
 
+/* Does what zm_raw_find() promises, by stepping over the earlier attributes. */
 ZmRawResult
 zm_raw_walk(const ZmRawAttribute *attribute, const HeapTupleHeaderData *tuple,
 			uint32 len, const char **data)

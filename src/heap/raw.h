@@ -14,12 +14,14 @@
 
 #include "compat.h"
 
+/* What it takes to step over one attribute. */
 typedef struct ZmRawShape
 {
 	int16 len;
 	uint8 align_mask;
 } ZmRawShape;
 
+/* How to find one attribute. */
 typedef struct ZmRawAttribute
 {
 	int index; /* attribute number less one */
@@ -55,7 +57,10 @@ zm_raw_is_unshifted(const ZmRawAttribute *attribute,
 			(mask != 0 && (tuple->t_bits[0] & mask) == mask));
 }
 
-/* If found, the whole stored value at *data lies within the len bytes. */
+/*
+ * Finds the attribute in a tuple of len bytes.  If the result is ZM_RAW_FOUND,
+ * the whole stored value at *data lies within the tuple.
+ */
 static pg_attribute_always_inline ZmRawResult
 zm_raw_find(const ZmRawAttribute *attribute, const HeapTupleHeaderData *tuple,
 			uint32 len, const char **data)

@@ -4,6 +4,11 @@
  *
  * As in a sequential scan, a page is locked once, to choose its tuples, and
  * then only pinned while they are returned.
+ *
+ * Under the lock, the sieve drops the tuples that cannot match, and only the
+ * rest have their visibility checked.  If the sieve could not settle the whole
+ * condition, each row is tested again as it is returned, when calling a type's
+ * functions is safe.
  */
 #include "postgres.h"
 
@@ -18,6 +23,10 @@
 #include "compat.h"
 #include "heap/reader.h"
 
+/*
+ * Sets up a reader of the pages that "source" gives.  Each range's tag must be
+ * its verdict. row_context is reset after each row that is tested.
+ */
 void
 zm_reader_begin(ZmReader *reader, Relation heap, Snapshot snapshot,
 				MemoryContext row_context, ZmRangeSource source, void *arg)
@@ -41,7 +50,7 @@ release_page(ZmReader *reader)
 	reader->count = reader->next = 0;
 }
 
-/* Has the reader ask its source for more ranges. */
+/* Lets go of the current page, and has the reader ask its source for more. */
 void
 zm_reader_rewind(ZmReader *reader)
 {
@@ -49,7 +58,10 @@ zm_reader_rewind(ZmReader *reader)
 	zm_stream_reset(&reader->stream);
 }
 
-/* The sieve is allocated in the current memory context. */
+/*
+ * Starts, or starts again, with this condition.  The sieve is allocated in the
+ * current memory context.
+ */
 void
 zm_reader_start(ZmReader *reader, const ZmCond *cond)
 {
@@ -59,8 +71,9 @@ zm_reader_start(ZmReader *reader, const ZmCond *cond)
 }
 
 /*
- * Lists the tuples of a locked page.  Asking for them all now lets the cache
- * misses, which are most of a lookup's time, overlap.
+ * Lists the offsets of a locked page's tuples, and returns their number.  It
+ * prefetches them all, so that the cache misses, which are most of a lookup's
+ * time, overlap.
  */
 int
 zm_page_tuples(Page page, OffsetNumber *offsets)
@@ -82,6 +95,7 @@ zm_page_tuples(Page page, OffsetNumber *offsets)
 	return count;
 }
 
+/* Drops the candidates that the snapshot does not see.  The page is locked. */
 static void
 keep_visible(ZmReader *reader, Page page)
 {
@@ -105,6 +119,7 @@ keep_visible(ZmReader *reader, Page page)
 	reader->count = kept;
 }
 
+/* Lists the visible tuples of the pinned page that may meet the condition. */
 static void
 choose_tuples(ZmReader *reader, ZmVerdict verdict)
 {
@@ -131,7 +146,7 @@ choose_tuples(ZmReader *reader, ZmVerdict verdict)
 	LockBuffer(reader->buffer, BUFFER_LOCK_UNLOCK);
 }
 
-/* Moves to the next page that has candidates. */
+/* Moves to the next page that has candidates, or returns false. */
 bool
 zm_reader_next_page(ZmReader *reader)
 {
@@ -148,7 +163,10 @@ zm_reader_next_page(ZmReader *reader)
 	return true;
 }
 
-/* Stores the page's next row that the condition admits in a buffer slot. */
+/*
+ * Stores the page's next row that the condition admits, or returns false.  The
+ * slot must be a buffer heap tuple slot.
+ */
 bool
 zm_reader_next_on_page(ZmReader *reader, TupleTableSlot *slot)
 {
@@ -178,6 +196,7 @@ zm_reader_next_on_page(ZmReader *reader, TupleTableSlot *slot)
 	return false;
 }
 
+/* Stores the next matching row, on whichever page, or returns false. */
 bool
 zm_reader_next(ZmReader *reader, TupleTableSlot *slot)
 {
@@ -189,6 +208,7 @@ zm_reader_next(ZmReader *reader, TupleTableSlot *slot)
 	return true;
 }
 
+/* Releases all the reader's pins. */
 void
 zm_reader_end(ZmReader *reader)
 {

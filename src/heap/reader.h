@@ -8,8 +8,8 @@
 #include "access/htup_details.h"
 #include "utils/snapshot.h"
 
-#include "heap/stream.h"
 #include "heap/sieve.h"
+#include "heap/stream.h"
 
 typedef struct ZmReader
 {

@@ -2,6 +2,11 @@
  * sieve.c
  *	  The sieve: tests a heap page's tuples before their visibility.
  *
+ * Most rows of a zone that is read do not match.  Comparing their bytes where
+ * they lie is much cheaper than checking their visibility and putting them in a
+ * slot.  Each term of the condition's top-level AND that allows it becomes a
+ * step, which shortens the page's list of offsets.
+ *
  * The tuples may be dead, so nothing here may fail, call a type's function or
  * follow a TOAST pointer.  A tuple that cannot be judged is kept.
  */
@@ -12,8 +17,8 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
-#include "heap/sieve.h"
 #include "heap/raw.h"
+#include "heap/sieve.h"
 
 typedef enum StepType
 {
@@ -30,7 +35,7 @@ typedef struct Items
 	int count;
 } Items;
 
-/* Those of a range of lists, by ZmSide.  An absent end has no data. */
+/* The two ends of a range of lists, by ZmSide.  An absent end has no data. */
 typedef Items ListEnds[2];
 
 typedef struct Step
@@ -91,6 +96,7 @@ allocate_sieve_form(ZmCond *cond, Size item_size)
 								  item_size * cond->test.nranges);
 }
 
+/* Makes a step for equality of strings, if equal strings have equal bytes. */
 static bool
 plan_strings(Step *step, ZmCond *cond)
 {
@@ -120,8 +126,8 @@ plan_strings(Step *step, ZmCond *cond)
 }
 
 /*
- * False if the array, which is in line and not compressed, has NULLs or unusual
- * dimensions, or is nonsense.
+ * Finds the elements of an array that is in line and not compressed.  Returns
+ * false if it has NULLs or unusual dimensions, or is nonsense.
  */
 static inline bool
 find_items(const Step *step, const char *array, Items *items)
@@ -176,6 +182,7 @@ find_list_ends(const Step *step, ZmCond *cond)
 	return ends;
 }
 
+/* Makes a step for ranges of lists, if their elements have keys. */
 static bool
 plan_lists(Step *step, ZmCond *cond)
 {
@@ -196,6 +203,7 @@ plan_lists(Step *step, ZmCond *cond)
 	return step->ends != &unusable;
 }
 
+/* Makes a step for one term, or returns false if the sieve cannot test it. */
 static bool
 plan_step(Step *step, ZmCond *cond, TupleDesc desc)
 {
@@ -218,7 +226,10 @@ plan_step(Step *step, ZmCond *cond, TupleDesc desc)
 	return true;
 }
 
-/* Filters on those terms of the top-level AND that it can. */
+/*
+ * Makes a sieve of those terms of the top-level AND that can be tested on raw
+ * tuples.  It is in the current memory context, and points into the condition.
+ */
 ZmSieve *
 zm_sieve_create(const ZmCond *cond, TupleDesc desc)
 {
@@ -251,7 +262,11 @@ find(const ZmRawAttribute *attribute, Page page, OffsetNumber offset,
 					   ItemIdGetLength(item), data);
 }
 
-/* High words from start to start + span, all in the ranges or all outside. */
+/*
+ * The keys whose high words are from start to start + span.  They are all
+ * inside the test's ranges or all outside.  For ranges 10..19 and 40..49, the
+ * stretch around 25 is 20..39, outside.
+ */
 typedef struct Stretch
 {
 	uint64 start;
@@ -287,6 +302,7 @@ find_stretch(const ZmTest *test, uint64 high, Stretch *stretch)
 }
 
 /*
+ * Keeps the offsets whose keys are in the test's ranges, or cannot be read.
  * Neighboring rows are mostly alike, so the stretch that one search finds
  * decides many of them with a single comparison.
  */

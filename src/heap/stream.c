@@ -4,6 +4,9 @@
  *
  * Setting up read-ahead costs about as much as a warm lookup's pages do, so
  * pages are read one by one until the first that is not in the buffer cache.
+ *
+ * From then on a read stream does the work.  On servers that have none, we tell
+ * the kernel of the coming blocks with PrefetchBuffer().
  */
 #include "postgres.h"
 
@@ -175,7 +178,10 @@ ahead_end(ZmReadAhead *ahead)
 
 #endif
 
-/* The stream allocates in the context that is current now. */
+/*
+ * Sets up a stream of the ranges that "source" gives.  It allocates in the
+ * context that is current now.
+ */
 void
 zm_stream_begin(ZmStream *stream, Relation heap, BufferAccessStrategy strategy,
 				ZmRangeSource source, void *arg)
@@ -193,7 +199,10 @@ blocks_read(void)
 	return pgBufferUsage.shared_blks_read + pgBufferUsage.local_blks_read;
 }
 
-/* The next page, pinned, or InvalidBuffer until the stream is reset. */
+/*
+ * Returns the next page, pinned, and its range's tag.  The caller releases it.
+ * Once the source has run out, returns InvalidBuffer until the stream is reset.
+ */
 Buffer
 zm_stream_next(ZmStream *stream, int *tag)
 {
@@ -234,6 +243,7 @@ zm_stream_reset(ZmStream *stream)
 	stream->cold = false;
 }
 
+/* Releases whatever was read ahead. */
 void
 zm_stream_end(ZmStream *stream)
 {

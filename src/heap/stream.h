@@ -6,11 +6,14 @@
 #define ZM_STREAM_H
 
 #include "storage/bufmgr.h"
-
 #include "utils/rel.h"
 
 #include "entry/test.h"
 
+/*
+ * Heap blocks to read.  With first = start = 16, end = 32, part_pages = 2 and
+ * parts = 0x05, they are 16, 17, 20 and 21.
+ */
 typedef struct ZmBlockRange
 {
 	BlockNumber first;

@@ -1,6 +1,11 @@
 /*
  * visibility.c
  *	  The visibility map, and when a sealed entry can be believed.
+ *
+ * A seal says that an entry's counts and sums were exact when it was made.
+ * Inserts break the seal, but deletes do not: they only clear the heap page's
+ * all-visible bit.  So a seal holds for a reader only together with the bits of
+ * all the pages under it, and zm_read_seals() checks the two in the safe order.
  */
 #include "postgres.h"
 
@@ -20,7 +25,10 @@
 #define BLOCKS_PER_MAP_PAGE (MAP_BYTES * BLOCKS_PER_BYTE)
 #define WORD_ALL_VISIBLE UINT64CONST(0x5555555555555555)
 
-/* A reader must have its snapshot by now, so that no row it sees lies beyond. */
+/*
+ * Prepares to read the map, and notes the heap's length.  A reader must have
+ * its snapshot by now, so that no row that it sees lies beyond that length.
+ */
 void
 zm_visibility_begin(ZmVisibility *visibility, const ZmIndex *index,
 					Relation heap)
@@ -31,6 +39,7 @@ zm_visibility_begin(ZmVisibility *visibility, const ZmIndex *index,
 	visibility->map = InvalidBuffer;
 }
 
+/* Releases the pin on the map.  It is harmless to call this twice. */
 void
 zm_visibility_end(ZmVisibility *visibility)
 {
@@ -103,8 +112,9 @@ zm_all_visible(ZmVisibility *visibility, ZmAddress page, int position)
 }
 
 /*
- * A serializable reader must meet the rows that it cannot see, and with
- * old_snapshot_threshold a page can be all-visible too early for a snapshot.
+ * May a reader with this snapshot believe any seal?  A serializable reader must
+ * meet the rows that it cannot see, and with old_snapshot_threshold a page can
+ * be all-visible too early for a snapshot.
  */
 bool
 zm_seals_usable(const ZmIndex *index, Snapshot snapshot)
@@ -136,15 +146,16 @@ zm_read_seals(ZmVisibility *visibility, ZmAddress page, int position, int count,
 }
 
 /*
- * Does that to the cursor's copy of the entry that it has just returned, and of
- * the neighbors that it will return next with the same verdict.  Returns how many
- * are renewed, from that entry on.
+ * Applies zm_read_seals() to the cursor's copy of the entry that it has just
+ * returned, and of the neighbors that it will return next with the same
+ * verdict.  Returns how many are renewed, from that entry on.
  */
 int
 zm_renew_seals(ZmVisibility *visibility, ZmCursor *cursor, const ZmSpan *span)
 {
 	ZmVisit *visit = cursor->visits[cursor->depth];
 
+	Assert(cursor->copy_entries);
 	if (span->position >= visit->renewed)
 	{
 		int last = visit->next - 1;

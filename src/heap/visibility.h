@@ -9,6 +9,7 @@
 
 #include "tree/cursor.h"
 
+/* A reader of the visibility map, which keeps one of its pages pinned. */
 typedef struct ZmVisibility
 {
 	const ZmIndex *index;

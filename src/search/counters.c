@@ -25,7 +25,10 @@ zm_count_lacks_bounds(const ZmSource *source, const ZmSpan *zone)
 	return zm_cond_lacks_bounds(source->cond, zm_layout(index, 0), entry.data);
 }
 
-/* Returns the zones under some entries, and counts all since the last as skipped. */
+/*
+ * Returns the number of zones under "count" entries from this one on.  Counts
+ * as skipped the zones between the last entry counted and these.
+ */
 static uint64
 pass_entries(ZmSource *source, const ZmSpan *span, int count)
 {

@@ -33,12 +33,16 @@ take_entry(ZmSource *source, ZmSpan *span)
 	return true;
 }
 
-/* For each sort key, a place that no unread row comes before.  NULL at the end. */
+/*
+ * Returns, for each sort key, a place that no unread row comes before.  Returns
+ * NULL once all has been read.
+ */
 const ZmPlace *
 zm_source_next_places(ZmSource *source)
 {
 	const ZmPending *first = zm_frontier_first(&source->frontier);
 
+	Assert(source->producer == &zm_in_key_order);
 	return first != NULL ? first->places : NULL;
 }
 
@@ -46,6 +50,7 @@ zm_source_next_places(ZmSource *source)
 bool
 zm_source_advance(ZmSource *source)
 {
+	Assert(source->producer == &zm_in_key_order);
 	if (source->unordered)
 		return true;
 	source->has_due = take_entry(source, &source->due) &&

@@ -64,7 +64,7 @@ extern void zm_count_summarized(ZmSource *source, const ZmSpan *span,
 								int count);
 extern void zm_count_rest(ZmSource *source);
 
-/* The blocks to read for a zone, tagged with its verdict. */
+/* Returns the blocks to read for a zone, tagged with its verdict. */
 static inline ZmBlockRange
 zm_span_blocks(const ZmIndex *index, const ZmSpan *span)
 {

@@ -6,6 +6,10 @@
  * unclaimed zone that it finds worth reading.  Those that it passes over on the way
  * have no rows for the snapshot, which all participants share.  So one shared number
  * is enough, even though they may see the tree at different moments.
+ *
+ * For example, with 16 zones to a claim, a participant whose first match is
+ * zone 100 moves the number from 0 to 116.  Another then passes over its
+ * matches below 116, and claims from its next one.
  */
 #include "postgres.h"
 
@@ -22,7 +26,10 @@ zm_shared_search_init(ZmSharedSearch *shared)
 	pg_atomic_init_u64(&shared->unbounded, 0);
 }
 
-/* The leader calls this before each search, while no worker is running. */
+/*
+ * Makes every zone unclaimed.  The leader calls this before each search, while
+ * no worker is running.
+ */
 void
 zm_source_restart_shared(ZmSource *source)
 {
@@ -32,7 +39,10 @@ zm_source_restart_shared(ZmSource *source)
 			source->index, RelationGetNumberOfBlocks(source->heap));
 }
 
-/* The leader calls this before the shared memory goes, to take everyone's counts. */
+/*
+ * Adds everyone's counts to the leader's.  The leader calls this before the
+ * shared memory goes.
+ */
 void
 zm_source_collect_shared(ZmSource *source)
 {

@@ -18,8 +18,9 @@
 #include "search/producer.h"
 
 /*
- * A source that gives pages in the table's order, and allocates in the context that
- * is current now.  "counts" asks for counters, which cost a little.
+ * Returns a source that gives pages in the table's order, and allocates in the
+ * context that is current now.  "counts" asks for counters, which cost a
+ * little.
  */
 ZmSource *
 zm_source_create(ZmIndex *index, Relation heap, Snapshot snapshot, bool counts)
@@ -39,6 +40,7 @@ zm_source_create(ZmIndex *index, Relation heap, Snapshot snapshot, bool counts)
 void
 zm_source_share(ZmSource *source, ZmSharedSearch *shared)
 {
+	Assert(source->keys == NULL && source->taker.take == NULL);
 	source->shared = shared;
 	source->producer = &zm_in_shares;
 }
@@ -47,6 +49,7 @@ zm_source_share(ZmSource *source, ZmSharedSearch *shared)
 void
 zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker)
 {
+	Assert(source->producer == &zm_in_table_order);
 	source->taker = taker;
 	source->cursor.copy_entries = true;
 }
@@ -59,6 +62,7 @@ void
 zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
 				   MemoryContext context)
 {
+	Assert(source->shared == NULL && source->taker.take == NULL);
 	source->keys = keys;
 	source->producer = &zm_in_key_order;
 	zm_frontier_init(&source->frontier, source->index, keys, nkeys, context);
@@ -101,7 +105,7 @@ zm_source_release(ZmSource *source)
 	zm_visibility_end(&source->visibility);
 }
 
-/* What the searches have done so far.  All zeros unless counting was asked for. */
+/* Returns the counts of all the searches so far, if counting was asked for. */
 const ZmCounters *
 zm_source_counters(const ZmSource *source)
 {

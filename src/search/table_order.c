@@ -35,6 +35,9 @@ zm_offer_confirm(const ZmOffer *offer)
 						  &source->offered);
 }
 
+/*
+ * Offers the entry if it qualifies.  Returns whether its summaries were taken.
+ */
 static bool
 is_taken(ZmSource *source, const ZmSpan *span)
 {

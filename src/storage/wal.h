@@ -36,7 +36,7 @@ extern void zm_change_start(ZmChange *change, bool logged);
 extern void zm_change_write(ZmChange *change, Buffer buffer, const void *target,
 							const void *source, Size len);
 extern void zm_change_new_page(ZmChange *change, Buffer buffer,
-							   const char *image);
+							   const char *contents);
 extern void zm_change_finish(ZmChange *change);
 extern void zm_write(bool logged, Buffer buffer, const void *target,
 					 const void *source, Size len);

@@ -2,6 +2,11 @@
  * cursor.c
  *	  Walks the entries that a condition does not rule out.
  *
+ * A visit judges all the entries of one page under its share lock, and lists
+ * those that may have matching rows.  A cursor is a stack of visits, one for
+ * each level.  It goes under an inner entry only when asked to, so that its
+ * caller can use the entry's summaries instead.
+ *
  * No lock or pin is held between calls.  A verdict stays true of the rows that
  * a snapshot taken before the visit sees, whatever happens to the entry later.
  */
@@ -12,6 +17,10 @@
 #include "compat.h"
 #include "tree/cursor.h"
 
+/*
+ * Allocates a visit that can hold a page of any level.  With copy_entries, its
+ * spans point to copies of their entries.
+ */
 ZmVisit *
 zm_visit_create(const ZmIndex *index, bool copy_entries)
 {
@@ -39,6 +48,7 @@ used_positions(const ZmLockedPage *page)
 	return Max(count, 0);
 }
 
+/* Fills the visit with the page's entries that the condition may admit. */
 static void
 judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 		   const ZmCond *cond)
@@ -84,7 +94,10 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 	}
 }
 
-/* Judges the child page of an inner entry, or with no parent the root. */
+/*
+ * Fills the visit from the child page of an inner entry, or from the root if
+ * "parent" is NULL.  Under an entry whose rows all match, nothing is tested.
+ */
 void
 zm_visit(ZmVisit *visit, ZmIndex *index, const ZmCond *cond,
 		 const ZmSpan *parent)
@@ -107,12 +120,14 @@ zm_visit(ZmVisit *visit, ZmIndex *index, const ZmCond *cond,
 	zm_unlock_page(&page);
 }
 
+/* Returns the visit's match number i. */
 ZmSpan
 zm_visit_span(const ZmVisit *visit, const ZmIndex *index, int i)
 {
 	const struct ZmHit *match = &visit->matches[i];
 	Size width = zm_layout(index, visit->page.level)->width;
 
+	Assert(i >= 0 && i < visit->count);
 	return (ZmSpan){.page = visit->page,
 					.position = match->position,
 					.verdict = match->verdict,
@@ -123,7 +138,7 @@ zm_visit_span(const ZmVisit *visit, const ZmIndex *index, int i)
 								 : NULL};
 }
 
-/* The cursor allocates in the context that is current now. */
+/* Sets up a cursor, which allocates in the context that is current now. */
 void
 zm_cursor_init(ZmCursor *cursor, ZmIndex *index, bool copy_entries)
 {
@@ -166,7 +181,10 @@ zm_cursor_start(ZmCursor *cursor, const ZmCond *cond)
 		push(cursor, NULL);
 }
 
-/* The next entry in zone order, passing over whatever is under the last. */
+/*
+ * Gives the next entry in zone order, or returns false at the end.  Whatever is
+ * under the last entry is passed over, unless the caller has descended.
+ */
 bool
 zm_cursor_next(ZmCursor *cursor, ZmSpan *span)
 {
@@ -183,13 +201,17 @@ zm_cursor_next(ZmCursor *cursor, ZmSpan *span)
 	return false;
 }
 
-/* Has the entries under the inner entry just returned come next. */
+/* Makes the entries under this inner entry the next to be returned. */
 void
 zm_cursor_descend(ZmCursor *cursor, const ZmSpan *span)
 {
+	Assert(span->page.level > 0);
 	push(cursor, span);
 }
 
+/*
+ * Gives the next leaf entry, descending as needed, or returns false at the end.
+ */
 bool
 zm_cursor_next_zone(ZmCursor *cursor, ZmSpan *span)
 {

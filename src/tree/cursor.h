@@ -16,8 +16,9 @@ typedef struct ZmSpan
 	ZmVerdict verdict; /* never ZM_NONE */
 	ZmParts parts;	   /* of a zone, those that can have matches; never none */
 	BlockNumber child;
-	const char
-		*entry; /* a copy, if asked for; good until its level is reused */
+
+	/* A copy, if asked for.  It lasts until the next visit to its level. */
+	const char *entry;
 } ZmSpan;
 
 /* The entries of one page that a condition does not rule out. */
@@ -37,6 +38,7 @@ typedef struct ZmVisit
 	int renewed;   /* for zm_renew_seals(): the position after its last copy */
 } ZmVisit;
 
+/* A depth-first walk of the tree. */
 typedef struct ZmCursor
 {
 	ZmIndex *index;
@@ -47,22 +49,25 @@ typedef struct ZmCursor
 	ZmVisit *visits[ZM_MAX_LEVELS];
 } ZmCursor;
 
+/* Returns the first zone under the entry. */
 static inline ZmZone
 zm_span_first(const ZmIndex *index, const ZmSpan *span)
 {
 	return zm_position_zone(index, span->page, span->position);
 }
 
+/* Returns the zone after the last one under the entry. */
 static inline ZmZone
 zm_span_end(const ZmIndex *index, const ZmSpan *span)
 {
 	return zm_position_zone(index, span->page, span->position + 1);
 }
 
-/* Passes over more entries of the page of the one just returned. */
+/* Passes over the next "count" matches, which must be on the current page. */
 static inline void
 zm_cursor_skip(ZmCursor *cursor, int count)
 {
+	Assert(cursor->depth >= 0 && count >= 0);
 	cursor->visits[cursor->depth]->next += count;
 }
 

@@ -2,8 +2,14 @@
  * frontier.c
  *	  The entries that an ordered scan has yet to look under, best first.
  *
- * No row under an entry comes before the entry's place in any one key, so none
- * comes before its places taken together.
+ * This is a priority queue of entries, by the place in the sort order at which
+ * their rows can start.  Expanding an entry replaces it with its children, or a
+ * zone with its parts.  If the root's entries cover 10..50 and 30..90, an
+ * ascending scan expands the first, and leaves the second alone until it has
+ * returned every row below 30.
+ *
+ * With several sort keys, no row under an entry comes before the entry's place
+ * in any one key, so none comes before its places taken together.
  */
 #include "postgres.h"
 
@@ -36,11 +42,15 @@ compare_pending(const pairingheap_node *a, const pairingheap_node *b, void *arg)
 			   : -1;
 }
 
-/* The caller empties the context before each start. */
+/*
+ * Sets up a queue whose members live in "context".  The caller empties that
+ * before each start.
+ */
 void
 zm_frontier_init(ZmFrontier *frontier, ZmIndex *index, const ZmSortKey *keys,
 				 int nkeys, MemoryContext context)
 {
+	Assert(nkeys > 0 && nkeys <= INDEX_MAX_KEYS);
 	*frontier = (ZmFrontier){.index = index,
 							 .nkeys = nkeys,
 							 .keys = keys,
@@ -49,6 +59,7 @@ zm_frontier_init(ZmFrontier *frontier, ZmIndex *index, const ZmSortKey *keys,
 							 .heap = {compare_pending, frontier}};
 }
 
+/* Queues an entry or a part, with copies of its places, if it can have rows. */
 static void
 push(ZmFrontier *frontier, const ZmSpan *span, bool is_part)
 {
@@ -83,7 +94,11 @@ push(ZmFrontier *frontier, const ZmSpan *span, bool is_part)
 	pairingheap_add(&frontier->heap, &pending->node);
 }
 
-/* On ordered rows, adding the best last leaves the heap with nothing to do. */
+/*
+ * Queues the matches on a child page, or on the root.  If the table is in
+ * order, this adds the best last, which leaves the pairing heap with nothing to
+ * do.
+ */
 static void
 push_children(ZmFrontier *frontier, const ZmSpan *parent)
 {
@@ -103,7 +118,10 @@ push_children(ZmFrontier *frontier, const ZmSpan *parent)
 	zm_blame_end(&blame);
 }
 
-/* Any later state of the entry is as good as the one that we queued it by. */
+/*
+ * Queues each part of a zone.  The entry is read again; any later copy of it is
+ * as good as the one that the zone was queued by.
+ */
 static void
 push_parts(ZmFrontier *frontier, ZmSpan zone)
 {
@@ -120,6 +138,7 @@ push_parts(ZmFrontier *frontier, ZmSpan zone)
 	}
 }
 
+/* Starts, or starts again, with the root's entries in the queue. */
 void
 zm_frontier_start(ZmFrontier *frontier, const ZmCond *cond)
 {
@@ -129,7 +148,7 @@ zm_frontier_start(ZmFrontier *frontier, const ZmCond *cond)
 		push_children(frontier, NULL);
 }
 
-/* NULL at the end. */
+/* Returns the first entry without removing it, or NULL if there is none. */
 const ZmPending *
 zm_frontier_first(ZmFrontier *frontier)
 {
@@ -138,7 +157,10 @@ zm_frontier_first(ZmFrontier *frontier)
 	return (const ZmPending *) pairingheap_first(&frontier->heap);
 }
 
-/* Removes the first entry.  *is_whole is false for a part of a zone. */
+/*
+ * Removes the first entry, or returns false if there is none. *is_whole is
+ * false for a part of a zone.
+ */
 bool
 zm_frontier_take(ZmFrontier *frontier, ZmSpan *span, bool *is_whole)
 {
@@ -153,7 +175,10 @@ zm_frontier_take(ZmFrontier *frontier, ZmSpan *span, bool *is_whole)
 	return true;
 }
 
-/* Queues what is under an entry just taken, or says to read it as it is. */
+/*
+ * Queues what is under an entry just taken.  Returns false if it cannot be
+ * divided further, and then the caller must read its pages.
+ */
 bool
 zm_frontier_expand(ZmFrontier *frontier, const ZmSpan *span)
 {

@@ -10,6 +10,7 @@
 #include "condition/order.h"
 #include "tree/cursor.h"
 
+/* A queued entry, and the places at which its rows can start. */
 typedef struct ZmPending
 {
 	pairingheap_node node;

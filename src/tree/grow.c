@@ -2,19 +2,21 @@
  * grow.c
  *	  Finding a zone's leaf, and growing the tree to reach it.
  *
- * Pages are made when a row first needs them, and never move.  A page made at
- * the right edge starts open, so that appending to it dirties no other page;
- * whoever makes the next one closes it.  An open entry has only open
- * ancestors, and nothing is ever opened again.
+ * Pages are made when a row first needs them, and never move.  When a zone lies
+ * beyond the root's reach, a new root goes on top of the old one.
+ *
+ * An append would have to widen an entry at every level.  To spare it that, a
+ * page made at the right edge starts open: its parent's entry says nothing, and
+ * every search descends into it.  Whoever makes the next page closes this one,
+ * by storing the merge of its entries in the parent.  An open entry has only
+ * open ancestors, and nothing is ever opened again.
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-
-#include "tree/grow.h"
-#include "tree/widen.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
+#include "tree/grow.h"
+#include "tree/widen.h"
 
 /* Puts a new root over the old, unless the tree reaches the zone by now. */
 static void
@@ -27,11 +29,11 @@ add_root(ZmIndex *index, ZmZone zone)
 	{
 		Buffer buffer = zm_new_page(index->rel, MAIN_FORKNUM);
 		BlockNumber block = BufferGetBlockNumber(buffer);
-		PGAlignedBlock image;
-		char *entry = zm_page_entry(image.data, zm_layout(index, 1), 0);
+		PGAlignedBlock contents;
+		char *entry = zm_page_entry(contents.data, zm_layout(index, 1), 0);
 		ZmChange change;
 
-		zm_tree_page_init(image.data,
+		zm_tree_page_init(contents.data,
 						  (ZmPageOpaque){.parent = InvalidBlockNumber,
 										 .level = root.address.level + 1,
 										 .flags = ZM_PAGE_OPEN});
@@ -39,7 +41,7 @@ add_root(ZmIndex *index, ZmZone zone)
 		zm_entry_transition(entry, ZM_ON_OPEN, 0);
 
 		zm_change_start(&change, index->logged);
-		zm_change_new_page(&change, buffer, image.data);
+		zm_change_new_page(&change, buffer, contents.data);
 		zm_change_write(&change, root.buffer, &root.opaque->parent, &block,
 						sizeof(block));
 		zm_change_finish(&change);
@@ -48,6 +50,7 @@ add_root(ZmIndex *index, ZmZone zone)
 	zm_unlock_page(&root);
 }
 
+/* Would a child at this position be the last page of its level? */
 static bool
 is_right_edge(const ZmLockedPage *page, int position)
 {
@@ -75,10 +78,10 @@ add_child(const ZmIndex *index, ZmAddress parent, int position)
 		bool open = is_right_edge(&page, position);
 		Buffer buffer = zm_new_page(index->rel, MAIN_FORKNUM);
 		ZmEntryHeader header = {.child = BufferGetBlockNumber(buffer)};
-		PGAlignedBlock image;
+		PGAlignedBlock contents;
 		ZmChange change;
 
-		zm_tree_page_init(image.data,
+		zm_tree_page_init(contents.data,
 						  (ZmPageOpaque){.first_zone = zm_position_zone(
 											 index, parent, position),
 										 .parent = parent.block,
@@ -88,7 +91,7 @@ add_child(const ZmIndex *index, ZmAddress parent, int position)
 			zm_entry_transition((char *) &header, ZM_ON_OPEN, 0);
 
 		zm_change_start(&change, index->logged);
-		zm_change_new_page(&change, buffer, image.data);
+		zm_change_new_page(&change, buffer, contents.data);
 		zm_change_write(&change, page.buffer, zm_locked_entry(&page, position),
 						&header, sizeof(header));
 		zm_change_finish(&change);
@@ -100,8 +103,9 @@ add_child(const ZmIndex *index, ZmAddress parent, int position)
 }
 
 /*
- * Closes the page's open entries before end_position, bottom-up.  One that gains an
- * open descendant meanwhile stays open until the next call, which is only slow.
+ * Closes the page's open entries before end_position, bottom-up.  One that
+ * gains an open descendant meanwhile stays open until the next call, which
+ * costs searches some time and does no other harm.
  */
 void
 zm_close_entries_before(const ZmIndex *index, ZmAddress address,
@@ -131,7 +135,10 @@ zm_close_entries_before(const ZmIndex *index, ZmAddress address,
 	}
 }
 
-/* The address of the zone's leaf.  *created says if it may be new. */
+/*
+ * Returns the address of the zone's leaf, and adds whatever pages are missing
+ * on the way to it. *created says whether any below the root was missing.
+ */
 ZmAddress
 zm_leaf_for(ZmIndex *index, ZmZone zone, bool *created)
 {

@@ -9,6 +9,7 @@
 
 #include "tree/tree_page.h"
 
+/* Locks a tree page, and takes its word for where in the tree it is. */
 static void
 lock_block(ZmLockedPage *page, const ZmIndex *index, BlockNumber block,
 		   bool exclusive)
@@ -26,6 +27,10 @@ lock_block(ZmLockedPage *page, const ZmIndex *index, BlockNumber block,
 	zm_blame_begin(&page->blame, index->rel, block);
 }
 
+/*
+ * Pins and locks the page at an address, and checks that it is the page
+ * expected.  Until it is unlocked, errors that report damage name it.
+ */
 void
 zm_lock_page(ZmLockedPage *page, const ZmIndex *index, ZmAddress address,
 			 bool exclusive)
@@ -37,6 +42,7 @@ zm_lock_page(ZmLockedPage *page, const ZmIndex *index, ZmAddress address,
 				   "The page is not the one that a pointer to it expects.");
 }
 
+/* Unlocks and unpins the page that was locked last. */
 void
 zm_unlock_page(ZmLockedPage *page)
 {
@@ -44,6 +50,10 @@ zm_unlock_page(ZmLockedPage *page)
 	UnlockReleaseBuffer(page->buffer);
 }
 
+/*
+ * Returns the address of a locked page's parent.  The page must not be the
+ * root.
+ */
 ZmAddress
 zm_parent_address(const ZmIndex *index, const ZmLockedPage *page)
 {
@@ -57,7 +67,10 @@ zm_parent_address(const ZmIndex *index, const ZmLockedPage *page)
 					   zone - zone % index->span[level + 1]};
 }
 
-/* The page is the root for as long as it stays locked. */
+/*
+ * Locks the root, by climbing from the last page known to have been it.  The
+ * page is the root for as long as it stays locked.
+ */
 void
 zm_lock_root(ZmLockedPage *page, ZmIndex *index, bool exclusive)
 {
@@ -76,7 +89,10 @@ zm_lock_root(ZmLockedPage *page, ZmIndex *index, bool exclusive)
 	}
 }
 
-/* Every row that was committed before the call is under the page returned. */
+/*
+ * Returns the root's address.  The tree may grow a new root at any time, but
+ * every row that was committed before the call is under this page.
+ */
 ZmAddress
 zm_root_address(ZmIndex *index)
 {
@@ -87,6 +103,7 @@ zm_root_address(ZmIndex *index)
 	return page.address;
 }
 
+/* Copies "count" entries from the position on, all under one share lock. */
 void
 zm_copy_entries(const ZmIndex *index, ZmAddress address, int position,
 				int count, char *entries)
@@ -94,6 +111,7 @@ zm_copy_entries(const ZmIndex *index, ZmAddress address, int position,
 	ZmLockedPage page;
 
 	zm_lock_page(&page, index, address, false);
+	Assert(position >= 0 && position + count <= page.layout->fanout);
 	memcpy(entries, zm_locked_entry(&page, position),
 		   (Size) count * page.layout->width);
 	zm_unlock_page(&page);

@@ -5,12 +5,12 @@
 #ifndef ZM_TREE_PAGE_H
 #define ZM_TREE_PAGE_H
 
-#include "storage/bufmgr.h"
-
 #include "storage/index.h"
 #include "storage/page.h"
 
-/* A locked tree page, which takes the blame until it is unlocked. */
+/*
+ * A locked tree page.  Errors that report damage name it until it is unlocked.
+ */
 typedef struct ZmLockedPage
 {
 	ZmAddress address;
@@ -21,28 +21,34 @@ typedef struct ZmLockedPage
 	ZmBlame blame;
 } ZmLockedPage;
 
+/* Returns the entry at this position, in the shared buffer itself. */
 static inline char *
 zm_locked_entry(const ZmLockedPage *page, int position)
 {
 	return page->entries + (Size) position * page->layout->width;
 }
 
+/* Returns the first zone under the entry at this position of a page. */
 static inline ZmZone
 zm_position_zone(const ZmIndex *index, ZmAddress page, int position)
 {
 	return page.first_zone + position * index->span[page.level];
 }
 
+/* Returns the position of the page's entry that is over the zone. */
 static inline int
 zm_zone_position(const ZmIndex *index, ZmAddress page, ZmZone zone)
 {
+	Assert(zone >= page.first_zone);
 	return (int) ((zone - page.first_zone) / index->span[page.level]);
 }
 
+/* Returns what the child of an inner page's entry must say of itself. */
 static inline ZmAddress
 zm_child_address(const ZmIndex *index, ZmAddress page, int position,
 				 BlockNumber child)
 {
+	Assert(page.level > 0);
 	return (ZmAddress){child, page.level - 1,
 					   zm_position_zone(index, page, position)};
 }

@@ -2,16 +2,20 @@
  * widen.c
  *	  Carrying changes up the tree.
  *
+ * A search skips all that is under an entry which rules its condition out.  So
+ * a new row must widen its zone's entry, and those above it up to an open page.
+ *
  * An inserter goes from the leaf upwards, with one lock at a time.  A parent is
  * recomputed only under its child's lock, and so either sees the inserter's
  * change to the child, or is widened by the inserter afterwards.
  */
 #include "postgres.h"
 
-#include "tree/widen.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
+#include "tree/widen.h"
 
+/* Says what storing "widened" at this position of a leaf would do. */
 static ZmWidening
 classify_widening(const ZmLockedPage *page, int position, const char *widened)
 {
@@ -31,8 +35,9 @@ classify_widening(const ZmLockedPage *page, int position, const char *widened)
 }
 
 /*
- * Widens the page's entry over the zone, if it can under the lock that it is
- * given.  *parent is where to go next, if anywhere.  A leaf sets *widening.
+ * Widens the page's entry over the zone.  Under a share lock it cannot write,
+ * and returns false if the entry needs to change. *parent is the page to widen
+ * next, or has an invalid block.  A leaf sets *widening.
  */
 static bool
 widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
@@ -70,8 +75,8 @@ widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
 /*
  * Makes every entry over the zone valid for the row, and unseals them.
  *
- * An entry that covers the row already says nothing of its parent: the writer
- * that widened it may be slower than we are, or may have failed.
+ * We go on upwards even from an entry that admits the row already: the writer
+ * that widened it may not have reached the parent yet, or may have failed.
  */
 ZmWidening
 zm_widen(const ZmIndex *index, ZmAddress leaf, ZmZone zone, const ZmBatch *row)
@@ -79,7 +84,13 @@ zm_widen(const ZmIndex *index, ZmAddress leaf, ZmZone zone, const ZmBatch *row)
 	ZmAddress parent = {0};
 	ZmWidening widening = ZM_WIDENED_LITTLE;
 
-	/* A leaf nearly always changes; higher pages are shared by many. */
+	Assert(leaf.level == 0);
+	Assert(zone - leaf.first_zone < index->span[1]);
+
+	/*
+	 * A leaf nearly always changes, so lock it exclusively at once.  Higher
+	 * pages seldom do, and many backends want them, so try a share lock first.
+	 */
 	widen_entry(index, leaf, true, zone, row, &parent, &widening);
 	for (;;)
 	{
@@ -104,6 +115,7 @@ has_entry_in(const ZmLockedPage *page, ZmSealState state)
 	return false;
 }
 
+/* Is every entry of the page sealed or empty? */
 static bool
 all_exact(const ZmLockedPage *page)
 {

@@ -1,6 +1,10 @@
 /*
  * accumulate.c
  *	  A group's running counts, sums and extremes, from rows and entries alike.
+ *
+ * Part of a group comes from sealed entries and the rest from heap rows, in no
+ * fixed order.  Both go into one accumulator for each column, which all the
+ * aggregates of that column share.
  */
 #include "postgres.h"
 
@@ -15,7 +19,10 @@ sum_field(const ZmInput *input, const ZmLayout *layout)
 	return input->sum_fields[!layout->fields[0].leaf];
 }
 
-/* Exactness is per field: can this sealed entry stand in for its rows? */
+/*
+ * Can this sealed entry stand in for its rows?  Not if a sum that the input
+ * needs has overflowed, or a bound that it needs is not an actual value.
+ */
 bool
 zm_entry_answers(const ZmInput *input, const ZmLayout *layout,
 				 const char *entry)
@@ -57,9 +64,13 @@ outdoes(const ZmColumn *column, Datum a, Datum b, ZmSide side)
 	return side == ZM_UPPER ? order : (order < 0) - (order > 0);
 }
 
+/*
+ * Makes the value the extreme if it lies further out, or ties and is no earlier
+ * in the table.
+ */
 static void
-offer(const ZmColumn *column, ZmExtreme *extreme, ZmSide side, Datum value,
-	  BlockNumber block, MemoryContext context)
+consider_extreme(const ZmColumn *column, ZmExtreme *extreme, ZmSide side,
+				 Datum value, BlockNumber block, MemoryContext context)
 {
 	if (extreme->found)
 	{
@@ -83,7 +94,10 @@ offer(const ZmColumn *column, ZmExtreme *extreme, ZmSide side, Datum value,
 	*extreme = (ZmExtreme){true, block, value};
 }
 
-/* The entry must answer, and starts at this block. */
+/*
+ * Adds the rows of an entry that starts at this block. zm_entry_answers() must
+ * have accepted it.
+ */
 void
 zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
 					const ZmLayout *layout, const char *entry,
@@ -110,8 +124,8 @@ zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
 		if (input->needs_extreme[side] &&
 			zm_entry_limit(layout, entry, column, side, &limit) &&
 			zm_limit_to_datum(column, &limit, side, &value))
-			offer(column, &accumulator->extremes[side], side, value, block,
-				  context);
+			consider_extreme(column, &accumulator->extremes[side], side, value,
+							 block, context);
 	}
 }
 
@@ -142,7 +156,7 @@ outermost(const ZmColumn *column, const Datum *values, int count, ZmSide side)
 	return best;
 }
 
-/* Some rows of one heap page, in order. */
+/* Adds the values of some rows of one heap page, given in the page's order. */
 void
 zm_accumulate_values(const ZmInput *input, ZmAccumulator *accumulator,
 					 const Datum *values, const bool *nulls, int count,
@@ -151,6 +165,7 @@ zm_accumulate_values(const ZmInput *input, ZmAccumulator *accumulator,
 	Datum present[MaxHeapTuplesPerPage];
 	int npresent = 0;
 
+	Assert(count <= MaxHeapTuplesPerPage);
 	for (int i = 0; i < count; i++)
 	{
 		present[npresent] = values[i];
@@ -166,8 +181,8 @@ zm_accumulate_values(const ZmInput *input, ZmAccumulator *accumulator,
 	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
 	{
 		if (input->needs_extreme[side])
-			offer(input->column, &accumulator->extremes[side], side,
-				  outermost(input->column, present, npresent, side), block,
-				  context);
+			consider_extreme(input->column, &accumulator->extremes[side], side,
+							 outermost(input->column, present, npresent, side),
+							 block, context);
 	}
 }

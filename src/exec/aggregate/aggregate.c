@@ -5,15 +5,18 @@
  * Walking down from the root, the node takes each entry that the condition
  * wholly includes, that lies in one group and whose seal it can trust.  The
  * zones that are left are read.
+ *
+ * For example, sum(x) over a month takes the days in the middle from entries,
+ * and reads the two zones in which the month starts and ends.  The node emits
+ * transition states, and an ordinary Agg above it combines and finalizes them.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
 #include "utils/memutils.h"
 
-#include "compat.h"
-#include "exec/nodes.h"
 #include "exec/aggregate/grouper.h"
+#include "exec/nodes.h"
 
 /* An aggregate of the query. */
 typedef struct Output
@@ -32,7 +35,7 @@ typedef struct ZmAggregateState
 	bool started;
 	bool keys_ready;
 	bool finished;			  /* the last zone has been read */
-	BlockNumber last_summary; /* where the latest run taken starts */
+	BlockNumber last_summary; /* where the entries last taken start */
 	ZmGrouper grouper;
 	ZmGroup *to_emit;
 	int noutputs;
@@ -51,6 +54,7 @@ private_item(const ZmAggregateState *state, ZmAggregateItem item)
 	return list_nth(plan_of(state)->custom_private, item);
 }
 
+/* Returns one of the lists that the plan carries in its custom_scan_tlist. */
 static List *
 carried(const ZmAggregateState *state, ZmAggregateCargo cargo)
 {
@@ -165,7 +169,7 @@ fill_groups(ZmAggregateState *state)
 	}
 	state->to_emit = state->grouper.groups.first;
 
-	/* An Append can have thousands of us, so hold no pins once done. */
+	/* An Append can have thousands of these nodes, so hold no pins once done. */
 	if (state->finished)
 	{
 		zm_source_release(state->search.source);
@@ -190,6 +194,7 @@ start(ZmAggregateState *state)
 	state->started = true;
 }
 
+/* Returns a group's row: its keys, and then the state of each aggregate. */
 static TupleTableSlot *
 emit(ZmAggregateState *state, const ZmGroup *group)
 {

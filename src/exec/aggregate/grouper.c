@@ -1,6 +1,10 @@
 /*
  * grouper.c
  *	  Sorts entries and heap rows into groups, and adds them up there.
+ *
+ * An entry can be used only if its bounds put all its rows in one group.
+ * Neighboring entries and rows mostly share a group, so the group is looked up
+ * once for as many of them as do.
  */
 #include "postgres.h"
 
@@ -8,7 +12,7 @@
 
 #include "exec/aggregate/grouper.h"
 
-/* The grouper must be zeroed, and allocates under the context that is current now. */
+/* Sets up a zeroed grouper, which allocates under the current memory context. */
 void
 zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, int nkeys)
 {
@@ -50,8 +54,9 @@ zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
 }
 
 /*
- * Are all the entry's rows in one group?  Any copy of it can tell, as its bounds
- * hold for all the rows that we see.
+ * Are all the rows of the first offered entry in one group?  If so, notes its
+ * keys.  The offer need not be confirmed yet, since the bounds in any copy of
+ * an entry hold for all the rows that we see.
  */
 bool
 zm_grouper_find_group(ZmGrouper *grouper, const ZmOffer *offer)
@@ -95,8 +100,9 @@ add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number)
 }
 
 /*
- * Of some confirmed entries, whose first has just had its group found, adds as many
- * as are in that group and answer exactly.  Returns how many.
+ * Adds the first of "count" confirmed entries, and those after it, for as long
+ * as they are in the group that zm_grouper_find_group() found and answer
+ * exactly.  Returns how many it added.
  */
 int
 zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer, int count)
@@ -123,7 +129,7 @@ zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer, int count)
 	return taken;
 }
 
-/* Adds the gathered rows, a run of one group at a time. */
+/* Adds the gathered rows, taking neighbors of the same group together. */
 void
 zm_grouper_rows(ZmGrouper *grouper, const ZmPageRows *rows)
 {

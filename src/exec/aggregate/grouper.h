@@ -5,9 +5,8 @@
 #ifndef ZM_GROUPER_H
 #define ZM_GROUPER_H
 
-#include "exec/page_rows.h"
 #include "exec/aggregate/groups.h"
-
+#include "exec/page_rows.h"
 #include "search/source.h"
 
 typedef struct ZmGrouper

@@ -4,6 +4,9 @@
  *
  * Core groups our output again, so we may split a group freely: keys are told
  * apart by their bytes, and when memory runs out we hand over what we have.
+ *
+ * While the first key keeps ascending, each new group just goes on the end of a
+ * list.  A hash table is built only when that order breaks.
  */
 #include "postgres.h"
 
@@ -107,7 +110,7 @@ create_table(ZmGroups *groups)
 		zmgroups_insert(groups->table, group->keys, &found)->group = group;
 }
 
-/* Opens the group if need be. */
+/* Returns the group with these keys.  A new one gets copies of them. */
 ZmGroup *
 zm_groups_find(ZmGroups *groups, NullableDatum *keys)
 {
@@ -132,7 +135,10 @@ zm_groups_find(ZmGroups *groups, NullableDatum *keys)
 	return groups->recent = bucket->group;
 }
 
-/* Half of work_mem, because the context and the table grow by doubling. */
+/*
+ * Should the groups be handed over now?  The limit is half of work_mem, because
+ * the context and the table grow by doubling.
+ */
 bool
 zm_groups_are_full(const ZmGroups *groups)
 {
@@ -142,6 +148,7 @@ zm_groups_are_full(const ZmGroups *groups)
 		   groups->context->mem_allocated > (Size) work_mem * 1024 / 2;
 }
 
+/* Frees all the groups, but remembers whether the keys came out of order. */
 void
 zm_groups_clear(ZmGroups *groups)
 {

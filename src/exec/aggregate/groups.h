@@ -5,8 +5,8 @@
 #ifndef ZM_GROUPS_H
 #define ZM_GROUPS_H
 
-#include "exec/aggregate/accumulate.h"
 #include "condition/grouping.h"
+#include "exec/aggregate/accumulate.h"
 
 typedef struct ZmGroup
 {

@@ -1,6 +1,6 @@
 /*
  * transition.c
- *	  Turns an accumulator into the partial state of one of the query's
+ *	  Turns an accumulator into the transition state of one of the query's
  *	  aggregates, for the core Agg node above us to combine and finalize.
  *
  * Using core's own final functions is what gives the same types and digits.
@@ -32,6 +32,7 @@ struct ZmTransition
 	WindowAggState *caller; /* the least that AggCheckCallContext() accepts */
 };
 
+/* Looks up what it takes to make states for this aggregate. */
 ZmTransition *
 zm_transition_create(const Aggref *aggref, ZmAggregateType type)
 {
@@ -58,7 +59,10 @@ zm_transition_create(const Aggref *aggref, ZmAggregateType type)
 	return transition;
 }
 
-/* A state of 0 is NULL.  A serialization function ignores the second argument. */
+/*
+ * Calls one of the aggregate's support functions.  A state of 0 stands for
+ * NULL.  A serialization function ignores the second argument.
+ */
 static Datum
 call(ZmTransition *transition, FmgrInfo *function, Datum state, Datum argument)
 {
@@ -73,8 +77,9 @@ call(ZmTransition *transition, FmgrInfo *function, Datum state, Datum argument)
 }
 
 /*
- * The transition function takes only 64 bits at a time, so a larger sum is
- * built from its leading bits by doubling.  *count is the state's own count.
+ * Returns a state of sum(bigint) that holds this sum.  The transition function
+ * takes only 64 bits at a time, so a larger sum is built from its leading bits
+ * by doubling. *count is the state's own count.
  */
 static Datum
 bigint_state(ZmTransition *transition, int128 sum, uint64 *count)
@@ -163,7 +168,7 @@ array_of(Datum *items, int count, Oid type, int len)
 		TYPALIGN_DOUBLE));
 }
 
-/* For sum() and avg() of at least one value. */
+/* Returns the state of sum() or avg() of at least one value. */
 static Datum
 sum_state(ZmTransition *transition, const ZmInput *input,
 		  const ZmAccumulator *accumulator)
@@ -199,7 +204,11 @@ sum_state(ZmTransition *transition, const ZmInput *input,
 	}
 }
 
-/* A combine function passes over a NULL, which is our state of no values. */
+/*
+ * Returns the aggregate's state for a group of "rows" rows, serialized if its
+ * type is internal, in the current memory context.  With no values, all but a
+ * count give NULL, which a combine function passes over.
+ */
 NullableDatum
 zm_transition_state(ZmTransition *transition, const ZmInput *input,
 					const ZmAccumulator *accumulator, int64 rows)

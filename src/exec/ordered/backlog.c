@@ -2,6 +2,12 @@
  * backlog.c
  *	  The rows that an ordered scan has found and not yet returned.
  *
+ * Zones overlap, so a row that has been read may have to wait for rows of other
+ * zones.  The rows of each page are sorted into a batch, and a priority queue
+ * merges the batches.  A table that is in order has one batch at a time.  If
+ * the batches outgrow their memory, they spill: a tuplesort takes them, and
+ * every later row.
+ *
  * Only sort keys and TIDs are kept.  While our snapshot lasts, a row that it
  * sees keeps its TID.
  */
@@ -31,14 +37,16 @@ typedef struct Row
 	Value values[FLEXIBLE_ARRAY_MEMBER];
 } Row;
 
-/* The rows of one page, sorted.  Ordered tables have one run at a time. */
-typedef struct Run
+/*
+ * Rows of one page, sorted.  Those from "next" up to "count" are still waiting.
+ */
+typedef struct Batch
 {
 	pairingheap_node node;
 	int count;
 	int next;
 	char rows[FLEXIBLE_ARRAY_MEMBER];
-} Run;
+} Batch;
 
 static inline Size
 row_size(const ZmBacklog *backlog)
@@ -47,15 +55,16 @@ row_size(const ZmBacklog *backlog)
 }
 
 static inline Row *
-row_at(const ZmBacklog *backlog, const Run *run, int i)
+row_at(const ZmBacklog *backlog, const Batch *batch, int i)
 {
-	return (Row *) (run->rows + row_size(backlog) * i);
+	return (Row *) (batch->rows + row_size(backlog) * i);
 }
 
 static inline Row *
-next_row(const ZmBacklog *backlog, const pairingheap_node *run)
+next_row(const ZmBacklog *backlog, const pairingheap_node *batch)
 {
-	return row_at(backlog, (const Run *) run, ((const Run *) run)->next);
+	return row_at(backlog, (const Batch *) batch,
+				  ((const Batch *) batch)->next);
 }
 
 static inline int
@@ -97,22 +106,26 @@ compare_rows(const void *a, const void *b, void *arg)
 
 /* The heap gives its greatest member first. */
 static int
-compare_runs(const pairingheap_node *a, const pairingheap_node *b,
-			 void *backlog)
+compare_batches(const pairingheap_node *a, const pairingheap_node *b,
+				void *backlog)
 {
 	return compare_rows(next_row(backlog, b), next_row(backlog, a), backlog);
 }
 
-/* The caller empties the context after zm_backlog_clear(). */
+/*
+ * Sets up an empty backlog, whose rows live in "context".  The caller empties
+ * that after zm_backlog_clear().
+ */
 void
 zm_backlog_init(ZmBacklog *backlog, const ZmSortKey *keys, const Oid *operators,
 				int nkeys, MemoryContext context)
 {
+	Assert(nkeys > 0 && nkeys <= INDEX_MAX_KEYS);
 	*backlog = (ZmBacklog){.nkeys = nkeys,
 						   .keys = keys,
 						   .operators = operators,
 						   .context = context,
-						   .heap = {compare_runs, backlog}};
+						   .heap = {compare_batches, backlog}};
 }
 
 static void
@@ -151,7 +164,7 @@ free_values(const ZmBacklog *backlog, Row *row)
 	}
 }
 
-/* The keys are in the slot already. */
+/* Gives the sort a row, whose keys the caller has put in the slot. */
 static void
 put_in_sort(ZmBacklog *backlog, ItemPointer tid)
 {
@@ -163,15 +176,15 @@ put_in_sort(ZmBacklog *backlog, ItemPointer tid)
 	ExecClearTuple(slot);
 }
 
-/* Takes the run's remaining rows, and frees it. */
+/* Moves the batch's remaining rows to the sort, and frees the batch. */
 static void
-sort_run(ZmBacklog *backlog, Run *run)
+sort_batch(ZmBacklog *backlog, Batch *batch)
 {
 	TupleTableSlot *slot = backlog->slots[0];
 
-	for (; run->next < run->count; run->next++)
+	for (; batch->next < batch->count; batch->next++)
 	{
-		Row *row = next_row(backlog, &run->node);
+		Row *row = next_row(backlog, &batch->node);
 
 		for (int i = 0; i < backlog->nkeys; i++)
 		{
@@ -188,10 +201,13 @@ sort_run(ZmBacklog *backlog, Run *run)
 		put_in_sort(backlog, &row->tid);
 		free_values(backlog, row);
 	}
-	pfree(run);
+	pfree(batch);
 }
 
-/* Has the memory context grown to the half of work_mem that a spill leaves it? */
+/*
+ * Is it time to spill?  The batches may take half of work_mem, which leaves the
+ * other half for the sort.
+ */
 bool
 zm_backlog_is_full(const ZmBacklog *backlog)
 {
@@ -199,40 +215,41 @@ zm_backlog_is_full(const ZmBacklog *backlog)
 }
 
 /*
- * Makes a run of the gathered rows from "first" on.  A few bytes on a page can be
- * megabytes once detoasted, so it stops when memory is full.  Returns where.
+ * Makes a batch of the gathered rows from "first" on, and returns the first
+ * that it left.  A few bytes on a page can be megabytes once detoasted, so it
+ * stops when memory is full.
  */
 static int
-add_run(ZmBacklog *backlog, const ZmPageRows *rows,
-		ZmPageColumn *const *columns, int first)
+add_batch(ZmBacklog *backlog, const ZmPageRows *rows,
+		  ZmPageColumn *const *columns, int first)
 {
 	BlockNumber block = BufferGetBlockNumber(rows->reader->buffer);
 	int most = rows->count - first;
-	Run *run = palloc(offsetof(Run, rows) + row_size(backlog) * most);
+	Batch *batch = palloc(offsetof(Batch, rows) + row_size(backlog) * most);
 	bool ascending = backlog->keys[0].start == ZM_LOWER;
 	bool sorted = true;
 	int count = 0;
 
-	/* A descending run is filled from its end, so that it too is mostly sorted. */
+	/* A descending batch is filled from its end, so that it too is mostly sorted. */
 	do
 	{
 		int at = ascending ? count : most - 1 - count;
-		Row *row = row_at(backlog, run, at);
+		Row *row = row_at(backlog, batch, at);
 
 		ItemPointerSet(&row->tid, block, rows->offsets[first + count]);
 		copy_values(backlog, row, columns, first + count);
 		if (sorted && count > 0)
-			sorted =
-				(compare_rows(row_at(backlog, run, ascending ? at - 1 : at + 1),
-							  row, backlog) < 0) == ascending;
+			sorted = (compare_rows(
+						  row_at(backlog, batch, ascending ? at - 1 : at + 1),
+						  row, backlog) < 0) == ascending;
 	} while (++count < most && !zm_backlog_is_full(backlog));
 
-	run->next = ascending ? 0 : most - count;
-	run->count = run->next + count;
+	batch->next = ascending ? 0 : most - count;
+	batch->count = batch->next + count;
 	if (!sorted)
-		qsort_interruptible(next_row(backlog, &run->node), count,
+		qsort_interruptible(next_row(backlog, &batch->node), count,
 							row_size(backlog), compare_rows, backlog);
-	pairingheap_add(&backlog->heap, &run->node);
+	pairingheap_add(&backlog->heap, &batch->node);
 	return first + count;
 }
 
@@ -249,8 +266,9 @@ zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
 	int next = first;
 
 	Assert(first < rows->count);
+	Assert(!backlog->sorted);
 	if (backlog->sort == NULL)
-		next = add_run(backlog, rows, columns, first);
+		next = add_batch(backlog, rows, columns, first);
 	for (; backlog->sort != NULL && next < rows->count; next++)
 	{
 		ItemPointerData tid;
@@ -267,7 +285,10 @@ zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
 	return next;
 }
 
-/* Is there a row, and can no row that comes from these places precede it? */
+/*
+ * May the first waiting row be returned, given that no unread row comes before
+ * these places?  False if no row is waiting, and after a spill.
+ */
 bool
 zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places)
 {
@@ -299,39 +320,42 @@ zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places)
 }
 
 /* A few stray rows must not keep the room of a whole page until their turn. */
-static Run *
-shrink_run(const ZmBacklog *backlog, Run *run)
+static Batch *
+shrink_batch(const ZmBacklog *backlog, Batch *batch)
 {
-	int left = run->count - run->next;
-	Run *small;
+	int left = batch->count - batch->next;
+	Batch *small;
 
-	if (left > run->count / 4)
-		return run;
-	small = MemoryContextAlloc(backlog->context,
-							   offsetof(Run, rows) + row_size(backlog) * left);
+	if (left > batch->count / 4)
+		return batch;
+	small = MemoryContextAlloc(backlog->context, offsetof(Batch, rows) +
+													 row_size(backlog) * left);
 	small->count = left;
 	small->next = 0;
-	memcpy(small->rows, next_row(backlog, &run->node),
+	memcpy(small->rows, next_row(backlog, &batch->node),
 		   row_size(backlog) * left);
-	pfree(run);
+	pfree(batch);
 	return small;
 }
 
 static void
-take_from_runs(ZmBacklog *backlog, ItemPointer tid)
+take_from_batches(ZmBacklog *backlog, ItemPointer tid)
 {
-	Run *run = (Run *) pairingheap_remove_first(&backlog->heap);
-	Row *row = next_row(backlog, &run->node);
+	Batch *batch = (Batch *) pairingheap_remove_first(&backlog->heap);
+	Row *row = next_row(backlog, &batch->node);
 
 	*tid = row->tid;
 	free_values(backlog, row);
-	if (++run->next < run->count)
-		pairingheap_add(&backlog->heap, &shrink_run(backlog, run)->node);
+	if (++batch->next < batch->count)
+		pairingheap_add(&backlog->heap, &shrink_batch(backlog, batch)->node);
 	else
-		pfree(run);
+		pfree(batch);
 }
 
-/* After a spill, all the rows must have been added by now. */
+/*
+ * Removes the first row and gives its TID, or returns false if there is none.
+ * After a spill, all the rows must have been added by now.
+ */
 bool
 zm_backlog_take(ZmBacklog *backlog, ItemPointer tid)
 {
@@ -352,7 +376,7 @@ zm_backlog_take(ZmBacklog *backlog, ItemPointer tid)
 
 	if (pairingheap_is_empty(&backlog->heap))
 		return false;
-	take_from_runs(backlog, tid);
+	take_from_batches(backlog, tid);
 	return true;
 }
 
@@ -398,16 +422,18 @@ zm_backlog_spill(ZmBacklog *backlog, EState *estate)
 {
 	MemoryContext old = MemoryContextSwitchTo(estate->es_query_cxt);
 
+	Assert(backlog->sort == NULL);
 	begin_sort(backlog, estate);
 	MemoryContextSwitchTo(backlog->context);
 	while (!pairingheap_is_empty(&backlog->heap))
 	{
 		CHECK_FOR_INTERRUPTS();
-		sort_run(backlog, (Run *) pairingheap_remove_first(&backlog->heap));
+		sort_batch(backlog, (Batch *) pairingheap_remove_first(&backlog->heap));
 	}
 	MemoryContextSwitchTo(old);
 }
 
+/* Forgets all the rows, and ends the sort if there is one. */
 void
 zm_backlog_clear(ZmBacklog *backlog)
 {

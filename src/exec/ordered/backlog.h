@@ -8,8 +8,8 @@
 #include "lib/pairingheap.h"
 #include "utils/tuplesort.h"
 
-#include "exec/page_rows.h"
 #include "condition/order.h"
+#include "exec/page_rows.h"
 
 typedef struct ZmBacklog
 {

@@ -5,6 +5,10 @@
  * A row is returned as soon as no unread entry can start before it.  If zones
  * overlap so much that the rows in waiting outgrow work_mem, the node reads all
  * that is left and sorts it.
+ *
+ * For example, take zones that cover 1..10, 8..20 and 21..30.  The node reads
+ * the first into its backlog and returns the rows up to 8.  Only if more are
+ * wanted does it read the second.  So a LIMIT reads few zones.
  */
 #include "postgres.h"
 
@@ -15,8 +19,8 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
-#include "exec/ordered/backlog.h"
 #include "exec/nodes.h"
+#include "exec/ordered/backlog.h"
 #include "exec/row_node.h"
 
 typedef struct ZmOrderedState
@@ -46,6 +50,7 @@ spill_if_full(ZmOrderedState *state)
 	state->spills++;
 }
 
+/* Adds the rows of all the pages that are due to the backlog. */
 static void
 read_zones(ZmOrderedState *state)
 {
@@ -90,7 +95,10 @@ release_page(ZmOrderedState *state)
 	state->buffer = InvalidBuffer;
 }
 
-/* Pruning moves tuples, but only under a lock that our pin keeps it from. */
+/*
+ * Stores the row at this TID in the slot.  The page need not stay locked:
+ * pruning moves tuples, but only under a cleanup lock, which our pin prevents.
+ */
 static void
 fetch_row(ZmOrderedState *state, ItemPointer tid, TupleTableSlot *slot)
 {
@@ -192,7 +200,7 @@ ordered_begin(CustomScanState *node, EState *estate, int eflags)
 					  NIL, false);
 	init_keys(state);
 
-	/* No function of a sort key may be given a row that the filter hides. */
+	/* No function of a sort key may be given a row that the qual hides. */
 	if (boolVal(list_nth(((CustomScan *) node->ss.ps.plan)->custom_private,
 						 ZM_ORDERED_HIDES_ROWS)))
 		zm_row_node_test_early(&state->scan);
