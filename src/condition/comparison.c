@@ -1,6 +1,13 @@
 /*
  * comparison.c
  *	  Turns a comparison of a column with values into ranges.
+ *
+ * Every comparison becomes the set of values that pass it: "x < 5" is the
+ * range up to 4, "x <> 5" is two ranges, and "x IN (7, 1, 7)" is the points 1
+ * and 7.  After that, nothing needs to know the operator or the argument's
+ * type.
+ *
+ * An operator that is no comparison is handed to the kind that understands it.
  */
 #include "postgres.h"
 
@@ -101,8 +108,9 @@ takes_greater(StrategyNumber strategy)
 }
 
 /*
- * "equals" has the keys that equal the value.  If none does, it is the empty
- * range that starts at the first greater key.
+ * The condition "column <strategy> value", given the keys that equal the
+ * value.  If none does, "equals" is the empty range that starts at the first
+ * greater key.
  */
 ZmCond *
 zm_cond_key_compare(const ZmColumn *column, StrategyNumber strategy,
@@ -113,6 +121,9 @@ zm_cond_key_compare(const ZmColumn *column, StrategyNumber strategy,
 	ZmKey after = zm_key_after(equals.last);
 	int count = 0;
 
+	Assert(column->order == ZM_ORDER_KEY);
+	Assert(strategy >= BTLessStrategyNumber &&
+		   strategy <= ZM_NOT_EQUAL_STRATEGY);
 	if (takes_lesser(strategy) && zm_key_less(before, equals.first))
 		ranges[count++] = (ZmKeyRange){ZM_KEY_MIN, before};
 	if (takes_equal(strategy) && !zm_key_less(equals.last, equals.first))
@@ -149,6 +160,10 @@ point_range(const ZmColumn *column, Oid type, Datum value)
 	return range;
 }
 
+/*
+ * Makes a test of ranges.  If an end has a character that the collation orders
+ * inconsistently, it admits every value instead, for the executor to test.
+ */
 static ZmCond *
 value_test(const ZmColumn *column, ZmValueRange *ranges, int nranges,
 		   bool equality)
@@ -226,7 +241,10 @@ zm_cond_compare(const ZmColumn *column, StrategyNumber strategy, Oid type,
 		zm_key_equals(key_type, zm_key_of_datum(key_type, value)));
 }
 
-/* Equality with whatever a limit stands for.  Good for verdicts only. */
+/*
+ * The condition that the column equals a value that the limit can stand for.
+ * It can judge entries, but cannot test rows.
+ */
 ZmCond *
 zm_cond_at_limit(const ZmColumn *column, const ZmLimit *limit)
 {
@@ -307,7 +325,10 @@ equals_any_key(const ZmColumn *column, ZmKeyType type, const Datum *values,
 	return zm_cond_keys(column, ranges, count);
 }
 
-/* Halving keeps the folding of many ranges from being quadratic. */
+/*
+ * Joins a comparison with each value by OR if "any", and otherwise by AND.
+ * Going by halves keeps the folding of many ranges from being quadratic.
+ */
 static ZmCond *
 compare_each(const ZmColumn *column, StrategyNumber strategy, Oid type,
 			 const Datum *values, int count, bool any)
@@ -315,6 +336,7 @@ compare_each(const ZmColumn *column, StrategyNumber strategy, Oid type,
 	ZmCond *left;
 	ZmCond *right;
 
+	Assert(count > 0);
 	CHECK_FOR_INTERRUPTS();
 	if (count == 1)
 		return zm_cond_compare(column, strategy, type, values[0]);

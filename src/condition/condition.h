@@ -5,6 +5,10 @@
  * A condition holds for the rows on which its SQL is true; false and NULL are
  * alike.  There is no NOT, so a condition that admits too much, by way of
  * ZM_COND_MAYBE, can only make the whole admit too much.
+ *
+ * For example, "a BETWEEN 1 AND 9 AND a <> 5 AND b IS NULL" becomes an AND of
+ * two nodes: a ZM_COND_TEST of a, with the ranges [1, 4] and [6, 9], and a
+ * ZM_COND_IS_NULL of b.
  */
 #ifndef ZM_CONDITION_H
 #define ZM_CONDITION_H
@@ -22,7 +26,7 @@ typedef enum ZmCondType
 	ZM_COND_MAYBE, /* the caller tests the rows some other way */
 	ZM_COND_IS_NULL,
 	ZM_COND_NOT_NULL,
-	ZM_COND_OWN, /* one of the column's kinds judges entries; for rows, as MAYBE */
+	ZM_COND_OWN, /* a kind judges the entries, and the caller the rows */
 	ZM_COND_TEST,
 	ZM_COND_AND,
 	ZM_COND_OR,
@@ -34,7 +38,7 @@ typedef struct ZmCond
 	ZmTest test; /* only its column, for the NULL tests and ZM_COND_OWN */
 	ZmOwnTest own;
 	List *children; /* of AND and OR */
-	int nodes;		/* below this one */
+	int nodes;		/* how many there are below this one */
 	bool kept;		/* too long to copy at each rescan, so it is never folded */
 	bool rows_only; /* not worth judging an entry by */
 	void *sieve_form; /* what the sieve has made of the test, or NULL */

@@ -2,9 +2,12 @@
  * order.c
  *	  Where in a sort order the matching rows under an entry can start.
  *
- * An entry's bound is not enough.  Once stray rows are about, "id > $1" is met
- * by nearly every zone, and all of them have a minimum below $1; it is the first
- * key past $1 that each can have which tells them apart.
+ * An ordered scan reads entries in the order of the first matching key that
+ * each can have, and an entry's bound is too weak for that.  Suppose that
+ * zones hold the ids 100 to 199, 200 to 299 and so on, and each also a stray
+ * id of 1.  For "id > 50 ORDER BY id" they all have the bound 1, and all could
+ * start at 51.  Moving on to the first key that both the condition and the
+ * entry's other summaries allow gives 100, 200 and so on.
  */
 #include "postgres.h"
 
@@ -37,7 +40,10 @@ implied(const ZmCond *cond, const ZmColumn *column)
 	return result;
 }
 
-/* Allocates in the current memory context, and points into cond. */
+/*
+ * Records in the sort key what the condition says of its column.  The result
+ * is in the current memory context, and points into cond.
+ */
 void
 zm_sort_key_restrict(ZmSortKey *key, const ZmCond *cond)
 {
@@ -80,7 +86,7 @@ advance_within_parts(const ZmSortKey *key, const ZmField *field,
 {
 	ZmKey possible;
 
-	/* Each turn that goes on passes a stretch of keys that the entry has. */
+	/* This ends, as each repeat passes one of the entry's stretches of keys. */
 	do
 	{
 		if (!field->kind->skip_to_key(field, entry + field->offset, parts,
@@ -93,6 +99,10 @@ advance_within_parts(const ZmSortKey *key, const ZmField *field,
 	return true;
 }
 
+/*
+ * Moves a key from the entry's bound to the first that a matching row can
+ * have, or returns false if there is none.
+ */
 static bool
 first_key(const ZmSortKey *key, const ZmLayout *layout, const char *entry,
 		  ZmParts parts, ZmKey *at)
@@ -103,7 +113,7 @@ first_key(const ZmSortKey *key, const ZmLayout *layout, const char *entry,
 	if (!advance_to_test(key, at))
 		return false;
 
-	/* The entry can have its own bound, unless only some parts count. */
+	/* A key still at the bound needs no check, unless only some parts count. */
 	if ((parts != ZM_ALL_PARTS || memcmp(at, &bound, sizeof(bound)) != 0) &&
 		(field = zm_parts_field(layout, key->column)) != NULL &&
 		!advance_within_parts(key, field, entry, parts, at))
@@ -115,8 +125,8 @@ first_key(const ZmSortKey *key, const ZmLayout *layout, const char *entry,
 }
 
 /*
- * A place that no matching row in these parts of the entry comes before, or
- * false if there is no such row.  It may point into the entry.
+ * Finds a place that no matching row in these parts of the entry comes before,
+ * or returns false if no row matches.  The place may point into the entry.
  */
 bool
 zm_entry_start(const ZmSortKey *key, const ZmLayout *layout, const char *entry,

@@ -1,6 +1,10 @@
 /*
  * row.c
  *	  Tests a visible row against a condition.
+ *
+ * A clause that the condition expresses exactly is not given to the executor,
+ * so this must agree with the clause's own operator.  A value is looked up in
+ * a test's ranges by binary search.
  */
 #include "postgres.h"
 
@@ -24,6 +28,7 @@ compare_with_end(const ZmColumn *column, Datum value, const ZmValueRange *range,
 	return zm_bound_compare(column, &string, side, &range->end[side], side);
 }
 
+/* Is the value outside the range, on the given side? */
 static bool
 lies_beyond(const ZmColumn *column, Datum value, const ZmValueRange *range,
 			ZmSide side)

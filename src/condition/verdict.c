@@ -2,7 +2,12 @@
  * verdict.c
  *	  Judges whether none, some or all of an entry's rows meet a condition.
  *
- * A page's entries are judged together, so that each kind runs a tight loop.
+ * This is what lets a search skip a zone (ZM_NONE), or take its rows untested
+ * (ZM_ALL).  ZM_SOME is always a safe answer.  With bounds of 10 and 20 and no
+ * NULLs, "x > 30" gets ZM_NONE, "x > 15" ZM_SOME and "x > 5" ZM_ALL.
+ *
+ * A page's entries are judged together, so that each kind works in a tight
+ * loop.
  */
 #include "postgres.h"
 
@@ -31,7 +36,7 @@ judge_null_test(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 	}
 }
 
-/* For ZM_COND_TEST and ZM_COND_OWN. */
+/* Lets each of the column's kinds judge a ZM_COND_TEST or a ZM_COND_OWN. */
 static void
 judge_values(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 			 int count, ZmVerdict *verdicts)
@@ -61,6 +66,10 @@ judge_values(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 	}
 }
 
+/*
+ * An AND gets the least of its children's verdicts, and an OR the greatest.
+ * Each child is asked only about the entries that are still undecided.
+ */
 static void
 judge_children(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 			   int count, ZmVerdict *verdicts)
@@ -72,6 +81,7 @@ judge_children(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 	ZmVerdict next[ZM_MAX_FANOUT];
 	ListCell *cell;
 
+	Assert(count <= ZM_MAX_FANOUT);
 	check_stack_depth();
 
 	for (int i = 0; i < count; i++)
@@ -99,8 +109,9 @@ judge_children(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 }
 
 /*
- * On entry a verdict is ZM_SOME, or ZM_NONE to have that entry passed over.
- * The caller deals with open and empty entries, and with partial indexes.
+ * Judges consecutive entries.  The caller sets each verdict to ZM_SOME, or to
+ * ZM_NONE to have that entry passed over.  It also deals with open and empty
+ * entries, and with partial indexes.
  */
 void
 zm_cond_judge(const ZmCond *cond, const ZmLayout *layout, const char *entries,

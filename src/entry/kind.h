@@ -32,6 +32,7 @@ typedef struct ZmValues
 
 #define ZM_FIELD_PARAMS 2
 
+/* One kind applied to one column, and where its summary lies in an entry. */
 typedef struct ZmField
 {
 	const struct ZmKind *kind;
@@ -54,7 +55,7 @@ typedef struct ZmSummaries
 	int count;
 } ZmSummaries;
 
-/* What a new index's fields are chosen from. */
+/* What a kind may consider when the fields of a new index are chosen. */
 typedef struct ZmChoice
 {
 	ZmColumnOptions options;
@@ -62,7 +63,7 @@ typedef struct ZmChoice
 	double rows_per_page;
 	int pages_per_zone;
 	int spare_bytes; /* the most that a field of flexible size may take */
-	bool partial;	 /* the index will never be sealed */
+	bool partial;	 /* a partial index, which is never sealed */
 } ZmChoice;
 
 /* Every entry starts with a row count, and every column with a NULL count. */
@@ -98,7 +99,7 @@ typedef struct ZmKind
 	 */
 	int (*width)(const ZmField *field);
 
-	/* Takes in values, on the way to a summary of a whole zone. */
+	/* Adds one heap page's values, while a whole zone is being summarized. */
 	void (*add)(const ZmField *field, char *summary, const ZmValues *values);
 
 	/*
@@ -140,7 +141,7 @@ typedef struct ZmKind
 	/* Works out once what judging by a test needs: see zm_prepared(). */
 	void *(*prepare)(const ZmTest *test);
 
-	/* Decides ZM_SOME verdicts where it can. */
+	/* Changes ZM_SOME to ZM_NONE or ZM_ALL where it can, and no other verdict. */
 	void (*judge)(const ZmSummaries *summaries, const ZmTest *test,
 				  ZmVerdict *verdicts);
 
@@ -222,7 +223,10 @@ zm_summary_at(const ZmSummaries *summaries, int i)
 		   summaries->field->offset;
 }
 
-/* The value of a rows or NULLs field.  Unless sealed, only zero is exact. */
+/*
+ * Reads an entry's count of rows or of NULLs.  Unless the entry is sealed, the
+ * count only tells zero from nonzero.
+ */
 static inline uint64
 zm_count_in(const ZmField *field, const char *entry)
 {

@@ -1,26 +1,34 @@
 /*
  * layout.c
  *	  Applies the kinds' operations to every field of an entry.
+ *
+ * The tree and the maintenance code deal in whole entries, and a kind knows
+ * only its own summary.  The functions here stand between them: each finds the
+ * fields concerned, and calls their kinds.
  */
 #include "postgres.h"
 
 #include "entry/layout.h"
 
-/* Tells a column, if any, of its next field, which both layouts have at this position. */
+/*
+ * Records that the field with this number is the column's next.  "layouts" are
+ * those of the leaves and of the inner pages.  The row count has no column.
+ */
 void
-zm_column_note_field(ZmColumn *column, const ZmLayout *layouts, int position)
+zm_column_note_field(ZmColumn *column, const ZmLayout *layouts,
+					 int field_number)
 {
-	const ZmField *field = &layouts[0].fields[position];
+	const ZmField *field = &layouts[0].fields[field_number];
 
 	if (column == NULL)
 		return;
 	if (column->nfields++ == 0)
 	{
-		column->first_field = position;
+		column->first_field = field_number;
 		column->leaf_fields = field;
 	}
-	Assert(position == column->first_field + column->nfields - 1);
-	column->leaves_only |= layouts[1].fields[position].width == 0;
+	Assert(field_number == column->first_field + column->nfields - 1);
+	column->leaves_only |= layouts[1].fields[field_number].width == 0;
 	if (field->kind->capped)
 	{
 		column->bound_bytes = field->params[0];
@@ -52,12 +60,14 @@ zm_parts_field(const ZmLayout *layout, const ZmColumn *column)
 	return NULL;
 }
 
+/* Allocates room for max_rows values of each column. */
 void
 zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows)
 {
 	ZmKey *keys = palloc(sizeof(ZmKey) * ncolumns * max_rows);
 	Datum *datums = palloc(sizeof(Datum) * ncolumns * max_rows);
 
+	Assert(ncolumns > 0 && ncolumns <= INDEX_MAX_KEYS);
 	for (int i = 0; i < ncolumns; i++)
 	{
 		batch->columns[i].keys = keys + i * max_rows;
@@ -65,6 +75,7 @@ zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows)
 	}
 }
 
+/* Empties a batch, for rows of a page in the given part of its zone. */
 void
 zm_batch_reset(ZmBatch *batch, int ncolumns, ZmParts part)
 {
@@ -78,7 +89,10 @@ zm_batch_reset(ZmBatch *batch, int ncolumns, ZmParts part)
 	}
 }
 
-/* Detoasts a value that has no key, and notes its characters. */
+/*
+ * Returns a value that has no key in the form that the kinds take.  The
+ * characters of a collated string are noted in "values".
+ */
 Datum
 zm_batch_prepare(ZmValues *values, const ZmColumn *column, Datum value)
 {
@@ -100,6 +114,7 @@ zm_batch_prepare(ZmValues *values, const ZmColumn *column, Datum value)
 	return value;
 }
 
+/* Copies all of an entry's summaries, and leaves the target's header alone. */
 void
 zm_entry_copy_fields(const ZmLayout *layout, char *entry, const char *from)
 {
@@ -114,6 +129,7 @@ values_for(const ZmField *field, const ZmBatch *batch)
 	return &batch->columns[field->column ? field->column->number : 0];
 }
 
+/* Adds a batch of rows to an entry that is being computed from its zone. */
 void
 zm_entry_add(const ZmLayout *layout, char *entry, const ZmBatch *batch)
 {
@@ -162,7 +178,10 @@ zm_entry_widen(const ZmLayout *layout, char *entry, const ZmBatch *row)
 	}
 }
 
-/* Completes a recomputed entry.  "unread" has a bit for each column. */
+/*
+ * Completes a recomputed entry from the old one.  "unread" has a bit set for
+ * each column of which some values were not read.
+ */
 void
 zm_entry_keep(const ZmLayout *layout, char *entry, const char *old,
 			  uint32 unread)
@@ -177,7 +196,10 @@ zm_entry_keep(const ZmLayout *layout, char *entry, const char *old,
 	}
 }
 
-/* Sets the fields of an inner entry, to replace "old".  None may be open. */
+/*
+ * Sets an inner entry's summaries to cover all its children, none of which may
+ * be open.  "old" is NULL, or the valid entry that this one replaces.
+ */
 void
 zm_entry_merge(const ZmLayout *layout, char *entry,
 			   const ZmLayout *child_layout, const char *children, int count,
@@ -187,16 +209,19 @@ zm_entry_merge(const ZmLayout *layout, char *entry,
 	for (int i = 0; i < layout->nfields; i++)
 	{
 		const ZmField *field = &layout->fields[i];
-		ZmSummaries states =
+		ZmSummaries summaries =
 			zm_layout_summaries(child_layout, i, children, count);
 
 		if (field->width > 0)
-			field->kind->merge(field, entry + field->offset, &states,
+			field->kind->merge(field, entry + field->offset, &summaries,
 							   old ? old + field->offset : NULL);
 	}
 }
 
-/* False if the entry, sealed or not, has nothing but NULLs in the column. */
+/*
+ * Gives a limit, perhaps unknown, that none of the column's values under the
+ * entry lies beyond.  Returns false if there is nothing but NULLs.
+ */
 bool
 zm_entry_limit(const ZmLayout *layout, const char *entry,
 			   const ZmColumn *column, ZmSide side, ZmLimit *limit)
@@ -217,7 +242,10 @@ zm_entry_limit(const ZmLayout *layout, const char *entry,
 		   zm_entry_nulls(layout, entry, column) < zm_entry_rows(layout, entry);
 }
 
-/* How the column's bounds in the entry stand with a view of the collation versions. */
+/*
+ * Says whether the column's bounds in the entry are usable under the given
+ * collation versions.
+ */
 ZmBoundsStatus
 zm_entry_bounds_status(const ZmLayout *layout, const char *entry,
 					   const ZmColumn *column, const ZmVersions *versions)
@@ -233,6 +261,7 @@ zm_entry_bounds_status(const ZmLayout *layout, const char *entry,
 	return ZM_BOUNDS_UNNEEDED;
 }
 
+/* Would any of the entry's summaries gain from reading its zone again? */
 bool
 zm_entry_is_outdated(const ZmLayout *layout, const char *entry)
 {

@@ -5,6 +5,10 @@
  * The summary is the complement of the least key's high word and the greatest
  * key's high word, then for uuid the same of the low words.  The complement
  * makes all zeros an empty interval.
+ *
+ * For example, the int4 values 3, 9 and 5 have the keys 2^63 + 3 and so on,
+ * and are stored as ~(2^63 + 3) and 2^63 + 9.  Zeros read back as a least key
+ * of 2^64 - 1 and a greatest of 0, so the first value replaces both.
  */
 #include "postgres.h"
 
@@ -97,6 +101,10 @@ key_bounds_merge(const ZmField *field, char *summary,
 	store(summary, is_wide(field), bounds);
 }
 
+/*
+ * No value passes if the bounds meet none of the test's ranges, and all pass
+ * if they lie within one.
+ */
 static void
 key_bounds_judge(const ZmSummaries *summaries, const ZmTest *test,
 				 ZmVerdict *verdicts)
@@ -107,6 +115,7 @@ key_bounds_judge(const ZmSummaries *summaries, const ZmTest *test,
 	uint64 greatest = ranges[test->nranges - 1].last.high;
 	int next = 0;
 
+	Assert(ranges != NULL && test->nranges > 0);
 	for (int i = 0; i < summaries->count; i++)
 	{
 		ZmKeyRange bounds;
@@ -122,7 +131,10 @@ key_bounds_judge(const ZmSummaries *summaries, const ZmTest *test,
 			continue;
 		}
 
-		/* On ordered data, the range that met the last entry mostly serves. */
+		/*
+		 * Find the first range that does not end below the bounds.  On ordered
+		 * data it is usually the same as for the previous entry.
+		 */
 		if ((next < test->nranges &&
 			 zm_key_less(ranges[next].last, bounds.first)) ||
 			(next > 0 && !zm_key_less(ranges[next - 1].last, bounds.first)))
@@ -146,7 +158,10 @@ key_bounds_limit(const ZmField *field, const char *summary, ZmSide side,
 	limit->key = side == ZM_LOWER ? bounds.first : bounds.last;
 	limit->bound.flags = ZM_BOUND_PRESENT;
 
-	/* The zero that sorts outermost hides whether the other one occurs. */
+	/*
+	 * -0 and +0 are equal but have different keys.  If the limit is one of
+	 * them and the other is within the bounds, rows may have either.
+	 */
 	if (zm_key_is_float(field->column->type.key) &&
 		bounds.first.high <= ZM_KEY_MINUS_ZERO &&
 		bounds.last.high >= ZM_KEY_PLUS_ZERO &&

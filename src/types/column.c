@@ -1,6 +1,12 @@
 /*
  * column.c
  *	  Works out from the catalogs how an indexed column is ordered.
+ *
+ * An operator class gives only a comparison function, which is slow to call
+ * and says nothing about how a value can be shortened.  So we recognize the
+ * built-in functions, and choose a ZmOrder that agrees with each: btint4cmp
+ * means integer keys, byteacmp means plain bytes, and btarraycmp means lists.
+ * Any other function is simply called.
  */
 #include "postgres.h"
 
@@ -64,7 +70,10 @@ string_type_of_comparator(Oid function)
 	}
 }
 
-/* For the two types that are compared with each other as strings. */
+/*
+ * Recognizes text and name, the two types that are compared with each other as
+ * strings.  Any other type gives ZM_STRING_NONE.
+ */
 ZmStringType
 zm_string_type_of(Oid type)
 {
@@ -126,11 +135,12 @@ comparator_of(Relation index, int number)
 }
 
 /*
- * A filter only ever tells equal from unequal, and a deterministic collation
- * does that by bytes.
+ * Refuses a collation under which a Bloom filter could become wrong.  A Bloom
+ * filter only tells equal from unequal, which a deterministic collation does
+ * by bytes, whatever its version.
  */
 static void
-check_filterable(const ZmColumn *column, const char *name)
+check_hashable(const ZmColumn *column, const char *name)
 {
 	if (OidIsValid(column->collation) &&
 		!zm_collation_is_deterministic(column->collation))
@@ -146,7 +156,10 @@ check_filterable(const ZmColumn *column, const char *name)
 					 "such as lower() with a deterministic collation.")));
 }
 
-/* The column's collation and hash function must be set already. */
+/*
+ * Sets the column's type and order from its comparison function.  Its
+ * collation and hash function must be set already.
+ */
 void
 zm_column_set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
 {
@@ -160,7 +173,7 @@ zm_column_set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
 	if (is_list)
 		element_init(column, NameStr(attr->attname));
 	if (column->hash != NULL)
-		check_filterable(column, NameStr(attr->attname));
+		check_hashable(column, NameStr(attr->attname));
 
 	if (column->type.key != ZM_KEY_NONE)
 		column->order = ZM_ORDER_KEY;
@@ -174,7 +187,10 @@ zm_column_set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
 			is_list && column->hash == NULL ? ZM_ORDER_LIST : ZM_ORDER_FUNCTION;
 }
 
-/* Fills in all but the members that depend on the index's fields. */
+/*
+ * Describes the index's column with this number, counted from 0.  The members
+ * that depend on the index's fields are left for zm_column_note_field().
+ */
 void
 zm_column_init(ZmColumn *column, Relation index, int number)
 {
@@ -203,7 +219,7 @@ zm_column_init(ZmColumn *column, Relation index, int number)
 }
 
 /*
- * The form in which the summaries take a value: in line, uncompressed and
+ * Returns a value in the form that the kinds take: in line, uncompressed and
  * flat.  Only strings may keep a short header.
  */
 Datum
@@ -216,6 +232,7 @@ zm_column_detoast(const ZmColumn *column, Datum value)
 	return PointerGetDatum(PG_DETOAST_DATUM(value));
 }
 
+/* Returns a value as text, in the current memory context. */
 char *
 zm_type_output(Oid type, Datum value)
 {

@@ -1,6 +1,10 @@
 /*
  * column.h
  *	  What the summaries need to know about an indexed column.
+ *
+ * A ZmColumn is filled in from the catalogs when an index is opened.  Its
+ * "order" decides how values are compared, and so which kinds of summary it
+ * can have.
  */
 #ifndef ZM_COLUMN_H
 #define ZM_COLUMN_H
@@ -15,8 +19,7 @@
 #define ZM_COMPARE_PROC 1
 #define ZM_OPTIONS_PROC 2
 #define ZM_HASH_PROC 3 /* a class that has this tells only equality */
-#define ZM_KIND_PROC \
-	4 /* returns a ZmKind; the class then needs no comparison */
+#define ZM_KIND_PROC 4 /* returns a ZmKind; makes function 1 optional */
 #define ZM_NPROCS 4
 
 #define ZM_MIN_BOUND_BYTES 8
@@ -48,6 +51,7 @@ typedef enum ZmStringType
 	ZM_STRING_BITS,
 } ZmStringType;
 
+/* How values of a column, or the elements of a list, are stored and compared. */
 typedef struct ZmType
 {
 	Oid oid;
@@ -55,13 +59,12 @@ typedef struct ZmType
 	bool byval;
 	char align;
 	ZmKeyType key;
-	FmgrInfo
-		*compare; /* owned by the relcache or the type cache; NULL if none */
+	FmgrInfo *compare; /* in the relcache or the type cache, or NULL */
 } ZmType;
 
 typedef struct ZmColumn
 {
-	int number;			   /* position in the index, from 0 */
+	int number;			   /* among the index's columns, from 0 */
 	AttrNumber heap_attno; /* 0 for an expression */
 	Oid input_type;		   /* the operator class's */
 	Oid collation;

@@ -2,14 +2,18 @@
  * intervals.c
  *	  The kind that keeps a few intervals of keys, with empty stretches between.
  *
- * A stray row gets an interval of its own, and spoils nothing.  In a leaf each
- * interval also says which parts of the zone its rows are in, so that a lookup
- * in ordered rows reads one page and not the whole zone.
+ * One stray row makes a zone's bounds useless: with keys 100 to 199 and one of
+ * 9000, every search in between reads the zone.  Here they are kept as two
+ * intervals, [100, 199] and [9000, 9000], and a search for 5000 skips it.
  *
- * Infinities, NaN and the like would coarsen the cells that ends are rounded to,
- * and use up intervals, so they are noted apart.
+ * In a leaf each interval also says which parts of the zone its rows are in,
+ * so that a lookup in ordered rows reads one part and not the whole zone.
  *
- * The parameter is the number of intervals.
+ * The ends are rounded outwards to cells: see cells.c.  Infinities, NaN and a
+ * type's least and greatest values would make the cells coarse and use up
+ * intervals, so two flags record them instead.
+ *
+ * The parameter is the number of intervals.  Only a key's high word is used.
  */
 #include "postgres.h"
 
@@ -63,7 +67,10 @@ intervals_get(const ZmField *field, const char *summary, ZmInterval *intervals)
 	return count;
 }
 
-/* BRIN's option counts both ends of an interval, and serves more types. */
+/*
+ * Converts BRIN's option values_per_range to a number of intervals.  It counts
+ * both ends of each, and is accepted for types that can have only one here.
+ */
 static int
 intervals_for_values(const ZmColumn *column, const ZmChoice *choice)
 {
@@ -116,7 +123,10 @@ is_covered(ZmCells *cells, int room, uint64 key, ZmParts part)
 		   (zm_cells_parts(cells, room, key, key) & part) != 0;
 }
 
-/* Once one key needs a new interval, the later ones are not worth testing. */
+/*
+ * Adds the keys that no interval covers or can be stretched to.  Once one key
+ * needs a new interval all are encoded again, so the later keys go untested.
+ */
 static void
 intervals_add(const ZmField *field, char *summary, const ZmValues *values)
 {
