@@ -121,8 +121,9 @@ zm_cond_or(ZmCond *a, ZmCond *b)
 }
 
 /*
- * Stands for a condition that we cannot express, but that "sure" implies and
- * that implies "possible".  "sure" may be NULL.
+ * Stands for a condition that we cannot express exactly.  Rows that meet
+ * "sure", which may be NULL, meet it; rows that fail "possible" do not; and
+ * the rest are left to the executor.
  */
 ZmCond *
 zm_cond_between(ZmCond *sure, ZmCond *possible)

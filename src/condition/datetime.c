@@ -146,9 +146,9 @@ add_range(Ranges *ranges, int64 first, int64 last)
 			{zm_key_of_int(first), 0}, {zm_key_of_int(last), PG_UINT64_MAX}};
 }
 
-/* Adds those of the three parts that are named in "outcomes". */
+/* Adds the values below, in and above the middle, as "outcomes" asks. */
 static void
-add_parts(Ranges *ranges, Middle middle, int outcomes)
+add_outcomes(Ranges *ranges, Middle middle, int outcomes)
 {
 	if ((outcomes & LESS) && middle.first != PG_INT64_MIN)
 		add_range(ranges, PG_INT64_MIN, middle.first - 1);
@@ -192,10 +192,10 @@ zm_cond_compare_datetimes(const ZmColumn *column, StrategyNumber strategy,
 		Middle middle = middle_of(column, type, values[i]);
 
 		CHECK_FOR_INTERRUPTS();
-		add_parts(&sure, middle,
-				  middle.in_doubt ? outcomes & ~EQUAL : outcomes);
-		add_parts(&possible, middle,
-				  middle.in_doubt ? outcomes | EQUAL : outcomes);
+		add_outcomes(&sure, middle,
+					 middle.in_doubt ? outcomes & ~EQUAL : outcomes);
+		add_outcomes(&possible, middle,
+					 middle.in_doubt ? outcomes | EQUAL : outcomes);
 		in_doubt |= middle.in_doubt && middle.first <= middle.last;
 	}
 

@@ -9,7 +9,7 @@
  *
  * Catching an error normally takes a subtransaction, to release the locks, pins
  * and files that the failed code held.  None can start in a parallel query before
- * PostgreSQL 17, and one for each outer row of a join is dear.  So we catch only
+ * PostgreSQL 17, and one for each outer row of a join is costly.  So we catch only
  * the errors of built-in functions that compute on plain scalars, which hold
  * nothing but memory.
  */

@@ -6,7 +6,7 @@
  * for its rows only if they all have one shop and one date.  They have one shop
  * if its bounds are equal, and one date if bucket.c finds that everything
  * between the bounds of ts maps to it.  Other entries' rows are read, and are
- * handed out in runs that belong to one group.
+ * handed out in stretches that belong to one group.
  */
 #include "postgres.h"
 
@@ -155,13 +155,13 @@ zm_group_run(const ZmGroupKey *key, const ZmLayout *layout, const char *entries,
 		.type = ZM_COND_TEST,
 		.test = {.column = key->column, .nranges = 1, .keys = &range}};
 	ZmVerdict verdicts[ZM_MAX_FANOUT];
-	int run = 0;
+	int nsure = 0;
 
 	if (!key->bucket.known)
 		return 1;
 	memset(verdicts, ZM_SOME, count);
 	zm_cond_judge(&within, layout, entries, count, verdicts);
-	while (run < count && verdicts[run] == ZM_ALL)
-		run++;
-	return Max(run, 1);
+	while (nsure < count && verdicts[nsure] == ZM_ALL)
+		nsure++;
+	return Max(nsure, 1);
 }

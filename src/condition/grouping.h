@@ -20,7 +20,7 @@ typedef struct ZmGroupKey
 	bool byval;
 } ZmGroupKey;
 
-/* Groups are told apart by their bytes. */
+/* Are these the same group?  Groups are told apart by their bytes. */
 static inline bool
 zm_group_is(const ZmGroupKey *key, NullableDatum a, NullableDatum b)
 {

@@ -7,6 +7,7 @@
 
 #include "condition/condition.h"
 
+/* One ORDER BY item.  order.c explains how the condition sharpens it. */
 typedef struct ZmSortKey
 {
 	const ZmColumn *column;

@@ -5,7 +5,7 @@
  * A scan on the inner side of a join builds its condition for every outer row,
  * and mostly just one argument has changed.  In "id = outer.id AND r IN (a long
  * list)" the list must not be sorted again.  So the program is loaded as a binary
- * tree of terms, and a term that is dear to build keeps its condition until a
+ * tree of terms, and a term that is costly to build keeps its condition until a
  * parameter that it depends on changes.
  */
 #include "postgres.h"
@@ -16,7 +16,7 @@
 #include "condition/program.h"
 #include "condition/unmap.h"
 
-/* An AND or an OR of this many instructions is dear, as lists and mappings are. */
+/* An AND or an OR of this many instructions is costly, as lists and mappings are. */
 #define MANY_INSTRUCTIONS 8
 
 typedef struct Term
@@ -92,7 +92,7 @@ zm_program_count_terms(const List *code)
 }
 
 static void
-keep_if_dear(ZmProgram *program, Term *term)
+keep_if_costly(ZmProgram *program, Term *term)
 {
 	if (term->weight < MANY_INSTRUCTIONS)
 		return;
@@ -127,8 +127,8 @@ load_leaf(const ZmProgram *program, ZmInstruction instruction)
 
 /* Loads the AND or the OR of the next "count" terms, as a balanced tree. */
 static Term *
-load_terms(ZmProgram *program, const List *code, int *position, ZmOpcode opcode,
-		   int count)
+load_terms(ZmProgram *program, const List *code, int *next_instruction,
+		   ZmOpcode opcode, int count)
 {
 	Term *term;
 
@@ -138,19 +138,20 @@ load_terms(ZmProgram *program, const List *code, int *position, ZmOpcode opcode,
 	if (count == 1)
 	{
 		ZmInstruction next =
-			zm_instruction_decode(list_nth(code, (*position)++));
+			zm_instruction_decode(list_nth(code, (*next_instruction)++));
 
 		if (next.opcode > ZM_OP_OR)
 			return load_leaf(program, next);
-		return load_terms(program, code, position, next.opcode, next.operand);
+		return load_terms(program, code, next_instruction, next.opcode,
+						  next.operand);
 	}
 
 	term = palloc0(sizeof(Term));
 	term->instruction.opcode = opcode;
 	for (int i = 0; i < 2; i++)
 	{
-		term->halves[i] =
-			load_terms(program, code, position, opcode, (count + i) / 2);
+		term->halves[i] = load_terms(program, code, next_instruction, opcode,
+									 (count + i) / 2);
 		term->weight += term->halves[i]->weight;
 		term->params = bms_add_members(term->params, term->halves[i]->params);
 	}
@@ -159,7 +160,7 @@ load_terms(ZmProgram *program, const List *code, int *position, ZmOpcode opcode,
 	for (int i = 0; i < 2; i++)
 	{
 		if (!bms_equal(term->halves[i]->params, term->params))
-			keep_if_dear(program, term->halves[i]);
+			keep_if_costly(program, term->halves[i]);
 	}
 	return term;
 }
@@ -173,18 +174,18 @@ zm_program_load(const List *code, const ZmColumn *columns,
 				ZmArguments *arguments)
 {
 	ZmProgram *program = palloc0(sizeof(ZmProgram));
-	int position = 0;
+	int next_instruction = 0;
 
 	program->columns = columns;
 	program->arguments = arguments;
 	if (code == NIL)
 		return program;
 
-	program->root = load_terms(program, code, &position, ZM_OP_AND,
+	program->root = load_terms(program, code, &next_instruction, ZM_OP_AND,
 							   zm_program_count_terms(code));
-	Assert(position == list_length(code));
+	Assert(next_instruction == list_length(code));
 	if (arguments->params != NULL)
-		keep_if_dear(program, program->root);
+		keep_if_costly(program, program->root);
 	return program;
 }
 

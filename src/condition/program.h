@@ -4,6 +4,14 @@
  *
  * A program is a list of instructions in prefix order.  Each instruction is a
  * list of integers, so that plans can be copied and sent to workers.
+ *
+ * "a = $1 AND (b < 5 OR b IS NULL)" has the arguments $1 and 5, and this
+ * program.  Its outermost terms are ANDed without an instruction.
+ *
+ *		COMPARE   column a, strategy =, argument 0
+ *		OR        of the next 2 terms
+ *		COMPARE   column b, strategy <, argument 1
+ *		IS_NULL   column b
  */
 #ifndef ZM_PROGRAM_H
 #define ZM_PROGRAM_H

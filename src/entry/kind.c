@@ -1,6 +1,9 @@
 /*
  * kind.c
  *	  Asks a column's kinds what they can do, and helps them answer.
+ *
+ * Other layers look a kind up here by what they need of it, so that they never
+ * have to name one.
  */
 #include "postgres.h"
 

@@ -1,6 +1,10 @@
 /*
  * layout.h
  *	  The fields of an entry, and the operations on a whole entry.
+ *
+ * An entry is a header and then one summary for each field.  For an index on
+ * one int4 column, the fields are the row count, and the column's NULL count,
+ * bounds, intervals and sum.  A layout says where in the entry each lies.
  */
 #ifndef ZM_LAYOUT_H
 #define ZM_LAYOUT_H
@@ -37,25 +41,30 @@ typedef union ZmEntrySpace
 	uint64 force_align;
 } ZmEntrySpace;
 
+/* The bytes before an entry's first summary. */
 static inline int
 zm_entry_header_size(bool leaf)
 {
 	return leaf ? ZM_LEAF_HEADER_SIZE : ZM_INNER_HEADER_SIZE;
 }
 
-/* A field that is one word is aligned only as far as that word needs. */
+/*
+ * A summary's alignment: its kind's, unless the summary is narrower than that.
+ */
 static inline int
 zm_field_align(const ZmField *field)
 {
 	return Max(Min(field->kind->align, field->width), 1);
 }
 
+/* The entry's row count.  Unless sealed, it only tells zero from nonzero. */
 static inline uint64
 zm_entry_rows(const ZmLayout *layout, const char *entry)
 {
 	return zm_count_in(&layout->fields[0], entry);
 }
 
+/* The column's NULL count.  Unless sealed, it only tells zero from nonzero. */
 static inline uint64
 zm_entry_nulls(const ZmLayout *layout, const char *entry,
 			   const ZmColumn *column)
@@ -63,7 +72,7 @@ zm_entry_nulls(const ZmLayout *layout, const char *entry,
 	return zm_count_in(&layout->fields[column->first_field], entry);
 }
 
-/* No row that any snapshot sees is under an empty entry. */
+/* Does the entry say that no snapshot sees a row under it? */
 static inline bool
 zm_entry_is_empty(const ZmLayout *layout, const char *entry)
 {
@@ -71,10 +80,12 @@ zm_entry_is_empty(const ZmLayout *layout, const char *entry)
 		   zm_entry_state(entry) != ZM_OPEN;
 }
 
+/* The summaries of the field with this number, in consecutive entries. */
 static inline ZmSummaries
 zm_layout_summaries(const ZmLayout *layout, int field, const char *entries,
 					int count)
 {
+	Assert(field >= 0 && field < layout->nfields);
 	return (ZmSummaries){
 		.field = &layout->fields[field],
 		.entries = entries,
@@ -84,7 +95,7 @@ zm_layout_summaries(const ZmLayout *layout, int field, const char *entries,
 }
 
 extern void zm_column_note_field(ZmColumn *column, const ZmLayout *layouts,
-								 int position);
+								 int field_number);
 extern const ZmField *zm_sum_field(const ZmLayout *layout,
 								   const ZmColumn *column);
 extern const ZmField *zm_parts_field(const ZmLayout *layout,

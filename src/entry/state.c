@@ -1,6 +1,9 @@
 /*
  * state.c
  *	  The one place where an entry's state changes.
+ *
+ * The table has a row for each event, and gives the state that follows from
+ * each state before it.
  */
 #include "postgres.h"
 
@@ -34,7 +37,11 @@ check_state(ZmSealState state)
 		zm_summary_damaged("An entry has an unknown state.");
 }
 
-/* Flags describe the last recomputation, so every event replaces them. */
+/*
+ * Moves an entry to the state that follows the event, or reports damage if
+ * there is none.  Flags describe the last recomputation, so every event
+ * replaces them.
+ */
 void
 zm_entry_transition(char *entry, ZmEvent event, uint8 flags)
 {
@@ -47,6 +54,7 @@ zm_entry_transition(char *entry, ZmEvent event, uint8 flags)
 	entry[offsetof(ZmEntryHeader, flags)] = (char) flags;
 }
 
+/* A state's name, as users see it. */
 const char *
 zm_state_name(ZmSealState state)
 {

@@ -1,6 +1,10 @@
 /*
  * state.h
  *	  The header of an entry, and the states that it passes through.
+ *
+ * The state says how far the summaries can be trusted.  A leaf usually goes
+ * from unsealed to sealing when VACUUM starts on its zone, to sealed when
+ * VACUUM is done, and back to unsealed at the next write.
  */
 #ifndef ZM_STATE_H
 #define ZM_STATE_H
@@ -49,24 +53,30 @@ typedef struct ZmEntryHeader
 /* The block of an inner entry's child; 0, the metapage, means no child. */
 #define ZM_NO_CHILD ((BlockNumber) 0)
 
+/*
+ * The state as stored, which on a damaged page may be none of the known ones.
+ */
 static inline ZmSealState
 zm_entry_state(const char *entry)
 {
 	return (ZmSealState) (uint8) entry[offsetof(ZmEntryHeader, state)];
 }
 
+/* The flags that the entry's last transition left. */
 static inline uint8
 zm_entry_flags(const char *entry)
 {
 	return (uint8) entry[offsetof(ZmEntryHeader, flags)];
 }
 
+/* The block of an inner entry's child page, or ZM_NO_CHILD. */
 static inline BlockNumber
 zm_entry_child(const char *entry)
 {
 	return *(const BlockNumber *) (entry + offsetof(ZmEntryHeader, child));
 }
 
+/* Points an inner entry at its child page. */
 static inline void
 zm_entry_set_child(char *entry, BlockNumber child)
 {

@@ -1,6 +1,10 @@
 /*
  * test.h
  *	  The questions that a kind is asked about a column, and its answers.
+ *
+ * "x < 5 OR x = 9" reaches a kind as a ZmTest with two ranges, whatever
+ * operators and types the query used.  The kind answers with a verdict for
+ * each entry.
  */
 #ifndef ZM_TEST_H
 #define ZM_TEST_H

@@ -2,9 +2,15 @@
  * bloom.c
  *	  The kind that keeps a Bloom filter of a zone's values, in leaves only.
  *
- * The filter is an array of blocks of eight 32-bit words.  A value sets one bit
- * in each word of one block, so a test touches one or two cache lines however
- * large the filter is.  The hashing below is on-disk format.
+ * Bounds rule out nothing when values are scattered, as random UUIDs are.  A
+ * Bloom filter still tells that a value is absent, and so serves equality.
+ *
+ * It is an array of blocks of eight 32-bit words.  A value sets one bit in
+ * each word of one block, so a test touches one or two cache lines however
+ * many blocks there are.  With four blocks, the hash 0x8000000000000043 goes
+ * to block 2, as its top 24 bits are half of 2^24.  Its low bits, taken five
+ * at a time, are 3, 2, 0 and so on: it sets bit 3 of the first word, bit 2 of
+ * the second, and bit 0 of the rest.  The hashing is on-disk format.
  *
  * The parameter is the number of blocks.
  */
@@ -103,7 +109,11 @@ make_probes(int most)
 	return probes;
 }
 
-/* Neighboring keys are folded into ranges, so count them out again. */
+/*
+ * Hashes every key in the test's ranges, or returns NULL if there are too
+ * many.  IN (1, 2, 3) arrives as one range, so ranges cannot simply be
+ * refused.
+ */
 static Probes *
 hash_key_ranges(const ZmTest *test)
 {
@@ -162,7 +172,7 @@ bloom_prepare(const ZmTest *test)
 	return probes;
 }
 
-/* The chance that this filter admits a value that it was not given. */
+/* The chance that this Bloom filter admits a value that it was not given. */
 static double
 bloom_false_positives(const ZmField *field, const char *summary)
 {

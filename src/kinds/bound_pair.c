@@ -1,6 +1,10 @@
 /*
  * bound_pair.c
  *	  Stores, extends and judges a pair of bounds.
+ *
+ * A pair is a lower bound and then an upper one, each padded to the column's
+ * cap.  All zeros is the pair of no values.  Both kinds that keep bounds
+ * without keys, value_bounds.c and collated/, are built on it.
  */
 #include "postgres.h"
 
@@ -25,7 +29,7 @@ stored_width(int capacity)
 }
 
 /*
- * A type's own functions trust their input, so a damaged image could crash
+ * A type's own functions trust their input, so a damaged value could crash
  * them.  Bytes that only our own code and memcmp look at need no check.
  */
 static uint16
@@ -37,19 +41,24 @@ check_of(const ZmColumn *column, const char *data, int len)
 	return 0;
 }
 
+/* The bytes that a pair takes in an entry. */
 int
 zm_pair_width(const ZmColumn *column, int bound_bytes)
 {
 	return 2 * stored_width(zm_bound_capacity(column, bound_bytes));
 }
 
+/* Is this the pair of no values? */
 bool
 zm_pair_is_empty(const char *pair)
 {
 	return ((const StoredBound *) pair)->flags == 0;
 }
 
-/* The result points into the pair. */
+/*
+ * Returns one side of a pair that is not empty, after checking it for damage.
+ * The result points into the pair.
+ */
 ZmBound
 zm_pair_get(const ZmColumn *column, const char *pair, ZmSide side)
 {
@@ -109,6 +118,8 @@ zm_pair_extend(const ZmColumn *column, char *pair, ZmSide side,
 	StoredBound *stored = (StoredBound *) (pair + side * width);
 	ZmBound result = stored->flags ? zm_pair_get(column, pair, side) : *bound;
 
+	Assert(bound->len <= column->bound_capacity);
+	Assert(bound->flags & ZM_BOUND_PRESENT);
 	if (stored->flags != 0 && !zm_bound_extend(column, &result, bound, side))
 		return;
 
@@ -121,6 +132,7 @@ zm_pair_extend(const ZmColumn *column, char *pair, ZmSide side,
 	stored->check = check_of(column, stored->data, result.len);
 }
 
+/* Extends a pair to cover another, whose bounds are given the extra flags. */
 void
 zm_pair_merge(const ZmColumn *column, char *pair, const char *other,
 			  uint8 extra_flags)
@@ -173,7 +185,9 @@ lies_beyond(const ZmColumn *column, const char *pair, const ZmValueRange *range,
 			   : precedes(column, end, &nearest, range->excludes[side]);
 }
 
-/* Likewise of all the ranges.  The pair must not be empty. */
+/*
+ * Is a pair, which is not empty, wholly to this side of all the test's ranges?
+ */
 bool
 zm_pair_lies_beyond(const char *pair, const ZmTest *test, ZmSide side)
 {
@@ -198,8 +212,11 @@ zm_pairs_ascend(const ZmColumn *column, const char *a, const char *b)
 }
 
 /*
- * *below says whether the last pair judged lay below all the ranges.  The next
- * one mostly does as the last did, and then takes one comparison.
+ * Do none, some or all of the values within a pair pass the test?
+ *
+ * *below carries over from one call to the next, and says whether the last
+ * pair lay below all the ranges.  If so this one probably does too, which one
+ * comparison can show.
  */
 ZmVerdict
 zm_pair_judge(const char *pair, const ZmTest *test, bool *below)
@@ -247,6 +264,7 @@ zm_pair_judge(const char *pair, const ZmTest *test, bool *below)
 	return ZM_SOME;
 }
 
+/* Appends "min" and "max" to a JSON object, and says which are not exact. */
 void
 zm_pair_print(const ZmColumn *column, const char *pair, StringInfo json)
 {

@@ -1,6 +1,10 @@
 /*
  * choose_fields.c
  *	  Chooses the fields for some columns, and places them in an entry.
+ *
+ * Each kind is asked whether it wants a field for each column.  The answers
+ * are stored with the index, so a later release that chooses otherwise still
+ * reads it.
  */
 #include "postgres.h"
 
@@ -51,7 +55,10 @@ place_fields(ZmLayout *layout)
 		Max((int) TYPEALIGN(ZM_ENTRY_ALIGN, end), ZM_MIN_ENTRY_WIDTH);
 }
 
-/* Fills in the leaf and the inner layout, but for their fan-out. */
+/*
+ * Chooses a new index's fields, and fills in the leaf and the inner layout
+ * except for their fan-out.  There is one ZmChoice for each column.
+ */
 void
 zm_choose_layouts(ZmLayout *layouts, ZmColumn *columns, const ZmChoice *choices,
 				  int ncolumns)

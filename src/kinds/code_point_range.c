@@ -4,6 +4,9 @@
  *
  * No collation version changes these.  Where equal strings have equal bytes,
  * they rule out a string that has some other character.
+ *
+ * For example, a zone of "cat" and "dog" has the range from "a" to "t", so it
+ * cannot hold "zebra" even when its bounds are unusable after an upgrade.
  */
 #include "postgres.h"
 

@@ -1,6 +1,9 @@
 /*
  * sums.c
- *	  The kind that keeps a partial sum, which means something only when sealed.
+ *	  The kind that keeps the sum of a column's values.
+ *
+ * It lets sum() and avg() skip the rows under a sealed entry.  Inserts do not
+ * keep it up, so it means nothing in any other state.
  */
 #include "postgres.h"
 

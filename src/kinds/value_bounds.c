@@ -2,6 +2,9 @@
  * value_bounds.c
  *	  The kind that keeps a pair of capped bounds, for an order that is fixed.
  *
+ * It serves the types that have no key, such as numeric, bytea and arrays.  The
+ * summary is one pair: see bound_pair.c.
+ *
  * The first parameter is bound_bytes.
  */
 #include "postgres.h"

@@ -78,13 +78,13 @@ round_numeric(const ZmColumn *column, ZmBound bound, ZmSide side,
 		Datum limit = DirectFunctionCall2(
 			numeric_add, step,
 			DirectFunctionCall2(numeric_trunc, value, Int32GetDatum(scale)));
-		ZmBound image = zm_bytes_of(&column->type, limit, NULL);
+		ZmBound rounded = zm_bytes_of(&column->type, limit, NULL);
 
-		if (image.len <= column->bound_bytes)
+		if (rounded.len <= column->bound_bytes)
 		{
-			image.data = memcpy(space->data, image.data, image.len);
-			image.flags |= ZM_BOUND_LOOSE;
-			return image;
+			rounded.data = memcpy(space->data, rounded.data, rounded.len);
+			rounded.flags |= ZM_BOUND_LOOSE;
+			return rounded;
 		}
 	}
 	return zm_unknown_bound;
@@ -95,6 +95,7 @@ ZmBound
 zm_bound_cap(const ZmColumn *column, ZmBound bound, ZmSide side,
 			 ZmBoundSpace *space)
 {
+	Assert(column->bound_bytes >= ZM_MIN_BOUND_BYTES);
 	if (column->order == ZM_ORDER_LIST || bound.len <= column->bound_bytes)
 		return bound;
 
@@ -119,7 +120,11 @@ zm_bound_cap(const ZmColumn *column, ZmBound bound, ZmSide side,
 	return zm_unknown_bound;
 }
 
-/* Orders bounds that have the same elements, and as many of them. */
+/*
+ * Orders bounds that have the same elements, and as many of them.  A cut bound
+ * stands for longer values, so it comes last.  Of two bit strings, the one
+ * with more padding is shorter, and comes first.
+ */
 static int
 tie_rank(const ZmBound *bound, ZmSide side)
 {
@@ -130,6 +135,7 @@ tie_rank(const ZmBound *bound, ZmSide side)
 	return -2 * bound->pad_bits;
 }
 
+/* An unknown bound lies beyond every value on its side. */
 static int
 unknown_rank(const ZmBound *bound, ZmSide side)
 {
@@ -195,6 +201,7 @@ zm_bound_to_datum(const ZmColumn *column, const ZmBound *bound)
 {
 	int len = bound->len;
 
+	Assert(!(bound->flags & ZM_BOUND_UNKNOWN));
 	switch (column->string)
 	{
 		case ZM_STRING_NONE:

@@ -1,9 +1,15 @@
 /*
  * bound.h
- *	  Bounds for the types that have no key: a value's image in a capped space.
+ *	  Bounds for the types that have no key: a value's bytes, up to a cap.
  *
- * A bound stands for one point in the column's order, except that a cut or
- * shaped one stands for a stretch, of which the side says which end is meant.
+ * Entries have a fixed width, and values such as strings do not.  A bound
+ * keeps as much of a value as fits, with flags that say what was lost.
+ *
+ * A whole bound stands for one point in the column's order.  A cut or shaped
+ * one stands for a stretch, and a ZmSide says which end of it is meant.  With
+ * a cap of 8 bytes, "strawberry" is cut to "strawber".  As a lower bound that
+ * lies just above "strawber" itself, and as an upper bound just above every
+ * string that starts so.
  */
 #ifndef ZM_BOUND_H
 #define ZM_BOUND_H
@@ -47,13 +53,16 @@ typedef union ZmBoundSpace
 	int64 force_align_int;
 } ZmBoundSpace;
 
+/* Is the bound a whole value, rather than a part of one or a mere limit? */
 static inline bool
 zm_bound_is_exact(const ZmBound *bound)
 {
 	return (bound->flags & ~ZM_BOUND_TIED) == ZM_BOUND_PRESENT;
 }
 
-/* The result points into the value, which must be detoasted. */
+/*
+ * Returns the bytes by which a detoasted string is compared, without copying.
+ */
 static pg_attribute_always_inline ZmBound
 zm_bound_of_string(ZmStringType type, Datum value)
 {

@@ -1,6 +1,11 @@
 /*
  * decimal.c
  *	  Converts between numeric and a 128-bit integer with a decimal scale.
+ *
+ * A numeric has no fixed width, and adding two is slow.  So a stored sum
+ * counts units of its last decimal place: 12.50 is 1250 with scale 2.  To add
+ * 0.125, that is rescaled to 12500, which gives 12625 with scale 3.  As in
+ * SQL, a sum has the greatest scale of its terms.
  */
 #include "postgres.h"
 
@@ -32,7 +37,7 @@
 
 static const int32 powers_of_ten[] = {1, 10, 100, 1000, 10000};
 
-/* Multiplies by 10^digits; false on overflow. */
+/* Multiplies by 10^digits.  On overflow, returns false and changes nothing. */
 bool
 zm_decimal_rescale(int128 *value, int digits)
 {
@@ -68,6 +73,9 @@ special_sum(uint16 header)
 	return (ZmSum){.flags = ZM_SUM_PRESENT | flag};
 }
 
+/*
+ * The sum of one numeric.  It is overflowed if 128 bits cannot hold the value.
+ */
 ZmSum
 zm_sum_of_numeric(Datum value)
 {
@@ -117,7 +125,7 @@ parse_numeric(const char *text)
 							   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
 }
 
-/* The display scale is the sum's scale. */
+/* Returns a sum as a numeric, whose display scale is the sum's scale. */
 Datum
 zm_sum_to_numeric(const ZmSum *sum)
 {

@@ -1,6 +1,8 @@
 /*
  * key.c
  *	  Which orders have keys, and the way back from a key to its value.
+ *
+ * key.h explains keys, and has the conversions that scans need inline.
  */
 #include "postgres.h"
 
@@ -10,7 +12,8 @@
 #include "types/key.h"
 
 /*
- * The order belongs to the comparison function, not to the type: an operator
+ * Returns the type of key that sorts as this comparison function does, or
+ * ZM_KEY_NONE.  We go by the function and not by the data type, as an operator
  * class that sorts integers some other way must not get integer keys.
  */
 ZmKeyType
@@ -74,7 +77,10 @@ big_endian_datum(uint64 high, uint64 low)
 	return PointerGetDatum(words);
 }
 
-/* A value that is passed by reference is allocated in the current context. */
+/*
+ * Returns the value that has this key.  One that is passed by reference is
+ * allocated in the current memory context.
+ */
 Datum
 zm_key_to_datum(ZmKeyType type, ZmKey key)
 {

@@ -6,6 +6,13 @@
  * All signed integers share one key space, and so do both float widths, which
  * is what makes comparisons across widths free.  Only uuid uses the low word.
  * The mapping is on-disk format.
+ *
+ * A signed integer has its sign bit flipped.  So has a positive float, and a
+ * negative one has all its bits flipped, which reverses their order:
+ *
+ *		integer -1   7FFFFFFFFFFFFFFF      float -1.0   400FFFFFFFFFFFFF
+ *		integer  0   8000000000000000      float  0.0   8000000000000000
+ *		integer  1   8000000000000001      float  1.0   BFF0000000000000
  */
 #ifndef ZM_KEY_H
 #define ZM_KEY_H
@@ -55,6 +62,7 @@ typedef struct ZmKeyRange
 #define ZM_KEY_MIN ((ZmKey){0, 0})
 #define ZM_KEY_MAX ((ZmKey){PG_UINT64_MAX, PG_UINT64_MAX})
 
+/* Is a before b?  Unlike SQL, this puts -0 before +0. */
 static inline bool
 zm_key_less(ZmKey a, ZmKey b)
 {
@@ -75,24 +83,28 @@ zm_key_after(ZmKey key)
 	return (ZmKey){key.high + (key.low == PG_UINT64_MAX), key.low + 1};
 }
 
+/* Is this either of the float types, which have two zeros and a NaN? */
 static inline bool
 zm_key_is_float(ZmKeyType type)
 {
 	return type == ZM_KEY_FLOAT4 || type == ZM_KEY_FLOAT8;
 }
 
+/* The high word of a signed integer's key. */
 static inline uint64
 zm_key_of_int(int64 value)
 {
 	return (uint64) value ^ ZM_SIGN_BIT;
 }
 
+/* The reverse of zm_key_of_int(). */
 static inline int64
 zm_key_to_int(uint64 key)
 {
 	return (int64) (key ^ ZM_SIGN_BIT);
 }
 
+/* The high word of a float's key.  All NaNs share one, above infinity's. */
 static inline uint64
 zm_key_of_float(float8 value)
 {
@@ -104,11 +116,13 @@ zm_key_of_float(float8 value)
 	return (bits & ZM_SIGN_BIT) ? ~bits : bits | ZM_SIGN_BIT;
 }
 
+/* Reads up to eight bytes into the top of a word, the first byte highest. */
 static inline uint64
 zm_load_big_endian(const char *bytes, int len)
 {
 	uint64 word = 0;
 
+	Assert(len <= (int) sizeof(word));
 	memcpy(&word, bytes, len);
 	return pg_ntoh64(word);
 }
@@ -160,6 +174,7 @@ zm_key_load_high(ZmKeyType type, const char *bytes)
 	pg_unreachable();
 }
 
+/* The key of a value in its stored form, aligned or not. */
 static pg_attribute_always_inline ZmKey
 zm_key_load(ZmKeyType type, const char *bytes)
 {
@@ -167,6 +182,7 @@ zm_key_load(ZmKeyType type, const char *bytes)
 				   type == ZM_KEY_UUID ? zm_load_big_endian(bytes + 8, 8) : 0};
 }
 
+/* The key of a value that is not NULL. */
 static inline ZmKey
 zm_key_of_datum(ZmKeyType type, Datum value)
 {
@@ -194,8 +210,9 @@ zm_key_of_datum(ZmKeyType type, Datum value)
 }
 
 /*
- * All the keys that compare equal to this one.  Taking in every low word of a
- * one-word type lets code that knows the type look at high words alone.
+ * The range of keys that SQL takes to equal this one.  For a one-word type it
+ * takes in every low word, so that the ranges of consecutive values adjoin and
+ * can be compared by their high words alone.
  */
 static inline ZmKeyRange
 zm_key_equals(ZmKeyType type, ZmKey key)
@@ -222,6 +239,7 @@ zm_key_compare(ZmKeyType type, ZmKey a, ZmKey b)
 	return zm_key_less(a, equals.first) ? -1 : zm_key_less(equals.last, a);
 }
 
+/* The loop of zm_keys_compare(), inlined so that the type can be a constant. */
 static pg_attribute_always_inline int
 zm_keys_compare_as(ZmKeyType type, const char *a, const char *b, int count,
 				   int stride)
@@ -237,7 +255,7 @@ zm_keys_compare_as(ZmKeyType type, const char *a, const char *b, int count,
 	return 0;
 }
 
-/* Compares two runs of stored values, up to the first pair that differs. */
+/* Compares two arrays of stored values, up to the first pair that differs. */
 static inline int
 zm_keys_compare(ZmKeyType type, const char *a, const char *b, int count,
 				int stride)
@@ -249,7 +267,10 @@ zm_keys_compare(ZmKeyType type, const char *a, const char *b, int count,
 	return zm_keys_compare_as(type, a, b, count, stride);
 }
 
-/* Of sorted, disjoint ranges, the first that ends at key or later. */
+/*
+ * Returns the number of the first of these sorted, disjoint ranges that ends
+ * at the key or later, or nranges if none does.
+ */
 static inline int
 zm_key_ranges_search(const ZmKeyRange *ranges, int nranges, ZmKey key)
 {
@@ -267,6 +288,7 @@ zm_key_ranges_search(const ZmKeyRange *ranges, int nranges, ZmKey key)
 	return low;
 }
 
+/* Is the key in one of these sorted, disjoint ranges? */
 static inline bool
 zm_key_ranges_contain(const ZmKeyRange *ranges, int nranges, ZmKey key)
 {

@@ -1,6 +1,10 @@
 /*
  * limit.c
  *	  Turns a limit into a value of the column's type that no row lies beyond.
+ *
+ * A cut bound is not such a value: "strawber" is less than the "strawberry"
+ * that it was cut from.  As an upper limit it is therefore given as
+ * "strawbes".
  */
 #include "postgres.h"
 
@@ -19,7 +23,10 @@ zm_limit_compare(const ZmColumn *column, const ZmLimit *a, ZmSide a_side,
 	return zm_bound_compare(column, &a->bound, a_side, &b->bound, b_side);
 }
 
-/* Past every string that starts with the prefix, if there is such a string. */
+/*
+ * Changes a prefix to a string that is above all that start with it.  Returns
+ * false if it finds none.
+ */
 static bool
 increment_prefix(const ZmColumn *column, ZmBound *bound)
 {
@@ -42,7 +49,12 @@ increment_prefix(const ZmColumn *column, ZmBound *bound)
 	return false;
 }
 
-/* A shorter list is less, and one with a NULL in place of a value greater. */
+/*
+ * Changes the elements of a cut or shaped list to an array beyond all that it
+ * stands for.  {1,2,3} becomes {1,2} below, and {1,2,NULL} above, as a NULL
+ * sorts after every value.  Returns false if all the elements are NULL
+ * already.
+ */
 static bool
 step_outside_list(const ZmColumn *column, ZmSide side, Datum *value)
 {
@@ -70,7 +82,10 @@ step_outside_list(const ZmColumn *column, ZmSide side, Datum *value)
 	return true;
 }
 
-/* An exact limit gives its own value.  False if there is no value to give. */
+/*
+ * Gives a value that no row lies beyond on this side, which for an exact limit
+ * is its own.  Returns false if there is none to give.
+ */
 bool
 zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit, ZmSide side,
 				  Datum *value)

@@ -1,6 +1,9 @@
 /*
  * limit.h
  *	  One end of some values of a column, whether the column has keys or bounds.
+ *
+ * Ordered scans, min() and max() want an entry's least or greatest value, and
+ * need not care which kind of summary it came from.
  */
 #ifndef ZM_LIMIT_H
 #define ZM_LIMIT_H

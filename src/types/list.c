@@ -5,6 +5,12 @@
  * Fixed-width elements are packed after a bitmap that marks the NULL ones,
  * which keep their (zeroed) place.  A variable-width element follows a byte
  * that holds its length plus one, or zero for NULL.
+ *
+ * With bound_bytes = 8, these arrays are stored as follows.
+ *
+ *		int4[] {7,NULL}     bitmap 00000010, 7, 0
+ *		int4[] {7,8,9}      bitmap 00000000, 7, 8, and flagged as cut
+ *		text[] {ab,NULL,c}  3 'a' 'b', 0, 2 'c'
  */
 #include "postgres.h"
 
@@ -20,12 +26,13 @@ typedef struct ListReader
 {
 	const ZmBound *bound;
 	int width; /* of an element, or negative */
-	int position;
+	int offset;
 	int index;
 	const char *element; /* NULL for a NULL element */
 	int element_len;
 } ListReader;
 
+/* The most bytes that a list's bound takes, with its bitmap of NULLs. */
 int
 zm_list_capacity(const ZmColumn *column, int bound_bytes)
 {
@@ -40,6 +47,10 @@ bitmap_bytes(const ZmColumn *column)
 	return column->bound_capacity - column->bound_bytes;
 }
 
+/*
+ * Encodes as many leading elements of a detoasted array as fit the column's
+ * cap.  The result points into space.
+ */
 ZmBound
 zm_list_encode(const ZmColumn *column, Datum value, ZmBoundSpace *space)
 {
@@ -50,6 +61,8 @@ zm_list_encode(const ZmColumn *column, Datum value, ZmBoundSpace *space)
 	ZmBound bound = {.data = space->data, .flags = ZM_BOUND_PRESENT};
 	array_iter iter;
 
+	Assert(column->order == ZM_ORDER_LIST);
+	Assert(capacity <= (int) sizeof(space->data));
 	memset(space->data, 0, capacity);
 	bound.len = bitmap_bytes(column);
 
@@ -60,25 +73,25 @@ zm_list_encode(const ZmColumn *column, Datum value, ZmBoundSpace *space)
 		Datum element = array_iter_next(&iter, &isnull, i, type->len,
 										type->byval, type->align);
 		Datum by_value;
-		ZmBound image = {.len = Max(type->len, 0)};
+		ZmBound bytes = {.len = Max(type->len, 0)};
 
 		if (!isnull)
-			image = zm_bytes_of(type, element, (char *) &by_value);
-		if (bound.len + (type->len < 0) + image.len > capacity ||
-			(type->len < 0 && image.len > MAX_ELEMENT_BYTES))
+			bytes = zm_bytes_of(type, element, (char *) &by_value);
+		if (bound.len + (type->len < 0) + bytes.len > capacity ||
+			(type->len < 0 && bytes.len > MAX_ELEMENT_BYTES))
 		{
 			bound.flags |= ZM_BOUND_CUT;
 			return bound;
 		}
 
 		if (type->len < 0)
-			space->data[bound.len++] = (char) (isnull ? 0 : image.len + 1);
+			space->data[bound.len++] = (char) (isnull ? 0 : bytes.len + 1);
 		else if (isnull)
 			((uint8 *) space->data)[i / BITS_PER_BYTE] |=
 				1 << (i % BITS_PER_BYTE);
 		if (!isnull)
-			memcpy(space->data + bound.len, image.data, image.len);
-		bound.len += image.len;
+			memcpy(space->data + bound.len, bytes.data, bytes.len);
+		bound.len += bytes.len;
 	}
 
 	/* An empty array that was cast from a vector still has a dimension. */
@@ -93,7 +106,7 @@ start_reading(const ZmColumn *column, const ZmBound *bound)
 {
 	return (ListReader){.bound = bound,
 						.width = column->element.len,
-						.position = bitmap_bytes(column)};
+						.offset = bitmap_bytes(column)};
 }
 
 static inline bool
@@ -102,14 +115,14 @@ read_element(ListReader *reader)
 	const uint8 *data = (const uint8 *) reader->bound->data;
 	bool isnull;
 
-	if (reader->position >= reader->bound->len)
+	if (reader->offset >= reader->bound->len)
 		return false;
 
 	if (reader->width < 0)
 	{
-		isnull = data[reader->position] == 0;
-		reader->element_len = isnull ? 0 : data[reader->position] - 1;
-		reader->position++;
+		isnull = data[reader->offset] == 0;
+		reader->element_len = isnull ? 0 : data[reader->offset] - 1;
+		reader->offset++;
 	}
 	else
 	{
@@ -118,11 +131,11 @@ read_element(ListReader *reader)
 				 1;
 		reader->element_len = reader->width;
 	}
-	reader->element = isnull ? NULL : reader->bound->data + reader->position;
-	reader->position += reader->element_len;
+	reader->element = isnull ? NULL : reader->bound->data + reader->offset;
+	reader->offset += reader->element_len;
 	reader->index++;
 
-	if (reader->position > reader->bound->len)
+	if (reader->offset > reader->bound->len)
 		zm_summary_damaged("A list element runs past the end of its bound.");
 	return true;
 }
@@ -139,7 +152,7 @@ lacks_nulls(const ZmColumn *column, const ZmBound *bound)
 
 /*
  * Compares the elements that both lists have.  If those are equal, *longer is
- * set to the sign of the difference in the number of elements.
+ * made positive if a has more elements, negative if b has, and otherwise zero.
  */
 int
 zm_list_compare(const ZmColumn *column, const ZmBound *a, const ZmBound *b,
@@ -153,8 +166,8 @@ zm_list_compare(const ZmColumn *column, const ZmBound *a, const ZmBound *b,
 	{
 		*longer = a->len - b->len;
 		return zm_keys_compare(
-			key, a->data + left.position, b->data + left.position,
-			(Min(a->len, b->len) - left.position) / left.width, left.width);
+			key, a->data + left.offset, b->data + left.offset,
+			(Min(a->len, b->len) - left.offset) / left.width, left.width);
 	}
 
 	for (;;)

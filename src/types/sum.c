@@ -1,6 +1,10 @@
 /*
  * sum.c
- *	  Arithmetic on partial sums.  Nothing here raises an overflow error.
+ *	  Arithmetic on the sums that entries store.
+ *
+ * Nothing here raises an overflow error, as that would make a build or a
+ * VACUUM fail over a sum that no query may ever ask for.  The sum is flagged
+ * instead.
  */
 #include "postgres.h"
 
@@ -15,7 +19,7 @@
 
 static const ZmSum overflowed = {.flags = ZM_SUM_OVERFLOWED};
 
-/* The type must be a base type. */
+/* How values of a base type are summed, or ZM_SUM_NONE if they are not. */
 ZmSumType
 zm_sum_type_of(Oid type)
 {
@@ -60,12 +64,13 @@ integer_of(ZmSumType type, Datum value)
 	return type == ZM_SUM_INT4 ? DatumGetInt32(value) : DatumGetInt64(value);
 }
 
-/* Overflowed if no partial can hold the value. */
+/* The sum of one value.  It is overflowed if no sum can hold that value. */
 ZmSum
 zm_sum_of(ZmSumType type, Datum value)
 {
 	ZmSum sum = {.flags = ZM_SUM_PRESENT};
 
+	Assert(type != ZM_SUM_NONE);
 	if (type == ZM_SUM_NUMERIC)
 		return zm_sum_of_numeric(value);
 	if (type == ZM_SUM_INTERVAL)
@@ -117,6 +122,7 @@ add_integer(ZmSumType type, ZmSum *sum, const ZmSum *other)
 	return type != ZM_SUM_MONEY || mine == (int64) mine;
 }
 
+/* Adds another sum to this one, which is left overflowed if it has no room. */
 void
 zm_sum_merge(ZmSumType type, ZmSum *sum, const ZmSum *other)
 {
@@ -143,6 +149,7 @@ zm_sum_merge(ZmSumType type, ZmSum *sum, const ZmSum *other)
 		*sum = overflowed;
 }
 
+/* Adds values, none of them NULL, to a sum. */
 void
 zm_sum_add(ZmSumType type, ZmSum *sum, const Datum *values, int count)
 {

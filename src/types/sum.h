@@ -1,8 +1,11 @@
 /*
  * sum.h
- *	  Partial sums: {a sum or empty, overflowed}.
+ *	  Sums as entries store them, and totals as queries need them.
  *
- * Empty is the identity of a merge, and overflow poisons it.
+ * A sum has a fixed width.  It is empty, has a value, or has overflowed.
+ * Merging in an empty sum changes nothing, and merging in an overflowed one
+ * gives an overflowed one, which sends a query to the rows.  A total is a sum
+ * that can go on growing, in memory.
  */
 #ifndef ZM_SUM_H
 #define ZM_SUM_H
@@ -46,7 +49,7 @@ typedef struct ZmSum
 	uint8 scale; /* stored for numeric only */
 } ZmSum;
 
-/* A sum of any size: what the partial cannot hold is kept as a value. */
+/* A sum of any size: what "held" has no room for is kept as a value. */
 typedef struct ZmTotal
 {
 	ZmSum held;
@@ -54,25 +57,28 @@ typedef struct ZmTotal
 	Datum excess;
 } ZmTotal;
 
+/* Is the sum kept in "real", and so dependent on the order of addition? */
 static inline bool
 zm_sum_is_float(ZmSumType type)
 {
 	return type == ZM_SUM_FLOAT4 || type == ZM_SUM_FLOAT8;
 }
 
+/* Is this int2, int4 or int8? */
 static inline bool
 zm_sum_is_integer(ZmSumType type)
 {
 	return type >= ZM_SUM_INT2 && type <= ZM_SUM_INT8;
 }
 
+/* The number of bytes that an entry stores of such a sum. */
 static inline int
 zm_sum_bytes(ZmSumType type)
 {
 	return (int) offsetof(ZmSum, scale) + (type == ZM_SUM_NUMERIC);
 }
 
-/* The bytes need no alignment. */
+/* Reads a stored sum, whose bytes need no alignment. */
 static inline ZmSum
 zm_sum_load(ZmSumType type, const char *bytes)
 {
@@ -86,7 +92,7 @@ zm_sum_load(ZmSumType type, const char *bytes)
 								: 0};
 }
 
-/* partial.c */
+/* sum.c */
 extern ZmSumType zm_sum_type_of(Oid type);
 extern ZmSum zm_sum_of(ZmSumType type, Datum value);
 extern void zm_sum_merge(ZmSumType type, ZmSum *sum, const ZmSum *other);
@@ -110,6 +116,7 @@ extern bool zm_total_standard(ZmSumType type, const ZmTotal *total,
 extern bytea *zm_total_serialize(ZmSumType type, const ZmTotal *total);
 extern ZmSumType zm_total_deserialize(const bytea *bytes, ZmTotal *total);
 
+/* Has nothing been added to the total? */
 static inline bool
 zm_total_is_empty(const ZmTotal *total)
 {

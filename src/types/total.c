@@ -2,9 +2,11 @@
  * total.c
  *	  Sums of any size, for queries.
  *
- * When the partial would overflow, the type's own addition takes over.  For
- * money and interval that raises the error that sum() would.  A numeric or a
- * float total that overflows its type is left poisoned for the caller.
+ * A total adds in a fixed-width sum for as long as it can.  When that would
+ * overflow, it moves to the "excess", an ordinary value, and the type's own
+ * addition takes over.  For money and interval that raises the error that
+ * sum() would.  A numeric or a float total that overflows its type is flagged
+ * as overflowed, for the caller to deal with.
  */
 #include "postgres.h"
 
@@ -29,7 +31,10 @@ add_values(ZmSumType type, Datum a, Datum b, Datum *result)
 	return !failed;
 }
 
-/* False if the total is empty or poisoned.  Typed as by zm_sum_to_datum(). */
+/*
+ * Gives the total, in the type that zm_sum_to_datum() uses.  Returns false if
+ * it is empty or has overflowed.
+ */
 bool
 zm_total_value(ZmSumType type, const ZmTotal *total, Datum *value)
 {
@@ -44,7 +49,7 @@ zm_total_value(ZmSumType type, const ZmTotal *total, Datum *value)
 	return !total->has_excess || add_values(type, total->excess, *value, value);
 }
 
-/* Moves the partial and one more value to the excess, which is in context. */
+/* Moves the held sum and one more value to the excess, which is in context. */
 static void
 add_to_excess(ZmSumType type, ZmTotal *total, Datum value,
 			  MemoryContext context)
@@ -96,7 +101,10 @@ merge_in_place(ZmSumType type, ZmTotal *total, const ZmSum *sum)
 	return true;
 }
 
-/* An overflowed sum poisons the total. */
+/*
+ * Adds a sum to the total, which overflows if the sum has.  Any excess is
+ * allocated in the given context.
+ */
 void
 zm_total_merge(ZmSumType type, ZmTotal *total, const ZmSum *sum,
 			   MemoryContext context)
@@ -109,6 +117,7 @@ zm_total_merge(ZmSumType type, ZmTotal *total, const ZmSum *sum,
 		add_to_excess(type, total, zm_sum_to_datum(type, sum), context);
 }
 
+/* Adds values, none of them NULL, to the total in the same way. */
 void
 zm_total_add(ZmSumType type, ZmTotal *total, const Datum *values, int count,
 			 MemoryContext context)
@@ -139,7 +148,10 @@ zm_total_standard(ZmSumType type, const ZmTotal *total, Datum *value)
 	return sum->flags == ZM_SUM_PRESENT && sum->integer == (int64) sum->integer;
 }
 
-/* For standard_sum(): the type, the partial, and any numeric excess. */
+/*
+ * Packs a total for a parallel standard_sum(): the type, the held sum, and any
+ * excess, which must be a numeric.
+ */
 bytea *
 zm_total_serialize(ZmSumType type, const ZmTotal *total)
 {
@@ -158,6 +170,7 @@ zm_total_serialize(ZmSumType type, const ZmTotal *total)
 	return bytes;
 }
 
+/* The reverse of zm_total_serialize().  Returns the total's type. */
 ZmSumType
 zm_total_deserialize(const bytea *bytes, ZmTotal *total)
 {

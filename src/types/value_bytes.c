@@ -1,6 +1,10 @@
 /*
  * value_bytes.c
  *	  A value of any type as unaligned bytes, and back.
+ *
+ * A bound has no room for a varlena header or for alignment, so it keeps just
+ * the value's data.  A type's own functions need both, so the value is rebuilt
+ * before they see it.
  */
 #include "postgres.h"
 
@@ -9,29 +13,34 @@
 #include "compat.h"
 #include "types/bound.h"
 
-/* by_value must be aligned for a Datum; a varlena must be in line and flat. */
+/*
+ * Returns a value's bytes as a whole bound.  It points into the value, which
+ * must be in line and flat, or into by_value, which must be aligned for a
+ * Datum.
+ */
 ZmBound
 zm_bytes_of(const ZmType *type, Datum value, char *by_value)
 {
-	ZmBound image = {.flags = ZM_BOUND_PRESENT, .len = type->len};
+	ZmBound bytes = {.flags = ZM_BOUND_PRESENT, .len = type->len};
 
+	Assert(!type->byval || by_value != NULL);
 	if (type->byval)
 	{
 		store_att_byval(by_value, value, type->len);
-		image.data = by_value;
+		bytes.data = by_value;
 	}
 	else if (type->len == -1)
 	{
-		image.data = VARDATA_ANY(DatumGetPointer(value));
-		image.len = (int) VARSIZE_ANY_EXHDR(DatumGetPointer(value));
+		bytes.data = VARDATA_ANY(DatumGetPointer(value));
+		bytes.len = (int) VARSIZE_ANY_EXHDR(DatumGetPointer(value));
 	}
 	else
 	{
-		image.data = DatumGetPointer(value);
+		bytes.data = DatumGetPointer(value);
 		if (type->len == -2)
-			image.len = (int) strlen(image.data);
+			bytes.len = (int) strlen(bytes.data);
 	}
-	return image;
+	return bytes;
 }
 
 /* Rebuilds the value in space, which has room for len + VARHDRSZ bytes. */
@@ -54,12 +63,14 @@ restore(const ZmType *type, const char *data, int len, char *space)
 	return fetch_att(space, type->byval, type->len);
 }
 
+/* Rebuilds a value from its bytes, in the current memory context. */
 Datum
 zm_bytes_to_datum(const ZmType *type, const char *data, int len)
 {
 	return restore(type, data, len, palloc(len + VARHDRSZ));
 }
 
+/* Compares two values' bytes by the type's function.  Returns -1, 0 or 1. */
 int
 zm_bytes_compare(const ZmType *type, Oid collation, const char *a, int a_len,
 				 const char *b, int b_len)
@@ -69,6 +80,7 @@ zm_bytes_compare(const ZmType *type, Oid collation, const char *a, int a_len,
 	char *b_space = local[1].data;
 	int32 result;
 
+	Assert(type->compare != NULL);
 	if (a_len > ZM_MAX_BOUND_BYTES)
 		a_space = palloc(a_len + VARHDRSZ);
 	if (b_len > ZM_MAX_BOUND_BYTES)

@@ -1,6 +1,11 @@
 /*
  * versions.h
  *	  Whose collated bounds a server that runs some collation version can use.
+ *
+ * A new version of a collation library may sort strings differently, so stored
+ * bounds name the version that they are valid under.  ZmVersions says which
+ * version this process has, and for which characters each other version in the
+ * index is known to sort the same way.
  */
 #ifndef ZM_VERSIONS_H
 #define ZM_VERSIONS_H

@@ -5,6 +5,12 @@
  * A pair is valid under the version that it names, for every row of the entry.
  * Whoever cannot prove that a pair stays valid empties it.  An entry that has
  * values and no pair that we can use says nothing.
+ *
+ * For example, a zone has the pair ["apple", "pear"] of version 1, and a
+ * server with version 2 inserts "plum".  If the two versions are known to sort
+ * these characters alike, it keeps the pair of version 1 valid, and has one of
+ * its own too if there is room.  If not, it empties the pair, and the zone is
+ * read by every search until it is summarized again.
  */
 #include "postgres.h"
 
@@ -40,7 +46,11 @@ collated_width(const ZmField *field)
 		   zm_npairs(field) * zm_tagged_width(field);
 }
 
-/* Borrowed bounds that serve us now may not after the write, so copy them. */
+/*
+ * If we are using another version's pair, copies it under our own version, as
+ * the two may not sort the new value alike.  The copy takes a place that no
+ * known version has, or else replaces the original.
+ */
 static void
 adopt_borrowed(const ZmField *field, char *summary)
 {
@@ -62,10 +72,10 @@ adopt_borrowed(const ZmField *field, char *summary)
 }
 
 static void
-extend_tagged(const ZmColumn *column, ZmTaggedPair *tagged,
+extend_tagged(const ZmColumn *column, ZmTaggedPair *tagged_pair,
 			  const ZmBound *extremes)
 {
-	bool empty = zm_pair_is_empty(tagged->pair);
+	bool empty = zm_pair_is_empty(tagged_pair->pair);
 
 	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
 	{
@@ -75,13 +85,13 @@ extend_tagged(const ZmColumn *column, ZmTaggedPair *tagged,
 		/* Cutting takes several comparisons, and most values are inside. */
 		if (!empty && bound.len > column->bound_bytes)
 		{
-			ZmBound old = zm_pair_get(column, tagged->pair, side);
+			ZmBound old = zm_pair_get(column, tagged_pair->pair, side);
 
 			if (!zm_bound_extend(column, &old, &bound, side))
 				continue;
 		}
 		bound = zm_bound_cap(column, bound, side, &space);
-		zm_pair_extend(column, tagged->pair, side, &bound);
+		zm_pair_extend(column, tagged_pair->pair, side, &bound);
 	}
 }
 
@@ -125,18 +135,18 @@ collated_add(const ZmField *field, char *summary, const ZmValues *values)
 	find_extremes(column, values, extremes);
 	for (int i = 0; i < zm_npairs(field); i++)
 	{
-		ZmTaggedPair *tagged = zm_tagged_at(field, summary, i);
+		ZmTaggedPair *tagged_pair = zm_tagged_at(field, summary, i);
 
-		if (tagged->version == ZM_NO_VERSION)
+		if (tagged_pair->version == ZM_NO_VERSION)
 			continue;
-		if (tagged->version == versions->running
+		if (tagged_pair->version == versions->running
 				? !zm_pairs_are_erratic(summary, versions)
-				: zm_version_sorts_alike(versions, tagged->version,
-										 classes |
-											 zm_tagged_classes(column, tagged)))
-			extend_tagged(column, tagged, extremes);
+				: zm_version_sorts_alike(
+					  versions, tagged_pair->version,
+					  classes | zm_tagged_classes(column, tagged_pair)))
+			extend_tagged(column, tagged_pair, extremes);
 		else
-			memset(tagged, 0, zm_tagged_width(field));
+			memset(tagged_pair, 0, zm_tagged_width(field));
 	}
 }
 
@@ -156,15 +166,15 @@ merge_other(const ZmField *field, const ZmSummaries *children, const char *old,
 	for (int i = 0; i < children->count; i++)
 	{
 		const char *child = zm_summary_at(children, i);
-		const ZmTaggedPair *tagged =
+		const ZmTaggedPair *tagged_pair =
 			zm_tagged_find(field, child, merged->version);
 
 		if (!((const ZmPairsHeader *) child)->has_values)
 			continue;
-		if (tagged == NULL)
+		if (tagged_pair == NULL)
 			return false;
-		classes |= zm_tagged_classes(column, tagged);
-		zm_pair_merge(column, merged->pair, tagged->pair, 0);
+		classes |= zm_tagged_classes(column, tagged_pair);
+		zm_pair_merge(column, merged->pair, tagged_pair->pair, 0);
 	}
 
 	if (zm_version_sorts_alike(column->versions, merged->version, classes))
@@ -181,15 +191,16 @@ merge_running(const ZmField *field, const ZmSummaries *children,
 	for (int i = 0; i < children->count; i++)
 	{
 		const char *child = zm_summary_at(children, i);
-		const ZmTaggedPair *tagged;
+		const ZmTaggedPair *tagged_pair;
 
 		if (!((const ZmPairsHeader *) child)->has_values)
 			continue;
-		tagged = zm_tagged_usable(field, child, field->column->versions);
-		if (tagged == NULL)
+		tagged_pair = zm_tagged_usable(field, child, field->column->versions);
+		if (tagged_pair == NULL)
 			return false;
-		zm_pair_merge(field->column, merged->pair, tagged->pair,
-					  tagged->version == merged->version ? 0 : ZM_BOUND_LOOSE);
+		zm_pair_merge(field->column, merged->pair, tagged_pair->pair,
+					  tagged_pair->version == merged->version ? 0
+															  : ZM_BOUND_LOOSE);
 	}
 	return true;
 }
@@ -216,16 +227,17 @@ collated_merge(const ZmField *field, char *summary, const ZmSummaries *children,
 	/* Ours first, then the others from the newest. */
 	for (int i = versions->nothers; i >= 0 && used < zm_npairs(field); i--)
 	{
-		ZmTaggedPair *tagged = zm_tagged_at(field, summary, used);
+		ZmTaggedPair *tagged_pair = zm_tagged_at(field, summary, used);
 		bool ours = i == versions->nothers;
 
-		tagged->version = ours ? versions->running : versions->others[i].id;
-		if (tagged->version != ZM_NO_VERSION &&
-			(ours ? merge_running(field, children, tagged)
-				  : merge_other(field, children, old, tagged)))
+		tagged_pair->version =
+			ours ? versions->running : versions->others[i].id;
+		if (tagged_pair->version != ZM_NO_VERSION &&
+			(ours ? merge_running(field, children, tagged_pair)
+				  : merge_other(field, children, old, tagged_pair)))
 			used++;
 		else
-			memset(tagged, 0, zm_tagged_width(field));
+			memset(tagged_pair, 0, zm_tagged_width(field));
 	}
 
 	if (old != NULL &&
@@ -245,15 +257,16 @@ collated_judge(const ZmSummaries *summaries, const ZmTest *test,
 	for (int i = 0; i < summaries->count; i++)
 	{
 		const char *summary = zm_summary_at(summaries, i);
-		const ZmTaggedPair *tagged;
+		const ZmTaggedPair *tagged_pair;
 
 		if (verdicts[i] != ZM_SOME)
 			continue;
 		if (!((const ZmPairsHeader *) summary)->has_values)
 			verdicts[i] = ZM_NONE;
-		else if ((tagged = zm_tagged_usable(summaries->field, summary,
-											test->column->versions)) != NULL)
-			verdicts[i] = zm_pair_judge(tagged->pair, test, &below);
+		else if ((tagged_pair = zm_tagged_usable(summaries->field, summary,
+												 test->column->versions)) !=
+				 NULL)
+			verdicts[i] = zm_pair_judge(tagged_pair->pair, test, &below);
 	}
 }
 
@@ -292,13 +305,15 @@ collated_keep(const ZmField *field, char *summary, const char *old, bool unread)
 	{
 		const ZmTaggedPair *other =
 			zm_tagged_find(field, old, versions->others[i].id);
-		ZmTaggedPair *tagged = zm_tagged_find(field, summary, ZM_NO_VERSION);
+		ZmTaggedPair *tagged_pair =
+			zm_tagged_find(field, summary, ZM_NO_VERSION);
 
-		if (other == NULL || tagged == NULL)
+		if (other == NULL || tagged_pair == NULL)
 			continue;
 		/* The pair is empty, so this compares nothing. */
-		tagged->version = other->version;
-		zm_pair_merge(field->column, tagged->pair, other->pair, ZM_BOUND_LOOSE);
+		tagged_pair->version = other->version;
+		zm_pair_merge(field->column, tagged_pair->pair, other->pair,
+					  ZM_BOUND_LOOSE);
 	}
 }
 
@@ -307,15 +322,15 @@ collated_limit(const ZmField *field, const char *summary, ZmSide side,
 			   ZmLimit *limit)
 {
 	const ZmVersions *versions = field->column->versions;
-	const ZmTaggedPair *tagged;
+	const ZmTaggedPair *tagged_pair;
 
 	if (!((const ZmPairsHeader *) summary)->has_values)
 		return false;
-	tagged = zm_tagged_usable(field, summary, versions);
-	if (tagged != NULL)
+	tagged_pair = zm_tagged_usable(field, summary, versions);
+	if (tagged_pair != NULL)
 	{
-		limit->bound = zm_pair_get(field->column, tagged->pair, side);
-		if (tagged->version != versions->running)
+		limit->bound = zm_pair_get(field->column, tagged_pair->pair, side);
+		if (tagged_pair->version != versions->running)
 			limit->bound.flags |= ZM_BOUND_LOOSE;
 	}
 	return true;

@@ -1,9 +1,13 @@
 /*
  * ranks.c
- *	  Lets a reader bisect a page's collated bounds, as comparisons are dear.
+ *	  Lets a reader bisect a page's collated bounds, to save comparisons.
  *
- * The sealer flags entries whose first tagged pairs are of its version, and ascend.  Any
- * change to an entry takes its flag away, so those that are left still ascend.
+ * Collated comparisons are slow, and judging a page's entries one by one takes
+ * hundreds.  So the sealer flags as "ranked" a sequence of entries whose first
+ * tagged pairs are of its version and ascend.  Of [a, c], [d, f], [b, z] and
+ * [g, k] it flags the first two and the last, which a reader can then search
+ * by halves.  Any change to an entry takes its flag away, so those that are
+ * left still ascend.
  */
 #include "postgres.h"
 
@@ -17,6 +21,7 @@ is_ranked(const ZmField *field, const char *summary)
 			   field->column->versions->running;
 }
 
+/* Sets or clears the flag of each of a page's entries, from first to last. */
 void
 zm_ranks_assign(const ZmField *field, char *entries, int stride, int count)
 {
@@ -48,6 +53,7 @@ zm_ranks_judge(const ZmSummaries *summaries, const ZmTest *test,
 	int ends[2];
 	int count = 0;
 
+	Assert(summaries->count <= ZM_MAX_FANOUT);
 	for (int i = 0; i < summaries->count; i++)
 	{
 		if (verdicts[i] == ZM_SOME &&

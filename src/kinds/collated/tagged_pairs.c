@@ -1,12 +1,18 @@
 /*
  * tagged_pairs.c
- *	  Which of an entry's tagged pairs a server that runs some collation version can use.
+ *	  Decides which of an entry's tagged pairs this server can use.
+ *
+ * It can use a pair of its own collation version, and one of another version
+ * that sorts alike all the characters in the entry's values and in the pair.
  */
 #include "postgres.h"
 
 #include "kinds/collated/tagged_pairs.h"
 
-/* A bound can outlive its row, so the entry's classes need not include these. */
+/*
+ * Returns the character classes of the pair's two bounds.  A bound can outlive
+ * its row, so the entry's classes need not include these.
+ */
 uint32
 zm_tagged_classes(const ZmColumn *column, const ZmTaggedPair *tagged)
 {
@@ -36,6 +42,7 @@ zm_version_sorts_alike(const ZmVersions *versions, ZmVersionId other,
 	return false;
 }
 
+/* Is this a version that the index has registered, other than ours? */
 bool
 zm_version_is_other(const ZmVersions *versions, ZmVersionId version)
 {
@@ -59,7 +66,10 @@ zm_pairs_are_erratic(const char *summary, const ZmVersions *versions)
 			versions->collation->intransitive_classes) != 0;
 }
 
-/* A pair that is valid under the running version, by preference its own. */
+/*
+ * Returns a pair that is valid under the running version, by preference its
+ * own, or NULL if there is none.
+ */
 const ZmTaggedPair *
 zm_tagged_usable(const ZmField *field, const char *summary,
 				 const ZmVersions *versions)
@@ -90,6 +100,9 @@ zm_tagged_usable(const ZmField *field, const char *summary,
 	return tagged;
 }
 
+/*
+ * Says whether the summary has a usable pair, and if so whether it is our own.
+ */
 ZmBoundsStatus
 zm_collated_status(const ZmField *field, const char *summary,
 				   const ZmVersions *versions)

@@ -23,12 +23,14 @@ typedef struct ZmTaggedPair
 	char pair[FLEXIBLE_ARRAY_MEMBER];
 } ZmTaggedPair;
 
+/* The number of tagged pairs that a summary has room for. */
 static inline int
 zm_npairs(const ZmField *field)
 {
 	return field->params[1];
 }
 
+/* The bytes of one tagged pair, with its padding. */
 static inline int
 zm_tagged_width(const ZmField *field)
 {
@@ -36,14 +38,16 @@ zm_tagged_width(const ZmField *field)
 						  zm_pair_width(field->column, field->params[0]));
 }
 
+/* The summary's i'th tagged pair, which may be free. */
 static inline ZmTaggedPair *
 zm_tagged_at(const ZmField *field, const char *summary, int i)
 {
+	Assert(i >= 0 && i < zm_npairs(field));
 	return (ZmTaggedPair *) (summary + sizeof(ZmPairsHeader) +
 							 (Size) i * zm_tagged_width(field));
 }
 
-/* With ZM_NO_VERSION, finds a free pair. */
+/* The pair of this version, or NULL.  ZM_NO_VERSION finds a free one. */
 static inline ZmTaggedPair *
 zm_tagged_find(const ZmField *field, const char *summary, ZmVersionId version)
 {
@@ -55,7 +59,7 @@ zm_tagged_find(const ZmField *field, const char *summary, ZmVersionId version)
 	return NULL;
 }
 
-/* tagged pairs.c */
+/* tagged_pairs.c */
 extern uint32 zm_tagged_classes(const ZmColumn *column,
 								const ZmTaggedPair *tagged);
 extern bool zm_version_sorts_alike(const ZmVersions *versions,

@@ -1,6 +1,8 @@
 /*
  * cells.c
  *	  Encodes, decodes and searches stored intervals.
+ *
+ * cells.h describes the encoding, with an example.
  */
 #include "postgres.h"
 
@@ -31,16 +33,21 @@ length_at(const ZmCells *cells, int capacity, int i)
 	return (char *) cells->parts + capacity + sizeof(uint16) * i;
 }
 
-/* The first interval's place belongs to the last two lengths. */
+/*
+ * Where the i'th start is stored.  The first interval starts at the base and
+ * needs none, so the array is placed to overlap the last two lengths.
+ */
 static inline char *
 start_at(const ZmCells *cells, int capacity, int i)
 {
 	return length_at(cells, capacity, capacity - 2) + sizeof(uint32) * i;
 }
 
+/* The bytes of a summary with room for this many intervals. */
 int
 zm_cells_width(int capacity)
 {
+	Assert(capacity >= 2 && capacity <= ZM_MAX_INTERVALS);
 	return (int) (offsetof(ZmCells, parts) - sizeof(uint32) +
 				  (sizeof(ZmParts) + sizeof(uint16) + sizeof(uint32)) *
 					  capacity);
@@ -114,7 +121,7 @@ set_last_cell(ZmCells *cells, int capacity, int i, uint64 first, uint64 last)
 	memcpy(length_at(cells, capacity, i), &length, sizeof(length));
 }
 
-/* Returns how many there are. */
+/* Gives the stored intervals in order, as rounded, and returns how many. */
 int
 zm_cells_decode(const ZmCells *cells, int capacity, ZmInterval *intervals)
 {
@@ -132,7 +139,10 @@ zm_cells_decode(const ZmCells *cells, int capacity, ZmInterval *intervals)
 	return count;
 }
 
-/* The intervals are sorted and disjoint, and there is at least one. */
+/*
+ * Replaces the stored intervals with ones that cover these, which are sorted
+ * and disjoint.  The flags for extreme values are kept.
+ */
 void
 zm_cells_encode(ZmCells *cells, int capacity, const ZmInterval *intervals,
 				int count)
@@ -144,6 +154,7 @@ zm_cells_encode(ZmCells *cells, int capacity, const ZmInterval *intervals,
 	uint64 first = base;
 	int at = 0;
 
+	Assert(count >= 1 && count <= capacity);
 	memcpy(cells->base, &base, sizeof(base));
 	cells->scale = (cells->scale & ~ZM_CELLS_SHIFT_MASK) | shift;
 	memset(cells->parts, 0,
@@ -165,7 +176,11 @@ zm_cells_encode(ZmCells *cells, int capacity, const ZmInterval *intervals,
 	}
 }
 
-/* An appended key mostly just continues the last interval.  Says if it did. */
+/*
+ * Tries to cover a key with the last interval, stretching it by at most half.
+ * That usually serves for appended rows.  Returns false if nothing was
+ * covered.
+ */
 bool
 zm_cells_continue(ZmCells *cells, int capacity, uint64 key, ZmParts part)
 {
@@ -218,7 +233,10 @@ parts_in_lanes(const ZmCells *cells, int capacity, int i, int count,
 	return (ZmParts) (found[0] | found[1] | found[2] | found[3]);
 }
 
-/* The parts with keys from first to last.  No branch depends on an interval. */
+/*
+ * Returns the parts of the zone that can have keys from first to last.  The
+ * intervals are tested several at once, with no branch that depends on them.
+ */
 ZmParts
 zm_cells_parts(const ZmCells *cells, int capacity, uint64 first, uint64 last)
 {

@@ -7,6 +7,12 @@
  * need be precise only in proportion to its length, and takes 16: it is rounded
  * up to a step of 2^exponent cells.  Steps are counted from key 0, so rounding
  * again moves an end no further.
+ *
+ * Take [1000, 1099] and [50000, 60000].  They span less than 2^31 keys, so the
+ * shift is 0, a cell is one key, and the base is 1000.  The first is stored
+ * exactly.  The second starts 49000 cells after the base, and is too long for
+ * the 11 bits that count steps.  So its exponent is 3, and its end is rounded
+ * up to the last of a step of 8 cells, 60007.
  */
 #ifndef ZM_CELLS_H
 #define ZM_CELLS_H

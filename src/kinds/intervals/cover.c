@@ -1,6 +1,9 @@
 /*
  * cover.c
  *	  Covers many intervals with a few, giving up as little as it can.
+ *
+ * An entry has room for only a few.  To cover 1, 2, 3, 50, 51 and 900 with
+ * two, we split at the widest gap, which gives [1, 51] and [900, 900].
  */
 #include "postgres.h"
 
@@ -81,7 +84,10 @@ zm_intervals_cover(ZmInterval *intervals, int count, int limit)
 	return kept + 1;
 }
 
-/* In proportion to the pages that searches for random keys read because of it. */
+/*
+ * What an interval costs: it is in proportion to the pages that searches for
+ * random keys read because of it.
+ */
 static inline double
 burden(uint64 first, uint64 last, ZmParts parts)
 {
