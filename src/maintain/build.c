@@ -115,6 +115,9 @@ point_out_poor_columns(const ZmIndex *index)
 		const ZmColumn *column = &index->columns[i];
 		bool is_uuid = column->type.key == ZM_KEY_UUID;
 
+		/* The overlap tells nothing about a class's own operators. */
+		if (column->class_kind != NULL)
+			continue;
 		if ((i > 0 && !is_uuid) || serves_equality(index, column) ||
 			overlap.columns[i] < ZM_POOR_SHARE * overlap.zones)
 			continue;
