@@ -13,7 +13,7 @@
 #include "am/am.h"
 #include "compat.h"
 #include "maintain/maintain.h"
-#include "plan/cost.h"
+#include "plan/bitmap_cost.h"
 
 PG_FUNCTION_INFO_V1(zonemap_handler);
 
@@ -67,7 +67,7 @@ zonemap_handler(PG_FUNCTION_ARGS)
 	am->aminsert = zm_insert;
 	am->ambulkdelete = zm_bulk_delete;
 	am->amvacuumcleanup = zm_vacuum_cleanup;
-	am->amcostestimate = zm_cost_estimate;
+	am->amcostestimate = zm_cost_bitmap;
 	am->amoptions = zm_options;
 	am->amvalidate = zm_validate;
 	am->ambeginscan = zm_begin_scan;

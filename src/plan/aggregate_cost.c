@@ -125,15 +125,17 @@ estimate_groups(const ZmMatch *match, const List *encoded,
 				const ZmSearchCost *search, double *ngroups)
 {
 	ZmGroupKey *keys =
-		zm_may_probe(match) ? constant_keys(match, encoded) : NULL;
+		zm_query_hides_no_rows(match) ? constant_keys(match, encoded) : NULL;
 	Sample sample = {.share = 0.5};
 
 	if (keys != NULL)
 		sample = sample_zones(match->index, keys, list_length(encoded),
-							  (ZmZone) search->heap_zones);
+							  zm_heap_zones(match));
 	if (sample.share > 0)
-		*ngroups =
-			Min(*ngroups, search->estimate.zones * (1 - sample.share) + 1);
+		*ngroups = Min(*ngroups, search->estimate.pages /
+										 match->index->pages_per_zone *
+										 (1 - sample.share) +
+									 1);
 	else if (list_length(encoded) == 1 && sample.least < sample.greatest)
 		*ngroups = count_buckets(&keys->bucket, &sample, *ngroups);
 	return sample.share;
@@ -145,8 +147,9 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 					const ZmAggregation *aggregation,
 					const ZmSearchCost *search, double ngroups)
 {
-	double zones = Max(search->estimate.zones, 1);
-	double summarized = search->estimate.whole_zones;
+	double zones = search->estimate.pages / match->index->pages_per_zone;
+	double summarized =
+		search->estimate.whole_pages / match->index->pages_per_zone;
 	int noutputs = list_length(aggregation->outputs);
 	Cost row_cost =
 		cpu_operator_cost * (ROW_COST + ROW_OUTPUT_COST * noutputs +
@@ -174,7 +177,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 		residual.per_tuple += cpu_tuple_cost / 2;
 
 	path->startup_cost =
-		search->startup + residual.startup + search->filter +
+		search->startup + residual.startup + search->sifting +
 		summarized * ZONE_SUMMARY_COST * cpu_operator_cost +
 		read_share * (search->index + search->heap_io +
 					  search->rows * residual.per_tuple +

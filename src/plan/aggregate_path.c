@@ -26,6 +26,7 @@
 #include "exec/nodes.h"
 #include "plan/aggregates.h"
 #include "plan/paths.h"
+#include "plan/rivals.h"
 
 typedef struct Planning
 {
@@ -118,13 +119,13 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 
 	/* The planner would not find a subplan among what the node carries. */
 	if (match->index->partial ||
-		zm_locks_more_than_rival(match->root, match->info->rel) ||
+		zm_locks_more_than_rival(match->root, match->info) ||
 		!zm_match_aggregation(match, partial, &aggregation) ||
 		contain_subplans(
 			(Node *) extract_actual_clauses(match->residual, false)))
 		return NULL;
 	search = zm_cost_search(match, 1);
-	if (zm_search_should_yield(match, &search))
+	if (zm_search_should_yield(match, &search.estimate))
 		return NULL;
 
 	custom = zm_make_path(match, &aggregate_path_methods, NULL);

@@ -48,7 +48,7 @@ extern const ZmColumn *zm_match_mapping(ZmMatch *match, Node *expr,
 										List **steps);
 extern bool zm_is_argument(const ZmMatch *match, Node *expr);
 extern ZmRisk zm_argument_risk(const ZmMatch *match, Node *expr);
-extern bool zm_may_probe(const ZmMatch *match);
+extern bool zm_query_hides_no_rows(const ZmMatch *match);
 extern bool zm_collation_fits(const ZmColumn *column, Oid collation);
 extern Oid zm_datetime_family(void);
 extern bool zm_match_family_operator(Oid family, const ZmColumn *column,

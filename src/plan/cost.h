@@ -8,16 +8,16 @@
 #include "plan/clauses.h"
 #include "search/overlap.h"
 
+/* The price of a search, in pieces, since not every node pays all of each. */
 typedef struct ZmSearchCost
 {
-	ZmEstimate estimate;
-	double heap_zones;
-	double heap_pages; /* in the zones that are read */
-	Cost startup;	   /* of evaluating the arguments, and one descent */
-	Cost index;		   /* of the rest of the walk */
-	Cost heap_io;
-	Cost filter; /* of finding the rows that the condition admits */
-	double rows; /* which are this many */
+	ZmEstimate estimate; /* with at least one page */
+	double share;		 /* of the heap's pages that are read */
+	Cost startup;		 /* of building the condition */
+	Cost index;			 /* of finding the pages */
+	Cost heap_io;		 /* of reading them */
+	Cost sifting; /* of finding on them the rows that the condition admits */
+	double rows;  /* which are this many */
 } ZmSearchCost;
 
 /* The values that a match's arguments are expected to have. */
@@ -27,8 +27,22 @@ typedef struct ZmConstants
 	const Const *values[FLEXIBLE_ARRAY_MEMBER];
 } ZmConstants;
 
-/* zones_read.c */
-extern ZmEstimate zm_estimate_zones(const ZmMatch *match, ZmZone heap_zones);
+/* The length that the planner takes the table to have, and at least 1. */
+static inline BlockNumber
+zm_heap_pages(const ZmMatch *match)
+{
+	return Max(match->info->rel->pages, 1);
+}
+
+/* The same in zones. */
+static inline ZmZone
+zm_heap_zones(const ZmMatch *match)
+{
+	return zm_zones_in_blocks(match->index, zm_heap_pages(match));
+}
+
+/* pages_read.c */
+extern ZmEstimate zm_estimate_match(const ZmMatch *match);
 extern ZmConstants *zm_constants_create(const ZmMatch *match);
 extern bool zm_reduce_arguments(const ZmMatch *match, int first, int end,
 								ZmConstants *constants);
@@ -37,28 +51,16 @@ extern bool zm_reduce_arguments(const ZmMatch *match, int first, int end,
 extern QualCost zm_condition_cost(const ZmMatch *match);
 
 /* guess.c */
-extern double zm_column_overlap(const ZmMatch *match, int column,
-								double heap_zones);
+extern double zm_column_overlap(const ZmMatch *match, int column);
 extern bool zm_prunes_leaves_only(const ZmMatch *match, const ZmClause *clause);
-extern ZmEstimate zm_everything(const ZmMatch *match, double heap_zones);
 extern ZmEstimate zm_narrower(ZmEstimate a, ZmEstimate b);
-extern ZmEstimate zm_guess_clauses(const ZmMatch *match, List *clauses,
-								   double heap_zones);
+extern ZmEstimate zm_guess_clauses(const ZmMatch *match, List *clauses);
 
 /* cost.c */
+extern ZmSearchCost zm_price_search(const ZmMatch *match, ZmEstimate estimate,
+									double loop_count);
 extern ZmSearchCost zm_cost_search(const ZmMatch *match, double loop_count);
 extern void zm_cost_scan(Path *path, const ZmMatch *match,
 						 const ZmSearchCost *search);
-extern bool zm_search_should_yield(const ZmMatch *match,
-								   const ZmSearchCost *search);
-extern bool zm_sorted_rival_is_close(const ZmMatch *match, const Path *path);
-extern bool zm_locks_more_than_rival(const PlannerInfo *root,
-									 const RelOptInfo *rel);
-extern void zm_note_isolation(const ZmMatch *match);
-extern bool zm_is_our_index(const IndexOptInfo *info);
-extern void zm_cost_estimate(PlannerInfo *root, IndexPath *path,
-							 double loop_count, Cost *startup_cost,
-							 Cost *total_cost, Selectivity *selectivity,
-							 double *correlation, double *pages);
 
 #endif /* ZM_COST_H */

@@ -1,9 +1,11 @@
 /*
  * guess.c
- *	  Guesses how many zones a search will read, without looking its keys up.
+ *	  Guesses what a search will read, without looking its keys up.
  *
- * The planner's selectivity gives the zones that the rows would fill if they lay
- * together, and the overlap that the index keeps of each column adds the rest.
+ * A generic plan or a join does not know its keys.  The planner's selectivity gives
+ * the pages that the rows would fill if they lay together, and the overlap that the
+ * index keeps of each column adds the rest, which we call the spill.  If one value
+ * falls in 3 zones, "x BETWEEN $1 AND $2" reads its rows' pages and about 3 zones.
  */
 #include "postgres.h"
 
@@ -37,7 +39,7 @@ overlap_of(Guess *guess, int column)
 	if (!guess->measured &&
 		!zm_overlap_holds(&guess->overlap, &index->columns[column]))
 	{
-		if (!zm_may_probe(guess->match))
+		if (!zm_query_hides_no_rows(guess->match))
 			return guess->heap_zones;
 		guess->overlap = zm_overlap_measure(index, (ZmZone) guess->heap_zones);
 		guess->measured = true;
@@ -50,13 +52,48 @@ overlap_of(Guess *guess, int column)
 	return Max(guess->overlap.columns[column], 1);
 }
 
+static Guess
+start_guess(const ZmMatch *match)
+{
+	return (Guess){match, (double) zm_heap_zones(match),
+				   zm_meta_read_overlap(match->index->rel)};
+}
+
 /* The zones that one value of the column falls in. */
 double
-zm_column_overlap(const ZmMatch *match, int column, double heap_zones)
+zm_column_overlap(const ZmMatch *match, int column)
 {
-	Guess guess = {match, heap_zones, zm_meta_read_overlap(match->index->rel)};
+	Guess guess = start_guess(match);
 
 	return overlap_of(&guess, column);
+}
+
+/* Can a summary of the column say which parts of a zone have a value? */
+static bool
+names_parts(const ZmColumn *column)
+{
+	for (int i = 0; i < column->nfields; i++)
+	{
+		if (column->leaf_fields[i].kind->parts != NULL)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The pages that a search for one value reads.  A value that falls in one zone is
+ * mostly in one part of it.  The overlap does not tell how it lies in any further
+ * zones, so those count in full.
+ */
+static double
+pages_of_value(Guess *guess, int column)
+{
+	const ZmIndex *index = guess->match->index;
+	double zones = overlap_of(guess, column);
+
+	if (zones < guess->heap_zones && names_parts(&index->columns[column]))
+		return zm_pages_per_part(index) + (zones - 1) * index->pages_per_zone;
+	return zones * index->pages_per_zone;
 }
 
 static double
@@ -70,7 +107,7 @@ probes_of(const Guess *guess, ZmInstruction instruction)
 }
 
 /*
- * The zones that a term reads besides those that its rows would fill if they
+ * The pages that a term reads besides those that its rows would fill if they
  * lay together, and the number of separate places that it looks in.
  */
 static double
@@ -78,7 +115,7 @@ guess_term(Guess *guess, double *probes)
 {
 	ZmInstruction next =
 		zm_instruction_decode(list_nth(guess->program, guess->position++));
-	double zones = next.opcode == ZM_OP_AND ? guess->heap_zones : 0;
+	double pages = next.opcode == ZM_OP_AND ? zm_heap_pages(guess->match) : 0;
 	bool leaves_only = false;
 
 	check_stack_depth();
@@ -93,29 +130,29 @@ guess_term(Guess *guess, double *probes)
 			for (int i = 0; i < next.operand; i++)
 			{
 				double its_probes;
-				double its_zones = guess_term(guess, &its_probes);
+				double its_pages = guess_term(guess, &its_probes);
 
 				if (next.opcode == ZM_OP_OR)
 				{
 					leaves_only |= guess->leaves_only;
-					zones += its_zones;
+					pages += its_pages;
 					*probes += its_probes;
 				}
-				else if (its_probes > 0 && its_zones < zones)
+				else if (its_probes > 0 && its_pages < pages)
 				{
-					zones = its_zones;
+					pages = its_pages;
 					*probes = its_probes;
 					leaves_only = guess->leaves_only;
 				}
 			}
 			guess->leaves_only = leaves_only;
-			return zones;
+			return pages;
 		case ZM_OP_BOOLEAN:
 			return 0;
 		case ZM_OP_MAYBE:
 		case ZM_OP_IS_NULL:
 		case ZM_OP_NOT_NULL:
-			return guess->heap_zones;
+			return zm_heap_pages(guess->match);
 		default:
 			guess->column = guess->column < 0 || guess->column == next.column
 								? next.column
@@ -123,11 +160,14 @@ guess_term(Guess *guess, double *probes)
 			guess->has_range |=
 				next.strategy != BTEqualStrategyNumber || next.steps != NIL;
 			*probes = probes_of(guess, next);
-			return *probes * overlap_of(guess, next.column);
+			return *probes * pages_of_value(guess, next.column);
 	}
 }
 
-/* If a clause prunes nothing above the leaves, a few of those would mislead. */
+/*
+ * Does the clause test a column whose summaries prune nothing above the leaves?
+ * The few leaves that zm_estimate() visits would then mislead.
+ */
 bool
 zm_prunes_leaves_only(const ZmMatch *match, const ZmClause *clause)
 {
@@ -149,35 +189,57 @@ typedef struct ColumnGuess
 	bool has_range;
 } ColumnGuess;
 
-static ZmEstimate
-guess_column(const Guess *guess, const ColumnGuess *column)
+static double
+count_leaves(const ZmMatch *match)
 {
-	const RelOptInfo *rel = guess->match->info->rel;
-	double leaves = guess->heap_zones / (double) guess->match->index->span[1];
-	double selectivity = clauselist_selectivity(
-		guess->match->root, column->rinfos, (int) rel->relid, JOIN_INNER, NULL);
-	double filled =
-		selectivity * (column->leaves_only ? rel->tuples : guess->heap_zones);
-	/* The overlap counts a value's own rows too, and needs no ANALYZE. */
-	bool by_overlap = !column->has_range && !column->leaves_only;
-	ZmEstimate estimate = {
-		.zones =
-			Min((by_overlap ? 0 : filled) + column->spill, guess->heap_zones),
-		.runs = Max(column->probes, 1)};
+	return (double) zm_heap_zones(match) / (double) match->index->span[1];
+}
 
-	estimate.index_pages =
-		estimate.runs + 2 + leaves * estimate.zones / guess->heap_zones;
+/* Every leaf is read, and each row or false positive is in a zone of its own. */
+static ZmEstimate
+guess_scattered(const ZmMatch *match, const ColumnGuess *column, double rows)
+{
+	double heap_pages = zm_heap_pages(match);
+	double zone = match->index->pages_per_zone;
+	double pages = Min(rows * zone + column->spill, heap_pages);
+
+	return (ZmEstimate){.pages = pages,
+						.seeks = pages / zone * (1 - pages / heap_pages),
+						.index_pages = count_leaves(match)};
+}
+
+static ZmEstimate
+guess_column(const ZmMatch *match, const ColumnGuess *column)
+{
+	const RelOptInfo *rel = match->info->rel;
+	double heap_pages = zm_heap_pages(match);
+	double zone = match->index->pages_per_zone;
+	double selectivity = clauselist_selectivity(
+		match->root, column->rinfos, (int) rel->relid, JOIN_INNER, NULL);
+	double filled = selectivity * heap_pages;
+	ZmEstimate estimate = {.seeks = Max(column->probes, 1)};
+
 	if (column->leaves_only)
+		return guess_scattered(match, column, selectivity * rel->tuples);
+
+	if (column->has_range)
 	{
-		estimate.runs =
-			estimate.zones * (1 - estimate.zones / guess->heap_zones);
-		estimate.index_pages = leaves;
+		estimate.pages = filled + column->spill;
+		estimate.whole_pages =
+			filled - Max(column->spill, column->probes * zone);
 	}
-	else if (estimate.zones < guess->heap_zones)
-		estimate.whole_zones =
-			Max(by_overlap ? Min(filled, column->spill) - 2 * column->probes
-						   : filled - column->spill,
-				0);
+	else
+	{
+		/* The overlap counts a value's own rows too, and needs no ANALYZE. */
+		estimate.pages = column->spill;
+		estimate.whole_pages =
+			Min(filled, column->spill) - 2 * column->probes * zone;
+	}
+	if (estimate.whole_pages < 0 || estimate.pages >= heap_pages)
+		estimate.whole_pages = 0;
+	estimate.pages = Min(estimate.pages, heap_pages);
+	estimate.index_pages =
+		estimate.seeks + 2 + count_leaves(match) * estimate.pages / heap_pages;
 	return estimate;
 }
 
@@ -185,32 +247,33 @@ guess_column(const Guess *guess, const ColumnGuess *column)
 ZmEstimate
 zm_narrower(ZmEstimate a, ZmEstimate b)
 {
-	ZmEstimate result = a.zones < b.zones ? a : b;
+	ZmEstimate result = a.pages < b.pages ? a : b;
 
-	result.whole_zones = Min(a.whole_zones, b.whole_zones);
+	result.whole_pages = Min(a.whole_pages, b.whole_pages);
 	result.index_pages = Min(a.index_pages, b.index_pages);
 	return result;
 }
 
+/*
+ * Guesses what a search by these of the match's clauses reads: the whole table, if
+ * there are none.  The clauses on each column count together, and the best column wins.
+ */
 ZmEstimate
-zm_everything(const ZmMatch *match, double heap_zones)
+zm_guess_clauses(const ZmMatch *match, List *clauses)
 {
-	return (ZmEstimate){.zones = heap_zones,
-						.whole_zones = match->index->partial ? 0 : heap_zones,
-						.runs = 1,
-						.index_pages =
-							2 + heap_zones / (double) match->index->span[1]};
-}
-
-/* Estimates the clauses on each column together, and takes the best column. */
-ZmEstimate
-zm_guess_clauses(const ZmMatch *match, List *clauses, double heap_zones)
-{
-	Guess guess = {match, heap_zones, zm_meta_read_overlap(match->index->rel)};
+	Guess guess;
 	ColumnGuess columns[MIXED_COLUMNS + 1] = {0};
-	ZmEstimate best = zm_everything(match, heap_zones);
+	ZmEstimate best = {.pages = zm_heap_pages(match),
+					   .whole_pages =
+						   match->index->partial ? 0 : zm_heap_pages(match),
+					   .seeks = 1,
+					   .index_pages = 2 + count_leaves(match)};
 	ListCell *cell;
 
+	if (clauses == NIL)
+		return best;
+
+	guess = start_guess(match);
 	foreach(cell, clauses)
 	{
 		const ZmClause *clause = lfirst(cell);
@@ -233,7 +296,7 @@ zm_guess_clauses(const ZmMatch *match, List *clauses, double heap_zones)
 	for (int i = 0; i <= MIXED_COLUMNS; i++)
 	{
 		if (columns[i].rinfos != NIL)
-			best = zm_narrower(best, guess_column(&guess, &columns[i]));
+			best = zm_narrower(best, guess_column(match, &columns[i]));
 	}
 	return best;
 }

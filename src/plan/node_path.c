@@ -9,7 +9,9 @@
 #include "parser/parsetree.h"
 
 #include "exec/node_search.h"
+#include "plan/bitmap_cost.h"
 #include "plan/paths.h"
+#include "plan/rivals.h"
 
 bool zm_enable = true;
 

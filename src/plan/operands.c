@@ -179,9 +179,12 @@ zm_datetime_family(void)
 		->btree_opf;
 }
 
-/* An estimate would tell the user of rows that a policy or a view hides. */
+/*
+ * Is the query free of row security policies and security barrier views?  If not,
+ * the planner must not look in the index: an estimate would tell of hidden rows.
+ */
 bool
-zm_may_probe(const ZmMatch *match)
+zm_query_hides_no_rows(const ZmMatch *match)
 {
 	PlannerInfo *root = match->root;
 

@@ -72,7 +72,7 @@ match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
 	if (!zm_match_operator(match, column, opno, eclass->ec_collation,
 						   &comparison) ||
 		!zm_comparison_is_exact(column, comparison.type) ||
-		(!zm_may_probe(match) && !compares_without_leaks(column)))
+		(!zm_query_hides_no_rows(match) && !compares_without_leaks(column)))
 		return NIL;
 	return list_make4_int(
 		column->number,
@@ -123,9 +123,9 @@ plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 			exprs, copyObjectImpl(column_expr(
 					   match, list_nth_int(lfirst(cell), ZM_SORT_COLUMN))));
 	plan->scan.plan.qual = extract_actual_clauses(match->residual, false);
-	plan->custom_private =
-		list_concat(plan->custom_private,
-					list_make2(keys, makeBoolean(!zm_may_probe(match))));
+	plan->custom_private = list_concat(
+		plan->custom_private,
+		list_make2(keys, makeBoolean(!zm_query_hides_no_rows(match))));
 	plan->custom_exprs = lappend(plan->custom_exprs, exprs);
 	zm_plan_close(match->index);
 	return &plan->scan.plan;
@@ -158,8 +158,7 @@ zones_before_first_row(const ZmMatch *match, const ZmSearchCost *search,
 {
 	const RelOptInfo *rel = match->info->rel;
 	double wanted = match->root->limit_tuples;
-	double rows_read =
-		rel->tuples * search->estimate.zones / search->heap_zones;
+	double rows_read = rel->tuples * search->share;
 
 	if (wanted <= 0 || compares_column(match, column) ||
 		bms_membership(match->root->all_baserels) != BMS_SINGLETON)
@@ -190,6 +189,14 @@ partitions_in_sequence(const ZmMatch *match, int column)
 	return Max(bms_num_members(parent->live_parts), 1);
 }
 
+/* The scan opens a zone at a time, and each seek is to another zone. */
+static double
+count_zones(const ZmMatch *match, const ZmEstimate *estimate)
+{
+	return Max(estimate->pages / match->index->pages_per_zone, estimate->seeks);
+}
+
+/* Offers a scan in the order of these keys, which zm_match_order() gave. */
 void
 zm_add_ordered_path(const ZmMatch *match, List *keys,
 					const ZmSearchCost *search)
@@ -197,9 +204,9 @@ zm_add_ordered_path(const ZmMatch *match, List *keys,
 	RelOptInfo *rel = match->info->rel;
 	CustomPath *custom = zm_make_path(match, &ordered_path_methods, NULL);
 	Path *path = &custom->path;
-	double zones = Max(search->estimate.zones, 1);
+	double zones = count_zones(match, &search->estimate);
 	int column = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
-	double overlap = zm_column_overlap(match, column, search->heap_zones);
+	double overlap = zm_column_overlap(match, column);
 	double waiting_share = Min(overlap / zones, 1);
 	double scatter = Min(Max(Min(overlap, zones) - 2, 0) / SCATTERING_ZONES, 1);
 	double first_share =
@@ -217,16 +224,16 @@ zm_add_ordered_path(const ZmMatch *match, List *keys,
 				  (ROW_ORDERING_COST +
 				   2 * scatter * log2(search->rows * waiting_share + 1));
 	refetching =
-		scatter *
-		(search->rows * cpu_tuple_cost +
-		 random_page_cost *
-			 index_pages_fetched(search->rows, (BlockNumber) search->heap_pages,
-								 match->info->pages, match->root));
+		scatter * (search->rows * cpu_tuple_cost +
+				   random_page_cost *
+					   index_pages_fetched(search->rows,
+										   (BlockNumber) search->estimate.pages,
+										   match->info->pages, match->root));
 	path->total_cost = path->startup_cost + reading + refetching;
 	path->startup_cost +=
 		Max(first_share * reading, waiting_share * search->index);
 
-	/* The first page is a seek, however long the run that it starts. */
+	/* The first page is a seek, however many follow it. */
 	path->startup_cost =
 		Min(path->startup_cost + random_page_cost, path->total_cost);
 

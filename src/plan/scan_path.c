@@ -12,6 +12,7 @@
 
 #include "exec/nodes.h"
 #include "plan/paths.h"
+#include "plan/rivals.h"
 
 static Plan *
 plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
@@ -44,8 +45,8 @@ add_plain_paths(const ZmMatch *match, const ZmSearchCost *search)
 
 	/* Core would give workers to a partition of any size. */
 	if (rel->consider_parallel && (rel->reloptkind == RELOPT_BASEREL ||
-								   search->heap_pages > ZM_PAGES_PER_CLAIM))
-		workers = compute_parallel_worker(rel, search->heap_pages, -1,
+								   search->estimate.pages > ZM_PAGES_PER_CLAIM))
+		workers = compute_parallel_worker(rel, search->estimate.pages, -1,
 										  max_parallel_workers_per_gather);
 	if (workers > 0)
 	{
@@ -153,7 +154,7 @@ add_index_paths(PlannerInfo *root, IndexOptInfo *info)
 	{
 		ZmSearchCost search = zm_cost_search(match, 1);
 
-		if (prunes && !zm_search_should_yield(match, &search))
+		if (prunes && !zm_search_should_yield(match, &search.estimate))
 			add_plain_paths(match, &search);
 		if (order != NIL)
 			zm_add_ordered_path(match, order, &search);
@@ -168,7 +169,7 @@ zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 	List *indexes = zm_usable_indexes(root, rel);
 	ListCell *cell;
 
-	if (indexes == NIL || zm_locks_more_than_rival(root, rel))
+	if (indexes == NIL || zm_locks_more_than_rival(root, linitial(indexes)))
 		return;
 	foreach(cell, indexes)
 	{

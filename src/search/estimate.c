@@ -1,13 +1,18 @@
 /*
  * estimate.c
- *	  Bounded-cost estimates of how many zones a condition reads.
+ *	  Estimates what a search of the zone tree will read, by making part of it.
  *
- * The walk has a budget of pages.  Where more children match than it can pay
- * for, it visits some at even steps and scales what it finds.
+ * The planner cannot afford the whole search, so the walk here has a budget of
+ * leaves.  Where more children match than it can pay for, it visits some at even
+ * steps and scales what it finds: if 30 match and it visits 3, each counts ten
+ * times.  An entry whose rows all match is counted without going below it.  So a
+ * lookup, or a range of a column in the table's order, is counted exactly.
  */
 #include "postgres.h"
 
 #include <math.h>
+
+#include "port/pg_bitutils.h"
 
 #include "search/estimate.h"
 
@@ -22,9 +27,10 @@ typedef struct Walk
 {
 	ZmIndex *index;
 	const ZmCond *cond;
-	ZmZone heap_zones;
+	BlockNumber heap_pages;
 	ZmVisit *visits[ZM_MAX_LEVELS];
 	ZmEstimate total;
+	double zones; /* that the pages are in */
 } Walk;
 
 /* Needs no descent: a zone, or an inner entry all of whose rows match. */
@@ -34,20 +40,44 @@ is_final(const ZmSpan *span)
 	return span->page.level == 0 || span->verdict == ZM_ALL;
 }
 
+/* Is the first page to read for the i'th hit next to the last of the one before? */
+static bool
+continues_last_hit(const ZmIndex *index, const ZmVisit *visit, int i)
+{
+	const struct ZmHit *hit = &visit->matches[i];
+	ZmParts last_part = zm_part_of_block(index, index->pages_per_zone - 1);
+
+	return i > 0 && hit[-1].position == hit->position - 1 &&
+		   (hit[-1].parts & last_part) && (hit->parts & 1);
+}
+
+/* Counts the pages of an entry.  A gap within a zone is too short for a seek. */
 static void
 count_final(Walk *walk, const ZmSpan *span, bool continues, double weight)
 {
-	ZmZone first = zm_span_first(walk->index, span);
-	ZmZone end = Min(zm_span_end(walk->index, span), walk->heap_zones);
-	double zones = first < end ? (double) (end - first) * weight : 0;
+	const ZmIndex *index = walk->index;
+	BlockNumber first = zm_zone_start(index, zm_span_first(index, span));
+	BlockNumber end =
+		Min(zm_zone_start(index, zm_span_end(index, span)), walk->heap_pages);
+	double zones;
+	double pages;
 
-	walk->total.zones += zones;
+	if (first >= end)
+		return;
+	zones = (double) zm_zones_in_blocks(index, end - first);
+	pages = end - first;
+	if (span->page.level == 0)
+		pages =
+			Min(pages, pg_popcount32(span->parts) * zm_pages_per_part(index));
+	else
+		walk->total.index_pages += weight * zones / (double) index->span[1];
+
+	walk->zones += weight * zones;
+	walk->total.pages += weight * pages;
 	if (span->verdict == ZM_ALL)
-		walk->total.whole_zones += zones;
+		walk->total.whole_pages += weight * pages;
 	if (!continues)
-		walk->total.runs += weight;
-	if (span->page.level > 0)
-		walk->total.index_pages += zones / (double) walk->index->span[1];
+		walk->total.seeks += weight;
 }
 
 static void
@@ -71,9 +101,7 @@ walk_page(Walk *walk, const ZmSpan *parent, int depth, int budget,
 		ZmSpan span = zm_visit_span(visit, walk->index, i);
 
 		if (is_final(&span))
-			count_final(walk, &span,
-						i > 0 &&
-							visit->matches[i - 1].position == span.position - 1,
+			count_final(walk, &span, continues_last_hit(walk->index, visit, i),
 						weight);
 		else
 			pending++;
@@ -99,19 +127,40 @@ walk_page(Walk *walk, const ZmSpan *parent, int depth, int budget,
 	}
 }
 
-ZmEstimate
-zm_estimate(ZmIndex *index, const ZmCond *cond, ZmZone heap_zones)
+static Walk
+walk_tree(ZmIndex *index, const ZmCond *cond, BlockNumber heap_pages)
 {
-	Walk walk = {.index = index, .cond = cond, .heap_zones = heap_zones};
+	Walk walk = {.index = index, .cond = cond, .heap_pages = heap_pages};
 
 	if (cond->type != ZM_COND_FALSE)
 		walk_page(&walk, NULL, 0, LEAF_BUDGET, 1.0);
 	for (int i = 0; i < ZM_MAX_LEVELS && walk.visits[i] != NULL; i++)
 		pfree(walk.visits[i]);
+	return walk;
+}
 
-	walk.total.zones = Min(walk.total.zones, (double) heap_zones);
-	walk.total.whole_zones = Min(walk.total.whole_zones, walk.total.zones);
-	return walk.total;
+/*
+ * What a search of the zone tree would read of a heap of this length.  It visits
+ * a few index pages, needs no planner, and leaves nothing locked.
+ */
+ZmEstimate
+zm_estimate(ZmIndex *index, const ZmCond *cond, BlockNumber heap_pages)
+{
+	ZmEstimate total = walk_tree(index, cond, heap_pages).total;
+
+	total.pages = Min(total.pages, heap_pages);
+	total.whole_pages = Min(total.whole_pages, total.pages);
+	total.seeks = Min(total.seeks, total.pages);
+	return total;
+}
+
+/* The number of zones that the same search would read any page of. */
+double
+zm_estimate_zones(ZmIndex *index, const ZmCond *cond, ZmZone heap_zones)
+{
+	Walk walk = walk_tree(index, cond, zm_zone_start(index, heap_zones));
+
+	return Min(walk.zones, (double) heap_zones);
 }
 
 /*

@@ -1,6 +1,6 @@
 /*
  * estimate.h
- *	  Bounded-cost estimates of how many zones a condition reads.
+ *	  How many pages a search will read.
  */
 #ifndef ZM_ESTIMATE_H
 #define ZM_ESTIMATE_H
@@ -10,16 +10,20 @@
 /* A search prunes poorly if it reads this share of the zones in doubt. */
 #define ZM_POOR_SHARE 0.3
 
+/* What one search reads.  It says nothing of how the pages are found. */
 typedef struct ZmEstimate
 {
-	double zones;		/* not ruled out */
-	double whole_zones; /* of those, the ones whose every row matches */
-	double runs;		/* of consecutive zones */
+	double pages; /* of the heap */
+	double
+		whole_pages; /* of those, the ones known to have only matching rows */
+	double seeks;	 /* of those, the ones that do not follow the last read */
 	double index_pages;
 } ZmEstimate;
 
 extern ZmEstimate zm_estimate(ZmIndex *index, const ZmCond *cond,
-							  ZmZone heap_zones);
+							  BlockNumber heap_pages);
+extern double zm_estimate_zones(ZmIndex *index, const ZmCond *cond,
+								ZmZone heap_zones);
 extern bool zm_sample_zone(ZmIndex *index, ZmVisit *visit, int i, int nsamples,
 						   ZmZone heap_zones, ZmSpan *span);
 

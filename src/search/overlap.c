@@ -35,7 +35,7 @@ zones_for_sample(ZmIndex *index, const ZmColumn *column, const char *entry,
 	if (!zm_entry_limit(zm_layout(index, 0), entry, column, side, &limit))
 		return 0;
 	zones =
-		zm_estimate(index, zm_cond_at_limit(column, &limit), heap_zones).zones;
+		zm_estimate_zones(index, zm_cond_at_limit(column, &limit), heap_zones);
 	return Max(zones, 1);
 }
 

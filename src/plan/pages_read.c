@@ -1,10 +1,11 @@
 /*
- * zones_read.c
- *	  Estimates how many zones a search will read.
+ * pages_read.c
+ *	  Estimates what the search for a match will read.
  *
  * Column correlation says little about zones: one stray row in each leaves it
- * near 1.  So constants are looked up in the index itself, and for other
- * arguments we guess.
+ * near 1.  So the clauses whose arguments are constants are looked up in the index
+ * itself (search/estimate.c), and for the others we guess (guess.c).  A search
+ * must pass both sorts, so the narrower of the two estimates stands.
  */
 #include "postgres.h"
 
@@ -13,6 +14,7 @@
 #include "port/pg_bitutils.h"
 
 #include "plan/cost.h"
+#include "plan/rivals.h"
 
 #define CLUSTERED_OVERLAP 2
 
@@ -26,31 +28,20 @@
  * from a generic plan.
  */
 static bool
-belongs_to_rival(const ZmMatch *match, const ZmClause *clause,
-				 double heap_zones)
+belongs_to_rival(const ZmMatch *match, const ZmClause *clause)
 {
 	int column;
-	ListCell *cell;
+	double overlap;
 
 	/* That index cannot search by a mapping, and a mapping is never exact. */
 	if (pg_popcount32(clause->columns) != 1 || !clause->exact)
 		return false;
 	column = pg_rightmost_one_pos32(clause->columns);
-	foreach(cell, match->info->rel->indexlist)
-	{
-		const IndexOptInfo *other = lfirst(cell);
-
-		if (other->sortopfamily != NULL && other->indpred == NIL &&
-			other->indexkeys[0] != 0 &&
-			other->indexkeys[0] == match->info->indexkeys[column] &&
-			other->indexcollations[0] == match->info->indexcollations[column])
-		{
-			double overlap = zm_column_overlap(match, column, heap_zones);
-
-			return overlap <= CLUSTERED_OVERLAP || overlap >= heap_zones;
-		}
-	}
-	return false;
+	if (!zm_rival_starts_with(match, column))
+		return false;
+	overlap = zm_column_overlap(match, column);
+	return overlap <= CLUSTERED_OVERLAP ||
+		   overlap >= (double) zm_heap_zones(match);
 }
 
 static Datum
@@ -120,8 +111,9 @@ zm_reduce_arguments(const ZmMatch *match, int first, int end,
  * typical one, where those are cheap.
  */
 static double
-least_zones(const ZmMatch *match, const List *program, double heap_zones)
+least_pages(const ZmMatch *match, const List *program)
 {
+	double most = ZONES_PER_PLANNING * match->index->pages_per_zone;
 	ZmInstruction only;
 	double typical;
 
@@ -130,26 +122,27 @@ least_zones(const ZmMatch *match, const List *program, double heap_zones)
 	only = zm_instruction_decode(linitial(program));
 	if (only.opcode != ZM_OP_COMPARE || only.strategy != BTEqualStrategyNumber)
 		return 0;
-	typical = zm_column_overlap(match, only.column, heap_zones);
-	return typical <= ZONES_PER_PLANNING && typical < heap_zones ? typical : 0;
+	typical = zm_guess_clauses(match, match->clauses).pages;
+	return typical <= most && typical < zm_heap_pages(match) ? typical : 0;
 }
 
+/* The one place where the estimate for a match is made. */
 static ZmEstimate
-estimate_zones(const ZmMatch *match, ZmZone heap_zones)
+make_estimate(const ZmMatch *match)
 {
 	ZmConstants *values = zm_constants_create(match);
-	ZmEstimate estimate = zm_everything(match, (double) heap_zones);
-	bool probe = zm_may_probe(match);
+	bool may_look = zm_query_hides_no_rows(match);
 	List *known = NIL;
 	List *unknown = NIL;
+	ZmEstimate estimate;
 	ListCell *cell;
 
 	foreach(cell, match->clauses)
 	{
 		ZmClause *clause = lfirst(cell);
 
-		if (probe && !zm_prunes_leaves_only(match, clause) &&
-			!belongs_to_rival(match, clause, (double) heap_zones) &&
+		if (may_look && !zm_prunes_leaves_only(match, clause) &&
+			!belongs_to_rival(match, clause) &&
 			zm_reduce_arguments(match, clause->first_argument,
 								clause->end_argument, values))
 			known = list_concat(known, clause->program);
@@ -157,20 +150,20 @@ estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 			unknown = lappend(unknown, clause);
 	}
 
-	if (unknown != NIL)
-		estimate = zm_guess_clauses(match, unknown, (double) heap_zones);
-	if (known != NIL || (probe && match->index->partial))
-		estimate = zm_narrower(
-			estimate,
-			zm_estimate(match->index,
-						zm_program_run(zm_program_load(
-							known, match->index->columns, &values->arguments)),
-						heap_zones));
-	if (unknown == NIL && estimate.zones < ZONES_PER_PLANNING)
+	estimate = zm_guess_clauses(match, unknown);
+	if (known != NIL || (may_look && match->index->partial))
 	{
-		double least = least_zones(match, known, (double) heap_zones);
+		ZmCond *cond = zm_program_run(
+			zm_program_load(known, match->index->columns, &values->arguments));
 
-		estimate.zones = Max(estimate.zones, least);
+		estimate = zm_narrower(
+			estimate, zm_estimate(match->index, cond, zm_heap_pages(match)));
+	}
+	if (unknown == NIL)
+	{
+		double least = least_pages(match, known);
+
+		estimate.pages = Max(estimate.pages, least);
 	}
 	return estimate;
 }
@@ -217,8 +210,9 @@ was_just_estimated(const ZmMatch *match)
 	return true;
 }
 
+/* What one search by the match's clauses is expected to read. */
 ZmEstimate
-zm_estimate_zones(const ZmMatch *match, ZmZone heap_zones)
+zm_estimate_match(const ZmMatch *match)
 {
 	if (!was_just_estimated(match))
 	{
@@ -226,7 +220,7 @@ zm_estimate_zones(const ZmMatch *match, ZmZone heap_zones)
 		ListCell *cell;
 
 		memo->info = match->info;
-		memo->estimate = estimate_zones(match, heap_zones);
+		memo->estimate = make_estimate(match);
 		foreach(cell, match->clauses)
 			memo->rinfos =
 				lappend(memo->rinfos, ((ZmClause *) lfirst(cell))->rinfo);

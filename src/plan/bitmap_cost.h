@@ -1,0 +1,16 @@
+/*
+ * bitmap_cost.h
+ *	  The access method's cost function, which core calls for a bitmap scan.
+ */
+#ifndef ZM_BITMAP_COST_H
+#define ZM_BITMAP_COST_H
+
+#include "nodes/pathnodes.h"
+
+extern void zm_cost_bitmap(PlannerInfo *root, IndexPath *path,
+						   double loop_count, Cost *startup_cost,
+						   Cost *total_cost, Selectivity *selectivity,
+						   double *correlation, double *pages);
+extern bool zm_is_our_index(const IndexOptInfo *info);
+
+#endif /* ZM_BITMAP_COST_H */

@@ -1,0 +1,195 @@
+/*
+ * rivals.c
+ *	  When a zonemap leaves a query to another index of the table.
+ *
+ * Adding a zonemap must not make a query slower, or make a transaction fail.  The
+ * cheapest path by cost does not always keep that promise: core prices some of its
+ * own scans far above what they take when the table is cached, and no cost says
+ * what a search locks.  Rather than bend our prices to match, we state the
+ * exceptions here.  A "rival" is any index of the table that is not a zonemap.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+
+#include "exec/serializable.h"
+#include "plan/rivals.h"
+
+#define CLEAR_WIN 2.0
+
+static bool
+is_rival(const IndexOptInfo *other, const IndexOptInfo *ours)
+{
+	return other->relam != ours->relam;
+}
+
+/* Does an ordered index of all the table's rows start with this column of ours? */
+bool
+zm_rival_starts_with(const ZmMatch *match, int column)
+{
+	ListCell *cell;
+
+	foreach(cell, match->info->rel->indexlist)
+	{
+		const IndexOptInfo *other = lfirst(cell);
+
+		if (other->sortopfamily != NULL && other->indpred == NIL &&
+			other->indexkeys[0] != 0 &&
+			other->indexkeys[0] == match->info->indexkeys[column] &&
+			other->indexcollations[0] == match->info->indexcollations[column])
+			return true;
+	}
+	return false;
+}
+
+static bool
+uses_rival(const Path *path, const IndexOptInfo *ours)
+{
+	List *inputs = NIL;
+	ListCell *cell;
+
+	if (IsA(path, IndexPath))
+		return is_rival(((const IndexPath *) path)->indexinfo, ours);
+	if (IsA(path, BitmapHeapPath))
+		return enable_bitmapscan &&
+			   uses_rival(((const BitmapHeapPath *) path)->bitmapqual, ours);
+
+	if (IsA(path, BitmapAndPath))
+		inputs = ((const BitmapAndPath *) path)->bitmapquals;
+	else if (IsA(path, BitmapOrPath))
+		inputs = ((const BitmapOrPath *) path)->bitmapquals;
+	foreach(cell, inputs)
+	{
+		if (uses_rival(lfirst(cell), ours))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A search that prunes little is a slightly faster sequential scan.  Core prices
+ * another index's scattered reads as if from disk, so where that index beats the
+ * sequential scan even so, we could win on cost and be several times slower.
+ */
+bool
+zm_search_should_yield(const ZmMatch *match, const ZmEstimate *estimate)
+{
+	List *paths = match->info->rel->pathlist;
+	ListCell *cell;
+
+	if (estimate->pages - estimate->whole_pages <
+		ZM_POOR_SHARE * Max(match->info->rel->pages, 1))
+		return false;
+
+	/* They are in order of cost. */
+	foreach(cell, paths)
+	{
+		const Path *path = lfirst(cell);
+
+		if (path->param_info == NULL)
+			return uses_rival(path, match->info);
+	}
+	return false;
+}
+
+/*
+ * An index-only scan in the order that the query wants spares it a sort or a hash
+ * table, and core overprices such a scan.  So a narrow win over it is a loss.
+ */
+bool
+zm_sorted_rival_is_close(const ZmMatch *match, const Path *path)
+{
+	List *wanted = match->root->query_pathkeys;
+	const Path *rival;
+
+	if (wanted == NIL || !enable_indexonlyscan)
+		return false;
+	rival = get_cheapest_path_for_pathkeys(path->parent->pathlist, wanted, NULL,
+										   TOTAL_COST, false);
+	return rival != NULL && rival->pathtype == T_IndexOnlyScan &&
+		   rival->total_cost < CLEAR_WIN * path->total_cost;
+}
+
+static bool
+has_rival(const IndexOptInfo *ours)
+{
+	ListCell *cell;
+
+	foreach(cell, ours->rel->indexlist)
+	{
+		if (is_rival(lfirst(cell), ours))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A serializable search by a zonemap conflicts with every write to the table.  That
+ * is no worse than a sequential scan, but is worse than any other index's search.
+ * Is this such a search, and has core found a use for another index?
+ */
+bool
+zm_locks_more_than_rival(const PlannerInfo *root, const IndexOptInfo *ours)
+{
+	ListCell *cell;
+
+	if (!IsolationIsSerializable())
+		return false;
+	foreach(cell, ours->rel->pathlist)
+	{
+		if (uses_rival(lfirst(cell), ours))
+			return true;
+	}
+	return root->minmax_aggs != NIL && has_rival(ours);
+}
+
+/* A plan that may have displaced another index must not run as serializable. */
+void
+zm_note_isolation(const ZmMatch *match)
+{
+	if (!IsolationIsSerializable() && has_rival(match->info))
+		zm_assume_weak_isolation(match->root, match->index->rel);
+}
+
+/*
+ * The same question for a bitmap, which is costed before the other indexes have
+ * their paths.  So ask whether the query has anything that they could search by.
+ */
+bool
+zm_bitmap_locks_more_than_rival(const IndexOptInfo *ours)
+{
+	const RelOptInfo *rel = ours->rel;
+	Bitmapset *tested = NULL;
+	ListCell *cell;
+
+	if (!IsolationIsSerializable() || !has_rival(ours))
+		return false;
+	if (rel->joininfo != NIL || rel->has_eclass_joins)
+		return true;
+
+	pull_varattnos(
+		(Node *) extract_actual_clauses(rel->baserestrictinfo, false),
+		rel->relid, &tested);
+	foreach(cell, rel->indexlist)
+	{
+		const IndexOptInfo *other = lfirst(cell);
+
+		if (!is_rival(other, ours))
+			continue;
+		if (other->predOK || other->indexprs != NIL)
+			return true;
+		for (int i = 0; i < other->nkeycolumns; i++)
+		{
+			if (bms_is_member(other->indexkeys[i] -
+								  FirstLowInvalidHeapAttributeNumber,
+							  tested))
+				return true;
+		}
+	}
+	return false;
+}
