@@ -148,6 +148,13 @@ guard_for(const ZmCond *list, ZmCondType arm_type, const ZmColumn *column)
 		List *operands = operands_of(arm_type, lfirst(cell));
 		ZmCond *test = NULL;
 
+		/*
+		 * A guarded AND is not tried on entries.  So a plain test beside a NOT IN,
+		 * which may well rule entries out, has to stay outside the guards.
+		 */
+		if (list->type == ZM_COND_AND &&
+			((const ZmCond *) lfirst(cell))->type != arm_type)
+			return NULL;
 		for (int i = 0; i < list_length(operands) && test == NULL; i++)
 		{
 			ZmCond *operand = list_nth(operands, i);
