@@ -231,6 +231,7 @@ query_is_suitable(PlannerInfo *root, RelOptInfo *input_rel,
 		   has_zonemap(root, input_rel);
 }
 
+/* Offers a path that aggregates through zonemaps, if the query allows one. */
 void
 zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 					   RelOptInfo *grouped_rel, GroupPathExtraData *extra)

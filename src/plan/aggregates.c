@@ -1,6 +1,10 @@
 /*
  * aggregates.c
  *	  Matches a query's aggregates and groups to an index.
+ *
+ * The aggregate node can compute count, sum, avg, min and max of indexed columns,
+ * grouped by indexed columns or mappings of them.  This file decides whether a query
+ * asks for no more than that, and encodes what it asks for the executor.
  */
 #include "postgres.h"
 
@@ -236,7 +240,10 @@ match_key(ZmMatch *match, Node *expr, ZmAggregation *aggregation)
 	return true;
 }
 
-/* May add to the match's arguments. */
+/*
+ * Can the node compute all of this partial target?  Describes it in *aggregation if
+ * so.  May add to the match's arguments.
+ */
 bool
 zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 					 ZmAggregation *aggregation)

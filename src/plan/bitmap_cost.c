@@ -98,6 +98,7 @@ zm_cost_bitmap(PlannerInfo *root, IndexPath *path, double loop_count,
 	 * Of the bitmaps for the same clauses, core keeps only the one whose index
 	 * costs least, whatever it leaves for the heap scan to do.  So charge here
 	 * for the rows that we give it, as a B-tree does for its index tuples.
+	 * Otherwise a bitmap of every page would push out a B-tree's of three rows.
 	 */
 	*total_cost = cost.startup + cost.index +
 				  *selectivity * path->indexinfo->rel->tuples * cpu_tuple_cost;

@@ -28,13 +28,14 @@ typedef struct Compiler
 	bool past_row_test; /* the executor gets here only for some rows */
 } Compiler;
 
-/* The planner has locked the index already. */
+/* Opens an index that the planner has locked already. */
 ZmIndex *
 zm_plan_open(const IndexOptInfo *info)
 {
 	return zm_index_open(index_open(info->indexoid, NoLock));
 }
 
+/* Closes what zm_plan_open() gave, and keeps the lock. */
 void
 zm_plan_close(ZmIndex *index)
 {

@@ -19,7 +19,12 @@
 /* Of judging one page of entries, in units of cpu_operator_cost. */
 #define INDEX_PAGE_COST 50.0
 
-#define REJECTED_ROW_SHARE 0.9
+/*
+ * What the sieve takes over a row, as a share of what a sequential scan's qual does.
+ * At 1, a search that prunes nothing loses to the sequential scan, which takes half
+ * as long again.
+ */
+#define SIEVE_SHARE 0.9
 
 /* The pages of a descent and of the edges of a range, but for one leaf. */
 #define CACHED_INDEX_PAGES 8
@@ -90,8 +95,8 @@ zm_price_search(const ZmMatch *match, ZmEstimate estimate, double loop_count)
 	cost.rows =
 		clamp_row_est(Min(rows_read, rel->tuples * match_selectivity(match)));
 	cost.sifting =
-		REJECTED_ROW_SHARE * (rows_tested * tests.per_tuple +
-							  Max(rows_read - cost.rows, 0) * cpu_tuple_cost);
+		SIEVE_SHARE * (rows_tested * tests.per_tuple +
+					   Max(rows_read - cost.rows, 0) * cpu_tuple_cost);
 	return cost;
 }
 

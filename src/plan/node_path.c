@@ -1,6 +1,10 @@
 /*
  * node_path.c
- *	  What the planning of all our nodes has in common.
+ *	  What the paths and plans of all our nodes have in common.
+ *
+ * A path records only which index it uses.  If the planner chooses it, the clauses
+ * are matched again in their final form, and the plan carries them as a program
+ * with a list of argument expressions.
  */
 #include "postgres.h"
 

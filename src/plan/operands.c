@@ -1,6 +1,10 @@
 /*
  * operands.c
  *	  Matches expressions and operators to an index's columns.
+ *
+ * In "ts::date = $1", one side must be an indexed column or a mapping of one, the
+ * other an argument, which has one value for the whole scan, and the operator one
+ * that the column can prune by.  This file answers those three questions.
  */
 #include "postgres.h"
 
@@ -125,6 +129,7 @@ zm_match_mapping(ZmMatch *match, Node *expr, List **steps)
 	return match_steps(match, expr, 0, steps);
 }
 
+/* Can the column serve a comparison under this collation? */
 bool
 zm_collation_fits(const ZmColumn *column, Oid collation)
 {
@@ -162,6 +167,7 @@ zm_match_family_operator(Oid family, const ZmColumn *column, Oid opno,
 	return zm_comparison_supported(column, instruction->type);
 }
 
+/* As zm_match_family_operator(), for the column's own family and collation. */
 bool
 zm_match_operator(const ZmMatch *match, const ZmColumn *column, Oid opno,
 				  Oid collation, ZmInstruction *instruction)

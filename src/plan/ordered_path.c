@@ -24,7 +24,11 @@
 /* Of queueing a row and fetching it again, in units of cpu_operator_cost. */
 #define ROW_ORDERING_COST 6.0
 
-/* In the same units: more than the descent of any B-tree. */
+/*
+ * In the same units: more than the descent of any B-tree.  We spread our startup
+ * cost over ordered partitions and a B-tree does not, so without this floor we would
+ * take ORDER BY ... LIMIT from it, and be several times slower at it.
+ */
 #define LEAST_STARTUP_COST 300.0
 
 /* With this many zones open at once, rows come from all over the heap. */
@@ -80,7 +84,7 @@ match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
 		pathkey->pk_nulls_first, (int) opno);
 }
 
-/* The leading keys of the query's order that the index has. */
+/* The leading keys of the query's order that the index can give, or NIL. */
 List *
 zm_match_order(const ZmMatch *match)
 {

@@ -23,9 +23,10 @@
 
 /*
  * Does the clause test one column that an ordered index starts with, and that is
- * well clustered or not at all?  Then the statistics will do.  Looking would slow
- * the planner down, and by beating that index's estimate keep prepared statements
- * from a generic plan.
+ * well clustered or not at all?  Then we guess even for a constant, from the same
+ * statistics as that index.  If we looked, a plan for the actual values would seem
+ * so much cheaper than the generic one that a prepared statement would be planned
+ * at every execution, which takes longer than a short range does.
  */
 static bool
 belongs_to_rival(const ZmMatch *match, const ZmClause *clause)
@@ -106,9 +107,9 @@ zm_reduce_arguments(const ZmMatch *match, int first, int end,
 }
 
 /*
- * The plan cache thinks that planning is nearly free, and would plan a lookup
- * each time for the sake of a zone or two.  So a key is never cheaper than a
- * typical one, where those are cheap.
+ * The plan cache takes planning to be nearly free, and would plan a lookup at every
+ * execution for the sake of a zone or two.  So a key is never estimated to read less
+ * than the generic plan's does, where that is little.
  */
 static double
 least_pages(const ZmMatch *match, const List *program)

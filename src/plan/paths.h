@@ -9,7 +9,7 @@
 
 #include "plan/cost.h"
 
-/* common.c */
+/* node_path.c */
 extern bool zm_enable;
 
 extern List *zm_usable_indexes(PlannerInfo *root, RelOptInfo *rel);

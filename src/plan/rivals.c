@@ -20,6 +20,7 @@
 #include "exec/serializable.h"
 #include "plan/rivals.h"
 
+/* How many times cheaper we must be to take a query from a sorted rival. */
 #define CLEAR_WIN 2.0
 
 static bool
@@ -72,9 +73,13 @@ uses_rival(const Path *path, const IndexOptInfo *ours)
 }
 
 /*
- * A search that prunes little is a slightly faster sequential scan.  Core prices
- * another index's scattered reads as if from disk, so where that index beats the
- * sequential scan even so, we could win on cost and be several times slower.
+ * Does the search prune little, while a rival beats the sequential scan?  Then it
+ * should get no path.
+ *
+ * Such a search is a slightly cheaper sequential scan, and core prices the rival's
+ * scattered reads as if from disk, so we could win on cost and be slower.  It also
+ * undercuts a generic plan of the rival's, and a prepared statement then settles on
+ * reading the whole table where plans for its values read less.
  */
 bool
 zm_search_should_yield(const ZmMatch *match, const ZmEstimate *estimate)
@@ -98,8 +103,10 @@ zm_search_should_yield(const ZmMatch *match, const ZmEstimate *estimate)
 }
 
 /*
- * An index-only scan in the order that the query wants spares it a sort or a hash
- * table, and core overprices such a scan.  So a narrow win over it is a loss.
+ * Does a rival's index-only scan give the query's order at not much more than this
+ * path's cost?  Then the path should be dropped.  Such a scan spares the query a sort
+ * or a hash table, and core overprices it: a GROUP BY of a few hundred keys takes a
+ * sixth longer by our path, though that costs less.
  */
 bool
 zm_sorted_rival_is_close(const ZmMatch *match, const Path *path)

@@ -1,6 +1,10 @@
 /*
  * scan_path.c
  *	  Paths and plans for the Zonemap Scan node: plain, parallel and for joins.
+ *
+ * Core would use a zonemap only through a bitmap, and test every row of its pages in
+ * the executor.  So for each table that has one we offer paths of our own, which
+ * compete with core's by cost.
  */
 #include "postgres.h"
 
@@ -163,6 +167,7 @@ add_index_paths(PlannerInfo *root, IndexOptInfo *info)
 	zm_plan_close(index);
 }
 
+/* Offers the scans and ordered scans of each of the table's usable zonemaps. */
 void
 zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 {
