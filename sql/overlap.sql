@@ -39,5 +39,5 @@ SELECT query || ': ' || planned(query) FROM unnest(ARRAY[
     $$SELECT n FROM twice WHERE token = md5('7')::uuid$$,
     $$SELECT n FROM twice WHERE token IN (md5('7')::uuid, md5('20000')::uuid)$$,
     'SELECT token FROM twice WHERE n = 7',
-    'SELECT count(*), max(n) FROM twice',
+    'SELECT count(*), max(n) FROM twice WHERE n <= 20000',
     $$SELECT n FROM twice WHERE s LIKE '00012%'$$]) query;
