@@ -8,7 +8,7 @@ CREATE INDEX orders_exprs ON orders USING zonemap (lower(code), ((doc->>'lot')::
 INSERT INTO orders SELECT n, 'Ord-' || 10000 + n, jsonb_build_object('lot', n / 10), n % 500 < 5, n % 7
 FROM generate_series(1001, 2000) n;
 
-SELECT prunes('orders', 2, 'lower(code) = ''ord-10500''', 'lower(code) LIKE ''ord-1170%''', '(doc->>''lot'')::int = 120',
+SELECT prunes('orders', 4, 'lower(code) = ''ord-10500''', 'lower(code) LIKE ''ord-1170%''', '(doc->>''lot'')::int = 120',
               'ARRAY[n / 100, n] BETWEEN ''{7,750}'' AND ''{7,755}''', 'nullif(n, 1500) IS NULL');
 
 -- Another expression of the same column is not the index's.

@@ -68,7 +68,7 @@ SELECT zonemap_verify('deep_ix'),
 
 -- A backend remembers the leaf of its last insert, but not across a rebuild.
 CREATE TEMP TABLE recalled (n int) WITH (fillfactor = 10);
-CREATE INDEX recalled_ix ON recalled USING zonemap (n) WITH (pages_per_zone = 1);
+CREATE INDEX recalled_ix ON recalled USING zonemap (n) WITH (pages_per_zone = 1, locator = off);
 INSERT INTO recalled SELECT generate_series(1, 6000);
 CREATE FUNCTION pg_temp.pages_for_insert() RETURNS int LANGUAGE plpgsql AS $$
 DECLARE

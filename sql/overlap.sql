@@ -4,7 +4,7 @@
 
 CREATE TEMP TABLE coded (n int, code text COLLATE "C") WITH (fillfactor = 80);
 INSERT INTO coded SELECT n, 'ORD-' || lpad(n::text, 9, '0') FROM generate_series(1, 100000) n;
-CREATE INDEX coded_ix ON coded USING zonemap (code) WITH (pages_per_zone = 2);
+CREATE INDEX coded_ix ON coded USING zonemap (code) WITH (pages_per_zone = 2, locator = off);
 CREATE TEMP TABLE wanted AS SELECT code FROM coded WHERE n % 2000 = 7;
 VACUUM ANALYZE coded, wanted;
 PREPARE cached AS SELECT n FROM wanted JOIN coded USING (code);
@@ -33,7 +33,7 @@ SELECT pg_temp.plans('after appending scattered values');
 CREATE TEMP TABLE twice AS SELECT n, md5(n::text)::uuid AS token, lpad(n::text, 6, '0') COLLATE "C" AS s FROM generate_series(1, 30000) n;
 SET client_min_messages = warning;
 CREATE INDEX ON twice USING zonemap (token, token uuid_bloom_ops, n int4_bloom_ops, n, s text_bloom_ops, s)
-    WITH (pages_per_zone = 2);
+    WITH (locator = off, pages_per_zone = 2);
 VACUUM ANALYZE twice;
 SELECT query || ': ' || planned(query) FROM unnest(ARRAY[
     $$SELECT n FROM twice WHERE token = md5('7')::uuid$$,

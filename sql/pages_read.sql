@@ -4,7 +4,7 @@
 
 CREATE TEMP TABLE priced AS
 SELECT n::int8 AS n, n % 100 AS dev, repeat('x', 100) AS pad FROM generate_series(1, 20000) n;
-CREATE INDEX ON priced USING zonemap (n, dev) WITH (pages_per_zone = 16);
+CREATE INDEX ON priced USING zonemap (n, dev) WITH (pages_per_zone = 16, locator = off);
 VACUUM ANALYZE priced;
 
 -- A lookup is priced at the parts that it reads, and not at its zone's 16 pages.

@@ -62,11 +62,16 @@ CREATE FUNCTION by_bitmap(query text) RETURNS text
 SET enable_seqscan = off SET zonemap.enable = off SET jit = off
 LANGUAGE sql AS 'SELECT planned(query)';
 
--- Checks each condition through the scan node, and as a bitmap where it can be one.
+CREATE FUNCTION by_zones(query text) RETURNS text SET zonemap.enable_locator = off
+LANGUAGE sql AS 'SELECT by_node(query)';
+
+-- Checks each condition through the scan node, with the locator and without, and as a
+-- bitmap where it can be one.
 CREATE FUNCTION conditions(rel text, VARIADIC conds text[]) RETURNS SETOF text LANGUAGE sql AS $$
     SELECT cond || ': ' || by_node(query) ||
            CASE WHEN by_bitmap(query) LIKE '%bitmap' THEN '; bitmap' ELSE '' END
     FROM unnest(conds) cond, format('SELECT ctid FROM %s WHERE %s', rel, cond) query
+    WHERE by_zones(query) IS NOT NULL
 $$;
 
 -- Compares a column with each of the values by each operator, both ways round.

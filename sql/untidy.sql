@@ -1,7 +1,7 @@
 -- Stray rows, refilled pages and unordered values.
 
 CREATE TEMP TABLE churn (n int8, one int8, f float8, d date, id uuid);
-CREATE INDEX churn_ix ON churn USING zonemap (n, one int8_minmax_ops (intervals = 1), f, d, id);
+CREATE INDEX churn_ix ON churn USING zonemap (n, one int8_minmax_ops (intervals = 1), f, d, id) WITH (locator = off);
 CREATE FUNCTION pg_temp.add(first int, last int) RETURNS void LANGUAGE sql AS $$
     INSERT INTO churn
     SELECT g, g, g, '2000-01-01'::date + g, (lpad(to_hex(g), 12, '0') || '70008000000000000000')::uuid
@@ -41,7 +41,8 @@ SELECT pg_temp.lookups(100400);
 -- of arrival and with any number of intervals, and must not creep as rows arrive.
 CREATE TEMP TABLE spread (up int8, down int8, far int8);
 CREATE INDEX spread_ix ON spread USING zonemap
-    (up, down, far, far int8_minmax_ops (intervals = 3), far int8_minmax_ops (intervals = 6));
+    (up, down, far, far int8_minmax_ops (intervals = 3), far int8_minmax_ops (intervals = 6))
+    WITH (locator = off);
 INSERT INTO spread
 SELECT g * 1000003::int8, g * -1000003::int8, hashint8extended(g / 40, 0) >> (g / 200 % 64) FROM generate_series(1, 13000) g;
 SELECT zonemap_verify('spread_ix');
@@ -94,7 +95,7 @@ FROM unnest('{n int4_minmax_ops (intervals = 0), n int4_minmax_ops (intervals = 
               id uuid_bloom_ops (false_positive_rate = 0.5)}'::text[]) item;
 
 -- A notice for a leading or a uuid column that will not prune, at CREATE INDEX only.
-CREATE INDEX poor_ix ON scattered USING zonemap (i, n, f, id);
+CREATE INDEX poor_ix ON scattered USING zonemap (i, n, f, id) WITH (locator = off);
 REINDEX INDEX poor_ix;
 
 CREATE TEMP TABLE advised (n int, gone int, id uuid, region int, flag bool, doc json, word text);
@@ -103,8 +104,9 @@ ALTER TABLE advised DROP gone;
 SELECT column_name, pruning, round(share_read::numeric, 1) AS share_read, operator_class, statement
 FROM zonemap_advise('advised');
 SELECT statement FROM zonemap_advise('advised') WHERE operator_class IS NOT NULL \gexec
-SELECT column_name, estimated_bytes = pg_relation_size(to_regclass(format('advised_%s_idx', column_name))) AS size_as_estimated
-FROM zonemap_advise('advised') WHERE operator_class IS NOT NULL;
+SELECT column_name, estimated_bytes = pg_relation_size(index) - coalesce(l.bytes, 0) AS size_as_estimated
+FROM zonemap_advise('advised'), to_regclass(format('advised_%s_idx', column_name)) index, zonemap_locator(index) l
+WHERE operator_class IS NOT NULL;
 TRUNCATE advised;
 SELECT DISTINCT pruning FROM zonemap_advise('advised') ORDER BY 1;
 SELECT error_of($$SELECT zonemap_advise('poor_ix')$$) AS of_an_index,

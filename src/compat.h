@@ -22,6 +22,7 @@
 #include "varatt.h"
 #endif
 
+#define ZM_TUPLESORT_COPIES_DATUMS (PG_VERSION_NUM < 160000)
 #define ZM_HAVE_SUMMARIZING_AM (PG_VERSION_NUM >= 160000)
 #define ZM_HAVE_CUSTOM_SLOT_OPS (PG_VERSION_NUM >= 160000)
 #define ZM_HAVE_EXTEND_BUFFERED_REL (PG_VERSION_NUM >= 160000)
@@ -37,6 +38,8 @@
 	DecodeTimezoneAbbrev(0, name, type, offset, zone, &(DateTimeErrorExtra){0})
 #define zm_count_heap_fetches(rel, count) \
 	((rel)->pgstat_info->counts.tuples_fetched += (count))
+#define zm_tuplesort_getdatum(sort, value, isnull) \
+	tuplesort_getdatum(sort, true, false, value, isnull, NULL)
 #define zm_distinct_group_clause(root) ((root)->processed_groupClause)
 #define zm_owns_relation(relid) \
 	object_ownercheck(RelationRelationId, relid, GetUserId())
@@ -45,6 +48,8 @@
 	(*(type) = DecodeTimezoneAbbrev(0, name, offset, zone))
 #define zm_count_heap_fetches(rel, count) \
 	((rel)->pgstat_info->t_counts.t_tuples_fetched += (count))
+#define zm_tuplesort_getdatum(sort, value, isnull) \
+	tuplesort_getdatum(sort, true, value, isnull, NULL)
 #define zm_distinct_group_clause(root) ((root)->parse->groupClause)
 #define zm_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
 #endif
@@ -54,6 +59,7 @@
 	(zm_owns_relation(relid) || \
 	 pg_class_aclcheck(relid, GetUserId(), ACL_MAINTAIN) == ACLCHECK_OK)
 #define ZM_UUID_TIME_FUNCTION F_UUID_EXTRACT_TIMESTAMP
+#define zm_is_autovacuum_worker() AmAutoVacuumWorkerProcess()
 #define zm_restrict_search_path() RestrictSearchPath()
 #define zm_estimate_array_length(root, array) estimate_array_length(root, array)
 #define zm_old_snapshot_threshold_on() false
@@ -61,6 +67,7 @@
 #else
 #define zm_may_maintain(relid) zm_owns_relation(relid)
 #define ZM_UUID_TIME_FUNCTION InvalidOid
+#define zm_is_autovacuum_worker() IsAutoVacuumWorkerProcess()
 #define zm_restrict_search_path() ((void) 0)
 #define zm_estimate_array_length(root, array) estimate_array_length(array)
 #define zm_old_snapshot_threshold_on() (old_snapshot_threshold >= 0)

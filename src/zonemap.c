@@ -97,6 +97,13 @@ assign_enable(bool value, void *extra)
 }
 
 static void
+assign_enable_locator(bool value, void *extra)
+{
+	if (value != zm_enable_locator)
+		ResetPlanCache();
+}
+
+static void
 assign_float_sums(bool value, void *extra)
 {
 	if (value != zm_float_sums)
@@ -111,6 +118,11 @@ _PG_init(void)
 		"zonemap.enable", "Enables the planner's use of zonemap's plan nodes.",
 		"Bitmap scans of zonemap indexes remain possible when this is off.",
 		&zm_enable, true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_enable, NULL);
+	DefineCustomBoolVariable(
+		"zonemap.enable_locator", "Enables searches of zonemap's locators.",
+		"When this is off, searches use the zones alone. Locators are still kept up.",
+		&zm_enable_locator, true, PGC_USERSET, GUC_EXPLAIN, NULL,
+		assign_enable_locator, NULL);
 	DefineCustomBoolVariable(
 		"zonemap.float_sums",
 		"Lets summaries answer sums of floating-point values.",

@@ -7,13 +7,15 @@
 
 #include "access/amapi.h"
 
+#include "maintain/maintain.h"
+
 /* handler.c */
 extern bool zm_is_zonemap(Relation rel);
 
 /* options.c */
 extern void zm_options_register(void);
 extern bytea *zm_options(Datum reloptions, bool validate);
-extern int zm_pages_per_zone(Relation rel);
+extern ZmBuildOptions zm_build_options(Relation rel);
 
 /* validate.c */
 extern bool zm_validate(Oid opclass);

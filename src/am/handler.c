@@ -20,13 +20,13 @@ PG_FUNCTION_INFO_V1(zonemap_handler);
 static IndexBuildResult *
 build(Relation heap, Relation rel, IndexInfo *info)
 {
-	return zm_build(heap, rel, info, zm_pages_per_zone(rel));
+	return zm_build(heap, rel, info, zm_build_options(rel));
 }
 
 static void
 build_empty(Relation rel)
 {
-	zm_build_empty(rel, zm_pages_per_zone(rel));
+	zm_build_empty(rel, zm_build_options(rel));
 }
 
 /*
@@ -50,6 +50,7 @@ zonemap_handler(PG_FUNCTION_ARGS)
 	am->amsupport = ZM_NPROCS;
 	am->amoptsprocnum = ZM_OPTIONS_PROC;
 	am->amcanmulticol = true;
+	am->amcaninclude = true;
 	am->amoptionalkey = true;
 	am->amsearcharray = true;
 	am->amsearchnulls = true;

@@ -13,6 +13,23 @@
 
 #include "am/am.h"
 #include "storage/index.h"
+#include "storage/meta.h"
+
+#define DEFAULT_PAGES_PER_LOOKUP 4
+
+typedef enum LocatorChoice
+{
+	LOCATOR_AUTO,
+	LOCATOR_ON,
+	LOCATOR_OFF,
+} LocatorChoice;
+
+static relopt_enum_elt_def locator_choices[] = {
+	{"auto", LOCATOR_AUTO}, {"on", LOCATOR_ON},
+	{"off", LOCATOR_OFF},	{"true", LOCATOR_ON},
+	{"false", LOCATOR_OFF}, {"yes", LOCATOR_ON},
+	{"no", LOCATOR_OFF},	{"1", LOCATOR_ON},
+	{"0", LOCATOR_OFF},		{NULL}};
 
 typedef struct ZmOptions
 {
@@ -20,6 +37,8 @@ typedef struct ZmOptions
 	int pages_per_zone; /* 0 if not given */
 	int pages_per_range;
 	bool autosummarize;
+	int locator; /* a LocatorChoice */
+	int pages_per_lookup;
 } ZmOptions;
 
 static relopt_kind option_kind;
@@ -41,6 +60,14 @@ zm_options_register(void)
 	add_int_reloption(option_kind, "pages_per_range",
 					  "BRIN's name for pages_per_zone", 0, 1,
 					  ZM_MAX_PAGES_PER_ZONE, AccessExclusiveLock);
+	add_enum_reloption(
+		option_kind, "locator", "Keeps a tree from keys to heap pages",
+		locator_choices, LOCATOR_AUTO,
+		"Valid values are \"on\", \"off\", and \"auto\".", AccessExclusiveLock);
+	add_int_reloption(option_kind, "pages_per_lookup",
+					  "Heap pages that the locator may name for one key",
+					  DEFAULT_PAGES_PER_LOOKUP, 1, ZM_MAX_PAGES_PER_LOOKUP,
+					  AccessExclusiveLock);
 
 	/* The same name must take the same lock in every access method. */
 	add_bool_reloption(option_kind, "autosummarize",
@@ -58,6 +85,9 @@ zm_options(Datum reloptions, bool validate)
 		{"pages_per_range", RELOPT_TYPE_INT,
 		 offsetof(ZmOptions, pages_per_range)},
 		{"autosummarize", RELOPT_TYPE_BOOL, offsetof(ZmOptions, autosummarize)},
+		{"locator", RELOPT_TYPE_ENUM, offsetof(ZmOptions, locator)},
+		{"pages_per_lookup", RELOPT_TYPE_INT,
+		 offsetof(ZmOptions, pages_per_lookup)},
 	};
 	ZmOptions *options =
 		build_reloptions(reloptions, validate, option_kind, sizeof(ZmOptions),
@@ -74,18 +104,26 @@ zm_options(Datum reloptions, bool validate)
 	return (bytea *) options;
 }
 
-/*
- * Returns the zone size for a new build.  An existing index has its own in the
- * metapage.
- */
-int
-zm_pages_per_zone(Relation rel)
+/* The index's options, with their defaults filled in. */
+ZmBuildOptions
+zm_build_options(Relation rel)
 {
-	const ZmOptions *options = (const ZmOptions *) rel->rd_options;
-	int given =
-		options ? Max(options->pages_per_zone, options->pages_per_range) : 0;
+	static const ZmOptions defaults = {.pages_per_lookup =
+										   DEFAULT_PAGES_PER_LOOKUP};
+	const ZmOptions *options =
+		rel->rd_options ? (const ZmOptions *) rel->rd_options : &defaults;
+	int given = Max(options->pages_per_zone, options->pages_per_range);
 
-	return given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE;
+	/* A statement that was written for BRIN asks for an index as small as BRIN's. */
+	bool for_brin = options->pages_per_range != 0 ||
+					OidIsValid(index_getprocid(rel, 1, ZM_HASH_PROC));
+
+	return (ZmBuildOptions){.pages_per_zone =
+								given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE,
+							.locator = options->locator == LOCATOR_AUTO
+										   ? !for_brin
+										   : options->locator == LOCATOR_ON,
+							.pages_per_lookup = options->pages_per_lookup};
 }
 
 /* Declares the options of a class whose values have keys. */

@@ -102,7 +102,7 @@ columns_read_by(Relation rel)
 {
 	Bitmapset *columns = NULL;
 
-	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(rel); i++)
+	for (int i = 0; i < IndexRelationGetNumberOfAttributes(rel); i++)
 	{
 		int attno = rel->rd_index->indkey.values[i];
 

@@ -84,25 +84,15 @@ bloom_class_for(Oid ordered, Oid am, Oid collation)
 	return found;
 }
 
-/* An array class takes arrays of any type, but can compare only some. */
-static bool
-is_sortable(Oid type)
-{
-	Oid element = get_base_element_type(type);
-
-	return !OidIsValid(element) ||
-		   OidIsValid(lookup_type_cache(element, TYPECACHE_CMP_PROC)->cmp_proc);
-}
-
 static Advice
 advise_on(Relation heap, Form_pg_attribute attr, Oid am)
 {
-	Oid ordered = GetDefaultOpClass(attr->atttypid, am);
+	Oid ordered = zm_default_class(attr->atttypid, am);
 	Oid bloom;
 	ZmTrial trial;
 	ZmTrial bloom_trial;
 
-	if (!OidIsValid(ordered) || !is_sortable(attr->atttypid))
+	if (!OidIsValid(ordered))
 		return (Advice){"unsupported",
 						InvalidOid,
 						{-1},

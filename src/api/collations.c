@@ -32,8 +32,7 @@ provider_name(char provider)
  * counts as the worst of its columns that have this collation.
  */
 static void
-count_zones(ZmIndex *index, const ZmVersions *versions, Oid collation,
-			int64 *counts)
+count_zones(ZmIndex *index, const ZmVersions *versions, int page, int64 *counts)
 {
 	const ZmLayout *layout = zm_layout(index, 0);
 	ZmCursor cursor;
@@ -50,7 +49,8 @@ count_zones(ZmIndex *index, const ZmVersions *versions, Oid collation,
 			const ZmColumn *column = &index->columns[i];
 			ZmBoundsStatus status;
 
-			if (column->collation != collation)
+			if (column->order != ZM_ORDER_COLLATED ||
+				zm_registry_page_of(index->columns, column) != page)
 				continue;
 			status =
 				zm_entry_bounds_status(layout, span.entry, column, versions);
@@ -80,7 +80,8 @@ put_version(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
 		registered.transitive = true;
 		versions.collation = &registered;
 	}
-	count_zones(index, &versions, column->collation, counts);
+	count_zones(index, &versions, zm_registry_page_of(index->columns, column),
+				counts);
 	{
 		Datum values[] = {
 			Int32GetDatum((int32) record->id),
@@ -141,9 +142,12 @@ zonemap_collations(PG_FUNCTION_ARGS)
 		const ZmColumn *column = &access.index->columns[i];
 
 		if (column->order == ZM_ORDER_COLLATED &&
-			zm_registry_page_of(access.index->columns, column) == page)
+			zm_registry_page_of(access.index->columns, column) >= page)
+		{
+			page = zm_registry_page_of(access.index->columns, column);
 			put_collation((ReturnSetInfo *) fcinfo->resultinfo, access.index,
 						  column, page++);
+		}
 	}
 	zm_access_close(&access);
 	return (Datum) 0;

@@ -47,6 +47,7 @@ form_row(ZmTableRows *rows)
 				   zm_part_of_block(index, rows->block));
 	for (int i = 0; i < index->ncolumns; i++)
 		zm_batch_append(&rows->row, &index->columns[i], values[i], nulls[i]);
+	zm_row_key(index, &rows->row, nulls, &rows->key);
 	MemoryContextSwitchTo(old);
 }
 

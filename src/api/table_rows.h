@@ -14,6 +14,7 @@ typedef struct ZmTableRows
 {
 	/* The current row.  At the end of the table, InvalidBlockNumber. */
 	BlockNumber block;
+	ZmImage key; /* if the index has a locator */
 	ZmBatch row;
 	MemoryContext row_context; /* reset on moving to the next row */
 

@@ -16,6 +16,7 @@
 #include "api/access.h"
 #include "api/table_rows.h"
 #include "heap/visibility.h"
+#include "locator/check.h"
 #include "storage/meta.h"
 #include "tree/tree_page.h"
 
@@ -134,6 +135,8 @@ check_leaf_rows(Verifier *verifier)
 		at->position = zm_zone_position(index, at->address,
 										zm_zone_of_block(index, rows->block));
 		check_row(verifier, rows->block, &rows->row);
+		if (zm_has_locator(index))
+			zm_locator_check_row(index, &rows->key, rows->block);
 		zm_entry_add(zm_layout(index, 0), entry_at(verifier, 0, at->recomputed),
 					 &rows->row);
 		MemoryContextSwitchTo(old);
@@ -317,6 +320,9 @@ zonemap_verify(PG_FUNCTION_ARGS)
 
 	check_serves_snapshot(index->rel, snapshot);
 	(void) zm_meta_read_overlap(index->rel);
+	(void) zm_meta_read_tail(index->rel);
+	if (zm_has_locator(index))
+		zm_locator_check(index);
 
 	verifier->index = index;
 	/* Release 1.0.0 sealed an index whose predicate folds to true. */

@@ -417,7 +417,7 @@ zm_cond_compare_array(const ZmColumn *column, StrategyNumber strategy, Oid type,
 
 /*
  * Admits the strings that start with the pattern, or with what a LIKE pattern
- * has before its first wildcard.  The column must be ordered as bytes.
+ * has before its first wildcard.  Equal strings of the column must have equal bytes.
  */
 ZmCond *
 zm_cond_prefix(const ZmColumn *column, Datum pattern, bool is_like)
@@ -428,6 +428,7 @@ zm_cond_prefix(const ZmColumn *column, Datum pattern, bool is_like)
 	char *prefix = palloc(end - next);
 	ZmValueRange *range = palloc0(sizeof(ZmValueRange));
 	int len = 0;
+	ZmCond *cond;
 
 	/* No server encoding has an ASCII byte inside a longer character. */
 	for (; next < end; next++)
@@ -446,5 +447,12 @@ zm_cond_prefix(const ZmColumn *column, Datum pattern, bool is_like)
 	range->end[ZM_LOWER] = (ZmBound){prefix, len, ZM_BOUND_PRESENT, 0};
 	range->end[ZM_UPPER] = range->end[ZM_LOWER];
 	range->end[ZM_UPPER].flags |= ZM_BOUND_CUT;
-	return zm_cond_between(NULL, value_test(column, range, 1, false));
+	if (zm_bounds_prefixes(column))
+		return zm_cond_between(NULL, value_test(column, range, 1, false));
+
+	/* In a language's order such strings do not lie together, so bounds cannot help. */
+	cond = zm_cond_make(ZM_COND_PREFIX, column);
+	cond->test.values = range;
+	cond->test.nranges = 1;
+	return cond;
 }

@@ -26,7 +26,8 @@ typedef enum ZmCondType
 	ZM_COND_MAYBE, /* the caller tests the rows some other way */
 	ZM_COND_IS_NULL,
 	ZM_COND_NOT_NULL,
-	ZM_COND_OWN, /* a kind judges the entries, and the caller the rows */
+	ZM_COND_OWN,	/* a kind judges the entries, and the caller the rows */
+	ZM_COND_PREFIX, /* a range of bytes, for the locator; otherwise as MAYBE */
 	ZM_COND_TEST,
 	ZM_COND_AND,
 	ZM_COND_OR,

@@ -146,8 +146,8 @@ zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
  * many of them are surely in it, before one that is in doubt?
  */
 int
-zm_group_run(const ZmGroupKey *key, const ZmLayout *layout, const char *entries,
-			 int count)
+zm_count_same_group(const ZmGroupKey *key, const ZmLayout *layout,
+					const char *entries, int count)
 {
 	ZmKeyRange range = {{zm_key_of_int(key->bucket.first.values[0]), 0},
 						{zm_key_of_int(key->bucket.last), PG_UINT64_MAX}};

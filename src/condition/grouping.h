@@ -38,7 +38,7 @@ extern int zm_group_of_values(ZmGroupKey *key, const Datum *values,
 							  NullableDatum *group);
 extern bool zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout,
 							  const char *entry, NullableDatum *group);
-extern int zm_group_run(const ZmGroupKey *key, const ZmLayout *layout,
-						const char *entries, int count);
+extern int zm_count_same_group(const ZmGroupKey *key, const ZmLayout *layout,
+							   const char *entries, int count);
 
 #endif /* ZM_GROUPING_H */

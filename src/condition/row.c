@@ -98,6 +98,7 @@ zm_cond_admits(const ZmCond *cond, TupleTableSlot *slot)
 			return false;
 		case ZM_COND_TRUE:
 		case ZM_COND_MAYBE:
+		case ZM_COND_PREFIX:
 		case ZM_COND_OWN:
 			return true;
 		case ZM_COND_AND:

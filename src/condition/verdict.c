@@ -127,6 +127,7 @@ zm_cond_judge(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 				verdicts[i] = verdicts[i] == ZM_SOME ? ZM_ALL : ZM_NONE;
 			break;
 		case ZM_COND_MAYBE:
+		case ZM_COND_PREFIX:
 			break;
 		case ZM_COND_IS_NULL:
 		case ZM_COND_NOT_NULL:

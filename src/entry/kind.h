@@ -28,6 +28,9 @@ typedef struct ZmValues
 	Datum *datums; /* through zm_column_detoast() */
 	ZmKey *keys;   /* for ZM_ORDER_KEY */
 	ZmCharacters characters; /* for ZM_ORDER_COLLATED; min > max if none */
+
+	/* For "widen": how far beyond a rising key the next rows' keys are expected, or 0. */
+	uint64 lead;
 } ZmValues;
 
 #define ZM_FIELD_PARAMS 2

@@ -72,6 +72,7 @@ zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows)
 	{
 		batch->columns[i].keys = keys + i * max_rows;
 		batch->columns[i].datums = datums + i * max_rows;
+		batch->columns[i].lead = 0;
 	}
 }
 
@@ -100,7 +101,7 @@ zm_batch_prepare(ZmValues *values, const ZmColumn *column, Datum value)
 	ZmCharacters these;
 	ZmBound string;
 
-	if (column->order == ZM_ORDER_UNSTABLE && column->class_kind == NULL)
+	if (!zm_column_reads_values(column))
 		return value;
 	value = zm_column_detoast(column, value);
 	if (column->order != ZM_ORDER_COLLATED)

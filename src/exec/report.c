@@ -85,7 +85,7 @@ zm_explain_search(const ZmNodeSearch *search, List *clauses, List *ancestors,
 				  ExplainState *es)
 {
 	const char *name = get_rel_name(zm_search_index_oid(search));
-	const ZmCounters *counters;
+	bool by_locator;
 
 	if (es->format == EXPLAIN_FORMAT_TEXT)
 		name = quote_identifier(name);
@@ -94,9 +94,23 @@ zm_explain_search(const ZmNodeSearch *search, List *clauses, List *ancestors,
 	if (!es->analyze)
 		return;
 
-	counters = zm_source_counters(search->source);
-	zm_explain_counter("Zones Read", counters->read, es);
-	zm_explain_counter("Zones Skipped", counters->skipped, es);
-	zm_explain_rare_counter("Zones Without Usable Bounds", counters->unbounded,
-							es);
+	by_locator = zm_source_counter(search->source, ZM_COUNT_BY_LOCATOR) > 0;
+	if (!by_locator ||
+		zm_source_counter(search->source, ZM_COUNT_BY_ZONES) == 0)
+		ExplainPropertyText("Found By", by_locator ? "locator" : "zones", es);
+	else
+		ExplainPropertyText("Found By", "locator and zones", es);
+	zm_explain_rare_counter(
+		"Locator Pages Read",
+		zm_source_counter(search->source, ZM_COUNT_LOCATOR_PAGES), es);
+	zm_explain_counter("Heap Pages Read",
+					   zm_source_counter(search->source, ZM_COUNT_HEAP_PAGES),
+					   es);
+	zm_explain_counter("Zones Read",
+					   zm_source_counter(search->source, ZM_COUNT_READ), es);
+	zm_explain_counter("Zones Skipped",
+					   zm_source_counter(search->source, ZM_COUNT_SKIPPED), es);
+	zm_explain_rare_counter(
+		"Zones Without Usable Bounds",
+		zm_source_counter(search->source, ZM_COUNT_UNBOUNDED), es);
 }

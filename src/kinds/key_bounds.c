@@ -86,6 +86,21 @@ key_bounds_add(const ZmField *field, char *summary, const ZmValues *values)
 	store(summary, is_wide(field), bounds);
 }
 
+/* A rising key takes the upper bound further than is needed, so the next ones are inside. */
+static void
+key_bounds_widen(const ZmField *field, char *summary, const ZmValues *value)
+{
+	ZmKeyRange bounds = load(summary, is_wide(field));
+	ZmKey key = value->keys[0];
+	ZmKey further = key;
+
+	if (value->lead != 0 && field->leaf && zm_key_less(bounds.last, key))
+		further.high =
+			zm_key_overreach(field->column->type.key, key.high, value->lead);
+	extend(&bounds, key, further);
+	store(summary, is_wide(field), bounds);
+}
+
 static void
 key_bounds_merge(const ZmField *field, char *summary,
 				 const ZmSummaries *children, const char *old)
@@ -195,7 +210,7 @@ const ZmKind zm_key_bounds_kind = {
 	.choose = key_bounds_choose,
 	.width = key_bounds_width,
 	.add = key_bounds_add,
-	.widen = key_bounds_add,
+	.widen = key_bounds_widen,
 	.merge = key_bounds_merge,
 	.judge = key_bounds_judge,
 	.limit = key_bounds_limit,

@@ -22,6 +22,8 @@
 #include "commands/progress.h"
 #include "optimizer/plancat.h"
 #include "pgstat.h"
+#include "utils/builtins.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
@@ -31,7 +33,6 @@
 #include "maintain/summarize.h"
 #include "maintain/workers.h"
 #include "search/overlap.h"
-#include "storage/registry.h"
 
 #define SAMPLED_PAGES 32
 #define MIN_ZONES_TO_JUDGE 8
@@ -100,6 +101,20 @@ serves_equality(const ZmIndex *index, const ZmColumn *column)
 	return false;
 }
 
+/* Tells the user that the index's first column cannot be a locator's key. */
+static void
+point_out_no_locator(const ZmIndex *index)
+{
+	ereport(
+		NOTICE,
+		errmsg("zonemap index \"%s\" will have no locator",
+			   RelationGetRelationName(index->rel)),
+		errdetail(
+			"Column \"%s\" cannot be a key, so lookups are fast only while the table is in its order.",
+			zm_column_name(index, &index->columns[0])),
+		errhint("Put another column first, or say WITH (locator = off)."));
+}
+
 /*
  * Sends a notice if the first column, or a uuid column, will prune little.
  * Other columns are often there for their sums, and need not prune.
@@ -118,7 +133,8 @@ point_out_poor_columns(const ZmIndex *index)
 		/* The overlap tells nothing about a class's own operators. */
 		if (column->class_kind != NULL)
 			continue;
-		if ((i > 0 && !is_uuid) || serves_equality(index, column) ||
+		if ((i == 0 ? zm_has_locator(index) : !is_uuid) || column->included ||
+			serves_equality(index, column) ||
 			overlap.columns[i] < ZM_POOR_SHARE * overlap.zones)
 			continue;
 		ereport(
@@ -130,9 +146,9 @@ point_out_poor_columns(const ZmIndex *index)
 				 ? errdetail(
 					   "No bounds are kept for its type, whose order can change.")
 				 : errdetail("Many zones have overlapping values."),
-			 is_uuid
-				 ? errhint("For random UUIDs use uuid_bloom_ops or a B-tree, "
-						   "or switch to version 7 UUIDs.")
+			 zm_column_imaging(column).exists
+				 ? errhint(
+					   "For lookups by it, put it first in a zonemap that has a locator.")
 				 : errhint(
 					   "zonemap_advise() tells which index suits each column.")));
 	}
@@ -162,18 +178,19 @@ rows_to_summarize(const ZmIndex *index, const IndexInfo *info)
 static void
 shut_out_old_snapshots(Relation rel, IndexInfo *info)
 {
-	Oid oid = RelationGetRelid(rel);
 	Relation catalog;
 	HeapTuple tuple;
 
 	info->ii_BrokenHotChain = true;
-	if (!ZM_HAVE_SUMMARIZING_AM || !ReindexIsProcessingIndex(oid))
+	if (!ZM_HAVE_SUMMARIZING_AM ||
+		!ReindexIsProcessingIndex(RelationGetRelid(rel)))
 		return;
 
 	catalog = table_open(IndexRelationId, RowExclusiveLock);
-	tuple = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(oid));
+	tuple = SearchSysCacheCopy1(INDEXRELID,
+								ObjectIdGetDatum(RelationGetRelid(rel)));
 	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for index %u", oid);
+		elog(ERROR, "cache lookup failed for index %u", RelationGetRelid(rel));
 	((Form_pg_index) GETSTRUCT(tuple))->indcheckxmin = true;
 	CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
 	heap_freetuple(tuple);
@@ -182,7 +199,7 @@ shut_out_old_snapshots(Relation rel, IndexInfo *info)
 
 /* Fills an empty index from its table, and logs it. */
 IndexBuildResult *
-zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
+zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
 {
 	IndexBuildResult *result = palloc(sizeof(IndexBuildResult));
 	ZmBuildWork work = {.heap = RelationGetRelid(heap),
@@ -190,11 +207,11 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 	ZmIndex *index;
 
 	zm_check_table_am(heap);
-	zm_index_create(rel, MAIN_FORKNUM, pages_per_zone,
+	zm_index_create(rel, MAIN_FORKNUM, options,
 					zm_estimate_rows_per_page(heap));
 	index = zm_index_open(rel);
 	index->logged = false;
-	zm_registry_enroll(index);
+	zm_index_begin_writes(index);
 
 	work.rows = rows_to_summarize(index, info);
 	work.nblocks = RelationGetNumberOfBlocks(heap);
@@ -207,15 +224,22 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 		zm_build_in_parallel(index, heap, info, &work,
 							 info->ii_ParallelWorkers);
 	else
-		zm_build_leaves(index, heap, info, &work);
+		zm_build_alone(index, heap, info, &work);
 	result->heap_tuples = (double) pg_atomic_read_u64(&work.live_rows);
 	result->index_tuples = (double) pg_atomic_read_u64(&work.indexed_rows);
 	if (pg_atomic_read_u32(&work.skipped_versions) != 0)
 		shut_out_old_snapshots(rel, info);
 
 	zm_seal(index, heap, ZM_SEALER_BUILD, NULL, NULL);
-	if (!ReindexIsProcessingIndex(RelationGetRelid(rel)))
+
+	/* COMMIT, which has no snapshot, rebuilds the indexes of a table that it empties. */
+	if (!ReindexIsProcessingIndex(RelationGetRelid(rel)) && ActiveSnapshotSet())
+	{
+		if (options.locator && !zm_has_locator(index) &&
+			index->columns[0].class_kind == NULL)
+			point_out_no_locator(index);
 		point_out_poor_columns(index);
+	}
 	if (RelationNeedsWAL(rel))
 		log_newpage_range(rel, MAIN_FORKNUM, 0, RelationGetNumberOfBlocks(rel),
 						  true);
@@ -224,11 +248,11 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, int pages_per_zone)
 
 /* Writes the init fork of an unlogged index (ambuildempty). */
 void
-zm_build_empty(Relation rel, int pages_per_zone)
+zm_build_empty(Relation rel, ZmBuildOptions options)
 {
 	Relation heap = table_open(rel->rd_index->indrelid, NoLock);
 
-	zm_index_create(rel, INIT_FORKNUM, pages_per_zone,
+	zm_index_create(rel, INIT_FORKNUM, options,
 					zm_estimate_rows_per_page(heap));
 	table_close(heap, NoLock);
 }

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "commands/progress.h"
+#include "miscadmin.h"
 #include "pgstat.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -57,21 +58,25 @@ write_leaf(ZmIndex *index, ZmSummarizer *summarizer, ZmZone first_zone,
  * keeps writers and VACUUM out, so it can seal as it goes.  A concurrent one
  * cannot; its validation inserts every row again.
  */
-void
-zm_build_leaves(ZmIndex *index, Relation heap, IndexInfo *info,
-				ZmBuildWork *work)
+static void
+build_leaves(ZmIndex *index, Relation heap, IndexInfo *info, ZmBuildWork *work,
+			 Tuplesortstate *sort)
 {
 	bool concurrent = work->rows == ZM_ROWS_OF_SNAPSHOT;
 	BufferAccessStrategy strategy = GetAccessStrategy(BAS_BULKREAD);
 	ZmSummarizer *summarizer =
 		zm_summarizer_begin(index, heap, info, work->rows,
 							concurrent ? GetActiveSnapshot() : NULL, strategy);
+	ZmRunSorter *sorter =
+		sort != NULL ? zm_run_sorter_create(index, sort) : NULL;
 	MemoryContext scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap build", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(scratch);
 
 	index->logged = false;
 	summarizer->report_progress = true;
+	if (sorter != NULL)
+		summarizer->key_taker = (ZmKeyTaker){zm_run_sorter_take_page, sorter};
 	for (int position = 0; position < zm_layout(index, 0)->fanout; position++)
 		summarizer->zones[position].wanted = true;
 
@@ -100,6 +105,40 @@ zm_build_leaves(ZmIndex *index, Relation heap, IndexInfo *info,
 						   summarizer->skipped_versions);
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(scratch);
+	if (sorter != NULL)
+		zm_run_sorter_finish(sorter);
 	zm_summarizer_end(summarizer);
 	FreeAccessStrategy(strategy);
+}
+
+/* Builds the zone tree's leaves and the locator, with no workers. */
+void
+zm_build_alone(ZmIndex *index, Relation heap, IndexInfo *info,
+			   ZmBuildWork *work)
+{
+	Tuplesortstate *sort = zm_has_locator(index)
+							   ? zm_run_sort_begin(maintenance_work_mem, NULL)
+							   : NULL;
+
+	build_leaves(index, heap, info, work, sort);
+	if (sort != NULL)
+		zm_load_sorted_runs(index, sort);
+}
+
+/* One participant's part of a parallel build.  It leaves its runs in the shared sort. */
+void
+zm_build_share(ZmIndex *index, Relation heap, IndexInfo *info,
+			   ZmBuildWork *work, Sharedsort *shared)
+{
+	SortCoordinateData coordinate = {
+		.isWorker = true, .nParticipants = -1, .sharedsort = shared};
+	Tuplesortstate *sort = zm_has_locator(index)
+							   ? zm_run_sort_begin(work->memory_kb, &coordinate)
+							   : NULL;
+
+	build_leaves(index, heap, info, work, sort);
+	if (sort == NULL)
+		return;
+	tuplesort_performsort(sort);
+	tuplesort_end(sort);
 }

@@ -37,7 +37,7 @@ zm_support_can_fail(const ZmIndex *index)
 		const ZmColumn *column = &index->columns[i];
 		Oid type = getBaseType(column->type.oid);
 
-		if (column->order == ZM_ORDER_UNSTABLE && column->class_kind == NULL)
+		if (!zm_column_reads_values(column))
 			continue;
 		if (column->class_kind != NULL ||
 			!is_built_in(column->type.compare->fn_oid) ||

@@ -11,12 +11,25 @@
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 
+#include "locator/place.h"
 #include "maintain/maintain.h"
 #include "maintain/watch.h"
-#include "storage/registry.h"
 #include "storage/wait.h"
 #include "tree/grow.h"
 #include "tree/widen.h"
+
+/* The rows over which a column's rise is measured, and that a summary is led by. */
+#define STRETCH_ROWS 8
+#define LEAD_ROWS 64
+
+/* How a column's keys have risen in the latest rows. */
+typedef struct Rise
+{
+	uint64 last;
+	uint64 start;	 /* of the current stretch */
+	uint64 previous; /* the rise over the stretch before it */
+	int rows;		 /* in the current stretch */
+} Rise;
 
 /*
  * What lasts from row to row of a statement.  It caches where pages are, but no
@@ -28,6 +41,8 @@ typedef struct Inserter
 
 	MemoryContext scratch; /* NULL if nothing allocates */
 	ZmBatch row;
+	ItemPointerData last_tid;
+	Rise rises[FLEXIBLE_ARRAY_MEMBER];
 } Inserter;
 
 static Inserter *
@@ -40,11 +55,11 @@ get_inserter(Relation rel, IndexInfo *info)
 		return inserter;
 
 	old = MemoryContextSwitchTo(info->ii_Context);
-	inserter = palloc(sizeof(Inserter));
+	inserter = palloc0(offsetof(Inserter, rises) +
+					   sizeof(Rise) * IndexRelationGetNumberOfAttributes(rel));
 	inserter->index = zm_index_open(rel);
-	inserter->scratch = NULL;
 	zm_index_check_writable(inserter->index);
-	zm_registry_enroll(inserter->index);
+	zm_index_begin_writes(inserter->index);
 	zm_batch_init(&inserter->row, inserter->index->ncolumns, 1);
 	for (int i = 0; i < inserter->index->ncolumns; i++)
 	{
@@ -57,6 +72,45 @@ get_inserter(Relation rel, IndexInfo *info)
 
 	info->ii_AmCache = inserter;
 	return inserter;
+}
+
+/*
+ * Sets each column's lead, if the statement is filling pages with rising keys.  We go by
+ * the lesser rise of two stretches, so that one jump does not count.
+ */
+static void
+follow_rises(Inserter *inserter, ItemPointer tid)
+{
+	OffsetNumber offset = ItemPointerGetOffsetNumber(tid);
+	bool fills_page =
+		offset == FirstOffsetNumber ||
+		(offset == OffsetNumberNext(inserter->last_tid.ip_posid) &&
+		 BlockIdEquals(&tid->ip_blkid, &inserter->last_tid.ip_blkid));
+
+	inserter->last_tid = *tid;
+	for (int i = 0; i < inserter->index->ncolumns; i++)
+	{
+		ZmValues *value = &inserter->row.columns[i];
+		Rise *rise = &inserter->rises[i];
+		uint64 key;
+
+		if (inserter->index->columns[i].order != ZM_ORDER_KEY ||
+			value->count == 0)
+			continue;
+		key = value->keys[0].high;
+		if (!fills_page || key < rise->last)
+		{
+			*rise = (Rise){.start = key};
+			value->lead = 0;
+		}
+		else if (++rise->rows == STRETCH_ROWS)
+		{
+			value->lead = Min(key - rise->start, rise->previous) *
+						  (LEAD_ROWS / STRETCH_ROWS);
+			*rise = (Rise){.start = key, .previous = key - rise->start};
+		}
+		rise->last = key;
+	}
 }
 
 /*
@@ -74,6 +128,7 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	ZmZone zone = zm_zone_of_block(index, block);
 	MemoryContext old = CurrentMemoryContext;
 	bool created = false;
+	bool locator_grew = false;
 	ZmWidening widening;
 
 	zm_wait_point("insert-before-index");
@@ -86,6 +141,10 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 		zm_batch_append(&inserter->row, &index->columns[i], values[i],
 						isnull[i]);
 
+	/* With no locator, lookups need the zones to be as tight as they can be. */
+	if (zm_has_locator(index))
+		follow_rises(inserter, tid);
+
 	if (index->leaf.block == ZM_NO_CHILD ||
 		zone - index->leaf.first_zone >= index->span[1])
 	{
@@ -94,12 +153,23 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	}
 	widening = zm_widen(index, index->leaf, zone, &inserter->row);
 
+	/* This comes second, because the sweep relies on the zone's mark being gone. */
+	if (zm_has_locator(index))
+	{
+		ZmImage key;
+
+		zm_row_key(index, &inserter->row, isnull, &key);
+		locator_grew = zm_locator_insert(index, heap, &key, block);
+	}
+
 	/*
 	 * Our caller checked already, but a reader that locked the index since may
 	 * have passed over the zone before we widened it.
 	 */
 	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
 
+	if (locator_grew)
+		zm_watch_locator(index, heap);
 	if (created)
 		zm_watch_growth(index, zone);
 	if (widening != ZM_WIDENED_LITTLE)

@@ -11,12 +11,24 @@
 #include "maintain/guard.h"
 #include "storage/index.h"
 
+/* What CREATE INDEX asked for. */
+typedef struct ZmBuildOptions
+{
+	int pages_per_zone;
+	bool locator; /* if the first column can be a key */
+	int pages_per_lookup;
+} ZmBuildOptions;
+
+/* create.c */
+extern void zm_index_create(Relation rel, ForkNumber fork,
+							ZmBuildOptions options, double rows_per_page);
+
 /* build.c */
 extern void zm_check_table_am(Relation heap);
 extern double zm_estimate_rows_per_page(Relation heap);
 extern IndexBuildResult *zm_build(Relation heap, Relation rel, IndexInfo *info,
-								  int pages_per_zone);
-extern void zm_build_empty(Relation rel, int pages_per_zone);
+								  ZmBuildOptions options);
+extern void zm_build_empty(Relation rel, ZmBuildOptions options);
 
 /* insert.c */
 extern bool zm_insert(Relation rel, Datum *values, bool *isnull,

@@ -22,12 +22,23 @@
 #include "heap/visibility.h"
 #include "maintain/maintain.h"
 #include "maintain/summarize.h"
+#include "maintain/sweep.h"
+#include "maintain/watch.h"
 #include "search/overlap.h"
-#include "storage/registry.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
 #include "tree/grow.h"
 #include "tree/widen.h"
+
+/* Zones of a partial index that one VACUUM reads although nothing told it of a change. */
+#define MAX_REVISITS 4096
+
+/* A leaf whose marked zones have been read, and are not sealed yet. */
+typedef struct ReadLeaf
+{
+	ZmAddress address;
+	ZmZoneSummary *zones;
+} ReadLeaf;
 
 typedef struct Sealer
 {
@@ -41,6 +52,12 @@ typedef struct Sealer
 	char *recomputed;	   /* their entries */
 	MemoryContext scratch; /* for what the kinds allocate */
 	int64 zones_done;
+
+	ZmSweeper *sweeper;	   /* NULL if there is no locator */
+	MemoryContext waiting; /* of the leaves that wait for the sweep */
+	List *read_leaves;
+	int revisits; /* that are left */
+	ZmZone revisit_from;
 } Sealer;
 
 /* A request to read the wanted zones among some positions of a leaf. */
@@ -68,6 +85,21 @@ could_improve(const Sealer *sealer, const char *entry)
 }
 
 /*
+ * A HOT update can take a row out of a partial index without a call of ours, and its run
+ * must go all the same.  So each VACUUM reads some of the other zones too, in turn.
+ */
+static bool
+is_due_for_revisit(Sealer *sealer, ZmZone zone, const char *entry)
+{
+	if (sealer->revisits == 0 || zone < sealer->revisit_from ||
+		zm_entry_is_empty(zm_layout(sealer->index, 0), entry))
+		return false;
+	if (--sealer->revisits == 0)
+		sealer->revisit_from = zone + 1;
+	return true;
+}
+
+/*
  * Sets "wanted" for the zones that are worth reading.  Returns false if none
  * is.
  */
@@ -79,8 +111,10 @@ choose_zones(Sealer *sealer, ZmAddress leaf, const char *entries)
 
 	for (int position = 0; position < layout->fanout; position++)
 	{
+		const char *entry = entries + (Size) position * layout->width;
 		bool wanted =
-			could_improve(sealer, entries + (Size) position * layout->width) &&
+			(could_improve(sealer, entry) ||
+			 is_due_for_revisit(sealer, leaf.first_zone + position, entry)) &&
 			zm_all_visible(&sealer->visibility, leaf, position);
 
 		sealer->zones[position] = (ZmZoneSummary){.wanted = wanted};
@@ -157,6 +191,9 @@ read_zones(void *arg)
 		ZM_ROWS_ALL_VISIBLE, NULL, sealer->strategy);
 
 	summarizer->in_vacuum = sealer->who == ZM_SEALER_VACUUM;
+	if (sealer->sweeper != NULL)
+		summarizer->key_taker =
+			(ZmKeyTaker){zm_sweeper_take_page, sealer->sweeper};
 	for (int position = reading->first_position;
 		 position < reading->end_position; position++)
 		summarizer->zones[position].wanted = sealer->zones[position].wanted;
@@ -208,27 +245,68 @@ read_leaf(Sealer *sealer, ZmAddress leaf)
 	}
 }
 
-/*
- * Marks, reads and finishes a leaf's zones.  "entries" is a copy of its
- * entries.
- */
+/* Trims the locator by what has been read, and only then seals those zones. */
 static void
-seal_leaf(Sealer *sealer, ZmAddress leaf, char *entries)
+finish_leaves(Sealer *sealer)
 {
-	Assert(leaf.level == 0);
-	if (!choose_zones(sealer, leaf, entries))
+	MemoryContext old = MemoryContextSwitchTo(sealer->scratch);
+	PGAlignedBlock entries;
+	ListCell *cell;
+
+	if (sealer->sweeper != NULL)
+		zm_sweep(sealer->sweeper);
+	foreach(cell, sealer->read_leaves)
+	{
+		const ReadLeaf *leaf = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		sealer->zones = leaf->zones;
+		change_zones(sealer, leaf->address, entries.data, finish_zone);
+		MemoryContextReset(sealer->scratch);
+	}
+	MemoryContextSwitchTo(old);
+	MemoryContextReset(sealer->waiting);
+	sealer->read_leaves = NIL;
+}
+
+/* Marks and reads the zones of a leaf that are worth it, and leaves them to be finished. */
+static void
+start_leaf(Sealer *sealer, ZmAddress address, char *entries)
+{
+	MemoryContext old = MemoryContextSwitchTo(sealer->waiting);
+	ReadLeaf *leaf;
+
+	Assert(address.level == 0);
+	sealer->zones =
+		palloc(sizeof(ZmZoneSummary) * zm_layout(sealer->index, 0)->fanout);
+	if (!choose_zones(sealer, address, entries))
+	{
+		pfree(sealer->zones);
+		MemoryContextSwitchTo(old);
 		return;
+	}
+	sealer->recomputed = palloc(ZM_CONTENTS_SIZE);
+	leaf = palloc(sizeof(ReadLeaf));
+	*leaf = (ReadLeaf){address, sealer->zones};
+	sealer->read_leaves = lappend(sealer->read_leaves, leaf);
+	MemoryContextSwitchTo(sealer->scratch);
 
 	/*
 	 * A row whose insert came before the mark is on a page that the summarizer
 	 * will find: it asks for the heap's length again when a zone ends beyond.
 	 */
 	zm_wait_point("seal-before-mark");
-	change_zones(sealer, leaf, entries, mark_zone);
+	change_zones(sealer, address, entries, mark_zone);
 	zm_wait_point("seal-after-mark");
-	read_leaf(sealer, leaf);
+	if (sealer->sweeper != NULL)
+		zm_sweeper_enter_leaf(sealer->sweeper, address);
+	read_leaf(sealer, address);
 	zm_wait_point("seal-after-read");
-	change_zones(sealer, leaf, entries, finish_zone);
+	MemoryContextSwitchTo(old);
+
+	if (sealer->sweeper == NULL ||
+		zm_sweeper_is_full(sealer->sweeper, sealer->waiting->mem_allocated))
+		finish_leaves(sealer);
 }
 
 /* Lets the kinds that rank a page's entries against each other do so. */
@@ -254,17 +332,39 @@ rank_page(Sealer *sealer, ZmAddress address, char *entries)
 	}
 }
 
+/* What to do to a page after its children.  "last_child" is the position of the last. */
+typedef void (*PageWork)(Sealer *sealer, ZmAddress address, char *entries,
+						 int last_child);
+
+static void
+read_if_leaf(Sealer *sealer, ZmAddress address, char *entries, int last_child)
+{
+	if (address.level == 0)
+		start_leaf(sealer, address, entries);
+}
+
 /*
- * Recomputes every parent, not only those of the leaves that changed: an
+ * Every parent is recomputed, not only those of the leaves that changed: an
  * earlier sealer may have stopped halfway, and closing an entry never seals it.
  */
 static void
-seal_subtree(Sealer *sealer, ZmAddress address)
+update_parent(Sealer *sealer, ZmAddress address, char *entries, int last_child)
+{
+	MemoryContext old = MemoryContextSwitchTo(sealer->scratch);
+
+	zm_close_entries_before(sealer->index, address, last_child);
+	rank_page(sealer, address, entries);
+	zm_recompute_parent(sealer->index, address);
+	MemoryContextSwitchTo(old);
+	MemoryContextReset(sealer->scratch);
+}
+
+static void
+walk_subtree(Sealer *sealer, ZmAddress address, PageWork work)
 {
 	const ZmLayout *layout = zm_layout(sealer->index, address.level);
 	char *entries = palloc(ZM_CONTENTS_SIZE);
 	int last_child = 0;
-	MemoryContext old;
 
 	CHECK_FOR_INTERRUPTS();
 	if (sealer->who == ZM_SEALER_VACUUM)
@@ -279,20 +379,38 @@ seal_subtree(Sealer *sealer, ZmAddress address)
 
 		if (child == ZM_NO_CHILD)
 			continue;
-		seal_subtree(sealer,
-					 zm_child_address(sealer->index, address, position, child));
+		walk_subtree(sealer,
+					 zm_child_address(sealer->index, address, position, child),
+					 work);
 		last_child = position;
 	}
-
-	old = MemoryContextSwitchTo(sealer->scratch);
-	if (address.level == 0 && sealer->who != ZM_SEALER_BUILD)
-		seal_leaf(sealer, address, entries);
-	zm_close_entries_before(sealer->index, address, last_child);
-	rank_page(sealer, address, entries);
-	zm_recompute_parent(sealer->index, address);
-	MemoryContextSwitchTo(old);
-	MemoryContextReset(sealer->scratch);
+	work(sealer, address, entries, last_child);
 	pfree(entries);
+}
+
+static void
+seal_leaves(Sealer *sealer)
+{
+	ZmIndex *index = sealer->index;
+	bool revisits = ZM_HAVE_SUMMARIZING_AM && index->partial &&
+					zm_has_locator(index) && sealer->who == ZM_SEALER_VACUUM;
+
+	sealer->waiting = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap sealer leaves", 0, 32 * 1024, 64 * 1024);
+	if (zm_has_locator(index))
+		sealer->sweeper = zm_sweeper_create(index, sealer->heap);
+	if (revisits)
+	{
+		sealer->revisits = MAX_REVISITS;
+		sealer->revisit_from = zm_meta_read_tail(index->rel).revisit_from;
+	}
+
+	walk_subtree(sealer, zm_root_address(index), read_if_leaf);
+	finish_leaves(sealer);
+	if (revisits)
+		zm_meta_write_revisit(
+			index->rel, index->logged,
+			sealer->revisits > 0 ? 0 : (uint32) sealer->revisit_from);
 }
 
 /* Measures and stores the overlap of the zones, for the planner. */
@@ -301,6 +419,8 @@ zm_remeasure(ZmIndex *index, Relation heap)
 {
 	zm_overlap_update(
 		index, zm_zones_in_blocks(index, RelationGetNumberOfBlocks(heap)));
+	if (zm_has_locator(index))
+		zm_watch_locator(index, heap);
 }
 
 /*
@@ -322,12 +442,12 @@ zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
 
 	sealer.scratch = AllocSetContextCreate(context, "zonemap sealer page",
 										   ALLOCSET_DEFAULT_SIZES);
-	zm_registry_enroll(index);
+	zm_index_begin_writes(index);
 	zm_visibility_begin(&sealer.visibility, index, heap);
-	sealer.zones = palloc(sizeof(ZmZoneSummary) * zm_layout(index, 0)->fanout);
-	sealer.recomputed = palloc(ZM_CONTENTS_SIZE);
 
-	seal_subtree(&sealer, zm_root_address(index));
+	if (who != ZM_SEALER_BUILD)
+		seal_leaves(&sealer);
+	walk_subtree(&sealer, zm_root_address(index), update_parent);
 	zm_remeasure(index, heap);
 
 	zm_visibility_end(&sealer.visibility);

@@ -239,6 +239,7 @@ add_row(ZmSummarizer *summarizer, ZmZoneSummary *zone, HeapTuple tuple)
 	if (avoid_toast && expressions_read_external(summarizer))
 	{
 		zone->incomplete = true;
+		summarizer->keys_known = false;
 		return;
 	}
 	if (summarizer->predicate != NULL &&
@@ -259,17 +260,20 @@ add_row(ZmSummarizer *summarizer, ZmZoneSummary *zone, HeapTuple tuple)
 		Datum value = has_expressions ? values[i] : slot->tts_values[attr];
 		bool isnull = has_expressions ? nulls[i] : slot->tts_isnull[attr];
 
-		if (avoid_toast &&
-			(column->order != ZM_ORDER_UNSTABLE ||
-			 column->class_kind != NULL) &&
+		if (avoid_toast && zm_column_reads_values(column) &&
 			is_external(column->type.len, value, isnull))
 		{
 			zone->unread |= (uint32) 1 << i;
+			summarizer->keys_known &= i >= index->locator.nkeys;
 			summarizer->batch.columns[i].nrows++;
 		}
 		else
 			zm_batch_append(&summarizer->batch, column, value, isnull);
+		nulls[i] = isnull;
 	}
+	if (summarizer->keys_known)
+		zm_row_key(index, &summarizer->batch, nulls,
+				   &summarizer->keys.images[summarizer->keys.count++]);
 	summarizer->indexed_rows++;
 }
 
@@ -304,6 +308,10 @@ add_page(ZmSummarizer *summarizer, int position, Buffer buffer)
 	MemoryContext context = GetPerTupleMemoryContext(summarizer->estate);
 	MemoryContext old = MemoryContextSwitchTo(context);
 
+	summarizer->keys.count = 0;
+	summarizer->keys_known =
+		summarizer->key_taker.take != NULL &&
+		(zone->all_visible || summarizer->choice != ZM_ROWS_ALL_VISIBLE);
 	start_batch(summarizer, block);
 	for (int i = 0; i < count; i++)
 	{
@@ -317,6 +325,9 @@ add_page(ZmSummarizer *summarizer, int position, Buffer buffer)
 	}
 	ExecClearTuple(summarizer->slot);
 	MemoryContextSwitchTo(old);
+	if (summarizer->keys_known)
+		summarizer->key_taker.take(summarizer->key_taker.arg, block,
+								   &summarizer->keys);
 }
 
 /*

@@ -8,6 +8,7 @@
 #include "nodes/execnodes.h"
 
 #include "heap/stream.h"
+#include "locator/trim.h"
 #include "tree/tree_page.h"
 
 /* Which row versions a summarizer takes in. */
@@ -30,11 +31,19 @@ typedef struct ZmZoneSummary
 } ZmZoneSummary;
 
 /* Computes the entries of one leaf at a time. */
+/* Is given the locator's keys of each page, if they could all be read.  It may sort them. */
+typedef struct ZmKeyTaker
+{
+	void (*take)(void *arg, BlockNumber block, ZmPageKeys *keys);
+	void *arg;
+} ZmKeyTaker;
+
 typedef struct ZmSummarizer
 {
 	/* The caller may set these after zm_summarizer_begin(). */
 	bool in_vacuum;
 	bool report_progress;
+	ZmKeyTaker key_taker;
 
 	ZmZoneSummary *zones;
 	char *entries; /* those of the zones, laid out as on a leaf page */
@@ -45,20 +54,22 @@ typedef struct ZmSummarizer
 	/* The rest is private. */
 	const ZmIndex *index;
 	Relation heap;
-	ZmRowChoice choice;
 	Snapshot snapshot;
+	ZmRowChoice choice;
 	TransactionId oldest_xmin;
 	IndexInfo *info;
 	EState *estate;
 	ExprState *predicate;
 	TupleTableSlot *slot;
 	AttrNumber last_attno;
+	bool keys_known; /* of the current page */
 	Bitmapset *expression_inputs;
 	ZmStream stream;
 	ZmZone first_zone;
 	int next_position;
 	Buffer map;
 	ZmBatch batch;
+	ZmPageKeys keys;
 } ZmSummarizer;
 
 extern ZmSummarizer *zm_summarizer_begin(const ZmIndex *index, Relation heap,

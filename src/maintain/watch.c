@@ -15,9 +15,9 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
-#include "storage/sinval.h"
-#include "utils/inval.h"
+#include "utils/memutils.h"
 
+#include "locator/find.h"
 #include "maintain/watch.h"
 #include "search/overlap.h"
 
@@ -62,22 +62,6 @@ is_spoiled(const ZmIndex *index, const ZmOverlap *was, const ZmOverlap *is)
 }
 
 /*
- * Entries stay wide even if this transaction is long or rolls back, so tell the other
- * backends at once.  The message that is sent at commit reaches the standbys.
- */
-static void
-invalidate_plans(Relation heap)
-{
-	SharedInvalidationMessage message = {
-		.rc = {.id = SHAREDINVALRELCACHE_ID,
-			   .dbId = MyDatabaseId,
-			   .relId = RelationGetRelid(heap)}};
-
-	SendSharedInvalidMessages(&message, 1);
-	CacheInvalidateRelcache(heap);
-}
-
-/*
  * Measures properly.  If the glance was right, tells the planner and returns
  * true.
  */
@@ -90,7 +74,7 @@ store_if_spoiled(ZmIndex *index, Relation heap, const ZmOverlap *was,
 	if (!is_spoiled(index, was, &is))
 		return false;
 	zm_meta_write_overlap(index->rel, index->logged, &is);
-	invalidate_plans(heap);
+	zm_invalidate_now(heap, RelationGetRelid(heap));
 	return true;
 }
 
@@ -123,4 +107,24 @@ zm_watch_overlap(ZmIndex *index, Relation heap, ItemPointer tid,
 	else
 		index->patience = Min(index->patience + 2, MOST_PATIENCE);
 	zm_index_remember(index);
+}
+
+/* Measures and stores the locator's statistics.  Call this with no page locked. */
+void
+zm_watch_locator(ZmIndex *index, Relation heap)
+{
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap locator stats", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(scratch);
+	ZmLocatorStats was = zm_meta_read_tail(index->rel).stats;
+	ZmLocatorStats is =
+		zm_locator_measure(index, RelationGetNumberOfBlocks(heap));
+
+	zm_meta_write_stats(index->rel, index->logged, &is);
+	if (was.pages_per_key > 0 &&
+		(is.pages_per_key > 2 * was.pages_per_key + TOLERATED_ZONES ||
+		 is.visits_per_page > 2 * was.visits_per_page + TOLERATED_ZONES))
+		zm_invalidate_now(heap, RelationGetRelid(heap));
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(scratch);
 }

@@ -7,6 +7,7 @@
 
 #include "tree/widen.h"
 
+extern void zm_watch_locator(ZmIndex *index, Relation heap);
 extern void zm_watch_growth(ZmIndex *index, ZmZone zone);
 extern void zm_watch_overlap(ZmIndex *index, Relation heap, ItemPointer tid,
 							 ZmWidening widening);

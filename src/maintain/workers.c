@@ -12,11 +12,13 @@
 #include "access/xact.h"
 #include "catalog/index.h"
 #include "executor/instrument.h"
+#include "miscadmin.h"
 
 #include "maintain/workers.h"
 
 #define KEY_WORK 1
 #define KEY_USAGE 2
+#define KEY_SORT 3
 
 typedef struct Usage
 {
@@ -36,6 +38,8 @@ zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,
 	ParallelContext *context;
 	ZmBuildWork *shared;
 	Usage *usage;
+	Sharedsort *sort;
+	Size sort_size = tuplesort_estimate_shared(nworkers + 1);
 
 	Assert(nworkers > 0);
 	EnterParallelMode();
@@ -43,20 +47,41 @@ zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,
 									nworkers);
 	shm_toc_estimate_chunk(&context->estimator, sizeof(ZmBuildWork));
 	shm_toc_estimate_chunk(&context->estimator, sizeof(Usage) * nworkers);
-	shm_toc_estimate_keys(&context->estimator, 2);
+	shm_toc_estimate_chunk(&context->estimator, sort_size);
+	shm_toc_estimate_keys(&context->estimator, 3);
 	InitializeParallelDSM(context);
+	if (context->seg == NULL)
+	{
+		DestroyParallelContext(context);
+		ExitParallelMode();
+		zm_build_alone(index, heap, info, work);
+		return;
+	}
 
 	shared = shm_toc_allocate(context->toc, sizeof(ZmBuildWork));
 	usage = shm_toc_allocate(context->toc, sizeof(Usage) * nworkers);
+	sort = shm_toc_allocate(context->toc, sort_size);
 	*shared = *work;
+	shared->memory_kb = Max(maintenance_work_mem / (nworkers + 1), 64);
+	tuplesort_initialize_shared(sort, nworkers + 1, context->seg);
+	shm_toc_insert(context->toc, KEY_SORT, sort);
 	shm_toc_insert(context->toc, KEY_WORK, shared);
 	shm_toc_insert(context->toc, KEY_USAGE, usage);
 
 	LaunchParallelWorkers(context);
 	ereport(DEBUG1, (errmsg_internal("zonemap build launched %d workers",
 									 context->nworkers_launched)));
-	zm_build_leaves(index, heap, info, shared);
+	zm_build_share(index, heap, info, shared, sort);
 	WaitForParallelWorkersToFinish(context);
+	if (zm_has_locator(index))
+	{
+		SortCoordinateData coordinate = {.nParticipants =
+											 context->nworkers_launched + 1,
+										 .sharedsort = sort};
+
+		zm_load_sorted_runs(
+			index, zm_run_sort_begin(maintenance_work_mem, &coordinate));
+	}
 
 	*work = *shared;
 	for (int i = 0; i < context->nworkers_launched; i++)
@@ -74,11 +99,13 @@ zm_build_worker_main(dsm_segment *segment, shm_toc *toc)
 {
 	ZmBuildWork *work = shm_toc_lookup(toc, KEY_WORK, false);
 	Usage *usage = shm_toc_lookup(toc, KEY_USAGE, false);
+	Sharedsort *sort = shm_toc_lookup(toc, KEY_SORT, false);
 	Relation heap = table_open(work->heap, AccessShareLock);
 	Relation rel = index_open(work->index, RowExclusiveLock);
 
 	InstrStartParallelQuery();
-	zm_build_leaves(zm_index_open(rel), heap, BuildIndexInfo(rel), work);
+	tuplesort_attach_shared(sort, segment);
+	zm_build_share(zm_index_open(rel), heap, BuildIndexInfo(rel), work, sort);
 	usage += ParallelWorkerNumber;
 	InstrEndParallelQuery(&usage->buffers, &usage->wal);
 

@@ -8,6 +8,7 @@
 #include "access/parallel.h"
 #include "port/atomics.h"
 
+#include "maintain/build_runs.h"
 #include "maintain/summarize.h"
 
 /*
@@ -20,6 +21,7 @@ typedef struct ZmBuildWork
 	Oid index;
 	ZmRowChoice rows;
 	BlockNumber nblocks;
+	int memory_kb; /* for each participant's sort */
 	pg_atomic_uint64 next_leaf;
 	pg_atomic_uint64 live_rows;
 	pg_atomic_uint64 indexed_rows;
@@ -27,8 +29,10 @@ typedef struct ZmBuildWork
 } ZmBuildWork;
 
 /* build_leaves.c */
-extern void zm_build_leaves(ZmIndex *index, Relation heap, IndexInfo *info,
-							ZmBuildWork *work);
+extern void zm_build_alone(ZmIndex *index, Relation heap, IndexInfo *info,
+						   ZmBuildWork *work);
+extern void zm_build_share(ZmIndex *index, Relation heap, IndexInfo *info,
+						   ZmBuildWork *work, Sharedsort *shared);
 
 /* workers.c */
 extern void zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,

@@ -224,11 +224,34 @@ compile_row_comparison(Compiler *compiler, const RowCompareExpr *row)
 	return true;
 }
 
+/*
+ * The column of the operand that has the strings with one prefix together: in its bounds
+ * if any has, or else in the locator.
+ */
+static const ZmColumn *
+column_for_prefixes(const ZmMatch *match, Node *operand, Oid collation)
+{
+	const ZmColumn *column = NULL;
+	const ZmColumn *key = NULL;
+
+	while ((column = zm_match_next_column(match, operand, column)) != NULL)
+	{
+		if (!zm_collation_fits(column, collation))
+			continue;
+		if (zm_bounds_prefixes(column))
+			return column;
+		if (key == NULL && column->number < match->index->locator.nkeys &&
+			column->string != ZM_STRING_NONE)
+			key = column;
+	}
+	return key;
+}
+
 static bool
 compile_prefix(Compiler *compiler, Oid function, Oid collation, List *args)
 {
 	ZmInstruction instruction = {.opcode = ZM_OP_LIKE};
-	const ZmColumn *column = NULL;
+	const ZmColumn *column;
 
 	if (function == F_STARTS_WITH)
 		instruction.opcode = ZM_OP_STARTS_WITH;
@@ -236,11 +259,7 @@ compile_prefix(Compiler *compiler, Oid function, Oid collation, List *args)
 			 function != F_NAMELIKE && function != F_BYTEALIKE)
 		return false;
 
-	do
-		column = zm_match_next_column(compiler->match, linitial(args), column);
-	while (column != NULL &&
-		   (column->order != ZM_ORDER_BYTES || zm_is_equality_only(column) ||
-			!zm_collation_fits(column, collation)));
+	column = column_for_prefixes(compiler->match, linitial(args), collation);
 	if (column == NULL || !zm_is_argument(compiler->match, lsecond(args)))
 		return false;
 	compiler->exact = false;

@@ -43,6 +43,7 @@ zm_heap_zones(const ZmMatch *match)
 
 /* pages_read.c */
 extern ZmEstimate zm_estimate_match(const ZmMatch *match);
+extern ZmEstimate zm_estimate_by_zones(const ZmMatch *match);
 extern ZmConstants *zm_constants_create(const ZmMatch *match);
 extern bool zm_reduce_arguments(const ZmMatch *match, int first, int end,
 								ZmConstants *constants);
@@ -55,6 +56,9 @@ extern double zm_column_overlap(const ZmMatch *match, int column);
 extern bool zm_prunes_leaves_only(const ZmMatch *match, const ZmClause *clause);
 extern ZmEstimate zm_narrower(ZmEstimate a, ZmEstimate b);
 extern ZmEstimate zm_guess_clauses(const ZmMatch *match, List *clauses);
+
+/* locator_guess.c */
+extern bool zm_guess_locator(const ZmMatch *match, ZmEstimate *estimate);
 
 /* cost.c */
 extern ZmSearchCost zm_price_search(const ZmMatch *match, ZmEstimate estimate,

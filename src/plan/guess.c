@@ -122,6 +122,9 @@ guess_term(Guess *guess, double *probes)
 	guess->leaves_only = next.opcode >= ZM_OP_COMPARE &&
 						 guess->match->index->columns[next.column].leaves_only;
 	*probes = next.opcode == ZM_OP_OR || next.opcode == ZM_OP_BOOLEAN ? 0 : 1;
+	if (next.opcode >= ZM_OP_LIKE &&
+		!zm_bounds_prefixes(&guess->match->index->columns[next.column]))
+		return zm_heap_pages(guess->match);
 
 	switch (next.opcode)
 	{

@@ -173,8 +173,7 @@ zm_match_operator(const ZmMatch *match, const ZmColumn *column, Oid opno,
 				  Oid collation, ZmInstruction *instruction)
 {
 	return zm_collation_fits(column, collation) &&
-		   zm_match_family_operator(match->info->opfamily[column->number],
-									column, opno, instruction);
+		   zm_match_family_operator(column->family, column, opno, instruction);
 }
 
 /* B-tree's family for date and both timestamps. */

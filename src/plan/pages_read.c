@@ -6,6 +6,9 @@
  * near 1.  So the clauses whose arguments are constants are looked up in the index
  * itself (search/estimate.c), and for the others we guess (guess.c).  A search
  * must pass both sorts, so the narrower of the two estimates stands.
+ *
+ * The locator gets an estimate of its own in the same way.  A search goes by whichever
+ * structure reads less, and chooses when it runs, so the plan is priced by the better one.
  */
 #include "postgres.h"
 
@@ -13,8 +16,10 @@
 #include "optimizer/optimizer.h"
 #include "port/pg_bitutils.h"
 
+#include "locator/find.h"
 #include "plan/cost.h"
 #include "plan/rivals.h"
+#include "search/source.h"
 
 #define CLUSTERED_OVERLAP 2
 
@@ -106,67 +111,132 @@ zm_reduce_arguments(const ZmMatch *match, int first, int end,
 	return true;
 }
 
+static bool
+is_one_key(const List *program)
+{
+	ZmInstruction only;
+
+	if (list_length(program) != 1)
+		return false;
+	only = zm_instruction_decode(linitial(program));
+	return only.opcode == ZM_OP_COMPARE &&
+		   only.strategy == BTEqualStrategyNumber;
+}
+
 /*
  * The plan cache takes planning to be nearly free, and would plan a lookup at every
  * execution for the sake of a zone or two.  So a key is never estimated to read less
  * than the generic plan's does, where that is little.
  */
 static double
-least_pages(const ZmMatch *match, const List *program)
+no_less_than_usual(const ZmMatch *match, double pages, double usual)
 {
 	double most = ZONES_PER_PLANNING * match->index->pages_per_zone;
-	ZmInstruction only;
-	double typical;
 
-	if (list_length(program) != 1)
-		return 0;
-	only = zm_instruction_decode(linitial(program));
-	if (only.opcode != ZM_OP_COMPARE || only.strategy != BTEqualStrategyNumber)
-		return 0;
-	typical = zm_guess_clauses(match, match->clauses).pages;
-	return typical <= most && typical < zm_heap_pages(match) ? typical : 0;
+	return usual <= most && usual < zm_heap_pages(match) ? Max(pages, usual)
+														 : pages;
 }
 
-/* The one place where the estimate for a match is made. */
-static ZmEstimate
-make_estimate(const ZmMatch *match)
+/* The clauses of a match, sorted by whether they can be looked up. */
+typedef struct Known
+{
+	bool may_look;
+	List *program; /* of those that can */
+	List *others;  /* ZmClauses */
+	ZmCond *cond;  /* of the program; NULL if there is nothing to look up */
+} Known;
+
+static Known
+find_known(const ZmMatch *match)
 {
 	ZmConstants *values = zm_constants_create(match);
-	bool may_look = zm_query_hides_no_rows(match);
-	List *known = NIL;
-	List *unknown = NIL;
-	ZmEstimate estimate;
+	Known known = {zm_query_hides_no_rows(match)};
 	ListCell *cell;
 
 	foreach(cell, match->clauses)
 	{
 		ZmClause *clause = lfirst(cell);
 
-		if (may_look && !zm_prunes_leaves_only(match, clause) &&
+		if (known.may_look && !zm_prunes_leaves_only(match, clause) &&
 			!belongs_to_rival(match, clause) &&
 			zm_reduce_arguments(match, clause->first_argument,
 								clause->end_argument, values))
-			known = list_concat(known, clause->program);
+			known.program = list_concat(known.program, clause->program);
 		else
-			unknown = lappend(unknown, clause);
+			known.others = lappend(known.others, clause);
 	}
+	if (known.program != NIL || (known.may_look && match->index->partial))
+		known.cond = zm_program_run(zm_program_load(
+			known.program, match->index->columns, &values->arguments));
+	return known;
+}
 
-	estimate = zm_guess_clauses(match, unknown);
-	if (known != NIL || (may_look && match->index->partial))
-	{
-		ZmCond *cond = zm_program_run(
-			zm_program_load(known, match->index->columns, &values->arguments));
+static ZmEstimate
+by_zones(const ZmMatch *match, const Known *known)
+{
+	ZmEstimate estimate = zm_guess_clauses(match, known->others);
 
-		estimate = zm_narrower(
-			estimate, zm_estimate(match->index, cond, zm_heap_pages(match)));
-	}
-	if (unknown == NIL)
-	{
-		double least = least_pages(match, known);
-
-		estimate.pages = Max(estimate.pages, least);
-	}
+	if (known->cond != NULL)
+		estimate = zm_narrower(estimate, zm_estimate(match->index, known->cond,
+													 zm_heap_pages(match)));
+	if (known->others == NIL && is_one_key(known->program))
+		estimate.pages =
+			no_less_than_usual(match, estimate.pages,
+							   zm_guess_clauses(match, match->clauses).pages);
 	return estimate;
+}
+
+/* Replaces the guess of what the locator reads, if all its keys can be looked up. */
+static void
+look_in_locator(const ZmMatch *match, const Known *known, ZmEstimate *estimate)
+{
+	const ZmIndex *index = match->index;
+	uint32 key_columns = (uint32) (((uint64) 1 << index->locator.nkeys) - 1);
+	ZmLocatorEstimate found;
+	ZmKeySpans spans;
+	ListCell *cell;
+
+	foreach(cell, known->others)
+	{
+		if (((const ZmClause *) lfirst(cell))->columns & key_columns)
+			return;
+	}
+	if (known->cond == NULL || !zm_cond_spans(known->cond, index->columns,
+											  index->locator.nkeys, &spans))
+		return;
+
+	found = zm_locator_estimate(index, &spans);
+	if (spans.points)
+		found.pages = no_less_than_usual(match, found.pages, estimate->pages);
+	*estimate = (ZmEstimate){.pages = Min(found.pages, zm_heap_pages(match)),
+							 .seeks = found.seeks,
+							 .index_pages = 1 + found.leaves};
+}
+
+/* The one place where the estimate for a match is made. */
+static ZmEstimate
+make_estimate(const ZmMatch *match)
+{
+	Known known = find_known(match);
+	ZmEstimate located;
+	ZmEstimate zoned;
+
+	if (!zm_enable_locator || !zm_guess_locator(match, &located))
+		return by_zones(match, &known);
+	look_in_locator(match, &known, &located);
+	if (located.pages <= ZONES_PER_PLANNING)
+		return located;
+	zoned = by_zones(match, &known);
+	return zoned.pages <= ZM_ZONE_ADVANTAGE * located.pages ? zoned : located;
+}
+
+/* What a search that cannot use the locator is expected to read. */
+ZmEstimate
+zm_estimate_by_zones(const ZmMatch *match)
+{
+	Known known = find_known(match);
+
+	return by_zones(match, &known);
 }
 
 /*

@@ -42,7 +42,8 @@ zm_rival_starts_with(const ZmMatch *match, int column)
 		if (other->sortopfamily != NULL && other->indpred == NIL &&
 			other->indexkeys[0] != 0 &&
 			other->indexkeys[0] == match->info->indexkeys[column] &&
-			other->indexcollations[0] == match->info->indexcollations[column])
+			other->indexcollations[0] ==
+				match->index->columns[column].collation)
 			return true;
 	}
 	return false;

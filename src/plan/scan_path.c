@@ -160,6 +160,10 @@ add_index_paths(PlannerInfo *root, IndexOptInfo *info)
 
 		if (prunes && !zm_search_should_yield(match, &search.estimate))
 			add_plain_paths(match, &search);
+
+		/* Only the zones give an order. */
+		if (order != NIL && zm_has_locator(index))
+			search = zm_price_search(match, zm_estimate_by_zones(match), 1);
 		if (order != NIL)
 			zm_add_ordered_path(match, order, &search);
 	}

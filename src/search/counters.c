@@ -37,7 +37,7 @@ pass_entries(ZmSource *source, const ZmSpan *span, int count)
 		zm_position_zone(source->index, span->page, span->position + count);
 
 	Assert(first >= source->counted);
-	source->counters.skipped += first - source->counted;
+	source->counters[ZM_COUNT_SKIPPED] += first - source->counted;
 	source->counted = Min(end, source->heap_zones);
 	return source->counted - first;
 }
@@ -46,8 +46,8 @@ pass_entries(ZmSource *source, const ZmSpan *span, int count)
 void
 zm_count_read(ZmSource *source, const ZmSpan *zone)
 {
-	source->counters.read += pass_entries(source, zone, 1);
-	source->counters.unbounded += zm_count_lacks_bounds(source, zone);
+	source->counters[ZM_COUNT_READ] += pass_entries(source, zone, 1);
+	source->counters[ZM_COUNT_UNBOUNDED] += zm_count_lacks_bounds(source, zone);
 }
 
 /* Counts as read a zone that zm_count_rest() has counted as skipped. */
@@ -56,22 +56,57 @@ zm_count_read_after_all(ZmSource *source, const ZmSpan *zone)
 {
 	if (zm_span_first(source->index, zone) >= source->heap_zones)
 		return;
-	source->counters.skipped--;
-	source->counters.read++;
-	source->counters.unbounded += zm_count_lacks_bounds(source, zone);
+	source->counters[ZM_COUNT_SKIPPED]--;
+	source->counters[ZM_COUNT_READ]++;
+	source->counters[ZM_COUNT_UNBOUNDED] += zm_count_lacks_bounds(source, zone);
 }
 
 /* Counts the zones under some neighboring entries whose summaries were taken. */
 void
 zm_count_summarized(ZmSource *source, const ZmSpan *span, int count)
 {
-	source->counters.summarized += pass_entries(source, span, count);
+	source->counters[ZM_COUNT_SUMMARIZED] += pass_entries(source, span, count);
 }
 
 /* Counts as skipped all the zones that are not counted yet. */
 void
 zm_count_rest(ZmSource *source)
 {
-	source->counters.skipped += source->heap_zones - source->counted;
+	source->counters[ZM_COUNT_SKIPPED] += source->heap_zones - source->counted;
 	source->counted = source->heap_zones;
+}
+
+/* Adds to a counter, if counting.  In a parallel search that is the shared one. */
+void
+zm_count(ZmSource *source, ZmCounter counter, uint64 count)
+{
+	if (!source->counts)
+		return;
+	if (source->shared != NULL)
+		pg_atomic_fetch_add_u64(&source->shared->counters[counter],
+								(int64) count);
+	else
+		source->counters[counter] += count;
+}
+
+/* Counts as read a zone that the locator named a page of. */
+void
+zm_count_located(ZmSource *source, ZmZone zone)
+{
+	if (zone >= source->heap_zones)
+		return;
+	zm_count(source, ZM_COUNT_READ, 1);
+	source->counters[ZM_COUNT_SKIPPED] -= source->shared == NULL;
+}
+
+/* Counts those of the pages that the table has. */
+void
+zm_count_heap_pages(ZmSource *source, ZmBlockRange range)
+{
+	uint64 count = 0;
+
+	range.end = zm_clamp_to_length(source->heap, range.end);
+	while (zm_range_next(&range) != InvalidBlockNumber)
+		count++;
+	zm_count(source, ZM_COUNT_HEAP_PAGES, count);
 }

@@ -9,6 +9,8 @@
 #include "search/source.h"
 #include "tree/frontier.h"
 
+#include "locator/find.h"
+
 /* One way to find the pages of a search. */
 typedef struct ZmProducer
 {
@@ -21,16 +23,17 @@ struct ZmSource
 	ZmIndex *index;
 	Relation heap;
 	Snapshot snapshot;
-	const ZmProducer *producer;
+	const ZmProducer *walker;	/* of the zone tree, as it is set up */
+	const ZmProducer *producer; /* of this search */
 	const ZmCond *cond;
-	bool done;
 	ZmCursor cursor;
+	bool done;
 
 	/* Counting.  Unless it is asked for, heap_zones is 0 and nothing counts. */
 	bool counts;
 	ZmZone heap_zones;
 	ZmZone counted; /* the zones before this one */
-	ZmCounters counters;
+	uint64 counters[ZM_NCOUNTERS];
 
 	/* In parallel. */
 	ZmSharedSearch *shared;
@@ -42,6 +45,14 @@ struct ZmSource
 	bool seals_usable;
 	ZmVisibility visibility;
 	ZmSpan offered;
+
+	/* By the locator. */
+	ZmBlocks blocks;
+	ZmZone last_zone; /* that a block was given of */
+	int next_block;
+	bool checks_zones;
+	bool has_ahead;
+	ZmSpan ahead; /* the first entry of that walk that we have not passed */
 
 	/* In order. */
 	ZmSortKey *keys;
@@ -56,7 +67,17 @@ extern const ZmProducer zm_in_table_order;
 extern const ZmProducer zm_in_shares;
 extern const ZmProducer zm_in_key_order;
 
+/* located.c */
+extern const ZmProducer zm_by_locator;
+extern bool zm_locate(ZmSource *source);
+
+/* shares.c */
+extern bool zm_claim_zone(ZmSource *source, ZmZone zone);
+
 /* counters.c */
+extern void zm_count(ZmSource *source, ZmCounter counter, uint64 count);
+extern void zm_count_located(ZmSource *source, ZmZone zone);
+extern void zm_count_heap_pages(ZmSource *source, ZmBlockRange range);
 extern bool zm_count_lacks_bounds(const ZmSource *source, const ZmSpan *zone);
 extern void zm_count_read(ZmSource *source, const ZmSpan *zone);
 extern void zm_count_read_after_all(ZmSource *source, const ZmSpan *zone);

@@ -22,8 +22,8 @@ void
 zm_shared_search_init(ZmSharedSearch *shared)
 {
 	pg_atomic_init_u64(&shared->unclaimed, 0);
-	pg_atomic_init_u64(&shared->read, 0);
-	pg_atomic_init_u64(&shared->unbounded, 0);
+	for (int i = 0; i < ZM_NCOUNTERS; i++)
+		pg_atomic_init_u64(&shared->counters[i], 0);
 }
 
 /*
@@ -46,15 +46,16 @@ zm_source_restart_shared(ZmSource *source)
 void
 zm_source_collect_shared(ZmSource *source)
 {
-	ZmCounters *counters = &source->counters;
 	uint64 read;
 
 	if (source->shared_zones == 0)
 		return;
-	read = pg_atomic_read_u64(&source->shared->read);
-	counters->read += read;
-	counters->skipped += source->shared_zones - Min(read, source->shared_zones);
-	counters->unbounded += pg_atomic_read_u64(&source->shared->unbounded);
+	read = pg_atomic_read_u64(&source->shared->counters[ZM_COUNT_READ]);
+	for (int i = 0; i < ZM_NCOUNTERS; i++)
+		source->counters[i] +=
+			pg_atomic_exchange_u64(&source->shared->counters[i], 0);
+	source->counters[ZM_COUNT_SKIPPED] +=
+		source->shared_zones - Min(read, source->shared_zones);
 	source->shared_zones = 0;
 }
 
@@ -66,8 +67,8 @@ start_share(ZmSource *source)
 }
 
 /* Is the zone ours, if need be by claiming a stretch that starts with it? */
-static bool
-claim(ZmSource *source, ZmZone zone)
+bool
+zm_claim_zone(ZmSource *source, ZmZone zone)
 {
 	pg_atomic_uint64 *shared = &source->shared->unclaimed;
 	uint64 unclaimed = pg_atomic_read_u64(shared);
@@ -100,12 +101,11 @@ next_in_share(ZmSource *source, ZmBlockRange *range)
 					pg_atomic_read_u64(&shared->unclaimed))
 				zm_cursor_descend(&source->cursor, &span);
 		}
-		else if (claim(source, first))
+		else if (zm_claim_zone(source, first))
 		{
-			if (first < source->heap_zones)
-				pg_atomic_fetch_add_u64(&shared->read, 1);
-			if (zm_count_lacks_bounds(source, &span))
-				pg_atomic_fetch_add_u64(&shared->unbounded, 1);
+			zm_count(source, ZM_COUNT_READ, first < source->heap_zones);
+			zm_count(source, ZM_COUNT_UNBOUNDED,
+					 zm_count_lacks_bounds(source, &span));
 			*range = zm_span_blocks(index, &span);
 			return true;
 		}

@@ -31,7 +31,7 @@ zm_source_create(ZmIndex *index, Relation heap, Snapshot snapshot, bool counts)
 	source->heap = heap;
 	source->snapshot = index->snapshot = snapshot;
 	source->counts = counts;
-	source->producer = &zm_in_table_order;
+	source->walker = &zm_in_table_order;
 	zm_cursor_init(&source->cursor, index, false);
 	return source;
 }
@@ -42,14 +42,14 @@ zm_source_share(ZmSource *source, ZmSharedSearch *shared)
 {
 	Assert(source->keys == NULL && source->taker.take == NULL);
 	source->shared = shared;
-	source->producer = &zm_in_shares;
+	source->walker = &zm_in_shares;
 }
 
 /* Has the source offer sealed entries first, and leave out the pages of those taken. */
 void
 zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker)
 {
-	Assert(source->producer == &zm_in_table_order);
+	Assert(source->walker == &zm_in_table_order);
 	source->taker = taker;
 	source->cursor.copy_entries = true;
 }
@@ -64,7 +64,7 @@ zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
 {
 	Assert(source->shared == NULL && source->taker.take == NULL);
 	source->keys = keys;
-	source->producer = &zm_in_key_order;
+	source->walker = &zm_in_key_order;
 	zm_frontier_init(&source->frontier, source->index, keys, nkeys, context);
 }
 
@@ -81,14 +81,28 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 	if (source->counts)
 		source->heap_zones = zm_zones_in_blocks(
 			source->index, RelationGetNumberOfBlocks(source->heap));
+
+	source->producer = source->keys == NULL && zm_locate(source)
+						   ? &zm_by_locator
+						   : source->walker;
+	zm_count(source,
+			 source->producer == source->walker ? ZM_COUNT_BY_ZONES
+												: ZM_COUNT_BY_LOCATOR,
+			 1);
 	source->producer->start(source);
 }
 
 /* A ZmRangeSource: gives the next pages to read, or false if there are none for now. */
 bool
-zm_source_next(void *source, ZmBlockRange *range)
+zm_source_next(void *arg, ZmBlockRange *range)
 {
-	return ((ZmSource *) source)->producer->next(source, range);
+	ZmSource *source = arg;
+
+	if (!source->producer->next(source, range))
+		return false;
+	if (source->counts)
+		zm_count_heap_pages(source, *range);
+	return true;
 }
 
 /* Has a search in the table's order come to its end, rather than to a pause? */
@@ -106,8 +120,8 @@ zm_source_release(ZmSource *source)
 }
 
 /* Returns the counts of all the searches so far, if counting was asked for. */
-const ZmCounters *
-zm_source_counters(const ZmSource *source)
+uint64
+zm_source_counter(const ZmSource *source, ZmCounter counter)
 {
-	return &source->counters;
+	return source->counters[counter];
 }

@@ -13,14 +13,21 @@
 
 typedef struct ZmSource ZmSource;
 
-/* For EXPLAIN ANALYZE.  Totals over all the searches. */
-typedef struct ZmCounters
+/* What EXPLAIN ANALYZE shows.  Each is a total over all searches and all workers. */
+typedef enum ZmCounter
 {
-	uint64 read; /* zones */
-	uint64 skipped;
-	uint64 summarized;
-	uint64 unbounded; /* read, and without usable collated bounds */
-} ZmCounters;
+	ZM_COUNT_READ, /* zones */
+	ZM_COUNT_SKIPPED,
+	ZM_COUNT_SUMMARIZED,
+	ZM_COUNT_UNBOUNDED, /* zones read, and without usable collated bounds */
+	ZM_COUNT_BY_ZONES,	/* searches */
+	ZM_COUNT_BY_LOCATOR,
+	ZM_COUNT_LOCATOR_PAGES,
+	ZM_COUNT_HEAP_PAGES,
+	ZM_NCOUNTERS,
+} ZmCounter;
+
+extern bool zm_enable_locator;
 
 /* What a parallel worker takes: enough for the kernel to see a sequential read. */
 #define ZM_PAGES_PER_CLAIM 64
@@ -29,8 +36,7 @@ typedef struct ZmCounters
 typedef struct ZmSharedSearch
 {
 	pg_atomic_uint64 unclaimed; /* the zones from here on */
-	pg_atomic_uint64 read;
-	pg_atomic_uint64 unbounded;
+	pg_atomic_uint64 counters[ZM_NCOUNTERS];
 } ZmSharedSearch;
 
 /*
@@ -68,7 +74,7 @@ extern void zm_source_start(ZmSource *source, const ZmCond *cond);
 extern bool zm_source_next(void *source, ZmBlockRange *range);
 extern bool zm_source_is_done(const ZmSource *source);
 extern void zm_source_release(ZmSource *source);
-extern const ZmCounters *zm_source_counters(const ZmSource *source);
+extern uint64 zm_source_counter(const ZmSource *source, ZmCounter counter);
 
 /* In order. */
 extern const ZmPlace *zm_source_next_places(ZmSource *source);

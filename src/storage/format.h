@@ -29,6 +29,8 @@ typedef enum ZmPageType
 	ZM_PAGE_META = 1,
 	ZM_PAGE_TREE = 2,
 	ZM_PAGE_REGISTRY = 3,
+	ZM_PAGE_LOCATOR = 4,
+	ZM_PAGE_ANCHOR = 5,
 } ZmPageType;
 
 /* The page is the root, or its parent's entry for it is open. */

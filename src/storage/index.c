@@ -8,7 +8,11 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/xlog.h"
+#include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "storage/sinval.h"
+#include "storage/standby.h"
 
 #include "kinds/kinds.h"
 #include "storage/index.h"
@@ -104,6 +108,38 @@ add_field(ZmIndex *index, const ZmStoredField *stored, const ZmKind *kind)
 	return true;
 }
 
+/* Is this a summary of the values of a column that is now ordered in another way? */
+static bool
+is_set_aside(const ZmStoredField *stored, const ZmKind *kind, uint32 reordered)
+{
+	return kind != NULL && kind->role == ZM_ROLE_VALUES &&
+		   stored->column >= 0 && (reordered >> stored->column & 1);
+}
+
+/*
+ * ALTER COLUMN TYPE keeps the index's file if only included columns change, as from int4 to
+ * oid.  Their summaries then mean nothing until REINDEX.  Returns a bit for each.
+ */
+static uint32
+find_reordered(ZmColumn *columns, const ZmMeta *meta)
+{
+	uint32 reordered = 0;
+
+	for (int i = 0; i < meta->ncolumns; i++)
+	{
+		if (!columns[i].included)
+			continue;
+		columns[i].has_registry = meta->tail.signatures[i] & 1;
+		if (zm_order_signature(&columns[i]) != meta->tail.signatures[i] ||
+			(meta->tail.retired >> i & 1))
+		{
+			zm_column_forget_order(&columns[i]);
+			reordered |= (uint32) 1 << i;
+		}
+	}
+	return reordered;
+}
+
 static void
 read_fields(ZmIndex *index, Relation rel, const ZmMeta *meta)
 {
@@ -112,6 +148,9 @@ read_fields(ZmIndex *index, Relation rel, const ZmMeta *meta)
 		const ZmStoredField *stored = &meta->fields[i];
 		const ZmKind *kind = kind_of(stored, index->columns, index->ncolumns);
 
+		if (is_set_aside(stored, kind, index->reordered) &&
+			field_is_in_order(stored, kind, i))
+			continue;
 		if (stored->column >= index->ncolumns || stored->kind == 0 ||
 			!field_is_in_order(stored, kind, i) ||
 			(kind != NULL && !add_field(index, stored, kind)))
@@ -142,11 +181,21 @@ read_index(Relation rel)
 	ZmColumn columns[INDEX_MAX_KEYS];
 	ZmIndex *index;
 	int nknown = 0;
+	uint32 reordered;
 
 	for (int i = 0; i < meta.ncolumns; i++)
 		zm_column_init(&columns[i], rel, i);
+	reordered = find_reordered(columns, &meta);
 	for (int i = 0; i < meta.nfields; i++)
-		nknown += kind_of(&meta.fields[i], columns, meta.ncolumns) != NULL;
+	{
+		const ZmKind *kind = kind_of(&meta.fields[i], columns, meta.ncolumns);
+
+		nknown +=
+			kind != NULL && !is_set_aside(&meta.fields[i], kind, reordered);
+	}
+	if (meta.tail.key_columns >
+		zm_count_key_columns(columns, meta.tail.key_columns))
+		zm_meta_damaged(rel, "The locator's key does not suit the index.");
 
 	index = palloc0(index_size(meta.ncolumns, nknown));
 	index->size = index_size(meta.ncolumns, nknown);
@@ -156,6 +205,11 @@ read_index(Relation rel)
 	index->root = meta.first_leaf;
 	index->first_registry = meta.first_registry;
 	index->ncolumns = meta.ncolumns;
+	index->reordered = reordered;
+	if (meta.tail.anchor != 0)
+		index->locator =
+			(ZmLocator){meta.tail.key_columns, meta.tail.pages_per_lookup,
+						meta.tail.anchor, meta.tail.anchor + 1};
 	place_arrays(index, nknown);
 	memcpy(index->columns, columns, sizeof(ZmColumn) * meta.ncolumns);
 
@@ -224,6 +278,7 @@ zm_index_remember(const ZmIndex *index)
 	{
 		cached->root = index->root;
 		cached->leaf = index->leaf;
+		cached->locator = index->locator;
 		cached->patience = index->patience;
 	}
 }
@@ -253,4 +308,62 @@ zm_column_name(const ZmIndex *index, const ZmColumn *column)
 {
 	return NameStr(
 		TupleDescAttr(RelationGetDescr(index->rel), column->number)->attname);
+}
+
+/*
+ * Has all backends and standbys drop what they have cached of a relation, and its plans.
+ * An invalid OID stands for all.
+ * This is for changes that stay even if the transaction is long or rolls back.
+ */
+void
+zm_invalidate_now(Relation rel, Oid relid)
+{
+	SharedInvalidationMessage message = {.rc = {.id = SHAREDINVALRELCACHE_ID,
+												.dbId = MyDatabaseId,
+												.relId = relid}};
+
+	SendSharedInvalidMessages(&message, 1);
+	if (RelationNeedsWAL(rel) && XLogStandbyInfoActive())
+		LogStandbyInvalidations(1, &message, false);
+}
+
+/* Records what must be known before any summary is changed. */
+void
+zm_index_begin_writes(ZmIndex *index)
+{
+	Relation rel = index->rel;
+
+	zm_registry_enroll(index);
+	if (index->reordered == 0 ||
+		(index->reordered & ~zm_meta_read_tail(rel).retired) == 0)
+		return;
+
+	/*
+	 * If the column's type were changed back, as by a rollback, its summaries would look
+	 * usable.  Others are told first, in case we crash.  They cannot read the metapage
+	 * again too early, because an uncommitted ALTER TABLE has them locked out.
+	 * It has also given the file a new OID, so we must name all relations.
+	 */
+	zm_invalidate_now(rel, InvalidOid);
+	zm_meta_retire(rel, index->logged, index->reordered);
+}
+
+/* The locator's key for the row that was last added to a batch, whose NULLs these are. */
+void
+zm_row_key(const ZmIndex *index, const ZmBatch *batch, const bool *nulls,
+		   ZmImage *key)
+{
+	key->len = 0;
+	for (int i = 0; i < index->locator.nkeys; i++)
+	{
+		const ZmColumn *column = &index->columns[i];
+		const ZmValues *values = &batch->columns[i];
+
+		if (nulls[i])
+			zm_image_add_null(key);
+		else if (column->order == ZM_ORDER_KEY)
+			zm_image_add_key(key, column, values->keys[values->count - 1]);
+		else
+			zm_image_add_value(key, column, values->datums[values->count - 1]);
+	}
 }

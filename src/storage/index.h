@@ -14,6 +14,7 @@
 #include "utils/snapshot.h"
 
 #include "storage/format.h"
+#include "types/image.h"
 
 /* Where a tree page is, and what it must say of itself. */
 typedef struct ZmAddress
@@ -22,6 +23,17 @@ typedef struct ZmAddress
 	int level;
 	ZmZone first_zone;
 } ZmAddress;
+
+/* What a session knows of an index's locator. */
+typedef struct ZmLocator
+{
+	int nkeys; /* the leading columns that make its key; 0 if there is none */
+	int pages_per_lookup;
+	BlockNumber anchor;
+	BlockNumber root;	   /* the root's block, or 0 until it has been read */
+	BlockNumber last_leaf; /* the leaf last inserted into, or 0 */
+	bool same_leaf;		   /* the last two inserts went to that leaf */
+} ZmLocator;
 
 /* An open index.  It is one allocation, so that the relcache can keep a copy. */
 typedef struct ZmIndex
@@ -42,8 +54,17 @@ typedef struct ZmIndex
 	int ncolumns;
 	ZmColumn *columns;
 	ZmLayout layouts[2];
+	uint32 reordered; /* included columns that are not ordered as when built */
+	ZmLocator locator;
 	Snapshot snapshot; /* set by a scan, for old_snapshot_threshold */
 } ZmIndex;
+
+/* Has the index a locator? */
+static inline bool
+zm_has_locator(const ZmIndex *index)
+{
+	return index->locator.nkeys > 0;
+}
 
 /* Returns the layout of the entries at this level.  Leaves are level 0. */
 static inline const ZmLayout *
@@ -106,9 +127,9 @@ extern void zm_index_forget(Relation rel);
 extern void zm_index_remember(const ZmIndex *index);
 extern void zm_index_check_writable(const ZmIndex *index);
 extern const char *zm_column_name(const ZmIndex *index, const ZmColumn *column);
-
-/* create.c */
-extern void zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
-							double rows_per_page);
+extern void zm_invalidate_now(Relation rel, Oid relid);
+extern void zm_index_begin_writes(ZmIndex *index);
+extern void zm_row_key(const ZmIndex *index, const ZmBatch *batch,
+					   const bool *nulls, ZmImage *key);
 
 #endif /* ZM_INDEX_H */

@@ -35,7 +35,8 @@ typedef struct StoredMeta
 } StoredMeta;
 
 #define MAX_FIELDS \
-	((int) ((ZM_CONTENTS_SIZE - offsetof(StoredMeta, fields)) / \
+	((int) ((ZM_CONTENTS_SIZE - offsetof(StoredMeta, fields) - \
+			 sizeof(ZmMetaTail)) / \
 			sizeof(ZmStoredField)))
 
 static Buffer
@@ -88,6 +89,42 @@ check_sizes(Relation rel, const StoredMeta *stored)
 	}
 }
 
+/* The tail of a locked metapage of format 2 or later. */
+static ZmMetaTail *
+tail_of(Relation rel, StoredMeta *stored)
+{
+	if (stored->format < 2 || stored->nfields > MAX_FIELDS)
+		zm_meta_damaged(rel, "A size is out of range.");
+	return (ZmMetaTail *) (stored->fields + stored->nfields);
+}
+
+static bool
+is_sane(float4 number)
+{
+	return number >= 0 &&
+		   number <= (float4) PG_UINT32_MAX; /* false for a NaN */
+}
+
+static ZmMetaTail
+read_tail(Relation rel, StoredMeta *stored)
+{
+	ZmMetaTail tail = {0};
+
+	if (stored->format >= 2)
+		tail = *tail_of(rel, stored);
+	if ((tail.anchor != 0) != (tail.key_columns != 0) ||
+		tail.key_columns > IndexRelationGetNumberOfKeyAttributes(rel) ||
+		(tail.anchor != 0 &&
+		 (tail.pages_per_lookup < 1 ||
+		  tail.pages_per_lookup > ZM_MAX_PAGES_PER_LOOKUP)) ||
+		!is_sane(tail.stats.pages_per_key) ||
+		!is_sane(tail.stats.runs_per_page) ||
+		!is_sane(tail.stats.visits_per_page) ||
+		!is_sane(tail.stats.seeks_per_page))
+		zm_meta_damaged(rel, "The description of the locator is out of range.");
+	return tail;
+}
+
 /* Reads and checks the metapage.  The fields are in the current memory context. */
 ZmMeta
 zm_meta_read(Relation rel)
@@ -108,7 +145,8 @@ zm_meta_read(Relation rel)
 		.nfields = stored->nfields,
 		.fields = memcpy(palloc(size), stored->fields, size),
 		.first_leaf = FIRST_LEAF_BLOCK,
-		.first_registry = FIRST_REGISTRY_BLOCK};
+		.first_registry = FIRST_REGISTRY_BLOCK,
+		.tail = read_tail(rel, stored)};
 	UnlockReleaseBuffer(buffer);
 	return meta;
 }
@@ -146,14 +184,15 @@ store_layout(Relation rel, StoredMeta *stored, const ZmLayout *layout,
 /* Fills in the metapage of a new index, with the leaf and the inner layout. */
 void
 zm_meta_page_init(Relation rel, Page page, int pages_per_zone,
-				  const ZmLayout *layouts)
+				  const ZmLayout *layouts, const ZmMetaTail *tail)
 {
 	StoredMeta *stored = (StoredMeta *) PageGetContents(page);
 
 	Assert(layouts[0].nfields <= MAX_FIELDS);
 	zm_page_init(page, ZM_PAGE_META,
 				 offsetof(StoredMeta, fields) +
-					 sizeof(ZmStoredField) * layouts[0].nfields);
+					 sizeof(ZmStoredField) * layouts[0].nfields +
+					 sizeof(ZmMetaTail));
 	stored->magic = MAGIC;
 	stored->format = ZM_NEWEST_FORMAT;
 	stored->pages_per_zone = pages_per_zone;
@@ -161,6 +200,7 @@ zm_meta_page_init(Relation rel, Page page, int pages_per_zone,
 	stored->nfields = (uint16) layouts[0].nfields;
 	for (int level = 0; level < 2; level++)
 		store_layout(rel, stored, &layouts[level], level);
+	*tail_of(rel, stored) = *tail;
 }
 
 /*
@@ -179,9 +219,7 @@ zm_meta_read_overlap(Relation rel)
 		overlap.sealed_share = 0;
 	for (int c = 0; c < IndexRelationGetNumberOfAttributes(rel); c++)
 	{
-		/* This catches a NaN too. */
-		if (!(overlap.columns[c] >= 0 &&
-			  overlap.columns[c] <= (float4) PG_UINT32_MAX))
+		if (!is_sane(overlap.columns[c]))
 			zm_meta_damaged(rel, "An overlap is out of range.");
 	}
 	return overlap;
@@ -195,5 +233,61 @@ zm_meta_write_overlap(Relation rel, bool logged, const ZmOverlap *overlap)
 	Buffer buffer = lock_meta(rel, true, &stored);
 
 	zm_write(logged, buffer, &stored->overlap, overlap, sizeof(*overlap));
+	UnlockReleaseBuffer(buffer);
+}
+
+/* The block that follows the first pages of a new index with so many registry pages. */
+BlockNumber
+zm_meta_first_free_block(int registry_pages)
+{
+	return FIRST_REGISTRY_BLOCK + registry_pages;
+}
+
+/* The tail as it is now. */
+ZmMetaTail
+zm_meta_read_tail(Relation rel)
+{
+	StoredMeta *stored;
+	Buffer buffer = lock_meta(rel, false, &stored);
+	ZmMetaTail tail = read_tail(rel, stored);
+
+	UnlockReleaseBuffer(buffer);
+	return tail;
+}
+
+/* Notes for good that these included columns' summaries are no longer kept up. */
+void
+zm_meta_retire(Relation rel, bool logged, uint32 columns)
+{
+	StoredMeta *stored;
+	Buffer buffer = lock_meta(rel, true, &stored);
+	ZmMetaTail *tail = tail_of(rel, stored);
+
+	columns |= tail->retired;
+	zm_write(logged, buffer, &tail->retired, &columns, sizeof(columns));
+	UnlockReleaseBuffer(buffer);
+}
+
+/* Notes where the next VACUUM is to go on reading a partial index's zones again. */
+void
+zm_meta_write_revisit(Relation rel, bool logged, uint32 zone)
+{
+	StoredMeta *stored;
+	Buffer buffer = lock_meta(rel, true, &stored);
+
+	zm_write(logged, buffer, &tail_of(rel, stored)->revisit_from, &zone,
+			 sizeof(zone));
+	UnlockReleaseBuffer(buffer);
+}
+
+/* Replaces the locator's statistics. */
+void
+zm_meta_write_stats(Relation rel, bool logged, const ZmLocatorStats *stats)
+{
+	StoredMeta *stored;
+	Buffer buffer = lock_meta(rel, true, &stored);
+
+	zm_write(logged, buffer, &tail_of(rel, stored)->stats, stats,
+			 sizeof(*stats));
 	UnlockReleaseBuffer(buffer);
 }

@@ -9,7 +9,7 @@
 
 /* The versions that this release reads and writes.  It builds the newest. */
 #define ZM_OLDEST_FORMAT 1
-#define ZM_NEWEST_FORMAT 1
+#define ZM_NEWEST_FORMAT 2
 
 /* On-disk format.  Arrays of two are for the leaf layout, then the inner one. */
 typedef struct ZmStoredField
@@ -30,6 +30,37 @@ typedef struct ZmOverlap
 	ZmVersionId versions[INDEX_MAX_KEYS]; /* that a collated one holds for */
 } ZmOverlap;
 
+/* The most that pages_per_lookup can be. */
+#define ZM_MAX_PAGES_PER_LOOKUP 32
+
+/* On-disk format, from format 2 on: what the planner is told of the locator. */
+typedef struct ZmLocatorStats
+{
+	float4 pages_per_key; /* heap pages that a lookup of a whole key reads */
+
+	/* For a search of all keys, and for each page that the table had. */
+	float4 runs_per_page;
+	float4
+		visits_per_page; /* counting a page once for each leaf that names it */
+	float4 seeks_per_page; /* those visits that do not follow the page before */
+} ZmLocatorStats;
+
+/* On-disk format, from format 2 on: it follows the fields.  Format 1 reads as zeros. */
+typedef struct ZmMetaTail
+{
+	BlockNumber
+		anchor; /* of the locator, whose root is the next block; 0 if none */
+	uint16 key_columns;
+	uint16 pages_per_lookup;
+	uint32 signatures[INDEX_MAX_KEYS]; /* of the included columns' orders */
+
+	/* These change after the build. */
+	uint32 retired; /* included columns whose summaries have missed a write */
+	uint32
+		revisit_from; /* the zone of a partial index that VACUUM reads again next */
+	ZmLocatorStats stats;
+} ZmMetaTail;
+
 /* What never changes after the build, whichever format it was stored in. */
 typedef struct ZmMeta
 {
@@ -41,12 +72,19 @@ typedef struct ZmMeta
 	ZmStoredField *fields;
 	BlockNumber first_leaf;		/* of the zone tree; the root is above it */
 	BlockNumber first_registry; /* the pages follow one another */
+	ZmMetaTail tail;			/* as it was when it was read */
 } ZmMeta;
 
 extern ZmMeta zm_meta_read(Relation rel);
 extern void zm_meta_damaged(Relation rel, const char *detail) pg_attribute_cold;
 extern void zm_meta_page_init(Relation rel, Page page, int pages_per_zone,
-							  const ZmLayout *layouts);
+							  const ZmLayout *layouts, const ZmMetaTail *tail);
+extern BlockNumber zm_meta_first_free_block(int registry_pages);
+extern ZmMetaTail zm_meta_read_tail(Relation rel);
+extern void zm_meta_retire(Relation rel, bool logged, uint32 columns);
+extern void zm_meta_write_revisit(Relation rel, bool logged, uint32 zone);
+extern void zm_meta_write_stats(Relation rel, bool logged,
+								const ZmLocatorStats *stats);
 extern ZmOverlap zm_meta_read_overlap(Relation rel);
 extern void zm_meta_write_overlap(Relation rel, bool logged,
 								  const ZmOverlap *overlap);

@@ -24,6 +24,9 @@ StaticAssertDecl(sizeof(ZmRegistry) <= ZM_CONTENTS_SIZE,
 static bool
 starts_page(const ZmColumn *columns, int number)
 {
+	/* Its collation can change under the index, so it shares with no other. */
+	if (columns[number].included)
+		return columns[number].has_registry;
 	if (columns[number].order != ZM_ORDER_COLLATED)
 		return false;
 	for (int i = 0; i < number; i++)
@@ -50,7 +53,7 @@ zm_registry_pages(const ZmColumn *columns, int ncolumns)
 int
 zm_registry_page_of(const ZmColumn *columns, const ZmColumn *column)
 {
-	int first = 0;
+	int first = column->included ? column->number : 0;
 
 	Assert(column->order == ZM_ORDER_COLLATED);
 	while (columns[first].order != ZM_ORDER_COLLATED ||

@@ -1,6 +1,6 @@
 /*
  * wal.c
- *	  Atomic, logged changes to one or two index pages.
+ *	  Atomic, logged changes to up to four index pages.
  *
  * The records are generic, so that replay needs no preloaded library.  The
  * GenericXLog API copies and compares whole pages, which would be most of the

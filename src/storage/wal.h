@@ -1,6 +1,6 @@
 /*
  * wal.h
- *	  Atomic, logged changes to one or two index pages.
+ *	  Atomic, logged changes to up to four index pages.
  */
 #ifndef ZM_WAL_H
 #define ZM_WAL_H
@@ -9,7 +9,7 @@
 
 #include "storage/format.h"
 
-#define ZM_CHANGE_PAGES 2
+#define ZM_CHANGE_PAGES 4
 
 /* What is to happen to one page. */
 typedef struct ZmPageChange

@@ -13,6 +13,8 @@
 #include "access/genam.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "commands/defrem.h"
+#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -187,6 +189,89 @@ zm_column_set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
 			is_list && column->hash == NULL ? ZM_ORDER_LIST : ZM_ORDER_FUNCTION;
 }
 
+/* An array class takes arrays of any type, but can compare only some. */
+static bool
+is_sortable(Oid type)
+{
+	Oid element = get_base_element_type(type);
+
+	return !OidIsValid(element) ||
+		   OidIsValid(lookup_type_cache(element, TYPECACHE_CMP_PROC)->cmp_proc);
+}
+
+/* The class of this access method that a column of the type gets, if there is one. */
+Oid
+zm_default_class(Oid type, Oid am)
+{
+	return is_sortable(type) ? GetDefaultOpClass(type, am) : InvalidOid;
+}
+
+/* Has the column keep no summary of its values, and compare none. */
+void
+zm_column_forget_order(ZmColumn *column)
+{
+	column->order = ZM_ORDER_NONE;
+	column->string = ZM_STRING_NONE;
+	column->family = InvalidOid;
+	type_init(&column->type, column->type.oid, NULL);
+}
+
+/* Core gives an included column no class and no collation, so take them from the table. */
+static void
+init_included(ZmColumn *column, Relation index, Form_pg_attribute attr)
+{
+	Oid opclass = zm_default_class(attr->atttypid, index->rd_rel->relam);
+	Oid compare = InvalidOid;
+	FmgrInfo *info;
+	int32 typmod;
+
+	column->included = true;
+	get_atttypetypmodcoll(index->rd_index->indrelid, column->heap_attno,
+						  &column->type.oid, &typmod, &column->collation);
+	column->input_type = column->type.oid;
+	if (OidIsValid(opclass) &&
+		get_opclass_opfamily_and_input_type(opclass, &column->family,
+											&column->input_type))
+		compare = get_opfamily_proc(column->family, column->input_type,
+									column->input_type, ZM_COMPARE_PROC);
+	if (!OidIsValid(compare))
+	{
+		zm_column_forget_order(column);
+		return;
+	}
+
+	info = MemoryContextAlloc(index->rd_indexcxt, sizeof(FmgrInfo));
+	fmgr_info_cxt(compare, info, index->rd_indexcxt);
+	zm_column_set_order(column, attr, info);
+	column->has_registry = column->order == ZM_ORDER_COLLATED;
+}
+
+static uint32
+hash_comparator(const ZmType *type)
+{
+	const char *name =
+		type->compare != NULL ? get_func_name(type->compare->fn_oid) : NULL;
+
+	return name != NULL
+			   ? hash_bytes((const unsigned char *) name, (int) strlen(name))
+			   : 0;
+}
+
+/*
+ * A number that changes if the column comes to be ordered in another way.  It is stored,
+ * so it is made of names: pg_upgrade keeps no OID of a function.  Collated bounds name
+ * their own collation.  The lowest bit says whether the column has those.
+ */
+uint32
+zm_order_signature(const ZmColumn *column)
+{
+	uint32 hash =
+		hash_comparator(&column->type) + 31 * hash_comparator(&column->element);
+
+	return (31 * hash + column->order) << 1 |
+		   (column->order == ZM_ORDER_COLLATED);
+}
+
 /*
  * Describes the index's column with this number, counted from 0.  The members
  * that depend on the index's fields are left for zm_column_note_field().
@@ -198,9 +283,16 @@ zm_column_init(ZmColumn *column, Relation index, int number)
 	Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(index), number);
 
 	*column = (ZmColumn){.number = number,
-						 .heap_attno = index->rd_index->indkey.values[number],
-						 .input_type = index->rd_opcintype[number],
-						 .collation = index->rd_indcollation[number]};
+						 .heap_attno = index->rd_index->indkey.values[number]};
+	if (number >= IndexRelationGetNumberOfKeyAttributes(index))
+	{
+		init_included(column, index, attr);
+		return;
+	}
+
+	column->input_type = index->rd_opcintype[number];
+	column->family = index->rd_opfamily[number];
+	column->collation = index->rd_indcollation[number];
 	if (OidIsValid(index_getprocid(index, attno, ZM_HASH_PROC)))
 		column->hash = index_getprocinfo(index, attno, ZM_HASH_PROC);
 	if (OidIsValid(index_getprocid(index, attno, ZM_KIND_PROC)))

@@ -28,7 +28,7 @@
 #define ZM_MAX_TAGGED_PAIRS 4
 #define ZM_MAX_INTERVALS 16
 
-/* How two values of the column are compared. */
+/* How two values of the column are compared.  zm_order_signature() stores these numbers. */
 typedef enum ZmOrder
 {
 	ZM_ORDER_KEY,	   /* as keys */
@@ -66,7 +66,10 @@ typedef struct ZmColumn
 {
 	int number;			   /* among the index's columns, from 0 */
 	AttrNumber heap_attno; /* 0 for an expression */
-	Oid input_type;		   /* the operator class's */
+	bool included;	   /* by INCLUDE, and so with its type's default class */
+	bool has_registry; /* is included, and was built with collated bounds */
+	Oid input_type;	   /* the operator class's */
+	Oid family;
 	Oid collation;
 	ZmOrder order;
 	ZmStringType string;
@@ -110,6 +113,25 @@ zm_erratic_classes(const ZmColumn *column)
 							: 0;
 }
 
+/* Do the column's bounds have the strings with one prefix together? */
+static inline bool
+zm_bounds_prefixes(const ZmColumn *column)
+{
+	return column->order == ZM_ORDER_BYTES && !zm_is_equality_only(column);
+}
+
+/* Does any of the column's kinds look at more than whether a value is NULL? */
+static inline bool
+zm_column_reads_values(const ZmColumn *column)
+{
+	return (column->order != ZM_ORDER_UNSTABLE &&
+			column->order != ZM_ORDER_NONE) ||
+		   column->class_kind != NULL;
+}
+
+extern Oid zm_default_class(Oid type, Oid am);
+extern uint32 zm_order_signature(const ZmColumn *column);
+extern void zm_column_forget_order(ZmColumn *column);
 extern void zm_column_init(ZmColumn *column, Relation index, int number);
 extern void zm_column_set_order(ZmColumn *column, Form_pg_attribute attr,
 								FmgrInfo *compare);

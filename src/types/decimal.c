@@ -54,23 +54,40 @@ zm_decimal_rescale(int128 *value, int digits)
 	return true;
 }
 
-static uint16
-word_at(const char *data, int i)
+/* Takes apart a numeric that is in line and not compressed.  It may be nonsense. */
+ZmNumericParts
+zm_numeric_parts(Datum value)
 {
-	uint16 word;
+	const char *data = VARDATA_ANY(DatumGetPointer(value));
+	int nwords =
+		(int) (VARSIZE_ANY_EXHDR(DatumGetPointer(value)) / sizeof(uint16));
+	uint16 words[2] = {0};
+	uint16 header;
 
-	memcpy(&word, data + sizeof(word) * i, sizeof(word));
-	return word;
-}
-
-static ZmSum
-special_sum(uint16 header)
-{
-	uint8 flag = header == SPECIAL_PLUS_INFINITY	? ZM_SUM_PLUS_INFINITY
-				 : header == SPECIAL_MINUS_INFINITY ? ZM_SUM_MINUS_INFINITY
-													: ZM_SUM_NAN;
-
-	return (ZmSum){.flags = ZM_SUM_PRESENT | flag};
+	if (nwords > 0)
+		memcpy(&words[0], data, sizeof(uint16));
+	header = words[0];
+	if ((header & FORM_MASK) == FORM_SPECIAL)
+		return (ZmNumericParts){
+			header == SPECIAL_PLUS_INFINITY	   ? ZM_SUM_PLUS_INFINITY
+			: header == SPECIAL_MINUS_INFINITY ? ZM_SUM_MINUS_INFINITY
+											   : ZM_SUM_NAN};
+	if ((header & FORM_MASK) == FORM_SHORT)
+		return (ZmNumericParts){0,
+								(header & SHORT_NEGATIVE) != 0,
+								SHORT_SCALE(header),
+								SHORT_WEIGHT(header),
+								nwords - 1,
+								data + sizeof(uint16)};
+	if (nwords < 2)
+		return (ZmNumericParts){0};
+	memcpy(&words[1], data + sizeof(uint16), sizeof(uint16));
+	return (ZmNumericParts){0,
+							(header & FORM_MASK) == FORM_LONG_NEGATIVE,
+							header & LONG_SCALE_MASK,
+							(int16) words[1],
+							nwords - 2,
+							data + sizeof(words)};
 }
 
 /*
@@ -79,29 +96,23 @@ special_sum(uint16 header)
 ZmSum
 zm_sum_of_numeric(Datum value)
 {
-	const struct varlena *stored = PG_DETOAST_DATUM_PACKED(value);
-	const char *data = VARDATA_ANY(stored);
-	int nwords = (int) (VARSIZE_ANY_EXHDR(stored) / sizeof(uint16));
-	uint16 header = word_at(data, 0);
-	bool is_short = (header & FORM_MASK) == FORM_SHORT;
-	int scale = is_short ? SHORT_SCALE(header) : header & LONG_SCALE_MASK;
+	ZmNumericParts parts =
+		zm_numeric_parts(PointerGetDatum(PG_DETOAST_DATUM_PACKED(value)));
+	int decimals = parts.scale +
+				   DECIMALS_PER_DIGIT * (1 + parts.weight); /* still to come */
 	int128 result = 0;
-	int decimals; /* that the result still lacks */
 
-	if ((header & FORM_MASK) == FORM_SPECIAL)
-		return special_sum(header);
-	if (scale > MAX_DECIMALS)
+	if (parts.special != 0)
+		return (ZmSum){.flags = ZM_SUM_PRESENT | parts.special};
+	if (parts.scale > MAX_DECIMALS)
 		return (ZmSum){.flags = ZM_SUM_OVERFLOWED};
 
-	decimals = scale +
-			   DECIMALS_PER_DIGIT * (1 + (is_short ? SHORT_WEIGHT(header)
-												   : (int16) word_at(data, 1)));
-	for (int i = is_short ? 1 : 2; i < nwords && decimals > 0; i++)
+	for (int i = 0; i < parts.ndigits && decimals > 0; i++)
 	{
 		/* The last digit's decimals beyond the scale are zeros. */
 		int taken = Min(decimals, DECIMALS_PER_DIGIT);
-		int digit =
-			word_at(data, i) / powers_of_ten[DECIMALS_PER_DIGIT - taken];
+		int digit = zm_numeric_digit(&parts, i) /
+					powers_of_ten[DECIMALS_PER_DIGIT - taken];
 
 		if (!zm_decimal_rescale(&result, taken) ||
 			__builtin_add_overflow(result, digit, &result))
@@ -111,11 +122,11 @@ zm_sum_of_numeric(Datum value)
 	if (!zm_decimal_rescale(&result, decimals))
 		return (ZmSum){.flags = ZM_SUM_OVERFLOWED};
 
-	if (is_short ? (header & SHORT_NEGATIVE) != 0
-				 : (header & FORM_MASK) == FORM_LONG_NEGATIVE)
+	if (parts.negative)
 		result = -result;
-	return (ZmSum){
-		.integer = result, .scale = (uint8) scale, .flags = ZM_SUM_PRESENT};
+	return (ZmSum){.integer = result,
+				   .scale = (uint8) parts.scale,
+				   .flags = ZM_SUM_PRESENT};
 }
 
 static Datum

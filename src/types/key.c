@@ -119,3 +119,19 @@ zm_key_to_datum(ZmKeyType type, ZmKey key)
 	}
 	elog(ERROR, "unrecognized zonemap key type: %d", (int) type);
 }
+
+/*
+ * The high word that lies "lead" beyond a key's.  It is the key's own unless the other
+ * is sure to be a valid value of the type.
+ */
+uint64
+zm_key_overreach(ZmKeyType type, uint64 key, uint64 lead)
+{
+	uint64 further = key + lead;
+	uint64 limit = type == ZM_KEY_UUID	  ? PG_UINT64_MAX
+				   : type == ZM_KEY_INT64 ? zm_key_of_int(INT64CONST(1) << 62)
+				   : type == ZM_KEY_INT32 ? zm_key_of_int(1 << 30)
+										  : 0;
+
+	return further > key && further < limit ? further : key;
+}

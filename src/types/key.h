@@ -297,6 +297,7 @@ zm_key_ranges_contain(const ZmKeyRange *ranges, int nranges, ZmKey key)
 	return i < nranges && !zm_key_less(key, ranges[i].first);
 }
 
+extern uint64 zm_key_overreach(ZmKeyType type, uint64 key, uint64 lead);
 extern ZmKeyType zm_key_type_of_comparator(Oid function);
 extern Datum zm_key_to_datum(ZmKeyType type, ZmKey key);
 

@@ -15,7 +15,7 @@ create_events($node, 6000);
 sql($node, q{
 	CREATE TABLE alike (k int, v numeric, pad char(500) DEFAULT '') WITH (fillfactor = 10);
 	INSERT INTO alike SELECT greatest(g, 9), CASE g WHEN 9 THEN 1.00 ELSE 1.0 END FROM generate_series(0, 600) g;
-	CREATE INDEX ON alike USING zonemap (k, v) WITH (pages_per_zone = 1);
+	CREATE INDEX ON alike USING zonemap (k, v) WITH (pages_per_zone = 1, locator = off);
 	VACUUM ANALYZE alike;
 	BEGIN; DELETE FROM alike WHERE ctid < '(9,0)'; ROLLBACK;});
 

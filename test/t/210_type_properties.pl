@@ -147,7 +147,7 @@ $node->safe_psql(
 	BEGIN
 		FOREACH ordering IN ARRAY '{v, v DESC, random()}'::text[] LOOP
 			CREATE TEMP TABLE one AS SELECT v FROM t LIMIT 0;
-			CREATE INDEX inserted ON one USING zonemap (v) WITH (pages_per_zone = 128);
+			CREATE INDEX inserted ON one USING zonemap (v) WITH (pages_per_zone = 128, locator = off);
 			EXECUTE 'INSERT INTO one SELECT v FROM t ORDER BY ' || ordering;
 			CREATE INDEX built ON one USING zonemap (v) WITH (pages_per_zone = 128);
 			RETURN QUERY SELECT bounds(fields->'v') FROM unnest('{inserted, built}'::text[]) i, zonemap_zones(i::regclass);

@@ -147,7 +147,7 @@ SKIP:
 		[ q{sv < 'B' COLLATE "de-x-icu"}, 300, 'no zonemap' ],
 		[ q{sv = 'are' COLLATE blind}, 180, 'no zonemap' ],
 		[ q{anyhow = 'Are' COLLATE "C"}, 60, 'no zonemap' ],
-		[ q{sv LIKE 'A%'}, 180, 'no zonemap' ])
+		[ q{sv LIKE 'A%'}, 180, 'pruned' ])
 	{
 		my ($condition, $rows, $how) = @{$case};
 		like(query("SELECT prunes('places', 18, \$\$$condition\$\$)"),

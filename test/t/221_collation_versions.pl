@@ -34,6 +34,9 @@ my $locale_column = !$icu ? 'collcollate' : query(
 	WHERE attrelid = 'pg_collation'::regclass AND attname ~ '^coll(icu)?locale$'});
 
 load_zonemap($node, 'postgres');
+
+# It is the zones that have versions.  The locator would hide what they do for equality.
+query('ALTER DATABASE postgres SET zonemap.enable_locator = off');
 query(
 	qq{CREATE PROCEDURE become(locale text) LANGUAGE sql AS \$\$
 		UPDATE pg_collation SET $locale_column = locale, collversion = NULL WHERE collname = 'changing'\$\$;
@@ -90,6 +93,11 @@ is( query(
 			(SELECT min IS NULL AND NOT min_exact FROM zonemap_stats('words_map'))}),
 	'0|0|t',
 	'code points still prune equality, and the extremes are unknown');
+
+is( query(
+		q{SET zonemap.enable_locator = on;
+		SELECT zones_read('words', format('w = %L', min(w))) BETWEEN 1 AND 4 FROM words}),
+	't', 'the locator goes by bytes, and so still finds a word');
 
 query("INSERT INTO words (w) VALUES ('zz')");
 versions_are('words', '1 current unusable, 2* unusable',

@@ -75,7 +75,7 @@ sql($front, q{
 	VACUUM ANALYZE many;});
 
 like(sql($front, "SELECT by_node(\$\$$_->[0]\$\$)"), $_->[1], "1,000 partitions: $_->[0]")
-  for [ q{SELECT id FROM many WHERE day = '2026-01-07' AND cents = 5}, qr/^5 rows; Zonemap Scan read 5 of 1000$/ ],
+  for [ q{SELECT id FROM many WHERE day = '2026-01-07' AND cents = 5}, qr/^5 rows; Zonemap Scan read 50 of 1000$/ ],
   [ 'SELECT id FROM many ORDER BY id DESC LIMIT 3', qr/^3 rows; Zonemap Ordered Scan read 1 of/ ],
   [ 'SELECT count(*), sum(cents) FROM many', qr/^1 rows; Zonemap Aggregate read 0 of 1000, summarized 1000$/ ];
 

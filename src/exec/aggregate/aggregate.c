@@ -337,9 +337,9 @@ aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 	zm_explain_search(&state->search, carried(state, ZM_CARGO_CLAUSES),
 					  ancestors, es);
 	if (es->analyze)
-		zm_explain_counter("Zones Summarized",
-						   zm_source_counters(state->search.source)->summarized,
-						   es);
+		zm_explain_counter(
+			"Zones Summarized",
+			zm_source_counter(state->search.source, ZM_COUNT_SUMMARIZED), es);
 }
 
 static const CustomExecMethods exec_methods = {

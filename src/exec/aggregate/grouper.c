@@ -113,7 +113,8 @@ zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer, int count)
 	int taken;
 
 	for (int i = 0; i < grouper->groups.nkeys && count > 1; i++)
-		count = zm_group_run(&grouper->groups.keys[i], layout, entry, count);
+		count =
+			zm_count_same_group(&grouper->groups.keys[i], layout, entry, count);
 
 	for (taken = 0; taken < count; taken++, entry += layout->width)
 	{

@@ -157,6 +157,37 @@ intervals_add(const ZmField *field, char *summary, const ZmValues *values)
 					zm_intervals_join(intervals, count, room));
 }
 
+/*
+ * A rising key stretches the last interval further than is needed, so that the next
+ * keys are covered and write nothing.  Sealing takes the excess away.
+ */
+static void
+intervals_widen(const ZmField *field, char *summary, const ZmValues *value)
+{
+	ZmCells *cells = (ZmCells *) summary;
+	uint64 key = value->keys[0].high;
+	ZmInterval intervals[ZM_MAX_INTERVALS];
+	ZmInterval *last;
+	int count;
+
+	if (value->lead == 0 || !field->leaf)
+	{
+		intervals_add(field, summary, value);
+		return;
+	}
+	if (zm_cells_parts(cells, capacity(field), key, key) & value->part)
+		return;
+
+	intervals_add(field, summary, value);
+	count = zm_cells_decode(cells, capacity(field), intervals);
+	last = &intervals[Max(count - 1, 0)];
+	if (count == 0 || key < last->first || key >= extreme_limits(field).last)
+		return;
+	key = zm_key_overreach(field->column->type.key, key, value->lead);
+	last->last = Max(last->last, key);
+	zm_cells_encode(cells, capacity(field), intervals, count);
+}
+
 static void
 intervals_merge(const ZmField *field, char *summary,
 				const ZmSummaries *children, const char *old)
@@ -262,7 +293,7 @@ const ZmKind zm_intervals_kind = {
 	.choose = intervals_choose,
 	.width = intervals_width,
 	.add = intervals_add,
-	.widen = intervals_add,
+	.widen = intervals_widen,
 	.merge = intervals_merge,
 	.judge = intervals_judge,
 	.parts = intervals_parts,

@@ -15,6 +15,8 @@
 
 #include "compat.h"
 #include "kinds/kinds.h"
+#include "locator/load.h"
+#include "maintain/maintain.h"
 #include "storage/meta.h"
 #include "storage/page.h"
 #include "storage/registry.h"
@@ -48,23 +50,26 @@ append_page(Relation rel, ForkNumber fork, const char *contents)
 }
 
 /*
- * Writes the metapage, an empty leaf and the registry to an empty fork.  In the
- * main fork, logging them is left to the build.
+ * Writes the metapage, an empty leaf, the registry and any locator to an empty fork.
+ * In the main fork, logging them is left to the build.
  */
 void
-zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
+zm_index_create(Relation rel, ForkNumber fork, ZmBuildOptions wanted,
 				double rows_per_page)
 {
-	int ncolumns = IndexRelationGetNumberOfKeyAttributes(rel);
+	int ncolumns = IndexRelationGetNumberOfAttributes(rel);
+	int nkeys = IndexRelationGetNumberOfKeyAttributes(rel);
 	bytea **options = RelationGetIndexAttOptions(rel, true);
 	ZmColumn *columns = palloc(sizeof(ZmColumn) * ncolumns);
-	ZmChoice for_all = {.pages_per_zone = pages_per_zone,
+	ZmChoice for_all = {.pages_per_zone = wanted.pages_per_zone,
 						.rows_per_page = rows_per_page,
 						.spare_bytes = ZM_SPARE_BYTES / ncolumns,
 						.partial = zm_index_is_partial(rel)};
 	ZmChoice choices[INDEX_MAX_KEYS];
 	ZmLayout layouts[2];
+	ZmMetaTail tail = {0};
 	PGAlignedBlock page;
+	PGAlignedBlock root;
 
 	if (RelationGetNumberOfBlocksInFork(rel, fork) != 0)
 		elog(ERROR, "index \"%s\" already contains data",
@@ -73,12 +78,22 @@ zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
 	for (int i = 0; i < ncolumns; i++)
 	{
 		zm_column_init(&columns[i], rel, i);
-		choices[i] = choice_for(rel, &columns[i], options[i], for_all,
-								fork == INIT_FORKNUM);
+		choices[i] = choice_for(rel, &columns[i], i < nkeys ? options[i] : NULL,
+								for_all, fork == INIT_FORKNUM);
+		if (columns[i].included)
+			tail.signatures[i] = zm_order_signature(&columns[i]);
 	}
 	zm_choose_layouts(layouts, columns, choices, ncolumns);
 
-	zm_meta_page_init(rel, page.data, pages_per_zone, layouts);
+	tail.key_columns =
+		wanted.locator ? zm_count_key_columns(columns, nkeys) : 0;
+	if (tail.key_columns > 0)
+	{
+		tail.anchor =
+			zm_meta_first_free_block(zm_registry_pages(columns, ncolumns));
+		tail.pages_per_lookup = (uint16) wanted.pages_per_lookup;
+	}
+	zm_meta_page_init(rel, page.data, wanted.pages_per_zone, layouts, &tail);
 	append_page(rel, fork, page.data);
 
 	zm_tree_page_init(page.data, (ZmPageOpaque){.parent = InvalidBlockNumber,
@@ -89,5 +104,11 @@ zm_index_create(Relation rel, ForkNumber fork, int pages_per_zone,
 	for (int i = zm_registry_pages(columns, ncolumns); i > 0; i--)
 		append_page(rel, fork, page.data);
 
+	if (tail.anchor != 0)
+	{
+		zm_empty_locator_pages(page.data, root.data);
+		append_page(rel, fork, page.data);
+		append_page(rel, fork, root.data);
+	}
 	zm_index_forget(rel);
 }

@@ -1,0 +1,338 @@
+/*
+ * spans.c
+ *	  The stretches of the locator's keys in which a condition's rows lie.
+ *
+ * As for a B-tree, the first key column must be tested, and a further one narrows the
+ * search only while those before it are tested for single values.  With the key
+ * (tenant, ts), "tenant IN (3, 8) AND ts > x" has two spans: from (3, x) to the last key
+ * that starts with 3, and the same for 8.
+ *
+ * Spans may take in too much, as the rows are tested anyway.  So an end that is excluded
+ * is simply included.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "condition/spans.h"
+
+/* A further column is left out if it would make more spans than this. */
+#define MAX_COMBINATIONS 4096
+
+/* Neighboring integers are folded into a range.  This many are counted out again. */
+#define MAX_COUNTED_OUT 256
+
+static ZmKeySpan *
+allocate_spans(Size count)
+{
+	return MemoryContextAllocHuge(CurrentMemoryContext,
+								  sizeof(ZmKeySpan) * count);
+}
+
+/* Can the locator search by this operand of an AND, which is of this column? */
+static bool
+is_searchable(const ZmCond *cond, const ZmColumn *column)
+{
+	if (cond->test.column != column)
+		return false;
+	if (cond->type == ZM_COND_TEST)
+		return cond->test.equality || cond->test.keys != NULL ||
+			   zm_column_imaging(column).ordered;
+	return cond->type == ZM_COND_IS_NULL || cond->type == ZM_COND_PREFIX;
+}
+
+/* The condition's test of the column, or NULL.  Of several, that with fewest ranges. */
+static const ZmCond *
+test_of(const ZmCond *cond, const ZmColumn *column)
+{
+	const ZmCond *best = NULL;
+	ListCell *cell;
+
+	if (cond->type != ZM_COND_AND)
+		return is_searchable(cond, column) ? cond : NULL;
+	foreach(cell, cond->children)
+	{
+		const ZmCond *child = lfirst(cell);
+
+		if (is_searchable(child, column) &&
+			(best == NULL || child->test.nranges < best->test.nranges))
+			best = child;
+	}
+	return best;
+}
+
+/* The number of keys in a range, or more than MAX_COUNTED_OUT. */
+static uint64
+count_keys(const ZmColumn *column, const ZmKeyRange *range)
+{
+	uint64 more = range->last.high - range->first.high;
+
+	if (column->type.key == ZM_KEY_UUID)
+		more = more == 0 ? range->last.low - range->first.low : PG_UINT64_MAX;
+	return Min(more, MAX_COUNTED_OUT) + 1;
+}
+
+/* How many single values pass the test, or 0 if it is of ranges. */
+static int64
+count_points(const ZmCond *cond)
+{
+	const ZmTest *test = &cond->test;
+	int64 count = 0;
+
+	if (cond->type == ZM_COND_IS_NULL)
+		return 1;
+	if (test->keys == NULL)
+		return test->equality ? test->nranges : 0;
+	for (int i = 0; i < test->nranges; i++)
+		count += (int64) count_keys(test->column, &test->keys[i]);
+	return count - test->nranges < MAX_COUNTED_OUT ? count : 0;
+}
+
+static void
+add_end(ZmImage *image, const ZmColumn *column, const ZmValueRange *range,
+		ZmSide side)
+{
+	if (range->end[side].flags & ZM_BOUND_UNKNOWN)
+		zm_image_add_any_value(image);
+	else if (column->string != ZM_STRING_NONE)
+	{
+		ZmBound end = range->end[side];
+
+		/* The lower end of a prefix must not look like a whole string. */
+		end.flags |= range->end[ZM_UPPER].flags & ZM_BOUND_CUT;
+		zm_image_add_string(image, &end);
+	}
+	else
+		zm_image_add_value(image, column, range->value[side]);
+}
+
+static ZmKeySpan *
+add_span(ZmKeySpans *spans, const ZmImage *before)
+{
+	ZmKeySpan *span = &spans->items[spans->count++];
+
+	span->first = span->last = *before;
+	return span;
+}
+
+/* Adds a span for each key of a range, after the earlier columns' values. */
+static void
+count_out(ZmKeySpans *spans, const ZmImage *before, const ZmColumn *column,
+		  const ZmKeyRange *range)
+{
+	ZmKey key = range->first;
+
+	for (uint64 left = count_keys(column, range); left > 0; left--)
+	{
+		ZmKeySpan *span = add_span(spans, before);
+
+		zm_image_add_key(&span->first, column, key);
+		span->last = span->first;
+		if (column->type.key == ZM_KEY_UUID)
+			key.low++;
+		else
+			key.high++;
+	}
+}
+
+/* Adds the spans of a test, after the earlier columns' values. */
+static void
+add_test(ZmKeySpans *spans, const ZmImage *before, const ZmCond *cond,
+		 bool as_points)
+{
+	const ZmTest *test = &cond->test;
+	ZmKeySpan *span;
+
+	if (cond->type == ZM_COND_IS_NULL)
+	{
+		span = add_span(spans, before);
+		zm_image_add_null(&span->first);
+		span->last = span->first;
+	}
+	for (int i = 0; i < test->nranges; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (test->keys != NULL && as_points)
+		{
+			count_out(spans, before, test->column, &test->keys[i]);
+			continue;
+		}
+		span = add_span(spans, before);
+		if (test->keys != NULL)
+		{
+			zm_image_add_key(&span->first, test->column, test->keys[i].first);
+			zm_image_add_key(&span->last, test->column, test->keys[i].last);
+		}
+		else
+		{
+			add_end(&span->first, test->column, &test->values[i], ZM_LOWER);
+			add_end(&span->last, test->column, &test->values[i], ZM_UPPER);
+		}
+	}
+}
+
+/* The spans of the tests that are the condition, or operands of its AND. */
+static bool
+spans_of_tests(const ZmCond *cond, const ZmColumn *columns, int nkeys,
+			   ZmKeySpans *spans)
+{
+	ZmKeySpan everything = {0};
+	const ZmCond *test = test_of(cond, &columns[0]);
+
+	*spans = (ZmKeySpans){1, &everything, true, 0};
+	for (int i = 0; test != NULL && spans->points; i++)
+	{
+		const ZmCond *next =
+			i + 1 < nkeys ? test_of(cond, &columns[i + 1]) : NULL;
+		int64 points = count_points(test);
+		bool as_points =
+			points > 0 && (next != NULL || points == test->test.nranges);
+		int64 each = as_points ? points : Max(test->test.nranges, 1);
+		ZmKeySpans longer = {.points =
+								 as_points || test->type == ZM_COND_IS_NULL,
+							 .columns = spans->columns | (uint32) 1 << i};
+
+		if (i > 0 && each > 1 && spans->count * each > MAX_COMBINATIONS)
+			break;
+		longer.items = allocate_spans(spans->count * each);
+		for (int s = 0; s < spans->count; s++)
+			add_test(&longer, &spans->items[s].first, test, as_points);
+		*spans = longer;
+		test = next;
+	}
+	if (spans->columns == 0)
+		spans->items = NULL;
+	return spans->columns != 0;
+}
+
+static bool find_spans(const ZmCond *cond, const ZmColumn *columns, int nkeys,
+					   ZmKeySpans *spans);
+
+static bool
+spans_of_arms(const ZmCond *cond, const ZmColumn *columns, int nkeys,
+			  ZmKeySpans *spans)
+{
+	int narms = list_length(cond->children);
+	ZmKeySpans *arms = palloc(sizeof(ZmKeySpans) * narms);
+	Size count = 0;
+
+	for (int i = 0; i < narms; i++)
+	{
+		if (!find_spans(list_nth(cond->children, i), columns, nkeys, &arms[i]))
+			return false;
+		count += arms[i].count;
+	}
+
+	*spans = (ZmKeySpans){0, allocate_spans(count), true, PG_UINT32_MAX};
+	for (int i = 0; i < narms; i++)
+	{
+		memcpy(spans->items + spans->count, arms[i].items,
+			   sizeof(ZmKeySpan) * arms[i].count);
+		spans->count += arms[i].count;
+		spans->points &= arms[i].points;
+		spans->columns &= arms[i].columns;
+	}
+	return true;
+}
+
+static bool
+find_spans(const ZmCond *cond, const ZmColumn *columns, int nkeys,
+		   ZmKeySpans *spans)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (cond->type == ZM_COND_OR)
+		return spans_of_arms(cond, columns, nkeys, spans);
+	if (spans_of_tests(cond, columns, nkeys, spans))
+		return true;
+	foreach(cell, cond->children)
+	{
+		if (((const ZmCond *) lfirst(cell))->type == ZM_COND_OR &&
+			spans_of_arms(lfirst(cell), columns, nkeys, spans))
+			return true;
+	}
+	return false;
+}
+
+static int
+compare_spans(const void *a, const void *b, void *arg)
+{
+	const ZmImage *left = &((const ZmKeySpan *) a)->first;
+	const ZmImage *right = &((const ZmKeySpan *) b)->first;
+
+	return zm_image_compare(left->bytes, left->len, right->bytes, right->len);
+}
+
+/* Joins the sorted spans that overlap, as those of long keys that are cut alike do. */
+static void
+join_overlapping(ZmKeySpans *spans)
+{
+	ZmKeySpan *last = spans->items;
+
+	for (int i = 1; i < spans->count; i++)
+	{
+		const ZmKeySpan *next = &spans->items[i];
+		int order;
+
+		if (zm_prefix_compare(last->last.bytes, last->last.len,
+							  next->first.bytes, next->first.len) < 0)
+		{
+			*++last = *next;
+			continue;
+		}
+
+		/* Of two ends that start alike, the shorter stands for more keys. */
+		order = zm_prefix_compare(next->last.bytes, next->last.len,
+								  last->last.bytes, last->last.len);
+		if (order > 0 || (order == 0 && next->last.len < last->last.len))
+			last->last = next->last;
+	}
+	spans->count = (int) (last - spans->items) + 1;
+}
+
+/*
+ * Gives spans that hold the key of every row that meets the condition, if it limits the
+ * first of the "nkeys" key columns.  They are in the current memory context.
+ */
+bool
+zm_cond_spans(const ZmCond *cond, const ZmColumn *columns, int nkeys,
+			  ZmKeySpans *spans)
+{
+	if (nkeys == 0 || !find_spans(cond, columns, nkeys, spans))
+		return false;
+
+	/* Arms of an OR come in any order, and so do the images of an enum or a word. */
+	if (spans->count > 1)
+	{
+		qsort_interruptible(spans->items, spans->count, sizeof(ZmKeySpan),
+							compare_spans, NULL);
+		join_overlapping(spans);
+	}
+	return true;
+}
+
+/* A bit for each column that the condition tests. */
+uint32
+zm_cond_columns(const ZmCond *cond)
+{
+	uint32 columns =
+		cond->test.column ? (uint32) 1 << cond->test.column->number : 0;
+	ListCell *cell;
+
+	/* Rather than walk a long list, assume the worst. */
+	if (cond->nodes > ZM_SHORT_CONDITION)
+		return PG_UINT32_MAX;
+	foreach(cell, cond->children)
+		columns |= zm_cond_columns(lfirst(cell));
+	return columns;
+}
+
+/* About how many spans the condition would give by its first key column.  This is quick. */
+int
+zm_cond_count_spans(const ZmCond *cond, const ZmColumn *column)
+{
+	const ZmCond *test = test_of(cond, column);
+
+	return test != NULL ? test->test.nranges : cond->nodes;
+}

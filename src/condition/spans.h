@@ -1,0 +1,32 @@
+/*
+ * spans.h
+ *	  The stretches of the locator's keys in which a condition's rows lie.
+ */
+#ifndef ZM_SPANS_H
+#define ZM_SPANS_H
+
+#include "condition/condition.h"
+#include "types/image.h"
+
+/* The keys from those that start with "first" to those that start with "last". */
+typedef struct ZmKeySpan
+{
+	ZmImage first;
+	ZmImage last;
+} ZmKeySpan;
+
+/* Sorted and disjoint. */
+typedef struct ZmKeySpans
+{
+	int count;
+	ZmKeySpan *items;
+	bool points;	/* each is one value of some leading columns */
+	uint32 columns; /* those that they were made from */
+} ZmKeySpans;
+
+extern bool zm_cond_spans(const ZmCond *cond, const ZmColumn *columns,
+						  int nkeys, ZmKeySpans *spans);
+extern int zm_cond_count_spans(const ZmCond *cond, const ZmColumn *column);
+extern uint32 zm_cond_columns(const ZmCond *cond);
+
+#endif /* ZM_SPANS_H */

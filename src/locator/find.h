@@ -1,0 +1,39 @@
+/*
+ * find.h
+ *	  Finds the heap pages that the locator names for some keys, or estimates how many.
+ */
+#ifndef ZM_FIND_H
+#define ZM_FIND_H
+
+#include "condition/spans.h"
+#include "locator/leaf.h"
+#include "storage/meta.h"
+
+/* Heap blocks.  Once a search has ended they ascend, with none twice. */
+typedef struct ZmBlocks
+{
+	BlockNumber *items;
+	int count;
+	int room;
+	int leaves; /* of the locator, that were read for them */
+	int index_pages;
+} ZmBlocks;
+
+/* What a search would find. */
+typedef struct ZmLocatorEstimate
+{
+	double pages;
+	double seeks; /* those of them that do not follow another */
+	double runs;
+	double leaves;
+} ZmLocatorEstimate;
+
+extern bool zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans,
+							int most, ZmBlocks *blocks);
+extern ZmLocatorEstimate zm_locator_estimate(const ZmIndex *index,
+											 const ZmKeySpans *spans);
+extern ZmFence zm_locator_pick_leaf(const ZmIndex *index, double fraction);
+extern ZmLocatorStats zm_locator_measure(const ZmIndex *index,
+										 BlockNumber heap_pages);
+
+#endif /* ZM_FIND_H */

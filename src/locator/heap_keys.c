@@ -1,0 +1,135 @@
+/*
+ * heap_keys.c
+ *	  Reads the keys of all the tuples that a heap page stores, visible or not.
+ *
+ * This lets an inserter trim runs with no help from VACUUM.  It holds a leaf's exclusive
+ * lock meanwhile, so it can evaluate no expression and detoast nothing: a page with such
+ * a key is simply not known, and keeps its runs.  Nobody who holds a heap page's lock
+ * ever waits for a leaf, so taking the two in this order cannot deadlock.
+ */
+#include "postgres.h"
+
+#include "access/tupmacs.h"
+
+#include "heap/raw.h"
+#include "heap/reader.h"
+#include "locator/trim.h"
+
+/* Pages that one oracle reads at most.  Nobody can be cancelled while it does. */
+#define MAX_READS 192
+
+typedef struct HeapOracle
+{
+	ZmKeyOracle oracle;
+	const ZmIndex *index;
+	Relation heap;
+	ZmRawAttribute attributes[INDEX_MAX_KEYS];
+
+	int reads;
+
+	/* The page that was last asked about. */
+	BlockNumber block;
+	bool known;
+	ZmSortedKeys sorted;
+	ZmPageKeys keys;
+} HeapOracle;
+
+static bool
+read_key(const HeapOracle *oracle, Page page, OffsetNumber offset,
+		 ZmImage *image)
+{
+	ItemId item = PageGetItemId(page, offset);
+
+	image->len = 0;
+	for (int i = 0; i < oracle->index->locator.nkeys; i++)
+	{
+		const ZmColumn *column = &oracle->index->columns[i];
+		const char *data;
+		ZmRawResult result = zm_raw_find(
+			&oracle->attributes[i], (HeapTupleHeader) PageGetItem(page, item),
+			ItemIdGetLength(item), &data);
+
+		if (result == ZM_RAW_NULL)
+			zm_image_add_null(image);
+		else if (result == ZM_RAW_UNKNOWN ||
+				 (column->type.len == -1 &&
+				  (VARATT_IS_1B_E(data) || VARATT_IS_4B_C(data))))
+			return false;
+		else
+			zm_image_add_value(
+				image, column,
+				fetch_att(data, column->type.byval, column->type.len));
+	}
+	return true;
+}
+
+static bool
+read_page(HeapOracle *oracle, BlockNumber block)
+{
+	OffsetNumber offsets[MaxHeapTuplesPerPage];
+	bool known = true;
+	Buffer buffer;
+
+	/* A page that the table has lost has no rows. */
+	oracle->keys.count = 0;
+	if (block > MaxBlockNumber ||
+		zm_clamp_to_length(oracle->heap, block + 1) <= block)
+		return true;
+
+	buffer = ReadBuffer(oracle->heap, block);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	oracle->keys.count = zm_page_tuples(BufferGetPage(buffer), offsets);
+	for (int i = 0; known && i < oracle->keys.count; i++)
+		known = read_key(oracle, BufferGetPage(buffer), offsets[i],
+						 &oracle->keys.images[i]);
+	UnlockReleaseBuffer(buffer);
+	return known;
+}
+
+static bool
+keys_of(ZmKeyOracle *base, BlockNumber block, ZmSortedKeys *keys)
+{
+	HeapOracle *oracle = (HeapOracle *) base;
+
+	if (block != oracle->block)
+	{
+		oracle->block = block;
+		oracle->known =
+			++oracle->reads <= MAX_READS && read_page(oracle, block);
+		if (oracle->known)
+			oracle->sorted = zm_page_keys_sort(&oracle->keys);
+	}
+	*keys = oracle->sorted;
+	return oracle->known;
+}
+
+/*
+ * An oracle that reads the heap, or NULL if the keys cannot be read from tuples as they
+ * lie.  It remembers a page, so it is good only for one hold of one leaf's lock.
+ */
+ZmKeyOracle *
+zm_heap_oracle(const ZmIndex *index, Relation heap)
+{
+	HeapOracle *oracle;
+
+	/* A bit string has a header of its own, which a dead tuple need not. */
+	for (int i = 0; i < index->locator.nkeys; i++)
+	{
+		if (index->columns[i].heap_attno == InvalidAttrNumber ||
+			index->columns[i].string == ZM_STRING_BITS)
+			return NULL;
+	}
+
+	oracle = palloc(sizeof(HeapOracle));
+	oracle->oracle = (ZmKeyOracle){.keys_of = keys_of, .reads_pages = true};
+	oracle->index = index;
+	oracle->heap = heap;
+	oracle->reads = 0;
+	oracle->block = InvalidBlockNumber;
+	oracle->known = true;
+	oracle->sorted = (ZmSortedKeys){0, oracle->keys.sorted};
+	for (int i = 0; i < index->locator.nkeys; i++)
+		zm_raw_attribute_init(&oracle->attributes[i], RelationGetDescr(heap),
+							  index->columns[i].heap_attno);
+	return &oracle->oracle;
+}

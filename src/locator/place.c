@@ -1,0 +1,340 @@
+/*
+ * place.c
+ *	  Puts a new row's key in the locator.
+ *
+ * A row adds a run of one key to its leaf's tail, and runs are merged when the tail is packed.
+ * But rows that keep coming to one leaf are probably in order.  For them we first look for the
+ * newest run of the row's page.  If it covers the key there is nothing to do, and otherwise we
+ * stretch it if the rule in run.c allows.
+ *
+ * A run that is stretched upwards is made twice as long as it needs to be.  So when rows
+ * come in order, 7 of a page's 80 write anything, and the others find themselves covered.
+ * That costs a lookup of a fresh row up to one more page, until VACUUM trims the run.
+ *
+ * A HOT update of a key leaves a run behind and may never start a VACUUM.  So whoever is
+ * about to split a leaf first checks whether its runs are stale, and afterwards checks a
+ * few other leaves.  The more of the tree is stale, the more each split frees.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+
+#include "locator/find.h"
+#include "locator/place.h"
+#include "locator/reshape.h"
+#include "locator/trim.h"
+#include "storage/wait.h"
+
+/* Packing costs as much as a whole leaf, so one that keys come to at random keeps more tail. */
+#define SCATTERED_LEAF_ROOM (ZM_LEAF_ROOM - 500)
+
+/* After a split, the search for stale leaves ends with this many that are not. */
+#define PATROL_MISSES 2
+#define MAX_PATROL 6
+
+/* Do at most "allowed" other heap pages have runs that meet these keys? */
+static bool
+gap_is_clear(const ZmLocatorPage *leaf, const ZmImage *first,
+			 const ZmImage *last, BlockNumber block, int allowed)
+{
+	BlockNumber others[ZM_MAX_PAGES_PER_LOOKUP];
+	int count = 0;
+	const ZmRun *run;
+	ZmLeafScan scan;
+
+	zm_leaf_scan_start(&scan, leaf, first, last);
+	while ((run = zm_leaf_next(&scan)) != NULL)
+	{
+		bool is_new = run->block != block;
+
+		/* The tail has a run for each time that a page's was stretched. */
+		for (int i = 0; is_new && i < count; i++)
+			is_new = others[i] != run->block;
+		if (is_new && count == allowed)
+			return false;
+		if (is_new)
+			others[count++] = run->block;
+	}
+	return true;
+}
+
+static ZmImage
+image_of(const uint8 *bytes, int len)
+{
+	ZmImage image = {.len = (uint8) len};
+
+	memcpy(image.bytes, bytes, len);
+	return image;
+}
+
+/* The eight bytes from "at" on as a number.  The image must be padded with zeros. */
+static uint64
+word_at(const ZmImage *image, int at)
+{
+	return zm_load_big_endian((const char *) image->bytes + at,
+							  Min((int) sizeof(uint64), ZM_IMAGE_BYTES - at));
+}
+
+/* An end about as far beyond a key as the key is beyond "first", and no longer than it need be. */
+static ZmImage
+end_beyond(const ZmImage *first, const ZmImage *key)
+{
+	ZmImage end = image_of(key->bytes, key->len);
+	uint64 distance;
+	uint64 word;
+	int at = 0;
+
+	while (at < first->len && at < key->len &&
+		   first->bytes[at] == key->bytes[at])
+		at++;
+
+	/* Start two bytes before the first that differs, to leave room for a carry. */
+	at = Max(at - 2, 0);
+	word = word_at(&end, at);
+	distance = word - word_at(first, at);
+	word = word + distance >= word ? word + distance : PG_UINT64_MAX;
+
+	end.len = (uint8) Min(
+		at + (int) sizeof(word) + 1 -
+			(pg_leftmost_one_pos64(distance | 0x100) / BITS_PER_BYTE),
+		Min(at + (int) sizeof(word), key->len));
+	word = pg_hton64(word);
+	memcpy(end.bytes + at, &word, end.len - at);
+	return end;
+}
+
+/*
+ * Makes "run", which is of one key, cover its page's newest run too if the rule allows.
+ * It may then point into the leaf and into "space".
+ */
+static void
+stretch(const ZmLocatorPage *leaf, const ZmRun *newest, const ZmImage *key,
+		ZmRun *run, ZmImage *space)
+{
+	int allowed =
+		zm_others_allowed(leaf->index->locator.pages_per_lookup, run->block);
+	ZmImage first = image_of(newest->first, newest->first_len);
+	ZmImage last = image_of(newest->last, newest->last_len);
+
+	if (zm_run_reaches(newest, key->bytes, key->len))
+	{
+		if (!gap_is_clear(leaf, key, &first, run->block, allowed))
+			return;
+		run->last = newest->last;
+		run->last_len = newest->last_len;
+		run->whole = newest->whole;
+		return;
+	}
+
+	if (!gap_is_clear(leaf, &last, key, run->block, allowed))
+		return;
+	run->first = newest->first;
+	run->first_len = newest->first_len;
+
+	/* The next page's runs will meet this one, so that must be affordable. */
+	*space = end_beyond(&first, key);
+	if (allowed >= 2 &&
+		gap_is_clear(leaf, &last, space, run->block, allowed - 1))
+	{
+		run->last = space->bytes;
+		run->last_len = space->len;
+		run->whole = false;
+	}
+}
+
+/* Covers the key in a leaf that holds it.  Returns false if that takes room that it lacks. */
+static bool
+cover_in_tail(const ZmLocatorPage *leaf, const ZmImage *key, BlockNumber block)
+{
+	ZmRun run = zm_run_of_key(key->bytes, key->len, block);
+	ZmRun newest;
+	ZmImage space;
+	bool has_newest = leaf->index->locator.same_leaf &&
+					  zm_leaf_newest_of_block(leaf, block, &newest);
+
+	if (has_newest && zm_run_reaches(&newest, key->bytes, key->len) &&
+		zm_image_compare(newest.first, newest.first_len, key->bytes,
+						 key->len) <= 0)
+		return true;
+	if (!zm_leaf_has_room(leaf))
+		return false;
+
+	if (has_newest)
+		stretch(leaf, &newest, key, &run, &space);
+	zm_leaf_append(leaf, &run);
+	return true;
+}
+
+/* What a leaf's packed runs may take before it is split. */
+static int
+room_for_runs(const ZmIndex *index)
+{
+	return index->locator.same_leaf ? ZM_LEAF_ROOM : SCATTERED_LEAF_ROOM;
+}
+
+static bool
+tidy_and_repack(const ZmLocatorPage *leaf, ZmRuns *runs, int room)
+{
+	zm_runs_tidy(runs, leaf->index->locator.pages_per_lookup);
+	return zm_leaf_repack(leaf, runs, room);
+}
+
+/* Clips the runs to a leaf, after trimming has brought in keys from beyond it. */
+static void
+clip_to_leaf(const ZmLocatorPage *leaf, ZmRuns *runs, ZmFence *fences)
+{
+	fences[0] = leaf->contents->header.low;
+	fences[1] = leaf->contents->header.high;
+	*runs = zm_runs_between(runs, &fences[0], &fences[1]);
+}
+
+/* Packs the tail with the rest, and says whether that left room for a new one. */
+static bool
+pack_tail(const ZmLocatorPage *leaf, Relation heap)
+{
+	ZmKeyOracle *oracle = zm_heap_oracle(leaf->index, heap);
+	ZmRuns runs = zm_leaf_runs(leaf);
+	ZmFence fences[2];
+
+	if (oracle != NULL && zm_runs_break_up_crowded(&runs, oracle))
+		clip_to_leaf(leaf, &runs, fences);
+	return tidy_and_repack(leaf, &runs, room_for_runs(leaf->index));
+}
+
+/* Trims the leaf if it looks stale, and says whether that left it well short of full. */
+static bool
+clear_stale_runs(const ZmLocatorPage *leaf, Relation heap, uint32 seed)
+{
+	ZmKeyOracle *oracle = zm_heap_oracle(leaf->index, heap);
+	ZmFence fences[2];
+	ZmRuns runs;
+
+	if (oracle == NULL)
+		return false;
+	runs = zm_leaf_runs(leaf);
+	if (!zm_runs_look_stale(&runs, oracle, seed) ||
+		!zm_runs_trim(&runs, oracle))
+		return false;
+	clip_to_leaf(leaf, &runs, fences);
+	return tidy_and_repack(leaf, &runs, room_for_runs(leaf->index) * 7 / 8);
+}
+
+/* Splits the leaf that holds a place, if it is still full.  Returns how many there are. */
+static uint32
+split(const ZmIndex *index, const ZmFence *place)
+{
+	ZmReshape reshape;
+	ZmLocatorPage leaf;
+
+	zm_reshape_begin(&reshape, index);
+	zm_make_parent_room(&reshape, place, 0);
+	zm_locator_descend(&leaf, index, place, 0, ZM_ANCHORED | ZM_EXCLUSIVE,
+					   NULL);
+	if (!zm_leaf_has_room(&leaf))
+	{
+		ZmRuns runs = zm_leaf_runs(&leaf);
+
+		zm_runs_tidy(&runs, index->locator.pages_per_lookup);
+		if (!zm_leaf_repack(&leaf, &runs, room_for_runs(index)))
+			zm_split_leaf(&reshape, &leaf, &runs);
+	}
+	zm_locator_unlock(&leaf);
+	zm_reshape_end(&reshape);
+	return reshape.anchor.leaves;
+}
+
+static void
+patrol(const ZmIndex *index, Relation heap, uint32 seed)
+{
+	for (int i = 0, misses = 0; i < MAX_PATROL && misses < PATROL_MISSES; i++)
+	{
+		ZmKeyOracle *oracle = zm_heap_oracle(index, heap);
+		ZmFence place;
+
+		if (oracle == NULL)
+			return;
+		CHECK_FOR_INTERRUPTS();
+		place = zm_locator_pick_leaf(index, ldexp(murmurhash32(seed + i), -32));
+		misses += !zm_trim_leaf(index, &place, oracle, true);
+	}
+}
+
+/*
+ * Makes room in a leaf whose tail is full, and unlocks it.  Returns true if the tree has
+ * grown by enough for its statistics to be measured again.
+ */
+static bool
+make_room(ZmLocatorPage *leaf, Relation heap, const ZmFence *place)
+{
+	const ZmIndex *index = leaf->index;
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap locator", 0, 256 * 1024, 256 * 1024);
+	MemoryContext old = MemoryContextSwitchTo(scratch);
+	uint32 seed = hash_bytes(place->key.bytes, place->key.len) + place->block;
+	bool has_room = pack_tail(leaf, heap) || clear_stale_runs(leaf, heap, seed);
+	uint32 leaves = 0;
+
+	zm_locator_unlock(leaf);
+	if (!has_room)
+	{
+		leaves = split(index, place);
+		patrol(index, heap, seed);
+	}
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(scratch);
+
+	/* That is four to eight times as it doubles. */
+	return leaves > 0 && leaves >> pg_rightmost_one_pos32(leaves) < 8;
+}
+
+/* Locks the leaf for a place.  Rows that come in order mostly have the last one's. */
+static void
+lock_leaf(ZmLocatorPage *leaf, ZmIndex *index, const ZmFence *place)
+{
+	ZmLocator *locator = &index->locator;
+
+	if (locator->same_leaf)
+	{
+		zm_locator_lock(leaf, index, locator->last_leaf, true);
+		if (leaf->level == 0 && zm_page_holds(leaf, place))
+			return;
+		zm_locator_unlock(leaf);
+	}
+	zm_locator_descend(leaf, index, place, 0, ZM_EXCLUSIVE, NULL);
+	locator->same_leaf = leaf->block == locator->last_leaf;
+	locator->last_leaf = leaf->block;
+	zm_index_remember(index);
+}
+
+/*
+ * Sees to it that a run of this heap page covers the key.  The row must be on the page
+ * already, and its zone widened.  Returns true if the statistics should be measured again.
+ */
+bool
+zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
+				  BlockNumber block)
+{
+	ZmFence place = {.block = block, .key = *key};
+	bool has_grown = false;
+	ZmLocatorPage leaf;
+
+	zm_wait_point("insert-before-locator");
+	for (;;)
+	{
+		lock_leaf(&leaf, index, &place);
+		if (cover_in_tail(&leaf, key, block))
+			break;
+		has_grown |= make_room(&leaf, heap, &place);
+
+		/* A split goes by the downlinks, and so must we, in case a fence is damaged. */
+		index->locator.same_leaf = false;
+		CHECK_FOR_INTERRUPTS();
+	}
+	zm_locator_unlock(&leaf);
+	return has_grown;
+}

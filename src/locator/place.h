@@ -1,0 +1,13 @@
+/*
+ * place.h
+ *	  Puts a new row's key in the locator.
+ */
+#ifndef ZM_PLACE_H
+#define ZM_PLACE_H
+
+#include "locator/leaf.h"
+
+extern bool zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
+							  BlockNumber block);
+
+#endif /* ZM_PLACE_H */

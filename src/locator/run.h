@@ -1,0 +1,112 @@
+/*
+ * run.h
+ *	  Runs of keys, and lists of them in memory.
+ */
+#ifndef ZM_RUN_H
+#define ZM_RUN_H
+
+#include "storage/block.h"
+
+#include "storage/meta.h"
+#include "types/image.h"
+
+/*
+ * Says that a heap page may have rows with keys from those that start with "first" to
+ * those that start with "last".
+ */
+typedef struct ZmRun
+{
+	const uint8 *first;
+	const uint8 *last;
+	BlockNumber block;
+	uint8 first_len;
+	uint8 last_len;
+	bool whole;	 /* "last" is a whole key, which no other starts with */
+	uint8 fresh; /* ZM_FRESH_ flags: ends that have not been cut yet */
+} ZmRun;
+
+#define ZM_FRESH_FIRST 0x01
+#define ZM_FRESH_LAST 0x02
+#define ZM_FRESH (ZM_FRESH_FIRST | ZM_FRESH_LAST)
+
+/*
+ * On-disk format: a place in the locator's order, which is by key and then by heap
+ * block.  All zeros is before every row.
+ */
+typedef struct ZmFence
+{
+	BlockNumber block;
+	ZmImage key;
+	bool infinite; /* after every row */
+	uint8 unused[2];
+} ZmFence;
+
+/* A growing list.  It and its bytes are in the context that is current as it grows. */
+typedef struct ZmRuns
+{
+	ZmRun *items;
+	int count;
+	int room;
+	uint8 *spare; /* for the bytes of ends */
+	Size nspare;
+} ZmRuns;
+
+/*
+ * While a table is this small, any two keys of a page look like neighbors, even random
+ * ones.  So its runs stretch only over gaps that no other run meets.
+ */
+#define ZM_TINY_TABLE_PAGES 40
+
+/* How many runs of other pages may meet a gap that a run of this page stretches over. */
+static inline int
+zm_others_allowed(int pages_per_lookup, BlockNumber block)
+{
+	return block < ZM_TINY_TABLE_PAGES ? 0 : pages_per_lookup - 1;
+}
+
+/* The run of one row. */
+static inline ZmRun
+zm_run_of_key(const uint8 *key, int len, BlockNumber block)
+{
+	return (ZmRun){key, key, block, (uint8) len, (uint8) len, true, ZM_FRESH};
+}
+
+/* Does the run go on at least to some key that starts with these bytes? */
+static inline bool
+zm_run_reaches(const ZmRun *run, const uint8 *key, int len)
+{
+	return zm_prefix_compare(run->last, run->last_len, key, len) >= 0;
+}
+
+/* Positive if a ends later than b.  A shorter end stands for more keys. */
+static inline int
+zm_run_ends_compare(const ZmRun *a, const ZmRun *b)
+{
+	int order = zm_prefix_compare(a->last, a->last_len, b->last, b->last_len);
+
+	return order != 0 ? order : b->last_len - a->last_len;
+}
+
+/* Negative if the row with this key on this heap page comes before the fence. */
+static inline int
+zm_fence_compare(const uint8 *key, int len, BlockNumber block,
+				 const ZmFence *fence)
+{
+	int order;
+
+	if (fence->infinite)
+		return -1;
+	order = zm_image_compare(key, len, fence->key.bytes, fence->key.len);
+	return order != 0 ? order : (block > fence->block) - (block < fence->block);
+}
+
+extern ZmFence zm_fence_at(const uint8 *key, int len, BlockNumber block);
+extern void zm_runs_add(ZmRuns *runs, ZmRun run);
+extern void zm_runs_add_copy(ZmRuns *runs, ZmRun run);
+extern void zm_runs_sort(ZmRuns *runs, int nsorted);
+extern void zm_runs_tidy(ZmRuns *runs, int pages_per_lookup);
+extern ZmRuns zm_runs_between(const ZmRuns *runs, const ZmFence *low,
+							  const ZmFence *high);
+extern ZmFence zm_runs_fence_before(const ZmRuns *runs, int i);
+
+#endif /* ZM_RUN_H */

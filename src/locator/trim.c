@@ -1,0 +1,323 @@
+/*
+ * trim.c
+ *	  Shrinks runs to the keys that their heap pages have now.
+ *
+ * Runs outlive their rows, and are stretched further than they need be.  This is the only
+ * code that makes one cover less, so it is the only code that could lose a row.  It is
+ * safe because it works under the leaf's exclusive lock, from an oracle that knows every
+ * key that the heap page had at some moment since.  An inserter either had its row on the
+ * page by then, or comes to the leaf after us and adds a run again.
+ *
+ * There are two oracles: heap_keys.c looks at the page there and then, and VACUUM
+ * remembers the keys that it read for sealing.
+ */
+#include "postgres.h"
+
+#include "commands/vacuum.h"
+#include "common/hashfn.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "locator/reshape.h"
+#include "locator/trim.h"
+#include "storage/wait.h"
+
+/* A run is crowded if this many others start inside it. */
+#define CROWD 48
+
+/* So many heap pages may be read to break up crowded runs, each time a leaf is packed. */
+#define MAX_BROKEN_UP 8
+
+/* A leaf looks stale if STALE_PROBES of PROBES runs have no row left. */
+#define PROBES 6
+#define STALE_PROBES 2
+
+static inline int
+compare_keys(const uint8 *a, const uint8 *b)
+{
+	return zm_image_compare(a + 1, a[0], b + 1, b[0]);
+}
+
+typedef const uint8 *Key;
+
+#define ST_SORT sort_keys
+#define ST_ELEMENT_TYPE Key
+#define ST_COMPARE(a, b) compare_keys(*(a), *(b))
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+/* The gathered keys in order.  The result points into them. */
+ZmSortedKeys
+zm_page_keys_sort(ZmPageKeys *keys)
+{
+	for (int i = 0; i < keys->count; i++)
+		keys->sorted[i] = &keys->images[i].len;
+	sort_keys(keys->sorted, keys->count);
+	return (ZmSortedKeys){keys->count, keys->sorted};
+}
+
+/* The number of keys that come before the run's start, or else are not past its end. */
+static int
+count_keys_before(const ZmSortedKeys *keys, int low, const ZmRun *run, bool end)
+{
+	for (int high = keys->count; low < high;)
+	{
+		int middle = low + (high - low) / 2;
+		const uint8 *key = keys->items[middle];
+
+		if (end ? zm_run_reaches(run, key + 1, key[0])
+				: zm_image_compare(key + 1, key[0], run->first,
+								   run->first_len) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Does the run start at the i'th key, rather than before or after it? */
+static bool
+starts_at(const ZmSortedKeys *keys, int i, const ZmRun *run)
+{
+	const uint8 *const *key = keys->items + i;
+
+	return i > 0 && i < keys->count &&
+		   zm_image_compare(key[-1] + 1, key[-1][0], run->first,
+							run->first_len) < 0 &&
+		   zm_image_compare(key[0] + 1, key[0][0], run->first,
+							run->first_len) >= 0;
+}
+
+/* Those of a page's keys that the run covers. */
+static ZmSortedKeys
+keys_in_run(const ZmSortedKeys *keys, const ZmRun *run)
+{
+	int first = keys->bookmark != NULL && starts_at(keys, *keys->bookmark, run)
+					? *keys->bookmark
+					: count_keys_before(keys, 0, run, false);
+	int end = first;
+
+	/* Most runs of an untidy table have one key. */
+	while (end < keys->count &&
+		   zm_run_reaches(run, keys->items[end] + 1, keys->items[end][0]))
+	{
+		if (++end - first < 2)
+			continue;
+		end = count_keys_before(keys, end, run, true);
+		break;
+	}
+	if (keys->bookmark != NULL)
+		*keys->bookmark = end;
+	return (ZmSortedKeys){end - first, keys->items + first};
+}
+
+static bool
+starts_with(const uint8 *key, const uint8 *end, int len)
+{
+	return len <= key[0] && memcmp(key + 1, end, len) == 0;
+}
+
+static bool
+is_crowded(const ZmRuns *runs, int i)
+{
+	const ZmRun *run = &runs->items[i];
+
+	return i + CROWD < runs->count &&
+		   !(run->whole && run->first == run->last) &&
+		   zm_run_reaches(run, run[CROWD].first, run[CROWD].first_len);
+}
+
+/*
+ * Adds to "into" what should take the place of a run, and returns true; or returns false
+ * if the run should stay.  A crowded run may span a gap that the rule would not allow now,
+ * so it becomes one run for each key, to be merged again.
+ */
+static bool
+trim_run(const ZmRun *run, bool crowded, ZmKeyOracle *oracle, ZmRuns *into)
+{
+	ZmSortedKeys keys;
+	ZmRun trimmed = *run;
+
+	if (!oracle->keys_of(oracle, run->block, &keys))
+		return false;
+	keys = keys_in_run(&keys, run);
+
+	if (keys.count > 0 && !crowded)
+	{
+		const uint8 *least = keys.items[0];
+		const uint8 *greatest = keys.items[keys.count - 1];
+
+		if (starts_with(least, run->first, run->first_len) &&
+			starts_with(greatest, run->last, run->last_len))
+			return false;
+		trimmed = zm_run_of_key(least + 1, least[0], run->block);
+		trimmed.last = greatest + 1;
+		trimmed.last_len = greatest[0];
+	}
+	if (oracle->still_holds != NULL && !oracle->still_holds(oracle, run->block))
+		return false;
+
+	if (keys.count > 0 && !crowded)
+		zm_runs_add_copy(into, trimmed);
+	for (int i = 0; crowded && i < keys.count; i++)
+		zm_runs_add_copy(into, zm_run_of_key(keys.items[i] + 1,
+											 keys.items[i][0], run->block));
+	return true;
+}
+
+/* Drops the runs that are flagged, and adds others.  The list stays sorted. */
+static void
+replace_runs(ZmRuns *runs, const bool *dropped, const ZmRuns *added)
+{
+	int kept = 0;
+
+	for (int i = 0; i < runs->count; i++)
+	{
+		if (!dropped[i])
+			runs->items[kept++] = runs->items[i];
+	}
+	runs->count = kept;
+	for (int i = 0; i < added->count; i++)
+		zm_runs_add(runs, added->items[i]);
+	zm_runs_sort(runs, kept);
+}
+
+static int
+compare_blocks(const void *a, const void *b, void *items)
+{
+	BlockNumber left = ((const ZmRun *) items)[*(const int *) a].block;
+	BlockNumber right = ((const ZmRun *) items)[*(const int *) b].block;
+
+	return (left > right) - (left < right);
+}
+
+/* Trims all of a leaf's sorted runs, and says whether any changed. */
+bool
+zm_runs_trim(ZmRuns *runs, ZmKeyOracle *oracle)
+{
+	int *order = palloc(sizeof(int) * runs->count);
+	bool *dropped = palloc(runs->count);
+	ZmRuns added = {0};
+	bool changed = false;
+
+	for (int i = 0; i < runs->count; i++)
+		order[i] = i;
+	if (oracle->reads_pages)
+		qsort_arg(order, runs->count, sizeof(int), compare_blocks, runs->items);
+
+	/* An oracle that reads pages tires early, so start at another place each time. */
+	for (int n = 0; n < runs->count; n++)
+	{
+		int i =
+			order[(n + murmurhash32(runs->count) % runs->count) % runs->count];
+
+		dropped[i] =
+			trim_run(&runs->items[i], is_crowded(runs, i), oracle, &added);
+		changed |= dropped[i];
+	}
+	if (changed)
+		replace_runs(runs, dropped, &added);
+	return changed;
+}
+
+/*
+ * Trims just a few crowded runs, and says whether any changed.  A stray key at the right
+ * edge makes such a run, and a few of those would keep all later runs from stretching.
+ */
+bool
+zm_runs_break_up_crowded(ZmRuns *runs, ZmKeyOracle *oracle)
+{
+	bool *dropped = palloc0(runs->count);
+	ZmRuns added = {0};
+	bool changed = false;
+
+	for (int i = 0, tried = 0; i < runs->count && tried < MAX_BROKEN_UP; i++)
+	{
+		if (!is_crowded(runs, i))
+			continue;
+		dropped[i] = trim_run(&runs->items[i], true, oracle, &added);
+		changed |= dropped[i];
+		tried++;
+	}
+	if (changed)
+		replace_runs(runs, dropped, &added);
+	return changed;
+}
+
+/* Do a few of the runs suggest that trimming them all is worth a read for each? */
+bool
+zm_runs_look_stale(const ZmRuns *runs, ZmKeyOracle *oracle, uint32 seed)
+{
+	int stale = 0;
+
+	for (int i = 0; i < PROBES && stale < STALE_PROBES && runs->count > 0; i++)
+	{
+		const ZmRun *run =
+			&runs->items[murmurhash32(seed * PROBES + i) % runs->count];
+		ZmSortedKeys keys;
+
+		stale += oracle->keys_of(oracle, run->block, &keys) &&
+				 keys_in_run(&keys, run).count == 0;
+	}
+	return stale >= STALE_PROBES;
+}
+
+/*
+ * Trims the leaf that holds a place, frees it if it is then small, and moves the place on
+ * to the next leaf.  Says whether it trimmed or freed anything.
+ */
+bool
+zm_trim_leaf(const ZmIndex *index, ZmFence *place, ZmKeyOracle *oracle,
+			 bool only_if_stale)
+{
+	ZmLocatorPage leaf;
+	ZmFence low;
+	ZmRuns runs;
+	bool changed;
+	bool is_small;
+
+	zm_locator_descend(&leaf, index, place, 0, ZM_EXCLUSIVE, NULL);
+	low = leaf.contents->header.low;
+	*place = leaf.contents->header.high;
+	runs = zm_leaf_runs(&leaf);
+	changed = (!only_if_stale ||
+			   zm_runs_look_stale(&runs, oracle, leaf.block + runs.count)) &&
+			  zm_runs_trim(&runs, oracle);
+	if (changed)
+	{
+		runs = zm_runs_between(&runs, &low, place);
+		zm_runs_tidy(&runs, index->locator.pages_per_lookup);
+
+		/* Runs that were broken up may not fit.  The old ones are still right. */
+		changed = zm_leaf_repack(&leaf, &runs, ZM_BODY_SIZE);
+	}
+	is_small =
+		leaf.contents->header.tail_end < ZM_BODY_SIZE / (changed ? 2 : 8) &&
+		leaf.block != index->locator.root;
+	zm_locator_unlock(&leaf);
+
+	if (is_small)
+		zm_join_neighbors(index, &low);
+	return changed;
+}
+
+/* Trims every leaf, for VACUUM or zonemap_refresh(). */
+void
+zm_locator_sweep(const ZmIndex *index, ZmKeyOracle *oracle)
+{
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap sweep", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(scratch);
+	ZmFence place = {0};
+
+	while (!place.infinite)
+	{
+		zm_vacuum_delay_point();
+		zm_wait_point("sweep-before-leaf");
+		zm_trim_leaf(index, &place, oracle, false);
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(scratch);
+}

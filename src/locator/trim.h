@@ -1,0 +1,54 @@
+/*
+ * trim.h
+ *	  Shrinks runs to the keys that their heap pages have now.
+ */
+#ifndef ZM_TRIM_H
+#define ZM_TRIM_H
+
+#include "access/htup_details.h"
+
+#include "locator/leaf.h"
+
+/* Keys in ascending order, each as a byte with its length and then its image. */
+typedef struct ZmSortedKeys
+{
+	int count;
+	const uint8 *const *items;
+	int *
+		bookmark; /* if not NULL, where the page's next run is likely to start */
+} ZmSortedKeys;
+
+/* The keys of one heap page, as they are gathered. */
+typedef struct ZmPageKeys
+{
+	int count;
+	const uint8 *sorted[MaxHeapTuplesPerPage];
+	ZmImage images[MaxHeapTuplesPerPage];
+} ZmPageKeys;
+
+/* Knows the keys of some heap pages.  It is asked while a leaf is exclusively locked. */
+typedef struct ZmKeyOracle
+{
+	/* Gives all the keys of a page, or false if it does not know them. */
+	bool (*keys_of)(struct ZmKeyOracle *oracle, BlockNumber block,
+					ZmSortedKeys *keys);
+
+	/* Were those all, up to now?  NULL if they always are. */
+	bool (*still_holds)(struct ZmKeyOracle *oracle, BlockNumber block);
+
+	bool reads_pages; /* so it is best asked in the order of the blocks */
+} ZmKeyOracle;
+
+extern ZmSortedKeys zm_page_keys_sort(ZmPageKeys *keys);
+extern bool zm_runs_trim(ZmRuns *runs, ZmKeyOracle *oracle);
+extern bool zm_runs_break_up_crowded(ZmRuns *runs, ZmKeyOracle *oracle);
+extern bool zm_runs_look_stale(const ZmRuns *runs, ZmKeyOracle *oracle,
+							   uint32 seed);
+extern bool zm_trim_leaf(const ZmIndex *index, ZmFence *place,
+						 ZmKeyOracle *oracle, bool only_if_stale);
+extern void zm_locator_sweep(const ZmIndex *index, ZmKeyOracle *oracle);
+
+/* heap_keys.c */
+extern ZmKeyOracle *zm_heap_oracle(const ZmIndex *index, Relation heap);
+
+#endif /* ZM_TRIM_H */

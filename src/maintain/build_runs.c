@@ -1,0 +1,195 @@
+/*
+ * build_runs.c
+ *	  The locator's part of a build: sorting the keys of the pages, and loading them.
+ *
+ * Sorting a run for every row is always right, but on a table in key order it would be
+ * most of the build, only for the loader to merge them into one for each page.  So we
+ * look for a chain: pages that each have most of their keys above those of the last link,
+ * and below most of the next page's.  Those keys go to the sort as one run, and the strays
+ * one by one.  Links never overlap, so a chain adds at most one page to any lookup.
+ *
+ * An item of the sort is a bytea: the run's first key, its block with the most significant
+ * byte first, its last key unless that is the same, and the length of the first.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+
+#include "compat.h"
+#include "locator/load.h"
+#include "maintain/build_runs.h"
+
+/* Fewer keys than this can lie in order by chance. */
+#define MIN_LINK_KEYS 8
+
+/* After so many pages that would be links but for lying below the chain, start another. */
+#define PAGES_BEFORE_RESTART 8
+
+struct ZmRunSorter
+{
+	Tuplesortstate *sort;
+	int chains_left;
+	ZmImage chain_end;
+	int pages_below; /* in a row */
+
+	/* The page that waits to be compared with the next. */
+	BlockNumber block;
+	int count;
+	ZmImage keys[MaxHeapTuplesPerPage]; /* sorted */
+};
+
+/* A sort of runs.  "coordinate" is NULL unless the build is parallel. */
+Tuplesortstate *
+zm_run_sort_begin(int memory_kb, SortCoordinate coordinate)
+{
+	return tuplesort_begin_datum(BYTEAOID, ByteaLessOperator, InvalidOid, false,
+								 memory_kb, coordinate, TUPLESORT_NONE);
+}
+
+/* Feeds a sort with the runs of pages that come in ascending order. */
+ZmRunSorter *
+zm_run_sorter_create(const ZmIndex *index, Tuplesortstate *sort)
+{
+	ZmRunSorter *sorter = palloc0(sizeof(ZmRunSorter));
+
+	sorter->sort = sort;
+	sorter->chains_left = index->locator.pages_per_lookup / 2;
+	return sorter;
+}
+
+static void
+put_run(ZmRunSorter *sorter, const ZmImage *first, const ZmImage *last)
+{
+	union
+	{
+		bytea header;
+		char bytes[VARHDRSZ + 2 * ZM_IMAGE_BYTES + sizeof(BlockNumber) + 1];
+		int32 force_align;
+	} item;
+	uint32 block = pg_hton32(sorter->block);
+	char *end = item.bytes + VARHDRSZ;
+
+	end = (char *) memcpy(end, first->bytes, first->len) + first->len;
+	end = (char *) memcpy(end, &block, sizeof(block)) + sizeof(block);
+	if (last != first)
+		end = (char *) memcpy(end, last->bytes, last->len) + last->len;
+	*end++ = (char) first->len;
+	SET_VARSIZE(item.bytes, end - item.bytes);
+	tuplesort_putdatum(sorter->sort, PointerGetDatum(item.bytes), false);
+}
+
+static int
+compare_images(const ZmImage *a, const ZmImage *b)
+{
+	return zm_image_compare(a->bytes, a->len, b->bytes, b->len);
+}
+
+static void
+put_singly(ZmRunSorter *sorter, int first, int end)
+{
+	for (int i = first; i < end; i++)
+	{
+		if (i == first ||
+			compare_images(&sorter->keys[i - 1], &sorter->keys[i]) != 0)
+			put_run(sorter, &sorter->keys[i], &sorter->keys[i]);
+	}
+}
+
+static bool
+is_enough_for_link(const ZmRunSorter *sorter, int count)
+{
+	return sorter->chains_left > 0 && count >= MIN_LINK_KEYS &&
+		   count > sorter->count / 2;
+}
+
+/* Puts the waiting page in the sort.  A link may take its keys up to the ceiling. */
+static void
+put_page(ZmRunSorter *sorter, const ZmImage *ceiling)
+{
+	int first = 0;
+	int end = sorter->count;
+
+	while (end > 0 && compare_images(&sorter->keys[end - 1], ceiling) > 0)
+		end--;
+	while (first < end &&
+		   compare_images(&sorter->keys[first], &sorter->chain_end) < 0)
+		first++;
+
+	if (is_enough_for_link(sorter, end - first))
+	{
+		put_singly(sorter, 0, first);
+		put_run(sorter, &sorter->keys[first], &sorter->keys[end - 1]);
+		put_singly(sorter, end, sorter->count);
+		sorter->chain_end = sorter->keys[end - 1];
+		sorter->pages_below = 0;
+		return;
+	}
+
+	/* Under retention the table wraps around: its newest rows are in front. */
+	put_singly(sorter, 0, sorter->count);
+	sorter->pages_below =
+		is_enough_for_link(sorter, end) ? sorter->pages_below + 1 : 0;
+	if (sorter->pages_below >= PAGES_BEFORE_RESTART && sorter->chains_left > 1)
+	{
+		sorter->chains_left--;
+		sorter->chain_end.len = 0;
+	}
+}
+
+/* A ZmKeyTaker. */
+void
+zm_run_sorter_take_page(void *arg, BlockNumber block, ZmPageKeys *keys)
+{
+	ZmRunSorter *sorter = arg;
+	ZmSortedKeys sorted = zm_page_keys_sort(keys);
+
+	if (sorted.count == 0)
+		return;
+	put_page(sorter, (const ZmImage *) sorted.items[sorted.count / 4]);
+	sorter->block = block;
+	sorter->count = sorted.count;
+	for (int i = 0; i < sorted.count; i++)
+		sorter->keys[i] = *(const ZmImage *) sorted.items[i];
+}
+
+/* Puts the last page in the sort. */
+void
+zm_run_sorter_finish(ZmRunSorter *sorter)
+{
+	put_singly(sorter, 0, sorter->count);
+	pfree(sorter);
+}
+
+/* Fills the index's empty locator from a sort that has all the runs, and ends the sort. */
+void
+zm_load_sorted_runs(const ZmIndex *index, Tuplesortstate *sort)
+{
+	ZmLoader *loader = zm_loader_begin(index);
+	Datum item;
+	bool isnull;
+
+	tuplesort_performsort(sort);
+	while (zm_tuplesort_getdatum(sort, &item, &isnull))
+	{
+		const uint8 *bytes = (const uint8 *) VARDATA_ANY(DatumGetPointer(item));
+		int len = (int) VARSIZE_ANY_EXHDR(DatumGetPointer(item)) - 1;
+		ZmRun run = zm_run_of_key(bytes, bytes[len], 0);
+		int last_at = run.first_len + (int) sizeof(BlockNumber);
+
+		CHECK_FOR_INTERRUPTS();
+		memcpy(&run.block, bytes + run.first_len, sizeof(BlockNumber));
+		run.block = pg_ntoh32(run.block);
+		if (len > last_at)
+		{
+			run.last = bytes + last_at;
+			run.last_len = (uint8) (len - last_at);
+		}
+		zm_loader_add(loader, run);
+		if (ZM_TUPLESORT_COPIES_DATUMS)
+			pfree(DatumGetPointer(item));
+	}
+	zm_loader_end(loader);
+	tuplesort_end(sort);
+}

@@ -1,0 +1,171 @@
+/*
+ * sweep.c
+ *	  Keeps the keys that the sealer reads, and trims the locator by them.
+ *
+ * Looking at the heap page of each run would be a random read for each.  But the sealer
+ * reads every all-visible zone that has changed, so we keep the keys of those pages, up to
+ * maintenance_work_mem, and then go through the locator's leaves once.
+ *
+ * By then a page may have gained a row.  The sealer's mark tells: it was set before the page
+ * was read, and an inserter clears it before it looks at the locator.  So if the mark is
+ * still there while we hold a leaf's lock, any inserter has yet to come to that leaf.  The
+ * zones are sealed only after the sweep, so a crash in between leaves them to be read again.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "postmaster/autovacuum.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "maintain/sweep.h"
+#include "storage/wait.h"
+#include "tree/tree_page.h"
+
+typedef struct KnownPage
+{
+	BlockNumber block;
+	BlockNumber leaf; /* of the zone tree, which has its zone's mark */
+	ZmSortedKeys keys;
+	int bookmark;
+	char status;
+} KnownPage;
+
+#define SH_PREFIX zmpages
+#define SH_ELEMENT_TYPE KnownPage
+#define SH_KEY_TYPE BlockNumber
+#define SH_KEY block
+#define SH_HASH_KEY(table, key) murmurhash32(key)
+#define SH_EQUAL(table, a, b) ((a) == (b))
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+struct ZmSweeper
+{
+	ZmKeyOracle oracle;
+	const ZmIndex *index;
+	Relation heap;
+	Size budget;
+	MemoryContext context; /* of the pages */
+	zmpages_hash *pages;
+	BlockNumber leaf; /* whose zones are being read */
+};
+
+static bool
+keys_of(ZmKeyOracle *oracle, BlockNumber block, ZmSortedKeys *keys)
+{
+	ZmSweeper *sweeper = (ZmSweeper *) oracle;
+	KnownPage *page = zmpages_lookup(sweeper->pages, block);
+
+	/* A page that the table does not have at this moment has no rows. */
+	*keys = page != NULL ? page->keys
+						 : (ZmSortedKeys){0, (const uint8 *const *) keys};
+	keys->bookmark = page != NULL ? &page->bookmark : NULL;
+	return page != NULL || block > MaxBlockNumber ||
+		   zm_clamp_to_length(sweeper->heap, block + 1) <= block;
+}
+
+static bool
+still_holds(ZmKeyOracle *oracle, BlockNumber block)
+{
+	ZmSweeper *sweeper = (ZmSweeper *) oracle;
+	const ZmIndex *index = sweeper->index;
+	const KnownPage *page = zmpages_lookup(sweeper->pages, block);
+	ZmZone zone = zm_zone_of_block(index, block);
+	ZmLockedPage leaf;
+	bool is_marked;
+
+	if (page == NULL)
+		return true;
+	zm_lock_page(&leaf, index,
+				 (ZmAddress){page->leaf, 0, zone - zone % index->span[1]},
+				 false);
+	is_marked =
+		zm_entry_state(zm_locked_entry(
+			&leaf, zm_zone_position(index, leaf.address, zone))) == ZM_SEALING;
+	zm_unlock_page(&leaf);
+	return is_marked;
+}
+
+/* A sweeper for an index that has a locator, under the current memory context. */
+ZmSweeper *
+zm_sweeper_create(const ZmIndex *index, Relation heap)
+{
+	ZmSweeper *sweeper = palloc0(sizeof(ZmSweeper));
+	int budget_kb = zm_is_autovacuum_worker() && autovacuum_work_mem != -1
+						? autovacuum_work_mem
+						: maintenance_work_mem;
+
+	sweeper->oracle =
+		(ZmKeyOracle){.keys_of = keys_of, .still_holds = still_holds};
+	sweeper->index = index;
+	sweeper->heap = heap;
+	sweeper->budget = (Size) budget_kb * 1024;
+	sweeper->context = GenerationContextCreate(
+		CurrentMemoryContext, "zonemap sweep keys", 0, 64 * 1024, 64 * 1024);
+	sweeper->pages = zmpages_create(sweeper->context, 256, NULL);
+	return sweeper;
+}
+
+/* Says which leaf of the zone tree has the marks for the pages that come next. */
+void
+zm_sweeper_enter_leaf(ZmSweeper *sweeper, ZmAddress leaf)
+{
+	sweeper->leaf = leaf.block;
+}
+
+/* Is it time to sweep, given what else the caller is keeping until then? */
+bool
+zm_sweeper_is_full(const ZmSweeper *sweeper, Size other_memory)
+{
+	return sweeper->context->mem_allocated + other_memory >
+		   sweeper->budget * 7 / 8;
+}
+
+/* A ZmKeyTaker, for an all-visible page that was read after its zone was marked. */
+void
+zm_sweeper_take_page(void *arg, BlockNumber block, ZmPageKeys *keys)
+{
+	ZmSweeper *sweeper = arg;
+	ZmSortedKeys sorted = zm_page_keys_sort(keys);
+	Size size = sizeof(uint8 *) * sorted.count;
+	const uint8 **items;
+	KnownPage *page;
+	uint8 *bytes;
+	bool found;
+
+	/* The zones of one leaf can be larger than the memory. */
+	if (sweeper->context->mem_allocated > sweeper->budget)
+		zm_sweep(sweeper);
+
+	for (int i = 0; i < sorted.count; i++)
+		size += 1 + sorted.items[i][0];
+	items = MemoryContextAlloc(sweeper->context, size);
+	bytes = (uint8 *) (items + sorted.count);
+	for (int i = 0; i < sorted.count; i++)
+	{
+		items[i] = memcpy(bytes, sorted.items[i], 1 + sorted.items[i][0]);
+		bytes += 1 + sorted.items[i][0];
+	}
+
+	page = zmpages_insert(sweeper->pages, block, &found);
+	page->leaf = sweeper->leaf;
+	page->bookmark = 0;
+	page->keys = (ZmSortedKeys){sorted.count, items};
+}
+
+/* Trims the locator by the pages that have been taken, and forgets them. */
+void
+zm_sweep(ZmSweeper *sweeper)
+{
+	if (sweeper->pages->members == 0)
+		return;
+	zm_wait_point("seal-before-sweep");
+	zm_locator_sweep(sweeper->index, &sweeper->oracle);
+	zm_wait_point("seal-after-sweep");
+	MemoryContextReset(sweeper->context);
+	sweeper->pages = zmpages_create(sweeper->context, 256, NULL);
+}

@@ -1,0 +1,164 @@
+/*
+ * located.c
+ *	  Produces the pages that the locator names, and decides when to ask it.
+ *
+ * The choice is made for each search, with the arguments' real values.  We first ask the
+ * locator, and if it names only a few pages that is that.  Otherwise we compare estimates,
+ * because on a table in order the zone tree names the same pages, and knows too where
+ * every row matches.  All the blocks are gathered before any is given out, so they come in
+ * the table's order, and each once.
+ *
+ * If the condition tests columns that the locator did not search by, we walk the zone tree
+ * alongside, and a page must pass both.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "search/estimate.h"
+#include "search/producer.h"
+
+bool zm_enable_locator = true;
+
+/* So many pages, and so many more for each span, are read sooner than estimated. */
+#define FEW_PAGES 48
+#define PAGES_PER_SPAN 4
+
+/* Looking up a list this long takes longer than asking whether the zones do better. */
+#define LONG_LIST 256
+
+/* Reading a page takes about as long as looking up this many keys. */
+#define SPANS_PER_PAGE 4
+
+/* Asking the zone tree about a page costs nearly as much as reading it. */
+#define MIN_PAGES_TO_CHECK 3
+
+static bool
+find_at_most(ZmSource *source, const ZmKeySpans *spans, double most)
+{
+	double fit = (double) work_mem * 1024 / (4 * sizeof(BlockNumber));
+	bool found = zm_locator_find(source->index, spans,
+								 (int) Min(Min(most, fit), INT_MAX / 4),
+								 &source->blocks);
+
+	zm_count(source, ZM_COUNT_LOCATOR_PAGES, source->blocks.index_pages);
+	return found;
+}
+
+/* The heap pages that the zone tree would have us read. */
+static double
+pages_by_zones(ZmSource *source, BlockNumber heap_pages)
+{
+	ZmEstimate estimate = zm_estimate(source->index, source->cond, heap_pages);
+	bool summarizes = source->taker.take != NULL &&
+					  zm_seals_usable(source->index, source->snapshot);
+
+	return estimate.pages - (summarizes ? estimate.whole_pages : 0);
+}
+
+/* Gathers the blocks of the search, and returns true, if the locator is the better way. */
+bool
+zm_locate(ZmSource *source)
+{
+	const ZmIndex *index = source->index;
+	ZmKeySpans spans;
+	int nspans;
+
+	if (!zm_enable_locator || !zm_has_locator(index))
+		return false;
+	nspans = zm_cond_count_spans(source->cond, &index->columns[0]);
+	if (nspans > LONG_LIST &&
+		SPANS_PER_PAGE * pages_by_zones(
+							 source, RelationGetNumberOfBlocks(source->heap)) <
+			nspans)
+		return false;
+	if (!zm_cond_spans(source->cond, index->columns, index->locator.nkeys,
+					   &spans))
+		return false;
+
+	/* Even a few dozen pages take longer than their summaries. */
+	if (!find_at_most(source, &spans,
+					  (source->taker.take != NULL ? 0 : FEW_PAGES) +
+						  (double) PAGES_PER_SPAN * spans.count))
+	{
+		BlockNumber heap_pages = RelationGetNumberOfBlocks(source->heap);
+		double by_zones = pages_by_zones(source, heap_pages);
+		double by_locator = zm_locator_estimate(index, &spans).pages;
+
+		if (by_zones <= ZM_ZONE_ADVANTAGE * Min(by_locator, heap_pages) ||
+			!find_at_most(source, &spans, by_zones))
+			return false;
+	}
+
+	/* A run that spans several values of the first column says nothing of the others. */
+	source->checks_zones =
+		source->blocks.count >= MIN_PAGES_TO_CHECK &&
+		(zm_cond_columns(source->cond) &
+		 ~(spans.count > FEW_PAGES ? 1 : spans.columns)) != 0;
+	return true;
+}
+
+static void
+start_located(ZmSource *source)
+{
+	source->next_block = 0;
+	source->claimed_end = 0;
+	source->last_zone = PG_UINT64_MAX;
+	source->has_ahead = false;
+	if (source->checks_zones)
+		zm_cursor_start(&source->cursor, source->cond);
+	if (source->shared == NULL)
+		zm_count_rest(source);
+}
+
+/* The verdict of the zone tree on a block.  Blocks are asked about in ascending order. */
+static ZmVerdict
+ask_zones(ZmSource *source, BlockNumber block)
+{
+	const ZmIndex *index = source->index;
+	ZmZone zone = zm_zone_of_block(index, block);
+	ZmSpan *ahead = &source->ahead;
+
+	while (source->has_ahead || zm_cursor_next(&source->cursor, ahead))
+	{
+		source->has_ahead = zm_span_end(index, ahead) > zone;
+		if (!source->has_ahead)
+			continue;
+		if (zm_span_first(index, ahead) > zone)
+			break;
+		if (ahead->verdict == ZM_ALL)
+			return ZM_ALL;
+		if (ahead->page.level == 0)
+			return ahead->parts & zm_part_of_block(index, block) ? ZM_SOME
+																 : ZM_NONE;
+		zm_cursor_descend(&source->cursor, ahead);
+		source->has_ahead = false;
+	}
+	return ZM_NONE;
+}
+
+static bool
+next_located(ZmSource *source, ZmBlockRange *range)
+{
+	while (source->next_block < source->blocks.count)
+	{
+		BlockNumber block = source->blocks.items[source->next_block++];
+		ZmZone zone = zm_zone_of_block(source->index, block);
+		ZmVerdict verdict =
+			source->checks_zones ? ask_zones(source, block) : ZM_SOME;
+
+		if (verdict == ZM_NONE ||
+			(source->shared != NULL && !zm_claim_zone(source, zone)))
+			continue;
+		if (zone != source->last_zone)
+			zm_count_located(source, zone);
+		source->last_zone = zone;
+		*range =
+			(ZmBlockRange){.first = block, .end = block + 1, .tag = verdict};
+		return true;
+	}
+	source->done = true;
+	return false;
+}
+
+const ZmProducer zm_by_locator = {start_located, next_located};

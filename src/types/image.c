@@ -1,0 +1,310 @@
+/*
+ * image.c
+ *	  A row's key as a string of bytes, which memcmp() puts in order.
+ *
+ * The locator compares nothing but these images, so it calls no type's functions and
+ * no collation library.  An image is the key columns one after another, each as a
+ * marker byte and then, unless it is NULL, its value.  (5::bigint, 'ab', NULL) is
+ *
+ *		01 80 00 00 00 00 00 00 05    01 61 62 00 00    02
+ *
+ * Three things must hold.  Equal values have equal images, even -0 and 0, or 1.0 and
+ * 1.00.  No whole image is the start of another, which is why strings end in two
+ * zeros.  And where a column's images are "ordered", a lesser value never has a
+ * greater image.  All of this is on-disk format.
+ *
+ * A value may come from a dead tuple and be nonsense, so nothing here reads outside
+ * the value's length or raises an error.
+ */
+#include "postgres.h"
+
+#include "access/tupmacs.h"
+#include "utils/array.h"
+#include "utils/date.h"
+#include "utils/fmgroids.h"
+
+#include "collation/identity.h"
+#include "types/image.h"
+#include "types/sum.h"
+
+/* Before a column or a list's element.  A list ends before any element would. */
+#define MARK_END 0
+#define MARK_VALUE 1
+#define MARK_NULL 2
+
+/* The first byte of a numeric. */
+typedef enum NumericClass
+{
+	CLASS_MINUS_INFINITY,
+	CLASS_NEGATIVE,
+	CLASS_ZERO,
+	CLASS_POSITIVE,
+	CLASS_PLUS_INFINITY,
+	CLASS_NAN,
+} NumericClass;
+
+/*
+ * What the column's images are good for.  That goes by its comparison function and not
+ * by its type, so a class that orders values in its own way has none.
+ */
+ZmImaging
+zm_column_imaging(const ZmColumn *column)
+{
+	if (column->order == ZM_ORDER_NONE || column->order == ZM_ORDER_UNSTABLE)
+		return (ZmImaging){false};
+	if (column->order == ZM_ORDER_COLLATED)
+		return (ZmImaging){zm_collation_is_deterministic(column->collation)};
+	if (column->order == ZM_ORDER_KEY || column->order == ZM_ORDER_BYTES)
+		return (ZmImaging){true, true, column->string == ZM_STRING_BITS};
+	if (column->order == ZM_ORDER_LIST)
+		return (ZmImaging){column->element.key != ZM_KEY_NONE, true, true};
+
+	switch (column->type.compare->fn_oid)
+	{
+		case F_NUMERIC_CMP:
+		case F_INTERVAL_CMP:
+		case F_TIMETZ_CMP:
+			return (ZmImaging){true, true};
+		case F_ENUM_CMP:
+			/* Adding a label can renumber the order, but never changes an OID. */
+			return (ZmImaging){true, false};
+		default:
+			return (ZmImaging){false};
+	}
+}
+
+/* How many leading columns can make up a key.  None can follow a lossy one. */
+int
+zm_count_key_columns(const ZmColumn *columns, int ncolumns)
+{
+	for (int i = 0; i < ncolumns; i++)
+	{
+		ZmImaging imaging = zm_column_imaging(&columns[i]);
+
+		if (!imaging.exists || imaging.lossy)
+			return i + imaging.exists;
+	}
+	return ncolumns;
+}
+
+static inline void
+add_byte(ZmImage *image, int byte)
+{
+	if (image->len < ZM_IMAGE_BYTES)
+		image->bytes[image->len++] = (uint8) byte;
+}
+
+/* The last "width" bytes of a word, the most significant first. */
+static inline void
+add_word(ZmImage *image, uint64 word, int width)
+{
+	if (likely(image->len + sizeof(word) <= ZM_IMAGE_BYTES))
+	{
+		word = pg_hton64(word << (sizeof(word) - width) * BITS_PER_BYTE);
+		memcpy(image->bytes + image->len, &word, sizeof(word));
+		image->len += width;
+		return;
+	}
+	while (width-- > 0)
+		add_byte(image, (uint8) (word >> width * BITS_PER_BYTE));
+}
+
+static inline void
+add_key(ZmImage *image, ZmKeyType type, ZmKey key)
+{
+	if (zm_key_is_float(type) && key.high == ZM_KEY_MINUS_ZERO)
+		key.high = ZM_KEY_PLUS_ZERO;
+	add_word(image, key.high, sizeof(key.high));
+	if (type == ZM_KEY_UUID)
+		add_word(image, key.low, sizeof(key.low));
+}
+
+/* Adds a column that is NULL. */
+void
+zm_image_add_null(ZmImage *image)
+{
+	add_byte(image, MARK_NULL);
+}
+
+/* Adds what all the values of a column start with, and NULL does not. */
+void
+zm_image_add_any_value(ZmImage *image)
+{
+	add_byte(image, MARK_VALUE);
+}
+
+/* Adds a column of ZM_ORDER_KEY.  The key need not be one that the type can have. */
+void
+zm_image_add_key(ZmImage *image, const ZmColumn *column, ZmKey key)
+{
+	add_byte(image, MARK_VALUE);
+	add_key(image, column->type.key, key);
+}
+
+/* Adds a string column.  For a cut string, adds what all that start so have. */
+void
+zm_image_add_string(ZmImage *image, const ZmBound *string)
+{
+	add_byte(image, MARK_VALUE);
+	for (int i = 0; i < string->len && image->len < ZM_IMAGE_BYTES; i++)
+	{
+		add_byte(image, string->data[i]);
+		if (string->data[i] == 0)
+			add_byte(image, 1);
+	}
+	if (!(string->flags & ZM_BOUND_CUT))
+		add_word(image, 0, 2);
+}
+
+/* The class, then the weight and the digits, with their bits flipped if negative. */
+static void
+add_numeric(ZmImage *image, Datum value)
+{
+	ZmNumericParts parts = zm_numeric_parts(value);
+	uint64 flip = parts.negative ? PG_UINT64_MAX : 0;
+
+	if (parts.special != 0)
+	{
+		add_byte(image, parts.special == ZM_SUM_NAN ? CLASS_NAN
+						: parts.special == ZM_SUM_PLUS_INFINITY
+							? CLASS_PLUS_INFINITY
+							: CLASS_MINUS_INFINITY);
+		return;
+	}
+	if (parts.ndigits == 0)
+	{
+		add_byte(image, CLASS_ZERO);
+		return;
+	}
+
+	add_byte(image, parts.negative ? CLASS_NEGATIVE : CLASS_POSITIVE);
+	add_word(image, (uint64) (parts.weight - PG_INT16_MIN) ^ flip, 2);
+
+	/* No digit starts with a zero byte, so that can end them. */
+	for (int i = 0; i < parts.ndigits && image->len < ZM_IMAGE_BYTES; i++)
+		add_word(image, (uint64) (zm_numeric_digit(&parts, i) + 0x100) ^ flip,
+				 2);
+	add_word(image, flip, 1);
+}
+
+/* As the type compares: a month is 30 days, and a day 24 hours. */
+static void
+add_interval(ZmImage *image, Datum value)
+{
+	Interval interval;
+	int128 span;
+
+	memcpy(&interval, DatumGetPointer(value), sizeof(interval));
+	span = interval.time +
+		   ((int128) interval.month * DAYS_PER_MONTH + interval.day) *
+			   USECS_PER_DAY;
+	add_word(image, (uint64) (span >> 64) + 0x8000, 2);
+	add_word(image, (uint64) span, 8);
+}
+
+/* As the type compares: by the time in UTC, and then by the zone. */
+static void
+add_timetz(ZmImage *image, Datum value)
+{
+	TimeTzADT time;
+
+	memcpy(&time, DatumGetPointer(value),
+		   offsetof(TimeTzADT, zone) + sizeof(int32));
+	add_word(image,
+			 ((uint64) time.time + (uint64) (time.zone * USECS_PER_SEC)) ^
+				 ZM_SIGN_BIT,
+			 8);
+	add_word(image, (uint64) time.zone - (uint64) PG_INT32_MIN, 4);
+}
+
+/* Elements of small integers take their own width, so that more of them fit. */
+static void
+add_element(ZmImage *image, const ZmType *type, const char *data)
+{
+	ZmKey key = zm_key_load(type->key, data);
+
+	add_byte(image, MARK_VALUE);
+	if (type->key == ZM_KEY_INT16 || type->key == ZM_KEY_INT32)
+		add_word(image,
+				 key.high + (UINT64CONST(1) << (type->len * BITS_PER_BYTE - 1)),
+				 type->len);
+	else if (type->key == ZM_KEY_UINT8 || type->key == ZM_KEY_UINT32)
+		add_word(image, key.high, type->len);
+	else
+		add_key(image, type->key, key);
+}
+
+/* The elements alone, whatever the dimensions.  The array need not be aligned. */
+static void
+add_list(ZmImage *image, const ZmType *type, Datum value)
+{
+	const char *start = VARDATA_ANY(DatumGetPointer(value));
+	int64 len = (int64) VARSIZE_ANY_EXHDR(DatumGetPointer(value));
+	int32 header[3 + 2 * MAXDIM] = {
+		0}; /* ndim, dataoffset, elemtype, dimensions */
+	int64 count;
+	int64 bitmap;
+	int64 at;
+
+	memcpy(header, start, Min(len, (int64) sizeof(header)));
+	count = header[0] > 0 && header[0] <= MAXDIM;
+	for (int i = 0; count > 0 && i < header[0]; i++)
+		count = Min(count * header[3 + i], ZM_IMAGE_BYTES);
+
+	bitmap = (int64) sizeof(int32) * (3 + 2 * (int64) header[0]);
+	at = (header[1] != 0 ? header[1] : (int64) MAXALIGN64(bitmap + VARHDRSZ)) -
+		 VARHDRSZ;
+	for (int i = 0; i < count && at >= bitmap && at <= len; i++)
+	{
+		int64 flags = bitmap + i / BITS_PER_BYTE;
+
+		if (header[1] != 0 && flags < len &&
+			!(start[flags] >> i % BITS_PER_BYTE & 1))
+			add_byte(image, MARK_NULL);
+		else if (at + type->len <= len)
+		{
+			add_element(image, type, start + at);
+			at += (int64) att_align_nominal(type->len, type->align);
+		}
+	}
+	add_byte(image, MARK_END);
+}
+
+/* Adds a column that has images.  The value is in line and not compressed. */
+void
+zm_image_add_value(ZmImage *image, const ZmColumn *column, Datum value)
+{
+	if (column->order == ZM_ORDER_KEY)
+	{
+		zm_image_add_key(image, column,
+						 zm_key_of_datum(column->type.key, value));
+		return;
+	}
+	if (column->string != ZM_STRING_NONE)
+	{
+		ZmBound string = zm_bound_of_string(column->string, value);
+
+		zm_image_add_string(image, &string);
+		return;
+	}
+
+	add_byte(image, MARK_VALUE);
+	switch (column->type.compare->fn_oid)
+	{
+		case F_NUMERIC_CMP:
+			add_numeric(image, value);
+			break;
+		case F_INTERVAL_CMP:
+			add_interval(image, value);
+			break;
+		case F_TIMETZ_CMP:
+			add_timetz(image, value);
+			break;
+		case F_ENUM_CMP:
+			add_word(image, DatumGetObjectId(value), sizeof(Oid));
+			break;
+		default:
+			Assert(column->order == ZM_ORDER_LIST);
+			add_list(image, &column->element, value);
+	}
+}

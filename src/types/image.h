@@ -1,0 +1,79 @@
+/*
+ * image.h
+ *	  A row's key as a string of bytes, which memcmp() puts in order.
+ */
+#ifndef ZM_IMAGE_H
+#define ZM_IMAGE_H
+
+#include "types/bound.h"
+
+/* A longer image is cut off here. */
+#define ZM_IMAGE_BYTES 80
+
+/* The image of a whole key, or the start of one. */
+typedef struct ZmImage
+{
+	uint8 len;
+	uint8 bytes[ZM_IMAGE_BYTES];
+} ZmImage;
+
+/* What the images of a column's values are good for. */
+typedef struct ZmImaging
+{
+	bool exists;
+	bool ordered; /* they never reverse the column's order */
+	bool lossy;	  /* unequal values can share one, even below the cap */
+} ZmImaging;
+
+/*
+ * Compares as many bytes as both have, so it is 0 if one starts with the other.  Images are
+ * so short that a call of memcmp() would take longer than this.
+ */
+static pg_attribute_always_inline int
+zm_prefix_compare(const uint8 *a, int a_len, const uint8 *b, int b_len)
+{
+	int common = Min(a_len, b_len);
+
+	if (common < (int) sizeof(uint64))
+	{
+		for (int i = 0; i < common; i++)
+		{
+			if (a[i] != b[i])
+				return a[i] - b[i];
+		}
+		return 0;
+	}
+
+	/* The last word overlaps the one before. */
+	for (int next = 0; next < common; next += sizeof(uint64))
+	{
+		int at = Min(next, common - (int) sizeof(uint64));
+		uint64 left = zm_load_big_endian((const char *) a + at, sizeof(uint64));
+		uint64 right =
+			zm_load_big_endian((const char *) b + at, sizeof(uint64));
+
+		if (left != right)
+			return left < right ? -1 : 1;
+	}
+	return 0;
+}
+
+/* The order of images: a string comes before those that start with it. */
+static inline int
+zm_image_compare(const uint8 *a, int a_len, const uint8 *b, int b_len)
+{
+	int order = zm_prefix_compare(a, a_len, b, b_len);
+
+	return order != 0 ? order : a_len - b_len;
+}
+
+extern ZmImaging zm_column_imaging(const ZmColumn *column);
+extern int zm_count_key_columns(const ZmColumn *columns, int ncolumns);
+extern void zm_image_add_null(ZmImage *image);
+extern void zm_image_add_any_value(ZmImage *image);
+extern void zm_image_add_key(ZmImage *image, const ZmColumn *column, ZmKey key);
+extern void zm_image_add_string(ZmImage *image, const ZmBound *string);
+extern void zm_image_add_value(ZmImage *image, const ZmColumn *column,
+							   Datum value);
+
+#endif /* ZM_IMAGE_H */
