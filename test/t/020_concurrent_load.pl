@@ -1,4 +1,5 @@
 # Writers, VACUUM and refresh at once, with readers on a primary and a standby.
+# A second load makes the locator's leaves split and join all the time.
 use strict;
 use warnings FATAL => 'all';
 
@@ -7,8 +8,24 @@ use lib "$FindBin::RealBin/../lib";
 
 use PostgreSQL::Test::Utils;
 use Test::More;
+use Time::HiRes qw(sleep time);
 use ZonemapTest
   qw(agrees create_events scale sql start_load start_node start_standby);
+
+sub finish_loads
+{
+	my %loads = @_;
+
+	for my $name (sort keys %loads)
+	{
+		my ($succeeded, $output) = $loads{$name}->();
+
+		note $output;
+		ok($succeeded, "$name met no error") or diag $output;
+		like($output, qr/actually processed: [1-9]/, "$name made progress");
+	}
+	return;
+}
 
 my $primary = start_node('primary', undef, allows_streaming => 1);
 create_events($primary, 3000);
@@ -31,21 +48,57 @@ my %loads = (
 	"the standby's reader" =>
 	  start_load($standby, { read => 1 }, $time, '--max-tries=100'));
 
-for my $name (sort keys %loads)
-{
-	my ($succeeded, $output) = $loads{$name}->();
+finish_loads(%loads);
 
-	note $output;
-	ok($succeeded, "$name met no error") or diag $output;
-	like($output, qr/actually processed: [1-9]/, "$name made progress");
-}
-
-unlike(slurp_file($primary->logfile), qr/deadlock/, 'there was no deadlock');
 ok($_->log_contains(qr/LOG:  answered from seals/),
 	'the ' . $_->name . ' used seals meanwhile')
   for $primary, $standby;
 $primary->wait_for_catchup($standby);
 agrees($_, 'events', 'in the end, the ' . $_->name . ' agrees')
   for $primary, $standby;
+
+sql($primary, slurp_file("$FindBin::RealBin/../lib/tenants.sql"));
+$primary->wait_for_catchup($standby);
+
+my $end = time + 6 * scale();
+%loads = (
+	"the tenants' writers" => start_load(
+		$primary, { tenants_write => 1 }, $time, '--client=4', '--rate=100'),
+	"the tenants' VACUUM" =>
+	  start_load($primary, { tenants_vacuum => 1 }, $time, '--rate=15'),
+	"the tenants' reader on the primary" =>
+	  start_load($primary, { tenants_read => 1 }, $time, '--rate=25'),
+	"the tenants' reader on the standby" =>
+	  start_load($standby, { tenants_read => 1 }, $time, '--max-tries=100'));
+
+my ($leaves, $free, %seen) = (1, 0);
+while (time < $end)
+{
+	my ($leaves_before, $free_before) = ($leaves, $free);
+
+	($leaves, $free) = split /[|]/,
+	  sql($primary, q{SELECT leaves, free_bytes FROM zonemap_locator('tenants_map')});
+	$seen{split}++ if $leaves > $leaves_before;
+	$seen{joined}++ if $leaves < $leaves_before;
+	$seen{reused}++ if $free < $free_before;
+	sleep 0.05;
+}
+finish_loads(%loads);
+
+note "$_ $seen{$_} times" for sort keys %seen;
+ok($seen{$_}, "the locator's leaves were $_ meanwhile") for qw(split joined reused);
+$primary->wait_for_catchup($standby);
+for my $node ($primary, $standby)
+{
+	my $name = $node->name;
+	my (undef, undef, $errors) = $node->psql('postgres',
+		q{SELECT zonemap_verify('tenants_map'), check_tenant(t) FROM generate_series(1, 8) t});
+
+	ok($node->log_contains(qr/LOG:  searched several leaves/),
+		"the $name searched the locator meanwhile");
+	is($errors, q{}, "in the end, the $name agrees about the tenants");
+}
+
+unlike(slurp_file($primary->logfile), qr/deadlock/, 'there was no deadlock');
 
 done_testing();
