@@ -6,6 +6,7 @@ use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
 use Test::More;
+use Tickets qw(define_tickets located shape tickets_sql);
 use ZonemapTest
   qw(agrees create_events index_sql park sql start_load start_node start_standby wait_until);
 
@@ -69,6 +70,31 @@ like(
 	sql($standby, q{SELECT error_of($$SELECT zonemap_refresh('events_map')$$)}),
 	qr/^25006 /,
 	'a standby refuses to refresh');
+
+# The locator gains a level, loses most of its pages, and uses them again.
+sub locator_replayed
+{
+	my ($name, $sql) = @_;
+
+	replicate($sql);
+	my $shape = shape($standby, 'tickets');
+	is_deeply($shape, shape($primary, 'tickets'), "$name: the same shape");
+	located($standby, 'tickets', "$name: the locator finds the rows");
+	return $shape;
+}
+
+define_tickets($primary);
+my $built = locator_replayed('a built locator', tickets_sql('tickets', 11000));
+my $grown = locator_replayed('splits', 'INSERT INTO tickets SELECT * FROM new_tickets(11001, 13000)');
+is("$built->{levels} $grown->{levels}", '2 3', 'the root was split');
+
+my $shrunk = locator_replayed('joins',
+	'DELETE FROM tickets WHERE n > 1000; VACUUM (INDEX_CLEANUP on) tickets');
+cmp_ok($shrunk->{free}, '>', $grown->{leaves} / 2, 'most leaves were freed');
+
+my $refilled = locator_replayed('reuse', 'INSERT INTO tickets SELECT * FROM new_tickets(20001, 21000)');
+ok($refilled->{free} < $shrunk->{free} && $refilled->{pages} == $shrunk->{pages},
+	'splits took free pages');
 
 replicate('TRUNCATE events; ALTER SEQUENCE event_numbers RESTART;'
 	  . 'INSERT INTO events SELECT * FROM new_events(3000); VACUUM events');
@@ -168,5 +194,8 @@ sql($standby, q{
 unlike(sql($standby, "SELECT states('events_map')"),
 	qr/sealing/, 'its VACUUM takes them over');
 agrees($standby, 'events', 'and it answers after writes of its own');
+sql($standby, 'INSERT INTO tickets SELECT * FROM new_tickets(30001, 33000)');
+cmp_ok(shape($standby, 'tickets')->{free}, '<', $refilled->{free}, 'it takes the free pages over');
+located($standby, 'tickets', 'and its locator finds the rows');
 
 done_testing();

@@ -6,6 +6,7 @@ use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
 use Test::More;
+use Tickets qw(define_tickets located shape tickets_sql);
 use ZonemapTest
   qw(agrees create_events index_sql park pick scale sql start_load start_node wait_until);
 
@@ -93,5 +94,36 @@ for my $round (1 .. scale())
 	}
 	sql($node, 'DELETE FROM events WHERE n < last_event() - 4000; VACUUM FULL events');
 }
+
+# Recovery replays a locator's splits and joins, and finds one of them about to begin.
+define_tickets($node);
+sql($node, tickets_sql('tickets', 11000));
+my $built = shape($node, 'tickets');
+my $purge = 'VACUUM (INDEX_CLEANUP on) tickets';
+
+crash_at('locator-before-reshape',
+	'CHECKPOINT; INSERT INTO tickets SELECT * FROM new_tickets(11001, 13000)',
+	'INSERT INTO tickets SELECT * FROM new_tickets(13001, 20000)');
+my $grown = shape($node, 'tickets');
+is("$built->{levels} $grown->{levels}", '2 3', 'the root was split');
+located($node, 'tickets', 'a crash before a split');
+
+crash_at('locator-before-reshape', 'DELETE FROM tickets WHERE n > 1000', $purge);
+located($node, 'tickets', 'a crash between trimming a leaf and joining it');
+
+crash_at('seal-after-sweep', 'SELECT', $purge);
+my $shrunk = shape($node, 'tickets');
+cmp_ok($shrunk->{free}, '>', $grown->{leaves} / 2, 'the next VACUUM freed most leaves');
+located($node, 'tickets', 'a crash between the sweep and the seals');
+
+crash_at('insert-before-locator',
+	'INSERT INTO tickets SELECT * FROM new_tickets(20001, 23000)',
+	'INSERT INTO tickets SELECT * FROM new_tickets(23001, 23001)');
+my $refilled = shape($node, 'tickets');
+ok($refilled->{free} < $shrunk->{free} && $refilled->{pages} == $shrunk->{pages},
+	'splits took free pages');
+located($node, 'tickets', 'a crash before a row reached the locator');
+sql($node, $purge);
+located($node, 'tickets', 'and the VACUUM that follows it');
 
 done_testing();

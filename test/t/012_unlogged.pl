@@ -6,6 +6,7 @@ use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
 use Test::More;
+use Tickets qw(define_tickets located shape tickets_sql);
 use ZonemapTest qw(agrees index_sql sql start_node);
 
 # Files are synced at commit, not logged, however small they are.
@@ -64,6 +65,17 @@ my %tables = (
 		  . fill('moved') . 'COMMIT;'
 	]);
 
+# Locators that split and then shrink: one unlogged, and one that splits unlogged
+# in the transaction that makes it.
+sub grow { return "INSERT INTO $_[0] SELECT * FROM new_tickets(1001, 4000);"; }
+sub shrink { return "DELETE FROM $_[0] WHERE n > 1000; VACUUM (INDEX_CLEANUP on) $_[0];"; }
+
+define_tickets($node);
+sql($node, tickets_sql('drafts', 1000, 'UNLOGGED') . grow('drafts') . shrink('drafts'));
+sql($node, 'BEGIN;' . tickets_sql('tickets', 1000) . grow('tickets') . 'COMMIT;' . shrink('tickets'));
+my $shrunk = shape($node, 'tickets');
+cmp_ok(shape($node, $_)->{free}, '>', 0, "$_: the locator has shrunk") for qw(drafts tickets);
+
 sql($node, $tables{$_}[1]) for sort keys %tables;
 $node->stop('immediate');
 $node->start;
@@ -78,7 +90,15 @@ for my $table (sort keys %tables)
 	agrees($node, $table, "$table: the index takes more");
 }
 
+is_deeply(shape($node, 'tickets'), $shrunk, 'a logged locator keeps its shape');
+located($node, 'tickets', 'and finds the rows');
+is_deeply(shape($node, 'drafts'), { levels => 1, leaves => 1, free => 0, pages => 2 },
+	'an unlogged locator is empty again');
+sql($node, grow('drafts') . grow('tickets'));
+is(shape($node, 'drafts')->{levels}, 2, 'and grows');
+
 $node->restart;
+located($node, $_, "$_: the locator finds the rows after a clean restart") for qw(drafts tickets);
 like(
 	sql($node, "SELECT by_node('SELECT n FROM scratch WHERE n > 0')"),
 	qr/^1000 rows; Zonemap Scan/,

@@ -5,6 +5,8 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
+use PostgreSQL::Test::Utils;
+use StoredIndex qw(meta_tail);
 use Test::More;
 use ZonemapTest qw(agrees edit_file index_sql relation_file sql start_node);
 
@@ -55,7 +57,19 @@ sub add_at
 # This takes the first entry's rank away.
 sql($node, q{ALTER TABLE rank SET (fillfactor = 100); UPDATE rank SET tag = 'z', pad = '' WHERE n = 1});
 
+# Two included columns each have a registry page, if the collation has versions.
+my %signature_changes = (other_order => 2, other_registry => -1);
+for my $table (sort keys %signature_changes)
+{
+	sql($node, qq{
+		CREATE TABLE $table AS SELECT n, tag, tag AS copy, pad FROM magic;
+		CREATE INDEX ${table}_map ON $table USING zonemap (n) INCLUDE (tag, copy)});
+	$file{$table} = relation_file($node, "${table}_map");
+}
+
 $node->stop;
+add_at($_, meta_tail(slurp_file($file{$_}))->{offset} + 12, 'L', $signature_changes{$_})
+  for keys %signature_changes;
 add_at('rank', 8192 + $tag_bounds + 1, 'C', 1) if $has_ranks;
 add_at('magic', 24, 'L', 1);
 add_at('version', 28, 'L', 1000);
@@ -93,7 +107,7 @@ for my $statement (
 		"a wrong magic number: $statement");
 	fails(
 		sprintf($statement, 'version'), '0A000',
-		qr/zonemap index "version_map" has unknown format version 1001/,
+		qr/zonemap index "version_map" has unknown format version 1002/,
 		"an unknown version: $statement");
 }
 
@@ -135,6 +149,17 @@ sql($node, 'DELETE FROM kind WHERE n % 500 = 1; VACUUM (ANALYZE, INDEX_CLEANUP o
 like(sql($node, "SELECT states('kind_map')"),
 	qr/ sealed, \d+ unsealed/, 'VACUUM breaks the seals that it cannot renew');
 agrees($node, 'kind', 'and the answers stay right');
+
+for my $table (sort keys %signature_changes)
+{
+	my $query = "SELECT by_node(\$\$SELECT n FROM $table WHERE %s < '00000005'\$\$)";
+
+	sql($node, "INSERT INTO $table VALUES (0, '0', '0'); VACUUM $table");
+	like(sql($node, sprintf $query, 'tag'), qr/^5 rows; (?!Zonemap Scan read \d of)/,
+		"$table: a column with a wrong signature is set aside");
+	like(sql($node, sprintf $query, 'copy'), qr/^5 rows; Zonemap Scan/,
+		"$table: the next one still answers");
+}
 
 for my $table (@tables)
 {

@@ -1,4 +1,5 @@
 # Random damage to an index file never crashes or hangs the server.
+# 103_damaged_locator.pl aims at the locator.
 use strict;
 use warnings FATAL => 'all';
 
@@ -16,11 +17,11 @@ my @tables = map { "t$_" } 1 .. 40;
 sql($node, q{
 	CREATE TABLE model (n int8, id uuid, ts timestamptz, f float8, price numeric, span interval,
 		tag text COLLATE "C", word text COLLATE words, list int[], prices numeric[],
-		bits varbit, pad char(400));
+		bits varbit, m int, name text COLLATE words, pad char(400));
 	INSERT INTO model
 	SELECT n, lpad(to_hex(n), 32, '0')::uuid, timestamptz '2026-01-01' + n * interval '1 hour',
 		nullif(n % 7, 0), n * 0.25, n * interval '1 min', lpad(n::text, 8, '0'),
-		'w' || n, ARRAY[n, 1], ARRAY[n * 0.5], n::bit(11), ''
+		'w' || n, ARRAY[n, 1], ARRAY[n * 0.5], n::bit(11), n, 'n' || n, ''
 	FROM generate_series(1, 120) n;});
 
 sub create_table
@@ -31,7 +32,7 @@ sub create_table
 		CREATE TABLE $table WITH (fillfactor = 20) AS TABLE model;
 		VACUUM $table;
 		CREATE INDEX ${table}_map ON $table
-			USING zonemap (n, id, ts, f, price, span, tag, word, list, prices, bits)
+			USING zonemap (n, id, ts, f, price, span, tag, word, list, prices, bits) INCLUDE (m, name)
 			WITH (pages_per_zone = 1);
 		SELECT pg_relation_filepath('${table}_map');};
 }
@@ -67,7 +68,7 @@ my @conditions = (
 	'n BETWEEN 10 AND 110', "id > '00000000000000000000000000000020'",
 	"ts < '2026-01-03'", 'f IS NULL', 'price IN (1, 10, 29)',
 	"span > '1 hour'", "tag LIKE '000001%'", "list >= '{50}'",
-	"prices < '{20}'", "bits > '00001'", "word > 'w5'");
+	"prices < '{20}'", "bits > '00001'", "word > 'w5'", 'm < 9', "name > 'n5'");
 
 sub reads
 {
@@ -122,10 +123,11 @@ for my $round (1 .. scale())
 		is_deeply(\@errors, [], "$round/$table: what verifies also answers")
 		  if $verified;
 
-		# The server itself refuses a page with a bad header.
+		# The server itself refuses a page with a bad header, and to print a
+		# bound that is no timestamp.
 		is_deeply(
 			[
-				grep { !/HINT: .*REINDEX|invalid page in block|wrong answer/ }
+				grep { !/HINT: .*REINDEX|invalid page in block|timestamp out of range|wrong answer/ }
 				  @errors, errors_of(writes($table))
 			],
 			[],

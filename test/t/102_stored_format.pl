@@ -1,13 +1,14 @@
-# The bytes of an index with every kind of field, as docs/format.md specifies.
+# The bytes of an index, as docs/format.md specifies them.
 #
-# test/format/index.hex is such an index. A build may come to choose other
-# bytes, such as other gaps. Replace the file only if the first test alone fails:
-# the others show that an index in a user's cluster still reads the same.
+# test/format/index.hex is an index of format 1 with every kind of field, and
+# locator.hex one of format 2. They stand for the indexes in users' clusters, so
+# they never change, even if a new index comes to get other gaps or other runs.
 use strict;
 use warnings FATAL => 'all';
 
 use File::Basename qw(dirname);
 use PostgreSQL::Test::Utils;
+use StoredIndex qw(free_pages leaves_under locator_page meta_tail page_of runs_of);
 use Test::More;
 use ZonemapTest qw(edit_file relation_file sql start_node);
 
@@ -41,10 +42,63 @@ sql(
 		real float8_minmax_ops (intervals = 2), wait, word text_minmax_ops (bound_bytes = 8),
 		list array_minmax_ops (bound_bytes = 8), names array_minmax_ops (bound_bytes = 8),
 		bits varbit_minmax_ops (bound_bytes = 8), code int4_bloom_ops (n_distinct_per_range = 8),
-		label text_bloom_ops (n_distinct_per_range = 8)) WITH (pages_per_zone = 2);
+		label text_bloom_ops (n_distinct_per_range = 8))
+		WITH (pages_per_zone = 2, locator = off);
 	INSERT INTO every (n) VALUES (500);
 });
-my $file = relation_file($node, 'every_map');
+
+# The first 300 rows are in order. The others come in pairs on different pages, whose
+# keys differ late. The deletion frees a leaf, and the last rows stay in the tails.
+sql(
+	$node, q{
+	CREATE VIEW all_orders AS
+	SELECT CASE WHEN n <= 300 THEN n - 1000 WHEN n > 1500 THEN n ELSE pair % 7 END AS shop,
+		md5(pair::text)::uuid AS id, nullif(pair % 50, 0) * 1.25 AS price,
+		('code ' || n) COLLATE "C" AS code, n, ('é' || n) COLLATE words AS word
+	FROM generate_series(1, 1520) n, LATERAL (SELECT n / 200 * 100 + n % 100) p(pair);
+	CREATE TABLE orders WITH (fillfactor = 10) AS SELECT * FROM all_orders WHERE n <= 1500;
+	CREATE INDEX orders_map ON orders USING zonemap (shop, id, price, code) INCLUDE (n, word)
+		WITH (pages_per_zone = 32);
+	DELETE FROM orders WHERE shop BETWEEN 1 AND 4;
+	VACUUM (INDEX_CLEANUP on, TRUNCATE off) orders;
+	ALTER TABLE orders SET (fillfactor = 100);
+	INSERT INTO orders SELECT * FROM all_orders WHERE n > 1500;
+	INSERT INTO orders (n) VALUES (0);
+});
+
+# For a type and a value, the image. A lone row's is stored whole, in the root's tail.
+my @images = (
+	[ 'int8', 'NULL', '02' ],
+	[ 'int2', -2, '01 7ffffffffffffffe' ],
+	[ 'bool', 'true', '01 0000000000000001' ],
+	[ 'date', q{'2000-01-03'}, '01 8000000000000002' ],
+	[ 'float4', q{'-0'}, '01 8000000000000000' ],
+	[ 'float8', q{'NaN'}, '01 fff8000000000000' ],
+	[ 'uuid', q{'000102030405060708090a0b0c0d0e0f'}, '01 000102030405060708090a0b0c0d0e0f' ],
+	[ 'bytea', q{'\x610062'}, '01 61 0001 62 0000' ],
+	[ 'char(5)', q{'ab'}, '01 6162 0000' ],
+	[ 'text COLLATE words', q{'é'}, '01 c3a9 0000' ],
+	[ 'text', q{repeat('a', 100)}, '01' . '61' x 79 ],
+	[ 'varbit', q{'101'}, '01 a0 0000' ],
+	[ 'numeric', q{'-Infinity'}, '01 00' ],
+	[ 'numeric', '-12.50', '01 01 7fff fef3 eb77 ff' ],
+	[ 'numeric', '0.00', '01 02' ],
+	[ 'numeric', '10002', '01 03 8001 0101 0102 00' ],
+	[ 'numeric', q{'Infinity'}, '01 04' ],
+	[ 'numeric', q{'NaN'}, '01 05' ],
+	[ 'interval', q{'1 mon -30 days -1 us'}, '01 7fff ffffffffffffffff' ],
+	[ 'timetz', q{'00:00:00.000001+00'}, '01 8000000000000001 80000000' ],
+	[ 'int2[]', q{'{-1,NULL}'}, '01 01 7fff 02 00' ],
+	[ 'int8[]', q{'{1}'}, '01 01 8000000000000001 00' ]);
+
+sql($node, join q{}, map {
+	qq{CREATE TABLE lone$_ (v $images[$_][0]);
+		CREATE INDEX lone${_}_map ON lone$_ USING zonemap (v);
+		INSERT INTO lone$_ VALUES ($images[$_][1]);}
+} 0 .. $#images);
+
+my ($file, $orders_file, @lone_files) =
+  map { relation_file($node, "${_}_map") } 'every', 'orders', map { "lone$_" } 0 .. $#images;
 $node->stop;
 
 # Zeroes what depends on the machine: each page's LSN and checksum, the
@@ -89,19 +143,40 @@ sub from_lines
 	return $bytes;
 }
 
-my @built = to_lines(masked(slurp_file($file)));
-my @stored = split /^/, slurp_file(dirname(__FILE__) . '/../format/index.hex');
-
-if (!is_deeply(\@built, \@stored, 'a new index has the stored bytes'))
+sub stored
 {
-	my $path = "$PostgreSQL::Test::Utils::log_path/index.hex";
-
-	append_to_file($path, join q{}, @built);
-	diag "the new index is in $path";
+	my ($name) = @_;
+	return from_lines(split /^/, slurp_file(dirname(__FILE__) . "/../format/$name"));
 }
 
-my $index = from_lines(@stored);
+for my $i (0 .. $#images)
+{
+	my ($type, $value, $image) = @{ $images[$i] };
+	my $bytes = slurp_file($lone_files[$i]);
+	my ($run) = runs_of(locator_page($bytes, meta_tail($bytes)->{root}));
+
+	is(unpack('H*', $run->{first}), $image =~ s/ //gr, "the image of $type $value");
+}
+
+# Without its tail, a new metapage is one of format 1.
+my $index = stored('index.hex');
+my $built = masked(slurp_file($file));
+my $tail_offset = meta_tail($built)->{offset};
+
+is(unpack('@28 L', $built), 2, 'a new index has format 2');
+is(unpack('@12 S', $built), $tail_offset + 160, 'and a tail in its metapage');
+substr $built, 12, 2, pack 'S', $tail_offset;
+substr $built, 28, 4, pack 'L', 1;
+is_deeply([ to_lines($built) ], [ to_lines($index) ],
+	'with no locator, its other bytes are those of format 1');
+
+# This is how locator.hex was made, and how to pin a later format.
+append_to_file("$PostgreSQL::Test::Utils::log_path/locator.hex",
+	join q{}, to_lines(masked(slurp_file($orders_file))));
+
+my $orders = stored('locator.hex');
 edit_file($file, sub { $_ = $index });
+edit_file($orders_file, sub { $_ = $orders });
 $node->start;
 
 # Decodes the third zone by the specification alone.
@@ -162,5 +237,91 @@ like(sql($node, $by_word), qr/^1 rows; Zonemap Scan read \d\d of/,
 	'the bounds of an unknown collation version prune nothing');
 sql($node, 'INSERT INTO every (n) VALUES (600); VACUUM (INDEX_CLEANUP on) every');
 answers('after writes', 'n = 600', q{word > 'é98'});
+
+my $format = q{SELECT format, key_columns FROM zonemap_locator('every_map')};
+is(sql($node, $format), '1|', 'it still has format 1, and no locator');
+sql($node, 'CHECKPOINT');
+is(substr(slurp_file($file), $tail_offset, 160), "\0" x 160, 'nor was a tail written');
+sql($node, 'ALTER INDEX every_map RESET (locator); REINDEX INDEX every_map');
+is(sql($node, $format), '2|{n,id,price,real,wait,word,list}', 'REINDEX gives it a locator');
+answers('rebuilt', 'n = 600');
+
+# Decodes the stored locator by the specification alone.
+my $tail = meta_tail($orders);
+my @leaves = leaves_under($orders, $tail->{root});
+my @runs = map { runs_of($_) } @leaves;
+my @free = free_pages($orders);
+
+is("@{$tail}{qw(anchor key_columns pages_per_lookup)}", '3 4 4', 'the tail of the metapage');
+is(unpack('H*', substr $orders, $tail->{offset} + 8, 24),
+	'000000000000000000000000000000003eed5698f1595bfc', 'the signatures of the included columns');
+is(locator_page($orders, $tail->{root})->{level}, 1, 'the root is above the leaves');
+is(locator_page($orders, $free[0])->{level}, 255, 'a page is free');
+is(join(q{ }, unpack '@28 L3', page_of($orders, $tail->{anchor})),
+	join(q{ }, scalar @free, scalar @leaves, 1), 'the anchor counts the pages');
+
+my %sorts = map {
+	join(q{ }, $_->{in_tail} ? 'tail' : 'packed', $_->{first} eq $_->{last} ? 'point' : 'range') => 1
+} @runs;
+is(join(', ', sort keys %sorts), 'packed point, packed range, tail point, tail range',
+	'it has every sort of run');
+is( sql($node, q{SELECT format, key_columns, levels, leaves, runs, free_bytes / 8192
+				 FROM zonemap_locator('orders_map')}),
+	join(q{|}, 2, '{shop,id,price,code}', 2, scalar @leaves, scalar @runs, scalar @free),
+	'the extension reads the same shape');
+
+sub image_of_order
+{
+	my ($shop, $id, $price, $code) = @_;
+	return "\2" x 4 if $shop eq q{};
+
+	my ($units, $cents) = split /[.]/, $price;
+	return join q{}, pack('C Q>', 1, unpack('Q', pack 'q', $shop) ^ 1 << 63),
+	  pack('C H32', 1, $id =~ s/-//gr),
+	  $price eq q{} ? "\2"
+	  : pack('C2 n*', 1, 3, 0x8000, map { $_ + 256 } $units, $cents > 0 ? $cents * 100 : ()) . "\0",
+	  "\1$code\0\0";
+}
+
+sub is_covered
+{
+	my ($block, $key) = @_;
+	my ($leaf) = grep { ($_->{low}{key} cmp $key || $_->{low}{block} <=> $block) <= 0 } reverse @leaves;
+
+	return grep {
+		$_->{block} == $block && $_->{first} le $key && substr($key, 0, length $_->{last}) le $_->{last}
+	} @{ $leaf->{runs} //= [ runs_of($leaf) ] };
+}
+
+my @rows = map { [ split /\|/, $_, -1 ] } split /\n/,
+  sql($node, 'SELECT (ctid::text::point)[0], shop, id, price, code FROM orders');
+is(scalar(grep { is_covered($_->[0], image_of_order(@{$_}[ 1 .. 4 ])) } @rows),
+	scalar @rows, 'a run of its leaf covers each row');
+
+sub orders_agree
+{
+	my ($when) = @_;
+
+	is(sql($node, q{SELECT zonemap_verify('orders_map')}), q{}, "$when: format 2 verifies");
+	like(
+		sql($node, qq{SET enable_seqscan = off; SET enable_bitmapscan = off;
+			SELECT by_node(query), (SELECT min(n->>'Found By') FROM plan_nodes(query) n)
+			FROM concat(\$\$SELECT n FROM orders WHERE $_\$\$) query}),
+		qr/^[1-9]\d* rows; Zonemap Scan .*\|locator$/, "$when: $_")
+	  for 'shop = -900', 'shop = 1510', 'shop IS NULL', q{shop = 6 AND id = md5('202')::uuid},
+	  q{shop = 5 AND id = md5('201')::uuid AND price = 1.250 AND code = 'code 501'};
+	like(sql($node, q{SELECT by_node('SELECT n FROM orders WHERE n = 501')}),
+		qr/^1 rows; Zonemap Scan read [1-3] of/, "$when: an included column prunes");
+	return;
+}
+
+orders_agree('as stored');
+
+my $shape = q{SELECT free_bytes FROM zonemap_locator('orders_map')};
+my $free_bytes = sql($node, $shape);
+sql($node, 'INSERT INTO orders SELECT * FROM all_orders WHERE shop BETWEEN 1 AND 4');
+cmp_ok(sql($node, $shape), '<', $free_bytes, 'a split takes a stored free page');
+sql($node, 'DELETE FROM orders WHERE shop IN (0, 2); VACUUM (INDEX_CLEANUP on) orders');
+orders_agree('after writes');
 
 done_testing();

@@ -7,6 +7,7 @@ use warnings FATAL => 'all';
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
+use Tickets qw(define_tickets located tickets_sql);
 use ZonemapTest qw(agrees create_events new_node relation_file sql start_node);
 
 plan skip_all => 'ZONEMAP_OLD_PREFIX is not set'
@@ -34,7 +35,12 @@ sql(
 	VACUUM others;
 	UPDATE events SET amount = -1 WHERE n = 1500;
 });
-my @indexes = qw(events_map others_map);
+define_tickets($old);
+sql($old, tickets_sql('tickets', 1000) . q{
+	INSERT INTO tickets SELECT * FROM new_tickets(1001, 1500);
+	CREATE TABLE carried AS TABLE others;
+	CREATE INDEX carried_map ON carried USING zonemap (mood) INCLUDE (price, tag) WITH (pages_per_zone = 1);});
+my @indexes = qw(events_map others_map tickets_map carried_map);
 my $zones = join ' UNION ALL ', map { "SELECT * FROM zonemap_zones('$_')" } @indexes;
 my $old_zones = sql($old, $zones);
 my @old_files = map { relation_file($old, $_) } @indexes;
@@ -70,6 +76,13 @@ like(
 	qr/^[1-9]\d* rows; Zonemap Scan read (\d+) of (?!\1\b)/, "it prunes: $_")
   for 'price = 250', q{tag = '00000700'}, q{mood = 'calm'}, q{list = '{5,5}'},
   q{span = '[9,10)'}, q{address = '10.0.1.1'};
+located($new, 'tickets', 'the locator finds the rows');
+is( sql($new, q{SELECT zonemap_verify('carried_map'), check_located($$SELECT n FROM carried WHERE mood = 'calm'$$)}),
+	'|', 'an enum keeps its images');
+like(
+	sql($new, "SELECT by_node(\$\$SELECT n FROM carried WHERE $_\$\$)"),
+	qr/^1 rows; Zonemap Scan read 1 of/, "an included column still prunes: $_")
+  for 'price = 250', q{tag = '00000700'};
 
 sql(
 	$new, q{

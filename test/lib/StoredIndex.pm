@@ -1,0 +1,175 @@
+# Reads the bytes of an index file by docs/format.md alone, with no help from the
+# extension.  The tests use it to check that document, and to aim their damage.
+package StoredIndex;
+
+use strict;
+use warnings FATAL => 'all';
+
+use Exporter 'import';
+
+our @EXPORT_OK = qw(
+  free_pages leaves_under locator_page meta_tail page_of runs_of %AT);
+
+# Offsets in a page of the locator.
+our %AT = (
+	low => 24,
+	high => 112,
+	count => 200,
+	end => 202,
+	tail_count => 204,
+	tail_end => 206,
+	body => 208,
+	level => 8184);
+
+sub page_of
+{
+	my ($file, $block) = @_;
+	return substr $file, 8192 * $block, 8192;
+}
+
+# What follows the fields in a metapage of format 2, and at which offset.
+sub meta_tail
+{
+	my ($file) = @_;
+	my %tail = (offset => 308 + 16 * unpack '@38 S', $file);
+
+	@tail{qw(anchor key_columns pages_per_lookup)} =
+	  unpack "\@$tail{offset} L S S", $file;
+	$tail{root} = $tail{anchor} + 1;
+	return \%tail;
+}
+
+sub fence_at
+{
+	my ($page, $offset) = @_;
+	my %fence;
+
+	@fence{qw(block key infinite)} = unpack "\@$offset L C/a \@${\($offset + 85)} C", $page;
+	return \%fence;
+}
+
+# A page's header and body.  An inner page also gets its downlinks, each with its
+# offset in the page.
+sub locator_page
+{
+	my ($file, $block) = @_;
+	my $bytes = page_of($file, $block);
+	my %page = (block => $block, map { $_ => fence_at($bytes, $AT{$_}) } qw(low high));
+
+	@page{qw(count end tail_count tail_end body level)} =
+	  unpack "\@$AT{count} S4 a7968 \@$AT{level} C", $bytes;
+	return \%page if $page{level} == 0 || $page{level} == 255;
+
+	for my $offset (unpack "S$page{count}", $page{body})
+	{
+		my %downlink = (offset => $AT{body} + $offset);
+
+		@downlink{qw(child block key)} = unpack "\@$offset L L C/a", $page{body};
+		push @{ $page{downlinks} }, \%downlink;
+	}
+	return \%page;
+}
+
+# The leaves under a block, from left to right.
+sub leaves_under
+{
+	my ($file, $block) = @_;
+	my $page = locator_page($file, $block);
+
+	return $page if $page->{level} == 0;
+	return map { leaves_under($file, $_->{child}) } @{ $page->{downlinks} };
+}
+
+# The blocks in the list of free pages.
+sub free_pages
+{
+	my ($file) = @_;
+	my $block = unpack '@24 L', page_of($file, meta_tail($file)->{anchor});
+	my @blocks;
+
+	for (; $block != 0; $block = locator_page($file, $block)->{low}{block})
+	{
+		push @blocks, $block;
+	}
+	return @blocks;
+}
+
+# These three take their bytes off the front of a string.
+sub take
+{
+	my ($bytes, $count) = @_;
+	return substr ${$bytes}, 0, $count, q{};
+}
+
+sub take_end
+{
+	my ($bytes, $counts, $before) = @_;
+	my ($drop, $add) = map { $_ == 7 ? ord take($bytes, 1) : $_ } $counts >> 3 & 7, $counts & 7;
+
+	return substr($before, 0, length($before) - $drop) . take($bytes, $add);
+}
+
+sub take_difference
+{
+	my ($bytes) = @_;
+	my $code = ord take($bytes, 1);
+
+	if ($code >= 254)
+	{
+		$code = hex unpack 'H*', take($bytes, $code - 251);
+	}
+	elsif ($code >= 128)
+	{
+		$code = 128 + ($code - 128) * 256 + ord take($bytes, 1);
+	}
+	return $code % 2 ? -($code + 1) / 2 : $code / 2;
+}
+
+sub packed_runs
+{
+	my ($leaf) = @_;
+	my ($bytes, $before, @runs);
+
+	for my $i (0 .. $leaf->{count} - 1)
+	{
+		if ($i % 32 == 0)
+		{
+			$bytes = substr $leaf->{body}, unpack 'S', substr $leaf->{body}, $i / 32 * 4;
+			$before = { last => q{}, block => 0 };
+		}
+		my $flags = ord take(\$bytes, 1);
+		my %run = (whole => $flags >> 7, first => take_end(\$bytes, $flags, $before->{last}));
+
+		$run{last} = $flags & 0x40 ? take_end(\$bytes, ord take(\$bytes, 1), $run{first}) : $run{first};
+		$run{block} = ($before->{block} + take_difference(\$bytes)) % 2**32;
+		push @runs, $before = \%run;
+	}
+	return @runs;
+}
+
+sub tail_runs
+{
+	my ($leaf) = @_;
+	my $bytes = substr $leaf->{body}, $leaf->{end}, $leaf->{tail_end} - $leaf->{end};
+	my @runs;
+
+	while (length $bytes)
+	{
+		my ($block, $first_length, $code) = unpack 'L C C', take(\$bytes, 6);
+		my %run = (in_tail => 1, block => $block, whole => $code >> 7);
+
+		$run{first} = take(\$bytes, $first_length);
+		$run{last} = $code & 0x7F ? take(\$bytes, $code & 0x7F) : $run{first};
+		push @runs, \%run;
+	}
+	return @runs;
+}
+
+# A leaf's runs, the packed ones first.
+sub runs_of
+{
+	my ($leaf) = @_;
+	return packed_runs($leaf), tail_runs($leaf);
+}
+
+1;
