@@ -129,18 +129,27 @@ skip_token(const char *sql)
 	return end;
 }
 
+/* The length of a script's first statement, with its semicolon if it has one. */
+int
+db_statement_length(const char *script)
+{
+	const char *end = script;
+
+	while (*end != '\0' && *end != ';')
+		end = skip_token(end);
+	return (int) (end - script) + (*end == ';');
+}
+
 /* Sends the statements one at a time, as VACUUM requires. */
 void
 db_run_script(const char *script)
 {
 	while (*script != '\0')
 	{
-		const char *end = script;
+		int length = db_statement_length(script);
 
-		while (*end != '\0' && *end != ';')
-			end = skip_token(end);
-		db_run("%.*s", (int) (end - script), script);
-		script = end + (*end == ';');
+		db_run("%.*s", length, script);
+		script += length;
 	}
 }
 

@@ -20,6 +20,7 @@ extern PGresult *db_checked(PGresult *result, const char *sql);
 extern void db_run(const char *format, ...) PRINTF_LIKE(1);
 extern char *db_value(const char *sql, const char *param);
 extern double db_number(const char *sql);
+extern int db_statement_length(const char *script);
 extern void db_run_script(const char *script);
 extern void db_seed(int seed);
 extern void db_append_literal(char **string, const char *value);

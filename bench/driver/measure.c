@@ -302,13 +302,22 @@ time_builds(Contest *contest)
 	}
 }
 
+/* Of the index that the work names, or else of all the contender's. */
 static double
-index_megabytes(const Suite *suite, int contender)
+index_megabytes(const Suite *suite, const Work *work, int contender)
 {
+	char *sql = NULL;
+	double bytes;
+
+	if (work->index != NULL)
+		append(&sql, "SELECT pg_table_size('\"%s\"')", work->index);
+	else
+		append(&sql, "SELECT coalesce(sum(pg_table_size(relation)), 0)"
+					 " FROM bench.indexes");
 	use_contender(suite, contender);
-	return db_number(
-			   "SELECT coalesce(sum(pg_table_size(relation)), 0) FROM bench.indexes") /
-		   (1024 * 1024);
+	bytes = db_number(sql);
+	free(sql);
+	return bytes / (1024 * 1024);
 }
 
 static void
@@ -361,16 +370,13 @@ measure_work(const Suite *suite, const Work *work, bool explain)
 		contest.timings[i].turns = turns + i * work->rounds;
 
 	for (int contender = 0; contender < suite->ncontenders; contender++)
-	{
-		if (!work->entrants[contender])
-			continue;
-		contest.entrants[contest.nentrants++] = contender;
-		prepare_tables(suite, work, contender);
-	}
+		if (work->entrants[contender])
+			contest.entrants[contest.nentrants++] = contender;
+	prepare_tables(suite, work);
 
 	if (work->measure == MEASURE_BUILD)
 		time_builds(&contest);
-	else if (work->measure != MEASURE_SIZE)
+	else if (work_reads(work) || work_writes(work))
 		time_statements(&contest, explain);
 	if (work->check != NULL && contest.outcome.problem == NULL)
 		run_check(&contest);
@@ -379,11 +385,14 @@ measure_work(const Suite *suite, const Work *work, bool explain)
 	{
 		int contender = contest.entrants[i];
 		Timings *timings = &contest.timings[contender];
+		double *value = &contest.outcome.values[contender];
 
-		contest.outcome.values[contender] =
-			work->measure == MEASURE_SIZE
-				? index_megabytes(suite, contender)
-				: median(timings->turns, timings->nturns);
+		if (work->measure == MEASURE_SIZE)
+			*value = index_megabytes(suite, work, contender);
+		else if (work->measure == MEASURE_STEPS)
+			*value = time_in_steps(contender);
+		else
+			*value = median(timings->turns, timings->nturns);
 	}
 	free(turns);
 	return contest.outcome;

@@ -8,6 +8,7 @@
 #include "suite.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -177,7 +178,7 @@ add_script(Script *scripts, int *count, int most, const Item *item)
 		reject(item, "too many items of kind", item->keyword);
 	if (find_script(scripts, *count, name) >= 0)
 		reject(item, "repeated name", name);
-	scripts[(*count)++] = (Script){name, trimmed("", item->body)};
+	scripts[(*count)++] = (Script){name, trimmed("", item->body), NULL};
 }
 
 /* Enters a contender for the work, and returns its number. */
@@ -247,6 +248,7 @@ read_measure(const Item *item)
 		[MEASURE_READ] = "read",   [MEASURE_PLANNING] = "planning",
 		[MEASURE_WRITE] = "write", [MEASURE_WAL] = "wal",
 		[MEASURE_BUILD] = "build", [MEASURE_SIZE] = "size",
+		[MEASURE_STEPS] = "steps",
 	};
 
 	for (int measure = MEASURE_READ; measure <= MEASURE_SIZE; measure++)
@@ -266,6 +268,8 @@ read_attribute(const Suite *suite, Work *work, const Item *item)
 		set_sql(&work->before, item);
 	else if (is(item, "check"))
 		set_sql(&work->check, item);
+	else if (is(item, "index") && work->index == NULL)
+		work->index = item_name(item);
 	else if (is(item, "unprepared"))
 		work->unprepared = true;
 	else if (is(item, "ordered"))
@@ -322,10 +326,43 @@ add_work(Suite *suite, const Item *item)
 		reject(item, "there is no query in work", work->name);
 	if (work->cold && work->measure != MEASURE_READ)
 		reject(item, "only a read can be cold, unlike", work->name);
+	if (work->index != NULL && work->measure != MEASURE_SIZE)
+		reject(item, "only a size can name an index, unlike", work->name);
+	if (work->measure == MEASURE_STEPS && work->nsteps == 0)
+		reject(item, "there are no steps to time in work", work->name);
 	if (work->clients > 0 &&
 		(work->measure != MEASURE_WRITE || work->unprepared))
 		reject(item, "only a prepared write can have clients, unlike",
 			   work->name);
+}
+
+/* A pool is a step that is described as a write with clients is. */
+static void
+add_pool(Suite *suite, const Item *item)
+{
+	Reader reader = {item->path, item->body, item->line + 1};
+	Item attribute;
+	Work *pool = allocate(1, sizeof(Work));
+
+	add_script(suite->steps, &suite->nsteps, MAX_STEPS, item);
+	suite->steps[suite->nsteps - 1].pool = pool;
+	pool->name = suite->steps[suite->nsteps - 1].name;
+
+	while (read_item(&reader, &attribute))
+	{
+		if (is(&attribute, "repeat"))
+			pool->repeat = item_count(&attribute, INT_MAX);
+		else if (is(&attribute, "query") || is(&attribute, "params") ||
+				 is(&attribute, "clients"))
+			read_attribute(suite, pool, &attribute);
+		else
+			reject(&attribute, "a pool has no attribute", attribute.keyword);
+		free_item(&attribute);
+	}
+	if (pool->query == NULL || pool->params == NULL || pool->clients == 0 ||
+		pool->repeat == 0)
+		reject(item, "expected query, params, clients and repeat in pool",
+			   pool->name);
 }
 
 static char *
@@ -367,6 +404,8 @@ read_suite(Suite *suite, const char *path, long rows)
 			suite->separate = true;
 		else if (is(&item, "step"))
 			add_script(suite->steps, &suite->nsteps, MAX_STEPS, &item);
+		else if (is(&item, "pool"))
+			add_pool(suite, &item);
 		else if (is(&item, "work"))
 			add_work(suite, &item);
 		else if (!is(&item, "rows") && !is(&item, "needs")) /* for bench/run */

@@ -21,7 +21,8 @@
 typedef struct Script
 {
 	char *name;
-	char *sql; /* empty for a contender with no index */
+	char *sql;		   /* empty for a contender with no index */
+	struct Work *pool; /* the write that a step's clients share, or NULL */
 } Script;
 
 typedef enum Measure
@@ -30,6 +31,7 @@ typedef enum Measure
 	MEASURE_PLANNING,
 	MEASURE_WRITE,
 	MEASURE_WAL,
+	MEASURE_STEPS,
 	MEASURE_BUILD,
 	MEASURE_SIZE
 } Measure;
@@ -48,9 +50,10 @@ typedef struct Work
 	char *name;
 	Measure measure;
 	char *query;
-	char *params; /* this and the next two may be NULL */
+	char *params; /* this and the next three may be NULL */
 	char *before;
 	char *check;
+	char *index;
 	bool unprepared;
 	bool ordered;
 	bool cold;

@@ -14,10 +14,18 @@
 #include <string.h>
 
 #include "db.h"
+#include "steps.h"
+
+/* In place of a count of steps done, for tables that are left as they are. */
+#define UP_TO_DATE (MAX_STEPS + 1)
 
 typedef struct Tables
 {
 	bool warm;
+
+	/* The steps that this process has taken since the load, and their time. */
+	int steps_timed;
+	double steps_ms;
 
 	/*
 	 * Timed writes void the recorded recipe.  It is remembered here, because
@@ -146,6 +154,8 @@ load_tables(const Suite *suite, int contender)
 	const char *name = suite->contenders[contender].name;
 
 	show_status("%s: loading", name);
+	all_tables[contender].steps_timed = 0;
+	all_tables[contender].steps_ms = 0;
 	db_run("DROP SCHEMA IF EXISTS \"%s\" CASCADE", name);
 	db_run("CREATE SCHEMA \"%s\"", name);
 	db_seed(0);
@@ -167,15 +177,37 @@ rebuild_indexes(const Suite *suite, int contender)
 	return now_ms() - start;
 }
 
-static void
-follow_recipe(const Suite *suite, const Work *work, int contender,
-			  const char *recipe)
+/* Says if this process timed every step that the entrants have been through. */
+static bool
+steps_were_timed(const Suite *suite, const Work *work)
 {
-	int done = count_steps_done(suite, work, contender);
+	for (int contender = 0; contender < suite->ncontenders; contender++)
+	{
+		if (!work->entrants[contender])
+			continue;
+		use_contender(suite, contender);
+		if (count_steps_done(suite, work, contender) !=
+			all_tables[contender].steps_timed)
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Loads and indexes the current contender's tables, if need be.  Returns how
+ * many of the work's steps are done, or UP_TO_DATE if nothing has to change.
+ */
+static int
+begin_recipe(const Suite *suite, const Work *work, int contender, bool reload)
+{
+	char *recipe = make_recipe(suite, work, contender, work->nsteps);
+	bool written = same_recipe(all_tables[contender].written_recipe, recipe);
+	int done = reload ? -1 : count_steps_done(suite, work, contender);
 	bool unindexed = indexes_are_missing();
 
-	if (done == work->nsteps && !unindexed)
-		return;
+	free(recipe);
+	if ((written && work_writes(work)) || (done == work->nsteps && !unindexed))
+		return UP_TO_DATE;
 
 	forget_recipe();
 
@@ -188,32 +220,48 @@ follow_recipe(const Suite *suite, const Work *work, int contender,
 	}
 	if (unindexed)
 		rebuild_indexes(suite, contender);
-
-	for (int i = done; i < work->nsteps; i++)
-	{
-		show_status("%s: %s", suite->contenders[contender].name,
-					work->steps[i]->name);
-		db_seed(i + 1);
-		db_run_script(work->steps[i]->sql);
-	}
-	record_recipe(recipe);
-	all_tables[contender].warm = false;
-
-	/* Or the load's dirty pages would be written while something is timed. */
-	db_run("CHECKPOINT");
+	return done;
 }
 
-/* Also makes the contender the current one. */
-void
-prepare_tables(const Suite *suite, const Work *work, int contender)
+/* Takes each contender through those of the work's steps that it has not done. */
+static void
+take_steps(const Suite *suite, const Work *work, const int *done)
+{
+	for (int step = 0; step < work->nsteps; step++)
+	{
+		Party party = {0};
+
+		for (int contender = 0; contender < suite->ncontenders; contender++)
+			if (done[contender] <= step)
+				party.contenders[party.count++] = contender;
+		if (party.count == 0)
+			continue;
+
+		take_step(suite, work->steps[step], step + 1, &party);
+		for (int i = 0; i < party.count; i++)
+		{
+			all_tables[party.contenders[i]].steps_timed++;
+			all_tables[party.contenders[i]].steps_ms += party.ms[i];
+		}
+	}
+}
+
+/* Records the current contender's recipe, unless the work will void it. */
+static void
+end_recipe(const Suite *suite, const Work *work, int contender, bool changed)
 {
 	Tables *tables = &all_tables[contender];
 	char *recipe = make_recipe(suite, work, contender, work->nsteps);
 	bool writes = work_writes(work);
 
-	use_contender(suite, contender);
-	if (!writes || !same_recipe(tables->written_recipe, recipe))
-		follow_recipe(suite, work, contender, recipe);
+	if (changed)
+	{
+		record_recipe(recipe);
+		tables->warm = false;
+
+		/* Or the load's dirty pages would be written while something is timed. */
+		db_run("CHECKPOINT");
+	}
 
 	free(tables->written_recipe);
 	tables->written_recipe = writes ? recipe : NULL;
@@ -222,12 +270,48 @@ prepare_tables(const Suite *suite, const Work *work, int contender)
 	if (writes || (work->measure == MEASURE_BUILD && work->nsteps > 0))
 		forget_recipe();
 
-	if (!tables->warm && !work->cold && work->measure != MEASURE_SIZE)
+	if (!tables->warm && !work->cold && work->measure != MEASURE_SIZE &&
+		work->measure != MEASURE_STEPS)
 	{
 		show_status("%s: warming", suite->contenders[contender].name);
 		db_run("CALL bench.warm()");
 		tables->warm = true;
 	}
+}
+
+/* Prepares the tables of all the work's entrants, and makes the last current. */
+void
+prepare_tables(const Suite *suite, const Work *work)
+{
+	bool reload =
+		work->measure == MEASURE_STEPS && !steps_were_timed(suite, work);
+	int done[MAX_CONTENDERS];
+
+	for (int contender = 0; contender < suite->ncontenders; contender++)
+	{
+		done[contender] = UP_TO_DATE;
+		if (!work->entrants[contender])
+			continue;
+		use_contender(suite, contender);
+		done[contender] = begin_recipe(suite, work, contender, reload);
+	}
+
+	take_steps(suite, work, done);
+
+	for (int contender = 0; contender < suite->ncontenders; contender++)
+	{
+		if (!work->entrants[contender])
+			continue;
+		use_contender(suite, contender);
+		end_recipe(suite, work, contender, done[contender] != UP_TO_DATE);
+	}
+}
+
+/* The milliseconds that the contender's steps have taken since its load. */
+double
+time_in_steps(int contender)
+{
+	return all_tables[contender].steps_ms;
 }
 
 /* For when the server has been restarted. */

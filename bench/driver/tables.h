@@ -10,7 +10,8 @@
 extern void set_up_suite(const Suite *suite);
 extern void use_schema(const Suite *suite, int contender);
 extern void use_contender(const Suite *suite, int contender);
-extern void prepare_tables(const Suite *suite, const Work *work, int contender);
+extern void prepare_tables(const Suite *suite, const Work *work);
+extern double time_in_steps(int contender);
 extern double rebuild_indexes(const Suite *suite, int contender);
 extern void forget_warmth(void);
 
