@@ -73,6 +73,7 @@ typedef struct ZmColumn
 	Oid collation;
 	ZmOrder order;
 	ZmStringType string;
+	bool leaves_only; /* nothing above the leaves can rule out a value */
 	ZmType type;
 	FmgrInfo *hash; /* NULL unless the class tells only equality */
 	const struct ZmKind *class_kind; /* that the class brings, or NULL */
@@ -82,7 +83,6 @@ typedef struct ZmColumn
 	int first_field;	/* the column's fields are consecutive */
 	int nfields;
 	const struct ZmField *leaf_fields; /* those fields, in the leaves' layout */
-	bool leaves_only;	  /* nothing above the leaves can rule out a value */
 	ZmVersions *versions; /* for ZM_ORDER_COLLATED, once the index is open */
 } ZmColumn;
 
