@@ -193,6 +193,7 @@ BEGIN
         CASE WHEN node->>'Zone Cond' ~ 'VALUES' THEN name || ', parameterized' END,
         CASE WHEN (node->'Zones Skipped')::int > 0 THEN name || ', skipped zones' END,
         CASE WHEN (node->'Zones Summarized')::int > 0 THEN name || ', used summaries' END,
+        CASE WHEN node->>'Found By' ~ 'locator' THEN name || ', by the locator' END,
         CASE WHEN (node->'Spills')::int > 0 THEN name || ', spilled' END], NULL);
 END $$;
 

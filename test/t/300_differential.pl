@@ -26,9 +26,9 @@ if (ok($agreed, 'every answer is right'))
 	note $report;
 	like($report, qr/^ *\d{2,} \Q$_\E$/m, "ran at least ten times: $_")
 	  for 'Bitmap Index Scan',
-	  (map { "Zonemap Scan, $_" } 'skipped zones', 'parallel', 'parameterized'),
+	  (map { "Zonemap Scan, $_" } 'skipped zones', 'by the locator', 'parallel', 'parameterized'),
 	  (map { "Zonemap Ordered Scan, $_" } 'skipped zones', 'spilled'),
-	  (map { "Zonemap Aggregate, $_" } 'skipped zones', 'used summaries'),
+	  (map { "Zonemap Aggregate, $_" } 'skipped zones', 'by the locator', 'used summaries'),
 	  'B-tree scan';
 
 	# A feature is counted only when a zonemap helped to answer the query.

@@ -36,6 +36,7 @@ sub new
 		rows => pick(40, 300, 500, 500, 700, 1200),
 		last_id => 0,
 		names => 0,
+		turn => $round,
 		partitioning => chance(0.15) ? pick(qw(RANGE HASH)) : undef,
 		temporary => $round % 5 == 0,
 		emptied_at_commit => $round % 10 == 5,
@@ -261,13 +262,22 @@ sub create_index
 	push @keys, @more_keys;
 	push @keys, $self->{id} if chance($self->{visible} ? 0.8 : 0.4);
 	push @{ $self->{indexes} }, $index;
+
+	# Indexes take turns at the locator's options, and at including the id.
+	my $turn = $self->{turn}++;
+	my @items = map { "$keys[$_]{sql} " . operator_class($keys[$_], $_ == 0) } 0 .. $#keys;
+	my $included = q{};
+	if ($turn % 2 && @keys > 1 && $keys[-1] == $self->{id})
+	{
+		pop @items;
+		$included = ' INCLUDE (id)';
+	}
 	return sprintf
-	  'CREATE INDEX %s %s ON t USING zonemap (%s) WITH (pages_per_zone = %d)%s',
-	  $how // q{}, $index->{name},
-	  join(', ',
-		map { "$keys[$_]{sql} " . operator_class($keys[$_], $_ == 0) }
-		  0 .. $#keys),
+	  'CREATE INDEX %s %s ON t USING zonemap (%s)%s WITH (pages_per_zone = %d, %s)%s',
+	  $how // q{}, $index->{name}, join(', ', @items), $included,
 	  pick(1, 1, 1, 1, 2, 3, 8),
+	  ('locator = auto', 'locator = off', 'pages_per_lookup = 1', 'locator = on, pages_per_lookup = 32',
+		'locator = off')[ $turn % 5 ],
 	  $index->{predicate} ? " WHERE $index->{predicate}" : q{};
 }
 
