@@ -103,6 +103,20 @@ keys_of(ZmKeyOracle *base, BlockNumber block, ZmSortedKeys *keys)
 	return oracle->known;
 }
 
+/* Can the index's keys be read from tuples as they lie, even dead ones? */
+bool
+zm_keys_are_stored(const ZmIndex *index)
+{
+	/* A bit string has a header of its own, which a dead tuple need not. */
+	for (int i = 0; i < index->locator.nkeys; i++)
+	{
+		if (index->columns[i].heap_attno == InvalidAttrNumber ||
+			index->columns[i].string == ZM_STRING_BITS)
+			return false;
+	}
+	return true;
+}
+
 /*
  * An oracle that reads the heap, or NULL if the keys cannot be read from tuples as they
  * lie.  It remembers a page, so it is good only for one hold of one leaf's lock.
@@ -112,14 +126,8 @@ zm_heap_oracle(const ZmIndex *index, Relation heap)
 {
 	HeapOracle *oracle;
 
-	/* A bit string has a header of its own, which a dead tuple need not. */
-	for (int i = 0; i < index->locator.nkeys; i++)
-	{
-		if (index->columns[i].heap_attno == InvalidAttrNumber ||
-			index->columns[i].string == ZM_STRING_BITS)
-			return NULL;
-	}
-
+	if (!zm_keys_are_stored(index))
+		return NULL;
 	oracle = palloc(sizeof(HeapOracle));
 	oracle->oracle = (ZmKeyOracle){.keys_of = keys_of, .reads_pages = true};
 	oracle->index = index;

@@ -1,6 +1,6 @@
 /*
  * leaf.c
- *	  How a leaf of the locator stores its runs.
+ *	  How a leaf of the locator stores its runs, and how to read them.
  *
  * Most are packed, in order, at four or five bytes each.  Each end is stored as a change
  * to the end before it: how many bytes to drop, and which to add.  Each heap block is
@@ -9,58 +9,17 @@
  *
  *		09 52 05		drop 1 and add 1;  the byte to add;  a difference of -3
  *
- * The coding starts afresh every 32 runs, and a directory of those groups lets a search
- * bisect.  A long run can reach past many short ones that start after it, so the directory
- * also says for each group which is the last that its runs reach into.
+ * The coding starts afresh in each group of up to 32 runs, and a directory of the groups lets
+ * a search bisect.  A long run can reach past many short ones that start after it, so the
+ * directory also says how many of the following groups each one reaches into.
  *
  * Putting a new run among those would shift half the page, and all of that would go to
- * the WAL.  So new runs are appended, as they are, to a short unsorted tail, which is
- * packed along with the rest when it is full.  docs/format.md has every byte.
+ * the WAL.  So new runs are appended, as they are, to a short unsorted tail, which pack.c
+ * moves into the groups when it is full.  docs/format.md has every byte.
  */
 #include "postgres.h"
 
-#include "locator/leaf.h"
-#include "storage/wal.h"
-
-#define RUNS_PER_GROUP 32
-#define MAX_TAIL_RUNS 128
-
-/* On-disk format.  The body starts with one of these for each group. */
-typedef struct Group
-{
-	uint16 offset;
-	uint16 reach;
-} Group;
-
-/* The first byte of a packed run.  A count of 7 says that it is in a byte of its own. */
-#define RUN_WHOLE 0x80
-#define RUN_HAS_LAST 0x40
-#define COUNT_BITS 3
-#define COUNT_FOLLOWS 7
-
-/* A difference of blocks takes one byte below this, and two below the next. */
-#define SMALL_DIFFERENCES 128
-#define LONG_MARK 254
-#define MEDIUM_DIFFERENCES \
-	(SMALL_DIFFERENCES + (LONG_MARK - SMALL_DIFFERENCES) * 256)
-
-#define MAX_PACKED_RUN (2 * (3 + ZM_IMAGE_BYTES) + 5)
-
-/* A run of the tail: the block, the two lengths, and then the ends.  See tail_run(). */
-#define TAIL_HEADER (sizeof(BlockNumber) + 2)
-#define MAX_TAIL_RUN ((int) TAIL_HEADER + 2 * ZM_IMAGE_BYTES)
-
-static inline int
-count_groups(int nruns)
-{
-	return (nruns + RUNS_PER_GROUP - 1) / RUNS_PER_GROUP;
-}
-
-static inline const Group *
-groups_of(const ZmLocatorPage *leaf)
-{
-	return (const Group *) leaf->contents->body;
-}
+#include "locator/leaf_format.h"
 
 static pg_noinline void
 report_bad_run(const ZmLocatorPage *leaf)
@@ -121,13 +80,26 @@ read_block(const ZmLocatorPage *leaf, int *at, BlockNumber before)
 	return before + ((code >> 1) ^ (0 - (code & 1)));
 }
 
+/* The bytes that a group's runs take, which are checked to lie before the directory. */
+int
+zm_group_size(const ZmLocatorPage *leaf, int group)
+{
+	const ZmLocatorContents *contents = leaf->contents;
+	int start = zm_group_at(contents, group).offset;
+	int end = group + 1 < contents->header.count
+				  ? zm_group_at(contents, group + 1).offset
+				  : zm_directory_offset(contents);
+
+	if (unlikely(start >= end || end > zm_directory_offset(contents)))
+		report_bad_run(leaf);
+	return end - start;
+}
+
 static void
 enter_group(ZmLeafScan *scan)
 {
-	int count = scan->leaf->contents->header.count;
-
-	scan->at = groups_of(scan->leaf)[scan->group].offset;
-	scan->left = Min(count - scan->group * RUNS_PER_GROUP, RUNS_PER_GROUP);
+	scan->at = zm_group_at(scan->leaf->contents, scan->group).offset;
+	scan->group_end = scan->at + zm_group_size(scan->leaf, scan->group);
 	scan->group++;
 	scan->run.last_len = 0;
 	scan->run.block = 0;
@@ -157,19 +129,57 @@ read_run(ZmLeafScan *scan)
 	run->whole = (flags & RUN_WHOLE) != 0;
 	run->fresh = 0;
 	scan->at = at;
-	scan->left--;
 }
 
-/* Does the group's first run start at or before the key? */
-static bool
-group_starts_by(const ZmLocatorPage *leaf, int group, const ZmImage *key)
+/* The place in the locator's order at which a group's first run starts. */
+static ZmFence
+start_of_group(const ZmLocatorPage *leaf, int group)
 {
-	uint8 first[ZM_IMAGE_BYTES];
-	int at = groups_of(leaf)[group].offset;
-	int counts = read_byte(leaf, &at);
-	int len = read_end(leaf, &at, counts, first, 0);
+	ZmLeafScan scan = {.leaf = leaf, .group = group};
 
-	return zm_image_compare(first, len, key->bytes, key->len) <= 0;
+	enter_group(&scan);
+	read_run(&scan);
+	return zm_fence_at(scan.run.first, scan.run.first_len, scan.run.block);
+}
+
+static bool
+group_starts_by(const ZmLocatorPage *leaf, int group, const uint8 *key, int len,
+				BlockNumber block)
+{
+	int at = zm_group_at(leaf->contents, group).offset;
+	const uint8 *first;
+	int first_len;
+	int order;
+
+	(void) read_byte(leaf, &at);
+	first = zm_group_start(leaf->contents->body + at - 1, &first_len);
+	if (unlikely(at + first_len >= leaf->contents->header.end))
+		report_bad_run(leaf);
+	order = zm_image_compare(first, first_len, key, len);
+	return order != 0 ? order < 0
+					  : block == InvalidBlockNumber ||
+							start_of_group(leaf, group).block <= block;
+}
+
+/* The last group that starts at or before a key and block, or else 0. */
+int
+zm_group_for(const ZmLocatorPage *leaf, const uint8 *key, int len,
+			 BlockNumber block)
+{
+	int low = 1;
+	int high = leaf->contents->header.count;
+
+	Assert(leaf->level == 0);
+	while (low < high)
+	{
+		int middle = low + (high - low) / 2;
+
+		if (group_starts_by(leaf, middle, key, len, block))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low - 1;
 }
 
 /* Starts on the runs that meet the keys from "first" to those that start with "last". */
@@ -177,37 +187,26 @@ void
 zm_leaf_scan_start(ZmLeafScan *scan, const ZmLocatorPage *leaf,
 				   const ZmImage *first, const ZmImage *last)
 {
-	int low = 1;
-	int high = count_groups(leaf->contents->header.count);
-
-	Assert(leaf->level == 0);
-	while (low < high)
-	{
-		int middle = low + (high - low) / 2;
-
-		if (group_starts_by(leaf, middle, first))
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	scan->leaf = leaf;
 	scan->first = first;
 	scan->last = last;
-	scan->start_group = low - 1;
-	scan->group = scan->left = 0;
-	scan->tail_at = leaf->contents->header.end;
+	scan->start_group =
+		zm_group_for(leaf, first->bytes, first->len, InvalidBlockNumber);
+	scan->group = scan->at = scan->group_end = 0;
+	scan->tail_at = leaf->contents->header.tail_end;
 }
 
 /* Goes on to the next group that can matter.  False if there is none. */
 static bool
 next_group(ZmLeafScan *scan)
 {
-	const Group *groups = groups_of(scan->leaf);
+	const ZmLocatorContents *contents = scan->leaf->contents;
 
 	while (scan->group < scan->start_group &&
-		   groups[scan->group].reach < scan->start_group)
+		   scan->group + zm_group_at(contents, scan->group).reach <
+			   scan->start_group)
 		scan->group++;
-	if (scan->group >= count_groups(scan->leaf->contents->header.count))
+	if (scan->group >= contents->header.count)
 		return false;
 	enter_group(scan);
 	return true;
@@ -219,7 +218,7 @@ next_packed(ZmLeafScan *scan)
 {
 	const ZmRun *run = &scan->run;
 
-	while (scan->left > 0 || next_group(scan))
+	while (scan->at < scan->group_end || next_group(scan))
 	{
 		read_run(scan);
 		if (zm_prefix_compare(run->last, run->last_len, scan->first->bytes,
@@ -229,26 +228,29 @@ next_packed(ZmLeafScan *scan)
 							  scan->last->len) <= 0)
 			return run;
 		scan->group = PG_UINT16_MAX;
-		scan->left = 0;
+		scan->group_end = 0;
 	}
 	return NULL;
 }
 
-/* Reads a run of the tail, and moves past it.  A last length of 0 means one whole key. */
+/* Reads the tail's run that ends here, and moves back past it. */
 static pg_attribute_always_inline ZmRun
 tail_run(const ZmLocatorPage *leaf, int *at)
 {
-	const uint8 *stored = leaf->contents->body + *at;
-	int first_len = stored[sizeof(BlockNumber)];
-	int last_code = stored[sizeof(BlockNumber) + 1];
+	const uint8 *trailer = leaf->contents->body + *at - TAIL_TRAILER;
+	int first_len = trailer[sizeof(BlockNumber)];
+	int last_code = trailer[sizeof(BlockNumber) + 1];
 	int last_len = last_code & ~RUN_WHOLE;
-	ZmRun run = zm_run_of_key(stored + TAIL_HEADER, first_len, 0);
+	ZmRun run;
 
-	*at += (int) TAIL_HEADER + first_len + last_len;
-	if (unlikely(*at > leaf->contents->header.tail_end ||
+	*at -= TAIL_TRAILER + first_len + last_len;
+	if (unlikely(*at < leaf->contents->header.end ||
 				 first_len > ZM_IMAGE_BYTES || last_len > ZM_IMAGE_BYTES))
 		report_bad_run(leaf);
-	memcpy(&run.block, stored, sizeof(BlockNumber));
+	run = zm_run_of_key(leaf->contents->body + *at, first_len, 0);
+	memcpy(&run.block, trailer, sizeof(BlockNumber));
+
+	/* Otherwise it is of one whole key. */
 	if (last_len > 0)
 	{
 		run.last = run.first + first_len;
@@ -263,11 +265,11 @@ const ZmRun *
 zm_leaf_next(ZmLeafScan *scan)
 {
 	const ZmRun *packed = next_packed(scan);
-	int end = scan->leaf->contents->header.tail_end;
+	int end = scan->leaf->contents->header.end;
 
 	if (packed != NULL)
 		return packed;
-	for (int at = scan->tail_at; at < end;)
+	for (int at = scan->tail_at; at > end;)
 	{
 		ZmRun run = tail_run(scan->leaf, &at);
 
@@ -285,25 +287,57 @@ zm_leaf_next(ZmLeafScan *scan)
 	return NULL;
 }
 
-/* Finds the run of a heap page that was last added to the tail, if there is one. */
-bool
-zm_leaf_newest_of_block(const ZmLocatorPage *leaf, BlockNumber block,
-						ZmRun *run)
+/*
+ * Finds the run of a heap page that was last added to the tail, or for InvalidBlockNumber
+ * that of any page.  Returns where in the body it ends, or 0 if there is none.
+ */
+int
+zm_leaf_newest(const ZmLocatorPage *leaf, BlockNumber block, ZmRun *run)
 {
 	const ZmLocatorHeader *header = &leaf->contents->header;
-	int newest = -1;
 
-	for (int at = header->end; at < header->tail_end;)
+	for (int at = header->tail_end; at > header->end;)
 	{
-		int start = at;
+		int end = at;
 
-		if (tail_run(leaf, &at).block == block)
-			newest = start;
+		*run = tail_run(leaf, &at);
+		if (run->block == block || block == InvalidBlockNumber)
+			return end;
 	}
-	if (newest < 0)
-		return false;
-	*run = tail_run(leaf, &newest);
-	return true;
+	return 0;
+}
+
+/* Adds copies of a group's runs to a list. */
+void
+zm_group_runs(const ZmLocatorPage *leaf, int group, ZmRuns *runs)
+{
+	ZmLeafScan scan = {.leaf = leaf, .group = group};
+
+	for (enter_group(&scan); scan.at < scan.group_end;)
+	{
+		read_run(&scan);
+		zm_runs_add_copy(runs, scan.run);
+	}
+}
+
+/* Adds copies of the tail's runs to a list, oldest first.  They are marked as fresh. */
+void
+zm_tail_runs(const ZmLocatorPage *leaf, ZmRuns *runs)
+{
+	const ZmLocatorHeader *header = &leaf->contents->header;
+	int first = runs->count;
+
+	for (int at = header->tail_end; at > header->end;)
+		zm_runs_add_copy(runs, tail_run(leaf, &at));
+
+	/* Keys mostly rise, and a sort is quickest when it finds them in order. */
+	for (int last = runs->count - 1; first < last; first++, last--)
+	{
+		ZmRun run = runs->items[first];
+
+		runs->items[first] = runs->items[last];
+		runs->items[last] = run;
+	}
 }
 
 /* Copies of all the leaf's runs, sorted.  Those of the tail are marked as fresh. */
@@ -311,199 +345,34 @@ ZmRuns
 zm_leaf_runs(const ZmLocatorPage *leaf)
 {
 	const ZmLocatorHeader *header = &leaf->contents->header;
-	ZmLeafScan scan = {.leaf = leaf};
-	ZmRuns runs = {.room = header->count + 2 * MAX_TAIL_RUNS};
+	ZmRuns runs = {.room = header->count * ZM_RUNS_PER_GROUP +
+						   2 * ZM_MAX_TAIL_RUNS};
+	int npacked;
 
 	runs.items = palloc(sizeof(ZmRun) * runs.room);
-	while (scan.left > 0 || next_group(&scan))
-	{
-		read_run(&scan);
-		zm_runs_add_copy(&runs, scan.run);
-	}
-	for (int at = header->end; at < header->tail_end;)
-		zm_runs_add_copy(&runs, tail_run(leaf, &at));
-	zm_runs_sort(&runs, header->count);
+	for (int g = 0; g < header->count; g++)
+		zm_group_runs(leaf, g, &runs);
+	npacked = runs.count;
+	zm_tail_runs(leaf, &runs);
+	zm_runs_sort(&runs, npacked);
 	return runs;
 }
 
-/* Can the tail take one more run, however long? */
-bool
-zm_leaf_has_room(const ZmLocatorPage *leaf)
-{
-	const ZmLocatorHeader *header = &leaf->contents->header;
-
-	return header->tail_count < MAX_TAIL_RUNS &&
-		   header->tail_end + MAX_TAIL_RUN <= ZM_BODY_SIZE;
-}
-
-/* Adds a run to the tail of an exclusively locked leaf that has room, and logs that. */
-void
-zm_leaf_append(const ZmLocatorPage *leaf, const ZmRun *run)
-{
-	const ZmLocatorHeader *header = &leaf->contents->header;
-	bool one_key = run->whole && run->first == run->last;
-	int last_len = one_key ? 0 : run->last_len;
-	int size = (int) TAIL_HEADER + run->first_len + last_len;
-	uint16 counts[2] = {header->tail_count + 1,
-						(uint16) (header->tail_end + size)};
-	uint8 stored[MAX_TAIL_RUN];
-	ZmChange change;
-
-	Assert(zm_leaf_has_room(leaf) && run->last_len > 0);
-	memcpy(stored, &run->block, sizeof(BlockNumber));
-	stored[sizeof(BlockNumber)] = run->first_len;
-	stored[sizeof(BlockNumber) + 1] =
-		(uint8) (last_len | (run->whole ? RUN_WHOLE : 0));
-	memcpy(stored + TAIL_HEADER, run->first, run->first_len);
-	memcpy(stored + TAIL_HEADER + run->first_len, run->last, last_len);
-
-	zm_change_start(&change, leaf->index->logged);
-	zm_change_write(&change, leaf->buffer, &header->tail_count, counts,
-					sizeof(counts));
-	zm_change_write(&change, leaf->buffer,
-					leaf->contents->body + header->tail_end, stored, size);
-	zm_change_finish(&change);
-}
-
-/* Writes an end as a change to the one before.  "flags" share the counts' byte. */
-static pg_attribute_always_inline uint8 *
-write_end(uint8 *to, int flags, const uint8 *before, int before_len,
-		  const uint8 *end, int len)
-{
-	int common = Min(len, before_len);
-	int same = 0;
-	int drop;
-	int add;
-
-	while (same < common && end[same] == before[same])
-		same++;
-	drop = before_len - same;
-	add = len - same;
-	*to++ = (uint8) (flags | Min(drop, COUNT_FOLLOWS) << COUNT_BITS |
-					 Min(add, COUNT_FOLLOWS));
-	if (drop >= COUNT_FOLLOWS)
-		*to++ = (uint8) drop;
-	if (add >= COUNT_FOLLOWS)
-		*to++ = (uint8) add;
-	while (same < len)
-		*to++ = end[same++];
-	return to;
-}
-
-static pg_attribute_always_inline uint8 *
-write_block(uint8 *to, BlockNumber before, BlockNumber block)
-{
-	uint32 difference = block - before;
-	uint32 code = difference << 1 ^ (0 - (difference >> 31));
-
-	if (code >= MEDIUM_DIFFERENCES)
-	{
-		int nbytes = code >> 24 == 0 ? 3 : 4;
-
-		*to++ = (uint8) (LONG_MARK + (nbytes == 4));
-		while (nbytes-- > 1)
-			*to++ = (uint8) (code >> nbytes * BITS_PER_BYTE);
-	}
-	else if (code >= SMALL_DIFFERENCES)
-	{
-		code -= SMALL_DIFFERENCES;
-		*to++ = (uint8) (SMALL_DIFFERENCES + code / 256);
-	}
-	*to++ = (uint8) code;
-	return to;
-}
-
-static pg_attribute_always_inline uint8 *
-write_run(uint8 *to, const ZmRun *before, const ZmRun *run)
-{
-	bool has_last = run->first_len != run->last_len ||
-					(run->first != run->last &&
-					 memcmp(run->first, run->last, run->first_len) != 0);
-
-	to = write_end(to,
-				   (run->whole ? RUN_WHOLE : 0) | (has_last ? RUN_HAS_LAST : 0),
-				   before->last, before->last_len, run->first, run->first_len);
-	if (has_last)
-		to = write_end(to, 0, run->first, run->first_len, run->last,
-					   run->last_len);
-	return write_block(to, before->block, run->block);
-}
-
-/* The last group of the sorted runs that those of the given group reach into. */
-static int
-reach_of(const ZmRun *runs, int count, int group)
-{
-	int end = Min((group + 1) * RUNS_PER_GROUP, count);
-	int reach = group;
-
-	for (int i = group * RUNS_PER_GROUP; i < end; i++)
-	{
-		/* Any other run is a single key, which only the next one can equal. */
-		if (runs[i].first == runs[i].last && runs[i].whole && i + 1 < end)
-			continue;
-		while ((reach + 1) * RUNS_PER_GROUP < count &&
-			   zm_run_reaches(&runs[i],
-							  runs[(reach + 1) * RUNS_PER_GROUP].first,
-							  runs[(reach + 1) * RUNS_PER_GROUP].first_len))
-			reach++;
-	}
-	return reach;
-}
-
 /*
- * Makes the contents of a leaf, with no tail, from as many of the sorted runs as fit in
- * "room" bytes.  Returns how many that is.
+ * The start of the group that lies so many after, or before, the one that holds a place.
+ * Returns false if the leaf has no such group, or it is the first.
  */
-int
-zm_leaf_pack(ZmLocatorContents *contents, const ZmRuns *runs,
-			 const ZmFence *low, const ZmFence *high, int room)
-{
-	static const ZmRun nothing = {0};
-	uint8 packed[ZM_BODY_SIZE + MAX_PACKED_RUN];
-	Group *groups = (Group *) contents->body;
-	int directory;
-	int size = 0;
-	int count;
-
-	Assert(room <= ZM_BODY_SIZE);
-	for (count = 0; count < runs->count; count++)
-	{
-		const ZmRun *run = &runs->items[count];
-		bool starts_group = count % RUNS_PER_GROUP == 0;
-		int end = (int) (write_run(packed + size,
-								   starts_group ? &nothing : run - 1, run) -
-						 packed);
-
-		if (end + count_groups(count + 1) * (int) sizeof(Group) > room)
-			break;
-		if (starts_group)
-			groups[count / RUNS_PER_GROUP].offset = (uint16) size;
-		size = end;
-	}
-
-	directory = count_groups(count) * (int) sizeof(Group);
-	for (int g = 0; g < count_groups(count); g++)
-		groups[g] = (Group){(uint16) (groups[g].offset + directory),
-							(uint16) reach_of(runs->items, count, g)};
-	memcpy(contents->body + directory, packed, size);
-	size += directory;
-	contents->header = (ZmLocatorHeader){*low,			*high, (uint16) count,
-										 (uint16) size, 0,	   (uint16) size};
-	return count;
-}
-
-/* Replaces an exclusively locked leaf's runs and logs that, if they fit in "room". */
 bool
-zm_leaf_repack(const ZmLocatorPage *leaf, const ZmRuns *runs, int room)
+zm_leaf_group_near(const ZmLocatorPage *leaf, const ZmFence *place,
+				   int distance, ZmFence *start)
 {
-	const ZmLocatorHeader *header = &leaf->contents->header;
-	ZmLocatorContents contents;
+	int group =
+		zm_group_for(leaf, place->key.bytes, place->key.len, place->block) +
+		distance;
 
-	if (zm_leaf_pack(&contents, runs, &header->low, &header->high, room) <
-		runs->count)
+	if (group <= 0 || group >= leaf->contents->header.count)
 		return false;
-	zm_write(leaf->index->logged, leaf->buffer, leaf->contents, &contents,
-			 zm_contents_used(&contents));
+	*start = start_of_group(leaf, group);
 	return true;
 }
 
@@ -512,32 +381,33 @@ void
 zm_leaf_check(const ZmLocatorPage *leaf)
 {
 	const ZmLocatorHeader *header = &leaf->contents->header;
-	ZmLeafScan scan = {.leaf = leaf};
 	ZmRuns runs = {0};
-	int ntail = 0;
+	ZmRuns tail = {0};
 
-	while (scan.left > 0 || next_group(&scan))
+	for (int g = 0; g < header->count; g++)
 	{
-		const ZmRun *before =
-			runs.count > 0 ? &runs.items[runs.count - 1] : NULL;
+		int beyond = g + zm_group_at(leaf->contents, g).reach + 1;
+		ZmFence limit = {.infinite = true};
+		int i = runs.count;
 
-		read_run(&scan);
-		if (!zm_run_reaches(&scan.run, scan.run.first, scan.run.first_len) ||
-			(before != NULL &&
-			 zm_image_compare(before->first, before->first_len, scan.run.first,
-							  scan.run.first_len) > 0))
-			zm_locator_damaged(leaf, "The runs are out of order.");
-		zm_runs_add_copy(&runs, scan.run);
+		if (beyond < header->count)
+			limit = start_of_group(leaf, beyond);
+		for (zm_group_runs(leaf, g, &runs); i < runs.count; i++)
+		{
+			const ZmRun *run = &runs.items[i];
+
+			if (!zm_run_reaches(run, run->first, run->first_len) ||
+				(i > 0 && zm_image_compare(run[-1].first, run[-1].first_len,
+										   run->first, run->first_len) > 0))
+				zm_locator_damaged(leaf, "The runs are out of order.");
+			if (!limit.infinite &&
+				zm_run_reaches(run, limit.key.bytes, limit.key.len))
+				zm_locator_damaged(
+					leaf, "A group of runs reaches further than it says.");
+		}
 	}
-	for (int g = 0; g < count_groups(runs.count); g++)
-	{
-		if (groups_of(leaf)[g].reach < reach_of(runs.items, runs.count, g))
-			zm_locator_damaged(leaf,
-							   "A group of runs reaches further than it says.");
-	}
-	for (int at = header->end; at < header->tail_end; ntail++)
-		(void) tail_run(leaf, &at);
-	if (ntail != header->tail_count)
+	zm_tail_runs(leaf, &tail);
+	if (tail.count != header->tail_count)
 		zm_locator_damaged(leaf,
 						   "The tail has another number of runs than it says.");
 }

@@ -7,6 +7,9 @@
 
 #include "locator/locator_page.h"
 
+#define ZM_RUNS_PER_GROUP 32
+#define ZM_MAX_TAIL_RUNS 128
+
 /* Goes through the runs of a locked leaf that meet some keys. */
 typedef struct ZmLeafScan
 {
@@ -15,8 +18,8 @@ typedef struct ZmLeafScan
 	const ZmImage *last;
 	int start_group; /* the last that starts at or before "first" */
 	int group;		 /* the next to decode */
-	int left;		 /* runs in the current one */
 	int at;			 /* in the body */
+	int group_end;
 	int tail_at;
 	ZmRun run; /* the latest one */
 	uint8 first_bytes[ZM_IMAGE_BYTES];
@@ -26,19 +29,11 @@ typedef struct ZmLeafScan
 extern void zm_leaf_scan_start(ZmLeafScan *scan, const ZmLocatorPage *leaf,
 							   const ZmImage *first, const ZmImage *last);
 extern const ZmRun *zm_leaf_next(ZmLeafScan *scan);
-extern bool zm_leaf_newest_of_block(const ZmLocatorPage *leaf,
-									BlockNumber block, ZmRun *run);
+extern int zm_leaf_newest(const ZmLocatorPage *leaf, BlockNumber block,
+						  ZmRun *run);
 extern ZmRuns zm_leaf_runs(const ZmLocatorPage *leaf);
+extern bool zm_leaf_group_near(const ZmLocatorPage *leaf, const ZmFence *place,
+							   int distance, ZmFence *start);
 extern void zm_leaf_check(const ZmLocatorPage *leaf);
-
-extern bool zm_leaf_has_room(const ZmLocatorPage *leaf);
-extern void zm_leaf_append(const ZmLocatorPage *leaf, const ZmRun *run);
-extern int zm_leaf_pack(ZmLocatorContents *contents, const ZmRuns *runs,
-						const ZmFence *low, const ZmFence *high, int room);
-extern bool zm_leaf_repack(const ZmLocatorPage *leaf, const ZmRuns *runs,
-						   int room);
-
-/* What packed runs may take, if the leaf is still to have a tail worth the packing. */
-#define ZM_LEAF_ROOM (ZM_BODY_SIZE - 600)
 
 #endif /* ZM_LEAF_H */

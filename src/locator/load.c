@@ -11,6 +11,7 @@
 #include "utils/memutils.h"
 
 #include "locator/load.h"
+#include "locator/pack.h"
 #include "storage/wal.h"
 
 /* More runs than a leaf can take. */

@@ -78,7 +78,7 @@ zm_locator_lock(ZmLocatorPage *page, const ZmIndex *index, BlockNumber block,
 		infinite[1] > 1 || header->low.key.len > ZM_IMAGE_BYTES ||
 		header->high.key.len > ZM_IMAGE_BYTES ||
 		header->end > header->tail_end || header->tail_end > ZM_BODY_SIZE ||
-		header->count > header->end / sizeof(uint16) ||
+		header->count > header->end / sizeof(uint32) ||
 		(page->level > 0 && header->count == 0))
 		zm_locator_damaged(page,
 						   "The header of the locator's page is out of range.");

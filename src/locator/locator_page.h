@@ -14,7 +14,7 @@ typedef struct ZmLocatorHeader
 {
 	ZmFence low;	   /* the page is for the rows from here ... */
 	ZmFence high;	   /* ... up to here */
-	uint16 count;	   /* of packed runs, or of downlinks */
+	uint16 count;	   /* of groups of packed runs, or of downlinks */
 	uint16 end;		   /* of those, in the body */
 	uint16 tail_count; /* a leaf's unsorted runs, which follow */
 	uint16 tail_end;

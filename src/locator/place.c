@@ -7,9 +7,10 @@
  * newest run of the row's page.  If it covers the key there is nothing to do, and otherwise we
  * stretch it if the rule in run.c allows.
  *
- * A run that is stretched upwards is made twice as long as it needs to be.  So when rows
- * come in order, 7 of a page's 80 write anything, and the others find themselves covered.
- * That costs a lookup of a fresh row up to one more page, until VACUUM trims the run.
+ * A run that is stretched upwards is made longer than it needs to be, and a new page's run
+ * starts out as long as the last page's turned out.  So when rows come in order, one or two
+ * of a page's 80 write anything, and the others find themselves covered.  That costs some
+ * lookups one more page.
  *
  * A HOT update of a key leaves a run behind and may never start a VACUUM.  So whoever is
  * about to split a leaf first checks whether its runs are stale, and afterwards checks a
@@ -33,6 +34,16 @@
 /* Packing costs as much as a whole leaf, so one that keys come to at random keeps more tail. */
 #define SCATTERED_LEAF_ROOM (ZM_LEAF_ROOM - 500)
 
+/* Where keys keep coming, each insert reads the tail, and packing it costs little. */
+#define BUSY_TAIL_RUNS 48
+
+/* A run is stretched to twice its length for a page's first rows, and then by a quarter. */
+#define FIRST_ROWS 16
+#define LATER_STRETCH 0.25
+
+/* A new page's run is this much of the last one's length. */
+#define NEW_PAGE_STRETCH 1.03
+
 /* After a split, the search for stale leaves ends with this many that are not. */
 #define PATROL_MISSES 2
 #define MAX_PATROL 6
@@ -52,7 +63,7 @@ gap_is_clear(const ZmLocatorPage *leaf, const ZmImage *first,
 	{
 		bool is_new = run->block != block;
 
-		/* The tail has a run for each time that a page's was stretched. */
+		/* A page can have several runs here. */
 		for (int i = 0; is_new && i < count; i++)
 			is_new = others[i] != run->block;
 		if (is_new && count == allowed)
@@ -80,9 +91,10 @@ word_at(const ZmImage *image, int at)
 							  Min((int) sizeof(uint64), ZM_IMAGE_BYTES - at));
 }
 
-/* An end about as far beyond a key as the key is beyond "first", and no longer than it need be. */
+/* An end beyond a key, by so many times the distance from "first" to "last". */
 static ZmImage
-end_beyond(const ZmImage *first, const ZmImage *key)
+end_beyond(const ZmImage *key, const ZmImage *first, const ZmImage *last,
+		   double times)
 {
 	ZmImage end = image_of(key->bytes, key->len);
 	uint64 distance;
@@ -96,9 +108,11 @@ end_beyond(const ZmImage *first, const ZmImage *key)
 	/* Start two bytes before the first that differs, to leave room for a carry. */
 	at = Max(at - 2, 0);
 	word = word_at(&end, at);
-	distance = word - word_at(first, at);
+	distance = (uint64) Min(
+		times * (double) (word_at(last, at) - word_at(first, at)), 0x1p63);
 	word = word + distance >= word ? word + distance : PG_UINT64_MAX;
 
+	/* Two bytes of the distance are precise enough. */
 	end.len = (uint8) Min(
 		at + (int) sizeof(word) + 1 -
 			(pg_leftmost_one_pos64(distance | 0x100) / BITS_PER_BYTE),
@@ -108,65 +122,117 @@ end_beyond(const ZmImage *first, const ZmImage *key)
 	return end;
 }
 
-/*
- * Makes "run", which is of one key, cover its page's newest run too if the rule allows.
- * It may then point into the leaf and into "space".
- */
-static void
-stretch(const ZmLocatorPage *leaf, const ZmRun *newest, const ZmImage *key,
-		ZmRun *run, ZmImage *space)
+static int
+others_allowed(const ZmLocatorPage *leaf, const ZmRun *run)
 {
-	int allowed =
-		zm_others_allowed(leaf->index->locator.pages_per_lookup, run->block);
+	return zm_others_allowed(leaf->index->locator.pages_per_lookup, run->block);
+}
+
+/* Takes a run on from "last" to "end", if it can afford the next page's meeting it. */
+static bool
+overreach(const ZmLocatorPage *leaf, ZmRun *run, const ZmImage *last,
+		  const ZmImage *end)
+{
+	int allowed = others_allowed(leaf, run);
+
+	if (allowed < 2 || !gap_is_clear(leaf, last, end, run->block, allowed - 1))
+		return false;
+	run->last = end->bytes;
+	run->last_len = end->len;
+	run->whole = false;
+	return true;
+}
+
+/*
+ * Makes "run", which is of one key, cover its page's newest run too, and returns true, if
+ * the rule allows.  It may then point into the leaf and into "space".
+ */
+static bool
+stretch(const ZmLocatorPage *leaf, const ZmRun *newest, const ZmImage *key,
+		OffsetNumber offset, ZmRun *run, ZmImage *space)
+{
+	int allowed = others_allowed(leaf, run);
 	ZmImage first = image_of(newest->first, newest->first_len);
 	ZmImage last = image_of(newest->last, newest->last_len);
 
 	if (zm_run_reaches(newest, key->bytes, key->len))
 	{
 		if (!gap_is_clear(leaf, key, &first, run->block, allowed))
-			return;
+			return false;
 		run->last = newest->last;
 		run->last_len = newest->last_len;
 		run->whole = newest->whole;
-		return;
+		return true;
 	}
 
-	if (!gap_is_clear(leaf, &last, key, run->block, allowed))
-		return;
+	*space =
+		end_beyond(key, &first, key, offset <= FIRST_ROWS ? 1 : LATER_STRETCH);
+	if (!overreach(leaf, run, &last, space) &&
+		!gap_is_clear(leaf, &last, key, run->block, allowed))
+		return false;
 	run->first = newest->first;
 	run->first_len = newest->first_len;
+	return true;
+}
 
-	/* The next page's runs will meet this one, so that must be affordable. */
-	*space = end_beyond(&first, key);
-	if (allowed >= 2 &&
-		gap_is_clear(leaf, &last, space, run->block, allowed - 1))
-	{
-		run->last = space->bytes;
-		run->last_len = space->len;
-		run->whole = false;
-	}
+/* If a page's first row follows on from another page's run, expects as many keys again. */
+static void
+follow_last_page(const ZmLocatorPage *leaf, const ZmImage *key, ZmRun *run,
+				 ZmImage *space)
+{
+	ZmRun before;
+	ZmImage first;
+	ZmImage last;
+
+	if (zm_leaf_newest(leaf, InvalidBlockNumber, &before) == 0 ||
+		before.whole ||
+		zm_image_compare(before.first, before.first_len, key->bytes,
+						 key->len) >= 0)
+		return;
+
+	/* That run may go too far, or the keys may have jumped, so take the lesser length. */
+	first = image_of(before.first, before.first_len);
+	last = image_of(before.last, before.last_len);
+	*space =
+		end_beyond(key, &first,
+				   zm_run_reaches(&before, key->bytes, key->len) ? key : &last,
+				   NEW_PAGE_STRETCH);
+	(void) overreach(leaf, run, key, space);
+}
+
+static bool
+tail_is_full(const ZmLocatorPage *leaf)
+{
+	return !zm_leaf_has_room(leaf) ||
+		   (leaf->index->locator.same_leaf &&
+			leaf->contents->header.tail_count >= BUSY_TAIL_RUNS);
 }
 
 /* Covers the key in a leaf that holds it.  Returns false if that takes room that it lacks. */
 static bool
-cover_in_tail(const ZmLocatorPage *leaf, const ZmImage *key, BlockNumber block)
+cover_in_tail(const ZmLocatorPage *leaf, const ZmImage *key, BlockNumber block,
+			  OffsetNumber offset)
 {
+	bool in_order = leaf->index->locator.same_leaf;
 	ZmRun run = zm_run_of_key(key->bytes, key->len, block);
 	ZmRun newest;
 	ZmImage space;
-	bool has_newest = leaf->index->locator.same_leaf &&
-					  zm_leaf_newest_of_block(leaf, block, &newest);
+	int newest_end = in_order ? zm_leaf_newest(leaf, block, &newest) : 0;
+	bool stretched = false;
 
-	if (has_newest && zm_run_reaches(&newest, key->bytes, key->len) &&
+	if (newest_end > 0 && zm_run_reaches(&newest, key->bytes, key->len) &&
 		zm_image_compare(newest.first, newest.first_len, key->bytes,
 						 key->len) <= 0)
 		return true;
-	if (!zm_leaf_has_room(leaf))
+	if (tail_is_full(leaf))
 		return false;
 
-	if (has_newest)
-		stretch(leaf, &newest, key, &run, &space);
-	zm_leaf_append(leaf, &run);
+	if (newest_end > 0)
+		stretched = stretch(leaf, &newest, key, offset, &run, &space);
+	else if (in_order && offset == FirstOffsetNumber)
+		follow_last_page(leaf, key, &run, &space);
+	zm_leaf_append(leaf, &run,
+				   stretched && newest_end == leaf->contents->header.tail_end);
 	return true;
 }
 
@@ -193,9 +259,9 @@ clip_to_leaf(const ZmLocatorPage *leaf, ZmRuns *runs, ZmFence *fences)
 	*runs = zm_runs_between(runs, &fences[0], &fences[1]);
 }
 
-/* Packs the tail with the rest, and says whether that left room for a new one. */
+/* Packs the tail with all the rest, and says whether that left room for a new one. */
 static bool
-pack_tail(const ZmLocatorPage *leaf, Relation heap)
+pack_whole_leaf(const ZmLocatorPage *leaf, Relation heap)
 {
 	ZmKeyOracle *oracle = zm_heap_oracle(leaf->index, heap);
 	ZmRuns runs = zm_leaf_runs(leaf);
@@ -235,7 +301,7 @@ split(const ZmIndex *index, const ZmFence *place)
 	zm_make_parent_room(&reshape, place, 0);
 	zm_locator_descend(&leaf, index, place, 0, ZM_ANCHORED | ZM_EXCLUSIVE,
 					   NULL);
-	if (!zm_leaf_has_room(&leaf))
+	if (tail_is_full(&leaf))
 	{
 		ZmRuns runs = zm_leaf_runs(&leaf);
 
@@ -273,10 +339,12 @@ make_room(ZmLocatorPage *leaf, Relation heap, const ZmFence *place)
 {
 	const ZmIndex *index = leaf->index;
 	MemoryContext scratch = AllocSetContextCreate(
-		CurrentMemoryContext, "zonemap locator", 0, 256 * 1024, 256 * 1024);
+		CurrentMemoryContext, "zonemap locator", 0, 64 * 1024, 256 * 1024);
 	MemoryContext old = MemoryContextSwitchTo(scratch);
 	uint32 seed = hash_bytes(place->key.bytes, place->key.len) + place->block;
-	bool has_room = pack_tail(leaf, heap) || clear_stale_runs(leaf, heap, seed);
+	bool has_room = zm_leaf_pack_tail(leaf, room_for_runs(index)) ||
+					pack_whole_leaf(leaf, heap) ||
+					clear_stale_runs(leaf, heap, seed);
 	uint32 leaves = 0;
 
 	zm_locator_unlock(leaf);
@@ -312,13 +380,14 @@ lock_leaf(ZmLocatorPage *leaf, ZmIndex *index, const ZmFence *place)
 }
 
 /*
- * Sees to it that a run of this heap page covers the key.  The row must be on the page
+ * Sees to it that a run of the row's heap page covers the key.  The row must be on the page
  * already, and its zone widened.  Returns true if the statistics should be measured again.
  */
 bool
 zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
-				  BlockNumber block)
+				  ItemPointer tid)
 {
+	BlockNumber block = ItemPointerGetBlockNumber(tid);
 	ZmFence place = {.block = block, .key = *key};
 	bool has_grown = false;
 	ZmLocatorPage leaf;
@@ -327,7 +396,7 @@ zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
 	for (;;)
 	{
 		lock_leaf(&leaf, index, &place);
-		if (cover_in_tail(&leaf, key, block))
+		if (cover_in_tail(&leaf, key, block, ItemPointerGetOffsetNumber(tid)))
 			break;
 		has_grown |= make_room(&leaf, heap, &place);
 

@@ -5,9 +5,11 @@
 #ifndef ZM_PLACE_H
 #define ZM_PLACE_H
 
+#include "storage/itemptr.h"
+
 #include "locator/leaf.h"
 
 extern bool zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
-							  BlockNumber block);
+							  ItemPointer tid);
 
 #endif /* ZM_PLACE_H */

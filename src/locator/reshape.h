@@ -5,7 +5,7 @@
 #ifndef ZM_RESHAPE_H
 #define ZM_RESHAPE_H
 
-#include "locator/leaf.h"
+#include "locator/pack.h"
 
 /* The right to change the shape of the tree: an exclusive lock on the anchor. */
 typedef struct ZmReshape

@@ -49,6 +49,7 @@ extern bool zm_trim_leaf(const ZmIndex *index, ZmFence *place,
 extern void zm_locator_sweep(const ZmIndex *index, ZmKeyOracle *oracle);
 
 /* heap_keys.c */
+extern bool zm_keys_are_stored(const ZmIndex *index);
 extern ZmKeyOracle *zm_heap_oracle(const ZmIndex *index, Relation heap);
 
 #endif /* ZM_TRIM_H */

@@ -159,7 +159,7 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 		ZmImage key;
 
 		zm_row_key(index, &inserter->row, isnull, &key);
-		locator_grew = zm_locator_insert(index, heap, &key, block);
+		locator_grew = zm_locator_insert(index, heap, &key, tid);
 	}
 
 	/*

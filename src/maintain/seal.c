@@ -192,8 +192,8 @@ read_zones(void *arg)
 
 	summarizer->in_vacuum = sealer->who == ZM_SEALER_VACUUM;
 	if (sealer->sweeper != NULL)
-		summarizer->key_taker =
-			(ZmKeyTaker){zm_sweeper_take_page, sealer->sweeper};
+		summarizer->key_taker = (ZmKeyTaker){
+			zm_sweeper_take_page, sealer->sweeper, zm_sweeper_wants_page};
 	for (int position = reading->first_position;
 		 position < reading->end_position; position++)
 		summarizer->zones[position].wanted = sealer->zones[position].wanted;
@@ -398,7 +398,8 @@ seal_leaves(Sealer *sealer)
 	sealer->waiting = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap sealer leaves", 0, 32 * 1024, 64 * 1024);
 	if (zm_has_locator(index))
-		sealer->sweeper = zm_sweeper_create(index, sealer->heap);
+		sealer->sweeper = zm_sweeper_create(index, sealer->heap,
+											sealer->who == ZM_SEALER_VACUUM);
 	if (revisits)
 	{
 		sealer->revisits = MAX_REVISITS;

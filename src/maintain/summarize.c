@@ -311,6 +311,10 @@ add_page(ZmSummarizer *summarizer, int position, Buffer buffer)
 	summarizer->keys.count = 0;
 	summarizer->keys_known =
 		summarizer->key_taker.take != NULL &&
+		(summarizer->key_taker.wants == NULL ||
+		 summarizer->key_taker.wants(
+			 summarizer->key_taker.arg, block,
+			 PageGetExactFreeSpace(BufferGetPage(buffer)))) &&
 		(zone->all_visible || summarizer->choice != ZM_ROWS_ALL_VISIBLE);
 	start_batch(summarizer, block);
 	for (int i = 0; i < count; i++)

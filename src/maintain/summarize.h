@@ -36,6 +36,7 @@ typedef struct ZmKeyTaker
 {
 	void (*take)(void *arg, BlockNumber block, ZmPageKeys *keys);
 	void *arg;
+	bool (*wants)(void *arg, BlockNumber block, Size free_space); /* or NULL */
 } ZmKeyTaker;
 
 typedef struct ZmSummarizer

@@ -6,6 +6,10 @@
  * reads every all-visible zone that has changed, so we keep the keys of those pages, up to
  * maintenance_work_mem, and then go through the locator's leaves once.
  *
+ * That takes several times as long as sealing alone, and a stale run does little harm, as
+ * writers and scans remove those that are in their way.  So on a large table most VACUUMs
+ * keep only the keys of pages that have been left much emptier, and every eighth keeps all.
+ *
  * By then a page may have gained a row.  The sealer's mark tells: it was set before the page
  * was read, and an inserter clears it before it looks at the locator.  So if the mark is
  * still there while we hold a leaf's lock, any inserter has yet to come to that leaf.  The
@@ -20,8 +24,13 @@
 
 #include "compat.h"
 #include "maintain/sweep.h"
+#include "storage/meta.h"
 #include "storage/wait.h"
 #include "tree/tree_page.h"
+
+/* On a table with more pages, only one VACUUM in so many sweeps all that it reads. */
+#define LARGE_TABLE_PAGES 2048
+#define VACUUMS_PER_FULL_SWEEP 8
 
 typedef struct KnownPage
 {
@@ -49,6 +58,8 @@ struct ZmSweeper
 	const ZmIndex *index;
 	Relation heap;
 	Size budget;
+	Size least_free;	   /* bytes, of a page that is worth sweeping */
+	BlockNumber last_page; /* of the heap, which is not yet full */
 	MemoryContext context; /* of the pages */
 	zmpages_hash *pages;
 	BlockNumber leaf; /* whose zones are being read */
@@ -90,9 +101,20 @@ still_holds(ZmKeyOracle *oracle, BlockNumber block)
 	return is_marked;
 }
 
+/* Where writers cannot tell a stale run, VACUUM must remove them all. */
+static bool
+may_leave_some(const ZmIndex *index, Relation heap)
+{
+	return !index->partial && zm_keys_are_stored(index) &&
+		   RelationGetNumberOfBlocks(heap) > LARGE_TABLE_PAGES &&
+		   zm_meta_count_vacuum(index->rel, index->logged) %
+				   VACUUMS_PER_FULL_SWEEP !=
+			   0;
+}
+
 /* A sweeper for an index that has a locator, under the current memory context. */
 ZmSweeper *
-zm_sweeper_create(const ZmIndex *index, Relation heap)
+zm_sweeper_create(const ZmIndex *index, Relation heap, bool for_vacuum)
 {
 	ZmSweeper *sweeper = palloc0(sizeof(ZmSweeper));
 	int budget_kb = zm_is_autovacuum_worker() && autovacuum_work_mem != -1
@@ -104,6 +126,14 @@ zm_sweeper_create(const ZmIndex *index, Relation heap)
 	sweeper->index = index;
 	sweeper->heap = heap;
 	sweeper->budget = (Size) budget_kb * 1024;
+	sweeper->last_page = InvalidBlockNumber;
+	if (for_vacuum && may_leave_some(index, heap))
+	{
+		sweeper->least_free =
+			RelationGetTargetPageFreeSpace(heap, HEAP_DEFAULT_FILLFACTOR) +
+			BLCKSZ * RelationGetFillFactor(heap, HEAP_DEFAULT_FILLFACTOR) / 400;
+		sweeper->last_page = RelationGetNumberOfBlocks(heap) - 1;
+	}
 	sweeper->context = GenerationContextCreate(
 		CurrentMemoryContext, "zonemap sweep keys", 0, 64 * 1024, 64 * 1024);
 	sweeper->pages = zmpages_create(sweeper->context, 256, NULL);
@@ -123,6 +153,15 @@ zm_sweeper_is_full(const ZmSweeper *sweeper, Size other_memory)
 {
 	return sweeper->context->mem_allocated + other_memory >
 		   sweeper->budget * 7 / 8;
+}
+
+/* For a ZmKeyTaker: is this heap page worth sweeping? */
+bool
+zm_sweeper_wants_page(void *arg, BlockNumber block, Size free_space)
+{
+	const ZmSweeper *sweeper = arg;
+
+	return free_space >= sweeper->least_free && block != sweeper->last_page;
 }
 
 /* A ZmKeyTaker, for an all-visible page that was read after its zone was marked. */

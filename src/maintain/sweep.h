@@ -9,7 +9,10 @@
 
 typedef struct ZmSweeper ZmSweeper;
 
-extern ZmSweeper *zm_sweeper_create(const ZmIndex *index, Relation heap);
+extern ZmSweeper *zm_sweeper_create(const ZmIndex *index, Relation heap,
+									bool for_vacuum);
+extern bool zm_sweeper_wants_page(void *arg, BlockNumber block,
+								  Size free_space);
 extern void zm_sweeper_enter_leaf(ZmSweeper *sweeper, ZmAddress leaf);
 extern void zm_sweeper_take_page(void *sweeper, BlockNumber block,
 								 ZmPageKeys *keys);

@@ -280,6 +280,20 @@ zm_meta_write_revisit(Relation rel, bool logged, uint32 zone)
 	UnlockReleaseBuffer(buffer);
 }
 
+/* Adds one to the count of VACUUMs, and returns it. */
+uint32
+zm_meta_count_vacuum(Relation rel, bool logged)
+{
+	StoredMeta *stored;
+	Buffer buffer = lock_meta(rel, true, &stored);
+	ZmMetaTail *tail = tail_of(rel, stored);
+	uint32 count = tail->vacuums + 1;
+
+	zm_write(logged, buffer, &tail->vacuums, &count, sizeof(count));
+	UnlockReleaseBuffer(buffer);
+	return count;
+}
+
 /* Replaces the locator's statistics. */
 void
 zm_meta_write_stats(Relation rel, bool logged, const ZmLocatorStats *stats)

@@ -59,6 +59,7 @@ typedef struct ZmMetaTail
 	uint32
 		revisit_from; /* the zone of a partial index that VACUUM reads again next */
 	ZmLocatorStats stats;
+	uint32 vacuums; /* that could have left some stale runs */
 } ZmMetaTail;
 
 /* What never changes after the build, whichever format it was stored in. */
@@ -83,6 +84,7 @@ extern BlockNumber zm_meta_first_free_block(int registry_pages);
 extern ZmMetaTail zm_meta_read_tail(Relation rel);
 extern void zm_meta_retire(Relation rel, bool logged, uint32 columns);
 extern void zm_meta_write_revisit(Relation rel, bool logged, uint32 zone);
+extern uint32 zm_meta_count_vacuum(Relation rel, bool logged);
 extern void zm_meta_write_stats(Relation rel, bool logged,
 								const ZmLocatorStats *stats);
 extern ZmOverlap zm_meta_read_overlap(Relation rel);

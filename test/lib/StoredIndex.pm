@@ -125,18 +125,13 @@ sub take_difference
 	return $code % 2 ? -($code + 1) / 2 : $code / 2;
 }
 
-sub packed_runs
+sub group_runs
 {
-	my ($leaf) = @_;
-	my ($bytes, $before, @runs);
+	my ($bytes) = @_;
+	my ($before, @runs) = ({ last => q{}, block => 0 });
 
-	for my $i (0 .. $leaf->{count} - 1)
+	while (length $bytes)
 	{
-		if ($i % 32 == 0)
-		{
-			$bytes = substr $leaf->{body}, unpack 'S', substr $leaf->{body}, $i / 32 * 4;
-			$before = { last => q{}, block => 0 };
-		}
 		my $flags = ord take(\$bytes, 1);
 		my %run = (whole => $flags >> 7, first => take_end(\$bytes, $flags, $before->{last}));
 
@@ -147,6 +142,15 @@ sub packed_runs
 	return @runs;
 }
 
+sub packed_runs
+{
+	my ($leaf) = @_;
+	my $directory = $leaf->{end} - 4 * $leaf->{count};
+	my @at = (unpack("\@$directory (S x2)$leaf->{count}", $leaf->{body}), $directory);
+
+	return map { group_runs(substr $leaf->{body}, $at[$_], $at[ $_ + 1 ] - $at[$_]) } 0 .. $#at - 1;
+}
+
 sub tail_runs
 {
 	my ($leaf) = @_;
@@ -155,12 +159,12 @@ sub tail_runs
 
 	while (length $bytes)
 	{
-		my ($block, $first_length, $code) = unpack 'L C C', take(\$bytes, 6);
-		my %run = (in_tail => 1, block => $block, whole => $code >> 7);
+		my ($block, $first_length, $code) = unpack 'L C C', substr $bytes, -6, 6, q{};
+		my $ends = substr $bytes, -($first_length + ($code & 0x7F)), length $bytes, q{};
+		my %run = (in_tail => 1, block => $block, whole => $code >> 7, first => take(\$ends, $first_length));
 
-		$run{first} = take(\$bytes, $first_length);
-		$run{last} = $code & 0x7F ? take(\$bytes, $code & 0x7F) : $run{first};
-		push @runs, \%run;
+		$run{last} = length $ends ? $ends : $run{first};
+		unshift @runs, \%run;
 	}
 	return @runs;
 }

@@ -164,7 +164,7 @@ my $built = masked(slurp_file($file));
 my $tail_offset = meta_tail($built)->{offset};
 
 is(unpack('@28 L', $built), 2, 'a new index has format 2');
-is(unpack('@12 S', $built), $tail_offset + 160, 'and a tail in its metapage');
+is(unpack('@12 S', $built), $tail_offset + 164, 'and a tail in its metapage');
 substr $built, 12, 2, pack 'S', $tail_offset;
 substr $built, 28, 4, pack 'L', 1;
 is_deeply([ to_lines($built) ], [ to_lines($index) ],
@@ -241,7 +241,7 @@ answers('after writes', 'n = 600', q{word > 'é98'});
 my $format = q{SELECT format, key_columns FROM zonemap_locator('every_map')};
 is(sql($node, $format), '1|', 'it still has format 1, and no locator');
 sql($node, 'CHECKPOINT');
-is(substr(slurp_file($file), $tail_offset, 160), "\0" x 160, 'nor was a tail written');
+is(substr(slurp_file($file), $tail_offset, 164), "\0" x 164, 'nor was a tail written');
 sql($node, 'ALTER INDEX every_map RESET (locator); REINDEX INDEX every_map');
 is(sql($node, $format), '2|{n,id,price,real,wait,word,list}', 'REINDEX gives it a locator');
 answers('rebuilt', 'n = 600');

@@ -57,7 +57,8 @@ my @leaves = leaves_under($model, $root);
 my ($first, $second) = map { $_->{block} } @leaves;
 my ($tailed) = grep { $_->{tail_count} > 0 } @leaves;
 my @free = free_pages($model);
-my $group = $AT{body} + unpack 'S', $leaves[0]{body};
+my $directory = $AT{body} + $leaves[0]{end} - 4 * $leaves[0]{count};
+my $trailer = $AT{body} + $tailed->{tail_end} - 6;
 
 ok(@leaves >= 3 && @free >= 2 && $tailed, 'the locator has leaves, free pages and a tail');
 
@@ -94,11 +95,11 @@ my @cases = (
 	[ 'a long fence', put($second, $AT{low} + 4, 'C', 200), $second, @all ],
 	[ 'too many runs', put($first, $AT{count}, 'S', 65535), $first, @all ],
 	[ 'runs beyond the page', put($first, $AT{end}, 'S3', 9000, 0, 9000), $first, @all ],
-	[ 'a group outside its page', put($first, $AT{body}, 'S', 9000), $first, @all ],
-	[ 'a run that drops too much', put($first, $group, 'C', 0x30), $first, @all ],
-	[ 'a long run', put($first, $group, 'C2', 7, 81), $first, @all ],
+	[ 'a group outside its page', put($first, $directory, 'S', 9000), $first, @all ],
+	[ 'a run that drops too much', put($first, $AT{body}, 'C', 0x30), $first, @all ],
+	[ 'a long run', put($first, $AT{body}, 'C2', 7, 81), $first, @all ],
 	[
-		'a long run in the tail', put($tailed->{block}, $AT{body} + $tailed->{end} + 4, 'C', 200),
+		'a long run in the tail', put($tailed->{block}, $trailer + 4, 'C', 200),
 		$tailed->{block}, @all
 	],
 	[ 'a miscounted tail', put($first, $AT{tail_count}, 'S', 500), $first, 'verify' ],
@@ -117,7 +118,7 @@ my @cases = (
 	[ 'too many pages for a lookup', in_tail(6, 'S', 33), 0, @all ],
 	[ 'a statistic that is no number', in_tail(144, 'L', 0x7FC00000), 0, @all ],
 	[
-		'a run of another heap page', put($tailed->{block}, $AT{body} + $tailed->{end}, 'L', 2**32 - 2),
+		'a run of another heap page', put($tailed->{block}, $trailer, 'L', 2**32 - 2),
 		"$tailed->{block}(?=\\n.*No run of the locator covers a row)", 'verify'
 	],
 	[
@@ -177,7 +178,7 @@ sub some_offset
 	my $leaf = pick(@leaves);
 
 	return pick(
-		$tail->{offset} + int rand pick(8, 160),
+		$tail->{offset} + int rand pick(8, 164),
 		8192 * $anchor + 24 + int rand 16,
 		8192 * pick(@free) + $AT{low} + int rand 4,
 		8192 * $root + pick(@downlinks)->{offset} + int rand 12,

@@ -1,0 +1,73 @@
+/*
+ * leaf_format.h
+ *	  The bytes of a leaf, for the two files that read and write them.
+ *
+ * The body has the groups of packed runs, their directory, and the tail.  The header's
+ * count is that of the groups, and its "end" is the directory's.  Nothing is aligned.
+ */
+#ifndef ZM_LEAF_FORMAT_H
+#define ZM_LEAF_FORMAT_H
+
+#include "locator/leaf.h"
+
+/* On-disk format: one item of the directory. */
+typedef struct ZmGroup
+{
+	uint16 offset;
+	uint16 reach; /* how many of the following groups start within its runs */
+} ZmGroup;
+
+/* The first byte of a packed run.  A count of 7 says that it is in a byte of its own. */
+#define RUN_WHOLE 0x80
+#define RUN_HAS_LAST 0x40
+#define COUNT_BITS 3
+#define COUNT_FOLLOWS 7
+
+/* A difference of blocks takes one byte below this, and two below the next. */
+#define SMALL_DIFFERENCES 128
+#define LONG_MARK 254
+#define MEDIUM_DIFFERENCES \
+	(SMALL_DIFFERENCES + (LONG_MARK - SMALL_DIFFERENCES) * 256)
+
+/* A run of the tail has its ends, its block and the two lengths, and is read backwards. */
+#define TAIL_TRAILER ((int) sizeof(BlockNumber) + 2)
+
+/* Where the directory starts, and so where the last group ends. */
+static inline int
+zm_directory_offset(const ZmLocatorContents *contents)
+{
+	return contents->header.end -
+		   contents->header.count * (int) sizeof(ZmGroup);
+}
+
+/* The directory's item for a group. */
+static inline ZmGroup
+zm_group_at(const ZmLocatorContents *contents, int number)
+{
+	ZmGroup group;
+
+	Assert(number >= 0 && number < contents->header.count);
+	memcpy(&group,
+		   contents->body + zm_directory_offset(contents) +
+			   sizeof(ZmGroup) * number,
+		   sizeof(ZmGroup));
+	return group;
+}
+
+/* The first end of a group that starts at these bytes.  It is stored in full. */
+static inline const uint8 *
+zm_group_start(const uint8 *bytes, int *len)
+{
+	*len = *bytes++ & COUNT_FOLLOWS;
+	if (*len == COUNT_FOLLOWS)
+		*len = *bytes++;
+	return bytes;
+}
+
+extern int zm_group_size(const ZmLocatorPage *leaf, int group);
+extern int zm_group_for(const ZmLocatorPage *leaf, const uint8 *key, int len,
+						BlockNumber block);
+extern void zm_group_runs(const ZmLocatorPage *leaf, int group, ZmRuns *runs);
+extern void zm_tail_runs(const ZmLocatorPage *leaf, ZmRuns *runs);
+
+#endif /* ZM_LEAF_FORMAT_H */
