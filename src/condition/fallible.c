@@ -61,6 +61,14 @@ is_plain_type(Oid type)
 	}
 }
 
+static bool
+compares_enums(Oid function)
+{
+	return function == F_ENUM_EQ || function == F_ENUM_NE ||
+		   function == F_ENUM_LT || function == F_ENUM_LE ||
+		   function == F_ENUM_GT || function == F_ENUM_GE;
+}
+
 static ZmRisk
 call_risk(Oid function, Oid result_type, const List *args)
 {
@@ -72,7 +80,7 @@ call_risk(Oid function, Oid result_type, const List *args)
 		return ZM_RISK_OPAQUE;
 
 	/* A leakproof function raises no error that depends on its arguments. */
-	if (function == F_NOW || get_func_leakproof(function))
+	if (function == F_NOW || compares_enums(function) || get_func_leakproof(function))
 		return ZM_RISK_NONE;
 
 	if (!is_plain_type(result_type))

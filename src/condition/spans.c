@@ -22,6 +22,21 @@
 /* Neighboring integers are folded into a range.  This many are counted out again. */
 #define MAX_COUNTED_OUT 256
 
+/* What spans are wanted of. */
+typedef struct Request
+{
+	const ZmColumn *columns;
+	int nkeys;
+	bool points; /* single values of the last column are not to be folded into ranges */
+} Request;
+
+/* A part of a condition, and the ANDs around it whose short tests hold there too. */
+typedef struct Scope
+{
+	const ZmCond *cond;
+	const struct Scope *outer;
+} Scope;
+
 static ZmKeySpan *
 allocate_spans(Size count)
 {
@@ -59,6 +74,20 @@ test_of(const ZmCond *cond, const ZmColumn *column)
 			best = child;
 	}
 	return best;
+}
+
+static const ZmCond *
+test_in_scope(const Scope *scope, const ZmColumn *column)
+{
+	const ZmCond *test = test_of(scope->cond, column);
+
+	while (test == NULL && (scope = scope->outer) != NULL)
+	{
+		test = test_of(scope->cond, column);
+		if (test != NULL && test->test.nranges > ZM_SHORT_CONDITION)
+			test = NULL;
+	}
+	return test;
 }
 
 /* The number of keys in a range, or more than MAX_COUNTED_OUT. */
@@ -173,20 +202,20 @@ add_test(ZmKeySpans *spans, const ZmImage *before, const ZmCond *cond,
 
 /* The spans of the tests that are the condition, or operands of its AND. */
 static bool
-spans_of_tests(const ZmCond *cond, const ZmColumn *columns, int nkeys,
-			   ZmKeySpans *spans)
+spans_of_tests(const Request *request, const Scope *scope, ZmKeySpans *spans)
 {
+	const ZmColumn *columns = request->columns;
 	ZmKeySpan everything = {0};
-	const ZmCond *test = test_of(cond, &columns[0]);
+	const ZmCond *test = test_in_scope(scope, &columns[0]);
 
 	*spans = (ZmKeySpans){1, &everything, true, 0};
 	for (int i = 0; test != NULL && spans->points; i++)
 	{
 		const ZmCond *next =
-			i + 1 < nkeys ? test_of(cond, &columns[i + 1]) : NULL;
+			i + 1 < request->nkeys ? test_in_scope(scope, &columns[i + 1]) : NULL;
 		int64 points = count_points(test);
 		bool as_points =
-			points > 0 && (next != NULL || points == test->test.nranges);
+			points > 0 && (next != NULL || request->points || points == test->test.nranges);
 		int64 each = as_points ? points : Max(test->test.nranges, 1);
 		ZmKeySpans longer = {.points =
 								 as_points || test->type == ZM_COND_IS_NULL,
@@ -205,11 +234,84 @@ spans_of_tests(const ZmCond *cond, const ZmColumn *columns, int nkeys,
 	return spans->columns != 0;
 }
 
-static bool find_spans(const ZmCond *cond, const ZmColumn *columns, int nkeys,
+static int
+compare_spans(const void *a, const void *b, void *arg)
+{
+	const ZmImage *left = &((const ZmKeySpan *) a)->first;
+	const ZmImage *right = &((const ZmKeySpan *) b)->first;
+
+	return zm_image_compare(left->bytes, left->len, right->bytes, right->len);
+}
+
+/* Positive if a span that ends with "a" goes on beyond one that ends with "b". */
+static int
+compare_ends(const ZmImage *a, const ZmImage *b)
+{
+	return zm_start_compare(b, a, true);
+}
+
+/* Joins the sorted spans that overlap, as those of long keys that are cut alike do. */
+static void
+join_overlapping(ZmKeySpans *spans)
+{
+	ZmKeySpan *last = spans->items;
+
+	for (int i = 1; i < spans->count; i++)
+	{
+		const ZmKeySpan *next = &spans->items[i];
+
+		if (zm_prefix_compare(last->last.bytes, last->last.len,
+							  next->first.bytes, next->first.len) < 0)
+		{
+			*++last = *next;
+			continue;
+		}
+		if (compare_ends(&next->last, &last->last) > 0)
+			last->last = next->last;
+	}
+	spans->count = (int) (last - spans->items) + 1;
+}
+
+/* Arms of an OR come in any order, and so do the images of an enum or a word. */
+static void
+put_in_order(ZmKeySpans *spans)
+{
+	if (spans->count <= 1)
+		return;
+	qsort_interruptible(spans->items, spans->count, sizeof(ZmKeySpan),
+						compare_spans, NULL);
+	join_overlapping(spans);
+}
+
+/* The keys that are in both. */
+ZmKeySpans
+zm_spans_intersect(const ZmKeySpans *a, const ZmKeySpans *b)
+{
+	ZmKeySpans both = {0, allocate_spans((Size) a->count + b->count),
+					   a->points && b->points, a->columns | b->columns};
+
+	for (int i = 0, j = 0; i < a->count && j < b->count;)
+	{
+		const ZmKeySpan *left = &a->items[i];
+		const ZmKeySpan *right = &b->items[j];
+		ZmKeySpan *span = &both.items[both.count];
+
+		span->first =
+			compare_spans(left, right, NULL) > 0 ? left->first : right->first;
+		span->last = compare_ends(&left->last, &right->last) < 0
+						 ? a->items[i++].last
+						 : b->items[j++].last;
+		both.count += zm_prefix_compare(span->first.bytes, span->first.len,
+										span->last.bytes, span->last.len) <= 0;
+	}
+	return both;
+}
+
+static bool find_spans(const Request *request, const Scope *scope,
 					   ZmKeySpans *spans);
 
 static bool
-spans_of_arms(const ZmCond *cond, const ZmColumn *columns, int nkeys,
+spans_of_arms(const Request *request, const ZmCond *cond, const Scope *outer,
 			  ZmKeySpans *spans)
 {
 	int narms = list_length(cond->children);
@@ -218,7 +320,10 @@ spans_of_arms(const ZmCond *cond, const ZmColumn *columns, int nkeys,
 
 	for (int i = 0; i < narms; i++)
 	{
-		if (!find_spans(list_nth(cond->children, i), columns, nkeys, &arms[i]))
+		Scope arm = {list_nth(cond->children, i),
+					 cond->nodes <= ZM_SHORT_CONDITION ? outer : NULL};
+
+		if (!find_spans(request, &arm, &arms[i]))
 			return false;
 		count += arms[i].count;
 	}
@@ -232,63 +337,44 @@ spans_of_arms(const ZmCond *cond, const ZmColumn *columns, int nkeys,
 		spans->points &= arms[i].points;
 		spans->columns &= arms[i].columns;
 	}
+	put_in_order(spans);
 	return true;
 }
 
+/* As in "tenant = 3 AND (ts, id) > (x, y)", an OR can narrow what the tests beside it give. */
 static bool
-find_spans(const ZmCond *cond, const ZmColumn *columns, int nkeys,
-		   ZmKeySpans *spans)
+may_narrow(const Request *request, const ZmCond *cond, const ZmKeySpans *spans)
+{
+	return !request->points && cond->nodes <= ZM_SHORT_CONDITION &&
+		   spans->count <= ZM_SHORT_CONDITION &&
+		   (zm_cond_columns(cond) & (spans->columns << 1 | 1)) != 0;
+}
+
+static bool
+find_spans(const Request *request, const Scope *scope, ZmKeySpans *spans)
 {
 	ListCell *cell;
+	bool found;
 
 	check_stack_depth();
-	if (cond->type == ZM_COND_OR)
-		return spans_of_arms(cond, columns, nkeys, spans);
-	if (spans_of_tests(cond, columns, nkeys, spans))
-		return true;
-	foreach(cell, cond->children)
+	if (scope->cond->type == ZM_COND_OR)
+		return spans_of_arms(request, scope->cond, scope->outer, spans);
+	found = spans_of_tests(request, scope, spans);
+	if (found)
+		put_in_order(spans);
+	foreach(cell, scope->cond->children)
 	{
-		if (((const ZmCond *) lfirst(cell))->type == ZM_COND_OR &&
-			spans_of_arms(lfirst(cell), columns, nkeys, spans))
-			return true;
-	}
-	return false;
-}
+		const ZmCond *child = lfirst(cell);
+		ZmKeySpans arms;
 
-static int
-compare_spans(const void *a, const void *b, void *arg)
-{
-	const ZmImage *left = &((const ZmKeySpan *) a)->first;
-	const ZmImage *right = &((const ZmKeySpan *) b)->first;
-
-	return zm_image_compare(left->bytes, left->len, right->bytes, right->len);
-}
-
-/* Joins the sorted spans that overlap, as those of long keys that are cut alike do. */
-static void
-join_overlapping(ZmKeySpans *spans)
-{
-	ZmKeySpan *last = spans->items;
-
-	for (int i = 1; i < spans->count; i++)
-	{
-		const ZmKeySpan *next = &spans->items[i];
-		int order;
-
-		if (zm_prefix_compare(last->last.bytes, last->last.len,
-							  next->first.bytes, next->first.len) < 0)
-		{
-			*++last = *next;
+		if (child->type != ZM_COND_OR ||
+			(found && !may_narrow(request, child, spans)) ||
+			!spans_of_arms(request, child, scope, &arms))
 			continue;
-		}
-
-		/* Of two ends that start alike, the shorter stands for more keys. */
-		order = zm_prefix_compare(next->last.bytes, next->last.len,
-								  last->last.bytes, last->last.len);
-		if (order > 0 || (order == 0 && next->last.len < last->last.len))
-			last->last = next->last;
+		*spans = found ? zm_spans_intersect(spans, &arms) : arms;
+		found = true;
 	}
-	spans->count = (int) (last - spans->items) + 1;
+	return found;
 }
 
 /*
@@ -299,17 +385,21 @@ bool
 zm_cond_spans(const ZmCond *cond, const ZmColumn *columns, int nkeys,
 			  ZmKeySpans *spans)
 {
-	if (nkeys == 0 || !find_spans(cond, columns, nkeys, spans))
-		return false;
+	Request request = {columns, nkeys, false};
 
-	/* Arms of an OR come in any order, and so do the images of an enum or a word. */
-	if (spans->count > 1)
-	{
-		qsort_interruptible(spans->items, spans->count, sizeof(ZmKeySpan),
-							compare_spans, NULL);
-		join_overlapping(spans);
-	}
-	return true;
+	return nkeys > 0 && find_spans(&request, &(Scope){cond}, spans);
+}
+
+/* The same, if the condition allows only single values of all those columns: a span for each. */
+bool
+zm_cond_points(const ZmCond *cond, const ZmColumn *columns, int nkeys,
+			   ZmKeySpans *spans)
+{
+	Request request = {columns, nkeys, true};
+
+	Assert(nkeys > 0);
+	return find_spans(&request, &(Scope){cond}, spans) && spans->points &&
+		   (spans->columns >> (nkeys - 1) & 1);
 }
 
 /* A bit for each column that the condition tests. */

@@ -26,6 +26,9 @@ typedef struct ZmKeySpans
 
 extern bool zm_cond_spans(const ZmCond *cond, const ZmColumn *columns,
 						  int nkeys, ZmKeySpans *spans);
+extern bool zm_cond_points(const ZmCond *cond, const ZmColumn *columns,
+						   int nkeys, ZmKeySpans *spans);
+extern ZmKeySpans zm_spans_intersect(const ZmKeySpans *a, const ZmKeySpans *b);
 extern int zm_cond_count_spans(const ZmCond *cond, const ZmColumn *column);
 extern uint32 zm_cond_columns(const ZmCond *cond);
 

@@ -58,6 +58,7 @@ zm_search_begin(ZmNodeSearch *search, CustomScanState *node, int eflags)
 	zm_reader_begin(&search->reader, search->heap, estate->es_snapshot,
 					node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory,
 					zm_source_next, search->source);
+	search->reader.listener = zm_source_hear;
 
 	zm_arguments_init(&search->arguments, &node->ss.ps, search->context,
 					  list_nth(plan->custom_exprs, ZM_EXPRS_ARGUMENTS),

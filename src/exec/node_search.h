@@ -28,6 +28,7 @@ typedef enum ZmExprsItem
 	ZM_EXPRS_CLAUSES,	/* of a scan, those that the program was made from */
 	ZM_EXPRS_ALL_QUALS, /* of a scan, its qual if an argument fails */
 	ZM_EXPRS_SORT_KEYS, /* of an ordered scan */
+	ZM_EXPRS_LOCATOR_KEYS, /* of an ordered scan that goes by the locator */
 } ZmExprsItem;
 
 typedef struct ZmNodeSearch

@@ -15,6 +15,7 @@ typedef enum ZmOrderedItem
 {
 	ZM_ORDERED_KEYS = ZM_PRIVATE_NODE,
 	ZM_ORDERED_HIDES_ROWS, /* must the qual come before the keys? */
+	ZM_ORDERED_BY_LOCATOR, /* how many of the keys the locator is to give */
 } ZmOrderedItem;
 
 /* Each key is a list of these integers. */

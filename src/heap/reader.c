@@ -24,7 +24,7 @@
 #include "heap/reader.h"
 
 /*
- * Sets up a reader of the pages that "source" gives.  Each range's tag must be
+ * Sets up a reader of the pages that "source" gives.  Each range's tag must have
  * its verdict. row_context is reset after each row that is tested.
  */
 void
@@ -35,6 +35,8 @@ zm_reader_begin(ZmReader *reader, Relation heap, Snapshot snapshot,
 	reader->snapshot = snapshot;
 	reader->serializable = IsolationIsSerializable();
 	reader->row_context = row_context;
+	reader->listener = NULL;
+	reader->narrower = NULL;
 	reader->buffer = InvalidBuffer;
 	reader->count = reader->next = 0;
 	reader->tuple.t_tableOid = RelationGetRelid(heap);
@@ -119,24 +121,49 @@ keep_visible(ZmReader *reader, Page page)
 	reader->count = kept;
 }
 
-/* Lists the visible tuples of the pinned page that may meet the condition. */
-static void
-choose_tuples(ZmReader *reader, ZmVerdict verdict)
+/* Lists the offsets of all the tuples of a pinned page that a snapshot sees. */
+int
+zm_visible_tuples(Relation heap, Buffer buffer, Snapshot snapshot,
+				  OffsetNumber *offsets)
+{
+	ZmReader reader = {.heap = heap,
+					   .snapshot = snapshot,
+					   .buffer = buffer,
+					   .tuple.t_tableOid = RelationGetRelid(heap)};
+
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	reader.count = zm_page_tuples(BufferGetPage(buffer), reader.offsets);
+	keep_visible(&reader, BufferGetPage(buffer));
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	memcpy(offsets, reader.offsets, sizeof(OffsetNumber) * reader.count);
+	return reader.count;
+}
+
+/*
+ * Lists the visible tuples of the pinned page that may meet the condition.  Returns whether
+ * the page has lost any tuples.
+ */
+static bool
+choose_tuples(ZmReader *reader)
 {
 	Page page = BufferGetPage(reader->buffer);
+	bool lost_rows;
 
 	heap_page_prune_opt(reader->heap, reader->buffer);
 	LockBuffer(reader->buffer, BUFFER_LOCK_SHARE);
 	zm_test_for_old_snapshot(reader->snapshot, reader->heap, page);
 
 	reader->count = zm_page_tuples(page, reader->offsets);
-	reader->verdict = verdict;
-	reader->exact = verdict == ZM_ALL;
+	lost_rows = reader->count < Max(PageGetMaxOffsetNumber(page), 1);
+	reader->exact = reader->verdict == ZM_ALL;
 
 	/* A serializable reader must meet every tuple, to find its conflicts. */
 	if (!reader->exact && !reader->serializable)
 		reader->count = zm_sieve_page(reader->sieve, page, reader->offsets,
 									  reader->count, &reader->exact);
+	if (reader->narrower != NULL && !reader->serializable)
+		reader->count = reader->narrower(reader->narrower_arg, reader->number,
+										 page, reader->offsets, reader->count);
 
 	/* On a standby, the page's flag can be ahead of our snapshot. */
 	if (!PageIsAllVisible(page) || reader->snapshot->takenDuringRecovery ||
@@ -144,6 +171,30 @@ choose_tuples(ZmReader *reader, ZmVerdict verdict)
 		keep_visible(reader, page);
 
 	LockBuffer(reader->buffer, BUFFER_LOCK_UNLOCK);
+	return lost_rows;
+}
+
+/* Moves to the next page, which may have no candidates, or returns false. */
+bool
+zm_reader_step(ZmReader *reader)
+{
+	BlockNumber block = InvalidBlockNumber;
+	bool lost_rows = false;
+	int tag;
+
+	release_page(reader);
+	reader->buffer = zm_stream_next(&reader->stream, &tag);
+	if (BufferIsValid(reader->buffer))
+	{
+		block = BufferGetBlockNumber(reader->buffer);
+		reader->verdict = (ZmVerdict) (tag % ZM_TAG_STEP);
+		reader->number = tag / ZM_TAG_STEP;
+		lost_rows = choose_tuples(reader);
+	}
+	if (reader->listener != NULL)
+		reader->listener(reader->stream.arg, block, reader->number,
+						 reader->count > 0, lost_rows);
+	return block != InvalidBlockNumber;
 }
 
 /* Moves to the next page that has candidates, or returns false. */
@@ -152,13 +203,8 @@ zm_reader_next_page(ZmReader *reader)
 {
 	do
 	{
-		int verdict;
-
-		release_page(reader);
-		reader->buffer = zm_stream_next(&reader->stream, &verdict);
-		if (!BufferIsValid(reader->buffer))
+		if (!zm_reader_step(reader))
 			return false;
-		choose_tuples(reader, (ZmVerdict) verdict);
 	} while (reader->count == 0);
 	return true;
 }

@@ -11,6 +11,20 @@
 #include "heap/sieve.h"
 #include "heap/stream.h"
 
+/* A range's tag is its verdict, plus this much for each step of a number of the source's. */
+#define ZM_TAG_STEP 4
+
+/* Drops some of a share-locked page's offsets, under the sieve's rules.  Returns how many stay. */
+typedef int (*ZmNarrower)(void *arg, int number, Page page,
+						  OffsetNumber *offsets, int count);
+
+/*
+ * Hears of each page once it is unlocked: whether it has candidates, and whether it has lost
+ * any tuples.  InvalidBlockNumber says that the source has run out.
+ */
+typedef void (*ZmPageListener)(void *source, BlockNumber block, int number,
+							   bool has_rows, bool lost_rows);
+
 typedef struct ZmReader
 {
 	Relation heap;
@@ -19,11 +33,17 @@ typedef struct ZmReader
 	const ZmCond *cond;
 	const ZmSieve *sieve;
 	MemoryContext row_context; /* reset after each row that is tested */
-	ZmStream stream;		   /* its tags are the zones' verdicts */
+	ZmStream stream;
+
+	/* The caller may set these after zm_reader_begin(). */
+	ZmPageListener listener;
+	ZmNarrower narrower;
+	void *narrower_arg;
 
 	/* The current page, which is pinned, and its visible candidates. */
 	Buffer buffer;
 	ZmVerdict verdict; /* on its zone */
+	int number;		   /* in its tag */
 	bool exact;		   /* they need not be tested against the condition */
 	int count;
 	int next;
@@ -36,10 +56,13 @@ extern void zm_reader_begin(ZmReader *reader, Relation heap, Snapshot snapshot,
 							void *arg);
 extern void zm_reader_start(ZmReader *reader, const ZmCond *cond);
 extern void zm_reader_rewind(ZmReader *reader);
+extern bool zm_reader_step(ZmReader *reader);
 extern bool zm_reader_next_page(ZmReader *reader);
 extern bool zm_reader_next_on_page(ZmReader *reader, TupleTableSlot *slot);
 extern bool zm_reader_next(ZmReader *reader, TupleTableSlot *slot);
 extern void zm_reader_end(ZmReader *reader);
+extern int zm_visible_tuples(Relation heap, Buffer buffer, Snapshot snapshot,
+ OffsetNumber *offsets);
 extern int zm_page_tuples(Page page, OffsetNumber *offsets);
 
 /* Points the tuple at an item of a pinned heap page. */

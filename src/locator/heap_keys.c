@@ -2,7 +2,7 @@
  * heap_keys.c
  *	  Reads the keys of all the tuples that a heap page stores, visible or not.
  *
- * This lets an inserter trim runs with no help from VACUUM.  It holds a leaf's exclusive
+ * This lets an inserter or a search trim runs with no help from VACUUM.  It holds a leaf's exclusive
  * lock meanwhile, so it can evaluate no expression and detoast nothing: a page with such
  * a key is simply not known, and keeps its runs.  Nobody who holds a heap page's lock
  * ever waits for a leaf, so taking the two in this order cannot deadlock.
@@ -24,8 +24,10 @@ typedef struct HeapOracle
 	const ZmIndex *index;
 	Relation heap;
 	ZmRawAttribute attributes[INDEX_MAX_KEYS];
-
+	const ZmSuspect *suspects; /* if not NULL, the only pages to read */
+	int nsuspects;
 	int reads;
+	bool keys_are_stored;
 
 	/* The page that was last asked about. */
 	BlockNumber block;
@@ -64,11 +66,12 @@ read_key(const HeapOracle *oracle, Page page, OffsetNumber offset,
 }
 
 static bool
-read_page(HeapOracle *oracle, BlockNumber block)
+read_page(HeapOracle *oracle, BlockNumber block, const Bitmapset *outside)
 {
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
 	bool known = true;
 	Buffer buffer;
+	int count;
 
 	/* A page that the table has lost has no rows. */
 	oracle->keys.count = 0;
@@ -78,12 +81,29 @@ read_page(HeapOracle *oracle, BlockNumber block)
 
 	buffer = ReadBuffer(oracle->heap, block);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	oracle->keys.count = zm_page_tuples(BufferGetPage(buffer), offsets);
-	for (int i = 0; known && i < oracle->keys.count; i++)
-		known = read_key(oracle, BufferGetPage(buffer), offsets[i],
-						 &oracle->keys.images[i]);
+	count = zm_page_tuples(BufferGetPage(buffer), offsets);
+	for (int i = 0; known && i < count; i++)
+	{
+		if (!bms_is_member(offsets[i], outside))
+			known = oracle->keys_are_stored &&
+					read_key(oracle, BufferGetPage(buffer), offsets[i],
+							 &oracle->keys.images[oracle->keys.count++]);
+	}
 	UnlockReleaseBuffer(buffer);
 	return known;
+}
+
+static bool
+try_page(HeapOracle *oracle, BlockNumber block)
+{
+	if (oracle->suspects == NULL)
+		return ++oracle->reads <= MAX_READS && read_page(oracle, block, NULL);
+	for (int i = 0; i < oracle->nsuspects; i++)
+	{
+		if (oracle->suspects[i].block == block)
+			return read_page(oracle, block, oracle->suspects[i].outside);
+	}
+	return false;
 }
 
 static bool
@@ -94,8 +114,7 @@ keys_of(ZmKeyOracle *base, BlockNumber block, ZmSortedKeys *keys)
 	if (block != oracle->block)
 	{
 		oracle->block = block;
-		oracle->known =
-			++oracle->reads <= MAX_READS && read_page(oracle, block);
+		oracle->known = try_page(oracle, block);
 		if (oracle->known)
 			oracle->sorted = zm_page_keys_sort(&oracle->keys);
 	}
@@ -118,26 +137,36 @@ zm_keys_are_stored(const ZmIndex *index)
 }
 
 /*
- * An oracle that reads the heap, or NULL if the keys cannot be read from tuples as they
- * lie.  It remembers a page, so it is good only for one hold of one leaf's lock.
+ * An oracle that reads only these pages of the heap, or any if "suspects" is NULL.  It remembers
+ * a page, so it is good only for one hold of one leaf's lock.
  */
 ZmKeyOracle *
-zm_heap_oracle(const ZmIndex *index, Relation heap)
+zm_suspects_oracle(const ZmIndex *index, Relation heap,
+				   const ZmSuspect *suspects, int count)
 {
-	HeapOracle *oracle;
+	HeapOracle *oracle = palloc(sizeof(HeapOracle));
 
-	if (!zm_keys_are_stored(index))
-		return NULL;
-	oracle = palloc(sizeof(HeapOracle));
+	Assert(count <= MAX_READS);
 	oracle->oracle = (ZmKeyOracle){.keys_of = keys_of, .reads_pages = true};
 	oracle->index = index;
 	oracle->heap = heap;
+	oracle->suspects = suspects;
+	oracle->nsuspects = count;
 	oracle->reads = 0;
+	oracle->keys_are_stored = zm_keys_are_stored(index);
 	oracle->block = InvalidBlockNumber;
 	oracle->known = true;
 	oracle->sorted = (ZmSortedKeys){0, oracle->keys.sorted};
-	for (int i = 0; i < index->locator.nkeys; i++)
+	for (int i = 0; oracle->keys_are_stored && i < index->locator.nkeys; i++)
 		zm_raw_attribute_init(&oracle->attributes[i], RelationGetDescr(heap),
 							  index->columns[i].heap_attno);
 	return &oracle->oracle;
+}
+
+/* The same for any page, or NULL if it would know only the empty ones. */
+ZmKeyOracle *
+zm_heap_oracle(const ZmIndex *index, Relation heap)
+{
+	return zm_keys_are_stored(index) ? zm_suspects_oracle(index, heap, NULL, 0)
+									 : NULL;
 }

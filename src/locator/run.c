@@ -52,6 +52,18 @@ zm_fence_at(const uint8 *key, int len, BlockNumber block)
 	return fence;
 }
 
+/* The fence just after all the rows whose keys start with these bytes. */
+ZmFence
+zm_fence_after(const ZmImage *start)
+{
+	ZmFence fence = {.key = *start};
+
+	while (fence.key.len > 0 && ++fence.key.bytes[fence.key.len - 1] == 0)
+		fence.key.len--;
+	fence.infinite = fence.key.len == 0;
+	return fence;
+}
+
 /* Appends a run whose ends will last as long as the list. */
 void
 zm_runs_add(ZmRuns *runs, ZmRun run)
@@ -263,6 +275,14 @@ reaches_fence(const ZmRun *run, const ZmFence *fence)
 		   run->block >= fence->block;
 }
 
+/* Can the run stand for a row from one fence up to the other? */
+bool
+zm_run_is_between(const ZmRun *run, const ZmFence *low, const ZmFence *high)
+{
+	return reaches_fence(run, low) &&
+		   zm_fence_compare(run->first, run->first_len, run->block, high) < 0;
+}
+
 /*
  * The runs of a sorted list that stand for rows from one fence up to another, clipped to
  * those.  They may point into the list and into the fences.
@@ -278,8 +298,7 @@ zm_runs_between(const ZmRuns *runs, const ZmFence *low, const ZmFence *high)
 	{
 		ZmRun run = runs->items[i];
 
-		if (!reaches_fence(&run, low) ||
-			zm_fence_compare(run.first, run.first_len, run.block, high) >= 0)
+		if (!zm_run_is_between(&run, low, high))
 			continue;
 		if (zm_prefix_compare(run.first, run.first_len, low->key.bytes,
 							  low->key.len) < 0)

@@ -100,6 +100,17 @@ zm_fence_compare(const uint8 *key, int len, BlockNumber block,
 	return order != 0 ? order : (block > fence->block) - (block < fence->block);
 }
 
+/* Does one fence come before another? */
+static inline bool
+zm_fence_precedes(const ZmFence *a, const ZmFence *b)
+{
+	return !a->infinite &&
+		   zm_fence_compare(a->key.bytes, a->key.len, a->block, b) < 0;
+}
+
+extern bool zm_run_is_between(const ZmRun *run, const ZmFence *low,
+							  const ZmFence *high);
+extern ZmFence zm_fence_after(const ZmImage *start);
 extern ZmFence zm_fence_at(const uint8 *key, int len, BlockNumber block);
 extern void zm_runs_add(ZmRuns *runs, ZmRun run);
 extern void zm_runs_add_copy(ZmRuns *runs, ZmRun run);

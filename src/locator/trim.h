@@ -39,6 +39,13 @@ typedef struct ZmKeyOracle
 	bool reads_pages; /* so it is best asked in the order of the blocks */
 } ZmKeyOracle;
 
+/* A heap page whose runs a search takes to be stale. */
+typedef struct ZmSuspect
+{
+	BlockNumber block;
+	Bitmapset *outside; /* the offsets of tuples that are not in the index */
+} ZmSuspect;
+
 extern ZmSortedKeys zm_page_keys_sort(ZmPageKeys *keys);
 extern bool zm_runs_trim(ZmRuns *runs, ZmKeyOracle *oracle);
 extern bool zm_runs_break_up_crowded(ZmRuns *runs, ZmKeyOracle *oracle);
@@ -50,6 +57,8 @@ extern void zm_locator_sweep(const ZmIndex *index, ZmKeyOracle *oracle);
 
 /* heap_keys.c */
 extern bool zm_keys_are_stored(const ZmIndex *index);
+extern ZmKeyOracle *zm_suspects_oracle(const ZmIndex *index, Relation heap,
+ const ZmSuspect *suspects, int count);
 extern ZmKeyOracle *zm_heap_oracle(const ZmIndex *index, Relation heap);
 
 #endif /* ZM_TRIM_H */

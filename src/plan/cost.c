@@ -26,6 +26,9 @@
  */
 #define SIEVE_SHARE 0.9
 
+/* Of pinning and locking a heap page once more, in units of cpu_operator_cost. */
+#define VISIT_COST 20.0
+
 /* The pages of a descent and of the edges of a range, but for one leaf. */
 #define CACHED_INDEX_PAGES 8
 
@@ -97,6 +100,34 @@ zm_price_search(const ZmMatch *match, ZmEstimate estimate, double loop_count)
 	cost.sifting =
 		SIEVE_SHARE * (rows_tested * tests.per_tuple +
 					   Max(rows_read - cost.rows, 0) * cpu_tuple_cost);
+	return cost;
+}
+
+/*
+ * The price of a walk through the locator.  It looks at every row of each page that it comes to,
+ * but tests only those in its window.  As for core's index scans, pages may be cached by the time
+ * that they are come back to.
+ */
+ZmSearchCost
+zm_price_walk(const ZmMatch *match, const ZmWalk *walk)
+{
+	const RelOptInfo *rel = match->info->rel;
+	double visits = walk->estimate.pages;
+	ZmEstimate tested = walk->estimate;
+	ZmEstimate fetched = walk->estimate;
+	ZmSearchCost cost;
+
+	tested.pages = walk->filled;
+	cost = zm_price_search(match, tested, 1);
+	if (visits > zm_heap_pages(match))
+	{
+		fetched.pages = index_pages_fetched(visits, zm_heap_pages(match),
+											match->info->pages, match->root);
+		fetched.seeks *= fetched.pages / visits;
+	}
+	cost.heap_io = zm_price_search(match, fetched, 1).heap_io;
+	cost.sifting += Max(visits - walk->filled, 0) * cpu_operator_cost *
+					(VISIT_COST + rel->tuples / zm_heap_pages(match));
 	return cost;
 }
 

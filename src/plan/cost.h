@@ -20,6 +20,15 @@ typedef struct ZmSearchCost
 	double rows;  /* which are this many */
 } ZmSearchCost;
 
+/* What going through the locator's keys in order reads. */
+typedef struct ZmWalk
+{
+	ZmEstimate estimate; /* with a page counted each time that it is come to */
+	double filled;		 /* the pages that those keys' rows would fill */
+	double pages_per_key;
+	bool uses_all_clauses;
+} ZmWalk;
+
 /* The values that a match's arguments are expected to have. */
 typedef struct ZmConstants
 {
@@ -58,11 +67,14 @@ extern ZmEstimate zm_narrower(ZmEstimate a, ZmEstimate b);
 extern ZmEstimate zm_guess_clauses(const ZmMatch *match, List *clauses);
 
 /* locator_guess.c */
+extern double zm_guess_prefixes(const ZmMatch *match, int ncolumns);
+extern ZmWalk zm_guess_walk(const ZmMatch *match);
 extern bool zm_guess_locator(const ZmMatch *match, ZmEstimate *estimate);
 
 /* cost.c */
 extern ZmSearchCost zm_price_search(const ZmMatch *match, ZmEstimate estimate,
 									double loop_count);
+extern ZmSearchCost zm_price_walk(const ZmMatch *match, const ZmWalk *walk);
 extern ZmSearchCost zm_cost_search(const ZmMatch *match, double loop_count);
 extern void zm_cost_scan(Path *path, const ZmMatch *match,
 						 const ZmSearchCost *search);

@@ -119,6 +119,73 @@ limit_of_column(const ZmMatch *match, const ZmColumn *column, List **rinfos)
 	return best;
 }
 
+/* What the match says of the first so many key columns together. */
+typedef struct KeyLimit
+{
+	Limit limit;
+	int used;	  /* columns that narrow the search */
+	List *rinfos; /* that do so */
+} KeyLimit;
+
+static KeyLimit
+limit_of_key(const ZmMatch *match, int ncolumns)
+{
+	KeyLimit key = {{1, true}};
+
+	for (; key.used < ncolumns && key.limit.points; key.used++)
+	{
+		Limit next = limit_of_column(match, &match->index->columns[key.used],
+									 &key.rinfos);
+
+		if (next.spans == 0)
+			break;
+		key.limit = (Limit){key.limit.spans * next.spans, next.points};
+	}
+	return key;
+}
+
+/* How many values the match allows the first so many key columns, or 0 if it names no single ones. */
+double
+zm_guess_prefixes(const ZmMatch *match, int ncolumns)
+{
+	KeyLimit key = limit_of_key(match, ncolumns);
+
+	return key.used == ncolumns && key.limit.points ? key.limit.spans : 0;
+}
+
+static ZmWalk
+walk_over(const ZmMatch *match, const KeyLimit *key)
+{
+	ZmLocatorStats stats = zm_meta_read_tail(match->index->rel).stats;
+	double spans = key->limit.spans;
+	ZmWalk walk = {.pages_per_key = Max(stats.pages_per_key, 1),
+				   .uses_all_clauses =
+					   list_length(key->rinfos) == list_length(match->clauses)};
+
+	/* The figure for a whole key counts its own rows too, and needs no ANALYZE. */
+	if (!key->limit.points || key->used < match->index->locator.nkeys)
+		walk.filled = zm_heap_pages(match) *
+					  clauselist_selectivity(match->root, key->rinfos,
+											 (int) match->info->rel->relid,
+											 JOIN_INNER, NULL);
+	walk.estimate = (ZmEstimate){
+		.pages = spans * walk.pages_per_key +
+				 walk.filled * Max(stats.visits_per_page, 1),
+		.seeks = spans + walk.filled * stats.seeks_per_page,
+		.index_pages =
+			1 + spans + walk.filled * stats.runs_per_page / RUNS_PER_LEAF};
+	return walk;
+}
+
+/* What going through the match's keys in order reads, even if they are all the keys. */
+ZmWalk
+zm_guess_walk(const ZmMatch *match)
+{
+	KeyLimit key = limit_of_key(match, match->index->locator.nkeys);
+
+	return walk_over(match, &key);
+}
+
 /*
  * Sets what a search of the locator by the match's clauses reads.  Returns false if they
  * do not limit its first column.
@@ -126,38 +193,11 @@ limit_of_column(const ZmMatch *match, const ZmColumn *column, List **rinfos)
 bool
 zm_guess_locator(const ZmMatch *match, ZmEstimate *estimate)
 {
-	const ZmIndex *index = match->index;
-	Limit key = {1, true};
-	List *rinfos = NIL;
-	ZmLocatorStats stats;
-	double filled = 0;
-	int used = 0;
+	KeyLimit key = limit_of_key(match, match->index->locator.nkeys);
 
-	for (; used < index->locator.nkeys && key.points; used++)
-	{
-		Limit next = limit_of_column(match, &index->columns[used], &rinfos);
-
-		if (next.spans == 0)
-			break;
-		key = (Limit){key.spans * next.spans, next.points};
-	}
-	if (used == 0)
+	if (key.used == 0)
 		return false;
-
-	/* The figure for a whole key counts its own rows too, and needs no ANALYZE. */
-	stats = zm_meta_read_tail(index->rel).stats;
-	if (!key.points || used < index->locator.nkeys)
-		filled = zm_heap_pages(match) *
-				 clauselist_selectivity(match->root, rinfos,
-										(int) match->info->rel->relid,
-										JOIN_INNER, NULL);
-
-	*estimate = (ZmEstimate){
-		.pages = Min(key.spans * Max(stats.pages_per_key, 1) +
-						 filled * Max(stats.visits_per_page, 1),
-					 zm_heap_pages(match)),
-		.seeks = key.spans + filled * stats.seeks_per_page,
-		.index_pages =
-			1 + key.spans + filled * stats.runs_per_page / RUNS_PER_LEAF};
+	*estimate = walk_over(match, &key).estimate;
+	estimate->pages = Min(estimate->pages, zm_heap_pages(match));
 	return true;
 }

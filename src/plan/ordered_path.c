@@ -4,6 +4,11 @@
  *
  * The node sorts by as many of the query's leading keys as are indexed.  Core's
  * incremental sort sees to the rest.
+ *
+ * The order comes from the locator if the first sort key is its first column, or follows
+ * columns that the query fixes.  The zones can give the order of any column.  Beside the
+ * locator they get a path only if they read clearly less: they can skip pages by other
+ * columns, and never come back to one.
  */
 #include "postgres.h"
 
@@ -16,6 +21,7 @@
 #include "optimizer/restrictinfo.h"
 #include "partitioning/partbounds.h"
 #include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 
 #include "compat.h"
 #include "exec/nodes.h"
@@ -119,18 +125,25 @@ plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 	ZmMatch *match = zm_match_path(root, path, rinfos);
 	CustomScan *plan = zm_make_plan(match, &zm_ordered_methods, tlist);
 	List *keys = lsecond(path->custom_private);
+	Integer *by_locator = lthird(path->custom_private);
 	List *exprs = NIL;
+	List *locator_keys = NIL;
 	ListCell *cell;
 
 	foreach(cell, keys)
 		exprs = lappend(
 			exprs, copyObjectImpl(column_expr(
 					   match, list_nth_int(lfirst(cell), ZM_SORT_COLUMN))));
+	for (int i = 0; intVal(by_locator) > 0 && i < match->index->locator.nkeys; i++)
+		locator_keys =
+			lappend(locator_keys, copyObjectImpl(column_expr(match, i)));
 	plan->scan.plan.qual = extract_actual_clauses(match->residual, false);
-	plan->custom_private = list_concat(
-		plan->custom_private,
-		list_make2(keys, makeBoolean(!zm_query_hides_no_rows(match))));
-	plan->custom_exprs = lappend(plan->custom_exprs, exprs);
+	plan->custom_private =
+		list_concat(plan->custom_private,
+					list_make3(keys, makeBoolean(!zm_query_hides_no_rows(match)),
+							   by_locator));
+	plan->custom_exprs =
+		list_concat(plan->custom_exprs, list_make2(exprs, locator_keys));
 	zm_plan_close(match->index);
 	return &plan->scan.plan;
 }
@@ -200,50 +213,164 @@ count_zones(const ZmMatch *match, const ZmEstimate *estimate)
 	return Max(estimate->pages / match->index->pages_per_zone, estimate->seeks);
 }
 
-/* Offers a scan in the order of these keys, which zm_match_order() gave. */
-void
-zm_add_ordered_path(const ZmMatch *match, List *keys,
-					const ZmSearchCost *search)
+static Path *
+make_path(const ZmMatch *match, List *keys, int by_locator,
+		  const ZmSearchCost *search)
 {
-	RelOptInfo *rel = match->info->rel;
 	CustomPath *custom = zm_make_path(match, &ordered_path_methods, NULL);
-	Path *path = &custom->path;
-	double zones = count_zones(match, &search->estimate);
-	int column = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
-	double overlap = zm_column_overlap(match, column);
-	double waiting_share = Min(overlap / zones, 1);
-	double scatter = Min(Max(Min(overlap, zones) - 2, 0) / SCATTERING_ZONES, 1);
-	double first_share =
-		Min(zones_before_first_row(match, search, column, overlap) / zones, 1);
-	Cost reading;
-	Cost refetching;
 
-	custom->custom_private = lappend(custom->custom_private, keys);
-	path->pathkeys = list_truncate(list_copy(match->root->query_pathkeys),
-								   list_length(keys));
-	zm_cost_scan(path, match, search);
+	custom->custom_private = list_concat(
+		custom->custom_private, list_make2(keys, makeInteger(by_locator)));
+	custom->path.pathkeys = list_truncate(
+		list_copy(match->root->query_pathkeys), list_length(keys));
+	zm_cost_scan(&custom->path, match, search);
+	return &custom->path;
+}
 
-	reading = path->total_cost - path->startup_cost +
-			  search->rows * cpu_operator_cost *
-				  (ROW_ORDERING_COST +
-				   2 * scatter * log2(search->rows * waiting_share + 1));
-	refetching =
-		scatter * (search->rows * cpu_tuple_cost +
-				   random_page_cost *
-					   index_pages_fetched(search->rows,
-										   (BlockNumber) search->estimate.pages,
-										   match->info->pages, match->root));
-	path->total_cost = path->startup_cost + reading + refetching;
-	path->startup_cost +=
-		Max(first_share * reading, waiting_share * search->index);
-
+/* Adds to the startup cost what is read before the first row. */
+static void
+add_wait(Path *path, const ZmMatch *match, int column, Cost wait)
+{
 	/* The first page is a seek, however many follow it. */
 	path->startup_cost =
-		Min(path->startup_cost + random_page_cost, path->total_cost);
+		Min(path->startup_cost + wait + random_page_cost, path->total_cost);
 
 	/* An ordered Append starts one partition, but core charges it for them all. */
 	path->startup_cost =
 		Max(path->startup_cost / partitions_in_sequence(match, column),
 			Min(path->startup_cost, LEAST_STARTUP_COST * cpu_operator_cost));
-	add_path(rel, path);
+}
+
+static Path *
+path_by_zones(const ZmMatch *match, List *keys)
+{
+	ZmSearchCost search =
+		zm_price_search(match, zm_estimate_by_zones(match), 1);
+	Path *path = make_path(match, keys, 0, &search);
+	double zones = count_zones(match, &search.estimate);
+	int column = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
+	double overlap = zm_column_overlap(match, column);
+	double waiting_share = Min(overlap / zones, 1);
+	double scatter = Min(Max(Min(overlap, zones) - 2, 0) / SCATTERING_ZONES, 1);
+	double first_share =
+		Min(zones_before_first_row(match, &search, column, overlap) / zones, 1);
+	Cost reading = path->total_cost - path->startup_cost +
+				   search.rows * cpu_operator_cost *
+					   (ROW_ORDERING_COST +
+						2 * scatter * log2(search.rows * waiting_share + 1));
+	Cost refetching =
+		scatter * (search.rows * cpu_tuple_cost +
+				   random_page_cost *
+					   index_pages_fetched(search.rows,
+										   (BlockNumber) search.estimate.pages,
+										   match->info->pages, match->root));
+
+	path->total_cost = path->startup_cost + reading + refetching;
+	add_wait(path, match, column,
+			 Max(first_share * reading, waiting_share * search.index));
+	return path;
+}
+
+/* Does a sort key put NULLs where the locator has them? */
+static bool
+has_usual_nulls(const List *key)
+{
+	return (list_nth_int(key, ZM_SORT_START) == ZM_UPPER) ==
+		   (bool) list_nth_int(key, ZM_SORT_NULLS_FIRST);
+}
+
+/* How many of the leading sort keys the locator's order gives. */
+static int
+count_located_keys(const ZmMatch *match, List *keys)
+{
+	const ZmIndex *index = match->index;
+	int fixed = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
+	int count = 0;
+
+	for (; count < list_length(keys) && fixed + count < index->locator.nkeys;
+		 count++)
+	{
+		const List *key = list_nth(keys, count);
+
+		if (list_nth_int(key, ZM_SORT_COLUMN) != fixed + count ||
+			!zm_column_imaging(&index->columns[fixed + count]).ordered ||
+			list_nth_int(key, ZM_SORT_START) !=
+				list_nth_int(linitial(keys), ZM_SORT_START) ||
+			(count > 0 && !has_usual_nulls(key)))
+			break;
+	}
+
+	/* The scan needs each row's whole key, but may evaluate only what the query does. */
+	for (int i = 0; i < index->locator.nkeys; i++)
+	{
+		if (index->columns[i].heap_attno == InvalidAttrNumber &&
+			(index->partial || i >= fixed + count))
+			return 0;
+	}
+	return count;
+}
+
+/* Of the rows, the share that ties with the first on the located keys, and must be sorted. */
+static double
+tied_share(const ZmMatch *match, List *keys, int located, double rows)
+{
+	List *exprs = NIL;
+
+	if (located == list_length(keys))
+		return 0;
+	for (int i = 0; i < located; i++)
+		exprs = lappend(exprs,
+						column_expr(match, list_nth_int(list_nth(keys, i),
+														ZM_SORT_COLUMN)));
+	return 1 / estimate_num_groups(match->root, exprs, rows, NULL, NULL);
+}
+
+static Path *
+path_by_locator(const ZmMatch *match, List *keys, int located, double prefixes,
+				const ZmWalk *walk)
+{
+	ZmSearchCost search = zm_price_walk(match, walk);
+	Path *path = make_path(match, keys, located, &search);
+	double tied = tied_share(match, keys, located, search.rows);
+	Cost reading =
+		path->total_cost - path->startup_cost +
+		search.rows * cpu_operator_cost *
+			(ROW_ORDERING_COST + 2 * log2(search.rows * tied + prefixes));
+
+	path->total_cost = path->startup_cost + reading;
+	add_wait(path, match, list_nth_int(linitial(keys), ZM_SORT_COLUMN),
+			 reading * Max(tied, (prefixes - 1) / walk->estimate.pages));
+	return path;
+}
+
+/* Offers scans in the order of these keys, which zm_match_order() gave. */
+void
+zm_add_ordered_paths(const ZmMatch *match, List *keys)
+{
+	RelOptInfo *rel = match->info->rel;
+	int located = zm_enable_locator ? count_located_keys(match, keys) : 0;
+	double prefixes =
+		located > 0 ? zm_guess_prefixes(
+						  match, list_nth_int(linitial(keys), ZM_SORT_COLUMN))
+					: 0;
+	Path *by_locator;
+	Path *by_zones = NULL;
+	ZmWalk walk;
+
+	if (prefixes == 0)
+	{
+		add_path(rel, path_by_zones(match, keys));
+		return;
+	}
+
+	walk = zm_guess_walk(match);
+	by_locator = path_by_locator(match, keys, located, prefixes, &walk);
+	if (!walk.uses_all_clauses || located < list_length(keys) ||
+		walk.estimate.pages > ZM_ZONE_ADVANTAGE * zm_heap_pages(match))
+		by_zones = path_by_zones(match, keys);
+	if (by_zones != NULL &&
+		(ZM_ZONE_ADVANTAGE * by_zones->total_cost < by_locator->total_cost ||
+		 ZM_ZONE_ADVANTAGE * by_zones->startup_cost < by_locator->startup_cost))
+		add_path(rel, by_zones);
+	add_path(rel, by_locator);
 }

@@ -23,6 +23,9 @@
 
 #define CLUSTERED_OVERLAP 2
 
+/* If the locator names no more pages than this, the zones are not asked. */
+#define FEW_LOCATED_PAGES 8
+
 /* Reading this many cached zones takes about as long as planning does. */
 #define ZONES_PER_PLANNING 8
 
@@ -213,32 +216,6 @@ look_in_locator(const ZmMatch *match, const Known *known, ZmEstimate *estimate)
 							 .index_pages = 1 + found.leaves};
 }
 
-/* The one place where the estimate for a match is made. */
-static ZmEstimate
-make_estimate(const ZmMatch *match)
-{
-	Known known = find_known(match);
-	ZmEstimate located;
-	ZmEstimate zoned;
-
-	if (!zm_enable_locator || !zm_guess_locator(match, &located))
-		return by_zones(match, &known);
-	look_in_locator(match, &known, &located);
-	if (located.pages <= ZONES_PER_PLANNING)
-		return located;
-	zoned = by_zones(match, &known);
-	return zoned.pages <= ZM_ZONE_ADVANTAGE * located.pages ? zoned : located;
-}
-
-/* What a search that cannot use the locator is expected to read. */
-ZmEstimate
-zm_estimate_by_zones(const ZmMatch *match)
-{
-	Known known = find_known(match);
-
-	return by_zones(match, &known);
-}
-
 /*
  * The bitmap scan, our scans and the aggregate node all ask about the same
  * clauses in turn.  This lasts as long as the planner's memory does.
@@ -247,7 +224,10 @@ typedef struct Memo
 {
 	const IndexOptInfo *info;
 	List *rinfos;
-	ZmEstimate estimate;
+	ZmEstimate best;
+	ZmEstimate by_zones;
+	bool has_best;
+	bool has_by_zones;
 	MemoryContextCallback callback;
 } Memo;
 
@@ -281,24 +261,70 @@ was_just_estimated(const ZmMatch *match)
 	return true;
 }
 
+static Memo *
+memo_for(const ZmMatch *match)
+{
+	Memo *memo;
+	ListCell *cell;
+
+	if (was_just_estimated(match))
+		return last_estimate;
+	memo = palloc0(sizeof(Memo));
+	memo->info = match->info;
+	foreach(cell, match->clauses)
+		memo->rinfos =
+			lappend(memo->rinfos, ((ZmClause *) lfirst(cell))->rinfo);
+	memo->callback = (MemoryContextCallback){forget_estimate, memo};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &memo->callback);
+	return last_estimate = memo;
+}
+
+static ZmEstimate
+remember_by_zones(Memo *memo, const ZmMatch *match, const Known *known)
+{
+	if (!memo->has_by_zones)
+		memo->by_zones = by_zones(match, known);
+	memo->has_by_zones = true;
+	return memo->by_zones;
+}
+
+/* The one place where the estimate for a match is made. */
+static ZmEstimate
+make_estimate(Memo *memo, const ZmMatch *match)
+{
+	Known known = find_known(match);
+	ZmEstimate located;
+	ZmEstimate zoned;
+
+	if (!zm_enable_locator || !zm_guess_locator(match, &located))
+		return remember_by_zones(memo, match, &known);
+	look_in_locator(match, &known, &located);
+	if (located.pages <= FEW_LOCATED_PAGES)
+		return located;
+	zoned = remember_by_zones(memo, match, &known);
+	return zoned.pages <= ZM_ZONE_ADVANTAGE * located.pages ? zoned : located;
+}
+
 /* What one search by the match's clauses is expected to read. */
 ZmEstimate
 zm_estimate_match(const ZmMatch *match)
 {
-	if (!was_just_estimated(match))
-	{
-		Memo *memo = palloc0(sizeof(Memo));
-		ListCell *cell;
+	Memo *memo = memo_for(match);
 
-		memo->info = match->info;
-		memo->estimate = make_estimate(match);
-		foreach(cell, match->clauses)
-			memo->rinfos =
-				lappend(memo->rinfos, ((ZmClause *) lfirst(cell))->rinfo);
-		memo->callback = (MemoryContextCallback){forget_estimate, memo};
-		MemoryContextRegisterResetCallback(CurrentMemoryContext,
-										   &memo->callback);
-		last_estimate = memo;
-	}
-	return last_estimate->estimate;
+	if (!memo->has_best)
+		memo->best = make_estimate(memo, match);
+	memo->has_best = true;
+	return memo->best;
+}
+
+/* The same for a search that cannot use the locator. */
+ZmEstimate
+zm_estimate_by_zones(const ZmMatch *match)
+{
+	Memo *memo = memo_for(match);
+	Known known = {0};
+
+	if (!memo->has_by_zones)
+		known = find_known(match);
+	return remember_by_zones(memo, match, &known);
 }

@@ -29,8 +29,7 @@ extern void zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel);
 
 /* ordered_path.c */
 extern List *zm_match_order(const ZmMatch *match);
-extern void zm_add_ordered_path(const ZmMatch *match, List *keys,
-								const ZmSearchCost *search);
+extern void zm_add_ordered_paths(const ZmMatch *match, List *keys);
 
 /* aggregate_path.c */
 extern void zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,

@@ -154,19 +154,15 @@ add_index_paths(PlannerInfo *root, IndexOptInfo *info)
 	bool prunes = match->clauses != NIL || index->partial;
 	List *order = zm_match_order(match);
 
-	if ((prunes || order != NIL) && bms_is_empty(rel->lateral_relids))
+	if (prunes && bms_is_empty(rel->lateral_relids))
 	{
 		ZmSearchCost search = zm_cost_search(match, 1);
 
-		if (prunes && !zm_search_should_yield(match, &search.estimate))
+		if (!zm_search_should_yield(match, &search.estimate))
 			add_plain_paths(match, &search);
-
-		/* Only the zones give an order. */
-		if (order != NIL && zm_has_locator(index))
-			search = zm_price_search(match, zm_estimate_by_zones(match), 1);
-		if (order != NIL)
-			zm_add_ordered_path(match, order, &search);
 	}
+	if (order != NIL && bms_is_empty(rel->lateral_relids))
+		zm_add_ordered_paths(match, order);
 	add_join_paths(match);
 	zm_plan_close(index);
 }

@@ -47,9 +47,9 @@ find_at_most(ZmSource *source, const ZmKeySpans *spans, double most)
 
 /* The heap pages that the zone tree would have us read. */
 static double
-pages_by_zones(ZmSource *source, BlockNumber heap_pages)
+pages_by_zones(ZmSource *source)
 {
-	ZmEstimate estimate = zm_estimate(source->index, source->cond, heap_pages);
+	ZmEstimate estimate = zm_estimate(source->index, source->cond, RelationGetNumberOfBlocks(source->heap));
 	bool summarizes = source->taker.take != NULL &&
 					  zm_seals_usable(source->index, source->snapshot);
 
@@ -62,16 +62,18 @@ zm_locate(ZmSource *source)
 {
 	const ZmIndex *index = source->index;
 	ZmKeySpans spans;
+	double by_zones = 0;
 	int nspans;
 
 	if (!zm_enable_locator || !zm_has_locator(index))
 		return false;
 	nspans = zm_cond_count_spans(source->cond, &index->columns[0]);
-	if (nspans > LONG_LIST &&
-		SPANS_PER_PAGE * pages_by_zones(
-							 source, RelationGetNumberOfBlocks(source->heap)) <
-			nspans)
-		return false;
+	if (nspans > LONG_LIST)
+	{
+		by_zones = pages_by_zones(source);
+		if (SPANS_PER_PAGE * by_zones < nspans)
+			return false;
+	}
 	if (!zm_cond_spans(source->cond, index->columns, index->locator.nkeys,
 					   &spans))
 		return false;
@@ -82,9 +84,10 @@ zm_locate(ZmSource *source)
 						  (double) PAGES_PER_SPAN * spans.count))
 	{
 		BlockNumber heap_pages = RelationGetNumberOfBlocks(source->heap);
-		double by_zones = pages_by_zones(source, heap_pages);
 		double by_locator = zm_locator_estimate(index, &spans).pages;
 
+		if (nspans <= LONG_LIST)
+			by_zones = pages_by_zones(source);
 		if (by_zones <= ZM_ZONE_ADVANTAGE * Min(by_locator, heap_pages) ||
 			!find_at_most(source, &spans, by_zones))
 			return false;

@@ -60,6 +60,14 @@ struct ZmSource
 	bool unordered; /* the order has been given up */
 	bool has_due;
 	ZmSpan due; /* the zone that is to be read now */
+
+	/* In order, by the locator. */
+	ZmKeyOrder order;
+	struct ZmWindows *windows;
+
+	/* The pages that may have stale runs, or NULL if this search has met none. */
+	struct ZmSuspects *suspects;
+	MemoryContext context; /* of this search */
 };
 
 /* The producers that walk the zone tree. */
@@ -70,6 +78,16 @@ extern const ZmProducer zm_in_key_order;
 /* located.c */
 extern const ZmProducer zm_by_locator;
 extern bool zm_locate(ZmSource *source);
+
+/* windows.c */
+extern const ZmProducer zm_in_windows;
+extern bool zm_open_windows(ZmSource *source);
+extern void zm_windows_hear(ZmSource *source, BlockNumber block, int number);
+
+/* stale.c */
+extern void zm_suspect_page(ZmSource *source, BlockNumber block,
+							const ZmFence *place);
+extern void zm_check_suspects(ZmSource *source);
 
 /* shares.c */
 extern bool zm_claim_zone(ZmSource *source, ZmZone zone);

@@ -5,7 +5,7 @@
  * Every plan node and the bitmap scan give a source their condition, and get back
  * ranges of heap pages, each tagged with a verdict: ZM_ALL if every row there meets
  * the condition, and ZM_SOME if the rows must be tested.  No page comes twice in one
- * search.  Which structure of the index is walked, and how, is up to a producer; the
+ * search, except for different windows of keys.  Which structure of the index is walked, and how, is up to a producer; the
  * callers know none of them.
  *
  * A source holds no lock between calls.  What it says stays true of the rows that a
@@ -55,15 +55,16 @@ zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker)
 }
 
 /*
- * Has the source give the pages best first for a sort order: see key_order.c.  Its
- * queue is kept in "context", which the caller empties before each start.
+ * Has the source give the pages best first for a sort order: see key_order.c and
+ * windows.c.  Its queue is kept in "context", which the caller empties before each start.
  */
 void
 zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
-				   MemoryContext context)
+				   ZmKeyOrder order, MemoryContext context)
 {
 	Assert(source->shared == NULL && source->taker.take == NULL);
 	source->keys = keys;
+	source->order = order;
 	source->walker = &zm_in_key_order;
 	zm_frontier_init(&source->frontier, source->index, keys, nkeys, context);
 }
@@ -78,13 +79,17 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 	source->cond = cond;
 	source->done = false;
 	source->counted = 0;
+	source->suspects = NULL;
+	source->context = CurrentMemoryContext;
 	if (source->counts)
 		source->heap_zones = zm_zones_in_blocks(
 			source->index, RelationGetNumberOfBlocks(source->heap));
 
-	source->producer = source->keys == NULL && zm_locate(source)
-						   ? &zm_by_locator
-						   : source->walker;
+	if (source->keys != NULL)
+		source->producer =
+			zm_open_windows(source) ? &zm_in_windows : source->walker;
+	else
+		source->producer = zm_locate(source) ? &zm_by_locator : source->walker;
 	zm_count(source,
 			 source->producer == source->walker ? ZM_COUNT_BY_ZONES
 												: ZM_COUNT_BY_LOCATOR,
@@ -103,6 +108,29 @@ zm_source_next(void *arg, ZmBlockRange *range)
 	if (source->counts)
 		zm_count_heap_pages(source, *range);
 	return true;
+}
+
+/* A ZmPageListener.  Pages that were read for nothing may get their runs trimmed. */
+void
+zm_source_hear(void *arg, BlockNumber block, int number, bool has_rows,
+			   bool lost_rows)
+{
+	ZmSource *source = arg;
+	bool has_windows = zm_source_has_windows(source);
+
+	if (has_windows)
+		zm_windows_hear(source, block, number);
+
+	/* The candidates of a partial index may all be rows that have left it. */
+	if (lost_rows && (!has_rows || source->index->partial) &&
+		zm_has_locator(source->index))
+		zm_suspect_page(
+			source, block,
+			has_windows ? &zm_source_visit(source, number)->window->low : NULL);
+
+	/* A LIMIT may end the search at any row. */
+	if (source->suspects != NULL && (has_rows || block == InvalidBlockNumber))
+		zm_check_suspects(source);
 }
 
 /* Has a search in the table's order come to its end, rather than to a pause? */

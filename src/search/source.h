@@ -8,7 +8,8 @@
 #include "port/atomics.h"
 
 #include "condition/order.h"
-#include "heap/stream.h"
+#include "heap/reader.h"
+#include "locator/window.h"
 #include "tree/tree_page.h"
 
 typedef struct ZmSource ZmSource;
@@ -61,25 +62,50 @@ typedef struct ZmSummaryTaker
 	void *arg;
 } ZmSummaryTaker;
 
+/* How the locator's order gives that of some sort keys. */
+typedef struct ZmKeyOrder
+{
+	int fixed;	 /* leading key columns, of which the condition names single values */
+	int ordered; /* the columns after those that are the first sort keys; 0 if none */
+} ZmKeyOrder;
+
+/* A page to be read for the rows of one window. */
+typedef struct ZmWindowVisit
+{
+	const ZmWindow *window;
+	const ZmWindowPage *page;
+	int prefix_len; /* of the fixed columns, in the window's keys */
+} ZmWindowVisit;
+
 /* Setting a source up.  At most one of the last three applies. */
 extern ZmSource *zm_source_create(ZmIndex *index, Relation heap,
 								  Snapshot snapshot, bool counts);
 extern void zm_source_share(ZmSource *source, ZmSharedSearch *shared);
 extern void zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker);
 extern void zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
-							   MemoryContext context);
+							   ZmKeyOrder order, MemoryContext context);
 
 /* Searching. */
 extern void zm_source_start(ZmSource *source, const ZmCond *cond);
 extern bool zm_source_next(void *source, ZmBlockRange *range);
+extern void zm_source_hear(void *source, BlockNumber block, int number,
+ bool has_rows, bool lost_rows);
 extern bool zm_source_is_done(const ZmSource *source);
 extern void zm_source_release(ZmSource *source);
 extern uint64 zm_source_counter(const ZmSource *source, ZmCounter counter);
 
-/* In order. */
+/* In order, by the zones. */
 extern const ZmPlace *zm_source_next_places(ZmSource *source);
 extern bool zm_source_advance(ZmSource *source);
 extern void zm_source_give_up_order(ZmSource *source);
+
+/* In order, by the locator. */
+extern bool zm_source_has_windows(const ZmSource *source);
+extern bool zm_source_has_one_prefix(const ZmSource *source);
+extern const ZmImage *zm_source_next_start(const ZmSource *source);
+extern bool zm_source_plan_visits(ZmSource *source);
+extern const ZmWindowVisit *zm_source_visit(const ZmSource *source, int number);
+extern void zm_order_nulls(const ZmSortKey *key, ZmImage *image);
 
 /* With summaries. */
 extern int zm_offer_confirm(const ZmOffer *offer);

@@ -32,6 +32,8 @@ typedef struct ZmLocator
 	BlockNumber anchor;
 	BlockNumber root;	   /* the root's block, or 0 until it has been read */
 	BlockNumber last_leaf; /* the leaf last inserted into, or 0 */
+	int16 failed_trims;	   /* by searches, in a row: see search/stale.c */
+	int16 trims_to_skip;
 	bool same_leaf;		   /* the last two inserts went to that leaf */
 } ZmLocator;
 

@@ -27,11 +27,6 @@
 #include "types/image.h"
 #include "types/sum.h"
 
-/* Before a column or a list's element.  A list ends before any element would. */
-#define MARK_END 0
-#define MARK_VALUE 1
-#define MARK_NULL 2
-
 /* The first byte of a numeric. */
 typedef enum NumericClass
 {
@@ -123,21 +118,21 @@ add_key(ZmImage *image, ZmKeyType type, ZmKey key)
 void
 zm_image_add_null(ZmImage *image)
 {
-	add_byte(image, MARK_NULL);
+	add_byte(image, ZM_MARK_NULL);
 }
 
 /* Adds what all the values of a column start with, and NULL does not. */
 void
 zm_image_add_any_value(ZmImage *image)
 {
-	add_byte(image, MARK_VALUE);
+	add_byte(image, ZM_MARK_VALUE);
 }
 
 /* Adds a column of ZM_ORDER_KEY.  The key need not be one that the type can have. */
 void
 zm_image_add_key(ZmImage *image, const ZmColumn *column, ZmKey key)
 {
-	add_byte(image, MARK_VALUE);
+	add_byte(image, ZM_MARK_VALUE);
 	add_key(image, column->type.key, key);
 }
 
@@ -145,7 +140,7 @@ zm_image_add_key(ZmImage *image, const ZmColumn *column, ZmKey key)
 void
 zm_image_add_string(ZmImage *image, const ZmBound *string)
 {
-	add_byte(image, MARK_VALUE);
+	add_byte(image, ZM_MARK_VALUE);
 	for (int i = 0; i < string->len && image->len < ZM_IMAGE_BYTES; i++)
 	{
 		add_byte(image, string->data[i]);
@@ -223,7 +218,7 @@ add_element(ZmImage *image, const ZmType *type, const char *data)
 {
 	ZmKey key = zm_key_load(type->key, data);
 
-	add_byte(image, MARK_VALUE);
+	add_byte(image, ZM_MARK_VALUE);
 	if (type->key == ZM_KEY_INT16 || type->key == ZM_KEY_INT32)
 		add_word(image,
 				 key.high + (UINT64CONST(1) << (type->len * BITS_PER_BYTE - 1)),
@@ -260,14 +255,14 @@ add_list(ZmImage *image, const ZmType *type, Datum value)
 
 		if (header[1] != 0 && flags < len &&
 			!(start[flags] >> i % BITS_PER_BYTE & 1))
-			add_byte(image, MARK_NULL);
+			add_byte(image, ZM_MARK_NULL);
 		else if (at + type->len <= len)
 		{
 			add_element(image, type, start + at);
 			at += (int64) att_align_nominal(type->len, type->align);
 		}
 	}
-	add_byte(image, MARK_END);
+	add_byte(image, ZM_MARK_END);
 }
 
 /* Adds a column that has images.  The value is in line and not compressed. */
@@ -288,7 +283,7 @@ zm_image_add_value(ZmImage *image, const ZmColumn *column, Datum value)
 		return;
 	}
 
-	add_byte(image, MARK_VALUE);
+	add_byte(image, ZM_MARK_VALUE);
 	switch (column->type.compare->fn_oid)
 	{
 		case F_NUMERIC_CMP:

@@ -10,6 +10,11 @@
 /* A longer image is cut off here. */
 #define ZM_IMAGE_BYTES 80
 
+/* Before a column or a list's element.  A list ends before any element would. */
+#define ZM_MARK_END 0
+#define ZM_MARK_VALUE 1
+#define ZM_MARK_NULL 2
+
 /* The image of a whole key, or the start of one. */
 typedef struct ZmImage
 {
@@ -65,6 +70,20 @@ zm_image_compare(const uint8 *a, int a_len, const uint8 *b, int b_len)
 	int order = zm_prefix_compare(a, a_len, b, b_len);
 
 	return order != 0 ? order : a_len - b_len;
+}
+
+/*
+ * Negative if a scan meets the keys that start with "a" before those that start with "b".  In
+ * either direction, it meets those of a shorter string before those of one that extends it.
+ */
+static inline int
+zm_start_compare(const ZmImage *a, const ZmImage *b, bool backward)
+{
+	int order = zm_prefix_compare(a->bytes, a->len, b->bytes, b->len);
+
+	if (order == 0)
+		return a->len - b->len;
+	return backward ? -order : order;
 }
 
 extern ZmImaging zm_column_imaging(const ZmColumn *column);

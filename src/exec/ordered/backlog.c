@@ -8,8 +8,9 @@
  * the batches outgrow their memory, they spill: a tuplesort takes them, and
  * every later row.
  *
- * Only sort keys and TIDs are kept.  While our snapshot lasts, a row that it
- * sees keeps its TID.
+ * At first only sort keys and TIDs are kept.  While our snapshot lasts, a row
+ * that it sees keeps its TID.  When the scan leaves a page, the rows that still
+ * wait are copied, if there is room, so that the page need not be read again.
  */
 #include "postgres.h"
 
@@ -34,6 +35,7 @@ typedef struct Value
 typedef struct Row
 {
 	ItemPointerData tid;
+	HeapTuple copy; /* or NULL */
 	Value values[FLEXIBLE_ARRAY_MEMBER];
 } Row;
 
@@ -199,6 +201,8 @@ sort_batch(ZmBacklog *backlog, Batch *batch)
 						: value->datum;
 		}
 		put_in_sort(backlog, &row->tid);
+		if (row->copy != NULL)
+			pfree(row->copy);
 		free_values(backlog, row);
 	}
 	pfree(batch);
@@ -237,6 +241,7 @@ add_batch(ZmBacklog *backlog, const ZmPageRows *rows,
 		Row *row = row_at(backlog, batch, at);
 
 		ItemPointerSet(&row->tid, block, rows->offsets[first + count]);
+		row->copy = NULL;
 		copy_values(backlog, row, columns, first + count);
 		if (sorted && count > 0)
 			sorted = (compare_rows(
@@ -250,7 +255,36 @@ add_batch(ZmBacklog *backlog, const ZmPageRows *rows,
 		qsort_interruptible(next_row(backlog, &batch->node), count,
 							row_size(backlog), compare_rows, backlog);
 	pairingheap_add(&backlog->heap, &batch->node);
+	backlog->newest = batch;
 	return first + count;
+}
+
+/*
+ * Copies the rows that wait from the page that was last added, which must still be pinned.
+ * Copies may take half of the memory.
+ */
+void
+zm_backlog_leave_page(ZmBacklog *backlog, Buffer buffer)
+{
+	Batch *batch = backlog->newest;
+	MemoryContext old = MemoryContextSwitchTo(backlog->context);
+
+	backlog->newest = NULL;
+	for (int i = batch != NULL ? batch->next : 0;
+		 batch != NULL && i < batch->count &&
+		 backlog->context->mem_allocated < (Size) work_mem * 1024 / 4;
+		 i++)
+	{
+		Row *row = row_at(backlog, batch, i);
+		HeapTupleData tuple = {0};
+
+		Assert(ItemPointerGetBlockNumber(&row->tid) ==
+			   BufferGetBlockNumber(buffer));
+		zm_page_tuple(BufferGetPage(buffer), BufferGetBlockNumber(buffer),
+					  ItemPointerGetOffsetNumber(&row->tid), &tuple);
+		row->copy = heap_copytuple(&tuple);
+	}
+	MemoryContextSwitchTo(old);
 }
 
 /*
@@ -319,6 +353,30 @@ zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places)
 	return true;
 }
 
+/* Gives the image of the first waiting row's first so many keys, or returns false if there is none. */
+bool
+zm_backlog_first_image(ZmBacklog *backlog, int nkeys, ZmImage *image)
+{
+	const Row *row;
+
+	if (pairingheap_is_empty(&backlog->heap))
+		return false;
+	row = next_row(backlog, pairingheap_first(&backlog->heap));
+	image->len = 0;
+	for (int i = 0; i < nkeys; i++)
+	{
+		const ZmColumn *column = backlog->keys[i].column;
+
+		if (row->values[i].isnull)
+			zm_image_add_null(image);
+		else if (column->order == ZM_ORDER_KEY)
+			zm_image_add_key(image, column, row->values[i].key);
+		else
+			zm_image_add_value(image, column, row->values[i].datum);
+	}
+	return true;
+}
+
 /* A few stray rows must not keep the room of a whole page until their turn. */
 static Batch *
 shrink_batch(const ZmBacklog *backlog, Batch *batch)
@@ -339,28 +397,40 @@ shrink_batch(const ZmBacklog *backlog, Batch *batch)
 }
 
 static void
-take_from_batches(ZmBacklog *backlog, ItemPointer tid)
+take_from_batches(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy)
 {
 	Batch *batch = (Batch *) pairingheap_remove_first(&backlog->heap);
 	Row *row = next_row(backlog, &batch->node);
+	bool is_newest = batch == backlog->newest;
 
 	*tid = row->tid;
+	*copy = row->copy;
 	free_values(backlog, row);
 	if (++batch->next < batch->count)
-		pairingheap_add(&backlog->heap, &shrink_batch(backlog, batch)->node);
+	{
+		batch = shrink_batch(backlog, batch);
+		pairingheap_add(&backlog->heap, &batch->node);
+	}
 	else
+	{
 		pfree(batch);
+		batch = NULL;
+	}
+	if (is_newest)
+		backlog->newest = batch;
 }
 
 /*
  * Removes the first row and gives its TID, or returns false if there is none.
+ * If it was copied, the caller gets the copy to free, and otherwise NULL.
  * After a spill, all the rows must have been added by now.
  */
 bool
-zm_backlog_take(ZmBacklog *backlog, ItemPointer tid)
+zm_backlog_take(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy)
 {
 	bool isnull;
 
+	*copy = NULL;
 	if (backlog->sort != NULL)
 	{
 		if (!backlog->sorted)
@@ -376,7 +446,7 @@ zm_backlog_take(ZmBacklog *backlog, ItemPointer tid)
 
 	if (pairingheap_is_empty(&backlog->heap))
 		return false;
-	take_from_batches(backlog, tid);
+	take_from_batches(backlog, tid, copy);
 	return true;
 }
 
@@ -424,6 +494,7 @@ zm_backlog_spill(ZmBacklog *backlog, EState *estate)
 
 	Assert(backlog->sort == NULL);
 	begin_sort(backlog, estate);
+	backlog->newest = NULL;
 	MemoryContextSwitchTo(backlog->context);
 	while (!pairingheap_is_empty(&backlog->heap))
 	{
@@ -444,5 +515,6 @@ zm_backlog_clear(ZmBacklog *backlog)
 	}
 	backlog->sort = NULL;
 	backlog->sorted = false;
+	backlog->newest = NULL;
 	pairingheap_reset(&backlog->heap);
 }

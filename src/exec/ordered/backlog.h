@@ -10,6 +10,7 @@
 
 #include "condition/order.h"
 #include "exec/page_rows.h"
+#include "types/image.h"
 
 typedef struct ZmBacklog
 {
@@ -18,6 +19,7 @@ typedef struct ZmBacklog
 	const Oid *operators; /* that sort as the keys do */
 	MemoryContext context;
 	pairingheap heap;
+	struct Batch *newest; /* if its page has not been left */
 
 	/* Once the rows have outgrown memory. */
 	Tuplesortstate *sort;
@@ -32,7 +34,9 @@ extern int zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
 						  ZmPageColumn *const *columns, int first);
 extern bool zm_backlog_is_full(const ZmBacklog *backlog);
 extern bool zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places);
-extern bool zm_backlog_take(ZmBacklog *backlog, ItemPointer tid);
+extern bool zm_backlog_first_image(ZmBacklog *backlog, int nkeys, ZmImage *image);
+extern void zm_backlog_leave_page(ZmBacklog *backlog, Buffer buffer);
+extern bool zm_backlog_take(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy);
 extern void zm_backlog_spill(ZmBacklog *backlog, EState *estate);
 extern void zm_backlog_clear(ZmBacklog *backlog);
 

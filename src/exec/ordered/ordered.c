@@ -2,9 +2,10 @@
  * ordered.c
  *	  The Zonemap Ordered Scan node: the matching rows, in the order of columns.
  *
- * A row is returned as soon as no unread entry can start before it.  If zones
- * overlap so much that the rows in waiting outgrow work_mem, the node reads all
- * that is left and sorts it.
+ * The source gives pages roughly in order, by the locator or by the zones, and says
+ * where the unread rows can start.  A row is returned as soon as none can come before
+ * it.  If the rows in waiting outgrow work_mem, the node reads all that is left and
+ * sorts it.
  *
  * For example, take zones that cover 1..10, 8..20 and 21..30.  The node reads
  * the first into its backlog and returns the rows up to 8.  Only if more are
@@ -21,6 +22,7 @@
 #include "compat.h"
 #include "exec/nodes.h"
 #include "exec/ordered/backlog.h"
+#include "exec/ordered/window_rows.h"
 #include "exec/row_node.h"
 
 typedef struct ZmOrderedState
@@ -32,9 +34,12 @@ typedef struct ZmOrderedState
 	MemoryContext context; /* of the source's queue and the backlog */
 	ZmBacklog backlog;
 	ZmPageRows rows;
-	bool spilled; /* in this search */
+	ZmKeyOrder order;
+	ZmWindowRows picker; /* if the order can come from the locator */
+	bool images_decide;	 /* rows whose ordered columns have one image are tied */
+	bool spilled;		 /* in this search */
 
-	Buffer buffer; /* of the row last returned */
+	Buffer buffer; /* the page last read, or last fetched from */
 	HeapTupleData tuple;
 	uint64 spills;
 } ZmOrderedState;
@@ -45,26 +50,38 @@ spill_if_full(ZmOrderedState *state)
 	if (state->spilled || !zm_backlog_is_full(&state->backlog))
 		return;
 	zm_backlog_spill(&state->backlog, state->scan.node.ss.ps.state);
-	zm_source_give_up_order(state->scan.search.source);
+	if (!zm_source_has_windows(state->scan.search.source))
+		zm_source_give_up_order(state->scan.search.source);
 	state->spilled = true;
 	state->spills++;
 }
 
-/* Adds the rows of all the pages that are due to the backlog. */
 static void
-read_zones(ZmOrderedState *state)
+release_page(ZmOrderedState *state)
 {
-	zm_reader_rewind(&state->scan.search.reader);
-	while (zm_reader_next_page(&state->scan.search.reader))
+	if (!BufferIsValid(state->buffer))
+		return;
+	zm_backlog_leave_page(&state->backlog, state->buffer);
+	ReleaseBuffer(state->buffer);
+	state->buffer = InvalidBuffer;
+}
+
+/* Adds the rows of the reader's page to the backlog, and keeps that page pinned. */
+static void
+add_page(ZmOrderedState *state, bool has_windows)
+{
+	while (zm_page_rows_gather(&state->rows))
 	{
-		while (zm_page_rows_gather(&state->rows))
+		if (has_windows)
+			zm_window_rows_pick(&state->picker);
+		for (int added = 0; added < state->rows.count;)
 		{
-			for (int added = 0; added < state->rows.count;)
-			{
-				added = zm_backlog_add(&state->backlog, &state->rows,
-									   state->key_values, added);
-				spill_if_full(state);
-			}
+			release_page(state);
+			state->buffer = state->scan.search.reader.buffer;
+			IncrBufferRefCount(state->buffer);
+			added = zm_backlog_add(&state->backlog, &state->rows,
+								   state->key_values, added);
+			spill_if_full(state);
 		}
 	}
 	ExecClearTuple(state->rows.slot);
@@ -72,9 +89,10 @@ read_zones(ZmOrderedState *state)
 
 /* Reads until the backlog's first row is the next in order, if there is one. */
 static void
-advance(ZmOrderedState *state)
+advance_by_zones(ZmOrderedState *state)
 {
 	ZmSource *source = state->scan.search.source;
+	ZmReader *reader = &state->scan.search.reader;
 	const ZmPlace *places;
 
 	while ((places = zm_source_next_places(source)) != NULL &&
@@ -82,17 +100,52 @@ advance(ZmOrderedState *state)
 	{
 		CHECK_FOR_INTERRUPTS();
 		spill_if_full(state);
-		if (zm_source_advance(source))
-			read_zones(state);
+		if (!zm_source_advance(source))
+			continue;
+		for (zm_reader_rewind(reader); zm_reader_next_page(reader);)
+			add_page(state, false);
 	}
 }
 
-static void
-release_page(ZmOrderedState *state)
+/* May the first waiting row be returned, if the unread ones have keys from this start on? */
+static bool
+first_row_precedes(ZmOrderedState *state, const ZmImage *start)
 {
-	if (BufferIsValid(state->buffer))
-		ReleaseBuffer(state->buffer);
-	state->buffer = InvalidBuffer;
+	ZmImage first;
+	int order;
+
+	if (!zm_backlog_first_image(&state->backlog, state->order.ordered, &first))
+		return false;
+	zm_order_nulls(state->keys, &first);
+	order = zm_prefix_compare(first.bytes, first.len, start->bytes, start->len);
+	if (order != 0)
+		return (order < 0) == (state->keys->start == ZM_LOWER);
+	return state->images_decide && first.len <= start->len &&
+		   first.len < ZM_IMAGE_BYTES;
+}
+
+/* The same as advance_by_zones(). */
+static void
+advance_by_locator(ZmOrderedState *state)
+{
+	ZmSource *source = state->scan.search.source;
+	ZmReader *reader = &state->scan.search.reader;
+
+	for (;;)
+	{
+		const ZmImage *start = zm_source_next_start(source);
+
+		if (start == NULL)
+		{
+			if (!zm_source_plan_visits(source))
+				return;
+			zm_reader_rewind(reader);
+		}
+		else if (first_row_precedes(state, start))
+			return;
+		else if (zm_reader_step(reader))
+			add_page(state, true);
+	}
 }
 
 /*
@@ -108,7 +161,8 @@ fetch_row(ZmOrderedState *state, ItemPointer tid, TupleTableSlot *slot)
 	if (!BufferIsValid(state->buffer) ||
 		BufferGetBlockNumber(state->buffer) != block)
 	{
-		state->buffer = ReleaseAndReadBuffer(state->buffer, heap, block);
+		release_page(state);
+		state->buffer = ReadBuffer(heap, block);
 		LockBuffer(state->buffer, BUFFER_LOCK_SHARE);
 		zm_test_for_old_snapshot(state->scan.search.reader.snapshot, heap,
 								 BufferGetPage(state->buffer));
@@ -119,12 +173,26 @@ fetch_row(ZmOrderedState *state, ItemPointer tid, TupleTableSlot *slot)
 	ExecStoreBufferHeapTuple(&state->tuple, slot, state->buffer);
 }
 
+/* Stores a copy of a row in the slot, and frees it. */
+static void
+store_copy(ZmOrderedState *state, HeapTuple copy, TupleTableSlot *slot)
+{
+	ItemPointerData tid = copy->t_self;
+
+	copy->t_tableOid = state->tuple.t_tableOid;
+	ExecForceStoreHeapTuple(copy, slot, true);
+	slot->tts_tid = tid;
+	slot->tts_tableOid = state->tuple.t_tableOid;
+}
+
 static void
 start(ZmOrderedState *state)
 {
 	zm_backlog_clear(&state->backlog);
 	MemoryContextReset(state->context);
 	zm_search_start(&state->scan.search);
+	if (state->order.ordered > 0)
+		zm_window_rows_start(&state->picker);
 	state->rows.qual = state->scan.early_qual;
 	state->spilled = false;
 	state->scan.started = true;
@@ -135,19 +203,45 @@ ordered_next(ScanState *node)
 {
 	ZmOrderedState *state = (ZmOrderedState *) node;
 	ItemPointerData tid;
+	HeapTuple copy;
 
 	if (unlikely(!state->scan.started))
 		start(state);
-	advance(state);
-	if (!zm_backlog_take(&state->backlog, &tid))
+	if (zm_source_has_windows(state->scan.search.source))
+		advance_by_locator(state);
+	else
+		advance_by_zones(state);
+	if (!zm_backlog_take(&state->backlog, &tid, &copy))
 	{
 		release_page(state);
 		return ExecClearTuple(node->ss_ScanTupleSlot);
 	}
 
-	fetch_row(state, &tid, node->ss_ScanTupleSlot);
+	if (copy != NULL)
+		store_copy(state, copy, node->ss_ScanTupleSlot);
+	else
+		fetch_row(state, &tid, node->ss_ScanTupleSlot);
 	pgstat_count_index_tuples(state->scan.search.rel, 1);
 	return node->ss_ScanTupleSlot;
+}
+
+/* Prepares to take the order from the locator, if the plan says that it can. */
+static void
+init_windows(ZmOrderedState *state)
+{
+	CustomScan *plan = (CustomScan *) state->scan.node.ss.ps.plan;
+	List *exprs = list_nth(plan->custom_exprs, ZM_EXPRS_LOCATOR_KEYS);
+	const ZmIndex *index = state->scan.search.index;
+	int ordered = intVal(list_nth(plan->custom_private, ZM_ORDERED_BY_LOCATOR));
+
+	if (ordered == 0 || list_length(exprs) != index->locator.nkeys)
+		return;
+	state->order = (ZmKeyOrder){state->keys->column->number, ordered};
+	state->images_decide =
+		ordered == state->nkeys &&
+		!zm_column_imaging(state->keys[ordered - 1].column).lossy;
+	zm_window_rows_init(&state->picker, state->scan.search.source, index,
+						state->order, &state->rows, exprs);
 }
 
 static void
@@ -175,7 +269,8 @@ init_keys(ZmOrderedState *state)
 			zm_page_rows_add_column(&state->rows, &state->scan.node.ss.ps,
 									key->column, list_nth(exprs, i));
 	}
-	zm_source_order_by(state->scan.search.source, state->keys, nkeys,
+	init_windows(state);
+	zm_source_order_by(state->scan.search.source, state->keys, nkeys, state->order,
 					   state->context);
 	zm_backlog_init(&state->backlog, state->keys, operators, nkeys,
 					state->context);
@@ -211,8 +306,8 @@ ordered_end(CustomScanState *node)
 {
 	ZmOrderedState *state = (ZmOrderedState *) node;
 
-	release_page(state);
 	zm_backlog_clear(&state->backlog);
+	release_page(state);
 	zm_row_node_end(&state->scan);
 }
 

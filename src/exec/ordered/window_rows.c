@@ -1,0 +1,176 @@
+/*
+ * window_rows.c
+ *	  Picks out those rows of a heap page that lie in a window of the locator's keys.
+ *
+ * A page can have rows in many windows, and each must be returned for its own window only.  The
+ * exact test compares a row's image with the two fences.  That would be slow where a window has one
+ * row of each page.  So if the first ordered column has keys, we first compare those where they
+ * lie, as the sieve does.  That settles every row except those that start as a fence does.
+ */
+#include "postgres.h"
+
+#include "exec/ordered/window_rows.h"
+
+/* The high words of the keys that start as a fence's image does. */
+typedef struct Edge
+{
+	uint64 least;
+	uint64 greatest;
+} Edge;
+
+/* Where a fence cuts the column that follows a prefix.  "beyond" is for one that does not. */
+static Edge
+edge_of(const ZmFence *fence, const ZmImage *prefix, int len, uint64 beyond)
+{
+	const ZmImage *key = &fence->key;
+	int known = Min(key->len - len - 1, (int) sizeof(uint64));
+	uint8 bytes[sizeof(uint64)] = {0};
+	uint64 least;
+
+	if (fence->infinite || known < 0 ||
+		memcmp(key->bytes, prefix->bytes, len) != 0)
+		return (Edge){beyond, beyond};
+	if (key->bytes[len] != ZM_MARK_VALUE)
+		least = key->bytes[len] > ZM_MARK_VALUE ? PG_UINT64_MAX : 0;
+	else
+	{
+		memcpy(bytes, key->bytes + len + 1, known);
+		least = zm_load_big_endian((const char *) bytes, sizeof(bytes));
+		if (known < (int) sizeof(uint64))
+			return (Edge){least, least | PG_UINT64_MAX >> known * BITS_PER_BYTE};
+	}
+	return (Edge){least, least};
+}
+
+static pg_attribute_always_inline int
+sift(ZmWindowRows *picker, ZmKeyType type, Edge low, Edge high, Page page,
+	 OffsetNumber *offsets, int count)
+{
+	const ZmRawAttribute attribute = picker->first_ordered->attribute;
+	bool on_edge = false;
+	int kept = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		ItemId item = PageGetItemId(page, offsets[i]);
+		const char *data;
+
+		if (likely(zm_raw_find(&attribute,
+							   (HeapTupleHeader) PageGetItem(page, item),
+							   ItemIdGetLength(item), &data) == ZM_RAW_FOUND))
+		{
+			uint64 key = zm_key_load_high(type, data);
+
+			if (zm_key_is_float(type) && key == ZM_KEY_MINUS_ZERO)
+				key = ZM_KEY_PLUS_ZERO;
+			if (key - low.least > high.greatest - low.least)
+				continue;
+			on_edge |= key <= low.greatest || key >= high.least;
+		}
+		else
+			on_edge = true;
+		offsets[kept++] = offsets[i];
+	}
+	picker->all_inside = !on_edge && zm_source_has_one_prefix(picker->source);
+	return kept;
+}
+
+/* A ZmNarrower. */
+static int
+narrow(void *arg, int number, Page page, OffsetNumber *offsets, int count)
+{
+	ZmWindowRows *picker = arg;
+	const ZmWindowVisit *visit = zm_source_visit(picker->source, number);
+	const ZmWindow *window = visit->window;
+	ZmKeyType type = picker->first_ordered->column->type.key;
+	Edge low = edge_of(&window->low, &window->low.key, visit->prefix_len, 0);
+	Edge high = edge_of(&window->high, &window->low.key, visit->prefix_len,
+						PG_UINT64_MAX);
+
+	if (type == ZM_KEY_UUID)
+		return sift(picker, ZM_KEY_UUID, low, high, page, offsets, count);
+	if (type == ZM_KEY_INT64)
+		return sift(picker, ZM_KEY_INT64, low, high, page, offsets, count);
+	return sift(picker, type, low, high, page, offsets, count);
+}
+
+/* Has "rows" gather the locator's key columns too.  "exprs" compute them. */
+void
+zm_window_rows_init(ZmWindowRows *picker, const ZmSource *source,
+					const ZmIndex *index, ZmKeyOrder order, ZmPageRows *rows,
+					List *exprs)
+{
+	picker->source = source;
+	picker->rows = rows;
+	picker->nkeys = index->locator.nkeys;
+	for (int i = 0; i < picker->nkeys; i++)
+		picker->keys[i] = zm_page_rows_add_column(
+			rows, rows->node, &index->columns[i], list_nth(exprs, i));
+	picker->first_ordered = picker->keys[order.fixed];
+}
+
+/* Sets the reader up for a search that the source has just started. */
+void
+zm_window_rows_start(ZmWindowRows *picker)
+{
+	const ZmPageColumn *first = picker->first_ordered;
+	bool narrows = zm_source_has_windows(picker->source) &&
+				   first->expression == NULL &&
+				   first->column->order == ZM_ORDER_KEY;
+
+	picker->all_inside = false;
+	picker->rows->reader->narrower = narrows ? narrow : NULL;
+	picker->rows->reader->narrower_arg = picker;
+}
+
+static bool
+is_inside(const ZmWindowRows *picker, const ZmWindow *window, BlockNumber block,
+		  int row)
+{
+	ZmImage key;
+
+	key.len = 0;
+	for (int i = 0; i < picker->nkeys; i++)
+	{
+		const ZmColumn *column = picker->keys[i]->column;
+		Datum value = picker->keys[i]->values[row];
+		Datum whole;
+
+		if (picker->keys[i]->nulls[row])
+		{
+			zm_image_add_null(&key);
+			continue;
+		}
+		whole = zm_column_detoast(column, value);
+		zm_image_add_value(&key, column, whole);
+		if (whole != value)
+			pfree(DatumGetPointer(whole));
+	}
+	return zm_fence_compare(key.bytes, key.len, block, &window->low) >= 0 &&
+		   zm_fence_compare(key.bytes, key.len, block, &window->high) < 0;
+}
+
+/* Drops the gathered rows that are not in the window that their page was read for. */
+void
+zm_window_rows_pick(ZmWindowRows *picker)
+{
+	ZmPageRows *rows = picker->rows;
+	const ZmWindowVisit *visit =
+		zm_source_visit(picker->source, rows->reader->number);
+	int kept = 0;
+
+	if (picker->all_inside)
+		return;
+	for (int row = 0; row < rows->count; row++)
+	{
+		if (!is_inside(picker, visit->window, visit->page->block, row))
+			continue;
+		for (int i = 0; i < rows->ncolumns; i++)
+		{
+			rows->columns[i]->values[kept] = rows->columns[i]->values[row];
+			rows->columns[i]->nulls[kept] = rows->columns[i]->nulls[row];
+		}
+		rows->offsets[kept++] = rows->offsets[row];
+	}
+	rows->count = kept;
+}

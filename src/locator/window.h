@@ -1,0 +1,34 @@
+/*
+ * window.h
+ *	  Takes the locator's keys a window at a time, in either direction.
+ */
+#ifndef ZM_WINDOW_H
+#define ZM_WINDOW_H
+
+#include "locator/leaf.h"
+
+/* A heap page that may have rows in a window. */
+typedef struct ZmWindowPage
+{
+	BlockNumber block;
+	ZmImage start; /* none of those rows comes before the keys that start so */
+} ZmWindowPage;
+
+/* The rows from one fence up to another, and their pages in the order of their starts. */
+typedef struct ZmWindow
+{
+	ZmFence low;
+	ZmFence high;
+	int count;
+	ZmWindowPage **pages;
+	int index_pages; /* that were read for it */
+
+	/* The memory is kept from one window to the next. */
+	int room;
+	ZmWindowPage *found;
+} ZmWindow;
+
+extern void zm_window_take(ZmWindow *window, const ZmIndex *index, ZmFence *low,
+						   ZmFence *high, bool backward, int groups);
+
+#endif /* ZM_WINDOW_H */
