@@ -176,10 +176,11 @@ work() {
 	printf '    %s\n' "${@:2}"
 }
 
-# lookups SUFFIX: the reads that are timed both before the last VACUUM and after it.
+# reads SUFFIX: prints the reads, which are timed both before the last VACUUM and after it.
 # shellcheck disable=SC2016 # the parameters are SQL's
-lookups() {
+reads() {
 	local point=('query SELECT * FROM orders WHERE id = $1' 'repeat 200' 'rounds 15' "target $lookup_target btree")
+	local in_order=(ordered 'repeat 100' 'rounds 9')
 
 	work "old$1" "${point[@]}" "params SELECT live_ids('$history', $first, $last_old, :count)"
 	work "recent$1" "${point[@]}" "params SELECT live_ids('$history', $last - :rows / 100 + 1, $last, :count)"
@@ -191,17 +192,12 @@ lookups() {
 		"params SELECT array_agg(id) FROM live_ids('$history', $first, $last, :count * 1000)" \
 		'    WITH ORDINALITY keys (id, i) GROUP BY i % :count' \
 		'repeat 3' 'rounds 7' 'target 2 btree'
-}
 
-# shellcheck disable=SC2016 # the parameters are SQL's
-ordered_reads() {
-	local common=(ordered 'repeat 100' 'rounds 9' 'versus btree')
-
-	work newest20 "${common[@]}" 'query SELECT * FROM orders ORDER BY id DESC LIMIT 20'
-	work page50 "${common[@]}" 'query SELECT * FROM orders WHERE id > $1 ORDER BY id LIMIT 50' \
-		"params SELECT live_ids('$history', $first, $last, :count)"
-	work tenant20 "${common[@]}" 'query SELECT * FROM orders WHERE tenant = $1 ORDER BY ts DESC LIMIT 20' \
-		'params SELECT pick(0, 499)::int FROM generate_series(1, :count)'
+	work "newest20$1" "${in_order[@]}" 'query SELECT * FROM orders ORDER BY id DESC LIMIT 20' 'target 1.5 btree'
+	work "page50$1" "${in_order[@]}" 'query SELECT * FROM orders WHERE id > $1 ORDER BY id LIMIT 50' \
+		"params SELECT live_ids('$history', $first, $last, :count)" 'target 2 btree'
+	work "tenant20$1" "${in_order[@]}" 'query SELECT * FROM orders WHERE tenant = $1 ORDER BY ts DESC LIMIT 20' \
+		'params SELECT pick(0, 499)::int FROM generate_series(1, :count)' 'target 1.5 btree'
 }
 
 # works HISTORY LOOKUP_TARGET SIZE_TARGET FIRST LAST [LAST_OLD]
@@ -211,10 +207,9 @@ works() {
 	local history=$1 lookup_target=$2 first=$4 last=$5 last_old=${6:-$5 - :rows / 100}
 	local steps="$history analyze"
 
-	lookups -unvacuumed
+	reads -unvacuumed
 	steps+=' vacuum'
-	lookups ''
-	ordered_reads
+	reads ''
 	work size-id 'measure size' 'index by_id' "target $3 btree"
 	work size-tenant 'measure size' 'index by_tenant' 'target 1/4 btree'
 	work living 'measure steps' 'target 1.1 btree' \
