@@ -149,8 +149,8 @@ guard_for(const ZmCond *list, ZmCondType arm_type, const ZmColumn *column)
 		ZmCond *test = NULL;
 
 		/*
-		 * A guarded AND is not tried on entries.  So a plain test beside a NOT IN,
-		 * which may well rule entries out, has to stay outside the guards.
+		 * A plain test beside a NOT IN stays outside the guards, where it is tried
+		 * first and the locator can search by it.
 		 */
 		if (list->type == ZM_COND_AND &&
 			((const ZmCond *) lfirst(cell))->type != arm_type)
@@ -167,6 +167,27 @@ guard_for(const ZmCond *list, ZmCondType arm_type, const ZmColumn *column)
 		guard = guard != NULL ? combine(list->type, guard, test) : test;
 	}
 	return guard;
+}
+
+/* Is the condition made of "<>" tests, as a NOT IN is, so that it fails for few values? */
+static bool
+is_seldom_false(const ZmCond *cond)
+{
+	bool is_or = cond->type == ZM_COND_OR;
+	ListCell *cell;
+
+	if (cond->rows_only || cond->type == ZM_COND_MAYBE)
+		return true;
+	if (cond->type == ZM_COND_TEST)
+		return zm_test_is_inequality(&cond->test);
+
+	check_stack_depth();
+	foreach(cell, cond->children)
+	{
+		if (is_seldom_false(lfirst(cell)) == is_or)
+			return is_or;
+	}
+	return cond->type == ZM_COND_AND;
 }
 
 /*
@@ -199,9 +220,12 @@ zm_cond_join_halves(ZmCondType type, ZmCond *a, ZmCond *b)
 			result = combine(arm_type, guard, result);
 	}
 
-	/* Every arm of a NOT IN would be tried on an entry, and hardly ever rule it out. */
+	/*
+	 * Every arm of a NOT IN would be tried on an entry, and hardly ever rule it out.
+	 * But "a < 5 OR b > 9" may stand among those arms, and its half must be tried.
+	 */
 	list->rows_only = result != list && type == ZM_COND_AND &&
-					  list->nodes > ZM_SHORT_CONDITION;
+					  list->nodes > ZM_SHORT_CONDITION && is_seldom_false(list);
 	return result;
 }
 

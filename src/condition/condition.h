@@ -63,6 +63,7 @@ extern int zm_range_ends_compare(const ZmColumn *column, const ZmValueRange *a,
 extern ZmCond *zm_test_union(const ZmTest *a, const ZmTest *b);
 extern ZmCond *zm_test_intersection(const ZmTest *a, const ZmTest *b);
 extern ZmCond *zm_test_complement(const ZmTest *test);
+extern bool zm_test_is_inequality(const ZmTest *test);
 
 /* condition.c.  The results may point into the operands, which do not change. */
 extern ZmCond *zm_cond_and(ZmCond *a, ZmCond *b);

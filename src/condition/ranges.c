@@ -309,3 +309,21 @@ zm_test_complement(const ZmTest *test)
 {
 	return test->keys != NULL ? complement_keys(test) : complement_values(test);
 }
+
+/* Is it a "<>" test?  UUIDs that start alike count as one value here. */
+bool
+zm_test_is_inequality(const ZmTest *test)
+{
+	const ZmKeyRange *keys = test->keys;
+	const ZmValueRange *values = test->values;
+
+	if (test->nranges != 2)
+		return false;
+	if (keys != NULL)
+		return keys[0].first.high == 0 && keys[1].last.high == PG_UINT64_MAX &&
+			   keys[1].first.high - keys[0].last.high <= 2;
+	return (values[0].end[ZM_LOWER].flags & ZM_BOUND_UNKNOWN) &&
+		   (values[1].end[ZM_UPPER].flags & ZM_BOUND_UNKNOWN) &&
+		   zm_range_ends_compare(test->column, &values[0], ZM_UPPER, &values[1],
+								 ZM_LOWER) == 0;
+}
