@@ -43,6 +43,19 @@ key_columns(const ZmIndex *index)
 										   -1, false, TYPALIGN_INT));
 }
 
+static int
+count_runs(const ZmLocatorPage *leaf)
+{
+	ZmKeySpan everything = {0};
+	ZmLeafScan scan;
+	int count = 0;
+
+	zm_leaf_scan_start(&scan, leaf, &everything.first, &everything.last);
+	while (zm_leaf_next(&scan) != NULL)
+		count++;
+	return count;
+}
+
 static void
 describe(const ZmIndex *index, Relation heap, Datum *values)
 {
@@ -65,7 +78,7 @@ describe(const ZmIndex *index, Relation heap, Datum *values)
 
 		CHECK_FOR_INTERRUPTS();
 		zm_locator_descend(&leaf, index, &place, 0, 0, &descent);
-		runs += leaf.contents->header.count + leaf.contents->header.tail_count;
+		runs += count_runs(&leaf);
 		place = leaf.contents->header.high;
 		zm_locator_unlock(&leaf);
 	} while (!place.infinite);
