@@ -24,9 +24,14 @@ typedef struct ZmValues
 	ZmParts part; /* that the page is in */
 	int nrows;
 	int nnulls;
-	int count;	   /* the rows that are neither NULL nor left unread */
-	Datum *datums; /* through zm_column_detoast() */
-	ZmKey *keys;   /* for ZM_ORDER_KEY */
+
+	/*
+	 * The values of the rows that are neither NULL nor left unread.  A string that
+	 * repeats may be given only once, unless the column's class brings a kind.
+	 */
+	int count;
+	Datum *datums;			 /* through zm_column_detoast() */
+	ZmKey *keys;			 /* for ZM_ORDER_KEY */
 	ZmCharacters characters; /* for ZM_ORDER_COLLATED; min > max if none */
 
 	/* For "widen": how far beyond a rising key the next rows' keys are expected, or 0. */

@@ -8,7 +8,11 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
 #include "entry/layout.h"
+
+/* The size of the hash table that recognizes a page's repeated strings. */
+#define SEEN_STRINGS 64
 
 /*
  * Records that the field with this number is the column's next.  "layouts" are
@@ -113,6 +117,72 @@ zm_batch_prepare(ZmValues *values, const ZmColumn *column, Datum value)
 			(ZmCharacters){Min(all->min, these.min), Max(all->max, these.max),
 						   all->classes | these.classes};
 	return value;
+}
+
+/* Is this the string that was last seen with its hash?  If not, it becomes that. */
+static inline bool
+is_repeat(const char **seen, const char *string)
+{
+	const uint8 *data = (const uint8 *) VARDATA_ANY(string);
+	Size len = VARSIZE_ANY_EXHDR(string);
+	const char **place;
+
+	if (len == 0)
+		return false;
+	place = &seen[(len + 3 * data[0] + 5 * data[len / 2] + 7 * data[len - 1]) %
+				  SEEN_STRINGS];
+	if (*place != NULL && VARSIZE_ANY_EXHDR(*place) == len &&
+		memcmp(VARDATA_ANY(*place), data, len) == 0)
+		return true;
+	*place = string;
+	return false;
+}
+
+static pg_attribute_always_inline void
+append_keys(ZmValues *values, ZmKeyType type, const Datum *datums,
+			const bool *nulls, int count)
+{
+	ZmValues to = *values;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (nulls[i])
+			continue;
+		to.keys[to.count] = zm_key_of_datum(type, datums[i]);
+		to.datums[to.count++] = datums[i];
+	}
+	values->nrows += count;
+	values->nnulls += count - (to.count - values->count);
+	values->count = to.count;
+}
+
+/* Adds one column of many rows.  No value may be compressed or external. */
+void
+zm_batch_append_many(ZmBatch *batch, const ZmColumn *column,
+					 const Datum *datums, const bool *nulls, int count)
+{
+	ZmValues *values = &batch->columns[column->number];
+
+	if (column->order != ZM_ORDER_KEY)
+	{
+		bool skips_repeats = column->string != ZM_STRING_NONE &&
+							 column->type.len == -1 &&
+							 column->class_kind == NULL;
+		const char *seen[SEEN_STRINGS] = {0};
+
+		for (int i = 0; i < count; i++)
+		{
+			if (skips_repeats && !nulls[i] &&
+				is_repeat(seen, DatumGetPointer(datums[i])))
+				values->nrows++;
+			else
+				zm_batch_append(batch, column, datums[i], nulls[i]);
+		}
+	}
+	else if (column->type.key == ZM_KEY_INT64)
+		append_keys(values, ZM_KEY_INT64, datums, nulls, count);
+	else
+		append_keys(values, column->type.key, datums, nulls, count);
 }
 
 /* Copies all of an entry's summaries, and leaves the target's header alone. */

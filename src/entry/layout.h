@@ -104,6 +104,9 @@ extern void zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows);
 extern void zm_batch_reset(ZmBatch *batch, int ncolumns, ZmParts part);
 extern Datum zm_batch_prepare(ZmValues *values, const ZmColumn *column,
 							  Datum value);
+extern void zm_batch_append_many(ZmBatch *batch, const ZmColumn *column,
+								 const Datum *datums, const bool *nulls,
+								 int count);
 extern void zm_entry_copy_fields(const ZmLayout *layout, char *entry,
 								 const char *from);
 extern void zm_entry_add(const ZmLayout *layout, char *entry,

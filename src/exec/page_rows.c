@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "access/tupmacs.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -100,50 +99,6 @@ zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 	return added;
 }
 
-/*
- * Takes one column straight from the tuples.  Returns false if some tuple is
- * older than the column, and so does not store it.
- */
-static pg_attribute_always_inline bool
-gather_raw(const ZmReader *reader, ZmPageColumn *into, bool byval, int len)
-{
-	const ZmRawAttribute attribute = into->attribute;
-	Page page = BufferGetPage(reader->buffer);
-	int count = reader->count;
-
-	memset(into->nulls, false, count);
-	for (int i = 0; i < count; i++)
-	{
-		ItemId item = PageGetItemId(page, reader->offsets[i]);
-		const char *data;
-		ZmRawResult result =
-			zm_raw_find(&attribute, (HeapTupleHeader) PageGetItem(page, item),
-						ItemIdGetLength(item), &data);
-
-		if (likely(result == ZM_RAW_FOUND))
-			into->values[i] = fetch_att(data, byval, len);
-		else if (result == ZM_RAW_NULL)
-		{
-			into->values[i] = (Datum) 0;
-			into->nulls[i] = true;
-		}
-		else
-			return false;
-	}
-	return true;
-}
-
-/* Times and bigints get a loop of their own, with no switch in it. */
-static bool
-gather_column(const ZmReader *reader, ZmPageColumn *into)
-{
-	bool byval = into->column->type.byval;
-
-	if (byval && into->attribute.len == sizeof(Datum))
-		return gather_raw(reader, into, true, sizeof(Datum));
-	return gather_raw(reader, into, byval, into->attribute.len);
-}
-
 static bool
 gather_page(ZmPageRows *rows)
 {
@@ -151,7 +106,11 @@ gather_page(ZmPageRows *rows)
 
 	for (int i = 0; i < rows->ncolumns; i++)
 	{
-		if (!gather_column(reader, rows->columns[i]))
+		ZmPageColumn *into = rows->columns[i];
+
+		if (!zm_raw_gather(&into->attribute, BufferGetPage(reader->buffer),
+						   reader->offsets, reader->count, into->values,
+						   into->nulls))
 			return false;
 	}
 	memcpy(rows->offsets, reader->offsets,

@@ -36,6 +36,7 @@ zm_raw_attribute_init(ZmRawAttribute *attribute, TupleDesc desc,
 
 		attribute->shapes[i] = (ZmRawShape){attr->attlen, (uint8) mask};
 		attribute->len = attr->attlen;
+		attribute->byval = attr->attbyval;
 		attribute->short_offset = attr->attlen == -1 ? end : -1;
 		attribute->offset =
 			end >= 0 && attr->attlen > 0 ? (end + mask) & ~mask : -1;
@@ -97,4 +98,47 @@ zm_raw_walk(const ZmRawAttribute *attribute, const HeapTupleHeaderData *tuple,
 		}
 		offset += size;
 	}
+}
+
+static pg_attribute_always_inline bool
+gather_as(ZmRawAttribute attribute, bool byval, int len, Page page,
+		  const OffsetNumber *offsets, int count, Datum *values, bool *nulls)
+{
+	memset(nulls, false, count);
+	for (int i = 0; i < count; i++)
+	{
+		ItemId item = PageGetItemId(page, offsets[i]);
+		const char *data;
+		ZmRawResult result =
+			zm_raw_find(&attribute, (HeapTupleHeader) PageGetItem(page, item),
+						ItemIdGetLength(item), &data);
+
+		if (likely(result == ZM_RAW_FOUND))
+			values[i] = fetch_att(data, byval, len);
+		else if (result == ZM_RAW_NULL)
+		{
+			values[i] = (Datum) 0;
+			nulls[i] = true;
+		}
+		else
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Takes the attribute from each of these tuples of a page.  Returns false if some
+ * tuple is older than the column, and so does not store it.
+ */
+bool
+zm_raw_gather(const ZmRawAttribute *attribute, Page page,
+			  const OffsetNumber *offsets, int count, Datum *values,
+			  bool *nulls)
+{
+	/* Times and bigints get a loop of their own, with no switch in it. */
+	if (attribute->byval && attribute->len == sizeof(Datum))
+		return gather_as(*attribute, true, sizeof(Datum), page, offsets, count,
+						 values, nulls);
+	return gather_as(*attribute, attribute->byval, attribute->len, page,
+					 offsets, count, values, nulls);
 }

@@ -26,6 +26,7 @@ typedef struct ZmRawAttribute
 {
 	int index; /* attribute number less one */
 	int len;
+	bool byval;
 	int offset; /* in a tuple with no NULL before it, or -1 if that varies */
 	int short_offset;	   /* likewise, of a varlena that has a short header */
 	uint8 first_byte_mask; /* its bit and earlier ones; 0 if beyond the byte */
@@ -44,6 +45,9 @@ extern void zm_raw_attribute_init(ZmRawAttribute *attribute, TupleDesc desc,
 extern ZmRawResult zm_raw_walk(const ZmRawAttribute *attribute,
 							   const HeapTupleHeaderData *tuple, uint32 len,
 							   const char **data);
+extern bool zm_raw_gather(const ZmRawAttribute *attribute, Page page,
+						  const OffsetNumber *offsets, int count, Datum *values,
+						  bool *nulls);
 
 /* Does the tuple have the attribute, and no NULL up to it? */
 static pg_attribute_always_inline bool

@@ -93,6 +93,16 @@ zm_summarizer_begin(const ZmIndex *index, Relation heap, IndexInfo *info,
 	for (int i = 0; i < index->ncolumns; i++)
 		summarizer->last_attno =
 			Max(summarizer->last_attno, index->columns[i].heap_attno);
+
+	if (info->ii_Expressions == NIL && info->ii_Predicate == NIL)
+	{
+		summarizer->attributes =
+			palloc(sizeof(ZmRawAttribute) * index->ncolumns);
+		for (int i = 0; i < index->ncolumns; i++)
+			zm_raw_attribute_init(&summarizer->attributes[i],
+								  RelationGetDescr(heap),
+								  index->columns[i].heap_attno);
+	}
 	return summarizer;
 }
 
@@ -277,6 +287,53 @@ add_row(ZmSummarizer *summarizer, ZmZoneSummary *zone, HeapTuple tuple)
 	summarizer->indexed_rows++;
 }
 
+static bool
+has_toasted_value(const Datum *values, const bool *nulls, int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		const char *value = DatumGetPointer(values[i]);
+
+		if (!nulls[i] &&
+			(VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Does what add_row() would for all these tuples, but a column at a time and with no
+ * slot.  Returns false, with the batch half filled, at a TOASTed or missing value.
+ */
+static bool
+add_columns(ZmSummarizer *summarizer, Page page, const OffsetNumber *offsets,
+			int count)
+{
+	const ZmIndex *index = summarizer->index;
+	int nkeys = summarizer->keys_known ? index->locator.nkeys : 0;
+	Datum values[MaxHeapTuplesPerPage];
+	bool nulls[MaxHeapTuplesPerPage];
+
+	for (int i = 0; nkeys > 0 && i < count; i++)
+		summarizer->keys.images[i].len = 0;
+	for (int i = 0; i < index->ncolumns; i++)
+	{
+		const ZmColumn *column = &index->columns[i];
+
+		if (!zm_raw_gather(&summarizer->attributes[i], page, offsets, count,
+						   values, nulls) ||
+			(column->type.len == -1 && has_toasted_value(values, nulls, count)))
+			return false;
+		zm_batch_append_many(&summarizer->batch, column, values, nulls, count);
+		if (i < nkeys)
+			zm_images_add_column(summarizer->keys.images, column, values, nulls,
+								 count);
+	}
+	summarizer->keys.count = nkeys > 0 ? count : 0;
+	summarizer->indexed_rows += count;
+	return true;
+}
+
 static void
 start_batch(ZmSummarizer *summarizer, BlockNumber block)
 {
@@ -291,6 +348,27 @@ flush_batch(ZmSummarizer *summarizer, int position, BlockNumber block)
 				 summarizer->zones[position].entry, &summarizer->batch);
 	start_batch(summarizer, block);
 	ResetPerTupleExprContext(summarizer->estate);
+	CHECK_FOR_INTERRUPTS();
+}
+
+/* Adds the tuples one by one, in as many batches as their values need. */
+static void
+add_rows(ZmSummarizer *summarizer, int position, Buffer buffer,
+		 const OffsetNumber *offsets, int count)
+{
+	BlockNumber block = BufferGetBlockNumber(buffer);
+	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(summarizer->heap)};
+	MemoryContext context = GetPerTupleMemoryContext(summarizer->estate);
+
+	start_batch(summarizer, block);
+	for (int i = 0; i < count; i++)
+	{
+		zm_page_tuple(BufferGetPage(buffer), block, offsets[i], &tuple);
+		add_row(summarizer, &summarizer->zones[position], &tuple);
+		if (i == count - 1 || context->mem_allocated > MAX_BATCH_BYTES)
+			flush_batch(summarizer, position, block);
+	}
+	ExecClearTuple(summarizer->slot);
 }
 
 /*
@@ -302,11 +380,10 @@ add_page(ZmSummarizer *summarizer, int position, Buffer buffer)
 {
 	ZmZoneSummary *zone = &summarizer->zones[position];
 	BlockNumber block = BufferGetBlockNumber(buffer);
-	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(summarizer->heap)};
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
 	int count = choose_tuples(summarizer, zone, buffer, offsets);
-	MemoryContext context = GetPerTupleMemoryContext(summarizer->estate);
-	MemoryContext old = MemoryContextSwitchTo(context);
+	MemoryContext old =
+		MemoryContextSwitchTo(GetPerTupleMemoryContext(summarizer->estate));
 
 	summarizer->keys.count = 0;
 	summarizer->keys_known =
@@ -317,17 +394,11 @@ add_page(ZmSummarizer *summarizer, int position, Buffer buffer)
 			 PageGetExactFreeSpace(BufferGetPage(buffer)))) &&
 		(zone->all_visible || summarizer->choice != ZM_ROWS_ALL_VISIBLE);
 	start_batch(summarizer, block);
-	for (int i = 0; i < count; i++)
-	{
-		zm_page_tuple(BufferGetPage(buffer), block, offsets[i], &tuple);
-		add_row(summarizer, zone, &tuple);
-		if (i == count - 1 || context->mem_allocated > MAX_BATCH_BYTES)
-		{
-			flush_batch(summarizer, position, block);
-			CHECK_FOR_INTERRUPTS();
-		}
-	}
-	ExecClearTuple(summarizer->slot);
+	if (count > 0 && summarizer->attributes != NULL &&
+		add_columns(summarizer, BufferGetPage(buffer), offsets, count))
+		flush_batch(summarizer, position, block);
+	else
+		add_rows(summarizer, position, buffer, offsets, count);
 	MemoryContextSwitchTo(old);
 	if (summarizer->keys_known)
 		summarizer->key_taker.take(summarizer->key_taker.arg, block,

@@ -7,6 +7,7 @@
 
 #include "nodes/execnodes.h"
 
+#include "heap/raw.h"
 #include "heap/stream.h"
 #include "locator/trim.h"
 #include "tree/tree_page.h"
@@ -30,7 +31,6 @@ typedef struct ZmZoneSummary
 	char *entry;	  /* fields only: the header is zero */
 } ZmZoneSummary;
 
-/* Computes the entries of one leaf at a time. */
 /* Is given the locator's keys of each page, if they could all be read.  It may sort them. */
 typedef struct ZmKeyTaker
 {
@@ -39,6 +39,7 @@ typedef struct ZmKeyTaker
 	bool (*wants)(void *arg, BlockNumber block, Size free_space); /* or NULL */
 } ZmKeyTaker;
 
+/* Computes the entries of one leaf at a time. */
 typedef struct ZmSummarizer
 {
 	/* The caller may set these after zm_summarizer_begin(). */
@@ -63,6 +64,8 @@ typedef struct ZmSummarizer
 	ExprState *predicate;
 	TupleTableSlot *slot;
 	AttrNumber last_attno;
+	ZmRawAttribute
+		*attributes; /* NULL if there is an expression or a predicate */
 	bool keys_known; /* of the current page */
 	Bitmapset *expression_inputs;
 	ZmStream stream;

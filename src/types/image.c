@@ -303,3 +303,26 @@ zm_image_add_value(ZmImage *image, const ZmColumn *column, Datum value)
 			add_list(image, &column->element, value);
 	}
 }
+
+/* Adds a column to the images of many rows.  The values are in line and not compressed. */
+void
+zm_images_add_column(ZmImage *images, const ZmColumn *column,
+					 const Datum *values, const bool *nulls, int count)
+{
+	ZmKeyType type =
+		column->order == ZM_ORDER_KEY ? column->type.key : ZM_KEY_NONE;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (nulls[i])
+			add_byte(&images[i], MARK_NULL);
+		else if (type == ZM_KEY_NONE)
+			zm_image_add_value(&images[i], column,
+							   zm_column_detoast(column, values[i]));
+		else
+		{
+			add_byte(&images[i], MARK_VALUE);
+			add_key(&images[i], type, zm_key_of_datum(type, values[i]));
+		}
+	}
+}

@@ -94,5 +94,8 @@ extern void zm_image_add_key(ZmImage *image, const ZmColumn *column, ZmKey key);
 extern void zm_image_add_string(ZmImage *image, const ZmBound *string);
 extern void zm_image_add_value(ZmImage *image, const ZmColumn *column,
 							   Datum value);
+extern void zm_images_add_column(ZmImage *images, const ZmColumn *column,
+								 const Datum *values, const bool *nulls,
+								 int count);
 
 #endif /* ZM_IMAGE_H */

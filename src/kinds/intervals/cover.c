@@ -18,6 +18,19 @@
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
+/* Keys are sorted only roughly, into at most 2^BUCKET_BITS buckets at a time. */
+#define BUCKET_BITS 5
+
+/* A bucket with more than one in so many of all the keys is divided again. */
+#define CROWDED_ONE_IN 6
+
+typedef struct Bucket
+{
+	uint64 first;
+	uint64 last;
+	int count;
+} Bucket;
+
 static inline void
 absorb(ZmInterval *into, const ZmInterval *next)
 {
@@ -82,6 +95,73 @@ zm_intervals_cover(ZmInterval *intervals, int count, int limit)
 			absorb(&intervals[kept], &intervals[i]);
 	}
 	return kept + 1;
+}
+
+/*
+ * Stores sorted, disjoint intervals for those of the keys that lie in "whole", about one
+ * for each bucket, and returns where they end.  A stray key leaves all the others in one
+ * bucket, which is why a crowded one is divided again.
+ */
+static ZmInterval *
+group_keys(const uint64 *keys, int count, ZmInterval whole, ZmInterval *out)
+{
+	uint64 span = whole.last - whole.first;
+	int shift = Max(pg_leftmost_one_pos64(span | 1) + 1 - BUCKET_BITS, 0);
+	int nbuckets = (int) (span >> shift) + 1;
+	Bucket buckets[1 << BUCKET_BITS];
+
+	for (int i = 0; i < nbuckets; i++)
+		buckets[i] = (Bucket){.first = PG_UINT64_MAX};
+	for (int i = 0; i < count; i++)
+	{
+		Bucket *bucket;
+
+		if (keys[i] - whole.first > span)
+			continue;
+		bucket = &buckets[(keys[i] - whole.first) >> shift];
+		bucket->first = Min(bucket->first, keys[i]);
+		bucket->last = Max(bucket->last, keys[i]);
+		bucket->count++;
+	}
+
+	for (int i = 0; i < nbuckets; i++)
+	{
+		ZmInterval these = {buckets[i].first, buckets[i].last, whole.parts};
+
+		if (buckets[i].count * CROWDED_ONE_IN > count &&
+			these.first < these.last)
+			out = group_keys(keys, count, these, out);
+		else if (buckets[i].count > 0)
+			*out++ = these;
+	}
+	return out;
+}
+
+/*
+ * Covers some keys with at most "limit" intervals, and returns how many.  "intervals"
+ * needs room for one a key.  It is much faster than sorting the keys, and misses only
+ * gaps that are narrow beside the keys' whole span.
+ */
+int
+zm_keys_cover(const uint64 *keys, int count, ZmParts parts,
+			  ZmInterval *intervals, int limit)
+{
+	ZmInterval whole = {PG_UINT64_MAX, 0, parts};
+
+	if (count <= limit)
+	{
+		for (int i = 0; i < count; i++)
+			intervals[i] = (ZmInterval){keys[i], keys[i], parts};
+		return make_disjoint(intervals, count);
+	}
+
+	for (int i = 0; i < count; i++)
+	{
+		whole.first = Min(whole.first, keys[i]);
+		whole.last = Max(whole.last, keys[i]);
+	}
+	count = (int) (group_keys(keys, count, whole, intervals) - intervals);
+	return zm_intervals_cover(intervals, count, limit);
 }
 
 /*

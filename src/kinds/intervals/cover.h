@@ -19,6 +19,8 @@ typedef struct ZmInterval
 #define ZM_MAX_DECODED_INTERVALS (ZM_MAX_INTERVALS + 2)
 
 extern int zm_intervals_cover(ZmInterval *intervals, int count, int limit);
+extern int zm_keys_cover(const uint64 *keys, int count, ZmParts parts,
+						 ZmInterval *intervals, int limit);
 extern int zm_intervals_join(ZmInterval *intervals, int count, int limit);
 
 #endif /* ZM_COVER_H */

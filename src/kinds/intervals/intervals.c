@@ -134,6 +134,7 @@ intervals_add(const ZmField *field, char *summary, const ZmValues *values)
 	int room = capacity(field);
 	ZmInterval limits = extreme_limits(field);
 	ZmParts part = field->leaf ? values->part : ZM_ALL_PARTS;
+	uint64 keys[MaxHeapTuplesPerPage];
 	ZmInterval intervals[MaxHeapTuplesPerPage + ZM_MAX_INTERVALS];
 	int count = 0;
 
@@ -145,13 +146,12 @@ intervals_add(const ZmField *field, char *summary, const ZmValues *values)
 		if (key <= limits.first || key >= limits.last)
 			cells->scale |= ZM_CELLS_EXTREME(key >= limits.last);
 		else if (count > 0 || !is_covered(cells, room, key, part))
-			intervals[count++] = (ZmInterval){key, key, part};
+			keys[count++] = key;
 	}
 	if (count == 0)
 		return;
 
-	if (count > room)
-		count = zm_intervals_cover(intervals, count, room);
+	count = zm_keys_cover(keys, count, part, intervals, room);
 	count += zm_cells_decode(cells, room, intervals + count);
 	zm_cells_encode(cells, room, intervals,
 					zm_intervals_join(intervals, count, room));
