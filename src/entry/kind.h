@@ -36,6 +36,9 @@ typedef struct ZmValues
 
 	/* For "widen": how far beyond a rising key the next rows' keys are expected, or 0. */
 	uint64 lead;
+
+	/* For "widen": the summary may give up some precision, to change less often. */
+	bool loosely;
 } ZmValues;
 
 #define ZM_FIELD_PARAMS 2
@@ -116,6 +119,9 @@ typedef struct ZmKind
 	 * nothing while unsealed.
 	 */
 	void (*widen)(const ZmField *field, char *summary, const ZmValues *value);
+
+	/* Guesses a lead for a key from the summary alone, or gives 0.  Optional. */
+	uint64 (*guess_lead)(const ZmField *field, const char *summary, ZmKey key);
 
 	/*
 	 * Sets an empty summary to that of all the children.  "old" is NULL, or the

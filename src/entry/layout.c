@@ -77,6 +77,7 @@ zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows)
 		batch->columns[i].keys = keys + i * max_rows;
 		batch->columns[i].datums = datums + i * max_rows;
 		batch->columns[i].lead = 0;
+		batch->columns[i].loosely = false;
 	}
 }
 
@@ -247,6 +248,34 @@ zm_entry_widen(const ZmLayout *layout, char *entry, const ZmBatch *row)
 		}
 		field = next;
 	}
+}
+
+/*
+ * The same, but leaves the entry wider than the row needs where that will spare the next
+ * rows a change.  If "guess_leads", a key that comes with no lead may be given one.
+ */
+void
+zm_entry_widen_loosely(const ZmLayout *layout, char *entry, const ZmBatch *row,
+					   bool guess_leads)
+{
+	ZmBatch loose;
+
+	for (int i = 1; i < layout->nfields; i++)
+	{
+		const ZmField *field = &layout->fields[i];
+		ZmValues *value = &loose.columns[field->column->number];
+
+		if (i == field->column->first_field)
+		{
+			*value = row->columns[field->column->number];
+			value->loosely = true;
+		}
+		if (guess_leads && field->kind->guess_lead != NULL &&
+			value->count > 0 && value->lead == 0)
+			value->lead = field->kind->guess_lead(field, entry + field->offset,
+												  value->keys[0]);
+	}
+	zm_entry_widen(layout, entry, &loose);
 }
 
 /*

@@ -113,6 +113,8 @@ extern void zm_entry_add(const ZmLayout *layout, char *entry,
 						 const ZmBatch *batch);
 extern void zm_entry_widen(const ZmLayout *layout, char *entry,
 						   const ZmBatch *row);
+extern void zm_entry_widen_loosely(const ZmLayout *layout, char *entry,
+								   const ZmBatch *row, bool guess_leads);
 extern void zm_entry_keep(const ZmLayout *layout, char *entry, const char *old,
 						  uint32 unread);
 extern void zm_entry_merge(const ZmLayout *layout, char *entry,

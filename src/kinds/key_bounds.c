@@ -14,6 +14,10 @@
 
 #include "kinds/built_in.h"
 
+/* A guessed lead is so many of the key's steps, and at most one in so many of the span. */
+#define LEAD_STEPS 64
+#define LEAD_ONE_IN 16
+
 static inline bool
 is_wide(const ZmField *field)
 {
@@ -94,11 +98,31 @@ key_bounds_widen(const ZmField *field, char *summary, const ZmValues *value)
 	ZmKey key = value->keys[0];
 	ZmKey further = key;
 
-	if (value->lead != 0 && field->leaf && zm_key_less(bounds.last, key))
+	if (value->lead != 0 && zm_key_less(bounds.last, key))
 		further.high =
 			zm_key_overreach(field->column->type.key, key.high, value->lead);
 	extend(&bounds, key, further);
 	store(summary, is_wide(field), bounds);
+}
+
+/*
+ * A key just above the bounds is taken for one of a rising series.  A longer step is usual
+ * while a zone has few rows, but above the leaves it is a jump, which says nothing.
+ */
+static uint64
+key_bounds_guess_lead(const ZmField *field, const char *summary, ZmKey key)
+{
+	ZmKeyRange bounds;
+	uint64 step;
+	uint64 most;
+
+	if (!get_bounds(field, summary, &bounds) || key.high <= bounds.last.high)
+		return 0;
+	step = key.high - bounds.last.high;
+	most = (bounds.last.high - bounds.first.high) / LEAD_ONE_IN;
+	if (step <= most / LEAD_STEPS)
+		return step * LEAD_STEPS;
+	return field->leaf && step <= most ? most : 0;
 }
 
 static void
@@ -211,6 +235,7 @@ const ZmKind zm_key_bounds_kind = {
 	.width = key_bounds_width,
 	.add = key_bounds_add,
 	.widen = key_bounds_widen,
+	.guess_lead = key_bounds_guess_lead,
 	.merge = key_bounds_merge,
 	.judge = key_bounds_judge,
 	.limit = key_bounds_limit,

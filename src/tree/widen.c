@@ -15,19 +15,26 @@
 #include "storage/wal.h"
 #include "tree/widen.h"
 
+/* Is the zone at this position of a leaf the last that has rows? */
+static bool
+is_at_end(const ZmLockedPage *page, int position)
+{
+	return (page->opaque->flags & ZM_PAGE_OPEN) &&
+		   (position + 1 == page->layout->fanout ||
+			zm_entry_rows(page->layout, zm_locked_entry(page, position + 1)) ==
+				0);
+}
+
 /* Says what storing "widened" at this position of a leaf would do. */
 static ZmWidening
 classify_widening(const ZmLockedPage *page, int position, const char *widened)
 {
 	const ZmLayout *layout = page->layout;
 	const char *entry = zm_locked_entry(page, position);
-	bool is_at_end = (page->opaque->flags & ZM_PAGE_OPEN) &&
-					 (position + 1 == layout->fanout ||
-					  zm_entry_rows(layout, entry + layout->width) == 0);
 
 	if (zm_entry_rows(layout, entry) == 0)
 		return ZM_STARTED_ZONE;
-	if (is_at_end ||
+	if (is_at_end(page, position) ||
 		memcmp(entry + layout->header_size, widened + layout->header_size,
 			   layout->width - layout->header_size) == 0)
 		return ZM_WIDENED_LITTLE;
@@ -37,7 +44,7 @@ classify_widening(const ZmLockedPage *page, int position, const char *widened)
 /*
  * Widens the page's entry over the zone.  Under a share lock it cannot write,
  * and returns false if the entry needs to change. *parent is the page to widen
- * next, or has an invalid block.  A leaf sets *widening.
+ * next, or has an invalid block.  A leaf that changes sets *widening.
  */
 static bool
 widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
@@ -48,20 +55,34 @@ widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
 	ZmEntrySpace widened;
 	int position = zm_zone_position(index, address, zone);
 	const char *entry;
-	bool done = true;
+	bool changes;
 
 	zm_lock_page(&page, index, address, exclusive);
 	entry = zm_locked_entry(&page, position);
 	memcpy(widened.data, entry, page.layout->width);
 	zm_entry_widen(page.layout, widened.data, row);
-	if (address.level == 0)
-		*widening = classify_widening(&page, position, widened.data);
+	changes = memcmp(entry, widened.data, page.layout->width) != 0;
 
-	if (exclusive)
+	if (changes && exclusive)
+	{
+		if (address.level == 0)
+			*widening = classify_widening(&page, position, widened.data);
+
+		/*
+		 * With no locator, lookups need the zones to be as tight as they can be.  An old
+		 * zone gets no guessed lead either: it takes only a few rows, and a search for the
+		 * newest would read every zone whose lead reached them.
+		 */
+		if (zm_has_locator(index))
+		{
+			memcpy(widened.data, entry, page.layout->width);
+			zm_entry_widen_loosely(page.layout, widened.data, row,
+								   address.level > 0 ||
+									   is_at_end(&page, position));
+		}
 		zm_write(index->logged, page.buffer, entry, widened.data,
 				 page.layout->width);
-	else
-		done = memcmp(entry, widened.data, page.layout->width) == 0;
+	}
 
 	/* Closing this page takes its lock, and so will take in our row. */
 	if (page.opaque->flags & ZM_PAGE_OPEN)
@@ -69,7 +90,7 @@ widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
 	else
 		*parent = zm_parent_address(index, &page);
 	zm_unlock_page(&page);
-	return done;
+	return exclusive || !changes;
 }
 
 /*

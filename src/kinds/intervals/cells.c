@@ -204,6 +204,23 @@ zm_cells_continue(ZmCells *cells, int capacity, uint64 key, ZmParts part)
 	return true;
 }
 
+/* Does an interval with rows in this part cover the key? */
+bool
+zm_cells_contain(const ZmCells *cells, int capacity, uint64 key, ZmParts part)
+{
+	uint64 cell = key >> shift_of(cells);
+
+	for (int i = 0; i < capacity && cells->parts[i] != 0; i++)
+	{
+		uint64 first = first_cell(cells, capacity, i);
+
+		if ((cells->parts[i] & part) && cell >= first &&
+			cell <= last_cell(cells, capacity, i, first))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Of "count" intervals from the i'th on, the parts of those that have cells from
  * low to high.  Those are counted from "lead" cells before the base.

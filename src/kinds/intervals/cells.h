@@ -41,6 +41,8 @@ extern void zm_cells_encode(ZmCells *cells, int capacity,
 							const ZmInterval *intervals, int count);
 extern bool zm_cells_continue(ZmCells *cells, int capacity, uint64 key,
 							  ZmParts part);
+extern bool zm_cells_contain(const ZmCells *cells, int capacity, uint64 key,
+							 ZmParts part);
 extern ZmParts zm_cells_parts(const ZmCells *cells, int capacity, uint64 first,
 							  uint64 last);
 

@@ -120,7 +120,7 @@ static inline bool
 is_covered(ZmCells *cells, int room, uint64 key, ZmParts part)
 {
 	return zm_cells_continue(cells, room, key, part) ||
-		   (zm_cells_parts(cells, room, key, key) & part) != 0;
+		   zm_cells_contain(cells, room, key, part);
 }
 
 /*
@@ -158,34 +158,62 @@ intervals_add(const ZmField *field, char *summary, const ZmValues *values)
 }
 
 /*
- * A rising key stretches the last interval further than is needed, so that the next
- * keys are covered and write nothing.  Sealing takes the excess away.
+ * Do the intervals all have rows in this part, and fill most of their span?  Then the gaps
+ * are there by chance, and the next rows would close them one by one.
+ */
+static bool
+are_scattered(const ZmInterval *intervals, int count, ZmParts part)
+{
+	uint64 covered = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (!(intervals[i].parts & part))
+			return false;
+		covered += intervals[i].last - intervals[i].first;
+	}
+	return covered > (intervals[count - 1].last - intervals[0].first) / 2;
+}
+
+/*
+ * If we may be loose, a rising key stretches the last interval by its lead, and scattered
+ * keys get one interval for all.  The next keys are then covered, and write nothing.
  */
 static void
 intervals_widen(const ZmField *field, char *summary, const ZmValues *value)
 {
 	ZmCells *cells = (ZmCells *) summary;
+	ZmInterval limits = extreme_limits(field);
 	uint64 key = value->keys[0].high;
+	bool extreme = key <= limits.first || key >= limits.last;
 	ZmInterval intervals[ZM_MAX_INTERVALS];
 	ZmInterval *last;
 	int count;
 
-	if (value->lead == 0 || !field->leaf)
-	{
-		intervals_add(field, summary, value);
+	if (!extreme && zm_cells_contain(cells, capacity(field), key, value->part))
 		return;
-	}
-	if (zm_cells_parts(cells, capacity(field), key, key) & value->part)
+	intervals_add(field, summary, value);
+	if (extreme || !value->loosely)
 		return;
 
-	intervals_add(field, summary, value);
 	count = zm_cells_decode(cells, capacity(field), intervals);
-	last = &intervals[Max(count - 1, 0)];
-	if (count == 0 || key < last->first || key >= extreme_limits(field).last)
+	if (count == 0)
 		return;
-	key = zm_key_overreach(field->column->type.key, key, value->lead);
-	last->last = Max(last->last, key);
-	zm_cells_encode(cells, capacity(field), intervals, count);
+	last = &intervals[count - 1];
+	if (field->leaf && value->lead == 0 &&
+		are_scattered(intervals, count, value->part))
+	{
+		for (; last > intervals; last--)
+		{
+			last[-1].last = last->last;
+			last[-1].parts |= last->parts;
+		}
+	}
+	if (key >= last->first)
+		last->last = Max(last->last, zm_key_overreach(field->column->type.key,
+													  key, value->lead));
+	zm_cells_encode(cells, capacity(field), intervals,
+					(int) (last - intervals) + 1);
 }
 
 static void
