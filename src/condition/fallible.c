@@ -80,7 +80,8 @@ call_risk(Oid function, Oid result_type, const List *args)
 		return ZM_RISK_OPAQUE;
 
 	/* A leakproof function raises no error that depends on its arguments. */
-	if (function == F_NOW || compares_enums(function) || get_func_leakproof(function))
+	if (function == F_NOW || compares_enums(function) ||
+		get_func_leakproof(function))
 		return ZM_RISK_NONE;
 
 	if (!is_plain_type(result_type))

@@ -27,7 +27,8 @@ typedef struct Request
 {
 	const ZmColumn *columns;
 	int nkeys;
-	bool points; /* single values of the last column are not to be folded into ranges */
+	bool
+		points; /* single values of the last column are not to be folded into ranges */
 } Request;
 
 /* A part of a condition, and the ANDs around it whose short tests hold there too. */
@@ -211,11 +212,12 @@ spans_of_tests(const Request *request, const Scope *scope, ZmKeySpans *spans)
 	*spans = (ZmKeySpans){1, &everything, true, 0};
 	for (int i = 0; test != NULL && spans->points; i++)
 	{
-		const ZmCond *next =
-			i + 1 < request->nkeys ? test_in_scope(scope, &columns[i + 1]) : NULL;
+		const ZmCond *next = i + 1 < request->nkeys
+								 ? test_in_scope(scope, &columns[i + 1])
+								 : NULL;
 		int64 points = count_points(test);
-		bool as_points =
-			points > 0 && (next != NULL || request->points || points == test->test.nranges);
+		bool as_points = points > 0 && (next != NULL || request->points ||
+										points == test->test.nranges);
 		int64 each = as_points ? points : Max(test->test.nranges, 1);
 		ZmKeySpans longer = {.points =
 								 as_points || test->type == ZM_COND_IS_NULL,

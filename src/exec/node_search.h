@@ -24,10 +24,10 @@ typedef enum ZmPrivateItem
 /* ... and of its custom_exprs. */
 typedef enum ZmExprsItem
 {
-	ZM_EXPRS_ARGUMENTS, /* of the program */
-	ZM_EXPRS_CLAUSES,	/* of a scan, those that the program was made from */
-	ZM_EXPRS_ALL_QUALS, /* of a scan, its qual if an argument fails */
-	ZM_EXPRS_SORT_KEYS, /* of an ordered scan */
+	ZM_EXPRS_ARGUMENTS,	   /* of the program */
+	ZM_EXPRS_CLAUSES,	   /* of a scan, those that the program was made from */
+	ZM_EXPRS_ALL_QUALS,	   /* of a scan, its qual if an argument fails */
+	ZM_EXPRS_SORT_KEYS,	   /* of an ordered scan */
 	ZM_EXPRS_LOCATOR_KEYS, /* of an ordered scan that goes by the locator */
 } ZmExprsItem;
 

@@ -62,7 +62,7 @@ extern bool zm_reader_next_on_page(ZmReader *reader, TupleTableSlot *slot);
 extern bool zm_reader_next(ZmReader *reader, TupleTableSlot *slot);
 extern void zm_reader_end(ZmReader *reader);
 extern int zm_visible_tuples(Relation heap, Buffer buffer, Snapshot snapshot,
- OffsetNumber *offsets);
+							 OffsetNumber *offsets);
 extern int zm_page_tuples(Page page, OffsetNumber *offsets);
 
 /* Points the tuple at an item of a pinned heap page. */

@@ -58,7 +58,7 @@ extern void zm_locator_sweep(const ZmIndex *index, ZmKeyOracle *oracle);
 /* heap_keys.c */
 extern bool zm_keys_are_stored(const ZmIndex *index);
 extern ZmKeyOracle *zm_suspects_oracle(const ZmIndex *index, Relation heap,
- const ZmSuspect *suspects, int count);
+									   const ZmSuspect *suspects, int count);
 extern ZmKeyOracle *zm_heap_oracle(const ZmIndex *index, Relation heap);
 
 #endif /* ZM_TRIM_H */

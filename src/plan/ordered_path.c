@@ -134,14 +134,15 @@ plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 		exprs = lappend(
 			exprs, copyObjectImpl(column_expr(
 					   match, list_nth_int(lfirst(cell), ZM_SORT_COLUMN))));
-	for (int i = 0; intVal(by_locator) > 0 && i < match->index->locator.nkeys; i++)
+	for (int i = 0; intVal(by_locator) > 0 && i < match->index->locator.nkeys;
+		 i++)
 		locator_keys =
 			lappend(locator_keys, copyObjectImpl(column_expr(match, i)));
 	plan->scan.plan.qual = extract_actual_clauses(match->residual, false);
-	plan->custom_private =
-		list_concat(plan->custom_private,
-					list_make3(keys, makeBoolean(!zm_query_hides_no_rows(match)),
-							   by_locator));
+	plan->custom_private = list_concat(
+		plan->custom_private,
+		list_make3(keys, makeBoolean(!zm_query_hides_no_rows(match)),
+				   by_locator));
 	plan->custom_exprs =
 		list_concat(plan->custom_exprs, list_make2(exprs, locator_keys));
 	zm_plan_close(match->index);
@@ -319,9 +320,9 @@ tied_share(const ZmMatch *match, List *keys, int located, double rows)
 	if (located == list_length(keys))
 		return 0;
 	for (int i = 0; i < located; i++)
-		exprs = lappend(exprs,
-						column_expr(match, list_nth_int(list_nth(keys, i),
-														ZM_SORT_COLUMN)));
+		exprs =
+			lappend(exprs, column_expr(match, list_nth_int(list_nth(keys, i),
+														   ZM_SORT_COLUMN)));
 	return 1 / estimate_num_groups(match->root, exprs, rows, NULL, NULL);
 }
 

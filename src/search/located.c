@@ -49,7 +49,8 @@ find_at_most(ZmSource *source, const ZmKeySpans *spans, double most)
 static double
 pages_by_zones(ZmSource *source)
 {
-	ZmEstimate estimate = zm_estimate(source->index, source->cond, RelationGetNumberOfBlocks(source->heap));
+	ZmEstimate estimate = zm_estimate(source->index, source->cond,
+									  RelationGetNumberOfBlocks(source->heap));
 	bool summarizes = source->taker.take != NULL &&
 					  zm_seals_usable(source->index, source->snapshot);
 

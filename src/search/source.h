@@ -65,7 +65,7 @@ typedef struct ZmSummaryTaker
 /* How the locator's order gives that of some sort keys. */
 typedef struct ZmKeyOrder
 {
-	int fixed;	 /* leading key columns, of which the condition names single values */
+	int fixed; /* leading key columns, of which the condition names single values */
 	int ordered; /* the columns after those that are the first sort keys; 0 if none */
 } ZmKeyOrder;
 
@@ -89,7 +89,7 @@ extern void zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
 extern void zm_source_start(ZmSource *source, const ZmCond *cond);
 extern bool zm_source_next(void *source, ZmBlockRange *range);
 extern void zm_source_hear(void *source, BlockNumber block, int number,
- bool has_rows, bool lost_rows);
+						   bool has_rows, bool lost_rows);
 extern bool zm_source_is_done(const ZmSource *source);
 extern void zm_source_release(ZmSource *source);
 extern uint64 zm_source_counter(const ZmSource *source, ZmCounter counter);

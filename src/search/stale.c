@@ -106,8 +106,8 @@ find_outsiders(const ZmSource *source, ZmSuspects *suspects)
 		Buffer buffer = ReadBuffer(source->heap, suspect->block);
 		HeapTupleData tuple = {.t_tableOid = RelationGetRelid(source->heap)};
 		OffsetNumber offsets[MaxHeapTuplesPerPage];
-		int count = zm_visible_tuples(source->heap, buffer, source->snapshot,
-									  offsets);
+		int count =
+			zm_visible_tuples(source->heap, buffer, source->snapshot, offsets);
 
 		for (int t = 0; t < count; t++)
 		{

@@ -31,8 +31,8 @@ typedef struct Lane
 {
 	pairingheap_node node;
 	int prefix_len;
-	int nspans; /* that have not been started */
-	ZmKeySpan *spans; /* in the order in which they are to be read */
+	int nspans;			   /* that have not been started */
+	ZmKeySpan *spans;	   /* in the order in which they are to be read */
 	const ZmKeySpan *span; /* the current one, of which these are left: */
 	ZmFence low;
 	ZmFence high;
@@ -47,8 +47,8 @@ typedef struct ZmWindows
 	int nlanes;
 	int most_groups;
 	pairingheap lanes; /* those whose windows have pages left */
-	Lane *spent;	   /* needs another window, once its visits have been read */
-	ZmZone last_zone;  /* that was counted */
+	Lane *spent;	  /* needs another window, once its visits have been read */
+	ZmZone last_zone; /* that was counted */
 	int nvisits;
 	int given;
 	int heard;
@@ -65,8 +65,7 @@ moves_nulls(const ZmSortKey *key)
 void
 zm_order_nulls(const ZmSortKey *key, ZmImage *image)
 {
-	if (moves_nulls(key) && image->len > 0 &&
-		image->bytes[0] == ZM_MARK_NULL)
+	if (moves_nulls(key) && image->len > 0 && image->bytes[0] == ZM_MARK_NULL)
 		image->bytes[0] = ZM_MARK_END;
 }
 
@@ -180,8 +179,8 @@ start_lane(ZmSource *source, const ZmImage *prefix, const ZmKeySpans *spans)
 
 	lane->prefix_len = prefix->len;
 	lane->groups = 1;
-	lane->spans = MemoryContextAllocHuge(CurrentMemoryContext,
-										 sizeof(ZmKeySpan) * (spans->count + 1));
+	lane->spans = MemoryContextAllocHuge(
+		CurrentMemoryContext, sizeof(ZmKeySpan) * (spans->count + 1));
 	if (!moves_nulls(source->keys))
 		add_spans(lane, spans, prefix, backward);
 	for (int i = 0; i < 2 && moves_nulls(source->keys); i++)
@@ -331,7 +330,8 @@ zm_windows_hear(ZmSource *source, BlockNumber block, int number)
 	ZmWindows *windows = source->windows;
 	ZmZone zone = zm_zone_of_block(source->index, block);
 
-	windows->heard = block != InvalidBlockNumber ? number + 1 : windows->nvisits;
+	windows->heard =
+		block != InvalidBlockNumber ? number + 1 : windows->nvisits;
 	if (!source->counts || block == InvalidBlockNumber)
 		return;
 

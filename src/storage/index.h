@@ -34,7 +34,7 @@ typedef struct ZmLocator
 	BlockNumber last_leaf; /* the leaf last inserted into, or 0 */
 	int16 failed_trims;	   /* by searches, in a row: see search/stale.c */
 	int16 trims_to_skip;
-	bool same_leaf;		   /* the last two inserts went to that leaf */
+	bool same_leaf; /* the last two inserts went to that leaf */
 } ZmLocator;
 
 /* An open index.  It is one allocation, so that the relcache can keep a copy. */

@@ -315,13 +315,13 @@ zm_images_add_column(ZmImage *images, const ZmColumn *column,
 	for (int i = 0; i < count; i++)
 	{
 		if (nulls[i])
-			add_byte(&images[i], MARK_NULL);
+			add_byte(&images[i], ZM_MARK_NULL);
 		else if (type == ZM_KEY_NONE)
 			zm_image_add_value(&images[i], column,
 							   zm_column_detoast(column, values[i]));
 		else
 		{
-			add_byte(&images[i], MARK_VALUE);
+			add_byte(&images[i], ZM_MARK_VALUE);
 			add_key(&images[i], type, zm_key_of_datum(type, values[i]));
 		}
 	}

@@ -34,9 +34,11 @@ extern int zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
 						  ZmPageColumn *const *columns, int first);
 extern bool zm_backlog_is_full(const ZmBacklog *backlog);
 extern bool zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places);
-extern bool zm_backlog_first_image(ZmBacklog *backlog, int nkeys, ZmImage *image);
+extern bool zm_backlog_first_image(ZmBacklog *backlog, int nkeys,
+								   ZmImage *image);
 extern void zm_backlog_leave_page(ZmBacklog *backlog, Buffer buffer);
-extern bool zm_backlog_take(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy);
+extern bool zm_backlog_take(ZmBacklog *backlog, ItemPointer tid,
+							HeapTuple *copy);
 extern void zm_backlog_spill(ZmBacklog *backlog, EState *estate);
 extern void zm_backlog_clear(ZmBacklog *backlog);
 

@@ -36,8 +36,8 @@ typedef struct ZmOrderedState
 	ZmPageRows rows;
 	ZmKeyOrder order;
 	ZmWindowRows picker; /* if the order can come from the locator */
-	bool images_decide;	 /* rows whose ordered columns have one image are tied */
-	bool spilled;		 /* in this search */
+	bool images_decide; /* rows whose ordered columns have one image are tied */
+	bool spilled;		/* in this search */
 
 	Buffer buffer; /* the page last read, or last fetched from */
 	HeapTupleData tuple;
@@ -270,8 +270,8 @@ init_keys(ZmOrderedState *state)
 									key->column, list_nth(exprs, i));
 	}
 	init_windows(state);
-	zm_source_order_by(state->scan.search.source, state->keys, nkeys, state->order,
-					   state->context);
+	zm_source_order_by(state->scan.search.source, state->keys, nkeys,
+					   state->order, state->context);
 	zm_backlog_init(&state->backlog, state->keys, operators, nkeys,
 					state->context);
 }

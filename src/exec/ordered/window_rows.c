@@ -37,7 +37,8 @@ edge_of(const ZmFence *fence, const ZmImage *prefix, int len, uint64 beyond)
 		memcpy(bytes, key->bytes + len + 1, known);
 		least = zm_load_big_endian((const char *) bytes, sizeof(bytes));
 		if (known < (int) sizeof(uint64))
-			return (Edge){least, least | PG_UINT64_MAX >> known * BITS_PER_BYTE};
+			return (Edge){least,
+						  least | PG_UINT64_MAX >> known * BITS_PER_BYTE};
 	}
 	return (Edge){least, least};
 }
