@@ -85,7 +85,7 @@ CREATE FUNCTION pg_temp.tells_apart(rel text, a int, b int)
 RETURNS TABLE (query text, estimates_differ bool) LANGUAGE sql AS $$
     SELECT format(query, rel, '?'), pg_temp.estimates(format(query, rel, a)) <> pg_temp.estimates(format(query, rel, b))
     FROM unnest(ARRAY['SELECT n FROM %s WHERE n > %s', 'SELECT count(*), max(n) FROM %s WHERE n > %s',
-                      'SELECT n FROM %s WHERE n > %s ORDER BY n LIMIT 1']) query
+                      'SELECT n FROM %s WHERE n > %s ORDER BY ts LIMIT 1']) query
 $$;
 
 -- With no statistics, only the index knows that just one of these has rows above it.

@@ -40,6 +40,9 @@
 /* With this many zones open at once, rows come from all over the heap. */
 #define SCATTERING_ZONES 64.0
 
+/* A column follows the table's order if a value falls in at most so many zones. */
+#define TIDY_OVERLAP 2.0
+
 static Expr *
 column_expr(const ZmMatch *match, int column)
 {
@@ -243,10 +246,9 @@ add_wait(Path *path, const ZmMatch *match, int column, Cost wait)
 }
 
 static Path *
-path_by_zones(const ZmMatch *match, List *keys)
+path_by_zones(const ZmMatch *match, List *keys, const ZmEstimate *estimate)
 {
-	ZmSearchCost search =
-		zm_price_search(match, zm_estimate_by_zones(match), 1);
+	ZmSearchCost search = zm_price_search(match, *estimate, 1);
 	Path *path = make_path(match, keys, 0, &search);
 	double zones = count_zones(match, &search.estimate);
 	int column = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
@@ -326,9 +328,28 @@ tied_share(const ZmMatch *match, List *keys, int located, double rows)
 	return 1 / estimate_num_groups(match->root, exprs, rows, NULL, NULL);
 }
 
+/*
+ * The share of a walk that comes before its first row.  Core takes the rows that pass a
+ * filter to be spread evenly.  But if the zones rule most pages out, those rows lie in a few
+ * stretches of the heap, and a walk that follows the heap's order must first get to one.
+ */
+static double
+share_before_first_row(const ZmMatch *match, int column, const ZmWalk *walk,
+					   const ZmEstimate *by_zones)
+{
+	double heap_pages = zm_heap_pages(match);
+	double zones = heap_pages / match->index->pages_per_zone;
+	double ruled_out =
+		1 - by_zones->pages / Min(walk->estimate.pages, heap_pages);
+	double in_order = 1 - zm_column_overlap(match, column) / zones;
+
+	return Max(ruled_out, 0) * Max(in_order, 0) / (by_zones->seeks + 1);
+}
+
+/* "barren" is what share_before_first_row() gave, or 0. */
 static Path *
 path_by_locator(const ZmMatch *match, List *keys, int located, double prefixes,
-				const ZmWalk *walk)
+				const ZmWalk *walk, double barren)
 {
 	ZmSearchCost search = zm_price_walk(match, walk);
 	Path *path = make_path(match, keys, located, &search);
@@ -340,7 +361,7 @@ path_by_locator(const ZmMatch *match, List *keys, int located, double prefixes,
 
 	path->total_cost = path->startup_cost + reading;
 	add_wait(path, match, list_nth_int(linitial(keys), ZM_SORT_COLUMN),
-			 reading * Max(tied, (prefixes - 1) / walk->estimate.pages));
+			 reading * (barren + Max(tied, (prefixes - 1) / walk->estimate.pages)));
 	return path;
 }
 
@@ -350,25 +371,35 @@ zm_add_ordered_paths(const ZmMatch *match, List *keys)
 {
 	RelOptInfo *rel = match->info->rel;
 	int located = zm_enable_locator ? count_located_keys(match, keys) : 0;
-	double prefixes =
-		located > 0 ? zm_guess_prefixes(
-						  match, list_nth_int(linitial(keys), ZM_SORT_COLUMN))
-					: 0;
+	int column = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
+	double prefixes = located > 0 ? zm_guess_prefixes(match, column) : 0;
+	double barren = 0;
 	Path *by_locator;
 	Path *by_zones = NULL;
-	ZmWalk walk;
+	ZmEstimate estimate;
+	ZmWalk walk = {0};
 
-	if (prefixes == 0)
+	if (prefixes > 0)
+		walk = zm_guess_walk(match);
+
+	/* Tidy zones give the order about as soon, and may skip more than we can foresee. */
+	if (prefixes == 0 || (column == 0 && !walk.uses_all_clauses &&
+						  zm_column_overlap(match, column) <= TIDY_OVERLAP))
 	{
-		add_path(rel, path_by_zones(match, keys));
+		estimate = zm_estimate_by_zones(match);
+		add_path(rel, path_by_zones(match, keys, &estimate));
 		return;
 	}
 
-	walk = zm_guess_walk(match);
-	by_locator = path_by_locator(match, keys, located, prefixes, &walk);
 	if (!walk.uses_all_clauses || located < list_length(keys) ||
 		walk.estimate.pages > ZM_ZONE_ADVANTAGE * zm_heap_pages(match))
-		by_zones = path_by_zones(match, keys);
+	{
+		estimate = zm_estimate_by_zones(match);
+		by_zones = path_by_zones(match, keys, &estimate);
+		if (!walk.uses_all_clauses)
+			barren = share_before_first_row(match, column, &walk, &estimate);
+	}
+	by_locator = path_by_locator(match, keys, located, prefixes, &walk, barren);
 	if (by_zones != NULL &&
 		(ZM_ZONE_ADVANTAGE * by_zones->total_cost < by_locator->total_cost ||
 		 ZM_ZONE_ADVANTAGE * by_zones->startup_cost < by_locator->startup_cost))
