@@ -171,10 +171,17 @@ compile_comparison(Compiler *compiler, Oid opno, Oid collation, Node *left,
 							 collation, right, left));
 }
 
-/* Compiles one pair of a row comparison, as strict or not as is asked. */
+/* What is asked of a pair of a row comparison that is not the last. */
+typedef enum PairTest
+{
+	PAIR_REACHES,
+	PAIR_PASSES,
+	PAIR_TIES,
+} PairTest;
+
 static bool
 compile_row_member(Compiler *compiler, const RowCompareExpr *row, int i,
-				   bool strict)
+				   PairTest test)
 {
 	ZmInstruction comparison;
 
@@ -186,17 +193,22 @@ compile_row_member(Compiler *compiler, const RowCompareExpr *row, int i,
 		return true;
 
 	comparison = zm_instruction_decode(llast(compiler->program));
-	if (comparison.strategy < BTEqualStrategyNumber)
-		comparison.strategy =
-			strict ? BTLessStrategyNumber : BTLessEqualStrategyNumber;
+	if (test == PAIR_TIES)
+		comparison.strategy = BTEqualStrategyNumber;
+	else if (comparison.strategy < BTEqualStrategyNumber)
+		comparison.strategy = test == PAIR_PASSES ? BTLessStrategyNumber
+												  : BTLessEqualStrategyNumber;
 	else
-		comparison.strategy =
-			strict ? BTGreaterStrategyNumber : BTGreaterEqualStrategyNumber;
+		comparison.strategy = test == PAIR_PASSES ? BTGreaterStrategyNumber
+												  : BTGreaterEqualStrategyNumber;
 	llast(compiler->program) = zm_instruction_encode(comparison);
 	return true;
 }
 
-/* (a, b) > (x, y) is true just when a >= x AND (a > x OR b > y) is. */
+/*
+ * (a, b) > (x, y) is true just when a >= x AND (a > x OR a = x AND b > y) is.  The first
+ * test gives an ordered scan its start, and "a = x" lets the locator search by b.
+ */
 static bool
 compile_row_comparison(Compiler *compiler, const RowCompareExpr *row)
 {
@@ -208,7 +220,7 @@ compile_row_comparison(Compiler *compiler, const RowCompareExpr *row)
 
 		if (i < last)
 			emit(compiler, (ZmInstruction){.opcode = ZM_OP_AND, .operand = 2});
-		if (!compile_row_member(compiler, row, i, false))
+		if (!compile_row_member(compiler, row, i, PAIR_REACHES))
 		{
 			compiler->program = list_truncate(compiler->program, ninstructions);
 			emit(compiler, (ZmInstruction){.opcode = ZM_OP_MAYBE});
@@ -218,7 +230,9 @@ compile_row_comparison(Compiler *compiler, const RowCompareExpr *row)
 		if (i < last)
 		{
 			emit(compiler, (ZmInstruction){.opcode = ZM_OP_OR, .operand = 2});
-			compile_row_member(compiler, row, i, true);
+			compile_row_member(compiler, row, i, PAIR_PASSES);
+			emit(compiler, (ZmInstruction){.opcode = ZM_OP_AND, .operand = 2});
+			compile_row_member(compiler, row, i, PAIR_TIES);
 		}
 	}
 	return true;

@@ -153,14 +153,28 @@ zm_guess_prefixes(const ZmMatch *match, int ncolumns)
 	return key.used == ncolumns && key.limit.points ? key.limit.spans : 0;
 }
 
+/* Does a walk keep to the rows that pass a clause?  One that limits a key it does. */
+static bool
+walk_uses(const KeyLimit *key, const ZmClause *clause)
+{
+	/* The NULLs of the column that it goes by are passed over too. */
+	return list_member_ptr(key->rinfos, clause->rinfo) ||
+		   (zm_instruction_decode(linitial(clause->program)).opcode ==
+				ZM_OP_NOT_NULL &&
+			clause->columns >> (key->used - !key->limit.points) <= 1);
+}
+
 static ZmWalk
 walk_over(const ZmMatch *match, const KeyLimit *key)
 {
 	ZmLocatorStats stats = zm_meta_read_tail(match->index->rel).stats;
 	double spans = key->limit.spans;
 	ZmWalk walk = {.pages_per_key = Max(stats.pages_per_key, 1),
-				   .uses_all_clauses =
-					   list_length(key->rinfos) == list_length(match->clauses)};
+				   .uses_all_clauses = true};
+	ListCell *cell;
+
+	foreach(cell, match->clauses)
+		walk.uses_all_clauses &= walk_uses(key, lfirst(cell));
 
 	/* The figure for a whole key counts its own rows too, and needs no ANALYZE. */
 	if (!key->limit.points || key->used < match->index->locator.nkeys)

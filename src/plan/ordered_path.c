@@ -43,6 +43,9 @@
 /* A column follows the table's order if a value falls in at most so many zones. */
 #define TIDY_OVERLAP 2.0
 
+/* A walk that reads this many times the table's pages comes back to a good many. */
+#define REREADING 1.1
+
 static Expr *
 column_expr(const ZmMatch *match, int column)
 {
@@ -374,6 +377,7 @@ zm_add_ordered_paths(const ZmMatch *match, List *keys)
 	int column = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
 	double prefixes = located > 0 ? zm_guess_prefixes(match, column) : 0;
 	double barren = 0;
+	bool rereads;
 	Path *by_locator;
 	Path *by_zones = NULL;
 	ZmEstimate estimate;
@@ -391,7 +395,10 @@ zm_add_ordered_paths(const ZmMatch *match, List *keys)
 		return;
 	}
 
-	if (!walk.uses_all_clauses || located < list_length(keys) ||
+	/* A scan that is wanted whole is better off reading each page once. */
+	rereads = match->root->tuple_fraction <= 0 &&
+			  walk.estimate.pages > REREADING * zm_heap_pages(match);
+	if (!walk.uses_all_clauses || located < list_length(keys) || rereads ||
 		walk.estimate.pages > ZM_ZONE_ADVANTAGE * zm_heap_pages(match))
 	{
 		estimate = zm_estimate_by_zones(match);
@@ -401,7 +408,7 @@ zm_add_ordered_paths(const ZmMatch *match, List *keys)
 	}
 	by_locator = path_by_locator(match, keys, located, prefixes, &walk, barren);
 	if (by_zones != NULL &&
-		(ZM_ZONE_ADVANTAGE * by_zones->total_cost < by_locator->total_cost ||
+		(rereads || ZM_ZONE_ADVANTAGE * by_zones->total_cost < by_locator->total_cost ||
 		 ZM_ZONE_ADVANTAGE * by_zones->startup_cost < by_locator->startup_cost))
 		add_path(rel, by_zones);
 	add_path(rel, by_locator);

@@ -181,18 +181,21 @@ start_lane(ZmSource *source, const ZmImage *prefix, const ZmKeySpans *spans)
 	lane->groups = 1;
 	lane->spans = MemoryContextAllocHuge(
 		CurrentMemoryContext, sizeof(ZmKeySpan) * (spans->count + 1));
-	if (!moves_nulls(source->keys))
-		add_spans(lane, spans, prefix, backward);
-	for (int i = 0; i < 2 && moves_nulls(source->keys); i++)
+	if (source->keys->not_null || moves_nulls(source->keys))
 	{
-		ZmImage start = *prefix;
+		ZmImage nulls = *prefix;
+		ZmImage values = *prefix;
 
-		if ((i == 0) == source->keys->nulls_first)
-			zm_image_add_null(&start);
-		else
-			zm_image_add_any_value(&start);
-		add_spans(lane, spans, &start, backward);
+		zm_image_add_null(&nulls);
+		zm_image_add_any_value(&values);
+		if (!source->keys->not_null && source->keys->nulls_first)
+			add_spans(lane, spans, &nulls, backward);
+		add_spans(lane, spans, &values, backward);
+		if (!source->keys->not_null && !source->keys->nulls_first)
+			add_spans(lane, spans, &nulls, backward);
 	}
+	else
+		add_spans(lane, spans, prefix, backward);
 	refill(source, lane);
 }
 
@@ -232,6 +235,7 @@ zm_open_windows(ZmSource *source)
 	if (!zm_cond_spans(source->cond, index->columns, index->locator.nkeys,
 					   &spans))
 		spans = prefixes;
+	zm_sort_key_restrict(source->keys, source->cond);
 
 	windows = source->windows = palloc(sizeof(ZmWindows));
 	windows->backward = source->keys->start == ZM_UPPER;
