@@ -1,0 +1,114 @@
+-- Runs whose rows have gone: a search removes those in its way, and VACUUM the rest.
+-- The tables are temporary, so that no other session's snapshot keeps their rows.
+\pset tuples_only on
+\pset format unaligned
+SET jit = off;
+
+-- Runs a query once, and gives the heap pages that it read by the locator.
+CREATE FUNCTION pg_temp.pages(query text) RETURNS bigint LANGUAGE sql AS $$
+    SELECT sum((n->'Heap Pages Read')::int) FROM plan_nodes(query) n WHERE n->>'Found By' = 'locator'
+$$;
+
+CREATE FUNCTION pg_temp.roughly(pages bigint) RETURNS text
+RETURN CASE WHEN pages <= 20 THEN 'at most 20' WHEN pages > 50 THEN 'over 50' ELSE pages::text END || ' pages';
+
+-- Runs a query so many times, and then checks its answer.  Says what it read first and last.
+CREATE FUNCTION pg_temp.rerun(query text, times int = 2) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    pages constant bigint[] := ARRAY(SELECT pg_temp.pages(query) FROM generate_series(1, times));
+BEGIN
+    RETURN format('%s; %s, then %s', regexp_replace(planned(query), ' read.*', ''),
+                  pg_temp.roughly(pages[1]), pg_temp.roughly(pages[times]));
+END $$;
+
+-- A purge of the oldest rows, and then of the newest.
+CREATE TEMP TABLE log (n int, pad char(150) DEFAULT '');
+INSERT INTO log SELECT generate_series(1, 30000);
+CREATE INDEX log_ix ON log USING zonemap (n);
+ANALYZE log;
+DELETE FROM log WHERE n <= 4000;
+SELECT pg_temp.rerun('SELECT min(n) FROM log');
+DELETE FROM log WHERE n <= 8000;
+SELECT pg_temp.rerun('SELECT n FROM log WHERE n < 8010');
+DELETE FROM log WHERE n > 26000;
+SELECT pg_temp.rerun('SELECT n FROM log ORDER BY n DESC LIMIT 10');
+SELECT zonemap_verify('log_ix');
+
+-- Rows that may come back keep their runs.
+BEGIN;
+DELETE FROM log WHERE n <= 12000;
+SELECT pg_temp.rerun('SELECT min(n) FROM log');
+ROLLBACK;
+SELECT min(n) FROM log;
+
+-- So do rows that an open cursor can still see.
+BEGIN;
+DECLARE older CURSOR FOR SELECT n FROM log ORDER BY n LIMIT 2;
+DELETE FROM log WHERE n <= 12000;
+SELECT pg_temp.rerun('SELECT min(n) FROM log');
+FETCH ALL older;
+COMMIT;
+
+-- A key that has been trimmed away can return.
+INSERT INTO log VALUES (77);
+SELECT min(n) FROM log;
+SELECT zonemap_verify('log_ix');
+
+-- A purge where the keys are in no order, so that each page keeps most of its rows.  A search
+-- trims in growing batches and may leave the last, so this takes one more run.
+CREATE TEMP TABLE untidy (n int, pad char(150) DEFAULT '');
+INSERT INTO untidy SELECT g * 7919 % 20011 FROM generate_series(1, 20000) g;
+CREATE INDEX untidy_ix ON untidy USING zonemap (n);
+ANALYZE untidy;
+DELETE FROM untidy WHERE n <= 300;
+SELECT pg_temp.rerun('SELECT n FROM untidy ORDER BY n LIMIT 5', 3);
+SELECT zonemap_verify('untidy_ix');
+
+-- A job queue.  A finished job stays in the table, on its page, and leaves the partial index.
+CREATE TEMP TABLE jobs (id int, priority int, done bool DEFAULT false, pad char(150) DEFAULT '') WITH (fillfactor = 70);
+INSERT INTO jobs SELECT g, g % 5 FROM generate_series(1, 15000) g;
+CREATE INDEX jobs_ix ON jobs USING zonemap (priority, id) WHERE NOT done;
+ANALYZE jobs;
+\set next_job 'SELECT id FROM jobs WHERE NOT done ORDER BY priority, id LIMIT 1'
+DO $$
+BEGIN
+    FOR batch IN 1 .. 200 LOOP
+        UPDATE jobs SET done = true WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM jobs WHERE NOT done ORDER BY priority, id LIMIT 5 FOR UPDATE SKIP LOCKED));
+        COMMIT;
+    END LOOP;
+END $$;
+SELECT format('%s jobs done, up to %s, on over 150 pages: %s', count(*), max(id),
+              (count(DISTINCT (ctid::text::point)[0]) > 150)::text)
+FROM jobs WHERE done;
+SELECT pg_temp.rerun(:'next_job');
+
+-- Many jobs that end at once take a few searches to clear.
+UPDATE jobs SET done = true WHERE priority = 0 AND id <= 10000;
+SELECT pg_temp.rerun(:'next_job', 5);
+SELECT zonemap_verify('jobs_ix');
+
+-- A job that is put back is the next again.
+UPDATE jobs SET done = false WHERE id = 500;
+:next_job;
+SELECT zonemap_verify('jobs_ix');
+
+-- On a table of over 2,048 pages, most VACUUMs trim only the runs of pages that have been left
+-- much emptier, and every eighth trims all that it reads.  Here each row has a run of its own.
+CREATE TEMP TABLE large (place int, n int, pad char(40) DEFAULT '') WITH (fillfactor = 10);
+INSERT INTO large SELECT g, g * 7919 % 30011 FROM generate_series(0, 20999) g;
+CREATE INDEX large_ix ON large USING zonemap (n) WITH (pages_per_lookup = 1, pages_per_zone = 8);
+VACUUM large;
+CREATE VIEW pg_temp.stale AS SELECT runs - (SELECT count(*) FROM large) AS runs FROM zonemap_locator('large_ix');
+SELECT format('%s pages, %s stale runs', pg_relation_size('large') / 8192, runs) FROM stale;
+
+DELETE FROM large WHERE place < 500;
+VACUUM (INDEX_CLEANUP on) large;
+SELECT format('VACUUM 2, after pages were emptied: %s stale runs', runs) FROM stale;
+
+-- Before each of these, the same 100 zones lose a row, each time from another page of nine rows.
+SELECT format('DELETE FROM large WHERE place %% 72 = 9 * %s AND place / 7200 = 1', nth - 3),
+       'VACUUM (INDEX_CLEANUP on) large',
+       format($$SELECT format('VACUUM %s: %%s stale runs', runs) FROM stale$$, nth)
+FROM generate_series(3, 8) nth \gexec
+SELECT zonemap_verify('large_ix');
