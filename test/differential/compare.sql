@@ -234,13 +234,15 @@ END $$;
 
 -- Fails unless the query gives the wanted answer, and returns the events to count.
 -- The answer is compared inside EXPLAIN ANALYZE, so the nodes that are counted are
--- those that gave it. A query's features count only if a zonemap took part.
+-- those that gave it. A query's features count only if a zonemap took part, and
+-- once more if a locator gave the order.
 CREATE FUNCTION check_answer(query text, wanted text) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
     statement text := coalesce(declaration_of(query),
                                format('SELECT FROM (%s) q HAVING %s = %L', query, digest_of(query), wanted));
     events text[] := '{comparisons}';
     features text[] := '{}';
+    ordered_features text[] := '{}';
     plan jsonb;
     node jsonb;
     rule text;
@@ -264,9 +266,13 @@ BEGIN
         ELSE
             events := events || events_of(node);
             features := features_of(query);
+            IF 'Zonemap Ordered Scan, by the locator' = ANY (events) THEN
+                ordered_features := features;
+            END IF;
         END IF;
     END LOOP;
-    RETURN events || ARRAY(SELECT 'with ' || unnest(features));
+    RETURN events || ARRAY(SELECT 'with ' || unnest(features))
+                  || ARRAY(SELECT 'in the locator''s order, with ' || unnest(ordered_features));
 END $$;
 
 CREATE FUNCTION check_no_leak() RETURNS void LANGUAGE plpgsql AS $$

@@ -27,8 +27,12 @@ if (ok($agreed, 'every answer is right'))
 	like($report, qr/^ *\d{2,} \Q$_\E$/m, "ran at least ten times: $_")
 	  for 'Bitmap Index Scan',
 	  (map { "Zonemap Scan, $_" } 'skipped zones', 'by the locator', 'parallel', 'parameterized'),
-	  (map { "Zonemap Ordered Scan, $_" } 'skipped zones', 'spilled'),
+	  (map { "Zonemap Ordered Scan, $_" } 'skipped zones', 'by the locator', 'parameterized', 'spilled'),
 	  (map { "Zonemap Aggregate, $_" } 'skipped zones', 'by the locator', 'used summaries'),
+	  (map { "in the locator's order, with $_" } (
+		'NULLs moved', 'mixed directions', 'fixed prefix', 'several prefixes',
+		'keyset by a row comparison', 'keyset by OR', 'LATERAL for a prefix',
+		'min or max for a prefix', 'cursor', 'row policy')),
 	  'B-tree scan';
 
 	# A feature is counted only when a zonemap helped to answer the query.

@@ -383,22 +383,28 @@ sub scan_query
 sub order_by
 {
 	my @order = @_;
-	return join ', ', map {
-		watch('a sort key', $_->{sql}) . pick(q{}, ' DESC') . pick(q{}, q{}, ' NULLS FIRST', ' NULLS LAST')
-	} @order;
+	my @directions = map { $_->{direction} // pick('ASC', 'DESC') } @order;
+	my @nulls = map { pick(q{}, q{}, ' NULLS FIRST', ' NULLS LAST') } @order;
+
+	feature('mixed directions') if grep { $_ ne $directions[0] } @directions;
+	feature('NULLs moved') if "$directions[0]$nulls[0]" =~ /ASC NULLS FIRST|DESC NULLS LAST/;
+	return join ', ',
+	  map { watch('a sort key', $order[$_]{sql}) . " $directions[$_]$nulls[$_]" } 0 .. $#order;
 }
 
 # Either the order is total, or only its keys are shown.
 sub ordered_query
 {
-	my ($where) = @_;
-	my @order = some(pick(1, 1, 2, 3), @keys);
+	my ($where, @order) = @_;
+
+	$where .= ' AND ' . condition(1) if chance(@order ? 0.2 : 0.5);
+	@order = some(pick(1, 1, 2, 3), @keys) unless @order;
+
 	my $total = chance(0.5);
 	my $list = join ', ',
 	  $total ? ('id', $order[0]{sql}) : map { $_->{sql} } @order;
 	my @names = map { "k$_" } 0 .. ($total ? 1 : $#order);
 
-	$where .= ' AND ' . condition(1) if chance(0.5);
 	feature('ordered');
 	return sprintf
 	  'SELECT %s FROM (SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT %s OFFSET %d) s(%s)',
@@ -476,6 +482,84 @@ sub join_query
 		  . " ORDER BY @{[ order_by(pick(@keys)) ]}, id LIMIT 3) s");
 }
 
+# The value that the key is likely to have in the row with this id.
+sub value_at
+{
+	my ($key, $id) = @_;
+	return argument($key, int($id / $key->{divisor}));
+}
+
+# A condition that leaves the key one value, or a few.
+sub fixed
+{
+	my ($key, $id) = @_;
+
+	return "$key->{sql} = " . value_at($key, $id) if chance(0.5);
+	return "$key->{sql} IS NULL" if chance(0.15);
+
+	my $list = join ', ', map { constant($key) } 1 .. pick(2, 4, 12);
+
+	feature('several prefixes');
+	return "$key->{sql} IN ($list)" if $key->{type}{is}{nested};
+	return "$key->{sql} = ANY (ARRAY[$list]::$key->{type}{name}\[])";
+}
+
+# The rows after a place in the order of one key or two.
+sub keyset
+{
+	my ($id, @order) = @_;
+	my ($first, $second) = map { $_->{sql} } @order;
+	my ($x, $y) = map { value_at($_, $id) } @order;
+	my ($after, $then) = map { $_->{direction} eq 'ASC' ? '>' : '<' } @order;
+
+	return "$first $after $x" if @order == 1;
+	if ($after eq $then && chance(0.6))
+	{
+		feature('keyset by a row comparison');
+		return "($first, $second) $after" . pick(q{}, '=') . " ($x, $y)";
+	}
+	feature('keyset by OR');
+	return pick(
+		"($first $after $x OR ($first = $x AND $second $then $y))",
+		"$first $after= $x AND ($first $after $x OR $second $then $y)");
+}
+
+# A query that a locator can give the order for: it fixes some of the index's
+# leading keys, perhaps none, and sorts by those that follow.
+sub key_order_query
+{
+	my ($where) = @_;
+	my $id = between(1, $schema->{last_id});
+	my $direction = pick('ASC', 'DESC');
+	my @order = map { +{ %{$_}, direction => chance(0.8) ? $direction : pick('ASC', 'DESC') } } @keys;
+	my @prefix = splice @order, 0, pick(grep { $_ < @keys } 0, 0, 1, 1, 1, 2);
+	my $outer = @prefix && chance(0.25) ? shift @prefix : undef;
+
+	splice @order, pick(grep { $_ <= @order } 1, 2, 2, 3);
+	feature('fixed prefix') if @prefix;
+	$where .= ' AND ' . watch('a condition', fixed($_, $id)) for @prefix;
+	$where .= ' AND ' . watch('a condition', keyset($id, @order)) if chance(0.4);
+	$where .= " AND $outer->{sql} = o.v" if $outer;
+
+	my $query;
+	if ((@prefix || $outer) && $order[0]{type}{is}{extreme} && chance(0.3))
+	{
+		feature('min or max for a prefix');
+		$query = sprintf 'SELECT %s FROM %s WHERE %s',
+		  join(', ', map { canonical($order[0], "$_($order[0]{sql})") . " AS $_" } some(pick(1, 2), qw(min max))),
+		  $from, $where;
+	}
+	else
+	{
+		$query = ordered_query($where, @order);
+	}
+	return $query unless $outer;
+
+	feature('LATERAL for a prefix');
+	return sprintf 'SELECT n, l.* FROM (VALUES %s) o(n, v), LATERAL (%s) l',
+	  join(', ', map { "($_, " . constant($outer) . ')' } 1 .. between(2, 4)), $query;
+}
+
 # A query whose sequential plan can run backwards, to be read through a cursor.
 sub cursor_query
 {
@@ -505,9 +589,10 @@ sub query
 
 	my $sql = weighted(
 		1 => \&cursor_query,
-		6 => \&scan_query,
-		4 => \&ordered_query,
-		6 => \&aggregate_query,
+		5 => \&scan_query,
+		3 => \&ordered_query,
+		3 => \&key_order_query,
+		5 => \&aggregate_query,
 		3 => \&join_query)->($where);
 	return '/* ' . join('; ', sort keys %features) . " */ $sql";
 }

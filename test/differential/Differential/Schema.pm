@@ -259,6 +259,8 @@ sub create_index
 		: undef
 	};
 
+	# With the coarsest key first, many rows share a prefix, as a tenant's do.
+	@keys = sort { $b->{divisor} <=> $a->{divisor} } @keys if chance(0.5);
 	push @keys, @more_keys;
 	push @keys, $self->{id} if chance($self->{visible} ? 0.8 : 0.4);
 	push @{ $self->{indexes} }, $index;
