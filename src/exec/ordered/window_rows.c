@@ -18,19 +18,24 @@ typedef struct Edge
 	uint64 greatest;
 } Edge;
 
-/* Where a fence cuts the column that follows a prefix.  "beyond" is for one that does not. */
+/*
+ * Where a fence cuts the column that follows a prefix.  Either fence of a window can lie before
+ * all the keys with that prefix: the end of a run may have been cut to the prefix alone.
+ */
 static Edge
-edge_of(const ZmFence *fence, const ZmImage *prefix, int len, uint64 beyond)
+edge_of(const ZmFence *fence, const ZmImage *prefix, int len)
 {
 	const ZmImage *key = &fence->key;
+	int order = fence->infinite ? 1
+								: zm_prefix_compare(key->bytes, key->len,
+													prefix->bytes, len);
 	int known = Min(key->len - len - 1, (int) sizeof(uint64));
 	uint8 bytes[sizeof(uint64)] = {0};
 	uint64 least;
 
-	if (fence->infinite || known < 0 ||
-		memcmp(key->bytes, prefix->bytes, len) != 0)
-		return (Edge){beyond, beyond};
-	if (key->bytes[len] != ZM_MARK_VALUE)
+	if (order != 0 || known < 0)
+		least = order > 0 ? PG_UINT64_MAX : 0;
+	else if (key->bytes[len] != ZM_MARK_VALUE)
 		least = key->bytes[len] > ZM_MARK_VALUE ? PG_UINT64_MAX : 0;
 	else
 	{
@@ -84,9 +89,8 @@ narrow(void *arg, int number, Page page, OffsetNumber *offsets, int count)
 	const ZmWindowVisit *visit = zm_source_visit(picker->source, number);
 	const ZmWindow *window = visit->window;
 	ZmKeyType type = picker->first_ordered->column->type.key;
-	Edge low = edge_of(&window->low, &window->low.key, visit->prefix_len, 0);
-	Edge high = edge_of(&window->high, &window->low.key, visit->prefix_len,
-						PG_UINT64_MAX);
+	Edge low = edge_of(&window->low, &window->low.key, visit->prefix_len);
+	Edge high = edge_of(&window->high, &window->low.key, visit->prefix_len);
 
 	if (type == ZM_KEY_UUID)
 		return sift(picker, ZM_KEY_UUID, low, high, page, offsets, count);
