@@ -97,7 +97,10 @@ add_page(ZmWindow *window, const ZmRun *run, bool backward)
 		   page->start.len);
 }
 
-/* Keeps only the first mention of each heap page. */
+/*
+ * Keeps only the first mention of each heap page.  A damaged run can name InvalidBlockNumber,
+ * which counts as seen, so that no reader meets it.
+ */
 static void
 drop_repeats(ZmWindow *window)
 {

@@ -27,10 +27,12 @@ my %statements = (
 	verify => q{SELECT zonemap_verify('%1$s_map')},
 	search => q{SET enable_seqscan = off;
 		SELECT count(n) FROM %1$s WHERE code = ANY (ARRAY(SELECT ticket_code(n) FROM generate_series(1, 99) n))},
+	up => q{SET enable_sort = off; SELECT count(*) FROM (SELECT FROM %1$s ORDER BY code OFFSET 0) s},
+	down => q{SELECT count(*) FROM (SELECT FROM %1$s ORDER BY code DESC OFFSET 0) s},
 	describe => q{SELECT zonemap_locator('%1$s_map')},
 	insert => q{INSERT INTO %1$s SELECT * FROM new_tickets(2001, 3000)},
 	vacuum => q{DELETE FROM %1$s WHERE n > 5; VACUUM (INDEX_CLEANUP on) %1$s});
-my @all = qw(verify search describe insert vacuum);
+my @all = qw(verify search up down describe insert vacuum);
 
 # The errors that a script meets. It fails if the server does not survive.
 sub errors_of
@@ -119,6 +121,10 @@ my @cases = (
 	[ 'a statistic that is no number', in_tail(144, 'L', 0x7FC00000), 0, @all ],
 	[
 		'a run of another heap page', put($tailed->{block}, $trailer, 'L', 2**32 - 2),
+		"$tailed->{block}(?=\\n.*No run of the locator covers a row)", 'verify'
+	],
+	[
+		'a run of no heap page', put($tailed->{block}, $trailer, 'L', 2**32 - 1),
 		"$tailed->{block}(?=\\n.*No run of the locator covers a row)", 'verify'
 	],
 	[
