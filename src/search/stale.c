@@ -22,9 +22,11 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "condition/fallible.h"
 #include "locator/trim.h"
 #include "search/producer.h"
+#include "storage/wait.h"
 
 /* Trimming a leaf takes as long as reading some dozens of pages, but is done only once. */
 #define MIN_SUSPECTS 6
@@ -87,7 +89,8 @@ safe_predicate(Relation rel)
 
 /*
  * Finds the suspects' tuples that are outside a partial index.  Only those that our snapshot sees
- * are safe to read, and they keep their offsets for as long as it lasts.
+ * are safe to read, and they keep their offsets for as long as it lasts.  A snapshot that does
+ * not hold back pruning promises neither.
  */
 static void
 find_outsiders(const ZmSource *source, ZmSuspects *suspects)
@@ -95,7 +98,8 @@ find_outsiders(const ZmSource *source, ZmSuspects *suspects)
 	ExprState *predicate = safe_predicate(source->index->rel);
 	ExprContext *context;
 
-	if (predicate == NULL || !IsMVCCSnapshot(source->snapshot))
+	if (predicate == NULL || source->snapshot->snapshot_type != SNAPSHOT_MVCC ||
+		zm_old_snapshot_threshold_on())
 		return;
 	context = CreateStandaloneExprContext();
 	context->ecxt_scantuple = MakeSingleTupleTableSlot(
@@ -168,6 +172,7 @@ attempt(const ZmSource *source, ZmSuspects *suspects)
 		return;
 	if (index->partial)
 		find_outsiders(source, suspects);
+	zm_wait_point("suspects-before-leaf");
 	trimmed = trim_first_leaves(source, &spans);
 	for (int i = 0; i < suspects->nplaces; i++)
 		trimmed |= trim_leaf(source, &suspects->places[i]);

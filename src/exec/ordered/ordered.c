@@ -137,9 +137,10 @@ advance_by_locator(ZmOrderedState *state)
 
 		if (start == NULL)
 		{
+			/* This comes first, so that a finished scan keeps no page pinned. */
+			zm_reader_rewind(reader);
 			if (!zm_source_plan_visits(source))
 				return;
-			zm_reader_rewind(reader);
 		}
 		else if (first_row_precedes(state, start))
 			return;
