@@ -64,6 +64,7 @@ sql(
 	ALTER TABLE orders SET (fillfactor = 100);
 	INSERT INTO orders SELECT * FROM all_orders WHERE n > 1500;
 	INSERT INTO orders (n) VALUES (0);
+	INSERT INTO orders SELECT * FROM all_orders WHERE n = 401;
 });
 
 # For a type and a value, the image. A lone row's is stored whole, in the root's tail.
