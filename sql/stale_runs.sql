@@ -12,13 +12,13 @@ $$;
 CREATE FUNCTION pg_temp.roughly(pages bigint) RETURNS text
 RETURN CASE WHEN pages <= 20 THEN 'at most 20' WHEN pages > 50 THEN 'over 50' ELSE pages::text END || ' pages';
 
--- Runs a query so many times, and then checks its answer.  Says what it read first and last.
-CREATE FUNCTION pg_temp.rerun(query text, times int = 2) RETURNS text LANGUAGE plpgsql AS $$
+-- Runs a query twice, and then checks its answer.  Says what it read each time.
+CREATE FUNCTION pg_temp.rerun(query text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-    pages constant bigint[] := ARRAY(SELECT pg_temp.pages(query) FROM generate_series(1, times));
+    pages constant bigint[] := ARRAY(SELECT pg_temp.pages(query) FROM generate_series(1, 2));
 BEGIN
     RETURN format('%s; %s, then %s', regexp_replace(planned(query), ' read.*', ''),
-                  pg_temp.roughly(pages[1]), pg_temp.roughly(pages[times]));
+                  pg_temp.roughly(pages[1]), pg_temp.roughly(pages[2]));
 END $$;
 
 -- A purge of the oldest rows, and then of the newest.
@@ -54,14 +54,13 @@ INSERT INTO log VALUES (77);
 SELECT min(n) FROM log;
 SELECT zonemap_verify('log_ix');
 
--- A purge where the keys are in no order, so that each page keeps most of its rows.  A search
--- trims in growing batches and may leave the last, so this takes one more run.
+-- A purge where the keys are in no order, so that each page keeps most of its rows.
 CREATE TEMP TABLE untidy (n int, pad char(150) DEFAULT '');
 INSERT INTO untidy SELECT g * 7919 % 20011 FROM generate_series(1, 20000) g;
 CREATE INDEX untidy_ix ON untidy USING zonemap (n);
 ANALYZE untidy;
 DELETE FROM untidy WHERE n <= 300;
-SELECT pg_temp.rerun('SELECT n FROM untidy ORDER BY n LIMIT 5', 3);
+SELECT pg_temp.rerun('SELECT n FROM untidy ORDER BY n LIMIT 5');
 SELECT zonemap_verify('untidy_ix');
 
 -- A job queue.  A finished job stays in the table, on its page, and leaves the partial index.
@@ -83,9 +82,9 @@ SELECT format('%s jobs done, up to %s, on over 150 pages: %s', count(*), max(id)
 FROM jobs WHERE done;
 SELECT pg_temp.rerun(:'next_job');
 
--- Many jobs that end at once take a few searches to clear.
+-- Many jobs end at once.
 UPDATE jobs SET done = true WHERE priority = 0 AND id <= 10000;
-SELECT pg_temp.rerun(:'next_job', 5);
+SELECT pg_temp.rerun(:'next_job');
 SELECT zonemap_verify('jobs_ix');
 
 -- A job that is put back is the next again.

@@ -93,6 +93,8 @@ zm_search_rescan(ZmNodeSearch *search)
 {
 	const PlanState *node = &search->node->ss.ps;
 
+	zm_source_stop(search->source);
+
 	/* EvalPlanQual changes parameters without saying which. */
 	zm_program_invalidate(search->program, node->state->es_epq_active != NULL
 											   ? search->arguments.all_params
@@ -134,6 +136,7 @@ zm_search_end(ZmNodeSearch *search)
 	if (search->rel == NULL)
 		return;
 	zm_reader_end(&search->reader);
+	zm_source_stop(search->source);
 	zm_source_release(search->source);
 	index_close(search->rel, NoLock);
 }

@@ -199,8 +199,9 @@ compile_row_member(Compiler *compiler, const RowCompareExpr *row, int i,
 		comparison.strategy = test == PAIR_PASSES ? BTLessStrategyNumber
 												  : BTLessEqualStrategyNumber;
 	else
-		comparison.strategy = test == PAIR_PASSES ? BTGreaterStrategyNumber
-												  : BTGreaterEqualStrategyNumber;
+		comparison.strategy = test == PAIR_PASSES
+								  ? BTGreaterStrategyNumber
+								  : BTGreaterEqualStrategyNumber;
 	llast(compiler->program) = zm_instruction_encode(comparison);
 	return true;
 }

@@ -364,7 +364,8 @@ path_by_locator(const ZmMatch *match, List *keys, int located, double prefixes,
 
 	path->total_cost = path->startup_cost + reading;
 	add_wait(path, match, list_nth_int(linitial(keys), ZM_SORT_COLUMN),
-			 reading * (barren + Max(tied, (prefixes - 1) / walk->estimate.pages)));
+			 reading *
+				 (barren + Max(tied, (prefixes - 1) / walk->estimate.pages)));
 	return path;
 }
 
@@ -408,7 +409,8 @@ zm_add_ordered_paths(const ZmMatch *match, List *keys)
 	}
 	by_locator = path_by_locator(match, keys, located, prefixes, &walk, barren);
 	if (by_zones != NULL &&
-		(rereads || ZM_ZONE_ADVANTAGE * by_zones->total_cost < by_locator->total_cost ||
+		(rereads ||
+		 ZM_ZONE_ADVANTAGE * by_zones->total_cost < by_locator->total_cost ||
 		 ZM_ZONE_ADVANTAGE * by_zones->startup_cost < by_locator->startup_cost))
 		add_path(rel, by_zones);
 	add_path(rel, by_locator);

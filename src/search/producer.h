@@ -64,6 +64,7 @@ struct ZmSource
 	/* In order, by the locator. */
 	ZmKeyOrder order;
 	struct ZmWindows *windows;
+	bool at_head; /* no row has been returned yet */
 
 	/* The pages that may have stale runs, or NULL if this search has met none. */
 	struct ZmSuspects *suspects;

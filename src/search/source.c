@@ -78,6 +78,7 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 {
 	source->cond = cond;
 	source->done = false;
+	source->at_head = true;
 	source->counted = 0;
 	source->suspects = NULL;
 	source->context = CurrentMemoryContext;
@@ -121,8 +122,13 @@ zm_source_hear(void *arg, BlockNumber block, int number, bool has_rows,
 	if (has_windows)
 		zm_windows_hear(source, block, number);
 
-	/* The candidates of a partial index may all be rows that have left it. */
-	if (lost_rows && (!has_rows || source->index->partial) &&
+	/*
+	 * The candidates of a partial index may all be rows that have left it.  And at the head
+	 * of an order, a page may have been read for a dead row and yet have later ones.
+	 */
+	if (lost_rows &&
+		(!has_rows || source->index->partial ||
+		 (has_windows && source->at_head)) &&
 		zm_has_locator(source->index))
 		zm_suspect_page(
 			source, block,
@@ -131,6 +137,13 @@ zm_source_hear(void *arg, BlockNumber block, int number, bool has_rows,
 	/* A LIMIT may end the search at any row. */
 	if (source->suspects != NULL && (has_rows || block == InvalidBlockNumber))
 		zm_check_suspects(source);
+}
+
+/* Notes that an ordered search has come to its first row. */
+void
+zm_source_leave_head(ZmSource *source)
+{
+	source->at_head = false;
 }
 
 /* Has a search in the table's order come to its end, rather than to a pause? */

@@ -91,6 +91,7 @@ extern bool zm_source_next(void *source, ZmBlockRange *range);
 extern void zm_source_hear(void *source, BlockNumber block, int number,
 						   bool has_rows, bool lost_rows);
 extern bool zm_source_is_done(const ZmSource *source);
+extern void zm_source_stop(ZmSource *source);
 extern void zm_source_release(ZmSource *source);
 extern uint64 zm_source_counter(const ZmSource *source, ZmCounter counter);
 
@@ -105,6 +106,7 @@ extern bool zm_source_has_one_prefix(const ZmSource *source);
 extern const ZmImage *zm_source_next_start(const ZmSource *source);
 extern bool zm_source_plan_visits(ZmSource *source);
 extern const ZmWindowVisit *zm_source_visit(const ZmSource *source, int number);
+extern void zm_source_leave_head(ZmSource *source);
 extern void zm_order_nulls(const ZmSortKey *key, ZmImage *image);
 
 /* With summaries. */

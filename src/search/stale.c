@@ -207,3 +207,14 @@ zm_check_suspects(ZmSource *source)
 	suspects->count = suspects->nplaces = 0;
 	suspects->wanted = Min(2 * suspects->wanted, MAX_SUSPECTS);
 }
+
+/* Ends a search.  Its batches have grown, so the last may still be waiting. */
+void
+zm_source_stop(ZmSource *source)
+{
+	if (source->suspects == NULL)
+		return;
+	source->suspects->wanted = MIN_SUSPECTS;
+	zm_check_suspects(source);
+	source->suspects = NULL;
+}

@@ -143,7 +143,10 @@ advance_by_locator(ZmOrderedState *state)
 				return;
 		}
 		else if (first_row_precedes(state, start))
+		{
+			zm_source_leave_head(source);
 			return;
+		}
 		else if (zm_reader_step(reader))
 			add_page(state, true);
 	}
