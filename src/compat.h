@@ -30,6 +30,7 @@
 #define ZM_HAVE_PARALLEL_SUBTRANSACTIONS (PG_VERSION_NUM >= 170000)
 #define ZM_HAVE_READ_STREAM (PG_VERSION_NUM >= 170000)
 #define ZM_HAVE_SEPARATE_EXPLAIN_HEADERS (PG_VERSION_NUM >= 180000)
+#define ZM_HAVE_UNIQUE_AM (PG_VERSION_NUM >= 180000)
 
 /* The macros below need the headers that their expansions do. */
 

@@ -137,6 +137,7 @@ _PG_init(void)
 	MarkGUCPrefixReserved("zonemap");
 
 	zm_options_register();
+	zm_refusal_register();
 	RegisterCustomScanMethods(&zm_scan_methods);
 	RegisterCustomScanMethods(&zm_ordered_methods);
 	RegisterCustomScanMethods(&zm_aggregate_methods);

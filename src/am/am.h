@@ -7,6 +7,7 @@
 
 #include "access/amapi.h"
 
+#include "condition/condition.h"
 #include "maintain/maintain.h"
 
 /* handler.c */
@@ -20,7 +21,20 @@ extern ZmBuildOptions zm_build_options(Relation rel);
 /* validate.c */
 extern bool zm_validate(Oid opclass);
 
+/* refusal.c */
+extern void zm_refusal_register(void);
+extern bool zm_property(Oid index, int attno, IndexAMProperty property,
+						const char *name, bool *result, bool *isnull);
+extern void zm_check_key_columns(Relation rel);
+
+/* tuples.c */
+extern void zm_restart_tuples(IndexScanDesc scan, ScanKey keys, int nkeys,
+							  ScanKey orderbys, int norderbys);
+extern bool zm_get_tuple(IndexScanDesc scan, ScanDirection direction);
+extern void zm_end_tuples(IndexScanDesc scan);
+
 /* bitmap.c */
+extern ZmCond *zm_cond_of_scan(const ZmIndex *index, IndexScanDesc scan);
 extern IndexScanDesc zm_begin_scan(Relation rel, int nkeys, int norderbys);
 extern void zm_rescan(IndexScanDesc scan, ScanKey keys, int nkeys,
 					  ScanKey orderbys, int norderbys);

@@ -62,6 +62,17 @@ cond_of_key(const ZmIndex *index, const ScanKeyData *key)
 	return zm_cond_compare(column, key->sk_strategy, type, key->sk_argument);
 }
 
+/* The same for all of a scan's keys. */
+ZmCond *
+zm_cond_of_scan(const ZmIndex *index, IndexScanDesc scan)
+{
+	ZmCond *cond = zm_cond_make(ZM_COND_TRUE, NULL);
+
+	for (int i = 0; i < scan->numberOfKeys; i++)
+		cond = zm_cond_and(cond, cond_of_key(index, &scan->keyData[i]));
+	return cond;
+}
+
 /*
  * Adds every page that may have a matching row (amgetbitmap).  There are no
  * TIDs to count, so the result is ten for each page, as BRIN's is.
@@ -74,17 +85,13 @@ zm_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
 	MemoryContext old = MemoryContextSwitchTo(context);
 	ZmIndex *index = zm_index_open(scan->indexRelation);
 	Relation heap = table_open(index->rel->rd_index->indrelid, AccessShareLock);
-	ZmCond *cond = zm_cond_make(ZM_COND_TRUE, NULL);
 	int64 npages = 0;
 	ZmSource *source = zm_source_create(index, heap, scan->xs_snapshot, false);
 	ZmBlockRange range;
 
 	pgstat_count_index_scan(index->rel);
 	zm_count_index_search(scan);
-	for (int i = 0; i < scan->numberOfKeys; i++)
-		cond = zm_cond_and(cond, cond_of_key(index, &scan->keyData[i]));
-
-	zm_source_start(source, cond);
+	zm_source_start(source, zm_cond_of_scan(index, scan));
 	while (zm_source_next(source, &range))
 	{
 		BlockNumber block;

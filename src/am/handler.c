@@ -1,10 +1,14 @@
 /*
  * handler.c
- *	  Describes the access method to the server.
+ *	  Describes the two access methods to the server.
  *
  * The server reaches the index through these callbacks for builds, writes,
- * VACUUM and bitmap scans.  There is no amgettuple, as the index has no TIDs.
- * Our own plan nodes come in by the planner's hooks instead; see zonemap.c.
+ * VACUUM and bitmap scans.  Our own plan nodes come in by the planner's hooks
+ * instead; see zonemap.c.
+ *
+ * A zonemap_unique is the same index, for constraints.  The server checks those
+ * through amgettuple, and takes all of a HOT chain to have one key.  So it has that
+ * callback, and is not "summarizing".
  */
 #include "postgres.h"
 
@@ -14,13 +18,25 @@
 #include "compat.h"
 #include "maintain/maintain.h"
 #include "plan/bitmap_cost.h"
+#include "unique/unique.h"
 
 PG_FUNCTION_INFO_V1(zonemap_handler);
+PG_FUNCTION_INFO_V1(zonemap_unique_handler);
 
 static IndexBuildResult *
 build(Relation heap, Relation rel, IndexInfo *info)
 {
 	return zm_build(heap, rel, info, zm_build_options(rel));
+}
+
+static IndexBuildResult *
+build_unique(Relation heap, Relation rel, IndexInfo *info)
+{
+	zm_check_table_am(heap);
+	zm_check_key_columns(rel);
+	if (info->ii_Unique)
+		zm_refuse_duplicates(heap, rel, info);
+	return build(heap, rel, info);
 }
 
 static void
@@ -37,12 +53,11 @@ bool
 zm_is_zonemap(Relation rel)
 {
 	return rel->rd_rel->relkind == RELKIND_INDEX &&
-		   rel->rd_indam->aminsert == zm_insert;
+		   rel->rd_indam->ambulkdelete == zm_bulk_delete;
 }
 
-/* Returns the access method's properties and callbacks. */
-Datum
-zonemap_handler(PG_FUNCTION_ARGS)
+static IndexAmRoutine *
+shared_routine(void)
 {
 	IndexAmRoutine *am = makeNode(IndexAmRoutine);
 
@@ -54,27 +69,65 @@ zonemap_handler(PG_FUNCTION_ARGS)
 	am->amoptionalkey = true;
 	am->amsearcharray = true;
 	am->amsearchnulls = true;
-#if ZM_HAVE_SUMMARIZING_AM
-	am->amsummarizing = true;
-#endif
+	am->amcanunique = true; /* so that refusal.c can say why not */
 #if ZM_HAVE_PARALLEL_BUILD
 	am->amcanbuildparallel = true;
 #endif
 	/* Sealing evaluates index expressions, which need not be parallel safe. */
 	am->amparallelvacuumoptions = VACUUM_OPTION_NO_PARALLEL;
 
-	am->ambuild = build;
 	am->ambuildempty = build_empty;
-	am->aminsert = zm_insert;
 	am->ambulkdelete = zm_bulk_delete;
 	am->amvacuumcleanup = zm_vacuum_cleanup;
 	am->amcostestimate = zm_cost_bitmap;
 	am->amoptions = zm_options;
+	am->amproperty = zm_property;
 	am->amvalidate = zm_validate;
+	am->amgetbitmap = zm_get_bitmap;
+	return am;
+}
+
+/* Returns the properties and callbacks of zonemap. */
+Datum
+zonemap_handler(PG_FUNCTION_ARGS)
+{
+	IndexAmRoutine *am = shared_routine();
+
+#if ZM_HAVE_SUMMARIZING_AM
+	am->amsummarizing = true;
+#endif
+	am->ambuild = build;
+	am->aminsert = zm_insert;
 	am->ambeginscan = zm_begin_scan;
 	am->amrescan = zm_rescan;
-	am->amgetbitmap = zm_get_bitmap;
 	am->amendscan = zm_end_scan;
+	PG_RETURN_POINTER(am);
+}
 
+#if ZM_HAVE_UNIQUE_AM
+/* Our strategies are numbered as a B-tree's.  Constraints ask only for equality. */
+static StrategyNumber
+strategy_for(CompareType type, Oid family)
+{
+	return type == COMPARE_EQ ? BTEqualStrategyNumber : InvalidStrategy;
+}
+#endif
+
+/* Returns those of zonemap_unique. */
+Datum
+zonemap_unique_handler(PG_FUNCTION_ARGS)
+{
+	IndexAmRoutine *am = shared_routine();
+
+#if ZM_HAVE_UNIQUE_AM
+	am->amtranslatecmptype = strategy_for;
+	am->amproperty = NULL;
+#endif
+	am->ambuild = build_unique;
+	am->aminsert = zm_unique_insert;
+	am->ambeginscan = zm_begin_scan;
+	am->amrescan = zm_restart_tuples;
+	am->amgettuple = zm_get_tuple;
+	am->amendscan = zm_end_tuples;
 	PG_RETURN_POINTER(am);
 }

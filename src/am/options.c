@@ -115,8 +115,9 @@ zm_build_options(Relation rel)
 	int given = Max(options->pages_per_zone, options->pages_per_range);
 
 	/* A statement that was written for BRIN asks for an index as small as BRIN's. */
-	bool for_brin = options->pages_per_range != 0 ||
-					OidIsValid(index_getprocid(rel, 1, ZM_HASH_PROC));
+	bool for_brin = !zm_is_for_constraints(rel) &&
+					(options->pages_per_range != 0 ||
+					 OidIsValid(index_getprocid(rel, 1, ZM_HASH_PROC)));
 
 	return (ZmBuildOptions){.pages_per_zone =
 								given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE,

@@ -19,6 +19,7 @@
 #include "locator/check.h"
 #include "storage/meta.h"
 #include "tree/tree_page.h"
+#include "unique/unique.h"
 
 PG_FUNCTION_INFO_V1(zonemap_verify);
 
@@ -345,6 +346,7 @@ zonemap_verify(PG_FUNCTION_ARGS)
 
 	zm_table_rows_end(&verifier->rows);
 	zm_visibility_end(&verifier->visibility);
+	zm_verify_uniqueness(access.heap, index->rel, snapshot);
 	UnregisterSnapshot(snapshot);
 	zm_access_close(&access);
 	PG_RETURN_VOID();

@@ -130,7 +130,7 @@ add_end(ZmImage *image, const ZmColumn *column, const ZmValueRange *range,
 
 		/* The lower end of a prefix must not look like a whole string. */
 		end.flags |= range->end[ZM_UPPER].flags & ZM_BOUND_CUT;
-		zm_image_add_string(image, &end);
+		zm_image_add_string(image, column, &end);
 	}
 	else
 		zm_image_add_value(image, column, range->value[side]);
@@ -201,6 +201,16 @@ add_test(ZmKeySpans *spans, const ZmImage *before, const ZmCond *cond,
 	}
 }
 
+static void
+cut_to_order(ZmKeySpans *spans, const ZmColumn *column)
+{
+	for (int i = 0; i < spans->count; i++)
+	{
+		zm_image_cut_to_order(&spans->items[i].first, column);
+		zm_image_cut_to_order(&spans->items[i].last, column);
+	}
+}
+
 /* The spans of the tests that are the condition, or operands of its AND. */
 static bool
 spans_of_tests(const Request *request, const Scope *scope, ZmKeySpans *spans)
@@ -233,6 +243,9 @@ spans_of_tests(const Request *request, const Scope *scope, ZmKeySpans *spans)
 	}
 	if (spans->columns == 0)
 		spans->items = NULL;
+	else if (columns->folds &&
+			 !(spans->points && spans->columns >> (request->nkeys - 1)))
+		cut_to_order(spans, columns);
 	return spans->columns != 0;
 }
 

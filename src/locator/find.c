@@ -162,6 +162,36 @@ zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans, int most,
 	return fits && blocks->count <= most;
 }
 
+/* Sets "blocks" to the heap pages that may have rows with one whole key. */
+void
+zm_locator_find_key(const ZmIndex *index, const ZmImage *key, ZmBlocks *blocks)
+{
+	ZmKeySpan span = {*key, *key};
+
+	(void) zm_locator_find(index, &(ZmKeySpans){1, &span}, INT_MAX, blocks);
+}
+
+/*
+ * The same from a locked leaf, if that holds the key for every block.  Otherwise returns
+ * false.  "blocks" is zeroed or has been used before, and keeps its memory.
+ */
+bool
+zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmImage *key,
+				 ZmBlocks *blocks)
+{
+	const ZmLocatorHeader *header = &leaf->contents->header;
+	ZmKeySpan span = {*key, *key};
+
+	if (zm_fence_compare(key->bytes, key->len, 0, &header->low) < 0 ||
+		passes_fence(&span, &header->high))
+		return false;
+	blocks->count = 0;
+	(void) add_blocks(blocks, leaf, &span, INT_MAX);
+	if (blocks->count > 1)
+		make_distinct(blocks);
+	return true;
+}
+
 /* Adds what a leaf has in a span, as if there were "weight" such leaves. */
 static void
 count_in_leaf(ZmLocatorEstimate *estimate, const ZmLocatorPage *leaf,

@@ -30,6 +30,10 @@ typedef struct ZmLocatorEstimate
 
 extern bool zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans,
 							int most, ZmBlocks *blocks);
+extern void zm_locator_find_key(const ZmIndex *index, const ZmImage *key,
+								ZmBlocks *blocks);
+extern bool zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmImage *key,
+							 ZmBlocks *blocks);
 extern ZmLocatorEstimate zm_locator_estimate(const ZmIndex *index,
 											 const ZmKeySpans *spans);
 extern ZmFence zm_locator_pick_leaf(const ZmIndex *index, double fraction);

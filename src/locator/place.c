@@ -135,6 +135,9 @@ overreach(const ZmLocatorPage *leaf, ZmRun *run, const ZmImage *last,
 {
 	int allowed = others_allowed(leaf, run);
 
+	/* A row that finds itself covered must check its page, here by evaluating every key. */
+	if (leaf->index->columns->folds && !zm_keys_are_stored(leaf->index))
+		return false;
 	if (allowed < 2 || !gap_is_clear(leaf, last, end, run->block, allowed - 1))
 		return false;
 	run->last = end->bytes;
@@ -382,20 +385,25 @@ lock_leaf(ZmLocatorPage *leaf, ZmIndex *index, const ZmFence *place)
 /*
  * Sees to it that a run of the row's heap page covers the key.  The row must be on the page
  * already, and its zone widened.  Returns true if the statistics should be measured again.
+ *
+ * Unless "others" is NULL, it is set to the pages of all the other rows with that key that had
+ * been put in by the time that this one was.  It starts out zeroed.
  */
 bool
 zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
-				  ItemPointer tid)
+				  ItemPointer tid, ZmBlocks *others)
 {
 	BlockNumber block = ItemPointerGetBlockNumber(tid);
 	ZmFence place = {.block = block, .key = *key};
 	bool has_grown = false;
+	bool has_others;
 	ZmLocatorPage leaf;
 
 	zm_wait_point("insert-before-locator");
 	for (;;)
 	{
 		lock_leaf(&leaf, index, &place);
+		has_others = others == NULL || zm_leaf_find_key(&leaf, key, others);
 		if (cover_in_tail(&leaf, key, block, ItemPointerGetOffsetNumber(tid)))
 			break;
 		has_grown |= make_room(&leaf, heap, &place);
@@ -405,5 +413,7 @@ zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
 		CHECK_FOR_INTERRUPTS();
 	}
 	zm_locator_unlock(&leaf);
+	if (!has_others)
+		zm_locator_find_key(index, key, others);
 	return has_grown;
 }

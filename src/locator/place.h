@@ -7,9 +7,9 @@
 
 #include "storage/itemptr.h"
 
-#include "locator/leaf.h"
+#include "locator/find.h"
 
 extern bool zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
-							  ItemPointer tid);
+							  ItemPointer tid, ZmBlocks *others);
 
 #endif /* ZM_PLACE_H */

@@ -100,23 +100,21 @@ warn_once(ZmGuard *guard, const ErrorData *error)
 }
 
 /*
- * Calls work(arg) in a subtransaction, and returns whether it succeeded.  The
- * guard's first failure is reported as a warning.  Calls may be nested.
+ * Calls work(arg) in a subtransaction, and returns its error, or NULL if it succeeded.
+ * "doing" is a line for the error's context.  Calls may be nested.
  *
  * The work must release every pin and read stream that it takes, and none that
  * it did not take.  After a failure they are gone, and whatever pointed to them
  * must not be used again.  It allocates in the caller's memory context.
  */
-bool
-zm_guarded(ZmGuard *guard, void (*work)(void *arg), void *arg)
+ErrorData *
+zm_in_subtransaction(const char *doing, void (*work)(void *arg), void *arg)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
-	ErrorContextCallback callback = {
-		.previous = error_context_stack,
-		.callback = add_context,
-		.arg = psprintf("while refreshing zonemap index \"%s\"",
-						RelationGetRelationName(guard->rel))};
+	ErrorContextCallback callback = {.previous = error_context_stack,
+									 .callback = add_context,
+									 .arg = unconstify(char *, doing)};
 	ErrorData *volatile error = NULL;
 
 	Assert(zm_guard_available());
@@ -147,10 +145,22 @@ zm_guarded(ZmGuard *guard, void (*work)(void *arg), void *arg)
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
 
+	if (error != NULL && !is_failure_of_work(error, doing))
+		ReThrowError(error);
+	return error;
+}
+
+/* The same, but says whether it succeeded.  The guard's first failure becomes a warning. */
+bool
+zm_guarded(ZmGuard *guard, void (*work)(void *arg), void *arg)
+{
+	ErrorData *error =
+		zm_in_subtransaction(psprintf("while refreshing zonemap index \"%s\"",
+									  RelationGetRelationName(guard->rel)),
+							 work, arg);
+
 	if (error == NULL)
 		return true;
-	if (!is_failure_of_work(error, callback.arg))
-		ReThrowError(error);
 	warn_once(guard, error);
 	return false;
 }

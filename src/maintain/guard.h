@@ -17,6 +17,8 @@ typedef struct ZmGuard
 extern bool zm_support_can_fail(const ZmIndex *index);
 extern bool zm_summarizing_can_fail(const ZmIndex *index);
 extern bool zm_guard_available(void);
+extern ErrorData *zm_in_subtransaction(const char *doing,
+									   void (*work)(void *arg), void *arg);
 extern bool zm_guarded(ZmGuard *guard, void (*work)(void *arg), void *arg);
 
 #endif /* ZM_GUARD_H */

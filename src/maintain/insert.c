@@ -35,7 +35,7 @@ typedef struct Rise
  * What lasts from row to row of a statement.  It caches where pages are, but no
  * summary, since other backends change those.
  */
-typedef struct Inserter
+struct ZmInserter
 {
 	ZmIndex *index;
 
@@ -43,19 +43,16 @@ typedef struct Inserter
 	ZmBatch row;
 	ItemPointerData last_tid;
 	Rise rises[FLEXIBLE_ARRAY_MEMBER];
-} Inserter;
+};
 
-static Inserter *
-get_inserter(Relation rel, IndexInfo *info)
+/* Prepares to insert rows.  The result lasts as long as the context. */
+ZmInserter *
+zm_inserter_create(Relation rel, MemoryContext context)
 {
-	Inserter *inserter = info->ii_AmCache;
-	MemoryContext old;
+	MemoryContext old = MemoryContextSwitchTo(context);
+	ZmInserter *inserter;
 
-	if (inserter != NULL)
-		return inserter;
-
-	old = MemoryContextSwitchTo(info->ii_Context);
-	inserter = palloc0(offsetof(Inserter, rises) +
+	inserter = palloc0(offsetof(ZmInserter, rises) +
 					   sizeof(Rise) * IndexRelationGetNumberOfAttributes(rel));
 	inserter->index = zm_index_open(rel);
 	zm_index_check_writable(inserter->index);
@@ -65,13 +62,18 @@ get_inserter(Relation rel, IndexInfo *info)
 	{
 		if (inserter->index->columns[i].order != ZM_ORDER_KEY &&
 			inserter->scratch == NULL)
-			inserter->scratch = AllocSetContextCreate(
-				info->ii_Context, "zonemap insert", ALLOCSET_DEFAULT_SIZES);
+			inserter->scratch = AllocSetContextCreate(context, "zonemap insert",
+													  ALLOCSET_DEFAULT_SIZES);
 	}
 	MemoryContextSwitchTo(old);
-
-	info->ii_AmCache = inserter;
 	return inserter;
+}
+
+/* The index, as the inserter has it open. */
+ZmIndex *
+zm_inserter_index(const ZmInserter *inserter)
+{
+	return inserter->index;
 }
 
 /*
@@ -79,7 +81,7 @@ get_inserter(Relation rel, IndexInfo *info)
  * the lesser rise of two stretches, so that one jump does not count.
  */
 static void
-follow_rises(Inserter *inserter, ItemPointer tid)
+follow_rises(ZmInserter *inserter, ItemPointer tid)
 {
 	OffsetNumber offset = ItemPointerGetOffsetNumber(tid);
 	bool fills_page =
@@ -114,15 +116,13 @@ follow_rises(Inserter *inserter, ItemPointer tid)
 }
 
 /*
- * Makes every entry over the row's zone admit the row (aminsert).  The result
- * matters only to unique indexes, and is always false.
+ * Makes every entry over the row's zone admit the row, and a run cover it.  Unless "placed"
+ * is NULL, that is told the key.  Its blocks are in the current memory context.
  */
-bool
-zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
-		  Relation heap, IndexUniqueCheck check_unique, bool unchanged,
-		  IndexInfo *info)
+void
+zm_insert_row(ZmInserter *inserter, Relation heap, const Datum *values,
+			  const bool *isnull, ItemPointer tid, ZmPlaced *placed)
 {
-	Inserter *inserter = get_inserter(rel, info);
 	ZmIndex *index = inserter->index;
 	BlockNumber block = ItemPointerGetBlockNumber(tid);
 	ZmZone zone = zm_zone_of_block(index, block);
@@ -156,17 +156,21 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	/* This comes second, because the sweep relies on the zone's mark being gone. */
 	if (zm_has_locator(index))
 	{
-		ZmImage key;
+		ZmImage own;
+		ZmImage *key = placed != NULL ? &placed->key : &own;
 
-		zm_row_key(index, &inserter->row, isnull, &key);
-		locator_grew = zm_locator_insert(index, heap, &key, tid);
+		zm_row_key(index, &inserter->row, isnull, key);
+		if (placed != NULL)
+			MemoryContextSwitchTo(old);
+		locator_grew = zm_locator_insert(
+			index, heap, key, tid, placed != NULL ? &placed->others : NULL);
 	}
 
 	/*
 	 * Our caller checked already, but a reader that locked the index since may
 	 * have passed over the zone before we widened it.
 	 */
-	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
+	CheckForSerializableConflictIn(index->rel, NULL, InvalidBlockNumber);
 
 	if (locator_grew)
 		zm_watch_locator(index, heap);
@@ -178,5 +182,16 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	MemoryContextSwitchTo(old);
 	if (inserter->scratch != NULL)
 		MemoryContextReset(inserter->scratch);
+}
+
+/* The same for a zonemap, which checks no uniqueness and so returns false (aminsert). */
+bool
+zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
+		  Relation heap, IndexUniqueCheck check_unique, bool unchanged,
+		  IndexInfo *info)
+{
+	if (info->ii_AmCache == NULL)
+		info->ii_AmCache = zm_inserter_create(rel, info->ii_Context);
+	zm_insert_row(info->ii_AmCache, heap, values, isnull, tid, NULL);
 	return false;
 }

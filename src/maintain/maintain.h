@@ -8,8 +8,8 @@
 #include "access/genam.h"
 #include "nodes/execnodes.h"
 
+#include "locator/find.h"
 #include "maintain/guard.h"
-#include "storage/index.h"
 
 /* What CREATE INDEX asked for. */
 typedef struct ZmBuildOptions
@@ -31,6 +31,20 @@ extern IndexBuildResult *zm_build(Relation heap, Relation rel, IndexInfo *info,
 extern void zm_build_empty(Relation rel, ZmBuildOptions options);
 
 /* insert.c */
+typedef struct ZmInserter ZmInserter;
+
+/* A new row's key, and the pages of the rows that had it in the locator before. */
+typedef struct ZmPlaced
+{
+	ZmImage key;
+	ZmBlocks others;
+} ZmPlaced;
+
+extern ZmInserter *zm_inserter_create(Relation rel, MemoryContext context);
+extern ZmIndex *zm_inserter_index(const ZmInserter *inserter);
+extern void zm_insert_row(ZmInserter *inserter, Relation heap,
+						  const Datum *values, const bool *isnull,
+						  ItemPointer tid, ZmPlaced *placed);
 extern bool zm_insert(Relation rel, Datum *values, bool *isnull,
 					  ItemPointer tid, Relation heap,
 					  IndexUniqueCheck check_unique, bool unchanged,

@@ -103,7 +103,11 @@ zm_cost_bitmap(PlannerInfo *root, IndexPath *path, double loop_count,
 	*total_cost = cost.startup + cost.index +
 				  *selectivity * path->indexinfo->rel->tuples * cpu_tuple_cost;
 
-	/* Core looks at this flag once it has the cost, and then drops the path. */
+	/*
+	 * Core looks at these flags once it has the cost, and then drops the path.  Our own
+	 * nodes do all that its plain scan of a zonemap_unique could, and faster.
+	 */
+	path->indexinfo->amhasgettuple = false;
 	if (zm_bitmap_locks_more_than_rival(path->indexinfo) ||
 		bitmap_may_leak(match) || zm_scan_must_scroll(root))
 		path->indexinfo->amhasgetbitmap = false;

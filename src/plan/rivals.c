@@ -26,7 +26,7 @@
 static bool
 is_rival(const IndexOptInfo *other, const IndexOptInfo *ours)
 {
-	return other->relam != ours->relam;
+	return other->amcostestimate != ours->amcostestimate;
 }
 
 /* Does an ordered index of all the table's rows start with this column of ours? */

@@ -99,6 +99,7 @@ drop_prefixes(const ZmSource *source, Lane *lane)
 		/* A run can come in from another lane's keys. */
 		if (zm_start_compare(start, least, backward) < 0)
 			*start = *least;
+		zm_image_cut_to_order(start, source->keys->column);
 		if (lane->prefix_len > 0)
 		{
 			start->len -= Min(start->len, lane->prefix_len);
@@ -201,11 +202,12 @@ start_lane(ZmSource *source, const ZmImage *prefix, const ZmKeySpans *spans)
 
 /* Can there be a lane for each?  A prefix that has been cut leaves nothing to order by. */
 static bool
-make_lanes_fit(const ZmKeySpans *prefixes, int *most_groups)
+make_lanes_fit(const ZmIndex *index, const ZmKeySpans *prefixes,
+			   int *most_groups)
 {
 	for (int i = 0; i < prefixes->count; i++)
 	{
-		if (prefixes->items[i].first.len == ZM_IMAGE_BYTES)
+		if (prefixes->items[i].first.len >= zm_ordered_bytes(index->columns))
 			return false;
 	}
 	*most_groups = Min(work_mem / KB_PER_GROUP / 4 / Max(prefixes->count, 1),
@@ -230,7 +232,7 @@ zm_open_windows(ZmSource *source)
 		(source->order.fixed > 0 &&
 		 !zm_cond_points(source->cond, index->columns, source->order.fixed,
 						 &prefixes)) ||
-		!make_lanes_fit(&prefixes, &most_groups))
+		!make_lanes_fit(index, &prefixes, &most_groups))
 		return false;
 	if (!zm_cond_spans(source->cond, index->columns, index->locator.nkeys,
 					   &spans))

@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "access/amapi.h"
 #include "access/genam.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
@@ -216,6 +217,13 @@ zm_column_forget_order(ZmColumn *column)
 	type_init(&column->type, column->type.oid, NULL);
 }
 
+/* Is this index of ours a zonemap_unique?  Only that method returns rows one by one. */
+bool
+zm_is_for_constraints(Relation index)
+{
+	return index->rd_indam->amgettuple != NULL;
+}
+
 /* Core gives an included column no class and no collation, so take them from the table. */
 static void
 init_included(ZmColumn *column, Relation index, Form_pg_attribute attr)
@@ -290,6 +298,7 @@ zm_column_init(ZmColumn *column, Relation index, int number)
 		return;
 	}
 
+	column->folds = zm_is_for_constraints(index);
 	column->input_type = index->rd_opcintype[number];
 	column->family = index->rd_opfamily[number];
 	column->collation = index->rd_indcollation[number];

@@ -68,6 +68,7 @@ typedef struct ZmColumn
 	AttrNumber heap_attno; /* 0 for an expression */
 	bool included;	   /* by INCLUDE, and so with its type's default class */
 	bool has_registry; /* is included, and was built with collated bounds */
+	bool folds;		   /* is a key of a zonemap_unique: see types/image.c */
 	Oid input_type;	   /* the operator class's */
 	Oid family;
 	Oid collation;
@@ -129,6 +130,7 @@ zm_column_reads_values(const ZmColumn *column)
 		   column->class_kind != NULL;
 }
 
+extern bool zm_is_for_constraints(Relation index);
 extern Oid zm_default_class(Oid type, Oid am);
 extern uint32 zm_order_signature(const ZmColumn *column);
 extern void zm_column_forget_order(ZmColumn *column);

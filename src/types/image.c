@@ -13,6 +13,10 @@
  * zeros.  And where a column's images are "ordered", a lesser value never has a
  * greater image.  All of this is on-disk format.
  *
+ * A long image is cut off.  But a uniqueness check has to read the page of every row
+ * that has its image, so a zonemap_unique folds the rest of the key into the last eight
+ * bytes, as a hash.  Only a search for one whole key can use those.
+ *
  * A value may come from a dead tuple and be nonsense, so nothing here reads outside
  * the value's length or raises an error.
  */
@@ -26,6 +30,8 @@
 #include "collation/identity.h"
 #include "types/image.h"
 #include "types/sum.h"
+
+#define FOLD_MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
 
 /* The first byte of a numeric. */
 typedef enum NumericClass
@@ -82,17 +88,46 @@ zm_count_key_columns(const ZmColumn *columns, int ncolumns)
 	return ncolumns;
 }
 
-static inline void
-add_byte(ZmImage *image, int byte)
+/* An image that a column is being added to. */
+typedef struct Writer
 {
-	if (image->len < ZM_IMAGE_BYTES)
-		image->bytes[image->len++] = (uint8) byte;
+	ZmImage *image;
+	bool folds;
+} Writer;
+
+/* Would further bytes make no difference? */
+static inline bool
+is_finished(Writer to)
+{
+	return to.image->len == ZM_IMAGE_BYTES && !to.folds;
+}
+
+static pg_noinline void
+fold_byte(ZmImage *image, uint8 byte)
+{
+	uint8 *place = image->bytes + ZM_UNFOLDED_BYTES;
+	uint64 word = zm_load_big_endian((const char *) place, sizeof(word));
+
+	word = (word ^ byte) * FOLD_MULTIPLIER + 1;
+	word = pg_hton64(word ^ word >> 32);
+	memcpy(place, &word, sizeof(word));
+}
+
+static inline void
+add_byte(Writer to, int byte)
+{
+	if (likely(to.image->len < ZM_IMAGE_BYTES))
+		to.image->bytes[to.image->len++] = (uint8) byte;
+	else if (to.folds)
+		fold_byte(to.image, (uint8) byte);
 }
 
 /* The last "width" bytes of a word, the most significant first. */
 static inline void
-add_word(ZmImage *image, uint64 word, int width)
+add_word(Writer to, uint64 word, int width)
 {
+	ZmImage *image = to.image;
+
 	if (likely(image->len + sizeof(word) <= ZM_IMAGE_BYTES))
 	{
 		word = pg_hton64(word << (sizeof(word) - width) * BITS_PER_BYTE);
@@ -101,90 +136,94 @@ add_word(ZmImage *image, uint64 word, int width)
 		return;
 	}
 	while (width-- > 0)
-		add_byte(image, (uint8) (word >> width * BITS_PER_BYTE));
+		add_byte(to, (uint8) (word >> width * BITS_PER_BYTE));
 }
 
 static inline void
-add_key(ZmImage *image, ZmKeyType type, ZmKey key)
+add_key(Writer to, ZmKeyType type, ZmKey key)
 {
 	if (zm_key_is_float(type) && key.high == ZM_KEY_MINUS_ZERO)
 		key.high = ZM_KEY_PLUS_ZERO;
-	add_word(image, key.high, sizeof(key.high));
+	add_word(to, key.high, sizeof(key.high));
 	if (type == ZM_KEY_UUID)
-		add_word(image, key.low, sizeof(key.low));
+		add_word(to, key.low, sizeof(key.low));
 }
 
 /* Adds a column that is NULL. */
 void
 zm_image_add_null(ZmImage *image)
 {
-	add_byte(image, ZM_MARK_NULL);
+	add_byte((Writer){image}, ZM_MARK_NULL);
 }
 
 /* Adds what all the values of a column start with, and NULL does not. */
 void
 zm_image_add_any_value(ZmImage *image)
 {
-	add_byte(image, ZM_MARK_VALUE);
+	add_byte((Writer){image}, ZM_MARK_VALUE);
 }
 
 /* Adds a column of ZM_ORDER_KEY.  The key need not be one that the type can have. */
 void
 zm_image_add_key(ZmImage *image, const ZmColumn *column, ZmKey key)
 {
-	add_byte(image, ZM_MARK_VALUE);
-	add_key(image, column->type.key, key);
+	Writer to = {image, column->folds};
+
+	add_byte(to, ZM_MARK_VALUE);
+	add_key(to, column->type.key, key);
 }
 
 /* Adds a string column.  For a cut string, adds what all that start so have. */
 void
-zm_image_add_string(ZmImage *image, const ZmBound *string)
+zm_image_add_string(ZmImage *image, const ZmColumn *column,
+					const ZmBound *string)
 {
-	add_byte(image, ZM_MARK_VALUE);
-	for (int i = 0; i < string->len && image->len < ZM_IMAGE_BYTES; i++)
+	Writer to = {image, column->folds};
+
+	add_byte(to, ZM_MARK_VALUE);
+	for (int i = 0; i < string->len && !is_finished(to); i++)
 	{
-		add_byte(image, string->data[i]);
+		add_byte(to, string->data[i]);
 		if (string->data[i] == 0)
-			add_byte(image, 1);
+			add_byte(to, 1);
 	}
 	if (!(string->flags & ZM_BOUND_CUT))
-		add_word(image, 0, 2);
+		add_word(to, 0, 2);
 }
 
 /* The class, then the weight and the digits, with their bits flipped if negative. */
 static void
-add_numeric(ZmImage *image, Datum value)
+add_numeric(Writer to, Datum value)
 {
 	ZmNumericParts parts = zm_numeric_parts(value);
 	uint64 flip = parts.negative ? PG_UINT64_MAX : 0;
 
 	if (parts.special != 0)
 	{
-		add_byte(image, parts.special == ZM_SUM_NAN ? CLASS_NAN
-						: parts.special == ZM_SUM_PLUS_INFINITY
-							? CLASS_PLUS_INFINITY
-							: CLASS_MINUS_INFINITY);
+		add_byte(to, parts.special == ZM_SUM_NAN ? CLASS_NAN
+					 : parts.special == ZM_SUM_PLUS_INFINITY
+						 ? CLASS_PLUS_INFINITY
+						 : CLASS_MINUS_INFINITY);
 		return;
 	}
 	if (parts.ndigits == 0)
 	{
-		add_byte(image, CLASS_ZERO);
+		add_byte(to, CLASS_ZERO);
 		return;
 	}
 
-	add_byte(image, parts.negative ? CLASS_NEGATIVE : CLASS_POSITIVE);
-	add_word(image, (uint64) (parts.weight - PG_INT16_MIN) ^ flip, 2);
+	add_byte(to, parts.negative ? CLASS_NEGATIVE : CLASS_POSITIVE);
+	add_word(to, (uint64) (parts.weight - PG_INT16_MIN) ^ flip, 2);
 
 	/* No digit starts with a zero byte, so that can end them. */
-	for (int i = 0; i < parts.ndigits && image->len < ZM_IMAGE_BYTES; i++)
-		add_word(image, (uint64) (zm_numeric_digit(&parts, i) + 0x100) ^ flip,
-				 2);
-	add_word(image, flip, 1);
+	for (int i = 0; i < parts.ndigits && !is_finished(to); i++)
+		add_word(to, (uint64) (zm_numeric_digit(&parts, i) + 0x100) ^ flip, 2);
+	add_word(to, flip, 1);
 }
 
 /* As the type compares: a month is 30 days, and a day 24 hours. */
 static void
-add_interval(ZmImage *image, Datum value)
+add_interval(Writer to, Datum value)
 {
 	Interval interval;
 	int128 span;
@@ -193,45 +232,45 @@ add_interval(ZmImage *image, Datum value)
 	span = interval.time +
 		   ((int128) interval.month * DAYS_PER_MONTH + interval.day) *
 			   USECS_PER_DAY;
-	add_word(image, (uint64) (span >> 64) + 0x8000, 2);
-	add_word(image, (uint64) span, 8);
+	add_word(to, (uint64) (span >> 64) + 0x8000, 2);
+	add_word(to, (uint64) span, 8);
 }
 
 /* As the type compares: by the time in UTC, and then by the zone. */
 static void
-add_timetz(ZmImage *image, Datum value)
+add_timetz(Writer to, Datum value)
 {
 	TimeTzADT time;
 
 	memcpy(&time, DatumGetPointer(value),
 		   offsetof(TimeTzADT, zone) + sizeof(int32));
-	add_word(image,
+	add_word(to,
 			 ((uint64) time.time + (uint64) (time.zone * USECS_PER_SEC)) ^
 				 ZM_SIGN_BIT,
 			 8);
-	add_word(image, (uint64) time.zone - (uint64) PG_INT32_MIN, 4);
+	add_word(to, (uint64) time.zone - (uint64) PG_INT32_MIN, 4);
 }
 
 /* Elements of small integers take their own width, so that more of them fit. */
 static void
-add_element(ZmImage *image, const ZmType *type, const char *data)
+add_element(Writer to, const ZmType *type, const char *data)
 {
 	ZmKey key = zm_key_load(type->key, data);
 
-	add_byte(image, ZM_MARK_VALUE);
+	add_byte(to, ZM_MARK_VALUE);
 	if (type->key == ZM_KEY_INT16 || type->key == ZM_KEY_INT32)
-		add_word(image,
+		add_word(to,
 				 key.high + (UINT64CONST(1) << (type->len * BITS_PER_BYTE - 1)),
 				 type->len);
 	else if (type->key == ZM_KEY_UINT8 || type->key == ZM_KEY_UINT32)
-		add_word(image, key.high, type->len);
+		add_word(to, key.high, type->len);
 	else
-		add_key(image, type->key, key);
+		add_key(to, type->key, key);
 }
 
 /* The elements alone, whatever the dimensions.  The array need not be aligned. */
 static void
-add_list(ZmImage *image, const ZmType *type, Datum value)
+add_list(Writer to, const ZmType *type, Datum value)
 {
 	const char *start = VARDATA_ANY(DatumGetPointer(value));
 	int64 len = (int64) VARSIZE_ANY_EXHDR(DatumGetPointer(value));
@@ -244,31 +283,35 @@ add_list(ZmImage *image, const ZmType *type, Datum value)
 	memcpy(header, start, Min(len, (int64) sizeof(header)));
 	count = header[0] > 0 && header[0] <= MAXDIM;
 	for (int i = 0; count > 0 && i < header[0]; i++)
-		count = Min(count * header[3 + i], ZM_IMAGE_BYTES);
+		count =
+			Min(count * header[3 + i], Min(len * BITS_PER_BYTE, PG_INT32_MAX));
 
 	bitmap = (int64) sizeof(int32) * (3 + 2 * (int64) header[0]);
 	at = (header[1] != 0 ? header[1] : (int64) MAXALIGN64(bitmap + VARHDRSZ)) -
 		 VARHDRSZ;
-	for (int i = 0; i < count && at >= bitmap && at <= len; i++)
+	for (int64 i = 0;
+		 i < count && at >= bitmap && at <= len && !is_finished(to); i++)
 	{
 		int64 flags = bitmap + i / BITS_PER_BYTE;
 
 		if (header[1] != 0 && flags < len &&
 			!(start[flags] >> i % BITS_PER_BYTE & 1))
-			add_byte(image, ZM_MARK_NULL);
+			add_byte(to, ZM_MARK_NULL);
 		else if (at + type->len <= len)
 		{
-			add_element(image, type, start + at);
+			add_element(to, type, start + at);
 			at += (int64) att_align_nominal(type->len, type->align);
 		}
 	}
-	add_byte(image, ZM_MARK_END);
+	add_byte(to, ZM_MARK_END);
 }
 
 /* Adds a column that has images.  The value is in line and not compressed. */
 void
 zm_image_add_value(ZmImage *image, const ZmColumn *column, Datum value)
 {
+	Writer to = {image, column->folds};
+
 	if (column->order == ZM_ORDER_KEY)
 	{
 		zm_image_add_key(image, column,
@@ -279,28 +322,28 @@ zm_image_add_value(ZmImage *image, const ZmColumn *column, Datum value)
 	{
 		ZmBound string = zm_bound_of_string(column->string, value);
 
-		zm_image_add_string(image, &string);
+		zm_image_add_string(image, column, &string);
 		return;
 	}
 
-	add_byte(image, ZM_MARK_VALUE);
+	add_byte(to, ZM_MARK_VALUE);
 	switch (column->type.compare->fn_oid)
 	{
 		case F_NUMERIC_CMP:
-			add_numeric(image, value);
+			add_numeric(to, value);
 			break;
 		case F_INTERVAL_CMP:
-			add_interval(image, value);
+			add_interval(to, value);
 			break;
 		case F_TIMETZ_CMP:
-			add_timetz(image, value);
+			add_timetz(to, value);
 			break;
 		case F_ENUM_CMP:
-			add_word(image, DatumGetObjectId(value), sizeof(Oid));
+			add_word(to, DatumGetObjectId(value), sizeof(Oid));
 			break;
 		default:
 			Assert(column->order == ZM_ORDER_LIST);
-			add_list(image, &column->element, value);
+			add_list(to, &column->element, value);
 	}
 }
 
@@ -315,14 +358,16 @@ zm_images_add_column(ZmImage *images, const ZmColumn *column,
 	for (int i = 0; i < count; i++)
 	{
 		if (nulls[i])
-			add_byte(&images[i], ZM_MARK_NULL);
+			zm_image_add_null(&images[i]);
 		else if (type == ZM_KEY_NONE)
 			zm_image_add_value(&images[i], column,
 							   zm_column_detoast(column, values[i]));
 		else
 		{
-			add_byte(&images[i], ZM_MARK_VALUE);
-			add_key(&images[i], type, zm_key_of_datum(type, values[i]));
+			Writer to = {&images[i], column->folds};
+
+			add_byte(to, ZM_MARK_VALUE);
+			add_key(to, type, zm_key_of_datum(type, values[i]));
 		}
 	}
 }

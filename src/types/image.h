@@ -10,6 +10,9 @@
 /* A longer image is cut off here. */
 #define ZM_IMAGE_BYTES 80
 
+/* Where long keys are folded, only so many bytes keep their order. */
+#define ZM_UNFOLDED_BYTES (ZM_IMAGE_BYTES - 8)
+
 /* Before a column or a list's element.  A list ends before any element would. */
 #define ZM_MARK_END 0
 #define ZM_MARK_VALUE 1
@@ -86,12 +89,27 @@ zm_start_compare(const ZmImage *a, const ZmImage *b, bool backward)
 	return backward ? -order : order;
 }
 
+/* How many bytes of an image with this key column in it follow the order of the keys. */
+static inline int
+zm_ordered_bytes(const ZmColumn *column)
+{
+	return column->folds ? ZM_UNFOLDED_BYTES : ZM_IMAGE_BYTES;
+}
+
+/* Cuts an image to those bytes, so that it stands for all the keys that start so. */
+static inline void
+zm_image_cut_to_order(ZmImage *image, const ZmColumn *column)
+{
+	image->len = (uint8) Min(image->len, zm_ordered_bytes(column));
+}
+
 extern ZmImaging zm_column_imaging(const ZmColumn *column);
 extern int zm_count_key_columns(const ZmColumn *columns, int ncolumns);
 extern void zm_image_add_null(ZmImage *image);
 extern void zm_image_add_any_value(ZmImage *image);
 extern void zm_image_add_key(ZmImage *image, const ZmColumn *column, ZmKey key);
-extern void zm_image_add_string(ZmImage *image, const ZmBound *string);
+extern void zm_image_add_string(ZmImage *image, const ZmColumn *column,
+								const ZmBound *string);
 extern void zm_image_add_value(ZmImage *image, const ZmColumn *column,
 							   Datum value);
 extern void zm_images_add_column(ZmImage *images, const ZmColumn *column,

@@ -29,7 +29,10 @@ edge_of(const ZmFence *fence, const ZmImage *prefix, int len)
 	int order = fence->infinite ? 1
 								: zm_prefix_compare(key->bytes, key->len,
 													prefix->bytes, len);
-	int known = Min(key->len - len - 1, (int) sizeof(uint64));
+
+	/* The bytes after these may be a hash. */
+	int ordered = Min(key->len, Max(ZM_UNFOLDED_BYTES, len + 1));
+	int known = Min(ordered - len - 1, (int) sizeof(uint64));
 	uint8 bytes[sizeof(uint64)] = {0};
 	uint64 least;
 

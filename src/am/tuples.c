@@ -1,0 +1,303 @@
+/*
+ * tuples.c
+ *	  Returns the rows of a zonemap_unique one by one, for the server's own checks.
+ *
+ * Exclusion constraints, ON CONFLICT and logical replication look a key up through amgettuple,
+ * with a dirty snapshot, and trust the answer.  So we read the heap pages ourselves, and return
+ * the root of each matching HOT chain once.  The planner never gets to use this.
+ *
+ * The server waits for the first row that is in doubt.  So the settled rows come first, and the
+ * pages of the others are read again at the end.  Parked rows are left out.
+ */
+#include "postgres.h"
+
+#include "access/relscan.h"
+#include "pgstat.h"
+#include "utils/memutils.h"
+
+#include "am/am.h"
+#include "compat.h"
+#include "search/source.h"
+#include "unique/parking.h"
+#include "unique/unique.h"
+
+typedef struct TupleScan
+{
+	MemoryContext context; /* of all this */
+	MemoryContext page_context;
+	ZmProbe probe;
+
+	/* The pages come from the locator if the scan is for one whole key, or else from a source. */
+	ZmRowKey key;
+	ZmImage image;
+	ZmBlocks blocks;
+	int next_block;
+	ZmSource *source;
+	ZmBlockRange range;
+	bool has_read_all;
+
+	List *in_doubt; /* the roots that are put off until then */
+	ZmPatience patience;
+
+	/* The current page, which is pinned, and its roots that have yet to be returned. */
+	Buffer buffer;
+	List *roots;
+} TupleScan;
+
+/* Sets "key" to the one whole key that the scan is for, or returns false. */
+static bool
+read_whole_key(IndexScanDesc scan, const ZmIndex *index, ZmRowKey *key)
+{
+	bool is_whole = scan->numberOfKeys == index->locator.nkeys;
+
+	for (int i = 0; i < scan->numberOfKeys; i++)
+	{
+		const ScanKeyData *test = &scan->keyData[i];
+
+		if (test->sk_flags & (SK_SEARCHARRAY | SK_ROW_HEADER))
+			elog(
+				ERROR,
+				"a zonemap_unique cannot return single rows for an array or a row");
+		is_whole =
+			is_whole && test->sk_attno == i + 1 &&
+			(test->sk_flags & SK_ISNULL
+				 ? (test->sk_flags & SK_SEARCHNULL) != 0
+				 : test->sk_strategy == BTEqualStrategyNumber &&
+					   (!OidIsValid(test->sk_subtype) ||
+						test->sk_subtype == index->columns[i].input_type));
+		if (!is_whole)
+			continue;
+		key->values[i] = test->sk_argument;
+		key->nulls[i] = (test->sk_flags & SK_ISNULL) != 0;
+	}
+	return is_whole;
+}
+
+static TupleScan *
+start(IndexScanDesc scan)
+{
+	MemoryContext context =
+		AllocSetContextCreate(GetMemoryChunkContext(scan), "zonemap tuple scan",
+							  ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(context);
+	TupleScan *state = palloc0(sizeof(TupleScan));
+	ZmIndex *index = zm_index_open(scan->indexRelation);
+	ZmProbe *probe = &state->probe;
+
+	pgstat_count_index_scan(index->rel);
+	zm_count_index_search(scan);
+	state->context = context;
+	state->page_context = AllocSetContextCreate(
+		context, "zonemap tuple scan page", ALLOCSET_SMALL_SIZES);
+	zm_probe_init(probe, index, scan->heapRelation);
+	if (scan->xs_snapshot->snapshot_type != SNAPSHOT_DIRTY)
+		probe->snapshot = scan->xs_snapshot;
+
+	if (read_whole_key(scan, index, &state->key))
+	{
+		probe->key = &state->key;
+		for (int i = 0; i < index->locator.nkeys; i++)
+			zm_images_add_column(&state->image, &index->columns[i],
+								 &state->key.values[i], &state->key.nulls[i],
+								 1);
+		if (!zm_has_just_passed(index->rel, &state->image))
+			zm_locator_find_key(index, &state->image, &state->blocks);
+	}
+	else
+	{
+		probe->tests = scan->keyData;
+		probe->ntests = scan->numberOfKeys;
+		state->source = zm_source_create(index, scan->heapRelation,
+										 scan->xs_snapshot, false);
+		zm_source_start(state->source, zm_cond_of_scan(index, scan));
+	}
+	MemoryContextSwitchTo(old);
+	return state;
+}
+
+static BlockNumber
+next_block(TupleScan *state)
+{
+	BlockNumber block;
+
+	if (state->source == NULL)
+		return state->next_block < state->blocks.count
+				   ? state->blocks.items[state->next_block++]
+				   : InvalidBlockNumber;
+	while ((block = zm_range_next(&state->range)) == InvalidBlockNumber &&
+		   zm_source_next(state->source, &state->range))
+		state->range.end =
+			zm_clamp_to_length(state->probe.reader.heap, state->range.end);
+	return block;
+}
+
+static void
+leave_page(TupleScan *state)
+{
+	if (BufferIsValid(state->buffer))
+		ReleaseBuffer(state->buffer);
+	state->buffer = InvalidBuffer;
+	state->roots = NIL;
+	MemoryContextReset(state->page_context);
+}
+
+static List *
+enter_page(TupleScan *state, BlockNumber block)
+{
+	MemoryContext old;
+	List *claims;
+
+	leave_page(state);
+	old = MemoryContextSwitchTo(state->page_context);
+	claims = zm_claims_on_page(&state->probe, block, &state->buffer);
+	MemoryContextSwitchTo(old);
+	return claims;
+}
+
+static List *
+add_root(List *roots, const ZmClaim *claim)
+{
+	ItemPointerData root = claim->root;
+	ListCell *cell;
+
+	foreach(cell, roots)
+	{
+		if (ItemPointerEquals(lfirst(cell), &root))
+			return roots;
+	}
+	return lappend(roots, memcpy(palloc(sizeof(root)), &root, sizeof(root)));
+}
+
+static void
+read_page(TupleScan *state, BlockNumber block)
+{
+	List *claims = enter_page(state, block);
+	List *in_doubt = NIL;
+	ListCell *cell;
+
+	/* A transaction can end while we go through a chain, so its members may disagree. */
+	foreach(cell, claims)
+	{
+		if (((ZmClaim *) lfirst(cell))->standing != ZM_HELD)
+			in_doubt = add_root(in_doubt, lfirst(cell));
+	}
+	foreach(cell, claims)
+	{
+		ZmClaim *claim = lfirst(cell);
+		bool is_settled = true;
+
+		for (int i = 0; i < list_length(in_doubt); i++)
+			is_settled &=
+				!ItemPointerEquals(list_nth(in_doubt, i), &claim->root);
+		if (is_settled)
+		{
+			MemoryContext old = MemoryContextSwitchTo(state->page_context);
+
+			state->roots = add_root(state->roots, claim);
+			MemoryContextSwitchTo(old);
+		}
+	}
+	state->in_doubt = list_concat(state->in_doubt, in_doubt);
+}
+
+/*
+ * Does a row that was in doubt still have the key?  Its page is then left pinned.  If our
+ * transaction has given the key up, we pause for an inserter to park, as unique/arrival.c does.
+ */
+static bool
+still_claims(TupleScan *state, ItemPointer root)
+{
+	Relation rel = state->probe.index->rel;
+	const ZmClaim *found;
+
+	do
+	{
+		List *claims = enter_page(state, ItemPointerGetBlockNumber(root));
+
+		found = NULL;
+		for (int i = 0; i < list_length(claims) && found == NULL; i++)
+		{
+			ZmClaim *claim = list_nth(claims, i);
+
+			if (ItemPointerEquals(&claim->root, root) &&
+				!zm_is_parked(rel, claim))
+				found = claim;
+		}
+	} while (found != NULL && found->standing == ZM_ARRIVING &&
+			 state->probe.gave_up_key && rel->rd_index->indimmediate &&
+			 zm_pause(&state->patience));
+	return found != NULL;
+}
+
+static bool
+next_root(TupleScan *state, ItemPointer root)
+{
+	while (state->roots == NIL && !state->has_read_all)
+	{
+		BlockNumber block = next_block(state);
+
+		state->has_read_all = block == InvalidBlockNumber;
+		if (!state->has_read_all)
+			read_page(state, block);
+	}
+	if (state->roots != NIL)
+	{
+		*root = *(ItemPointer) llast(state->roots);
+		state->roots = list_delete_last(state->roots);
+		return true;
+	}
+	while (state->in_doubt != NIL)
+	{
+		*root = *(ItemPointer) llast(state->in_doubt);
+		state->in_doubt = list_delete_last(state->in_doubt);
+		if (still_claims(state, root))
+			return true;
+	}
+	return false;
+}
+
+/* Gives the next row, which needs no recheck (amgettuple). */
+bool
+zm_get_tuple(IndexScanDesc scan, ScanDirection direction)
+{
+	TupleScan *state = scan->opaque;
+	MemoryContext old;
+	bool found;
+
+	if (state == NULL)
+		state = scan->opaque = start(scan);
+	old = MemoryContextSwitchTo(state->context);
+	found = next_root(state, &scan->xs_heaptid);
+	MemoryContextSwitchTo(old);
+	scan->xs_recheck = false;
+	return found;
+}
+
+/* Releases all that the scan holds (amendscan). */
+void
+zm_end_tuples(IndexScanDesc scan)
+{
+	TupleScan *state = scan->opaque;
+	MemoryContext old;
+
+	if (state == NULL)
+		return;
+	leave_page(state);
+	old = MemoryContextSwitchTo(state->context);
+	if (state->source != NULL)
+		zm_source_release(state->source);
+	else
+		zm_probe_trim(&state->probe, &state->image);
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(state->context);
+	scan->opaque = NULL;
+}
+
+/* Starts again, with these keys if any are given (amrescan). */
+void
+zm_restart_tuples(IndexScanDesc scan, ScanKey keys, int nkeys, ScanKey orderbys,
+				  int norderbys)
+{
+	zm_end_tuples(scan);
+	zm_rescan(scan, keys, nkeys, orderbys, norderbys);
+}

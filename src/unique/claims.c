@@ -1,0 +1,376 @@
+/*
+ * claims.c
+ *	  Finds the rows of a heap page that have a key, and how firmly each has it.
+ *
+ * Under the page's lock we drop the tuples whose stored columns differ, by the sieve's rules,
+ * and check the visibility of the rest.  With only a pin, we then evaluate whatever else the key
+ * needs, and compare by the operator class.
+ *
+ * That last step can fail on a row that another transaction is still inserting.  The row may not
+ * have reached the index yet, and be about to fail on its expression, or it may be rolled back
+ * and lose its TOAST values.  So such a row is tested in a subtransaction.  If that fails it counts
+ * as a claim, and the caller waits for its transaction and looks again.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "miscadmin.h"
+#include "utils/snapmgr.h"
+
+#include "heap/reader.h"
+#include "locator/trim.h"
+#include "maintain/guard.h"
+#include "unique/claims.h"
+
+/* A key's runs are trimmed once it has been looked for in vain on so many pages too many. */
+#define SPARE_BARREN_PAGES 4
+
+/* Sets up a probe that lasts as long as the current memory context.  This is quick. */
+void
+zm_probe_init(ZmProbe *probe, ZmIndex *index, Relation heap)
+{
+	*probe = (ZmProbe){.index = index};
+	zm_key_reader_init(&probe->reader, index->rel, heap);
+}
+
+/* Forgets what earlier pages have shown. */
+void
+zm_probe_start(ZmProbe *probe)
+{
+	probe->gave_up_key = false;
+	probe->nbarren = 0;
+}
+
+static void
+prepare_attributes(ZmProbe *probe)
+{
+	MemoryContext old = MemoryContextSwitchTo(probe->reader.context);
+	ZmRawAttribute *attributes =
+		palloc(sizeof(ZmRawAttribute) * probe->reader.nkeys);
+
+	for (int i = 0; i < probe->reader.nkeys; i++)
+	{
+		if (probe->index->columns[i].heap_attno != InvalidAttrNumber)
+			zm_raw_attribute_init(&attributes[i],
+								  RelationGetDescr(probe->reader.heap),
+								  probe->index->columns[i].heap_attno);
+	}
+	probe->attributes = attributes;
+	MemoryContextSwitchTo(old);
+}
+
+static pg_attribute_always_inline ZmRawResult
+find_value(const ZmRawAttribute *attribute, Page page, OffsetNumber offset,
+		   const char **data)
+{
+	ItemId item = PageGetItemId(page, offset);
+
+	return zm_raw_find(attribute, (HeapTupleHeader) PageGetItem(page, item),
+					   ItemIdGetLength(item), data);
+}
+
+/* Keeps the tuples that may have this fixed-width value.  A float's bits would not tell. */
+static pg_attribute_always_inline int
+keep_same_key(ZmRawAttribute attribute, ZmKeyType type, Datum value, Page page,
+			  OffsetNumber *offsets, int count)
+{
+	ZmKey wanted = zm_key_of_datum(type, value);
+	int kept = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		const char *data;
+		ZmRawResult result = find_value(&attribute, page, offsets[i], &data);
+
+		if (likely(result == ZM_RAW_FOUND))
+		{
+			ZmKey key = zm_key_load(type, data);
+
+			if (likely(key.high != wanted.high || key.low != wanted.low))
+				continue;
+		}
+		if (result != ZM_RAW_NULL)
+			offsets[kept++] = offsets[i];
+	}
+	return kept;
+}
+
+/* Keeps those that may have a value, or a NULL, with this image. */
+static int
+keep_same_image(const ZmRawAttribute *attribute, const ZmColumn *column,
+				const ZmImage *wanted, Page page, OffsetNumber *offsets,
+				int count)
+{
+	int kept = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		const char *data;
+		ZmRawResult result = find_value(attribute, page, offsets[i], &data);
+		ZmImage image;
+
+		image.len = 0;
+		if (result == ZM_RAW_NULL)
+			zm_image_add_null(&image);
+		else if (result == ZM_RAW_FOUND &&
+				 (column->type.len != -1 ||
+				  !(VARATT_IS_1B_E(data) || VARATT_IS_4B_C(data))))
+			zm_image_add_value(
+				&image, column,
+				fetch_att(data, column->type.byval, column->type.len));
+		if (image.len == 0 || zm_image_compare(image.bytes, image.len,
+											   wanted->bytes, wanted->len) == 0)
+			offsets[kept++] = offsets[i];
+	}
+	return kept;
+}
+
+static bool
+has_plain_key(const ZmColumn *column)
+{
+	return column->order == ZM_ORDER_KEY && !zm_key_is_float(column->type.key);
+}
+
+/* A bit string has a header of its own, which a dead tuple need not. */
+static bool
+is_stored(const ZmColumn *column)
+{
+	return column->heap_attno != InvalidAttrNumber &&
+		   column->string != ZM_STRING_BITS;
+}
+
+/* The images that keep_matching() needs.  Detoasting is not allowed under the page's lock. */
+static void
+make_images(const ZmProbe *probe, ZmImage *images)
+{
+	for (int i = 0; i < probe->reader.nkeys; i++)
+	{
+		const ZmColumn *column = &probe->index->columns[i];
+
+		images[i].len = 0;
+		if (probe->key->nulls[i])
+			zm_image_add_null(&images[i]);
+		else if (is_stored(column) && !has_plain_key(column))
+			zm_image_add_value(
+				&images[i], column,
+				zm_column_detoast(column, probe->key->values[i]));
+	}
+}
+
+/* Drops the tuples whose stored columns show that they do not have the key. */
+static int
+keep_matching(const ZmProbe *probe, const ZmImage *images, Page page,
+			  OffsetNumber *offsets, int count)
+{
+	for (int i = 0; i < probe->reader.nkeys && count > 0; i++)
+	{
+		const ZmColumn *column = &probe->index->columns[i];
+		const ZmRawAttribute *attribute = &probe->attributes[i];
+		Datum value = probe->key->values[i];
+
+		if (!is_stored(column))
+			continue;
+		if (images[i].len > 0)
+			count = keep_same_image(attribute, column, &images[i], page,
+									offsets, count);
+		else if (column->type.key == ZM_KEY_UUID)
+			count = keep_same_key(*attribute, ZM_KEY_UUID, value, page, offsets,
+								  count);
+		else
+			count = keep_same_key(*attribute, column->type.key, value, page,
+								  offsets, count);
+	}
+	return count;
+}
+
+static bool
+was_deleted_by_us(HeapTupleHeader tuple)
+{
+	return !(tuple->t_infomask & (HEAP_XMAX_INVALID | HEAP_XMAX_COMMITTED)) &&
+		   !HEAP_XMAX_IS_LOCKED_ONLY(tuple->t_infomask) &&
+		   TransactionIdIsCurrentTransactionId(
+			   HeapTupleHeaderGetUpdateXid(tuple));
+}
+
+/* Fills in a claim but for its root, or returns false if the snapshot does not see the tuple. */
+static bool
+judge_tuple(ZmProbe *probe, HeapTuple tuple, Buffer buffer, ZmClaim *claim)
+{
+	SnapshotData dirty;
+
+	*claim = (ZmClaim){ZM_HELD, tuple->t_self, tuple->t_self};
+	if (probe->snapshot != NULL)
+		return HeapTupleSatisfiesVisibility(tuple, probe->snapshot, buffer);
+
+	InitDirtySnapshot(dirty);
+	if (!HeapTupleSatisfiesVisibility(tuple, &dirty, buffer))
+	{
+		probe->gave_up_key |= was_deleted_by_us(tuple->t_data);
+		return false;
+	}
+	if (TransactionIdIsValid(dirty.xmin))
+	{
+		claim->standing = ZM_ARRIVING;
+		claim->xid = dirty.xmin;
+		claim->token = dirty.speculativeToken;
+	}
+	else if (TransactionIdIsValid(dirty.xmax))
+	{
+		claim->standing = ZM_LEAVING;
+		claim->xid = dirty.xmax;
+	}
+	return true;
+}
+
+/* Makes a claim of each of these tuples of a locked page that the snapshot sees. */
+static List *
+judge_tuples(ZmProbe *probe, Buffer buffer, const OffsetNumber *offsets,
+			 int count)
+{
+	Page page = BufferGetPage(buffer);
+	BlockNumber block = BufferGetBlockNumber(buffer);
+	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(probe->reader.heap)};
+	OffsetNumber roots[MaxHeapTuplesPerPage];
+	bool has_roots = false;
+	List *claims = NIL;
+
+	for (int i = 0; i < count; i++)
+	{
+		ZmClaim claim;
+
+		zm_page_tuple(page, block, offsets[i], &tuple);
+		if (!judge_tuple(probe, &tuple, buffer, &claim))
+			continue;
+		if (HeapTupleIsHeapOnly(&tuple))
+		{
+			if (!has_roots)
+				heap_get_root_tuples(page, roots);
+			has_roots = true;
+
+			/* Only a rolled-back version has none. */
+			if (roots[offsets[i] - 1] == InvalidOffsetNumber)
+				continue;
+			claim.root.ip_posid = roots[offsets[i] - 1];
+		}
+		if (memcmp(&claim.root, &probe->own_row, sizeof(ItemPointerData)) != 0)
+			claims = lappend(
+				claims, memcpy(palloc(sizeof(claim)), &claim, sizeof(claim)));
+	}
+	return claims;
+}
+
+/* The exact test of one row. */
+typedef struct Trial
+{
+	ZmProbe *probe;
+	HeapTupleData tuple;
+	bool matches;
+} Trial;
+
+static void
+try_row(void *arg)
+{
+	Trial *trial = arg;
+	ZmProbe *probe = trial->probe;
+	ZmRowKey key;
+
+	trial->matches =
+		zm_read_key(&probe->reader, &trial->tuple, &key) &&
+		(probe->key != NULL ? zm_keys_equal(&probe->reader, &key, probe->key)
+							: zm_key_passes(&key, probe->tests, probe->ntests));
+}
+
+static bool
+stands(ZmProbe *probe, Buffer buffer, const ZmClaim *claim)
+{
+	Trial trial = {probe, {.t_tableOid = RelationGetRelid(probe->reader.heap)}};
+
+	CHECK_FOR_INTERRUPTS();
+	zm_page_tuple(BufferGetPage(buffer), BufferGetBlockNumber(buffer),
+				  ItemPointerGetOffsetNumber(&claim->tid), &trial.tuple);
+	if (claim->standing != ZM_ARRIVING ||
+		!(probe->reader.evaluates || HeapTupleHasExternal(&trial.tuple)))
+		try_row(&trial);
+	else
+	{
+		zm_key_reader_prepare(&probe->reader);
+		if (zm_in_subtransaction(
+				"while reading the key of another transaction's row", try_row,
+				&trial) != NULL)
+			return true;
+	}
+	return trial.matches;
+}
+
+/*
+ * Lists the page's claims, in the current memory context.  If there are any and "pin" is not
+ * NULL, that gets the page, pinned: until it is released, their TIDs cannot go to other rows.
+ */
+List *
+zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
+{
+	Relation heap = probe->reader.heap;
+	OffsetNumber offsets[MaxHeapTuplesPerPage];
+	ZmImage images[INDEX_MAX_KEYS];
+	Buffer buffer;
+	List *claims;
+	ListCell *cell;
+	int count;
+
+	if (zm_clamp_to_length(heap, block + 1) <= block)
+		return NIL;
+	if (probe->attributes == NULL)
+		prepare_attributes(probe);
+	if (probe->key != NULL)
+		make_images(probe, images);
+
+	buffer = ReadBuffer(heap, block);
+	heap_page_prune_opt(heap, buffer);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	count = zm_page_tuples(BufferGetPage(buffer), offsets);
+	if (probe->key != NULL)
+		count =
+			keep_matching(probe, images, BufferGetPage(buffer), offsets, count);
+	claims = judge_tuples(probe, buffer, offsets, count);
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+
+	if (count == 0 && probe->nbarren < ZM_MAX_BARREN)
+		probe->barren[probe->nbarren++] = block;
+	foreach(cell, claims)
+	{
+		if (!stands(probe, buffer, lfirst(cell)))
+			claims = foreach_delete_current(claims, cell);
+	}
+	if (claims != NIL && pin != NULL)
+		*pin = buffer;
+	else
+		ReleaseBuffer(buffer);
+	return claims;
+}
+
+/*
+ * A key that keeps being updated leaves a run on each page that it has been on, and every
+ * check would read them all.  So trim them, if this search has met many.
+ */
+void
+zm_probe_trim(ZmProbe *probe, const ZmImage *key)
+{
+	const ZmIndex *index = probe->index;
+	int count = probe->nbarren;
+	ZmSuspect *suspects;
+	ZmFence place = {.key = *key};
+
+	if (count < Min(index->locator.pages_per_lookup + SPARE_BARREN_PAGES,
+					ZM_MAX_BARREN) ||
+		!zm_keys_are_stored(index) || RecoveryInProgress())
+		return;
+	suspects = palloc0(sizeof(ZmSuspect) * count);
+	for (int i = 0; i < count; i++)
+		suspects[i].block = probe->barren[i];
+	place.block = suspects->block;
+	(void) zm_trim_leaf(
+		index, &place,
+		zm_suspects_oracle(index, probe->reader.heap, suspects, count), false);
+}

@@ -1,0 +1,255 @@
+/*
+ * duplicates.c
+ *	  Looks through a whole table for two rows with one key, for a build or zonemap_verify().
+ *
+ * This uses nothing that the index stores.  The server's own scan for index builds says which
+ * rows count, and waits for those in doubt.  We sort their keys' images, each followed by the
+ * row's TID, and compare the keys themselves wherever neighbors have the same image.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/index.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/tuplesort.h"
+
+#include "compat.h"
+#include "unique/key_reader.h"
+#include "unique/unique.h"
+
+typedef struct Hunt
+{
+	ZmKeyReader reader;
+	ZmColumn columns[INDEX_MAX_KEYS];
+	Snapshot snapshot; /* that sees the rows which count */
+	Tuplesortstate *sort;
+	MemoryContext scratch;
+
+	/* While the images have only risen there is no duplicate, and nothing is sorted. */
+	ZmImage last;
+	bool rising;
+} Hunt;
+
+/* An IndexBuildCallback. */
+static void
+take_row(Relation rel, ItemPointer tid, Datum *values, bool *isnull,
+		 bool is_alive, void *arg)
+{
+	Hunt *hunt = arg;
+	union
+	{
+		bytea header;
+		char bytes[VARHDRSZ + ZM_IMAGE_BYTES + sizeof(ItemPointerData)];
+		int32 force_align;
+	} item;
+	MemoryContext old;
+	ZmImage image;
+
+	if (!is_alive || zm_nulls_excuse(rel, isnull))
+		return;
+	old = MemoryContextSwitchTo(hunt->scratch);
+	image.len = 0;
+	for (int i = 0; i < hunt->reader.nkeys; i++)
+		zm_images_add_column(&image, &hunt->columns[i], &values[i], &isnull[i],
+							 1);
+	MemoryContextSwitchTo(old);
+	MemoryContextReset(hunt->scratch);
+
+	memcpy(item.bytes + VARHDRSZ, image.bytes, image.len);
+	memcpy(item.bytes + VARHDRSZ + image.len, tid, sizeof(ItemPointerData));
+	SET_VARSIZE(item.bytes, VARHDRSZ + image.len + sizeof(ItemPointerData));
+	tuplesort_putdatum(hunt->sort, PointerGetDatum(item.bytes), false);
+
+	hunt->rising &= zm_image_compare(hunt->last.bytes, hunt->last.len,
+									 image.bytes, image.len) < 0;
+	hunt->last = image;
+}
+
+/* The key of the row whose HOT chain starts here, in the current memory context. */
+static ZmRowKey *
+fetch_key(Hunt *hunt, ItemPointerData root)
+{
+	Relation heap = hunt->reader.heap;
+	Buffer buffer = ReadBuffer(heap, ItemPointerGetBlockNumber(&root));
+	ZmRowKey *key = palloc(sizeof(ZmRowKey));
+	HeapTupleData tuple;
+	HeapTuple copy = NULL;
+
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	if (heap_hot_search_buffer(&root, heap, buffer, hunt->snapshot, &tuple,
+							   NULL, true))
+		copy = heap_copytuple(&tuple);
+	UnlockReleaseBuffer(buffer);
+	if (copy == NULL || !zm_read_key(&hunt->reader, copy, key))
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				 errmsg("could not find a row of index \"%s\" a second time",
+						RelationGetRelationName(hunt->reader.rel)),
+				 errhint("The index's predicate may not be immutable.")));
+
+	/* The result of an expression can lie in memory that the next call reuses. */
+	for (int i = 0; i < hunt->reader.nkeys; i++)
+	{
+		if (!key->nulls[i])
+			key->values[i] =
+				datumCopy(key->values[i], hunt->columns[i].type.byval,
+						  hunt->columns[i].type.len);
+	}
+	return key;
+}
+
+/* Goes through the sorted images, and returns a key that two rows have, or NULL. */
+static ZmRowKey *
+compare_neighbors(Hunt *hunt)
+{
+	ZmImage image = {0};
+	ItemPointerData first_row = {0};
+	List *keys =
+		NIL; /* of the rows so far with that image, if there are several */
+	Datum item;
+	bool isnull;
+
+	while (zm_tuplesort_getdatum(hunt->sort, &item, &isnull))
+	{
+		const char *bytes = VARDATA_ANY(DatumGetPointer(item));
+		int len = (int) (VARSIZE_ANY_EXHDR(DatumGetPointer(item)) -
+						 sizeof(ItemPointerData));
+		ItemPointerData row;
+		ZmRowKey *key;
+		ListCell *cell;
+
+		CHECK_FOR_INTERRUPTS();
+		memcpy(&row, bytes + len, sizeof(row));
+		if (len != image.len || memcmp(bytes, image.bytes, len) != 0)
+		{
+			image.len = (uint8) len;
+			memcpy(image.bytes, bytes, len);
+			first_row = row;
+			keys = NIL;
+			MemoryContextReset(hunt->scratch);
+			continue;
+		}
+		if (keys == NIL)
+			keys = list_make1(fetch_key(hunt, first_row));
+		key = fetch_key(hunt, row);
+		foreach(cell, keys)
+		{
+			if (zm_keys_equal(&hunt->reader, lfirst(cell), key))
+				return key;
+		}
+		keys = lappend(keys, key);
+	}
+	return NULL;
+}
+
+/*
+ * Returns a key that two rows have, or NULL.  The rows are those of the snapshot, or if that
+ * is NULL the live ones of a table that nobody else can write to.
+ */
+static ZmRowKey *
+find_duplicate(Relation heap, Relation rel, IndexInfo *info, Snapshot snapshot)
+{
+	Hunt *hunt = palloc0(sizeof(Hunt));
+	TableScanDesc scan = NULL;
+	ZmRowKey *key = NULL;
+
+	zm_key_reader_init(&hunt->reader, rel, heap);
+	for (int i = 0; i < hunt->reader.nkeys; i++)
+		zm_column_init(&hunt->columns[i], rel, i);
+	hunt->snapshot = snapshot != NULL ? snapshot : SnapshotSelf;
+	hunt->rising = true;
+	hunt->scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap duplicates", ALLOCSET_DEFAULT_SIZES);
+	hunt->sort =
+		tuplesort_begin_datum(BYTEAOID, ByteaLessOperator, InvalidOid, false,
+							  maintenance_work_mem, NULL, TUPLESORT_NONE);
+
+	/* The server ends the scan. */
+	if (snapshot != NULL)
+		scan = table_beginscan_strat(heap, snapshot, 0, NULL, true, false);
+	(void) table_index_build_scan(heap, rel, info, false, false, take_row, hunt,
+								  scan);
+
+	if (!hunt->rising)
+	{
+		MemoryContext old = MemoryContextSwitchTo(hunt->scratch);
+
+		tuplesort_performsort(hunt->sort);
+		key = compare_neighbors(hunt);
+		MemoryContextSwitchTo(old);
+	}
+	tuplesort_end(hunt->sort);
+	if (key == NULL)
+		MemoryContextDelete(hunt->scratch);
+	return key;
+}
+
+/* Raises a B-tree's error if the table has two rows with one key of an index that is being built. */
+void
+zm_refuse_duplicates(Relation heap, Relation rel, IndexInfo *info)
+{
+	ZmRowKey *key;
+	char *description;
+
+	/* COMMIT, which has no snapshot, rebuilds the indexes of a table that it empties. */
+	if (RelationGetNumberOfBlocks(heap) == 0)
+		return;
+	key = find_duplicate(heap, rel, info,
+						 info->ii_Concurrent ? GetActiveSnapshot() : NULL);
+	if (key == NULL)
+		return;
+
+	description = BuildIndexValueDescription(rel, key->values, key->nulls);
+	ereport(ERROR, (errcode(ERRCODE_UNIQUE_VIOLATION),
+					errmsg("could not create unique index \"%s\"",
+						   RelationGetRelationName(rel)),
+					description != NULL
+						? errdetail("Key %s is duplicated.", description)
+						: errdetail("Duplicate keys exist."),
+					errtableconstraint(heap, RelationGetRelationName(rel))));
+}
+
+/* Raises an error if the index enforces a key, and the snapshot sees two rows with one. */
+void
+zm_verify_uniqueness(Relation heap, Relation rel, Snapshot snapshot)
+{
+	Form_pg_index form = rel->rd_index;
+	IndexInfo *info;
+	ZmRowKey *key;
+	char *description;
+
+	/*
+	 * Our own transaction's rows may be awaiting a deferred check.  Or they may have taken
+	 * the keys of deleted rows, which an old snapshot still sees.
+	 */
+	if (!(form->indisunique || form->indisexclusion) ||
+		(TransactionIdIsValid(GetTopTransactionIdIfAny()) &&
+		 (!form->indimmediate || IsolationUsesXactSnapshot())))
+		return;
+
+	/* This is how the server's scan is told to go by a snapshot, and wait for nobody. */
+	info = BuildIndexInfo(rel);
+	info->ii_Concurrent = true;
+	info->ii_Unique = false;
+	info->ii_ExclusionOps = NULL;
+	key = find_duplicate(heap, rel, info, snapshot);
+	if (key == NULL)
+		return;
+
+	description = BuildIndexValueDescription(rel, key->values, key->nulls);
+	ereport(ERROR, (errcode(ERRCODE_INDEX_CORRUPTED),
+					errmsg("the key of zonemap index \"%s\" is not unique",
+						   RelationGetRelationName(rel)),
+					description != NULL
+						? errdetail("Key %s is duplicated.", description)
+						: 0,
+					errhint("Delete the duplicates, and then REINDEX it.")));
+}

@@ -1,0 +1,154 @@
+/*
+ * key_reader.c
+ *	  Works out the key of a row of the table, and tests it.
+ *
+ * The locator names only pages, and unequal keys can share an image.  So whether a row has
+ * some key is settled here, from the row itself and by the operator class's equality.
+ *
+ * An access method is not told when a statement ends.  So a reader holds no pin and no
+ * reference, and simply goes with its memory context.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "executor/executor.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "storage/index.h"
+#include "unique/key_reader.h"
+
+/* Starts a reader that lasts as long as the current memory context.  This is quick. */
+void
+zm_key_reader_init(ZmKeyReader *reader, Relation rel, Relation heap)
+{
+	*reader = (ZmKeyReader){.rel = rel,
+							.heap = heap,
+							.nkeys = IndexRelationGetNumberOfKeyAttributes(rel),
+							.evaluates = zm_index_is_partial(rel),
+							.context = CurrentMemoryContext};
+	for (int i = 0; i < reader->nkeys; i++)
+		reader->evaluates |=
+			rel->rd_index->indkey.values[i] == InvalidAttrNumber;
+}
+
+/* Compiles the expressions, unless that has been done. */
+void
+zm_key_reader_prepare(ZmKeyReader *reader)
+{
+	MemoryContext old;
+	ExprContext *scope;
+
+	if (!reader->evaluates || reader->scope != NULL)
+		return;
+	old = MemoryContextSwitchTo(reader->context);
+	scope = CreateStandaloneExprContext();
+	scope->ecxt_scantuple = MakeSingleTupleTableSlot(
+		CreateTupleDescCopyConstr(RelationGetDescr(reader->heap)),
+		&TTSOpsHeapTuple);
+	reader->predicate =
+		ExecInitQual(RelationGetIndexPredicate(reader->rel), NULL);
+	reader->expressions =
+		ExecInitExprList(RelationGetIndexExpressions(reader->rel), NULL);
+	reader->scope = scope;
+	MemoryContextSwitchTo(old);
+}
+
+/*
+ * Sets "key" to a row's, or returns false if the row is outside a partial index.  The values
+ * point into the tuple, or are in the current memory context.
+ */
+bool
+zm_read_key(ZmKeyReader *reader, HeapTuple tuple, ZmRowKey *key)
+{
+	const int16 *attnos = reader->rel->rd_index->indkey.values;
+	int expression = 0;
+
+	if (reader->evaluates)
+	{
+		zm_key_reader_prepare(reader);
+		ResetExprContext(reader->scope);
+		ExecStoreHeapTuple(tuple, reader->scope->ecxt_scantuple, false);
+		if (!ExecQual(reader->predicate, reader->scope))
+			return false;
+	}
+	for (int i = 0; i < reader->nkeys; i++)
+		key->values[i] =
+			attnos[i] != InvalidAttrNumber
+				? heap_getattr(tuple, attnos[i], RelationGetDescr(reader->heap),
+							   &key->nulls[i])
+				: ExecEvalExpr(list_nth(reader->expressions, expression++),
+							   reader->scope, &key->nulls[i]);
+	return true;
+}
+
+static FmgrInfo *
+look_up_equals(const ZmKeyReader *reader)
+{
+	Relation rel = reader->rel;
+	FmgrInfo *equals =
+		MemoryContextAlloc(reader->context, sizeof(FmgrInfo) * reader->nkeys);
+
+	for (int i = 0; i < reader->nkeys; i++)
+	{
+		Oid opno =
+			get_opfamily_member(rel->rd_opfamily[i], rel->rd_opcintype[i],
+								rel->rd_opcintype[i], BTEqualStrategyNumber);
+
+		if (!OidIsValid(opno))
+			elog(ERROR, "missing equality operator in operator family %u",
+				 rel->rd_opfamily[i]);
+		fmgr_info_cxt(get_opcode(opno), &equals[i], reader->context);
+	}
+	return equals;
+}
+
+/* Are two keys the same?  Here a NULL equals a NULL. */
+bool
+zm_keys_equal(ZmKeyReader *reader, const ZmRowKey *a, const ZmRowKey *b)
+{
+	if (reader->equals == NULL)
+		reader->equals = look_up_equals(reader);
+	for (int i = 0; i < reader->nkeys; i++)
+	{
+		if (a->nulls[i] != b->nulls[i] ||
+			(!a->nulls[i] &&
+			 !DatumGetBool(FunctionCall2Coll(&reader->equals[i],
+											 reader->rel->rd_indcollation[i],
+											 a->values[i], b->values[i]))))
+			return false;
+	}
+	return true;
+}
+
+/* Does a key pass all of a scan's tests?  None may be of an array or a row. */
+bool
+zm_key_passes(const ZmRowKey *key, ScanKey tests, int ntests)
+{
+	for (ScanKey test = tests; test < tests + ntests; test++)
+	{
+		bool isnull = key->nulls[test->sk_attno - 1];
+		bool passes;
+
+		if (test->sk_flags & SK_ISNULL)
+			passes =
+				test->sk_flags & (isnull ? SK_SEARCHNULL : SK_SEARCHNOTNULL);
+		else
+			passes = !isnull &&
+					 DatumGetBool(FunctionCall2Coll(
+						 &test->sk_func, test->sk_collation,
+						 key->values[test->sk_attno - 1], test->sk_argument));
+		if (!passes)
+			return false;
+	}
+	return true;
+}
+
+/* Has a key a NULL that makes it differ from every other? */
+bool
+zm_nulls_excuse(Relation rel, const bool *nulls)
+{
+	return !rel->rd_index->indnullsnotdistinct &&
+		   memchr(nulls, true, IndexRelationGetNumberOfKeyAttributes(rel)) !=
+			   NULL;
+}

@@ -1,0 +1,41 @@
+/*
+ * key_reader.h
+ *	  Works out the key of a row of the table, and tests it.
+ */
+#ifndef ZM_KEY_READER_H
+#define ZM_KEY_READER_H
+
+#include "access/skey.h"
+#include "nodes/execnodes.h"
+
+/* The values of an index's key columns. */
+typedef struct ZmRowKey
+{
+	Datum values[INDEX_MAX_KEYS];
+	bool nulls[INDEX_MAX_KEYS];
+} ZmRowKey;
+
+typedef struct ZmKeyReader
+{
+	Relation rel;
+	Relation heap;
+	int nkeys;
+	bool evaluates; /* the index has a predicate, or expressions */
+	MemoryContext
+		context; /* of the following, which are set up when first needed */
+	ExprContext *scope;
+	ExprState *predicate;
+	List *expressions;
+	FmgrInfo *equals;
+} ZmKeyReader;
+
+extern void zm_key_reader_init(ZmKeyReader *reader, Relation rel,
+							   Relation heap);
+extern void zm_key_reader_prepare(ZmKeyReader *reader);
+extern bool zm_read_key(ZmKeyReader *reader, HeapTuple tuple, ZmRowKey *key);
+extern bool zm_keys_equal(ZmKeyReader *reader, const ZmRowKey *a,
+						  const ZmRowKey *b);
+extern bool zm_key_passes(const ZmRowKey *key, ScanKey tests, int ntests);
+extern bool zm_nulls_excuse(Relation rel, const bool *nulls);
+
+#endif /* ZM_KEY_READER_H */

@@ -1,0 +1,25 @@
+/*
+ * unique.h
+ *	  Enforcing a key: what the access method and zonemap_verify() call.
+ */
+#ifndef ZM_UNIQUE_H
+#define ZM_UNIQUE_H
+
+#include "access/genam.h"
+#include "nodes/execnodes.h"
+
+#include "types/image.h"
+
+/* arrival.c */
+extern bool zm_unique_insert(Relation rel, Datum *values, bool *isnull,
+							 ItemPointer tid, Relation heap,
+							 IndexUniqueCheck check_unique, bool unchanged,
+							 IndexInfo *info);
+extern bool zm_has_just_passed(Relation rel, const ZmImage *key);
+
+/* duplicates.c */
+extern void zm_refuse_duplicates(Relation heap, Relation rel, IndexInfo *info);
+extern void zm_verify_uniqueness(Relation heap, Relation rel,
+								 Snapshot snapshot);
+
+#endif /* ZM_UNIQUE_H */
