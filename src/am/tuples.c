@@ -200,10 +200,26 @@ read_page(TupleScan *state, BlockNumber block)
 	state->in_doubt = list_concat(state->in_doubt, in_doubt);
 }
 
-/*
- * Does a row that was in doubt still have the key?  Its page is then left pinned.  If our
- * transaction has given the key up, we pause for an inserter to park, as unique/arrival.c does.
- */
+/* Waits or pauses, and returns true, if the server should not be given this claim yet. */
+static bool
+hold_back(TupleScan *state, const ZmClaim *claim)
+{
+	const ZmProbe *probe = &state->probe;
+
+	/* The server would evaluate the key too, and raise the other transaction's error here. */
+	if (claim->is_unread)
+	{
+		zm_wait_for_claim(claim, probe->index->rel, claim->tid);
+		return true;
+	}
+
+	/* If we have given the key up, an inserter is about to park, as in unique/arrival.c. */
+	return claim->standing == ZM_ARRIVING && probe->gave_up_key &&
+		   probe->index->rel->rd_index->indimmediate &&
+		   zm_pause(&state->patience);
+}
+
+/* Does a row that was in doubt still have the key?  Its page is then left pinned. */
 static bool
 still_claims(TupleScan *state, ItemPointer root)
 {
@@ -223,9 +239,7 @@ still_claims(TupleScan *state, ItemPointer root)
 				!zm_is_parked(rel, claim))
 				found = claim;
 		}
-	} while (found != NULL && found->standing == ZM_ARRIVING &&
-			 state->probe.gave_up_key && rel->rd_index->indimmediate &&
-			 zm_pause(&state->patience));
+	} while (found != NULL && hold_back(state, found));
 	return found != NULL;
 }
 

@@ -31,6 +31,7 @@ typedef struct Checker
 	ZmProbe probe;
 	ZmPlaced placed;
 	MemoryContext scratch;
+	bool validates; /* the rows are old ones, from a concurrent build */
 } Checker;
 
 /* The last row that was found free of conflicts for an exclusion constraint. */
@@ -52,6 +53,7 @@ get_checker(Relation rel, Relation heap, IndexInfo *info)
 	old = MemoryContextSwitchTo(info->ii_Context);
 	checker = palloc(sizeof(Checker));
 	checker->inserter = zm_inserter_create(rel, info->ii_Context);
+	checker->validates = info->ii_Concurrent;
 	checker->scratch = AllocSetContextCreate(
 		info->ii_Context, "zonemap key check", ALLOCSET_DEFAULT_SIZES);
 	zm_probe_init(&checker->probe, zm_inserter_index(checker->inserter), heap);
@@ -111,6 +113,17 @@ drop_parked(const Checker *checker, List *claims)
 	return claims;
 }
 
+/* Has a concurrent build's row died since its snapshot?  Then it needs no key. */
+static bool
+has_died(const Checker *checker)
+{
+	ItemPointerData root = checker->probe.own_row;
+
+	return checker->validates &&
+		   !table_index_fetch_tuple_check(checker->probe.reader.heap, &root,
+										  SnapshotSelf, NULL);
+}
+
 /*
  * Waits until the key is known to be free, or held by another row.  Returns true if it is free.
  *
@@ -126,6 +139,9 @@ settle(Checker *checker, List *claims)
 
 	for (; claims != NIL; claims = gather_claims_again(checker))
 	{
+		/* This comes after the claims, one of which may be the row's own successor. */
+		if (has_died(checker))
+			break;
 		if (any_stands(claims, ZM_HELD))
 			return false;
 		if (checker->probe.gave_up_key)
@@ -224,15 +240,11 @@ zm_has_just_passed(Relation rel, const ZmImage *key)
 	return is_next;
 }
 
-/* Raises a B-tree's error, unless the row is one of a concurrent build's and has died since. */
+/* Raises a B-tree's error. */
 static void
-report_violation(Relation rel, Relation heap, ZmRowKey *key,
-				 ItemPointerData tid)
+report_violation(Relation rel, Relation heap, ZmRowKey *key)
 {
 	char *description;
-
-	if (!table_index_fetch_tuple_check(heap, &tid, SnapshotSelf, NULL))
-		return;
 
 	/* A transaction that found the key absent is told to retry instead. */
 	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
@@ -291,7 +303,7 @@ zm_unique_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	else if (check_unique == UNIQUE_CHECK_PARTIAL)
 		is_free = settle_upsert(checker, claims);
 	else if (!settle(checker, claims))
-		report_violation(rel, heap, &key, *tid);
+		report_violation(rel, heap, &key);
 
 	checker->probe.key = NULL;
 	MemoryContextSwitchTo(old);

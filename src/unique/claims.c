@@ -283,7 +283,7 @@ try_row(void *arg)
 }
 
 static bool
-stands(ZmProbe *probe, Buffer buffer, const ZmClaim *claim)
+stands(ZmProbe *probe, Buffer buffer, ZmClaim *claim)
 {
 	Trial trial = {probe, {.t_tableOid = RelationGetRelid(probe->reader.heap)}};
 
@@ -296,12 +296,12 @@ stands(ZmProbe *probe, Buffer buffer, const ZmClaim *claim)
 	else
 	{
 		zm_key_reader_prepare(&probe->reader);
-		if (zm_in_subtransaction(
+		claim->is_unread =
+			zm_in_subtransaction(
 				"while reading the key of another transaction's row", try_row,
-				&trial) != NULL)
-			return true;
+				&trial) != NULL;
 	}
-	return trial.matches;
+	return claim->is_unread || trial.matches;
 }
 
 /*

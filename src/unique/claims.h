@@ -24,6 +24,7 @@ typedef struct ZmClaim
 	ItemPointerData root; /* of its HOT chain */
 	TransactionId xid;	  /* of the other transaction */
 	uint32 token;		  /* if its insertion is speculative, or else 0 */
+	bool is_unread; /* its key could not be worked out, and may be another */
 } ZmClaim;
 
 #define ZM_MAX_BARREN 64

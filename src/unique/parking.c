@@ -11,6 +11,9 @@
  *
  * To look at the rivals and park is one step, under a lock named after the key.  So a row only
  * ever waits for one that parks later or never, and such waits cannot form a circle.
+ *
+ * The row is also parked in the indexes that it has yet to reach.  Otherwise the rival that it
+ * waits for could come to one of those, and wait for it in turn.
  */
 #include "postgres.h"
 
@@ -27,23 +30,50 @@
 #define SHORTEST_PAUSE 20
 #define LONGEST_PAUSE 10000
 
-/* The name that LockTuple() uses.  With the offset 0, which no row has, it is that of a key. */
+/* The name of a row's lock in an index.  With the offset 0, which no row has, it is a key's. */
 static LOCKTAG
-make_tag(Relation rel, uint32 block_or_hash, OffsetNumber offset)
+make_tag(Oid index, uint32 block_or_hash, OffsetNumber offset)
 {
 	LOCKTAG tag;
 
-	SET_LOCKTAG_TUPLE(tag, rel->rd_lockInfo.lockRelId.dbId,
-					  rel->rd_lockInfo.lockRelId.relId, block_or_hash, offset);
+	SET_LOCKTAG_TUPLE(tag, MyDatabaseId, index, block_or_hash, offset);
 	return tag;
+}
+
+static LOCKTAG
+row_tag(Oid index, ItemPointerData row)
+{
+	return make_tag(index, ItemPointerGetBlockNumber(&row),
+					ItemPointerGetOffsetNumber(&row));
+}
+
+/*
+ * Parks the probe's own row, or ends that.  The server puts a row in a table's indexes in the
+ * order of their OIDs.  In the earlier ones it has passed, and must go on counting.
+ */
+static void
+set_parked(const ZmProbe *probe, const List *indexes, bool parked)
+{
+	ListCell *cell;
+
+	foreach(cell, indexes)
+	{
+		LOCKTAG tag = row_tag(lfirst_oid(cell), probe->own_row);
+
+		if (lfirst_oid(cell) < RelationGetRelid(probe->index->rel))
+			continue;
+		if (parked)
+			(void) LockAcquire(&tag, ExclusiveLock, false, false);
+		else
+			LockRelease(&tag, ExclusiveLock, false);
+	}
 }
 
 /* Has the row's inserter stepped aside, to wait for another? */
 bool
 zm_is_parked(Relation rel, const ZmClaim *claim)
 {
-	LOCKTAG tag = make_tag(rel, ItemPointerGetBlockNumber(&claim->tid),
-						   ItemPointerGetOffsetNumber(&claim->tid));
+	LOCKTAG tag = row_tag(RelationGetRelid(rel), claim->tid);
 
 	if (claim->standing != ZM_ARRIVING)
 		return false;
@@ -51,6 +81,16 @@ zm_is_parked(Relation rel, const ZmClaim *claim)
 		return true;
 	LockRelease(&tag, ShareLock, false);
 	return false;
+}
+
+/* Waits until a claim is no longer in doubt.  "row" of "rel" is named in an error's context. */
+void
+zm_wait_for_claim(const ZmClaim *claim, Relation rel, ItemPointerData row)
+{
+	if (claim->token != 0)
+		SpeculativeInsertionWait(claim->xid, claim->token);
+	else
+		XactLockTableWait(claim->xid, rel, &row, XLTW_InsertIndex);
 }
 
 /*
@@ -61,9 +101,10 @@ bool
 zm_park_behind(const ZmProbe *probe, const ZmImage *key, const List *claims)
 {
 	Relation rel = probe->index->rel;
-	ItemPointerData own_row = probe->own_row;
+	List *indexes = RelationGetIndexList(probe->reader.heap);
 	LOCKTAG key_tag =
-		make_tag(rel, hash_bytes(key->bytes, key->len), InvalidOffsetNumber);
+		make_tag(RelationGetRelid(rel), hash_bytes(key->bytes, key->len),
+				 InvalidOffsetNumber);
 	ZmClaim *rival = NULL;
 
 	zm_wait_point("unique-before-parking");
@@ -74,17 +115,14 @@ zm_park_behind(const ZmProbe *probe, const ZmImage *key, const List *claims)
 			rival = list_nth(claims, i);
 	}
 	if (rival != NULL)
-		LockTuple(rel, &own_row, ExclusiveLock);
+		set_parked(probe, indexes, true);
 	LockRelease(&key_tag, ExclusiveLock, false);
 	if (rival == NULL)
 		return false;
 
-	if (rival->token != 0)
-		SpeculativeInsertionWait(rival->xid, rival->token);
-	else
-		XactLockTableWait(rival->xid, rel, &own_row, XLTW_InsertIndex);
+	zm_wait_for_claim(rival, rel, probe->own_row);
 	zm_wait_point("unique-after-waiting");
-	UnlockTuple(rel, &own_row, ExclusiveLock);
+	set_parked(probe, indexes, false);
 	return true;
 }
 
