@@ -13,7 +13,7 @@ REGRESS = setup $(filter-out setup zonemap--%,$(sort $(basename $(notdir $(wildc
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
 # "helpers" does the same for the isolation tests.
-ISOLATION = helpers $(filter-out helpers,$(sort $(basename $(notdir $(wildcard test/specs/*.spec)))))
+ISOLATION = helpers $(filter-out helpers $(if $(filter 15 16 17,$(MAJORVERSION)),%_18),$(sort $(basename $(notdir $(wildcard test/specs/*.spec)))))
 ISOLATION_OPTS = --inputdir=test --load-extension=zonemap
 
 # "make installcheck TAP_TESTS=1" runs these too, after "make install-test-modules".
