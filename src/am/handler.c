@@ -56,6 +56,15 @@ zm_is_zonemap(Relation rel)
 		   rel->rd_indam->ambulkdelete == zm_bulk_delete;
 }
 
+#if ZM_HAVE_UNIQUE_AM
+/* Our strategies are numbered as a B-tree's.  Constraints ask only for equality. */
+static StrategyNumber
+strategy_for(CompareType type, Oid family)
+{
+	return type == COMPARE_EQ ? BTEqualStrategyNumber : InvalidStrategy;
+}
+#endif
+
 static IndexAmRoutine *
 shared_routine(void)
 {
@@ -70,6 +79,10 @@ shared_routine(void)
 	am->amsearcharray = true;
 	am->amsearchnulls = true;
 	am->amcanunique = true; /* so that refusal.c can say why not */
+#if ZM_HAVE_UNIQUE_AM
+	/* A zonemap needs this only to get as far as that refusal on a partitioned table. */
+	am->amtranslatecmptype = strategy_for;
+#endif
 #if ZM_HAVE_PARALLEL_BUILD
 	am->amcanbuildparallel = true;
 #endif
@@ -104,15 +117,6 @@ zonemap_handler(PG_FUNCTION_ARGS)
 	PG_RETURN_POINTER(am);
 }
 
-#if ZM_HAVE_UNIQUE_AM
-/* Our strategies are numbered as a B-tree's.  Constraints ask only for equality. */
-static StrategyNumber
-strategy_for(CompareType type, Oid family)
-{
-	return type == COMPARE_EQ ? BTEqualStrategyNumber : InvalidStrategy;
-}
-#endif
-
 /* Returns those of zonemap_unique. */
 Datum
 zonemap_unique_handler(PG_FUNCTION_ARGS)
@@ -120,7 +124,6 @@ zonemap_unique_handler(PG_FUNCTION_ARGS)
 	IndexAmRoutine *am = shared_routine();
 
 #if ZM_HAVE_UNIQUE_AM
-	am->amtranslatecmptype = strategy_for;
 	am->amproperty = NULL;
 #endif
 	am->ambuild = build_unique;
