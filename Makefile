@@ -9,7 +9,8 @@ PG_CPPFLAGS += -Isrc $(ICU_CFLAGS)
 SHLIB_LINK += $(ICU_LIBS)
 
 # "setup" creates the extension and the helpers that the other tests share.
-REGRESS = setup $(filter-out setup zonemap--%,$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
+# A test named *_18 needs PostgreSQL 18.
+REGRESS = setup $(filter-out setup zonemap--% $(if $(filter 15 16 17,$(MAJORVERSION)),%_18),$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
 # "helpers" does the same for the isolation tests.
