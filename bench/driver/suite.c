@@ -154,6 +154,21 @@ item_count(const Item *item, int most)
 	return (int) count;
 }
 
+/* A count, or two with " / " between them, as in ":rows / 10".  It is rounded up. */
+static int
+item_quotient(const Item *item)
+{
+	int dividend;
+	int divisor;
+	char extra;
+
+	if (sscanf(item->head, "%9d / %9d %c", &dividend, &divisor, &extra) != 2)
+		return item_count(item, INT_MAX);
+	if (dividend <= 0 || divisor <= 0)
+		reject(item, "number out of range:", item->head);
+	return (dividend - 1) / divisor + 1;
+}
+
 static int
 find_script(const Script *scripts, int count, const char *name)
 {
@@ -351,7 +366,7 @@ add_pool(Suite *suite, const Item *item)
 	while (read_item(&reader, &attribute))
 	{
 		if (is(&attribute, "repeat"))
-			pool->repeat = item_count(&attribute, INT_MAX);
+			pool->repeat = item_quotient(&attribute);
 		else if (is(&attribute, "query") || is(&attribute, "params") ||
 				 is(&attribute, "clients"))
 			read_attribute(suite, pool, &attribute);

@@ -52,7 +52,14 @@ END $$;
 CREATE OR REPLACE PROCEDURE bench.drop_indexes() LANGUAGE plpgsql AS $$
 DECLARE
     index regclass;
+    key record;
 BEGIN
+    FOR key IN
+        SELECT conrelid::regclass AS owner, conname FROM pg_constraint JOIN bench.indexes ON relation = conindid
+        WHERE contype IN ('p', 'u', 'x') AND NOT relispartition
+    LOOP
+        EXECUTE format('ALTER TABLE %s DROP CONSTRAINT %I', key.owner, key.conname);
+    END LOOP;
     FOR index IN SELECT relation FROM bench.indexes WHERE NOT relispartition LOOP
         EXECUTE format('DROP INDEX %s', index);
     END LOOP;
