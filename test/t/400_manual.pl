@@ -1,5 +1,6 @@
 # Runs the SQL examples of the README and of each page of the manual, in order,
-# in a database of the page's own.
+# in a database of the page's own. An example that starts with "-- PostgreSQL 18"
+# is left out on older majors.
 use strict;
 use warnings FATAL => 'all';
 
@@ -16,11 +17,13 @@ $node->start;
 my $has_icu = $node->safe_psql('postgres',
 	q{SELECT count(*) FROM pg_collation WHERE collprovider = 'i' AND collname = 'en-x-icu'});
 
+my $major = $node->pg_version->major;
 my $examples = 0;
 for my $page ("$root/README.md", sort glob "$root/docs/*.md")
 {
 	my $name = lc basename($page, '.md');
-	my @blocks = slurp_file($page) =~ /^```sql\n(.*?)^```$/msg;
+	my @blocks = grep { !/\A-- PostgreSQL (\d+)$/m || $major >= $1 }
+	  slurp_file($page) =~ /^```sql\n(.*?)^```$/msg;
 	my $sql = join "\n", @blocks;
 	next if !@blocks || (!$has_icu && $sql =~ /icu/i);
 
