@@ -51,10 +51,15 @@ sub run_load
 	my $tender =
 	  start_load($node, { keys_tend => 1 }, '--time=3600', '--rate=40');
 	my $loaders = q{FROM pg_stat_activity WHERE application_name = 'pgbench'};
+	my $is_over = "$committed >= $target";
+
+	# Each deadlock would hold the plain load up for long, and one fails the test.
+	$is_over .= q{ OR EXISTS (SELECT FROM hot.ledger WHERE outcome = 'deadlocked')}
+	  if $kind eq 'plain';
 
 	# Once all have connected, a client leaves only for an error.
-	wait_until($node, "(SELECT count(*) $loaders) > $clients OR $committed >= $target");
-	wait_until($node, "(SELECT count(*) $loaders) <= $clients OR $committed >= $target");
+	wait_until($node, "(SELECT count(*) $loaders) > $clients OR $is_over");
+	wait_until($node, "(SELECT count(*) $loaders) <= $clients OR $is_over");
 
 	if ($crash eq 'server')
 	{
