@@ -20,6 +20,22 @@ sql($source, q{
 	CREATE INDEX ON parts USING zonemap ((n * 2), tag text_minmax_ops (bound_bytes = 24))
 		WITH (pages_per_range = 8, autosummarize = on) WHERE n > 10;});
 
+# Before PostgreSQL 18 a key is an exclusion constraint, which replication does not use.
+my $has_unique = $source->pg_version >= 18;
+my $accounts = q{
+	CREATE TABLE accounts (id int NOT NULL, name text, balance int);
+	CREATE TABLE aliases (id int, name text, balance int);}
+  . ( $has_unique
+	? q{CREATE UNIQUE INDEX accounts_key ON accounts USING zonemap_unique (id) INCLUDE (balance);
+		ALTER TABLE accounts REPLICA IDENTITY USING INDEX accounts_key;}
+	: q{ALTER TABLE accounts REPLICA IDENTITY FULL,
+		ADD CONSTRAINT accounts_key EXCLUDE USING zonemap_unique (id WITH =) INCLUDE (balance);});
+sql($source, $accounts . q{
+	INSERT INTO accounts SELECT g * 7919 % 2003, 'n' || g, 0 FROM generate_series(1, 2000) g;
+	INSERT INTO aliases SELECT nullif(id % 100, 0), name, 0 FROM accounts;
+	ALTER TABLE aliases REPLICA IDENTITY FULL;});
+sql($source, 'CREATE TABLE payments (account int REFERENCES accounts (id))') if $has_unique;
+
 sql($source, 'CREATE DATABASE restored');
 $source->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'postgres' ],
 	'dump');
@@ -38,11 +54,22 @@ like(
 		SELECT by_node('SELECT n FROM parts WHERE n * 2 = 40 AND n > 10');}),
 	qr/^1 rows; Zonemap Scan/m,
 	'the restored indexes answer');
+like(
+	$source->safe_psql('restored', q{SELECT error_of('INSERT INTO accounts VALUES (5)')}),
+	qr/^23(505|P01) .*"accounts_key"/, 'the restored key is enforced');
+like($source->safe_psql('restored', q{SELECT error_of('INSERT INTO payments VALUES (0)')}),
+	qr/^23503 /, 'and so is a foreign key to it')
+  if $has_unique;
 
 # With this identity, the subscriber looks among its indexes for one to use.
 sql($source, q{
 	ALTER TABLE events REPLICA IDENTITY FULL;
-	CREATE PUBLICATION everything FOR TABLE events;});
+	CREATE PUBLICATION everything FOR TABLE events, accounts, aliases;});
+
+# The server cannot compare an expression, so it searches this index by only a part of the key.
+sql($target, $accounts . ($has_unique
+	? 'CREATE UNIQUE INDEX aliases_key ON aliases USING zonemap_unique (id, lower(name))'
+	: 'ALTER TABLE aliases ADD CONSTRAINT aliases_key EXCLUDE USING zonemap_unique (id WITH =, lower(name) WITH =)'));
 sql($target,
 		'CREATE TABLE events OF event WITH (fillfactor = 80);'
 	  . index_sql('events')
@@ -65,6 +92,34 @@ for my $change (
 	sql($target, 'VACUUM events');
 	is(sql($target, $contents), sql($source, $contents), "applied: $change");
 	agrees($target, 'events', "indexed: $change");
+}
+
+for my $table (qw(accounts aliases))
+{
+	my $rows = "SELECT md5(array_agg(t ORDER BY name)::text) FROM $table t";
+
+	# A row changes twice in one transaction, keys change, and some of the aliases' are NULL.
+	sql($source, qq{
+		BEGIN;
+		UPDATE $table SET balance = 1 WHERE name ~ '7\$' OR id IS NULL;
+		UPDATE $table SET name = name || 'x' WHERE balance = 1;
+		COMMIT;
+		UPDATE $table SET id = -id WHERE id % 50 = 3;
+		DELETE FROM $table WHERE name ~ '^n13';
+		INSERT INTO $table VALUES (3, 'new', 0);});
+	$source->wait_for_catchup('follower');
+	is(sql($target, $rows), sql($source, $rows), "changes to $table are applied");
+	is(sql($target, "SELECT zonemap_verify('${table}_key')"), q{}, 'and its key verifies');
+}
+
+if ($has_unique)
+{
+	# The worker reports its counts as it exits.
+	sql($target, 'ALTER SUBSCRIPTION follower DISABLE');
+	ok( $target->poll_query_until(
+			'postgres', "SELECT idx_tup_fetch > 400 FROM pg_stat_user_indexes WHERE indexrelname = '${_}_key'"),
+		"the subscriber found the rows of $_ by the index")
+	  for qw(accounts aliases);
 }
 
 done_testing();

@@ -102,16 +102,34 @@ query(
 	CREATE TABLE symbols_btree AS TABLE symbols;
 	CREATE INDEX ON lv_btree (w);
 	CREATE INDEX ON symbols_btree (w);
+	CREATE TABLE key_btree AS SELECT DISTINCT w FROM lv;
+	CREATE TABLE key_zonemap AS TABLE key_btree;
+	ALTER TABLE key_btree ADD UNIQUE (w);
+	ALTER TABLE key_zonemap ADD CONSTRAINT key_map EXCLUDE USING zonemap_unique (w WITH =);
 	VACUUM ANALYZE;});
+
+# Offers a table each of its keys again, and counts those that it takes.
+sub duplicates_taken
+{
+	my ($table) = @_;
+
+	return query(
+		"WITH taken AS (INSERT INTO $table TABLE $table ON CONFLICT DO NOTHING RETURNING w)
+		SELECT count(*) FROM taken");
+}
 
 my %before = map { $_ => lookups($_) } @stable;
 like($before{$_}, qr/^1[.]\d+[|]0[.]00$/, "a lookup in $_ reads about one zone") for @stable;
 is(query("SELECT lost_words('lv_btree'), lost_words('symbols_btree')"),
 	'0|0', 'the B-trees start out right');
+is(duplicates_taken('key_btree'), 0, 'and keep a key unique');
 
 reopen_under(78);
 cmp_ok(query("SELECT lost_words('${_}_btree')"), '>', 0, "a B-tree on $_ loses rows")
   for qw(lv symbols);
+cmp_ok(duplicates_taken('key_btree'), '>', 0, 'a unique B-tree lets duplicates in');
+is(duplicates_taken('key_zonemap'), 0, 'a zonemap_unique lets none in');
+query(q{INSERT INTO key_zonemap SELECT 'y' || w || '!' FROM key_zonemap});
 all_agree($node, 'with no maintenance');
 for my $table (@stable)
 {
@@ -163,6 +181,8 @@ $standby->stop;
 
 reopen_under(73);
 all_agree($node, 'back under 73');
+is(duplicates_taken('key_zonemap'), 0, 'keys that were written under either ICU stay unique');
+is(query("SELECT zonemap_verify('key_map')"), q{}, 'and their index verifies');
 write_and_vacuum(73);
 
 done_testing();

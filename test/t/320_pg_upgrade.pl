@@ -40,7 +40,10 @@ sql($old, tickets_sql('tickets', 1000) . q{
 	INSERT INTO tickets SELECT * FROM new_tickets(1001, 1500);
 	CREATE TABLE carried AS TABLE others;
 	CREATE INDEX carried_map ON carried USING zonemap (mood) INCLUDE (price, tag) WITH (pages_per_zone = 1);});
-my @indexes = qw(events_map others_map tickets_map carried_map);
+sql($old, q{
+	CREATE TABLE keyed AS SELECT n, repeat('x', 100) || tag AS name FROM others;
+	ALTER TABLE keyed ADD CONSTRAINT keyed_key EXCLUDE USING zonemap_unique (name WITH =, n WITH =);});
+my @indexes = qw(events_map others_map tickets_map carried_map keyed_key);
 my $zones = join ' UNION ALL ', map { "SELECT * FROM zonemap_zones('$_')" } @indexes;
 my $old_zones = sql($old, $zones);
 my @old_files = map { relation_file($old, $_) } @indexes;
@@ -91,5 +94,14 @@ sql(
 	INSERT INTO events SELECT * FROM new_events(1000);
 });
 agrees($new, 'events', 'and it takes writes');
+
+is(sql($new, 'INSERT INTO keyed TABLE keyed ON CONFLICT DO NOTHING RETURNING n'),
+	q{}, 'an exclusion constraint finds every old key');
+like(
+	sql($new, q{
+		CREATE UNIQUE INDEX keyed_n ON keyed USING zonemap_unique (n);
+		SELECT error_of('INSERT INTO keyed VALUES (1)');}),
+	qr/^23505 /, 'and the upgraded extension makes unique indexes')
+  if $new->pg_version >= 18;
 
 done_testing();

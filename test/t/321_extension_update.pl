@@ -99,6 +99,11 @@ is(found_by('rebuilt'), 'locator', 'which gives a locator');
 
 sql($node, 'ALTER EXTENSION zonemap UPDATE');
 works('after the update', 'late');
+like(
+	sql($node, q{
+		ALTER TABLE rebuilt ADD EXCLUDE USING zonemap_unique (n WITH =);
+		SELECT error_of('INSERT INTO rebuilt (n) VALUES (77)');}),
+	qr/^23P01 /, 'after the update: a key can be enforced');
 
 SKIP:
 {
