@@ -91,7 +91,7 @@ step b_insert       { INSERT INTO t VALUES (2, 'b', 2); }
 step b_insert_1     { INSERT INTO t VALUES (1, 'b'); }
 step b_insert_3     { INSERT INTO t VALUES (3, 'b', 3); }
 step b_upsert       { INSERT INTO t VALUES (2, 'b') ON CONFLICT (k) DO UPDATE SET who = t.who || '+b'; }
-step b_offer_1      { INSERT INTO t VALUES (1, 'b') ON CONFLICT DO NOTHING; }
+step b_offer        { INSERT INTO t VALUES (2, 'b') ON CONFLICT DO NOTHING; }
 step b_commit       { COMMIT; }
 
 session c
@@ -164,8 +164,8 @@ permutation btree a_delete_1 b_insert_1 a_upsert_1 a_commit b_commit rows
 permutation zonemap a_delete_1 b_insert_1 a_upsert_1 a_commit b_commit rows
 
 # Another transaction's row is about to fail on the index's expression. That is not our error.
-permutation btree_div a_at_index a_insert_0 b_offer_1 open_index a_rollback b_commit rows
-permutation zonemap_div a_at_index a_insert_0 b_offer_1(a_insert_0) open_index a_rollback b_commit rows
+permutation btree_div reuse a_at_index a_insert_0 b_offer open_index a_rollback b_commit rows
+permutation zonemap_div reuse a_at_index a_insert_0 b_offer(a_insert_0) open_index a_rollback b_commit rows
 
 # With two keys, a row that waits in the first index holds nobody up in the second.
 permutation btree btree_n reuse a_at_pages a_insert b_insert open_pages a_commit b_commit rows
