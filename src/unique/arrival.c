@@ -31,7 +31,8 @@ typedef struct Checker
 	ZmProbe probe;
 	ZmPlaced placed;
 	MemoryContext scratch;
-	bool validates; /* the rows are old ones, from a concurrent build */
+	ItemPointerData holder; /* of the key, once settle() has found it taken */
+	bool validates;			/* the rows are old ones, from a concurrent build */
 } Checker;
 
 /* The last row that was found free of conflicts for an exclusion constraint. */
@@ -88,13 +89,16 @@ gather_claims_again(Checker *checker)
 }
 
 static bool
-any_stands(const List *claims, ZmStanding standing)
+find_holder(Checker *checker, const List *claims)
 {
 	ListCell *cell;
 
 	foreach(cell, claims)
 	{
-		if (((const ZmClaim *) lfirst(cell))->standing == standing)
+		const ZmClaim *claim = lfirst(cell);
+
+		checker->holder = claim->tid;
+		if (claim->standing == ZM_HELD)
 			return true;
 	}
 	return false;
@@ -142,8 +146,11 @@ settle(Checker *checker, List *claims)
 		/* This comes after the claims, one of which may be the row's own successor. */
 		if (has_died(checker))
 			break;
-		if (any_stands(claims, ZM_HELD))
+		if (find_holder(checker, claims))
+		{
+			zm_wait_point("unique-found-holder");
 			return false;
+		}
 		if (checker->probe.gave_up_key)
 		{
 			claims = drop_parked(checker, claims);
@@ -207,10 +214,42 @@ is_speculative(Relation heap, ItemPointer tid)
 	return speculative;
 }
 
+/* Raises the server's error for an exclusion constraint, which shows both keys. */
+static void
+report_exclusion(Checker *checker)
+{
+	Relation rel = checker->probe.index->rel;
+	Relation heap = checker->probe.reader.heap;
+	HeapTupleData tuple = {.t_self = checker->holder};
+	ZmRowKey ours = *checker->probe.key;
+	ZmRowKey theirs;
+	Buffer buffer;
+	char *description =
+		BuildIndexValueDescription(rel, ours.values, ours.nulls);
+
+	/* Our snapshot keeps the holder from being pruned, even if it has just been deleted. */
+	if (!heap_fetch(heap, SnapshotAny, &tuple, &buffer, false) ||
+		!zm_read_key(&checker->probe.reader, &tuple, &theirs))
+		theirs = ours;
+
+	ereport(
+		ERROR,
+		(errcode(ERRCODE_EXCLUSION_VIOLATION),
+		 errmsg("conflicting key value violates exclusion constraint \"%s\"",
+				RelationGetRelationName(rel)),
+		 description != NULL
+			 ? errdetail(
+				   "Key %s conflicts with existing key %s.", description,
+				   BuildIndexValueDescription(rel, theirs.values, theirs.nulls))
+			 : errdetail("Key conflicts with existing key."),
+		 errtableconstraint(heap, RelationGetRelationName(rel))));
+}
+
 /*
  * The server checks an exclusion constraint itself, by a scan that follows at once.  It would
  * wait for a rival without parking, and could deadlock.  So we settle the key first, and if it is
- * free tell that scan so.  A conflict, a deferred check and ON CONFLICT are left to the server.
+ * free tell that scan so.  A conflict is raised here, as the holder could be updated before that
+ * scan.  A deferred check and ON CONFLICT are left to the server.
  */
 static void
 settle_exclusion(Checker *checker, List *claims)
@@ -219,9 +258,10 @@ settle_exclusion(Checker *checker, List *claims)
 	Relation rel = probe->index->rel;
 
 	if (claims != NIL && (!rel->rd_index->indimmediate ||
-						  is_speculative(probe->reader.heap, &probe->own_row) ||
-						  !settle(checker, claims)))
+						  is_speculative(probe->reader.heap, &probe->own_row)))
 		return;
+	if (!settle(checker, claims))
+		report_exclusion(checker);
 	just_passed.index = RelationGetRelid(rel);
 	just_passed.xid = GetCurrentTransactionIdIfAny();
 	just_passed.key = checker->placed.key;

@@ -17,7 +17,8 @@ setup
 {
   DO $$ BEGIN
     PERFORM pg_advisory_lock(hashtext(point)) FROM unnest(ARRAY[
-      'insert-before-locator', 'unique-before-pages', 'unique-before-parking', 'unique-pause']) point;
+      'insert-before-locator', 'unique-before-pages', 'unique-before-parking', 'unique-pause',
+      'unique-found-holder']) point;
   END $$;
 }
 step btree            { ALTER TABLE t ADD EXCLUDE USING btree (k WITH =); }
@@ -28,6 +29,7 @@ step reuse            { ALTER TABLE t ALTER pad DROP DEFAULT; INSERT INTO t VALU
 step open_locator     { DO $$ BEGIN PERFORM pg_advisory_unlock(hashtext('insert-before-locator')); END $$; }
 step open_pages       { DO $$ BEGIN PERFORM pg_advisory_unlock(hashtext('unique-before-pages')); END $$; }
 step open_parking     { DO $$ BEGIN PERFORM pg_advisory_unlock(hashtext('unique-before-parking')); END $$; }
+step open_holder      { DO $$ BEGIN PERFORM pg_advisory_unlock(hashtext('unique-found-holder')); END $$; }
 step open_pause       { CALL open_gate(); }
 step rows             { SELECT string_agg(k || ' ' || who, ', ' ORDER BY k, who) AS rows FROM t; }
 teardown { CALL open_gate(); }
@@ -48,6 +50,7 @@ step a_rollback   { ROLLBACK; }
 session b
 setup { BEGIN; }
 step b_at_pages { SET LOCAL zonemap.debug_wait_point = 'unique-before-pages'; }
+step b_at_holder { SET LOCAL zonemap.debug_wait_point = 'unique-found-holder'; }
 step b_insert   { INSERT INTO t VALUES (2, 'b'); }
 step b_insert_1 { INSERT INTO t VALUES (1, 'b'); }
 step b_offer    { INSERT INTO t VALUES (2, 'b') ON CONFLICT DO NOTHING; }
@@ -69,6 +72,9 @@ permutation zonemap a_update b_insert_1 a_update a_commit b_commit rows
 
 # The row moves to a page that is not on the inserter's list, and the updater pauses.
 permutation zonemap b_at_pages a_at_pause b_insert_1 a_update open_pages open_pause a_commit b_commit rows
+
+# The holder is updated after an inserter has found it. The inserter fails, and waits for nobody.
+permutation zonemap b_at_holder a_at_pause b_insert_1 a_update open_holder open_pause a_commit b_commit rows
 
 # Each has seen the other unparked, and only one waits. The rows share a page that has had the key.
 permutation zonemap reuse b_at_pages a_at_parking b_insert a_insert open_pages open_parking a_commit b_commit rows
