@@ -13,6 +13,13 @@ CREATE FUNCTION zonemap_locator(index regclass,
 COMMENT ON FUNCTION zonemap_locator(regclass) IS
     'the format of a zonemap index, and the size and precision of its locator';
 
+CREATE FUNCTION zonemap_rollups(index regclass)
+    RETURNS TABLE (segment bigint, first_block bigint, last_block bigint, state text, time_unit text,
+                   categories text[], cohorts integer, rows bigint, bytes integer)
+    AS 'MODULE_PATHNAME' LANGUAGE C STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION zonemap_rollups(regclass) IS
+    'the block range of each segment, and the state and shape of its rollup';
+
 CREATE FUNCTION zonemap_unique_handler(internal) RETURNS index_am_handler
     AS 'MODULE_PATHNAME' LANGUAGE C;
 COMMENT ON FUNCTION zonemap_unique_handler(internal) IS 'zonemap_unique access method handler';

@@ -104,6 +104,13 @@ assign_enable_locator(bool value, void *extra)
 }
 
 static void
+assign_enable_rollups(bool value, void *extra)
+{
+	if (value != zm_enable_rollups)
+		ResetPlanCache();
+}
+
+static void
 assign_float_sums(bool value, void *extra)
 {
 	if (value != zm_float_sums)
@@ -123,6 +130,10 @@ _PG_init(void)
 		"When this is off, searches use the zones alone. Locators are still kept up.",
 		&zm_enable_locator, true, PGC_USERSET, GUC_EXPLAIN, NULL,
 		assign_enable_locator, NULL);
+	DefineCustomBoolVariable(
+		"zonemap.enable_rollups", "Enables the use of zonemap's rollups by aggregates.",
+		"When this is off, rollups are still kept up.", &zm_enable_rollups, true, PGC_USERSET,
+		GUC_EXPLAIN, NULL, assign_enable_rollups, NULL);
 	DefineCustomBoolVariable(
 		"zonemap.float_sums",
 		"Lets summaries answer sums of floating-point values.",

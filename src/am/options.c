@@ -17,19 +17,19 @@
 
 #define DEFAULT_PAGES_PER_LOOKUP 4
 
-typedef enum LocatorChoice
+typedef enum Choice
 {
-	LOCATOR_AUTO,
-	LOCATOR_ON,
-	LOCATOR_OFF,
-} LocatorChoice;
+	CHOICE_AUTO,
+	CHOICE_ON,
+	CHOICE_OFF,
+} Choice;
 
-static relopt_enum_elt_def locator_choices[] = {
-	{"auto", LOCATOR_AUTO}, {"on", LOCATOR_ON},
-	{"off", LOCATOR_OFF},	{"true", LOCATOR_ON},
-	{"false", LOCATOR_OFF}, {"yes", LOCATOR_ON},
-	{"no", LOCATOR_OFF},	{"1", LOCATOR_ON},
-	{"0", LOCATOR_OFF},		{NULL}};
+static relopt_enum_elt_def choices[] = {
+	{"auto", CHOICE_AUTO}, {"on", CHOICE_ON},
+	{"off", CHOICE_OFF},	{"true", CHOICE_ON},
+	{"false", CHOICE_OFF}, {"yes", CHOICE_ON},
+	{"no", CHOICE_OFF},	{"1", CHOICE_ON},
+	{"0", CHOICE_OFF},		{NULL}};
 
 typedef struct ZmOptions
 {
@@ -37,8 +37,10 @@ typedef struct ZmOptions
 	int pages_per_zone; /* 0 if not given */
 	int pages_per_range;
 	bool autosummarize;
-	int locator; /* a LocatorChoice */
+	int locator; /* a Choice */
 	int pages_per_lookup;
+	int rollups; /* a Choice */
+	int pages_per_rollup;
 } ZmOptions;
 
 static relopt_kind option_kind;
@@ -62,12 +64,16 @@ zm_options_register(void)
 					  ZM_MAX_PAGES_PER_ZONE, AccessExclusiveLock);
 	add_enum_reloption(
 		option_kind, "locator", "Keeps a tree from keys to heap pages",
-		locator_choices, LOCATOR_AUTO,
+		choices, CHOICE_AUTO,
 		"Valid values are \"on\", \"off\", and \"auto\".", AccessExclusiveLock);
 	add_int_reloption(option_kind, "pages_per_lookup",
 					  "Heap pages that the locator may name for one key",
 					  DEFAULT_PAGES_PER_LOOKUP, 1, ZM_MAX_PAGES_PER_LOOKUP,
 					  AccessExclusiveLock);
+	add_enum_reloption(option_kind, "rollups", "Keeps totals by hour and by category",
+		choices, CHOICE_AUTO, "Valid values are \"on\", \"off\", and \"auto\".", AccessExclusiveLock);
+	add_int_reloption(option_kind, "pages_per_rollup", "Number of heap pages that each rollup covers",
+		0, 1, ZM_MAX_PAGES_PER_ROLLUP, AccessExclusiveLock);
 
 	/* The same name must take the same lock in every access method. */
 	add_bool_reloption(option_kind, "autosummarize",
@@ -88,6 +94,8 @@ zm_options(Datum reloptions, bool validate)
 		{"locator", RELOPT_TYPE_ENUM, offsetof(ZmOptions, locator)},
 		{"pages_per_lookup", RELOPT_TYPE_INT,
 		 offsetof(ZmOptions, pages_per_lookup)},
+		{"rollups", RELOPT_TYPE_ENUM, offsetof(ZmOptions, rollups)},
+		{"pages_per_rollup", RELOPT_TYPE_INT, offsetof(ZmOptions, pages_per_rollup)},
 	};
 	ZmOptions *options =
 		build_reloptions(reloptions, validate, option_kind, sizeof(ZmOptions),
@@ -121,10 +129,12 @@ zm_build_options(Relation rel)
 
 	return (ZmBuildOptions){.pages_per_zone =
 								given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE,
-							.locator = options->locator == LOCATOR_AUTO
+							.locator = options->locator == CHOICE_AUTO
 										   ? !for_brin
-										   : options->locator == LOCATOR_ON,
-							.pages_per_lookup = options->pages_per_lookup};
+										   : options->locator == CHOICE_ON,
+							.pages_per_lookup = options->pages_per_lookup,
+.rollups = options->rollups == CHOICE_AUTO ? !for_brin || options->pages_per_rollup != 0 : options->rollups == CHOICE_ON,
+.pages_per_rollup = options->pages_per_rollup};
 }
 
 /* Declares the options of a class whose values have keys. */

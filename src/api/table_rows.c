@@ -38,8 +38,8 @@ form_row(ZmTableRows *rows)
 {
 	const ZmIndex *index = rows->index;
 	MemoryContext old = MemoryContextSwitchTo(rows->row_context);
-	Datum values[INDEX_MAX_KEYS];
-	bool nulls[INDEX_MAX_KEYS];
+	Datum *values = rows->values;
+	bool *nulls = rows->nulls;
 
 	rows->block = ItemPointerGetBlockNumber(&rows->slot->tts_tid);
 	FormIndexDatum(rows->info, rows->slot, rows->estate, values, nulls);

@@ -16,6 +16,8 @@ typedef struct ZmTableRows
 	BlockNumber block;
 	ZmImage key; /* if the index has a locator */
 	ZmBatch row;
+	Datum values[INDEX_MAX_KEYS]; /* the same, as the table has them */
+	bool nulls[INDEX_MAX_KEYS];
 	MemoryContext row_context; /* reset on moving to the next row */
 
 	/* The rest is private. */

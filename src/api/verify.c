@@ -15,6 +15,7 @@
 
 #include "api/access.h"
 #include "api/table_rows.h"
+#include "api/verify_rollups.h"
 #include "heap/visibility.h"
 #include "locator/check.h"
 #include "storage/meta.h"
@@ -346,6 +347,8 @@ zonemap_verify(PG_FUNCTION_ARGS)
 
 	zm_table_rows_end(&verifier->rows);
 	zm_visibility_end(&verifier->visibility);
+	if (verifier->check_seals)
+		zm_verify_rollups(index, access.heap, snapshot);
 	zm_verify_uniqueness(access.heap, index->rel, snapshot);
 	UnregisterSnapshot(snapshot);
 	zm_access_close(&access);

@@ -24,9 +24,16 @@ void
 zm_group_key_init(ZmGroupKey *key, const List *encoded, const ZmColumn *columns,
 				  ZmArgumentFetcher fetch, void *arg)
 {
-	const ZmColumn *column = &columns[linitial_int(encoded)];
+	const ZmColumn *column;
 	const ZmMapping *mapping;
 
+	if (linitial_int(encoded) == ZM_NO_COLUMN)
+	{
+		*key = (ZmGroupKey){.len = (int16) lsecond_int(encoded), .byval = lthird_int(encoded)};
+		return;
+	}
+
+	column = &columns[linitial_int(encoded)];
 	*key = (ZmGroupKey){.column = column,
 						.mapped = list_length(encoded) > 1,
 						.len = column->type.len,
@@ -101,6 +108,18 @@ zm_group_of_values(ZmGroupKey *key, const Datum *values, const bool *nulls,
 	return i;
 }
 
+/* Gives a mapped key's one group for all these times, if they have one.  It raises no error. */
+bool
+zm_group_of_times(ZmGroupKey *key, int64 first, int64 last, NullableDatum *group)
+{
+	int64 result;
+
+	if (!zm_bucket_of(&key->bucket, first, last, &result))
+		return false;
+	*group = mapped_group(key, result);
+	return true;
+}
+
 /*
  * Gives the group of all the rows under an entry, sealed or not.  Returns false
  * unless they are surely in one.  A bound may be a dead row's value, so this
@@ -115,6 +134,8 @@ zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
 	ZmLimit upper;
 
 	*group = null_group;
+	if (column == NULL)
+		return false;
 	if ((key->mapped && key->bucket.mapping == NULL) ||
 		!zm_entry_limit(layout, entry, column, ZM_LOWER, &lower))
 		return true;
@@ -126,15 +147,8 @@ zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
 		return false;
 
 	if (key->mapped)
-	{
-		int64 result;
-
-		if (!zm_bucket_of(&key->bucket, zm_key_to_int(lower.key.high),
-						  zm_key_to_int(upper.key.high), &result))
-			return false;
-		*group = mapped_group(key, result);
-		return true;
-	}
+		return zm_group_of_times(key, zm_key_to_int(lower.key.high),
+								 zm_key_to_int(upper.key.high), group);
 
 	group->isnull = false;
 	return zm_limit_compare(column, &lower, ZM_LOWER, &upper, ZM_UPPER) == 0 &&

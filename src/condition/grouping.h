@@ -10,15 +10,18 @@
 #include "calendar/bucket.h"
 #include "condition/condition.h"
 
-/* One GROUP BY item: an indexed column, or a mapping of one. */
+/* One GROUP BY item: an indexed column, a mapping of one, or an expression of categories. */
 typedef struct ZmGroupKey
 {
-	const ZmColumn *column;
+	const ZmColumn *column; /* NULL for such an expression */
 	bool mapped;
 	ZmBucket bucket; /* its mapping is NULL if every result is */
 	int16 len;		 /* of the key's type */
 	bool byval;
 } ZmGroupKey;
+
+/* In place of a column's number, for an expression.  Its type's length and byval follow. */
+#define ZM_NO_COLUMN (-1)
 
 /* Are these the same group?  Groups are told apart by their bytes. */
 static inline bool
@@ -36,6 +39,7 @@ extern void zm_group_key_init(ZmGroupKey *key, const List *encoded,
 extern int zm_group_of_values(ZmGroupKey *key, const Datum *values,
 							  const bool *nulls, int count,
 							  NullableDatum *group);
+extern bool zm_group_of_times(ZmGroupKey *key, int64 first, int64 last, NullableDatum *group);
 extern bool zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout,
 							  const char *entry, NullableDatum *group);
 extern int zm_count_same_group(const ZmGroupKey *key, const ZmLayout *layout,

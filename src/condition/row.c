@@ -43,8 +43,9 @@ lies_beyond(const ZmColumn *column, Datum value, const ZmValueRange *range,
 	return (order < 0) == (side == ZM_LOWER);
 }
 
-static bool
-test_admits(const ZmTest *test, Datum value)
+/* Does a value that is not NULL pass the test? */
+bool
+zm_test_admits(const ZmTest *test, Datum value)
 {
 	const ZmColumn *column = test->column;
 	int low = 0;
@@ -122,5 +123,5 @@ zm_cond_admits(const ZmCond *cond, TupleTableSlot *slot)
 	value = slot_getattr(slot, column->heap_attno, &isnull);
 	if (cond->type != ZM_COND_TEST)
 		return isnull == (cond->type == ZM_COND_IS_NULL);
-	return !isnull && test_admits(&cond->test, value);
+	return !isnull && zm_test_admits(&cond->test, value);
 }

@@ -27,6 +27,7 @@ static const int8 transitions[ZM_NEVENTS][ZM_NSTATES] = {
 	[ZM_ON_GIVE_UP] =	{X, U, X, X, X},
 	[ZM_ON_OPEN] =		{O, X, X, X, X},
 	[ZM_ON_MERGE] =		{U, X, U, X, U},
+	[ZM_ON_ROLL] =		{U, X, S, X, X},
 };
 /* clang-format on */
 

@@ -32,12 +32,16 @@ typedef enum ZmEvent
 	ZM_ON_GIVE_UP, /* the sealer met a page that is not all-visible */
 	ZM_ON_OPEN,	   /* the entry got a child at the right edge */
 	ZM_ON_MERGE,   /* the fields are the merge of children, not all sealed */
+	ZM_ON_ROLL,	   /* the zone's segment has been rolled up */
 } ZmEvent;
 
-#define ZM_NEVENTS 7
+#define ZM_NEVENTS 8
 
 /* VACUUM left external values unread, so zonemap_refresh can do better. */
 #define ZM_ENTRY_UNREAD 0x01
+
+/* The zone has not changed since its segment was rolled up. */
+#define ZM_ENTRY_ROLLED 0x02
 
 typedef struct ZmEntryHeader
 {

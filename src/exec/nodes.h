@@ -32,9 +32,31 @@ typedef enum ZmAggregateItem
 {
 	/* Each key is a list, as zm_group_key_init() takes it. */
 	ZM_AGGREGATE_KEYS = ZM_PRIVATE_NODE,
-	ZM_AGGREGATE_OUTPUTS,	  /* each a ZmAggregateType and a column */
+	ZM_AGGREGATE_OUTPUTS,	  /* each a ZmAggregateType, a column and a filter or -1 */
 	ZM_AGGREGATE_ALL_MATCHED, /* does ZM_ALL prove every qual? */
+	ZM_AGGREGATE_FILTERS,	  /* each a list of ZmFilterItems */
+	ZM_AGGREGATE_ROLLUPS,	  /* a list of ZmRollupItems, or NIL if they cannot answer */
 } ZmAggregateItem;
+
+/* A filter's arguments follow the node's two lists in its custom_exprs. */
+#define ZM_EXPRS_FIRST_FILTER 2
+
+typedef enum ZmFilterItem
+{
+	ZM_FILTER_PROGRAM,
+	ZM_FILTER_RISKS,
+	ZM_FILTER_ALL_MATCHED,
+	ZM_FILTER_CATEGORIES, /* NIL, or a list of one integer: the columns that it is of */
+} ZmFilterItem;
+
+/* These are integers, and all but the first have a bit for each column. */
+typedef enum ZmRollupItem
+{
+	ZM_ROLLUP_KNOWS_RESIDUAL, /* the residual quals are of categories alone */
+	ZM_ROLLUP_RESIDUAL_COLUMNS,
+	ZM_ROLLUP_KEY_COLUMNS,	  /* whose constants the keys need */
+	ZM_ROLLUP_NEEDED_COLUMNS, /* that cohorts must likely be parted by */
+} ZmRollupItem;
 
 /*
  * Its custom_scan_tlist has the keys, the aggregates, and then these lists, each
@@ -47,6 +69,7 @@ typedef enum ZmAggregateCargo
 	ZM_CARGO_RESIDUAL,
 	ZM_CARGO_ALL_QUALS, /* take the place of those if an argument fails */
 	ZM_CARGO_COLUMNS,	/* of the index, as expressions */
+	ZM_CARGO_FILTERS,
 	ZM_CARGO_COUNT,
 } ZmAggregateCargo;
 

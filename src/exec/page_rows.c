@@ -21,18 +21,18 @@
 #define MAX_GATHERED_BYTES ((Size) Min(work_mem / 4, 1024) * 1024)
 
 /*
- * Compiles an expression, or a list of quals, to read the heap's rows.  The
- * node's own scan slot may be of another shape.
+ * Compiles an expression, or a list of quals, to read the table's rows from this slot.
+ * The node's own scan slot may be of another shape.
  */
-static ExprState *
-compile_for_heap(const ZmPageRows *rows, PlanState *node, Node *source)
+ExprState *
+zm_compile_for_slot(PlanState *node, const TupleTableSlot *slot, Node *source)
 {
 	TupleDesc desc = node->scandesc;
 	const TupleTableSlotOps *ops = node->scanops;
 	ExprState *state;
 
-	node->scandesc = rows->slot->tts_tupleDescriptor;
-	node->scanops = rows->slot->tts_ops;
+	node->scandesc = slot->tts_tupleDescriptor;
+	node->scanops = slot->tts_ops;
 	state = IsA(source, List) ? ExecInitQual((List *) source, node)
 							  : ExecInitExpr((Expr *) source, node);
 	node->scandesc = desc;
@@ -63,7 +63,7 @@ void
 zm_page_rows_set_quals(ZmPageRows *rows, List *quals)
 {
 	rows->qual = quals != NIL
-					 ? compile_for_heap(rows, rows->node, (Node *) quals)
+					 ? zm_compile_for_slot(rows->node, rows->slot, (Node *) quals)
 					 : NULL;
 }
 
@@ -93,10 +93,23 @@ zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 							  column->heap_attno);
 	else
 	{
-		added->expression = compile_for_heap(rows, node, (Node *) expr);
+		added->expression = zm_compile_for_slot(node, rows->slot, (Node *) expr);
 		rows->has_expressions = true;
 	}
 	return added;
+}
+
+/* The same for an expression that is no column of the index. */
+ZmPageColumn *
+zm_page_rows_add_expression(ZmPageRows *rows, Expr *expr)
+{
+	ZmPageColumn *added = palloc(sizeof(ZmPageColumn));
+
+	Assert(rows->ncolumns < (int) lengthof(rows->columns));
+	added->column = NULL;
+	added->expression = zm_compile_for_slot(rows->node, rows->slot, (Node *) expr);
+	rows->has_expressions = true;
+	return rows->columns[rows->ncolumns++] = added;
 }
 
 static bool

@@ -10,9 +10,12 @@
 #include "heap/raw.h"
 #include "heap/reader.h"
 
+/* Expressions that are no column of the index: as many group keys, and as many filters. */
+#define ZM_MAX_FILTERS 64
+
 typedef struct ZmPageColumn
 {
-	const ZmColumn *column;
+	const ZmColumn *column; /* NULL if it is none of the index's */
 	ExprState *expression; /* NULL for a plain column */
 	ZmRawAttribute attribute;
 	Datum values[MaxHeapTuplesPerPage];
@@ -29,7 +32,7 @@ typedef struct ZmPageRows
 	bool qual_follows; /* from a verdict of ZM_ALL */
 	bool has_expressions;
 	int ncolumns;
-	ZmPageColumn *columns[INDEX_MAX_KEYS];
+	ZmPageColumn *columns[INDEX_MAX_KEYS + 2 * ZM_MAX_FILTERS];
 
 	int count; /* of the rows gathered */
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
@@ -41,6 +44,8 @@ extern void zm_page_rows_set_quals(ZmPageRows *rows, List *quals);
 extern ZmPageColumn *zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 											 const ZmColumn *column,
 											 Expr *expr);
+extern ZmPageColumn *zm_page_rows_add_expression(ZmPageRows *rows, Expr *expr);
+extern ExprState *zm_compile_for_slot(PlanState *node, const TupleTableSlot *slot, Node *source);
 extern bool zm_page_rows_gather(ZmPageRows *rows);
 
 #endif /* ZM_PAGE_ROWS_H */

@@ -71,8 +71,8 @@ first_clear_bit(const char *map, uint32 block, uint32 end)
 }
 
 /* Of "count" entries from the position on, how many in a row are all-visible? */
-static int
-count_visible(ZmVisibility *visibility, ZmAddress page, int position, int count)
+int
+zm_count_visible(ZmVisibility *visibility, ZmAddress page, int position, int count)
 {
 	const ZmIndex *index = visibility->index;
 	BlockNumber block =
@@ -108,7 +108,7 @@ count_visible(ZmVisibility *visibility, ZmAddress page, int position, int count)
 bool
 zm_all_visible(ZmVisibility *visibility, ZmAddress page, int position)
 {
-	return count_visible(visibility, page, position, 1) == 1;
+	return zm_count_visible(visibility, page, position, 1) == 1;
 }
 
 /*
@@ -136,7 +136,7 @@ zm_read_seals(ZmVisibility *visibility, ZmAddress page, int position, int count,
 			  char *entries)
 {
 	zm_wait_point("read-before-map");
-	count = count_visible(visibility, page, position, count);
+	count = zm_count_visible(visibility, page, position, count);
 	if (count > 0)
 	{
 		zm_wait_point("read-after-map");

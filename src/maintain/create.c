@@ -17,9 +17,14 @@
 #include "kinds/kinds.h"
 #include "locator/load.h"
 #include "maintain/maintain.h"
+#include "rollup/rollup.h"
 #include "storage/meta.h"
 #include "storage/page.h"
 #include "storage/registry.h"
+
+/* In heap pages. */
+#define USUAL_SEGMENT 128
+#define LONGEST_USUAL_SEGMENT 1024
 
 /* Completes the choice with what is particular to this column. */
 static ZmChoice
@@ -47,6 +52,33 @@ append_page(Relation rel, ForkNumber fork, const char *contents)
 		log_newpage_buffer(buffer, true);
 	END_CRIT_SECTION();
 	UnlockReleaseBuffer(buffer);
+}
+
+/*
+ * Unless the user says, a segment is about USUAL_SEGMENT pages.  If it can it is whole leaves of
+ * the zone tree, so that a query can go from an inner entry to a rollup and back with no gap.
+ */
+static uint32
+choose_zones_per_rollup(ZmBuildOptions wanted, const ZmLayout *leaf_layout)
+{
+	int fanout = Max(ZM_CONTENTS_SIZE / leaf_layout->width, 1);
+	int64 leaf_pages = (int64) fanout * wanted.pages_per_zone;
+	int pages = wanted.pages_per_rollup > 0 ? wanted.pages_per_rollup : USUAL_SEGMENT;
+
+	if (wanted.pages_per_rollup == 0 && leaf_pages <= LONGEST_USUAL_SEGMENT)
+		return fanout * Max((USUAL_SEGMENT + leaf_pages / 2) / leaf_pages, 1);
+	return (pages + wanted.pages_per_zone - 1) / wanted.pages_per_zone;
+}
+
+static bool
+can_roll_up(const ZmColumn *columns, int ncolumns)
+{
+	for (int i = 0; i < ncolumns; i++)
+	{
+		if (zm_is_category(&columns[i]) || zm_is_datetime_type(columns[i].input_type))
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -93,6 +125,8 @@ zm_index_create(Relation rel, ForkNumber fork, ZmBuildOptions wanted,
 			zm_meta_first_free_block(zm_registry_pages(columns, ncolumns));
 		tail.pages_per_lookup = (uint16) wanted.pages_per_lookup;
 	}
+	if (wanted.rollups && !for_all.partial && can_roll_up(columns, ncolumns))
+		tail.zones_per_rollup = choose_zones_per_rollup(wanted, &layouts[0]);
 	zm_meta_page_init(rel, page.data, wanted.pages_per_zone, layouts, &tail);
 	append_page(rel, fork, page.data);
 

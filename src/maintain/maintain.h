@@ -17,6 +17,8 @@ typedef struct ZmBuildOptions
 	int pages_per_zone;
 	bool locator; /* if the first column can be a key */
 	int pages_per_lookup;
+	bool rollups;
+	int pages_per_rollup; /* 0 to leave it to us */
 } ZmBuildOptions;
 
 /* create.c */
@@ -61,6 +63,9 @@ typedef enum ZmSealer
 extern void zm_remeasure(ZmIndex *index, Relation heap);
 extern int64 zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
 					 BufferAccessStrategy strategy, ZmGuard *guard);
+
+/* roll.c */
+extern void zm_roll_up(ZmIndex *index, Relation heap, bool in_vacuum, BufferAccessStrategy strategy, ZmGuard *guard);
 
 /* vacuum.c */
 extern IndexBulkDeleteResult *zm_bulk_delete(IndexVacuumInfo *info,

@@ -24,6 +24,7 @@
 #include "maintain/summarize.h"
 #include "maintain/sweep.h"
 #include "maintain/watch.h"
+#include "rollup/segment.h"
 #include "search/overlap.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
@@ -422,6 +423,8 @@ zm_remeasure(ZmIndex *index, Relation heap)
 		index, zm_zones_in_blocks(index, RelationGetNumberOfBlocks(heap)));
 	if (zm_has_locator(index))
 		zm_watch_locator(index, heap);
+	if (zm_has_rollups(index))
+		zm_meta_write_rollup_stats(index->rel, index->logged, zm_rollups_measure(index, heap));
 }
 
 /*
@@ -449,6 +452,8 @@ zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
 	if (who != ZM_SEALER_BUILD)
 		seal_leaves(&sealer);
 	walk_subtree(&sealer, zm_root_address(index), update_parent);
+	if (zm_has_rollups(index))
+		zm_roll_up(index, heap, who == ZM_SEALER_VACUUM, strategy, guard);
 	zm_remeasure(index, heap);
 
 	zm_visibility_end(&sealer.visibility);

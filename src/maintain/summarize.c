@@ -159,8 +159,8 @@ is_chosen(ZmSummarizer *summarizer, HeapTuple tuple, Buffer buffer)
  * Lists the offsets of the page's tuples that are to be summarized, and returns
  * their number.  Notes in the zone if the page is not all-visible.
  */
-static int
-choose_tuples(ZmSummarizer *summarizer, ZmZoneSummary *zone, Buffer buffer,
+int
+zm_summarizer_choose(ZmSummarizer *summarizer, ZmZoneSummary *zone, Buffer buffer,
 			  OffsetNumber *offsets)
 {
 	Page page = BufferGetPage(buffer);
@@ -205,8 +205,8 @@ is_external(int len, Datum value, bool isnull)
 /*
  * Would the index's expressions or predicate read a TOASTed value of this row?
  */
-static bool
-expressions_read_external(ZmSummarizer *summarizer)
+bool
+zm_expressions_read_external(ZmSummarizer *summarizer)
 {
 	TupleTableSlot *slot = summarizer->slot;
 
@@ -246,7 +246,7 @@ add_row(ZmSummarizer *summarizer, ZmZoneSummary *zone, HeapTuple tuple)
 	bool nulls[INDEX_MAX_KEYS];
 
 	ExecStoreHeapTuple(tuple, slot, false);
-	if (avoid_toast && expressions_read_external(summarizer))
+	if (avoid_toast && zm_expressions_read_external(summarizer))
 	{
 		zone->incomplete = true;
 		summarizer->keys_known = false;
@@ -381,7 +381,7 @@ add_page(ZmSummarizer *summarizer, int position, Buffer buffer)
 	ZmZoneSummary *zone = &summarizer->zones[position];
 	BlockNumber block = BufferGetBlockNumber(buffer);
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
-	int count = choose_tuples(summarizer, zone, buffer, offsets);
+	int count = zm_summarizer_choose(summarizer, zone, buffer, offsets);
 	MemoryContext old =
 		MemoryContextSwitchTo(GetPerTupleMemoryContext(summarizer->estate));
 

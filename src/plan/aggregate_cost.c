@@ -11,8 +11,9 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 
-#include "plan/aggregates.h"
 #include "condition/grouping.h"
+#include "plan/aggregates.h"
+#include "rollup/segment.h"
 
 #define GROUPING_SAMPLES 16
 #define MIN_ZONES_TO_SAMPLE 4
@@ -23,6 +24,7 @@
 #define ROW_OUTPUT_COST 0.4
 #define ROW_KEY_COST 2.0
 #define STATE_COST 10.0
+#define ROLLUP_COST 100.0 /* of finding and checking one */
 
 static ZmGroupKey *
 constant_keys(const ZmMatch *match, const List *encoded)
@@ -141,6 +143,31 @@ estimate_groups(const ZmMatch *match, const List *encoded,
 	return sample.share;
 }
 
+static bool
+has_key_of_categories(const ZmAggregation *aggregation)
+{
+	ListCell *cell;
+
+	foreach(cell, aggregation->keys)
+	{
+		if (linitial_int(lfirst(cell)) == ZM_NO_COLUMN)
+			return true;
+	}
+	return false;
+}
+
+/* The share of the table that rollups are expected to answer for, and the cohorts in each. */
+double
+zm_share_by_rollups(const ZmMatch *match, const ZmAggregation *aggregation, double *cohorts)
+{
+	ZmRollupStats stats = {0};
+
+	if (aggregation->suits_rollups && !IsolationIsSerializable())
+		stats = zm_meta_read_tail(match->index->rel).rollup_stats;
+	*cohorts = stats.cohorts;
+	return zm_rollup_share(match->index, &stats, aggregation->needed_columns);
+}
+
 /* Sets the path's rows and costs.  ngroups is the planner's own estimate. */
 void
 zm_cost_aggregation(Path *path, const ZmMatch *match,
@@ -154,14 +181,18 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	Cost row_cost =
 		cpu_operator_cost * (ROW_COST + ROW_OUTPUT_COST * noutputs +
 							 ROW_KEY_COST * list_length(aggregation->keys));
+	double cohorts;
+	double rolled = zm_share_by_rollups(match, aggregation, &cohorts);
+	double segments = 0;
 	double read_share;
 	QualCost residual;
+	QualCost expressions;
 
 	summarized *= Min(match->info->rel->allvisfrac,
 					  zm_meta_read_overlap(match->index->rel).sealed_share);
 	if (match->unmatched != NIL || IsolationIsSerializable())
 		summarized = 0;
-	if (aggregation->may_be_inexact)
+	if (aggregation->may_be_inexact || aggregation->filters != NIL)
 		summarized /= 2;
 
 	if (aggregation->keys != NIL)
@@ -172,12 +203,26 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	path->rows = clamp_row_est(ngroups);
 
 	read_share = 1 - summarized / zones;
+	if (rolled > 0)
+	{
+		/* A window of time costs about a segment's pages at its edges. */
+		segments = read_share * zones / match->index->zones_per_rollup;
+		segments = rolled * Max(segments - (match->clauses != NIL), 0);
+		read_share -= segments * match->index->zones_per_rollup / zones;
+	}
+
+	/* The target's own cost is that of its keys. */
+	cost_qual_eval(&expressions, aggregation->filter_clauses, match->root);
+	if (aggregation->filters != NIL || has_key_of_categories(aggregation))
+		row_cost += expressions.per_tuple + path->pathtarget->cost.per_tuple + cpu_tuple_cost / 2;
 	cost_qual_eval(&residual, match->residual, match->root);
 	if (match->residual != NIL)
 		residual.per_tuple += cpu_tuple_cost / 2;
 
 	path->startup_cost =
-		search->startup + residual.startup + search->sifting +
+		search->startup + residual.startup +
+		search->sifting * (1 - segments * match->index->zones_per_rollup / zones) +
+		segments * (ROLLUP_COST * cpu_operator_cost + cohorts * row_cost) +
 		summarized * ZONE_SUMMARY_COST * cpu_operator_cost +
 		read_share * (search->index + search->heap_io +
 					  search->rows * residual.per_tuple +

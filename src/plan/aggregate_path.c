@@ -59,6 +59,15 @@ add_cargo(List *tlist, List *exprs)
 										  NULL, true));
 }
 
+static List *
+encode_rollups(const ZmAggregation *aggregation)
+{
+	if (!aggregation->suits_rollups)
+		return NIL;
+	return list_make4_int(aggregation->knows_residual, (int) aggregation->residual_columns,
+						  (int) aggregation->key_columns, (int) aggregation->needed_columns);
+}
+
 static Plan *
 plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 			   List *tlist, List *rinfos, List *children)
@@ -75,18 +84,20 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 	plan = zm_make_plan(match, &zm_aggregate_methods, tlist);
 	plan->flags = 0;
 	plan->custom_private = list_concat(
-		plan->custom_private, list_make3(aggregation.keys, aggregation.outputs,
-										 makeBoolean(match->unmatched == NIL)));
+		plan->custom_private,
+		list_make5(aggregation.keys, aggregation.outputs, makeBoolean(match->unmatched == NIL),
+				   aggregation.filters, encode_rollups(&aggregation)));
 
 	scan_tlist = add_cargo(scan_tlist, lsecond(plan->custom_exprs));
 	scan_tlist = add_cargo(scan_tlist, residual);
 	scan_tlist = add_cargo(scan_tlist, lthird(plan->custom_exprs));
-	plan->custom_scan_tlist =
-		add_cargo(scan_tlist, get_tlist_exprs(match->info->indextlist, true));
+	scan_tlist = add_cargo(scan_tlist, get_tlist_exprs(match->info->indextlist, true));
+	plan->custom_scan_tlist = add_cargo(scan_tlist, copyObjectImpl(aggregation.filter_clauses));
 
 	/* The planner looks here for the parameters that call for a rescan. */
 	collect_params((Node *) residual, &params);
-	plan->custom_exprs = list_make2(match->arguments, params);
+	collect_params((Node *) path->path.pathtarget->exprs, &params);
+	plan->custom_exprs = list_concat(list_make2(match->arguments, params), aggregation.filter_arguments);
 
 	zm_plan_close(match->index);
 	return &plan->scan.plan;
@@ -116,6 +127,7 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	ZmAggregation aggregation;
 	ZmSearchCost search;
 	CustomPath *custom;
+	double cohorts;
 
 	/* The planner would not find a subplan among what the node carries. */
 	if (match->index->partial ||
@@ -125,7 +137,8 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 			(Node *) extract_actual_clauses(match->residual, false)))
 		return NULL;
 	search = zm_cost_search(match, 1);
-	if (zm_search_should_yield(match, &search.estimate))
+	if (zm_share_by_rollups(match, &aggregation, &cohorts) < 1 - ZM_POOR_SHARE &&
+		zm_search_should_yield(match, &search.estimate))
 		return NULL;
 
 	custom = zm_make_path(match, &aggregate_path_methods, NULL);

@@ -3,7 +3,7 @@
  *	  Matches a query's aggregates and groups to an index.
  *
  * The aggregate node can compute count, sum, avg, min and max of indexed columns,
- * grouped by indexed columns or mappings of them.  This file decides whether a query
+ * grouped by indexed columns, mappings of them or expressions of categories.  This file decides whether a query
  * asks for no more than that, and encodes what it asks for the executor.
  */
 #include "postgres.h"
@@ -16,15 +16,19 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planner.h"
+#include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "condition/grouping.h"
 #include "exec/aggregate/accumulate.h"
 #include "plan/aggregates.h"
+#include "rollup/segment.h"
 
 bool zm_float_sums = false;
+bool zm_enable_rollups = true;
 
 typedef struct TargetBuilder
 {
@@ -197,9 +201,10 @@ match_aggregate(const ZmMatch *match, const Aggref *aggref,
 {
 	const ZmColumn *column = NULL;
 	Oid sort_operator = InvalidOid;
+	int filter = -1;
 	ZmAggregateType type;
 
-	if (aggref->aggfilter != NULL || aggref->aggorder != NIL ||
+	if (aggref->aggorder != NIL ||
 		aggref->aggdistinct != NIL ||
 		!classify(aggref->aggfnoid, &type, &sort_operator))
 		return false;
@@ -217,10 +222,32 @@ match_aggregate(const ZmMatch *match, const Aggref *aggref,
 			return false;
 		aggregation->may_be_inexact |=
 			OidIsValid(sort_operator) && column->type.len < 0;
+
+		/* Of equal values that look different min() gives the last, and cohorts have no order. */
+		aggregation->suits_rollups &=
+			!is_extreme || (zm_rollup_has_bounds(column) && !zm_key_is_float(column->type.key));
 	}
+	if (aggref->aggfilter != NULL &&
+		(filter = zm_match_filter(match, aggref->aggfilter, aggregation)) < 0)
+		return false;
 	aggregation->outputs =
 		lappend(aggregation->outputs,
-				list_make2_int(type, column ? column->number : 0));
+				list_make3_int(type, column ? column->number : 0, filter));
+	return true;
+}
+
+/* Only cohorts can tell that their rows have one value of such a key. */
+static bool
+match_key_of_categories(const ZmMatch *match, Node *expr, ZmAggregation *aggregation)
+{
+	int16 len;
+	bool byval;
+
+	if (!zm_has_rollups(match->index) || list_length(aggregation->keys) >= ZM_MAX_FILTERS ||
+		!zm_match_categories(match, expr, &aggregation->key_columns))
+		return false;
+	get_typlenbyval(exprType(expr), &len, &byval);
+	aggregation->keys = lappend(aggregation->keys, list_make3_int(ZM_NO_COLUMN, len, byval));
 	return true;
 }
 
@@ -234,7 +261,16 @@ match_key(ZmMatch *match, Node *expr, ZmAggregation *aggregation)
 	if (column == NULL)
 		column = zm_match_mapping(match, expr, &steps);
 	if (column == NULL || !has_usable_bounds(column))
-		return false;
+		return match_key_of_categories(match, expr, aggregation);
+
+	/* A date, say, is one group wherever a cohort's bounds are equal. */
+	if (steps != NIL)
+		aggregation->suits_rollups &= zm_rollup_has_bounds(column);
+	else if (zm_is_category(column) || !zm_rollup_has_bounds(column))
+		aggregation->key_columns |= (uint32) 1 << column->number;
+	else
+		aggregation->suits_rollups &= !zm_key_is_float(column->type.key);
+	aggregation->needed_columns |= (uint32) 1 << column->number;
 	aggregation->keys =
 		lappend(aggregation->keys, lcons_int(column->number, steps));
 	return true;
@@ -250,7 +286,7 @@ zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 {
 	ListCell *cell;
 
-	*aggregation = (ZmAggregation){0};
+	*aggregation = (ZmAggregation){.suits_rollups = zm_enable_rollups && zm_has_rollups(match->index)};
 	foreach(cell, partial->exprs)
 	{
 		Node *expr = lfirst(cell);
@@ -260,5 +296,11 @@ zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 				: !match_key(match, expr, aggregation))
 			return false;
 	}
+
+	aggregation->knows_residual = zm_match_categories(
+		match, (Node *) extract_actual_clauses(match->residual, false), &aggregation->residual_columns);
+	aggregation->suits_rollups &= aggregation->knows_residual || match->unmatched == NIL;
+	aggregation->needed_columns |=
+		aggregation->key_columns | aggregation->residual_columns | zm_tested_columns(match);
 	return true;
 }

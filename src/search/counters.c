@@ -68,6 +68,18 @@ zm_count_summarized(ZmSource *source, const ZmSpan *span, int count)
 	source->counters[ZM_COUNT_SUMMARIZED] += pass_entries(source, span, count);
 }
 
+/* Counts a segment whose rollup was taken, and its zones. */
+void
+zm_count_rolled(ZmSource *source, ZmZone first, ZmZone end)
+{
+	first = Min(first, source->heap_zones);
+	end = Min(end, source->heap_zones);
+	source->counters[ZM_COUNT_SKIPPED] += first - source->counted;
+	source->counters[ZM_COUNT_SUMMARIZED] += end - first;
+	source->counters[ZM_COUNT_ROLLUPS]++;
+	source->counted = end;
+}
+
 /* Counts as skipped all the zones that are not counted yet. */
 void
 zm_count_rest(ZmSource *source)

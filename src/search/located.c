@@ -30,6 +30,9 @@ bool zm_enable_locator = true;
 /* Reading a page takes about as long as looking up this many keys. */
 #define SPANS_PER_PAGE 4
 
+/* A rollup takes about this share of the time of reading its pages. */
+#define ROLLUP_COST 0.02
+
 /* Asking the zone tree about a page costs nearly as much as reading it. */
 #define MIN_PAGES_TO_CHECK 3
 
@@ -53,8 +56,9 @@ pages_by_zones(ZmSource *source)
 									  RelationGetNumberOfBlocks(source->heap));
 	bool summarizes = source->taker.take != NULL &&
 					  zm_seals_usable(source->index, source->snapshot);
+	double by_rollups = estimate.pages * source->taker.rollup_share * (1 - ROLLUP_COST);
 
-	return estimate.pages - (summarizes ? estimate.whole_pages : 0);
+	return estimate.pages - (summarizes ? Max(estimate.whole_pages, by_rollups) : 0);
 }
 
 /* Gathers the blocks of the search, and returns true, if the locator is the better way. */

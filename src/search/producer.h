@@ -6,6 +6,7 @@
 #define ZM_PRODUCER_H
 
 #include "heap/visibility.h"
+#include "rollup/segment.h"
 #include "search/source.h"
 #include "tree/frontier.h"
 
@@ -45,6 +46,13 @@ struct ZmSource
 	bool seals_usable;
 	ZmVisibility visibility;
 	ZmSpan offered;
+
+	/* With rollups. */
+	bool offers_rollups;
+	ZmSegments segments;
+	ZmZone untouched; /* no row from this zone on has been given or taken */
+	ZmZone rolled;	  /* the end of the last segment that was taken */
+	MemoryContext rollup_context;
 
 	/* By the locator. */
 	ZmBlocks blocks;
@@ -102,6 +110,7 @@ extern void zm_count_read(ZmSource *source, const ZmSpan *zone);
 extern void zm_count_read_after_all(ZmSource *source, const ZmSpan *zone);
 extern void zm_count_summarized(ZmSource *source, const ZmSpan *span,
 								int count);
+extern void zm_count_rolled(ZmSource *source, ZmZone first, ZmZone end);
 extern void zm_count_rest(ZmSource *source);
 
 /* Returns the blocks to read for a zone, tagged with its verdict. */

@@ -45,7 +45,7 @@ zm_source_share(ZmSource *source, ZmSharedSearch *shared)
 	source->walker = &zm_in_shares;
 }
 
-/* Has the source offer sealed entries first, and leave out the pages of those taken. */
+/* Has the next searches offer sealed entries and rollups first, and leave out what is taken. */
 void
 zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker)
 {

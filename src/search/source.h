@@ -10,6 +10,7 @@
 #include "condition/order.h"
 #include "heap/reader.h"
 #include "locator/window.h"
+#include "rollup/rollup.h"
 #include "tree/tree_page.h"
 
 typedef struct ZmSource ZmSource;
@@ -25,6 +26,7 @@ typedef enum ZmCounter
 	ZM_COUNT_BY_LOCATOR,
 	ZM_COUNT_LOCATOR_PAGES,
 	ZM_COUNT_HEAP_PAGES,
+	ZM_COUNT_ROLLUPS, /* that were taken */
 	ZM_NCOUNTERS,
 } ZmCounter;
 
@@ -60,6 +62,10 @@ typedef struct ZmSummaryTaker
 	int (*take)(void *arg, const ZmOffer *offer); /* returns how many it took */
 	bool (*is_full)(void *arg); /* the source then gives nothing for now */
 	void *arg;
+
+	/* Optional.  It takes all of a segment's matching rows, or none and returns false. */
+	bool (*take_rollup)(void *arg, const ZmRollup *rollup);
+	double rollup_share; /* of the table, that it expects to take so */
 } ZmSummaryTaker;
 
 /* How the locator's order gives that of some sort keys. */

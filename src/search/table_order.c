@@ -5,8 +5,13 @@
  * If someone can use summaries, then on the way down from the root we offer them
  * each sealed entry whose rows all match.  We do not descend into one that is taken,
  * so a total over the whole table comes from a few entries near the root.
+ *
+ * Where that fails and we are about to go down into a segment, we offer its rollup, provided
+ * that none of its rows has been given or taken yet.  Only then come its zones, and its pages.
  */
 #include "postgres.h"
+
+#include "utils/memutils.h"
 
 #include "search/producer.h"
 
@@ -19,6 +24,10 @@ start_walk(ZmSource *source)
 		zm_visibility_end(&source->visibility);
 		zm_visibility_begin(&source->visibility, source->index, source->heap);
 	}
+	source->offers_rollups = source->taker.take_rollup != NULL && source->seals_usable &&
+							 zm_has_rollups(source->index);
+	source->segments.index = NULL;
+	source->untouched = source->rolled = 0;
 	zm_cursor_start(&source->cursor, source->cond);
 }
 
@@ -65,7 +74,78 @@ is_taken(ZmSource *source, const ZmSpan *span)
 
 	zm_count_summarized(source, span, taken);
 	zm_cursor_skip(&source->cursor, taken - 1);
+	source->untouched =
+		Max(source->untouched, zm_position_zone(index, span->page, span->position + taken));
 	return true;
+}
+
+static bool
+offer_rollup(ZmSource *source, uint32 segment)
+{
+	MemoryContext old;
+	ZmRollup *rollup;
+	BlockNumber block;
+	bool taken = false;
+
+	if (source->rollup_context == NULL)
+		source->rollup_context = AllocSetContextCreate(GetMemoryChunkContext(source),
+													   "zonemap rollup", ALLOCSET_DEFAULT_SIZES);
+	old = MemoryContextSwitchTo(source->rollup_context);
+	rollup = zm_segment_rollup(&source->segments, segment, &block);
+	if (rollup != NULL)
+	{
+		ZmBlame blame;
+
+		zm_blame_begin(&blame, source->index->rel, block);
+		taken = source->taker.take_rollup(source->taker.arg, rollup);
+		zm_blame_end(&blame);
+	}
+	MemoryContextSwitchTo(old);
+	MemoryContextReset(source->rollup_context);
+	return taken;
+}
+
+/* Offers the rollup of the segment that the entry lies in.  Returns whether it was taken. */
+static bool
+is_rolled_up(ZmSource *source, const ZmSpan *span)
+{
+	const ZmIndex *index = source->index;
+	uint64 segment;
+	ZmZone first;
+	ZmZone end;
+
+	if (!source->offers_rollups)
+		return false;
+	segment = zm_span_first(index, span) / index->zones_per_rollup;
+	first = zm_segment_zone(index, segment);
+	end = zm_segment_zone(index, segment + 1);
+	if (first < source->untouched || zm_span_end(index, span) > end ||
+		zm_zone_start(index, first) >= source->visibility.nblocks)
+		return false;
+
+	if (source->segments.index == NULL)
+		source->segments = zm_segments_open(source->index, &source->visibility);
+	if (span->page.level <= 1)
+		source->segments.leaf = span->page.level == 0
+									? span->page
+									: zm_child_address(index, span->page, span->position, span->child);
+	source->untouched = end;
+	if (!offer_rollup(source, (uint32) segment))
+		return false;
+	zm_count_rolled(source, first, end);
+	source->rolled = end;
+	return true;
+}
+
+/* Does the taker have all the matching rows under the entry, now or from an earlier rollup? */
+static bool
+is_accounted_for(ZmSource *source, const ZmSpan *span)
+{
+	if (zm_span_first(source->index, span) < source->rolled)
+		return zm_span_end(source->index, span) <= source->rolled;
+	if (span->page.level == 0)
+		return is_rolled_up(source, span) || is_taken(source, span);
+	return is_taken(source, span) || is_rolled_up(source, span);
 }
 
 static bool
@@ -82,13 +162,14 @@ next_zone(ZmSource *source, ZmBlockRange *range)
 			source->done = true;
 			break;
 		}
-		if (is_taken(source, &span))
+		if (is_accounted_for(source, &span))
 			continue;
 		if (span.page.level > 0)
 			zm_cursor_descend(&source->cursor, &span);
 		else
 		{
 			zm_count_read(source, &span);
+			source->untouched = Max(source->untouched, zm_span_end(source->index, &span));
 			*range = zm_span_blocks(source->index, &span);
 			return true;
 		}

@@ -31,6 +31,8 @@ typedef enum ZmPageType
 	ZM_PAGE_REGISTRY = 3,
 	ZM_PAGE_LOCATOR = 4,
 	ZM_PAGE_ANCHOR = 5,
+	ZM_PAGE_DIRECTORY = 6,
+	ZM_PAGE_SHELF = 7,
 } ZmPageType;
 
 /* The page is the root, or its parent's entry for it is open. */

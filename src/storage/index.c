@@ -201,6 +201,7 @@ read_index(Relation rel)
 	index->size = index_size(meta.ncolumns, nknown);
 	index->format = meta.format;
 	index->pages_per_zone = meta.pages_per_zone;
+	index->zones_per_rollup = meta.tail.zones_per_rollup;
 	index->partial = zm_index_is_partial(rel);
 	index->root = meta.first_leaf;
 	index->first_registry = meta.first_registry;

@@ -122,6 +122,9 @@ read_tail(Relation rel, StoredMeta *stored)
 		!is_sane(tail.stats.visits_per_page) ||
 		!is_sane(tail.stats.seeks_per_page))
 		zm_meta_damaged(rel, "The description of the locator is out of range.");
+	if (tail.zones_per_rollup > ZM_MAX_PAGES_PER_ROLLUP || !is_sane(tail.rollup_stats.share) ||
+		tail.rollup_stats.share > 1 || !is_sane(tail.rollup_stats.cohorts))
+		zm_meta_damaged(rel, "The description of the rollups is out of range.");
 	return tail;
 }
 
@@ -268,16 +271,21 @@ zm_meta_retire(Relation rel, bool logged, uint32 columns)
 	UnlockReleaseBuffer(buffer);
 }
 
-/* Notes where the next VACUUM is to go on reading a partial index's zones again. */
-void
-zm_meta_write_revisit(Relation rel, bool logged, uint32 zone)
+static void
+write_in_tail(Relation rel, bool logged, Size offset, const void *source, Size len)
 {
 	StoredMeta *stored;
 	Buffer buffer = lock_meta(rel, true, &stored);
 
-	zm_write(logged, buffer, &tail_of(rel, stored)->revisit_from, &zone,
-			 sizeof(zone));
+	zm_write(logged, buffer, (char *) tail_of(rel, stored) + offset, source, len);
 	UnlockReleaseBuffer(buffer);
+}
+
+/* Notes where the next VACUUM is to go on reading a partial index's zones again. */
+void
+zm_meta_write_revisit(Relation rel, bool logged, uint32 zone)
+{
+	write_in_tail(rel, logged, offsetof(ZmMetaTail, revisit_from), &zone, sizeof(zone));
 }
 
 /* Adds one to the count of VACUUMs, and returns it. */
@@ -298,10 +306,19 @@ zm_meta_count_vacuum(Relation rel, bool logged)
 void
 zm_meta_write_stats(Relation rel, bool logged, const ZmLocatorStats *stats)
 {
-	StoredMeta *stored;
-	Buffer buffer = lock_meta(rel, true, &stored);
+	write_in_tail(rel, logged, offsetof(ZmMetaTail, stats), stats, sizeof(*stats));
+}
 
-	zm_write(logged, buffer, &tail_of(rel, stored)->stats, stats,
-			 sizeof(*stats));
-	UnlockReleaseBuffer(buffer);
+/* Notes where the rollups' pages start. */
+void
+zm_meta_write_rollup_roots(Relation rel, bool logged, ZmRollupRoots roots)
+{
+	write_in_tail(rel, logged, offsetof(ZmMetaTail, rollup_roots), &roots, sizeof(roots));
+}
+
+/* Replaces the rollups' statistics. */
+void
+zm_meta_write_rollup_stats(Relation rel, bool logged, ZmRollupStats stats)
+{
+	write_in_tail(rel, logged, offsetof(ZmMetaTail, rollup_stats), &stats, sizeof(stats));
 }

@@ -45,6 +45,24 @@ typedef struct ZmLocatorStats
 	float4 seeks_per_page; /* those visits that do not follow the page before */
 } ZmLocatorStats;
 
+/* The most that pages_per_rollup can be. */
+#define ZM_MAX_PAGES_PER_ROLLUP 131072
+
+/* On-disk format, from format 2 on: the first page of each of the rollups' lists, or 0. */
+typedef struct ZmRollupRoots
+{
+	BlockNumber directory;
+	BlockNumber shelves;
+} ZmRollupRoots;
+
+/* On-disk format, from format 2 on: what the planner is told of the rollups. */
+typedef struct ZmRollupStats
+{
+	float4 share;	/* of the segments with rows, that have one which holds */
+	float4 cohorts; /* in each of those */
+	uint32 columns; /* that most of them are split by, or cut by at least hourly */
+} ZmRollupStats;
+
 /* On-disk format, from format 2 on: it follows the fields.  Format 1 reads as zeros. */
 typedef struct ZmMetaTail
 {
@@ -60,6 +78,10 @@ typedef struct ZmMetaTail
 		revisit_from; /* the zone of a partial index that VACUUM reads again next */
 	ZmLocatorStats stats;
 	uint32 vacuums; /* that could have left some stale runs */
+
+	uint32 zones_per_rollup; /* never changes; 0 if there are no rollups */
+	ZmRollupRoots rollup_roots;
+	ZmRollupStats rollup_stats;
 } ZmMetaTail;
 
 /* What never changes after the build, whichever format it was stored in. */
@@ -87,6 +109,8 @@ extern void zm_meta_write_revisit(Relation rel, bool logged, uint32 zone);
 extern uint32 zm_meta_count_vacuum(Relation rel, bool logged);
 extern void zm_meta_write_stats(Relation rel, bool logged,
 								const ZmLocatorStats *stats);
+extern void zm_meta_write_rollup_roots(Relation rel, bool logged, ZmRollupRoots roots);
+extern void zm_meta_write_rollup_stats(Relation rel, bool logged, ZmRollupStats stats);
 extern ZmOverlap zm_meta_read_overlap(Relation rel);
 extern void zm_meta_write_overlap(Relation rel, bool logged,
 								  const ZmOverlap *overlap);

@@ -105,6 +105,11 @@ zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
 {
 	const ZmColumn *column = input->column;
 
+	if (column == NULL)
+	{
+		accumulator->count += (int64) zm_entry_rows(layout, entry);
+		return;
+	}
 	if (zm_entry_nulls(layout, entry, column) > zm_entry_rows(layout, entry))
 		zm_summary_damaged("An entry counts more NULLs than rows.");
 	accumulator->count += (int64) (zm_entry_rows(layout, entry) -
@@ -126,6 +131,22 @@ zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
 			zm_limit_to_datum(column, &limit, side, &value))
 			consider_extreme(column, &accumulator->extremes[side], side, value,
 							 block, context);
+	}
+}
+
+/* Takes the extremes from a cohort.  Equal values of the column must be identical. */
+void
+zm_accumulate_bounds(const ZmInput *input, ZmAccumulator *accumulator,
+					 const ZmRollupColumn *column, int cohort, MemoryContext context)
+{
+	ZmKey key = {zm_vector_at(&column->least, cohort)};
+
+	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+	{
+		if (input->needs_extreme[side])
+			consider_extreme(input->column, &accumulator->extremes[side], side,
+							 zm_key_to_datum(input->column->type.key, key), 0, context);
+		key.high += zm_vector_at(&column->spread, cohort);
 	}
 }
 

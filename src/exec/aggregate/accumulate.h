@@ -7,7 +7,7 @@
 
 #include "nodes/primnodes.h"
 
-#include "entry/layout.h"
+#include "rollup/rollup.h"
 #include "types/sum.h"
 
 typedef enum ZmAggregateType
@@ -21,10 +21,11 @@ typedef enum ZmAggregateType
 	ZM_AGG_MAX,
 } ZmAggregateType;
 
-/* An indexed column, and what the aggregates need of it. */
+/* An indexed column under one FILTER clause, and what the aggregates need of it. */
 typedef struct ZmInput
 {
-	const ZmColumn *column;
+	const ZmColumn *column; /* NULL to count the rows */
+	int filter; /* its number, or -1 */
 	ZmSumType sum_type;			  /* ZM_SUM_NONE if no sum is needed */
 	const ZmField *sum_fields[2]; /* in leaves, and above */
 	bool needs_extreme[2];		  /* by ZmSide */
@@ -57,6 +58,30 @@ extern void zm_accumulate_values(const ZmInput *input,
 								 const Datum *values, const bool *nulls,
 								 int count, BlockNumber block,
 								 MemoryContext context);
+extern void zm_accumulate_bounds(const ZmInput *input, ZmAccumulator *accumulator,
+								 const ZmRollupColumn *column, int cohort, MemoryContext context);
+
+/* Adds a cohort's rows.  Its sum must not have overflowed, if that is needed. */
+static inline void
+zm_accumulate_cohort(const ZmInput *input, ZmAccumulator *accumulator, const ZmRollup *rollup,
+					 int cohort, MemoryContext context)
+{
+	const ZmRollupColumn *column = input->column ? &rollup->columns[input->column->number] : NULL;
+	uint64 rows = zm_vector_at(&rollup->rows, cohort);
+	uint64 nulls = column != NULL ? zm_vector_at(&column->nulls, cohort) : 0;
+
+	if (nulls >= rows)
+		return;
+	accumulator->count += (int64) (rows - nulls);
+	if (input->sum_type != ZM_SUM_NONE)
+	{
+		ZmSum sum = zm_cohort_sum(column, cohort);
+
+		zm_total_merge(input->sum_type, &accumulator->total, &sum, context);
+	}
+	if (input->needs_extreme[ZM_LOWER] || input->needs_extreme[ZM_UPPER])
+		zm_accumulate_bounds(input, accumulator, column, cohort, context);
+}
 
 /* transition.c */
 typedef struct ZmTransition ZmTransition;

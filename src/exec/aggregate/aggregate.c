@@ -1,10 +1,10 @@
 /*
  * aggregate.c
- *	  The Zonemap Aggregate node: partial aggregates from seals and heap rows.
+ *	  The Zonemap Aggregate node: partial aggregates from seals, rollups and heap rows.
  *
  * Walking down from the root, the node takes each entry that the condition
- * wholly includes, that lies in one group and whose seal it can trust.  The
- * zones that are left are read.
+ * wholly includes, that lies in one group and whose seal it can trust.  Where
+ * it cannot, it tries the segment's rollup.  The zones that are left are read.
  *
  * For example, sum(x) over a month takes the days in the middle from entries,
  * and reads the two zones in which the month starts and ends.  The node emits
@@ -15,8 +15,13 @@
 #include "executor/executor.h"
 #include "utils/memutils.h"
 
-#include "exec/aggregate/grouper.h"
+#include "exec/aggregate/cohorts.h"
+#include "exec/aggregate/edges.h"
 #include "exec/nodes.h"
+#include "rollup/segment.h"
+
+/* With so many zones for a typical time, a search gains from setting its edges apart. */
+#define UNTIDY_OVERLAP 4
 
 /* An aggregate of the query. */
 typedef struct Output
@@ -40,6 +45,9 @@ typedef struct ZmAggregateState
 	ZmGroup *to_emit;
 	int noutputs;
 	Output *outputs;
+
+	ZmCohortTaker *cohorts;	 /* NULL if rollups cannot answer the query */
+	const ZmCond *cut_hours; /* what a second search is still to find, or NULL */
 } ZmAggregateState;
 
 static CustomScan *
@@ -67,8 +75,9 @@ carried(const ZmAggregateState *state, ZmAggregateCargo cargo)
 
 /* The arguments of a group key may fail, so they wait until there is a row. */
 static void
-ready_keys(ZmAggregateState *state)
+ready_keys(void *arg)
 {
+	ZmAggregateState *state = arg;
 	ZmNodeSearch *search = &state->search;
 	List *keys = private_item(state, ZM_AGGREGATE_KEYS);
 	MemoryContext old;
@@ -118,6 +127,14 @@ take_summaries(void *arg, const ZmOffer *offer)
 	return taken;
 }
 
+static bool
+take_rollup(void *arg, const ZmRollup *rollup)
+{
+	ZmAggregateState *state = arg;
+
+	return zm_take_cohorts(state->cohorts, rollup, state->search.cond);
+}
+
 /* For a query whose conditions the index cannot all judge. */
 static int
 take_nothing(void *arg, const ZmOffer *offer)
@@ -143,6 +160,32 @@ rows_lag_behind(const ZmAggregateState *state)
 			   state->last_summary;
 }
 
+/* Starts a search by the condition.  "rollup_share" is negative to leave the rollups alone. */
+static void
+start_search(ZmAggregateState *state, const ZmCond *cond, double rollup_share)
+{
+	zm_source_offer_summaries(
+		state->search.source,
+		(ZmSummaryTaker){state->rows.qual_follows ? take_summaries : take_nothing, groups_are_full,
+						 state, rollup_share >= 0 ? take_rollup : NULL, Max(rollup_share, 0)});
+	state->search.cond = cond;
+	zm_search_start(&state->search);
+	state->last_summary = 0;
+}
+
+/* Is there nothing more to read?  If a second search is due, starts that instead. */
+static bool
+is_finished(ZmAggregateState *state)
+{
+	if (!zm_source_is_done(state->search.source))
+		return false;
+	if (state->cut_hours == NULL)
+		return true;
+	start_search(state, state->cut_hours, -1);
+	state->cut_hours = NULL;
+	return false;
+}
+
 /* Goes on until the end, or until the groups must be handed over. */
 static void
 fill_groups(ZmAggregateState *state)
@@ -163,7 +206,7 @@ fill_groups(ZmAggregateState *state)
 		}
 		else if (!zm_reader_next_page(&state->search.reader))
 		{
-			state->finished = zm_source_is_done(state->search.source);
+			state->finished = is_finished(state);
 			zm_reader_rewind(&state->search.reader);
 		}
 	}
@@ -177,19 +220,64 @@ fill_groups(ZmAggregateState *state)
 	}
 }
 
+/*
+ * Returns the share of the table that rollups are expected to answer for, or -1 if they cannot.
+ * May take the hours that the query cuts through out of "cond", for a second search.
+ */
+static double
+plan_rollups(ZmAggregateState *state, const ZmCond **cond)
+{
+	const ZmIndex *index = state->search.index;
+	const ZmColumn *time = zm_time_column(index);
+	List *filters = NIL;
+	ZmMetaTail tail;
+	uint32 needed;
+	double share;
+
+	if (state->cohorts == NULL || state->search.arguments.arguments.failures > 0 ||
+		!zm_seals_usable(index, state->search.reader.snapshot))
+		return -1;
+	tail = zm_meta_read_tail(index->rel);
+	if (tail.rollup_roots.directory == 0)
+		return -1;
+	needed = list_nth_int(private_item(state, ZM_AGGREGATE_ROLLUPS), ZM_ROLLUP_NEEDED_COLUMNS);
+	share = zm_rollup_share(index, &tail.rollup_stats, needed);
+	zm_cohort_taker_start(state->cohorts);
+
+	/* If the query is only about time, and the table in its order, zones do the edges well. */
+	if (share == 0 || time == NULL ||
+		(needed == (uint32) 1 << time->number &&
+		 zm_meta_read_overlap(index->rel).columns[time->number] < UNTIDY_OVERLAP))
+		return share;
+	for (int i = 0; i < state->grouper.nfilters; i++)
+		filters = lappend(filters, unconstify(ZmCond *, state->grouper.filters[i].cond));
+	(void) zm_split_at_edges(*cond, filters, time, cond, &state->cut_hours);
+	return share;
+}
+
 static void
 start(ZmAggregateState *state)
 {
 	ZmNodeSearch *search = &state->search;
+	const ZmCond *cond;
+	MemoryContext old;
+	double rollup_share;
 
 	if (!zm_search_evaluate(search))
 		zm_page_rows_set_quals(&state->rows,
 							   carried(state, ZM_CARGO_ALL_QUALS));
-	zm_search_start(search);
+	for (int i = 0; i < state->grouper.nfilters; i++)
+		zm_filter_evaluate(&state->grouper.filters[i], search);
+
+	cond = search->cond;
+	state->cut_hours = NULL;
+	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
+	rollup_share = plan_rollups(state, &cond);
+	MemoryContextSwitchTo(old);
+	start_search(state, cond, rollup_share);
 
 	state->keys_ready = false;
 	state->finished = false;
-	state->last_summary = 0;
 	state->to_emit = NULL;
 	state->started = true;
 }
@@ -258,33 +346,72 @@ values_of(ZmAggregateState *state, int column)
 		list_nth(carried(state, ZM_CARGO_COLUMNS), column));
 }
 
+static Expr *
+output_expr(const ZmAggregateState *state, int number)
+{
+	return list_nth_node(TargetEntry, plan_of(state)->custom_scan_tlist, number)->expr;
+}
+
 static void
-init_outputs(ZmAggregateState *state)
+init_output(ZmAggregateState *state, Output *output, const List *encoded, const Aggref *aggref)
+{
+	ZmAggregateType type = linitial_int(encoded);
+	ZmPageColumn *values = type != ZM_AGG_COUNT_ROWS ? values_of(state, lsecond_int(encoded)) : NULL;
+	int filter = lthird_int(encoded);
+
+	if (type == ZM_AGG_COUNT_ROWS && filter >= 0)
+		type = ZM_AGG_COUNT;
+	output->transition = zm_transition_create(aggref, type);
+	if (type != ZM_AGG_COUNT_ROWS)
+		output->input = zm_grouper_add_input(&state->grouper, type, values, filter);
+}
+
+static void
+init_grouper(ZmAggregateState *state)
 {
 	List *keys = private_item(state, ZM_AGGREGATE_KEYS);
 	List *aggregates = private_item(state, ZM_AGGREGATE_OUTPUTS);
+	List *filters = private_item(state, ZM_AGGREGATE_FILTERS);
 	int nkeys = list_length(keys);
 
-	zm_grouper_init(&state->grouper, state->search.index, nkeys);
-	for (int i = 0; i < nkeys; i++)
-		state->grouper.key_values[i] =
-			values_of(state, linitial_int(list_nth(keys, i)));
-
 	state->noutputs = list_length(aggregates);
+	zm_grouper_init(&state->grouper, state->search.index, nkeys, state->noutputs,
+					list_length(filters));
+	for (int i = 0; i < nkeys; i++)
+	{
+		int column = linitial_int(list_nth(keys, i));
+
+		state->grouper.key_values[i] =
+			column != ZM_NO_COLUMN ? values_of(state, column)
+								   : zm_page_rows_add_expression(&state->rows, output_expr(state, i));
+	}
+	for (int i = 0; i < list_length(filters); i++)
+		zm_filter_init(&state->grouper.filters[i], list_nth(filters, i),
+					   list_nth(carried(state, ZM_CARGO_FILTERS), i),
+					   list_nth(plan_of(state)->custom_exprs, ZM_EXPRS_FIRST_FILTER + i),
+					   &state->search, &state->rows);
+
 	state->outputs = palloc0(sizeof(Output) * state->noutputs);
 	for (int i = 0; i < state->noutputs; i++)
-	{
-		const List *encoded = list_nth(aggregates, i);
-		ZmAggregateType type = linitial_int(encoded);
-		TargetEntry *entry =
-			list_nth(plan_of(state)->custom_scan_tlist, nkeys + i);
+		init_output(state, &state->outputs[i], list_nth(aggregates, i),
+					castNode(Aggref, output_expr(state, nkeys + i)));
+}
 
-		state->outputs[i].transition =
-			zm_transition_create(castNode(Aggref, entry->expr), type);
-		if (type != ZM_AGG_COUNT_ROWS)
-			state->outputs[i].input = zm_grouper_add_input(
-				&state->grouper, type, values_of(state, lsecond_int(encoded)));
-	}
+static void
+init_cohorts(ZmAggregateState *state)
+{
+	List *encoded = private_item(state, ZM_AGGREGATE_ROLLUPS);
+	ZmCohortPlan plan = {.residual = carried(state, ZM_CARGO_RESIDUAL),
+						 .all_matched = state->rows.qual_follows};
+
+	if (encoded == NIL || !zm_has_rollups(state->search.index))
+		return;
+	for (int i = 0; i < state->grouper.groups.nkeys; i++)
+		plan.keys = lappend(plan.keys, output_expr(state, i));
+	plan.residual_is_of_categories = list_nth_int(encoded, ZM_ROLLUP_KNOWS_RESIDUAL);
+	plan.residual_categories = list_nth_int(encoded, ZM_ROLLUP_RESIDUAL_COLUMNS);
+	plan.key_categories = list_nth_int(encoded, ZM_ROLLUP_KEY_COLUMNS);
+	state->cohorts = zm_cohort_taker_create(&state->grouper, &state->rows, plan, ready_keys, state);
 }
 
 static void
@@ -302,12 +429,8 @@ aggregate_begin(CustomScanState *node, EState *estate, int eflags)
 	zm_page_rows_init(&state->rows, &state->search.reader, &node->ss.ps,
 					  carried(state, ZM_CARGO_RESIDUAL),
 					  boolVal(private_item(state, ZM_AGGREGATE_ALL_MATCHED)));
-	init_outputs(state);
-	zm_source_offer_summaries(state->search.source,
-							  (ZmSummaryTaker){state->rows.qual_follows
-												   ? take_summaries
-												   : take_nothing,
-											   groups_are_full, state});
+	init_grouper(state);
+	init_cohorts(state);
 }
 
 static void
@@ -336,10 +459,12 @@ aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 					   ancestors, es);
 	zm_explain_search(&state->search, carried(state, ZM_CARGO_CLAUSES),
 					  ancestors, es);
-	if (es->analyze)
-		zm_explain_counter(
-			"Zones Summarized",
-			zm_source_counter(state->search.source, ZM_COUNT_SUMMARIZED), es);
+	if (!es->analyze)
+		return;
+	zm_explain_counter("Zones Summarized",
+					   zm_source_counter(state->search.source, ZM_COUNT_SUMMARIZED), es);
+	zm_explain_rare_counter("Rollups Used",
+							zm_source_counter(state->search.source, ZM_COUNT_ROLLUPS), es);
 }
 
 static const CustomExecMethods exec_methods = {

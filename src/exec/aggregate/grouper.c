@@ -14,7 +14,7 @@
 
 /* Sets up a zeroed grouper, which allocates under the current memory context. */
 void
-zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, int nkeys)
+zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, int nkeys, int noutputs, int nfilters)
 {
 	grouper->index = index;
 	grouper->groups.context = AllocSetContextCreate(
@@ -24,22 +24,30 @@ zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, int nkeys)
 	grouper->key_values = palloc(sizeof(ZmPageColumn *) * nkeys);
 	grouper->keys = palloc(sizeof(NullableDatum) * nkeys);
 	grouper->key_ends = palloc(sizeof(int) * nkeys);
+	grouper->inputs = palloc0(sizeof(ZmInput) * (noutputs + 1));
+	grouper->input_values = palloc(sizeof(ZmPageColumn *) * noutputs);
+	grouper->nfilters = nfilters;
+	grouper->filters = palloc(sizeof(ZmFilterClause) * nfilters);
 }
 
-/* Notes what an aggregate needs of a column, and returns the input's number. */
+/*
+ * Notes what an aggregate needs of a column under a filter, and returns the input's number.
+ * "values" is NULL to count the rows.
+ */
 int
 zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
-					 ZmPageColumn *values)
+					 ZmPageColumn *values, int filter)
 {
-	const ZmColumn *column = values->column;
+	const ZmColumn *column = values != NULL ? values->column : NULL;
 	ZmInput *input = grouper->inputs;
 	int i = 0;
 
-	for (; i < grouper->groups.ninputs && input->column != column; i++)
+	for (; i < grouper->groups.ninputs && (input->column != column || input->filter != filter); i++)
 		input++;
 	grouper->groups.ninputs = Max(grouper->groups.ninputs, i + 1);
 	grouper->input_values[i] = values;
 	input->column = column;
+	input->filter = filter;
 
 	if (type == ZM_AGG_MIN || type == ZM_AGG_MAX)
 		input->needs_extreme[type == ZM_AGG_MAX] = true;
@@ -82,8 +90,26 @@ entry_answers(const ZmGrouper *grouper, const ZmLayout *layout,
 	return true;
 }
 
+/* Sets a bit for each filter that all of an entry's rows pass.  False if only some pass one. */
+static bool
+judge_filters(const ZmGrouper *grouper, const ZmLayout *layout, const char *entry, uint64 *passed)
+{
+	*passed = 0;
+	for (int i = 0; i < grouper->nfilters; i++)
+	{
+		ZmVerdict verdict = ZM_SOME;
+
+		zm_cond_judge(grouper->filters[i].cond, layout, entry, 1, &verdict);
+		zm_filter_settle(&grouper->filters[i], &verdict, 1);
+		if (verdict == ZM_SOME)
+			return false;
+		*passed |= (uint64) (verdict == ZM_ALL) << i;
+	}
+	return true;
+}
+
 static void
-add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number)
+add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number, uint64 passed)
 {
 	const char *entry = offer->entries + (Size) number * offer->layout->width;
 	BlockNumber block =
@@ -94,9 +120,13 @@ add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number)
 		zm_summary_damaged("An entry counts more rows than its pages hold.");
 	group->rows += (int64) rows;
 	for (int i = 0; i < grouper->groups.ninputs; i++)
-		zm_accumulate_entry(&grouper->inputs[i], &group->accumulators[i],
-							offer->layout, entry, block,
-							grouper->groups.context);
+	{
+		const ZmInput *input = &grouper->inputs[i];
+
+		if (input->filter < 0 || (passed >> input->filter & 1))
+			zm_accumulate_entry(input, &group->accumulators[i], offer->layout, entry, block,
+								grouper->groups.context);
+	}
 }
 
 /*
@@ -110,6 +140,7 @@ zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer, int count)
 	const ZmLayout *layout = offer->layout;
 	const char *entry = offer->entries;
 	ZmGroup *group = NULL;
+	uint64 passed;
 	int taken;
 
 	for (int i = 0; i < grouper->groups.nkeys && count > 1; i++)
@@ -123,11 +154,30 @@ zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer, int count)
 			break;
 		if (zm_entry_is_empty(layout, entry))
 			continue;
+		if (!judge_filters(grouper, layout, entry, &passed))
+			break;
 		if (group == NULL)
 			group = zm_groups_find(&grouper->groups, grouper->keys);
-		add_entry(grouper, group, offer, taken);
+		add_entry(grouper, group, offer, taken, passed);
 	}
 	return taken;
+}
+
+/* Adds some of the gathered rows to one input.  Those that fail its filter count as NULLs. */
+static void
+add_rows(ZmGrouper *grouper, ZmGroup *group, int number, int start, int count, BlockNumber block)
+{
+	const ZmInput *input = &grouper->inputs[number];
+	const ZmPageColumn *filter = input->filter >= 0 ? grouper->filters[input->filter].values : NULL;
+	const ZmPageColumn *from = input->column != NULL ? grouper->input_values[number] : filter;
+	bool nulls[MaxHeapTuplesPerPage];
+
+	for (int i = 0; filter != NULL && i < count; i++)
+		nulls[i] = from->nulls[start + i] || filter->nulls[start + i] ||
+				   !DatumGetBool(filter->values[start + i]);
+	zm_accumulate_values(input, &group->accumulators[number], from->values + start,
+						 filter != NULL ? nulls : from->nulls + start, count, block,
+						 grouper->groups.context);
 }
 
 /* Adds the gathered rows, taking neighbors of the same group together. */
@@ -155,9 +205,6 @@ zm_grouper_rows(ZmGrouper *grouper, const ZmPageRows *rows)
 		group = zm_groups_find(&grouper->groups, grouper->keys);
 		group->rows += count;
 		for (int i = 0; i < grouper->groups.ninputs; i++)
-			zm_accumulate_values(&grouper->inputs[i], &group->accumulators[i],
-								 grouper->input_values[i]->values + start,
-								 grouper->input_values[i]->nulls + start, count,
-								 block, grouper->groups.context);
+			add_rows(grouper, group, i, start, count, block);
 	}
 }

@@ -1,0 +1,421 @@
+/*
+ * cohorts.c
+ *	  Sorts the cohorts of a rollup into groups, and adds them up there.
+ *
+ * A rollup answers if each cohort is wholly out, or wholly in and in one group, for every filter
+ * too.  We first find that out for them all, and only then add any up, so a rollup is taken whole
+ * or not at all.
+ *
+ * An expression of categories is evaluated by the executor, once for each combination of values,
+ * on a row that has only those.  It sees a combination only if some cohort that has it meets the
+ * condition, and keys and filters see it only if the other quals pass.  So nothing is evaluated
+ * here that a sequential scan would not evaluate.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+
+#include "exec/aggregate/cohorts.h"
+#include "storage/meta.h"
+#include "types/damage.h"
+
+/* Each mapped key remembers the results of so many time slots: about six weeks of hours. */
+#define KNOWN_SLOTS 1024
+
+typedef struct KnownSlot
+{
+	int64 start;
+	int64 length; /* 0 if this is unused */
+	bool is_whole; /* all its values have this result */
+	NullableDatum result;
+} KnownSlot;
+
+/* What a combination of values means to the query. */
+typedef struct Combination
+{
+	bool is_known;
+	bool passes;
+	uint64 filters;		 /* a bit for each that is tested by constants, and passes */
+	NullableDatum *keys; /* those that go by bounds are its latest cohort's */
+	ZmGroup *group;		 /* of that cohort, or NULL */
+} Combination;
+
+struct ZmCohortTaker
+{
+	ZmGrouper *grouper;
+	const ZmPageRows *rows;
+	ZmCohortPlan plan;
+	void (*ready_keys)(void *arg);
+	void *arg;
+	MemoryContext memory; /* that lasts as long as the node */
+
+	/* These are made when they are first needed. */
+	ExprContext *context; /* whose row holds the constants */
+	ExprState *residual;
+	ExprState **keys;
+	ExprState **filters;
+	KnownSlot **known_slots; /* for each key */
+
+	/* Of the rollup at hand. */
+	const ZmRollup *rollup;
+	bool tests_residual;
+	uint64 constant_filters; /* a bit for each that is tested by constants */
+	Combination *combinations;
+	ZmGroup **groups;			/* by cohort; NULL if it is out */
+	ZmVerdict **filter_verdicts; /* by filter and cohort */
+};
+
+/* Makes a taker for the grouper.  "ready_keys" is called before its keys are needed. */
+ZmCohortTaker *
+zm_cohort_taker_create(ZmGrouper *grouper, const ZmPageRows *rows, ZmCohortPlan plan,
+					   void (*ready_keys)(void *arg), void *arg)
+{
+	ZmCohortTaker *taker = palloc(sizeof(ZmCohortTaker));
+
+	*taker = (ZmCohortTaker){grouper, rows, plan, ready_keys, arg, CurrentMemoryContext};
+	taker->known_slots = palloc0(sizeof(KnownSlot *) * grouper->groups.nkeys);
+	return taker;
+}
+
+/* Call this as each search starts, since the keys' arguments may have changed. */
+void
+zm_cohort_taker_start(ZmCohortTaker *taker)
+{
+	for (int i = 0; i < taker->grouper->groups.nkeys; i++)
+	{
+		if (taker->known_slots[i] != NULL)
+			pfree(taker->known_slots[i]);
+		taker->known_slots[i] = NULL;
+	}
+}
+
+static void
+compile_expressions(ZmCohortTaker *taker)
+{
+	MemoryContext old = MemoryContextSwitchTo(taker->memory);
+	const ZmGrouper *grouper = taker->grouper;
+	PlanState *node = taker->rows->node;
+	TupleTableSlot *slot =
+		ExecInitExtraTupleSlot(node->state, taker->rows->slot->tts_tupleDescriptor, &TTSOpsVirtual);
+
+	taker->context = CreateExprContext(node->state);
+	taker->context->ecxt_scantuple = ExecStoreAllNullTuple(slot);
+	if (taker->plan.residual_is_of_categories && taker->plan.residual != NIL)
+		taker->residual = zm_compile_for_slot(node, slot, (Node *) taker->plan.residual);
+
+	taker->keys = palloc0(sizeof(ExprState *) * grouper->groups.nkeys);
+	for (int i = 0; i < grouper->groups.nkeys; i++)
+	{
+		if (grouper->key_values[i]->column == NULL)
+			taker->keys[i] = zm_compile_for_slot(node, slot, list_nth(taker->plan.keys, i));
+	}
+	taker->filters = palloc0(sizeof(ExprState *) * grouper->nfilters);
+	for (int i = 0; i < grouper->nfilters; i++)
+	{
+		if (grouper->filters[i].is_of_categories)
+			taker->filters[i] = zm_compile_for_slot(node, slot, (Node *) grouper->filters[i].expr);
+	}
+	MemoryContextSwitchTo(old);
+}
+
+/* Is a cohort's group told by its bounds, rather than by its constants? */
+static inline bool
+goes_by_bounds(const ZmCohortTaker *taker, const ZmGroupKey *key)
+{
+	return key->mapped ||
+		   (key->column != NULL && !(taker->plan.key_categories >> key->column->number & 1));
+}
+
+/* Puts a combination's values of these columns in the row, and in "constants". */
+static void
+load_constants(ZmCohortTaker *taker, int number, uint32 columns, NullableDatum *constants)
+{
+	TupleTableSlot *slot = taker->context->ecxt_scantuple;
+
+	for (; columns != 0; columns &= columns - 1)
+	{
+		int c = pg_rightmost_one_pos32(columns);
+		AttrNumber attno = taker->grouper->index->columns[c].heap_attno;
+
+		constants[c] = zm_rollup_constant(taker->rollup, c, number);
+		if (attno == InvalidAttrNumber)
+			continue;
+		slot->tts_values[attno - 1] = constants[c].value;
+		slot->tts_isnull[attno - 1] = constants[c].isnull;
+	}
+}
+
+/* The result is in the current memory context, and so lasts as long as the rollup. */
+static NullableDatum
+evaluate(ZmCohortTaker *taker, ExprState *expression)
+{
+	NullableDatum result;
+
+	result.value = ExecEvalExpr(expression, taker->context, &result.isnull);
+	return result;
+}
+
+static void
+learn_combination(ZmCohortTaker *taker, int number)
+{
+	const ZmGrouper *grouper = taker->grouper;
+	Combination *combination = &taker->combinations[number];
+	uint32 columns = taker->plan.key_categories;
+	NullableDatum constants[INDEX_MAX_KEYS];
+
+	for (int i = 0; i < grouper->nfilters; i++)
+		columns |= taker->constant_filters >> i & 1 ? grouper->filters[i].categories : 0;
+	if (taker->tests_residual)
+		columns |= taker->plan.residual_categories;
+	load_constants(taker, number, columns, constants);
+
+	combination->is_known = true;
+	combination->passes = !taker->tests_residual || ExecQual(taker->residual, taker->context);
+	if (!combination->passes)
+		return;
+
+	taker->ready_keys(taker->arg);
+	combination->keys = palloc0(sizeof(NullableDatum) * grouper->groups.nkeys);
+	for (int i = 0; i < grouper->groups.nkeys; i++)
+	{
+		const ZmGroupKey *key = &grouper->groups.keys[i];
+		NullableDatum *to = &combination->keys[i];
+
+		if (goes_by_bounds(taker, key))
+			continue;
+		*to = key->column != NULL ? constants[key->column->number] : evaluate(taker, taker->keys[i]);
+		if (key->column == NULL && !to->isnull)
+			to->value = datumCopy(to->value, key->byval, key->len);
+	}
+	for (int i = 0; i < grouper->nfilters; i++)
+	{
+		NullableDatum passes = {.isnull = true};
+
+		if (taker->constant_filters >> i & 1)
+			passes = evaluate(taker, taker->filters[i]);
+		combination->filters |= (uint64) (!passes.isnull && DatumGetBool(passes.value)) << i;
+	}
+}
+
+/*
+ * What a mapped key makes of the time slot that has this value.  Strays bring each segment the
+ * same hours again, and working that out anew would be most of the query's time.
+ */
+static const KnownSlot *
+know_slot(ZmCohortTaker *taker, int number, int64 time)
+{
+	ZmGroupKey *key = &taker->grouper->groups.keys[number];
+	int64 length = zm_slot_length(key->column, Min(taker->rollup->unit, ZM_BY_DAY));
+	int64 slot = zm_slot_of(time, length);
+	KnownSlot *known;
+
+	if (taker->known_slots[number] == NULL)
+		taker->known_slots[number] =
+			MemoryContextAllocZero(taker->memory, sizeof(KnownSlot) * KNOWN_SLOTS);
+	known = &taker->known_slots[number][(uint64) slot % KNOWN_SLOTS];
+	if (known->start != slot * length || known->length != length)
+	{
+		*known = (KnownSlot){slot * length, length};
+		known->is_whole =
+			zm_group_of_times(key, known->start, known->start + length - 1, &known->result);
+	}
+	return known;
+}
+
+/* Gives such a key's result for all of a cohort's rows, if they have just one. */
+static bool
+map_cohort(ZmCohortTaker *taker, int number, int cohort, const KnownSlot **last,
+		   NullableDatum *result)
+{
+	ZmGroupKey *key = &taker->grouper->groups.keys[number];
+	const ZmRollupColumn *column = &taker->rollup->columns[key->column->number];
+	uint64 nulls = zm_vector_at(&column->nulls, cohort);
+	uint64 least = zm_vector_at(&column->least, cohort);
+	int64 first = zm_key_to_int(least);
+	int64 end = zm_key_to_int(least + zm_vector_at(&column->spread, cohort));
+	const KnownSlot *known = *last;
+
+	*result = (NullableDatum){.isnull = true};
+	if (key->mapped && key->bucket.mapping == NULL)
+		return true;
+	if (nulls > 0)
+		return nulls == zm_vector_at(&taker->rollup->rows, cohort);
+	if (!key->mapped)
+	{
+		*result = (NullableDatum){zm_key_to_datum(key->column->type.key, (ZmKey){least})};
+		return first == end;
+	}
+
+	if (known == NULL || (uint64) first - (uint64) known->start >= (uint64) known->length)
+		known = *last = zm_time_is_ordinary(key->column->input_type, first)
+							? know_slot(taker, number, first)
+							: NULL;
+	if (known == NULL || !known->is_whole ||
+		(uint64) end - (uint64) known->start >= (uint64) known->length)
+		return zm_group_of_times(key, first, end, result);
+	*result = known->result;
+	return true;
+}
+
+/* The group of a cohort that is in, or NULL if its rows may be in several. */
+static ZmGroup *
+find_group(ZmCohortTaker *taker, int cohort, Combination *combination, const KnownSlot **last_slots)
+{
+	ZmGroups *groups = &taker->grouper->groups;
+
+	for (int i = 0; i < groups->nkeys; i++)
+	{
+		NullableDatum result;
+
+		if (!goes_by_bounds(taker, &groups->keys[i]))
+			continue;
+		if (!map_cohort(taker, i, cohort, &last_slots[i], &result))
+			return NULL;
+		if (combination->group != NULL &&
+			!zm_group_is(&groups->keys[i], result, combination->keys[i]))
+			combination->group = NULL;
+		combination->keys[i] = result;
+	}
+	if (combination->group == NULL)
+		combination->group = zm_groups_find(groups, combination->keys);
+	return combination->group;
+}
+
+static void
+judge_filters(ZmCohortTaker *taker)
+{
+	const ZmGrouper *grouper = taker->grouper;
+	const ZmRollup *rollup = taker->rollup;
+
+	taker->constant_filters = 0;
+	taker->filter_verdicts = palloc(sizeof(ZmVerdict *) * grouper->nfilters);
+	for (int i = 0; i < grouper->nfilters; i++)
+	{
+		const ZmFilterClause *filter = &grouper->filters[i];
+
+		taker->filter_verdicts[i] = palloc(rollup->ncohorts);
+		if (filter->is_of_categories && (filter->categories & ~rollup->split) == 0)
+		{
+			taker->constant_filters |= UINT64CONST(1) << i;
+			continue;
+		}
+		zm_rollup_judge(rollup, filter->cond, ZM_SOME, taker->filter_verdicts[i]);
+		zm_filter_settle(filter, taker->filter_verdicts[i], rollup->ncohorts);
+	}
+}
+
+/*
+ * Finds the group of each cohort that is in, or returns false.  A group that this makes has rows
+ * in the segment, so it does no harm if they then come from the heap.
+ */
+static bool
+place_cohorts(ZmCohortTaker *taker, const ZmVerdict *verdicts)
+{
+	const ZmRollup *rollup = taker->rollup;
+	const KnownSlot **last_slots = palloc0(sizeof(KnownSlot *) * taker->grouper->groups.nkeys);
+
+	taker->combinations = palloc0(sizeof(Combination) * rollup->ncombinations);
+	taker->groups = palloc0(sizeof(ZmGroup *) * rollup->ncohorts);
+	for (int i = 0; i < rollup->ncohorts; i++)
+	{
+		int number = zm_cohort_combination(rollup, i);
+		Combination *combination = &taker->combinations[number];
+
+		if (verdicts[i] == ZM_NONE)
+			continue;
+		if (!combination->is_known)
+			learn_combination(taker, number);
+		if (!combination->passes)
+			continue;
+		for (int f = 0; f < taker->grouper->nfilters; f++)
+		{
+			if (taker->constant_filters >> f & 1)
+				taker->filter_verdicts[f][i] = combination->filters >> f & 1 ? ZM_ALL : ZM_NONE;
+			else if (taker->filter_verdicts[f][i] == ZM_SOME)
+				return false;
+		}
+		taker->groups[i] = find_group(taker, i, combination, last_slots);
+		if (taker->groups[i] == NULL)
+			return false;
+	}
+	return true;
+}
+
+static bool
+has_needed_sums(const ZmCohortTaker *taker)
+{
+	for (int n = 0; n < taker->grouper->groups.ninputs; n++)
+	{
+		const ZmInput *input = &taker->grouper->inputs[n];
+		const ZmVector *flags;
+
+		if (input->sum_type == ZM_SUM_NONE)
+			continue;
+		flags = &taker->rollup->columns[input->column->number].sum_flags;
+		for (int i = 0; i < (flags->width > 0 ? taker->rollup->ncohorts : 1); i++)
+		{
+			if (zm_vector_at(flags, i) & ZM_SUM_OVERFLOWED)
+				return false;
+		}
+	}
+	return true;
+}
+
+static void
+add_input(const ZmCohortTaker *taker, int number)
+{
+	const ZmRollup *rollup = taker->rollup;
+	const ZmInput *input = &taker->grouper->inputs[number];
+	const ZmVerdict *passes = input->filter >= 0 ? taker->filter_verdicts[input->filter] : NULL;
+
+	for (int i = 0; i < rollup->ncohorts; i++)
+	{
+		if (taker->groups[i] != NULL && (passes == NULL || passes[i] == ZM_ALL))
+			zm_accumulate_cohort(input, &taker->groups[i]->accumulators[number], rollup, i,
+								 taker->grouper->groups.context);
+	}
+}
+
+/*
+ * Adds up all of a rollup's rows that meet the search's condition and the other quals, or adds
+ * none and returns false.  It allocates in the current memory context.
+ */
+bool
+zm_take_cohorts(ZmCohortTaker *taker, const ZmRollup *rollup, const ZmCond *cond)
+{
+	const ZmCohortPlan *plan = &taker->plan;
+	bool knows_residual =
+		plan->residual_is_of_categories && (plan->residual_categories & ~rollup->split) == 0;
+	ZmVerdict *verdicts;
+
+	if ((plan->key_categories & ~rollup->split) != 0 || !(knows_residual || plan->all_matched))
+		return false;
+	verdicts = palloc(rollup->ncohorts);
+	zm_rollup_judge(rollup, cond, knows_residual ? ZM_ALL : ZM_SOME, verdicts);
+	taker->rollup = rollup;
+	if (memchr(verdicts, ZM_SOME, rollup->ncohorts) != NULL || !has_needed_sums(taker))
+		return false;
+
+	if (taker->context == NULL)
+		compile_expressions(taker);
+	ResetExprContext(taker->context);
+	taker->tests_residual = knows_residual && plan->residual != NIL;
+	judge_filters(taker);
+	if (!place_cohorts(taker, verdicts))
+		return false;
+
+	for (int i = 0; i < rollup->ncohorts; i++)
+	{
+		uint64 rows = zm_vector_at(&rollup->rows, i);
+
+		if (unlikely(rows > (uint64) ZM_MAX_PAGES_PER_ROLLUP * 2 * MaxHeapTuplesPerPage))
+			zm_summary_damaged("A cohort counts more rows than its pages hold.");
+		if (taker->groups[i] != NULL)
+			taker->groups[i]->rows += (int64) rows;
+	}
+	for (int i = 0; i < taker->grouper->groups.ninputs; i++)
+		add_input(taker, i);
+	return true;
+}

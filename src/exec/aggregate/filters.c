@@ -1,0 +1,49 @@
+/*
+ * filters.c
+ *	  The FILTER clauses of a query's aggregates.
+ *
+ * The executor tests heap rows.  For summaries, a clause is compiled just as WHERE is, and an
+ * entry or a cohort can be used only if it passes or fails as a whole.
+ */
+#include "postgres.h"
+
+#include "exec/aggregate/filters.h"
+#include "exec/nodes.h"
+
+/* Sets a filter up.  "encoded" is a list of ZmFilterItems. */
+void
+zm_filter_init(ZmFilterClause *filter, const List *encoded, Expr *expr, List *arguments,
+			   ZmNodeSearch *search, ZmPageRows *rows)
+{
+	const List *categories = list_nth(encoded, ZM_FILTER_CATEGORIES);
+
+	filter->expr = expr;
+	filter->values = zm_page_rows_add_expression(rows, expr);
+	zm_arguments_init(&filter->arguments, &search->node->ss.ps, search->context, arguments,
+					  list_nth(encoded, ZM_FILTER_RISKS));
+	filter->program = zm_program_load(list_nth(encoded, ZM_FILTER_PROGRAM), search->index->columns,
+									  &filter->arguments.arguments);
+	filter->all_matched = boolVal(list_nth(encoded, ZM_FILTER_ALL_MATCHED));
+	filter->is_of_categories = categories != NIL;
+	filter->categories = categories != NIL ? (uint32) linitial_int(categories) : 0;
+}
+
+/* Builds its condition, which lasts as long as the search's own. */
+void
+zm_filter_evaluate(ZmFilterClause *filter, const ZmNodeSearch *search)
+{
+	MemoryContext old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
+
+	zm_program_invalidate(filter->program, filter->arguments.all_params);
+	filter->cond = zm_program_run(filter->program);
+	filter->all_matched &= filter->arguments.arguments.failures == 0;
+	MemoryContextSwitchTo(old);
+}
+
+/* Turns verdicts on its condition into verdicts on the whole clause. */
+void
+zm_filter_settle(const ZmFilterClause *filter, ZmVerdict *verdicts, int count)
+{
+	for (int i = 0; !filter->all_matched && i < count; i++)
+		verdicts[i] = Min(verdicts[i], ZM_SOME);
+}

@@ -1,0 +1,33 @@
+/*
+ * filters.h
+ *	  The FILTER clauses of a query's aggregates.
+ */
+#ifndef ZM_FILTERS_H
+#define ZM_FILTERS_H
+
+#include "exec/node_search.h"
+#include "exec/page_rows.h"
+
+/* One distinct clause, in the three forms in which it is put to rows. */
+typedef struct ZmFilterClause
+{
+	Expr *expr;
+	ZmPageColumn *values; /* for heap rows: whether each passes */
+
+	/* For entries and cohorts, by their bounds. */
+	ZmNodeArguments arguments;
+	ZmProgram *program;
+	const ZmCond *cond;
+	bool all_matched; /* ZM_ALL proves the whole clause */
+
+	/* For cohorts, by their constants. */
+	bool is_of_categories;
+	uint32 categories; /* the columns that it then needs */
+} ZmFilterClause;
+
+extern void zm_filter_init(ZmFilterClause *filter, const List *encoded, Expr *expr,
+						   List *arguments, ZmNodeSearch *search, ZmPageRows *rows);
+extern void zm_filter_evaluate(ZmFilterClause *filter, const ZmNodeSearch *search);
+extern void zm_filter_settle(const ZmFilterClause *filter, ZmVerdict *verdicts, int count);
+
+#endif /* ZM_FILTERS_H */

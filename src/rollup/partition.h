@@ -1,0 +1,68 @@
+/*
+ * partition.h
+ *	  Parts a segment's rows into cohorts, and turns those into a rollup's bytes.
+ */
+#ifndef ZM_PARTITION_H
+#define ZM_PARTITION_H
+
+#include "access/htup_details.h"
+
+#include "rollup/dictionary.h"
+#include "rollup/rollup.h"
+
+/* The indexed columns of some rows. */
+typedef struct ZmRowValues
+{
+	int count;
+	struct ZmColumnValues
+	{
+		Datum values[MaxHeapTuplesPerPage];
+		bool nulls[MaxHeapTuplesPerPage];
+	} columns[FLEXIBLE_ARRAY_MEMBER];
+} ZmRowValues;
+
+/* One column of a cohort that is being added up. */
+typedef struct ZmCohortColumn
+{
+	ZmSum sum;
+	uint64 least; /* above "greatest" while there is no value */
+	uint64 greatest;
+	uint32 nulls;
+	uint16 code; /* 0 unless the cohorts are split by the column */
+} ZmCohortColumn;
+
+typedef struct ZmCohort
+{
+	int64 slot; /* of time */
+	uint32 rows;
+	ZmCohortColumn columns[FLEXIBLE_ARRAY_MEMBER];
+} ZmCohort;
+
+typedef struct ZmPartition
+{
+	const ZmIndex *index;
+	const ZmColumn *time;
+	ZmTimeUnit unit;
+	uint32 split;
+	ZmDictionary *dictionaries[INDEX_MAX_KEYS]; /* of the columns in "split" */
+	bool is_given; /* the unit and the split must not be changed */
+	uint64 bytes_allowed;
+	uint64 rows;
+
+	int count;
+	ZmCohort **cohorts;
+	ZmCohort *spare; /* for the next lookup */
+	struct zmcohorts_hash *table;
+} ZmPartition;
+
+/* partition.c */
+extern ZmRowValues *zm_row_values_create(const ZmIndex *index);
+extern ZmPartition *zm_partition_create(const ZmIndex *index, uint64 rows, uint32 pages);
+extern ZmPartition *zm_partition_like(const ZmRollup *rollup);
+extern bool zm_partition_add(ZmPartition *partition, const ZmRowValues *rows);
+extern bool zm_partition_finish(ZmPartition *partition);
+
+/* encode.c */
+extern StringInfo zm_partition_encode(ZmPartition *partition);
+
+#endif /* ZM_PARTITION_H */

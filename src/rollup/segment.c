@@ -1,0 +1,233 @@
+/*
+ * segment.c
+ *	  The zones under a rollup, which say whether it can be believed.
+ *
+ * Writers know nothing of rollups.  Once a segment's rollup is stored, each of its zones gets a
+ * flag, which every later change of the zone's state takes away.  So a rollup is exact while all
+ * its zones have the flag and all its pages are all-visible.  A zone that is sealed again has no
+ * flag, and does not revive it.
+ *
+ * As for a seal, the map is read before the zones.  The rollup is read last, and may by then be a
+ * newer one.  That is as good: it too was made from pages that every snapshot saw alike.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "rollup/segment.h"
+#include "storage/wait.h"
+#include "storage/wal.h"
+
+#define MEASURED_SEGMENTS 32
+
+/* Starts on an index that has rollups.  The map must have been set up. */
+ZmSegments
+zm_segments_open(ZmIndex *index, ZmVisibility *visibility)
+{
+	Assert(zm_has_rollups(index));
+	return (ZmSegments){
+		index, visibility,
+		zm_directory_open(index, zm_meta_read_tail(index->rel).rollup_roots.directory)};
+}
+
+/* The leaf that has a zone's entry.  Its block is 0 if the tree has none, and so no row there. */
+static ZmAddress
+find_leaf(ZmSegments *segments, ZmZone zone)
+{
+	ZmIndex *index = segments->index;
+	ZmAddress address = segments->leaf;
+
+	if (address.block != ZM_NO_CHILD && zone - address.first_zone < index->span[1])
+		return address;
+
+	address = zm_root_address(index);
+	if (zone >= index->span[address.level + 1])
+		address.block = ZM_NO_CHILD;
+	while (address.level > 0 && address.block != ZM_NO_CHILD)
+	{
+		int position = zm_zone_position(index, address, zone);
+		ZmLockedPage page;
+
+		zm_lock_page(&page, index, address, false);
+		address = zm_child_address(index, address, position,
+								   zm_entry_child(zm_locked_entry(&page, position)));
+		zm_unlock_page(&page);
+	}
+	return segments->leaf = (ZmAddress){address.block, 0, zone - zone % index->span[1]};
+}
+
+/* Those of a segment's zones that are on one leaf. */
+typedef struct Stretch
+{
+	ZmAddress leaf;
+	int position;
+	int count;
+} Stretch;
+
+/* Moves a zeroed stretch to the segment's first, or on to its next.  False after the last. */
+static bool
+next_stretch(ZmSegments *segments, uint32 segment, Stretch *stretch)
+{
+	const ZmIndex *index = segments->index;
+	ZmZone end = zm_segment_zone(index, (uint64) segment + 1);
+	ZmZone zone = stretch->count == 0 ? zm_segment_zone(index, segment)
+									  : stretch->leaf.first_zone + index->span[1];
+
+	for (; zone < end; zone = stretch->leaf.first_zone + index->span[1])
+	{
+		stretch->leaf = find_leaf(segments, zone);
+		stretch->position = zm_zone_position(index, stretch->leaf, zone);
+		stretch->count = (int) Min(end - zone, index->span[1] - stretch->position);
+		if (stretch->leaf.block != ZM_NO_CHILD)
+			return true;
+	}
+	return false;
+}
+
+/* An empty entry is never sealed, but is as exact. */
+static bool
+is_exact(const ZmLayout *layout, const char *entry)
+{
+	return zm_entry_state(entry) == ZM_SEALED ||
+		   (zm_entry_state(entry) == ZM_UNSEALED && zm_entry_rows(layout, entry) == 0);
+}
+
+/* Says how a segment stands, and unless it has changed counts its rows. */
+ZmSegmentState
+zm_segment_state(ZmSegments *segments, uint32 segment)
+{
+	ZmSegmentState state = ZM_SEGMENT_ROLLED;
+	Stretch stretch = {0};
+
+	segments->rows = 0;
+	while (state != ZM_SEGMENT_CHANGED && next_stretch(segments, segment, &stretch))
+	{
+		ZmLockedPage page;
+
+		zm_wait_point("rollup-before-map");
+		if (zm_count_visible(segments->visibility, stretch.leaf, stretch.position,
+							 stretch.count) < stretch.count)
+			return ZM_SEGMENT_CHANGED;
+		zm_wait_point("rollup-after-map");
+
+		zm_lock_page(&page, segments->index, stretch.leaf, false);
+		for (int i = 0; i < stretch.count; i++)
+		{
+			const char *entry = zm_locked_entry(&page, stretch.position + i);
+
+			if (!is_exact(page.layout, entry))
+				state = ZM_SEGMENT_CHANGED;
+			else if (!(zm_entry_flags(entry) & ZM_ENTRY_ROLLED))
+				state = Min(state, ZM_SEGMENT_SEALED);
+			segments->rows += zm_entry_rows(page.layout, entry);
+		}
+		zm_unlock_page(&page);
+	}
+	return state;
+}
+
+/*
+ * Returns a segment's rollup if it is exact for a snapshot that was taken before the map was set
+ * up, and that can believe seals.  Otherwise returns NULL.  "block" is for blaming damage on.
+ */
+ZmRollup *
+zm_segment_rollup(ZmSegments *segments, uint32 segment, BlockNumber *block)
+{
+	if (segments->directory.first == 0 ||
+		zm_segment_state(segments, segment) != ZM_SEGMENT_ROLLED || segments->rows == 0)
+		return NULL;
+	zm_wait_point("rollup-after-zones");
+	return zm_rollup_load(&segments->directory, segment, block);
+}
+
+/*
+ * Flags the zones of a segment that was sealed, and whose rollup has been stored since.  Only the
+ * caller seals, so a zone that is still exact has had no write meanwhile.
+ */
+void
+zm_segment_note_rolled(ZmSegments *segments, uint32 segment)
+{
+	Stretch stretch = {0};
+
+	while (next_stretch(segments, segment, &stretch))
+	{
+		PGAlignedBlock entries;
+		ZmLockedPage page;
+		Size size;
+
+		zm_lock_page(&page, segments->index, stretch.leaf, true);
+		size = (Size) stretch.count * page.layout->width;
+		memcpy(entries.data, zm_locked_entry(&page, stretch.position), size);
+		for (char *entry = entries.data; entry < entries.data + size; entry += page.layout->width)
+		{
+			if (is_exact(page.layout, entry))
+				zm_entry_transition(entry, ZM_ON_ROLL, zm_entry_flags(entry) | ZM_ENTRY_ROLLED);
+		}
+		zm_write(segments->index->logged, page.buffer, zm_locked_entry(&page, stretch.position),
+				 entries.data, size);
+		zm_unlock_page(&page);
+	}
+}
+
+/* Measures what the planner wants to know, from a few segments all over the table. */
+ZmRollupStats
+zm_rollups_measure(ZmIndex *index, Relation heap)
+{
+	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "zonemap rollups",
+												  ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(scratch);
+	int splits[INDEX_MAX_KEYS] = {0};
+	ZmRollupStats stats = {0};
+	ZmVisibility visibility;
+	ZmSegments segments;
+	uint32 nsegments;
+	int nsamples;
+	int tried = 0;
+	int usable = 0;
+	int hourly = 0;
+
+	zm_visibility_begin(&visibility, index, heap);
+	segments = zm_segments_open(index, &visibility);
+	nsegments = zm_segments_in_blocks(index, visibility.nblocks);
+	nsamples = (int) Min(nsegments, MEASURED_SEGMENTS);
+	for (int i = 0; i < nsamples; i++)
+	{
+		uint32 segment = (uint32) ((i + 0.5) * nsegments / nsamples);
+		BlockNumber block;
+		const ZmRollup *rollup = zm_segment_rollup(&segments, segment, &block);
+
+		/* A segment that retention has emptied is no loss. */
+		tried += rollup != NULL || zm_segment_state(&segments, segment) == ZM_SEGMENT_CHANGED ||
+				 segments.rows > 0;
+		if (rollup != NULL)
+		{
+			usable++;
+			hourly += rollup->unit <= ZM_BY_HOUR;
+			stats.cohorts += (float4) rollup->ncohorts;
+			for (int c = 0; c < index->ncolumns; c++)
+				splits[c] += (int) (rollup->split >> c & 1);
+		}
+		MemoryContextReset(scratch);
+	}
+	zm_visibility_end(&visibility);
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(scratch);
+
+	if (zm_time_column(index) != NULL)
+		splits[zm_time_column(index)->number] = hourly;
+	for (int c = 0; c < index->ncolumns; c++)
+		stats.columns |= (uint32) (2 * splits[c] > usable) << c;
+	stats.share = (float4) usable / (float4) Max(tried, 1);
+	stats.cohorts /= (float4) Max(usable, 1);
+	return stats;
+}
+
+/* The share of the table whose rollups are expected to answer a query about these columns. */
+double
+zm_rollup_share(const ZmIndex *index, const ZmRollupStats *stats, uint32 columns)
+{
+	return zm_has_rollups(index) && (columns & ~stats->columns) == 0 ? stats->share : 0;
+}
