@@ -131,9 +131,10 @@ _PG_init(void)
 		&zm_enable_locator, true, PGC_USERSET, GUC_EXPLAIN, NULL,
 		assign_enable_locator, NULL);
 	DefineCustomBoolVariable(
-		"zonemap.enable_rollups", "Enables the use of zonemap's rollups by aggregates.",
-		"When this is off, rollups are still kept up.", &zm_enable_rollups, true, PGC_USERSET,
-		GUC_EXPLAIN, NULL, assign_enable_rollups, NULL);
+		"zonemap.enable_rollups",
+		"Enables the use of zonemap's rollups by aggregates.",
+		"When this is off, rollups are still kept up.", &zm_enable_rollups,
+		true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_enable_rollups, NULL);
 	DefineCustomBoolVariable(
 		"zonemap.float_sums",
 		"Lets summaries answer sums of floating-point values.",

@@ -26,10 +26,10 @@ typedef enum Choice
 
 static relopt_enum_elt_def choices[] = {
 	{"auto", CHOICE_AUTO}, {"on", CHOICE_ON},
-	{"off", CHOICE_OFF},	{"true", CHOICE_ON},
+	{"off", CHOICE_OFF},   {"true", CHOICE_ON},
 	{"false", CHOICE_OFF}, {"yes", CHOICE_ON},
-	{"no", CHOICE_OFF},	{"1", CHOICE_ON},
-	{"0", CHOICE_OFF},		{NULL}};
+	{"no", CHOICE_OFF},	   {"1", CHOICE_ON},
+	{"0", CHOICE_OFF},	   {NULL}};
 
 typedef struct ZmOptions
 {
@@ -63,17 +63,20 @@ zm_options_register(void)
 					  "BRIN's name for pages_per_zone", 0, 1,
 					  ZM_MAX_PAGES_PER_ZONE, AccessExclusiveLock);
 	add_enum_reloption(
-		option_kind, "locator", "Keeps a tree from keys to heap pages",
-		choices, CHOICE_AUTO,
-		"Valid values are \"on\", \"off\", and \"auto\".", AccessExclusiveLock);
+		option_kind, "locator", "Keeps a tree from keys to heap pages", choices,
+		CHOICE_AUTO, "Valid values are \"on\", \"off\", and \"auto\".",
+		AccessExclusiveLock);
 	add_int_reloption(option_kind, "pages_per_lookup",
 					  "Heap pages that the locator may name for one key",
 					  DEFAULT_PAGES_PER_LOOKUP, 1, ZM_MAX_PAGES_PER_LOOKUP,
 					  AccessExclusiveLock);
-	add_enum_reloption(option_kind, "rollups", "Keeps totals by hour and by category",
-		choices, CHOICE_AUTO, "Valid values are \"on\", \"off\", and \"auto\".", AccessExclusiveLock);
-	add_int_reloption(option_kind, "pages_per_rollup", "Number of heap pages that each rollup covers",
-		0, 1, ZM_MAX_PAGES_PER_ROLLUP, AccessExclusiveLock);
+	add_enum_reloption(
+		option_kind, "rollups", "Keeps totals by hour and by category", choices,
+		CHOICE_AUTO, "Valid values are \"on\", \"off\", and \"auto\".",
+		AccessExclusiveLock);
+	add_int_reloption(option_kind, "pages_per_rollup",
+					  "Number of heap pages that each rollup covers", 0, 1,
+					  ZM_MAX_PAGES_PER_ROLLUP, AccessExclusiveLock);
 
 	/* The same name must take the same lock in every access method. */
 	add_bool_reloption(option_kind, "autosummarize",
@@ -95,7 +98,8 @@ zm_options(Datum reloptions, bool validate)
 		{"pages_per_lookup", RELOPT_TYPE_INT,
 		 offsetof(ZmOptions, pages_per_lookup)},
 		{"rollups", RELOPT_TYPE_ENUM, offsetof(ZmOptions, rollups)},
-		{"pages_per_rollup", RELOPT_TYPE_INT, offsetof(ZmOptions, pages_per_rollup)},
+		{"pages_per_rollup", RELOPT_TYPE_INT,
+		 offsetof(ZmOptions, pages_per_rollup)},
 	};
 	ZmOptions *options =
 		build_reloptions(reloptions, validate, option_kind, sizeof(ZmOptions),
@@ -127,14 +131,16 @@ zm_build_options(Relation rel)
 					(options->pages_per_range != 0 ||
 					 OidIsValid(index_getprocid(rel, 1, ZM_HASH_PROC)));
 
-	return (ZmBuildOptions){.pages_per_zone =
-								given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE,
-							.locator = options->locator == CHOICE_AUTO
-										   ? !for_brin
-										   : options->locator == CHOICE_ON,
-							.pages_per_lookup = options->pages_per_lookup,
-.rollups = options->rollups == CHOICE_AUTO ? !for_brin || options->pages_per_rollup != 0 : options->rollups == CHOICE_ON,
-.pages_per_rollup = options->pages_per_rollup};
+	return (ZmBuildOptions){
+		.pages_per_zone = given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE,
+		.locator = options->locator == CHOICE_AUTO
+					   ? !for_brin
+					   : options->locator == CHOICE_ON,
+		.pages_per_lookup = options->pages_per_lookup,
+		.rollups = options->rollups == CHOICE_AUTO
+					   ? !for_brin || options->pages_per_rollup != 0
+					   : options->rollups == CHOICE_ON,
+		.pages_per_rollup = options->pages_per_rollup};
 }
 
 /* Declares the options of a class whose values have keys. */

@@ -45,17 +45,18 @@ describe(const ZmRollup *rollup, Datum *values, bool *nulls)
 	for (int i = 0; i < index->ncolumns; i++)
 	{
 		if (rollup->split >> i & 1)
-			names[count++] = CStringGetTextDatum(zm_column_name(index, &index->columns[i]));
+			names[count++] =
+				CStringGetTextDatum(zm_column_name(index, &index->columns[i]));
 	}
 	for (int i = 0; i < rollup->ncohorts; i++)
 		rows += zm_vector_at(&rollup->rows, i);
 
 	nulls[OUT_TIME_UNIT] = rollup->unit == ZM_UNCUT || time == NULL;
 	if (!nulls[OUT_TIME_UNIT])
-		values[OUT_TIME_UNIT] =
-			CStringGetTextDatum(units[time->input_type == DATEOID ? ZM_BY_DAY : rollup->unit]);
-	values[OUT_CATEGORIES] =
-		PointerGetDatum(construct_array(names, count, TEXTOID, -1, false, TYPALIGN_INT));
+		values[OUT_TIME_UNIT] = CStringGetTextDatum(
+			units[time->input_type == DATEOID ? ZM_BY_DAY : rollup->unit]);
+	values[OUT_CATEGORIES] = PointerGetDatum(
+		construct_array(names, count, TEXTOID, -1, false, TYPALIGN_INT));
 	values[OUT_COHORTS] = Int32GetDatum(rollup->ncohorts);
 	values[OUT_ROWS] = Int64GetDatum((int64) rows);
 	values[OUT_BYTES] = Int32GetDatum(rollup->size);
@@ -65,17 +66,23 @@ static void
 put_segment(ReturnSetInfo *result, ZmSegments *segments, uint32 segment)
 {
 	const ZmIndex *index = segments->index;
-	BlockNumber end = zm_zone_start(index, zm_segment_zone(index, (uint64) segment + 1));
+	BlockNumber end =
+		zm_zone_start(index, zm_segment_zone(index, (uint64) segment + 1));
 	bool holds = zm_segment_state(segments, segment) == ZM_SEGMENT_ROLLED;
 	BlockNumber block;
-	const ZmRollup *rollup = zm_rollup_load(&segments->directory, segment, &block);
+	const ZmRollup *rollup =
+		zm_rollup_load(&segments->directory, segment, &block);
 	Datum values[NOUTPUTS] = {0};
 	bool nulls[NOUTPUTS] = {0};
 
 	values[OUT_SEGMENT] = Int64GetDatum(segment);
-	values[OUT_FIRST_BLOCK] = Int64GetDatum(zm_zone_start(index, zm_segment_zone(index, segment)));
-	values[OUT_LAST_BLOCK] = Int64GetDatum(Min(end, segments->visibility->nblocks) - 1);
-	values[OUT_STATE] = CStringGetTextDatum(!holds ? "stale" : rollup != NULL ? "current" : "none");
+	values[OUT_FIRST_BLOCK] =
+		Int64GetDatum(zm_zone_start(index, zm_segment_zone(index, segment)));
+	values[OUT_LAST_BLOCK] =
+		Int64GetDatum(Min(end, segments->visibility->nblocks) - 1);
+	values[OUT_STATE] = CStringGetTextDatum(!holds			 ? "stale"
+											: rollup != NULL ? "current"
+															 : "none");
 	if (rollup != NULL)
 		describe(rollup, values, nulls);
 	else
@@ -87,8 +94,8 @@ put_segment(ReturnSetInfo *result, ZmSegments *segments, uint32 segment)
 Datum
 zonemap_rollups(PG_FUNCTION_ARGS)
 {
-	MemoryContext context =
-		AllocSetContextCreate(CurrentMemoryContext, "zonemap_rollups", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap_rollups", ALLOCSET_DEFAULT_SIZES);
 	ZmVisibility visibility;
 	ZmAccess access;
 
@@ -100,7 +107,8 @@ zonemap_rollups(PG_FUNCTION_ARGS)
 		ZmSegments segments = zm_segments_open(access.index, &visibility);
 		MemoryContext old = MemoryContextSwitchTo(context);
 
-		for (uint32 i = 0; i < zm_segments_in_blocks(access.index, visibility.nblocks); i++)
+		for (uint32 i = 0;
+			 i < zm_segments_in_blocks(access.index, visibility.nblocks); i++)
 		{
 			CHECK_FOR_INTERRUPTS();
 			put_segment((ReturnSetInfo *) fcinfo->resultinfo, &segments, i);

@@ -35,9 +35,10 @@ recompute(const ZmRollup *stored, ZmTableRows *rows, BlockNumber end)
 		for (int i = 0; i < index->ncolumns; i++)
 		{
 			row->columns[i].nulls[0] = rows->nulls[i];
-			row->columns[i].values[0] = rows->nulls[i] || !(stored->split >> i & 1)
-											? rows->values[i]
-											: zm_column_detoast(&index->columns[i], rows->values[i]);
+			row->columns[i].values[0] =
+				rows->nulls[i] || !(stored->split >> i & 1)
+					? rows->values[i]
+					: zm_column_detoast(&index->columns[i], rows->values[i]);
 		}
 		MemoryContextSwitchTo(old);
 		if (!zm_partition_add(partition, row))
@@ -64,14 +65,18 @@ sums_agree(ZmSumType type, ZmSum a, ZmSum b)
 }
 
 static bool
-constants_agree(const ZmRollup *a, const ZmRollup *b, const ZmColumn *column, int cohort)
+constants_agree(const ZmRollup *a, const ZmRollup *b, const ZmColumn *column,
+				int cohort)
 {
-	NullableDatum left = zm_rollup_constant(a, column->number, zm_cohort_combination(a, cohort));
-	NullableDatum right = zm_rollup_constant(b, column->number, zm_cohort_combination(b, cohort));
+	NullableDatum left =
+		zm_rollup_constant(a, column->number, zm_cohort_combination(a, cohort));
+	NullableDatum right =
+		zm_rollup_constant(b, column->number, zm_cohort_combination(b, cohort));
 
 	return left.isnull == right.isnull &&
 		   (left.isnull ||
-			datum_image_eq(left.value, right.value, column->type.byval, column->type.len));
+			datum_image_eq(left.value, right.value, column->type.byval,
+						   column->type.len));
 }
 
 static bool
@@ -85,10 +90,12 @@ cohorts_agree(const ZmRollup *a, const ZmRollup *b, int i)
 		ZmSumType sum_type = zm_rollup_sum_type(column);
 
 		if (!numbers_agree(&left->nulls, &right->nulls, i) ||
-			(zm_rollup_has_bounds(column) && !(numbers_agree(&left->least, &right->least, i) &&
-											   numbers_agree(&left->spread, &right->spread, i))) ||
+			(zm_rollup_has_bounds(column) &&
+			 !(numbers_agree(&left->least, &right->least, i) &&
+			   numbers_agree(&left->spread, &right->spread, i))) ||
 			(sum_type != ZM_SUM_NONE &&
-			 !sums_agree(sum_type, zm_cohort_sum(left, i), zm_cohort_sum(right, i))) ||
+			 !sums_agree(sum_type, zm_cohort_sum(left, i),
+						 zm_cohort_sum(right, i))) ||
 			((a->split >> c & 1) && !constants_agree(a, b, column, i)))
 			return false;
 	}
@@ -99,7 +106,8 @@ static void
 verify_segment(ZmSegments *segments, uint32 segment, ZmTableRows *rows)
 {
 	const ZmIndex *index = segments->index;
-	BlockNumber end = zm_zone_start(index, zm_segment_zone(index, (uint64) segment + 1));
+	BlockNumber end =
+		zm_zone_start(index, zm_segment_zone(index, (uint64) segment + 1));
 	BlockNumber block;
 	const ZmRollup *stored = zm_segment_rollup(segments, segment, &block);
 	const ZmRollup *actual;
@@ -116,7 +124,8 @@ verify_segment(ZmSegments *segments, uint32 segment, ZmTableRows *rows)
 		agrees = cohorts_agree(stored, actual, i);
 	if (!agrees)
 		zm_corrupt(index->rel, block,
-				   psprintf("The rollup of segment %u does not match its rows.", segment));
+				   psprintf("The rollup of segment %u does not match its rows.",
+							segment));
 }
 
 /* Raises an error at the first rollup that is wrong.  The snapshot must be able to believe seals. */
@@ -137,9 +146,11 @@ zm_verify_rollups(ZmIndex *index, Relation heap, Snapshot snapshot)
 		return;
 
 	zm_table_rows_begin(&rows, index, heap, snapshot);
-	context = AllocSetContextCreate(CurrentMemoryContext, "zonemap rollup", ALLOCSET_DEFAULT_SIZES);
+	context = AllocSetContextCreate(CurrentMemoryContext, "zonemap rollup",
+									ALLOCSET_DEFAULT_SIZES);
 	old = MemoryContextSwitchTo(context);
-	for (uint32 i = 0; i < zm_segments_in_blocks(index, visibility.nblocks); i++)
+	for (uint32 i = 0; i < zm_segments_in_blocks(index, visibility.nblocks);
+		 i++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		verify_segment(&segments, i, &rows);

@@ -29,7 +29,8 @@ zm_group_key_init(ZmGroupKey *key, const List *encoded, const ZmColumn *columns,
 
 	if (linitial_int(encoded) == ZM_NO_COLUMN)
 	{
-		*key = (ZmGroupKey){.len = (int16) lsecond_int(encoded), .byval = lthird_int(encoded)};
+		*key = (ZmGroupKey){.len = (int16) lsecond_int(encoded),
+							.byval = lthird_int(encoded)};
 		return;
 	}
 
@@ -110,7 +111,8 @@ zm_group_of_values(ZmGroupKey *key, const Datum *values, const bool *nulls,
 
 /* Gives a mapped key's one group for all these times, if they have one.  It raises no error. */
 bool
-zm_group_of_times(ZmGroupKey *key, int64 first, int64 last, NullableDatum *group)
+zm_group_of_times(ZmGroupKey *key, int64 first, int64 last,
+				  NullableDatum *group)
 {
 	int64 result;
 

@@ -39,7 +39,8 @@ extern void zm_group_key_init(ZmGroupKey *key, const List *encoded,
 extern int zm_group_of_values(ZmGroupKey *key, const Datum *values,
 							  const bool *nulls, int count,
 							  NullableDatum *group);
-extern bool zm_group_of_times(ZmGroupKey *key, int64 first, int64 last, NullableDatum *group);
+extern bool zm_group_of_times(ZmGroupKey *key, int64 first, int64 last,
+							  NullableDatum *group);
 extern bool zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout,
 							  const char *entry, NullableDatum *group);
 extern int zm_count_same_group(const ZmGroupKey *key, const ZmLayout *layout,

@@ -62,9 +62,9 @@ zm_page_rows_init(ZmPageRows *rows, ZmReader *reader, PlanState *node,
 void
 zm_page_rows_set_quals(ZmPageRows *rows, List *quals)
 {
-	rows->qual = quals != NIL
-					 ? zm_compile_for_slot(rows->node, rows->slot, (Node *) quals)
-					 : NULL;
+	rows->qual = quals != NIL ? zm_compile_for_slot(rows->node, rows->slot,
+													(Node *) quals)
+							  : NULL;
 }
 
 /*
@@ -93,7 +93,8 @@ zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 							  column->heap_attno);
 	else
 	{
-		added->expression = zm_compile_for_slot(node, rows->slot, (Node *) expr);
+		added->expression =
+			zm_compile_for_slot(node, rows->slot, (Node *) expr);
 		rows->has_expressions = true;
 	}
 	return added;
@@ -107,7 +108,8 @@ zm_page_rows_add_expression(ZmPageRows *rows, Expr *expr)
 
 	Assert(rows->ncolumns < (int) lengthof(rows->columns));
 	added->column = NULL;
-	added->expression = zm_compile_for_slot(rows->node, rows->slot, (Node *) expr);
+	added->expression =
+		zm_compile_for_slot(rows->node, rows->slot, (Node *) expr);
 	rows->has_expressions = true;
 	return rows->columns[rows->ncolumns++] = added;
 }

@@ -16,7 +16,7 @@
 typedef struct ZmPageColumn
 {
 	const ZmColumn *column; /* NULL if it is none of the index's */
-	ExprState *expression; /* NULL for a plain column */
+	ExprState *expression;	/* NULL for a plain column */
 	ZmRawAttribute attribute;
 	Datum values[MaxHeapTuplesPerPage];
 	bool nulls[MaxHeapTuplesPerPage];
@@ -45,7 +45,8 @@ extern ZmPageColumn *zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 											 const ZmColumn *column,
 											 Expr *expr);
 extern ZmPageColumn *zm_page_rows_add_expression(ZmPageRows *rows, Expr *expr);
-extern ExprState *zm_compile_for_slot(PlanState *node, const TupleTableSlot *slot, Node *source);
+extern ExprState *zm_compile_for_slot(PlanState *node,
+									  const TupleTableSlot *slot, Node *source);
 extern bool zm_page_rows_gather(ZmPageRows *rows);
 
 #endif /* ZM_PAGE_ROWS_H */

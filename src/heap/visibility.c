@@ -72,7 +72,8 @@ first_clear_bit(const char *map, uint32 block, uint32 end)
 
 /* Of "count" entries from the position on, how many in a row are all-visible? */
 int
-zm_count_visible(ZmVisibility *visibility, ZmAddress page, int position, int count)
+zm_count_visible(ZmVisibility *visibility, ZmAddress page, int position,
+				 int count)
 {
 	const ZmIndex *index = visibility->index;
 	BlockNumber block =

@@ -21,7 +21,8 @@ typedef struct ZmVisibility
 extern void zm_visibility_begin(ZmVisibility *visibility, const ZmIndex *index,
 								Relation heap);
 extern void zm_visibility_end(ZmVisibility *visibility);
-extern int zm_count_visible(ZmVisibility *visibility, ZmAddress page, int position, int count);
+extern int zm_count_visible(ZmVisibility *visibility, ZmAddress page,
+							int position, int count);
 extern bool zm_all_visible(ZmVisibility *visibility, ZmAddress page,
 						   int position);
 extern bool zm_seals_usable(const ZmIndex *index, Snapshot snapshot);

@@ -230,7 +230,8 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
 	if (pg_atomic_read_u32(&work.skipped_versions) != 0)
 		shut_out_old_snapshots(rel, info);
 
-	zm_seal(index, heap, ZM_SEALER_BUILD, GetAccessStrategy(BAS_BULKREAD), NULL);
+	zm_seal(index, heap, ZM_SEALER_BUILD, GetAccessStrategy(BAS_BULKREAD),
+			NULL);
 
 	/* COMMIT, which has no snapshot, rebuilds the indexes of a table that it empties. */
 	if (!ReindexIsProcessingIndex(RelationGetRelid(rel)) && ActiveSnapshotSet())

@@ -63,7 +63,8 @@ choose_zones_per_rollup(ZmBuildOptions wanted, const ZmLayout *leaf_layout)
 {
 	int fanout = Max(ZM_CONTENTS_SIZE / leaf_layout->width, 1);
 	int64 leaf_pages = (int64) fanout * wanted.pages_per_zone;
-	int pages = wanted.pages_per_rollup > 0 ? wanted.pages_per_rollup : USUAL_SEGMENT;
+	int pages =
+		wanted.pages_per_rollup > 0 ? wanted.pages_per_rollup : USUAL_SEGMENT;
 
 	if (wanted.pages_per_rollup == 0 && leaf_pages <= LONGEST_USUAL_SEGMENT)
 		return fanout * Max((USUAL_SEGMENT + leaf_pages / 2) / leaf_pages, 1);
@@ -75,7 +76,8 @@ can_roll_up(const ZmColumn *columns, int ncolumns)
 {
 	for (int i = 0; i < ncolumns; i++)
 	{
-		if (zm_is_category(&columns[i]) || zm_is_datetime_type(columns[i].input_type))
+		if (zm_is_category(&columns[i]) ||
+			zm_is_datetime_type(columns[i].input_type))
 			return true;
 	}
 	return false;

@@ -65,7 +65,8 @@ extern int64 zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
 					 BufferAccessStrategy strategy, ZmGuard *guard);
 
 /* roll.c */
-extern void zm_roll_up(ZmIndex *index, Relation heap, bool in_vacuum, BufferAccessStrategy strategy, ZmGuard *guard);
+extern void zm_roll_up(ZmIndex *index, Relation heap, bool in_vacuum,
+					   BufferAccessStrategy strategy, ZmGuard *guard);
 
 /* vacuum.c */
 extern IndexBulkDeleteResult *zm_bulk_delete(IndexVacuumInfo *info,

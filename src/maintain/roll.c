@@ -48,14 +48,15 @@ next_blocks(void *arg, ZmBlockRange *range)
 }
 
 static bool
-gather_columns(const ZmSummarizer *summarizer, Page page, const OffsetNumber *offsets,
-			   ZmRowValues *rows)
+gather_columns(const ZmSummarizer *summarizer, Page page,
+			   const OffsetNumber *offsets, ZmRowValues *rows)
 {
 	for (int i = 0; i < summarizer->index->ncolumns; i++)
 	{
 		if (summarizer->attributes == NULL ||
-			!zm_raw_gather(&summarizer->attributes[i], page, offsets, rows->count,
-						   rows->columns[i].values, rows->columns[i].nulls))
+			!zm_raw_gather(&summarizer->attributes[i], page, offsets,
+						   rows->count, rows->columns[i].values,
+						   rows->columns[i].nulls))
 			return false;
 	}
 	return true;
@@ -63,8 +64,8 @@ gather_columns(const ZmSummarizer *summarizer, Page page, const OffsetNumber *of
 
 /* Returns false if an expression would have VACUUM read a TOAST value. */
 static bool
-gather_rows(ZmSummarizer *summarizer, Buffer buffer, const OffsetNumber *offsets,
-			ZmRowValues *rows)
+gather_rows(ZmSummarizer *summarizer, Buffer buffer,
+			const OffsetNumber *offsets, ZmRowValues *rows)
 {
 	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(summarizer->heap)};
 	bool is_readable = true;
@@ -74,13 +75,15 @@ gather_rows(ZmSummarizer *summarizer, Buffer buffer, const OffsetNumber *offsets
 		Datum values[INDEX_MAX_KEYS];
 		bool nulls[INDEX_MAX_KEYS];
 
-		zm_page_tuple(BufferGetPage(buffer), BufferGetBlockNumber(buffer), offsets[row], &tuple);
+		zm_page_tuple(BufferGetPage(buffer), BufferGetBlockNumber(buffer),
+					  offsets[row], &tuple);
 		ExecStoreHeapTuple(&tuple, summarizer->slot, false);
 		is_readable = !(summarizer->in_vacuum && HeapTupleHasExternal(&tuple) &&
 						zm_expressions_read_external(summarizer));
 		if (!is_readable)
 			break;
-		FormIndexDatum(summarizer->info, summarizer->slot, summarizer->estate, values, nulls);
+		FormIndexDatum(summarizer->info, summarizer->slot, summarizer->estate,
+					   values, nulls);
 		for (int i = 0; i < summarizer->index->ncolumns; i++)
 		{
 			rows->columns[i].values[row] = values[i];
@@ -97,11 +100,13 @@ read_segment(void *arg)
 {
 	Reading *reading = arg;
 	const ZmIndex *index = reading->index;
-	ZmSummarizer *summarizer = zm_summarizer_begin(
-		index, reading->heap, BuildIndexInfo(index->rel), ZM_ROWS_ALL_VISIBLE, NULL, NULL);
+	ZmSummarizer *summarizer =
+		zm_summarizer_begin(index, reading->heap, BuildIndexInfo(index->rel),
+							ZM_ROWS_ALL_VISIBLE, NULL, NULL);
 	ZmPartition *partition = zm_partition_create(
 		index, reading->rows,
-		zm_clamp_to_length(reading->heap, reading->blocks.end) - reading->blocks.first);
+		zm_clamp_to_length(reading->heap, reading->blocks.end) -
+			reading->blocks.first);
 	ZmRowValues *rows = zm_row_values_create(index);
 	ZmZoneSummary segment = {.all_visible = true};
 	bool is_useful = true;
@@ -110,16 +115,20 @@ read_segment(void *arg)
 	int tag;
 
 	summarizer->in_vacuum = reading->in_vacuum;
-	zm_stream_begin(&stream, reading->heap, reading->strategy, next_blocks, reading);
+	zm_stream_begin(&stream, reading->heap, reading->strategy, next_blocks,
+					reading);
 	stream.maintenance = true;
-	while (is_useful && segment.all_visible && BufferIsValid(buffer = zm_stream_next(&stream, &tag)))
+	while (is_useful && segment.all_visible &&
+		   BufferIsValid(buffer = zm_stream_next(&stream, &tag)))
 	{
 		OffsetNumber offsets[MaxHeapTuplesPerPage];
 
-		rows->count = zm_summarizer_choose(summarizer, &segment, buffer, offsets);
-		is_useful = (gather_columns(summarizer, BufferGetPage(buffer), offsets, rows) ||
-					 gather_rows(summarizer, buffer, offsets, rows)) &&
-					zm_partition_add(partition, rows);
+		rows->count =
+			zm_summarizer_choose(summarizer, &segment, buffer, offsets);
+		is_useful =
+			(gather_columns(summarizer, BufferGetPage(buffer), offsets, rows) ||
+			 gather_rows(summarizer, buffer, offsets, rows)) &&
+			zm_partition_add(partition, rows);
 		ReleaseBuffer(buffer);
 		ResetPerTupleExprContext(summarizer->estate);
 		if (reading->in_vacuum)
@@ -135,11 +144,11 @@ read_segment(void *arg)
 
 /* Rolls up what it can.  The caller is the one sealer.  With a guard, an error costs one segment. */
 void
-zm_roll_up(ZmIndex *index, Relation heap, bool in_vacuum, BufferAccessStrategy strategy,
-		   ZmGuard *guard)
+zm_roll_up(ZmIndex *index, Relation heap, bool in_vacuum,
+		   BufferAccessStrategy strategy, ZmGuard *guard)
 {
-	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "zonemap rollup",
-												  ALLOCSET_DEFAULT_SIZES);
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap rollup", ALLOCSET_DEFAULT_SIZES);
 	ZmShelver *shelver = NULL;
 	ZmVisibility visibility;
 	ZmSegments segments;
@@ -150,7 +159,8 @@ zm_roll_up(ZmIndex *index, Relation heap, bool in_vacuum, BufferAccessStrategy s
 	nsegments = zm_segments_in_blocks(index, visibility.nblocks);
 	for (uint32 segment = 0; segment < nsegments; segment++)
 	{
-		Reading reading = {index, heap, in_vacuum, strategy, .all_visible = true};
+		Reading reading = {index, heap, in_vacuum, strategy,
+						   .all_visible = true};
 		MemoryContext old;
 
 		CHECK_FOR_INTERRUPTS();
@@ -165,7 +175,8 @@ zm_roll_up(ZmIndex *index, Relation heap, bool in_vacuum, BufferAccessStrategy s
 		MemoryContextReset(scratch);
 		old = MemoryContextSwitchTo(scratch);
 		if (reading.rows > 0 && guard != NULL)
-			reading.all_visible = zm_guarded(guard, read_segment, &reading) && reading.all_visible;
+			reading.all_visible = zm_guarded(guard, read_segment, &reading) &&
+								  reading.all_visible;
 		else if (reading.rows > 0)
 			read_segment(&reading);
 		MemoryContextSwitchTo(old);
@@ -173,7 +184,8 @@ zm_roll_up(ZmIndex *index, Relation heap, bool in_vacuum, BufferAccessStrategy s
 			continue;
 		zm_wait_point("roll-after-read");
 
-		if (shelver == NULL && (reading.bytes != NULL || segments.directory.first != 0))
+		if (shelver == NULL &&
+			(reading.bytes != NULL || segments.directory.first != 0))
 			shelver = zm_shelver_create(index);
 		if (shelver != NULL)
 			zm_shelver_replace(shelver, segment, reading.bytes);

@@ -424,7 +424,8 @@ zm_remeasure(ZmIndex *index, Relation heap)
 	if (zm_has_locator(index))
 		zm_watch_locator(index, heap);
 	if (zm_has_rollups(index))
-		zm_meta_write_rollup_stats(index->rel, index->logged, zm_rollups_measure(index, heap));
+		zm_meta_write_rollup_stats(index->rel, index->logged,
+								   zm_rollups_measure(index, heap));
 }
 
 /*

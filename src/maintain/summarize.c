@@ -160,8 +160,8 @@ is_chosen(ZmSummarizer *summarizer, HeapTuple tuple, Buffer buffer)
  * their number.  Notes in the zone if the page is not all-visible.
  */
 int
-zm_summarizer_choose(ZmSummarizer *summarizer, ZmZoneSummary *zone, Buffer buffer,
-			  OffsetNumber *offsets)
+zm_summarizer_choose(ZmSummarizer *summarizer, ZmZoneSummary *zone,
+					 Buffer buffer, OffsetNumber *offsets)
 {
 	Page page = BufferGetPage(buffer);
 	BlockNumber block = BufferGetBlockNumber(buffer);

@@ -81,7 +81,8 @@ extern ZmSummarizer *zm_summarizer_begin(const ZmIndex *index, Relation heap,
 										 Snapshot snapshot,
 										 BufferAccessStrategy strategy);
 extern void zm_summarize(ZmSummarizer *summarizer, ZmZone first_zone);
-extern int zm_summarizer_choose(ZmSummarizer *summarizer, ZmZoneSummary *zone, Buffer buffer, OffsetNumber *offsets);
+extern int zm_summarizer_choose(ZmSummarizer *summarizer, ZmZoneSummary *zone,
+								Buffer buffer, OffsetNumber *offsets);
 extern bool zm_expressions_read_external(ZmSummarizer *summarizer);
 extern void zm_summarizer_end(ZmSummarizer *summarizer);
 

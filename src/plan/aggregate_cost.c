@@ -10,6 +10,7 @@
 #include "access/xact.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "utils/selfuncs.h"
 
 #include "condition/grouping.h"
 #include "plan/aggregates.h"
@@ -143,6 +144,52 @@ estimate_groups(const ZmMatch *match, const List *encoded,
 	return sample.share;
 }
 
+/* Do the sampled times' hours, or a date's days, mostly have one result each? */
+static bool
+keeps_hours_whole(ZmGroupKey *key, const Sample *sample)
+{
+	int64 hour = zm_slot_length(key->column, ZM_BY_HOUR);
+	int64 start = zm_slot_of(sample->least, hour) * hour;
+	int64 result;
+
+	return zm_bucket_of(&key->bucket, start, start + hour - 1, &result) ||
+		   zm_bucket_of(&key->bucket, start + hour, start + 2 * hour - 1,
+						&result);
+}
+
+/*
+ * The same for cohorts, whose keys we count one by one.  Returns false if some key cuts time
+ * finer than they do.
+ */
+static bool
+estimate_cohort_groups(const ZmMatch *match, const List *encoded,
+					   const PathTarget *target, double *ngroups)
+{
+	ZmGroupKey *keys =
+		zm_query_hides_no_rows(match) ? constant_keys(match, encoded) : NULL;
+	double product = 1;
+
+	for (int i = 0; keys != NULL && i < list_length(encoded); i++)
+	{
+		Sample sample = {0};
+
+		if (keys[i].bucket.mapping != NULL)
+			sample =
+				sample_zones(match->index, &keys[i], 1, zm_heap_zones(match));
+		if (sample.least >= sample.greatest)
+			product *= estimate_num_groups(
+				match->root, list_make1(list_nth(target->exprs, i)),
+				match->info->rel->rows, NULL, NULL);
+		else if (keeps_hours_whole(&keys[i], &sample))
+			product *= count_buckets(&keys[i].bucket, &sample, *ngroups);
+		else
+			return false;
+	}
+	if (keys != NULL)
+		*ngroups = Min(*ngroups, product);
+	return true;
+}
+
 static bool
 has_key_of_categories(const ZmAggregation *aggregation)
 {
@@ -158,7 +205,8 @@ has_key_of_categories(const ZmAggregation *aggregation)
 
 /* The share of the table that rollups are expected to answer for, and the cohorts in each. */
 double
-zm_share_by_rollups(const ZmMatch *match, const ZmAggregation *aggregation, double *cohorts)
+zm_share_by_rollups(const ZmMatch *match, const ZmAggregation *aggregation,
+					double *cohorts)
 {
 	ZmRollupStats stats = {0};
 
@@ -200,28 +248,33 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 			summarized >= MIN_ZONES_TO_SAMPLE
 				? estimate_groups(match, aggregation->keys, search, &ngroups)
 				: 0;
-	path->rows = clamp_row_est(ngroups);
 
 	read_share = 1 - summarized / zones;
-	if (rolled > 0)
+	if (rolled > 0 && estimate_cohort_groups(match, aggregation->keys,
+											 path->pathtarget, &ngroups))
 	{
 		/* A window of time costs about a segment's pages at its edges. */
 		segments = read_share * zones / match->index->zones_per_rollup;
 		segments = rolled * Max(segments - (match->clauses != NIL), 0);
 		read_share -= segments * match->index->zones_per_rollup / zones;
+		ngroups =
+			Min(ngroups, (segments + 1) * cohorts + read_share * search->rows);
 	}
+	path->rows = clamp_row_est(ngroups);
 
 	/* The target's own cost is that of its keys. */
 	cost_qual_eval(&expressions, aggregation->filter_clauses, match->root);
 	if (aggregation->filters != NIL || has_key_of_categories(aggregation))
-		row_cost += expressions.per_tuple + path->pathtarget->cost.per_tuple + cpu_tuple_cost / 2;
+		row_cost += expressions.per_tuple + path->pathtarget->cost.per_tuple +
+					cpu_tuple_cost / 2;
 	cost_qual_eval(&residual, match->residual, match->root);
 	if (match->residual != NIL)
 		residual.per_tuple += cpu_tuple_cost / 2;
 
 	path->startup_cost =
 		search->startup + residual.startup +
-		search->sifting * (1 - segments * match->index->zones_per_rollup / zones) +
+		search->sifting *
+			(1 - segments * match->index->zones_per_rollup / zones) +
 		segments * (ROLLUP_COST * cpu_operator_cost + cohorts * row_cost) +
 		summarized * ZONE_SUMMARY_COST * cpu_operator_cost +
 		read_share * (search->index + search->heap_io +

@@ -39,10 +39,12 @@ zm_match_categories(const ZmMatch *match, Node *expr, uint32 *columns)
 		return false;
 	foreach(cell, inputs)
 	{
-		const ZmColumn *column =
-			IsA(lfirst(cell), Var) ? zm_match_column(match, lfirst(cell)) : NULL;
+		const ZmColumn *column = IsA(lfirst(cell), Var)
+									 ? zm_match_column(match, lfirst(cell))
+									 : NULL;
 
-		if (column == NULL || column->heap_attno == InvalidAttrNumber || !zm_is_category(column))
+		if (column == NULL || column->heap_attno == InvalidAttrNumber ||
+			!zm_is_category(column))
 			return false;
 		found |= (uint32) 1 << column->number;
 	}
@@ -75,7 +77,8 @@ compile(const ZmMatch *outer, Expr *clause)
 
 	foreach(cell, make_ands_implicit(clause))
 	{
-		RestrictInfo *rinfo = make_simple_restrictinfo(outer->root, lfirst(cell));
+		RestrictInfo *rinfo =
+			make_simple_restrictinfo(outer->root, lfirst(cell));
 
 		rinfo->security_level = outer->root->qual_security_level;
 		rinfo->leakproof = !contain_leaked_vars(lfirst(cell));
@@ -86,7 +89,8 @@ compile(const ZmMatch *outer, Expr *clause)
 	{
 		if (zm_argument_risk(match, lfirst(cell)) == ZM_RISK_OPAQUE)
 		{
-			match = zm_match_clauses(outer->root, outer->info, outer->index, NIL);
+			match =
+				zm_match_clauses(outer->root, outer->info, outer->index, NIL);
 			match->unmatched = rinfos;
 			break;
 		}
@@ -99,7 +103,8 @@ int
 zm_match_filter(const ZmMatch *outer, Expr *clause, ZmAggregation *aggregation)
 {
 	uint32 categories = 0;
-	bool is_of_categories = zm_match_categories(outer, (Node *) clause, &categories);
+	bool is_of_categories =
+		zm_match_categories(outer, (Node *) clause, &categories);
 	List *risks = NIL;
 	ZmMatch *match;
 	ListCell *cell;
@@ -109,7 +114,8 @@ zm_match_filter(const ZmMatch *outer, Expr *clause, ZmAggregation *aggregation)
 		if (equal(lfirst(cell), clause))
 			return foreach_current_index(cell);
 	}
-	if (list_length(aggregation->filters) == ZM_MAX_FILTERS || !zm_node_can_evaluate((Node *) clause))
+	if (list_length(aggregation->filters) == ZM_MAX_FILTERS ||
+		!zm_node_can_evaluate((Node *) clause))
 		return -1;
 	match = compile(outer, clause);
 	if (match->unmatched != NIL && !is_of_categories)
@@ -118,11 +124,13 @@ zm_match_filter(const ZmMatch *outer, Expr *clause, ZmAggregation *aggregation)
 	foreach(cell, match->arguments)
 		risks = lappend_int(risks, zm_expression_risk(lfirst(cell)));
 	aggregation->filter_clauses = lappend(aggregation->filter_clauses, clause);
-	aggregation->filter_arguments = lappend(aggregation->filter_arguments, match->arguments);
-	aggregation->filters =
-		lappend(aggregation->filters,
-				list_make4(zm_match_code(match), risks, makeBoolean(match->unmatched == NIL),
-						   is_of_categories ? list_make1_int((int) categories) : NIL));
+	aggregation->filter_arguments =
+		lappend(aggregation->filter_arguments, match->arguments);
+	aggregation->filters = lappend(
+		aggregation->filters,
+		list_make4(zm_match_code(match), risks,
+				   makeBoolean(match->unmatched == NIL),
+				   is_of_categories ? list_make1_int((int) categories) : NIL));
 	aggregation->needed_columns |= categories | zm_tested_columns(match);
 	return list_length(aggregation->filters) - 1;
 }

@@ -64,8 +64,9 @@ encode_rollups(const ZmAggregation *aggregation)
 {
 	if (!aggregation->suits_rollups)
 		return NIL;
-	return list_make4_int(aggregation->knows_residual, (int) aggregation->residual_columns,
-						  (int) aggregation->key_columns, (int) aggregation->needed_columns);
+	return list_make4_int(
+		aggregation->knows_residual, (int) aggregation->residual_columns,
+		(int) aggregation->key_columns, (int) aggregation->needed_columns);
 }
 
 static Plan *
@@ -85,19 +86,23 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 	plan->flags = 0;
 	plan->custom_private = list_concat(
 		plan->custom_private,
-		list_make5(aggregation.keys, aggregation.outputs, makeBoolean(match->unmatched == NIL),
-				   aggregation.filters, encode_rollups(&aggregation)));
+		list_make5(aggregation.keys, aggregation.outputs,
+				   makeBoolean(match->unmatched == NIL), aggregation.filters,
+				   encode_rollups(&aggregation)));
 
 	scan_tlist = add_cargo(scan_tlist, lsecond(plan->custom_exprs));
 	scan_tlist = add_cargo(scan_tlist, residual);
 	scan_tlist = add_cargo(scan_tlist, lthird(plan->custom_exprs));
-	scan_tlist = add_cargo(scan_tlist, get_tlist_exprs(match->info->indextlist, true));
-	plan->custom_scan_tlist = add_cargo(scan_tlist, copyObjectImpl(aggregation.filter_clauses));
+	scan_tlist =
+		add_cargo(scan_tlist, get_tlist_exprs(match->info->indextlist, true));
+	plan->custom_scan_tlist =
+		add_cargo(scan_tlist, copyObjectImpl(aggregation.filter_clauses));
 
 	/* The planner looks here for the parameters that call for a rescan. */
 	collect_params((Node *) residual, &params);
 	collect_params((Node *) path->path.pathtarget->exprs, &params);
-	plan->custom_exprs = list_concat(list_make2(match->arguments, params), aggregation.filter_arguments);
+	plan->custom_exprs = list_concat(list_make2(match->arguments, params),
+									 aggregation.filter_arguments);
 
 	zm_plan_close(match->index);
 	return &plan->scan.plan;
@@ -137,7 +142,8 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 			(Node *) extract_actual_clauses(match->residual, false)))
 		return NULL;
 	search = zm_cost_search(match, 1);
-	if (zm_share_by_rollups(match, &aggregation, &cohorts) < 1 - ZM_POOR_SHARE &&
+	if (zm_share_by_rollups(match, &aggregation, &cohorts) <
+			1 - ZM_POOR_SHARE &&
 		zm_search_should_yield(match, &search.estimate))
 		return NULL;
 

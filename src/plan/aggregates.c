@@ -204,8 +204,7 @@ match_aggregate(const ZmMatch *match, const Aggref *aggref,
 	int filter = -1;
 	ZmAggregateType type;
 
-	if (aggref->aggorder != NIL ||
-		aggref->aggdistinct != NIL ||
+	if (aggref->aggorder != NIL || aggref->aggdistinct != NIL ||
 		!classify(aggref->aggfnoid, &type, &sort_operator))
 		return false;
 
@@ -225,7 +224,8 @@ match_aggregate(const ZmMatch *match, const Aggref *aggref,
 
 		/* Of equal values that look different min() gives the last, and cohorts have no order. */
 		aggregation->suits_rollups &=
-			!is_extreme || (zm_rollup_has_bounds(column) && !zm_key_is_float(column->type.key));
+			!is_extreme || (zm_rollup_has_bounds(column) &&
+							!zm_key_is_float(column->type.key));
 	}
 	if (aggref->aggfilter != NULL &&
 		(filter = zm_match_filter(match, aggref->aggfilter, aggregation)) < 0)
@@ -238,16 +238,19 @@ match_aggregate(const ZmMatch *match, const Aggref *aggref,
 
 /* Only cohorts can tell that their rows have one value of such a key. */
 static bool
-match_key_of_categories(const ZmMatch *match, Node *expr, ZmAggregation *aggregation)
+match_key_of_categories(const ZmMatch *match, Node *expr,
+						ZmAggregation *aggregation)
 {
 	int16 len;
 	bool byval;
 
-	if (!zm_has_rollups(match->index) || list_length(aggregation->keys) >= ZM_MAX_FILTERS ||
+	if (!zm_has_rollups(match->index) ||
+		list_length(aggregation->keys) >= ZM_MAX_FILTERS ||
 		!zm_match_categories(match, expr, &aggregation->key_columns))
 		return false;
 	get_typlenbyval(exprType(expr), &len, &byval);
-	aggregation->keys = lappend(aggregation->keys, list_make3_int(ZM_NO_COLUMN, len, byval));
+	aggregation->keys =
+		lappend(aggregation->keys, list_make3_int(ZM_NO_COLUMN, len, byval));
 	return true;
 }
 
@@ -286,7 +289,8 @@ zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 {
 	ListCell *cell;
 
-	*aggregation = (ZmAggregation){.suits_rollups = zm_enable_rollups && zm_has_rollups(match->index)};
+	*aggregation = (ZmAggregation){
+		.suits_rollups = zm_enable_rollups && zm_has_rollups(match->index)};
 	foreach(cell, partial->exprs)
 	{
 		Node *expr = lfirst(cell);
@@ -298,9 +302,12 @@ zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 	}
 
 	aggregation->knows_residual = zm_match_categories(
-		match, (Node *) extract_actual_clauses(match->residual, false), &aggregation->residual_columns);
-	aggregation->suits_rollups &= aggregation->knows_residual || match->unmatched == NIL;
-	aggregation->needed_columns |=
-		aggregation->key_columns | aggregation->residual_columns | zm_tested_columns(match);
+		match, (Node *) extract_actual_clauses(match->residual, false),
+		&aggregation->residual_columns);
+	aggregation->suits_rollups &=
+		aggregation->knows_residual || match->unmatched == NIL;
+	aggregation->needed_columns |= aggregation->key_columns |
+								   aggregation->residual_columns |
+								   zm_tested_columns(match);
 	return true;
 }

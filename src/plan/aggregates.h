@@ -22,7 +22,8 @@ typedef struct ZmAggregation
 
 	/* What rollups must have to answer.  Each has a bit for each column. */
 	bool suits_rollups;
-	bool knows_residual; /* the quals that the executor tests are of categories alone */
+	bool
+		knows_residual; /* the quals that the executor tests are of categories alone */
 	uint32 residual_columns;
 	uint32 key_columns;
 	uint32 needed_columns;
@@ -38,12 +39,16 @@ extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 
 /* aggregate_filters.c */
 extern bool zm_node_can_evaluate(Node *expr);
-extern bool zm_match_categories(const ZmMatch *match, Node *expr, uint32 *columns);
+extern bool zm_match_categories(const ZmMatch *match, Node *expr,
+								uint32 *columns);
 extern uint32 zm_tested_columns(const ZmMatch *match);
-extern int zm_match_filter(const ZmMatch *outer, Expr *clause, ZmAggregation *aggregation);
+extern int zm_match_filter(const ZmMatch *outer, Expr *clause,
+						   ZmAggregation *aggregation);
 
 /* aggregate_cost.c */
-extern double zm_share_by_rollups(const ZmMatch *match, const ZmAggregation *aggregation, double *cohorts);
+extern double zm_share_by_rollups(const ZmMatch *match,
+								  const ZmAggregation *aggregation,
+								  double *cohorts);
 extern void zm_cost_aggregation(Path *path, const ZmMatch *match,
 								const ZmAggregation *aggregation,
 								const ZmSearchCost *search, double ngroups);

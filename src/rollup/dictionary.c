@@ -43,7 +43,8 @@ bytes_of(const ZmDictionary *dictionary, int code, int *len)
 static inline uint16
 look_up(ZmDictionary *dictionary, const char *bytes, int len)
 {
-	uint32 at = hash_bytes((const unsigned char *) bytes, len) & dictionary->mask;
+	uint32 at =
+		hash_bytes((const unsigned char *) bytes, len) & dictionary->mask;
 
 	for (; dictionary->table[at] != 0; at = (at + 1) & dictionary->mask)
 	{
@@ -62,8 +63,8 @@ look_up(ZmDictionary *dictionary, const char *bytes, int len)
 
 /* Gives each value its code, and NULL 0.  False if there are too many, or one is long. */
 bool
-zm_dictionary_encode(ZmDictionary *dictionary, const Datum *values, const bool *nulls,
-					 int count, uint16 *codes)
+zm_dictionary_encode(ZmDictionary *dictionary, const Datum *values,
+					 const bool *nulls, int count, uint16 *codes)
 {
 	const ZmType *type = dictionary->type;
 
@@ -122,7 +123,8 @@ zm_dictionary_sort(ZmDictionary *dictionary)
 
 	for (int code = 0; code < ncodes; code++)
 		order[code] = (uint16) code;
-	qsort_arg(order + 1, dictionary->count, sizeof(uint16), compare_codes, dictionary);
+	qsort_arg(order + 1, dictionary->count, sizeof(uint16), compare_codes,
+			  dictionary);
 
 	initStringInfo(&bytes);
 	for (int code = 1; code < ncodes; code++)

@@ -13,7 +13,7 @@ typedef struct ZmDictionary
 {
 	const ZmType *type;
 	int most;
-	int count;	 /* of values, whose codes start at 1 */
+	int count;	  /* of values, whose codes start at 1 */
 	uint64 *ends; /* by code: where its bytes end */
 	StringInfoData bytes;
 	uint32 mask;

@@ -35,8 +35,9 @@ typedef struct Member
 #define ST_SORT sort_members
 #define ST_ELEMENT_TYPE Member
 #define ST_COMPARE(a, b) \
-	((a)->cohort->slot != (b)->cohort->slot ? ((a)->cohort->slot < (b)->cohort->slot ? -1 : 1) \
-											: (a)->combination - (b)->combination)
+	((a)->cohort->slot != (b)->cohort->slot \
+		 ? ((a)->cohort->slot < (b)->cohort->slot ? -1 : 1) \
+		 : (a)->combination - (b)->combination)
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
@@ -60,15 +61,20 @@ put_in_order(Encoder *encoder)
 	for (int c = 0; c < partition->index->ncolumns; c++)
 	{
 		const uint16 *new_codes =
-			partition->split >> c & 1 ? zm_dictionary_sort(partition->dictionaries[c]) : NULL;
+			partition->split >> c & 1
+				? zm_dictionary_sort(partition->dictionaries[c])
+				: NULL;
 
 		for (int i = 0; new_codes != NULL && i < partition->count; i++)
-			cohorts[i]->columns[c].code = new_codes[cohorts[i]->columns[c].code];
+			cohorts[i]->columns[c].code =
+				new_codes[cohorts[i]->columns[c].code];
 	}
-	qsort_arg(cohorts, partition->count, sizeof(ZmCohort *), compare_codes, partition);
+	qsort_arg(cohorts, partition->count, sizeof(ZmCohort *), compare_codes,
+			  partition);
 	for (int i = 0; i < partition->count; i++)
 	{
-		if (i == 0 || compare_codes(&cohorts[i - 1], &cohorts[i], partition) != 0)
+		if (i == 0 ||
+			compare_codes(&cohorts[i - 1], &cohorts[i], partition) != 0)
 			encoder->combinations[encoder->ncombinations++] = cohorts[i];
 		encoder->members[i] = (Member){cohorts[i], encoder->ncombinations - 1};
 	}
@@ -91,7 +97,8 @@ write_number(Encoder *encoder, uint64 number)
 \
 			(encoder)->numbers[n] = (expression); \
 		} \
-		zm_vector_write((encoder)->out, (encoder)->numbers, (encoder)->partition->count); \
+		zm_vector_write((encoder)->out, (encoder)->numbers, \
+						(encoder)->partition->count); \
 	} while (0)
 
 /* A cohort with no value takes another's, so as not to widen the vector. */
@@ -115,13 +122,16 @@ fill_empty_bounds(const ZmPartition *partition, int c)
 static uint64
 high_word(const ZmSum *sum)
 {
-	return (uint64) (((uint128) sum->integer - (uint128) (int128) (int64) sum->integer) >> 64);
+	return (uint64) (((uint128) sum->integer -
+					  (uint128) (int128) (int64) sum->integer) >>
+					 64);
 }
 
 static void
 write_column(Encoder *encoder, const ZmColumn *column)
 {
-	const ZmDictionary *dictionary = encoder->partition->dictionaries[column->number];
+	const ZmDictionary *dictionary =
+		encoder->partition->dictionaries[column->number];
 	int c = column->number;
 
 	WRITE_FOR_EACH(encoder, it->cohort->columns[c].nulls);
@@ -129,14 +139,17 @@ write_column(Encoder *encoder, const ZmColumn *column)
 	{
 		fill_empty_bounds(encoder->partition, c);
 		WRITE_FOR_EACH(encoder, it->cohort->columns[c].least);
-		WRITE_FOR_EACH(encoder, it->cohort->columns[c].greatest - it->cohort->columns[c].least);
+		WRITE_FOR_EACH(encoder, it->cohort->columns[c].greatest -
+									it->cohort->columns[c].least);
 	}
 	if (zm_rollup_sum_type(column) != ZM_SUM_NONE)
 	{
-		WRITE_FOR_EACH(encoder, zm_key_of_int((int64) it->cohort->columns[c].sum.integer));
+		WRITE_FOR_EACH(
+			encoder, zm_key_of_int((int64) it->cohort->columns[c].sum.integer));
 		WRITE_FOR_EACH(encoder, high_word(&it->cohort->columns[c].sum));
-		WRITE_FOR_EACH(encoder, it->cohort->columns[c].sum.flags |
-									it->cohort->columns[c].sum.scale << BITS_PER_BYTE);
+		WRITE_FOR_EACH(encoder,
+					   it->cohort->columns[c].sum.flags |
+						   it->cohort->columns[c].sum.scale << BITS_PER_BYTE);
 	}
 	if (!(encoder->partition->split >> c & 1))
 		return;
@@ -146,7 +159,8 @@ write_column(Encoder *encoder, const ZmColumn *column)
 		encoder->numbers[i] = encoder->combinations[i]->columns[c].code;
 	zm_vector_write(encoder->out, encoder->numbers, encoder->ncombinations);
 	zm_vector_write(encoder->out, dictionary->ends, dictionary->count + 1);
-	appendBinaryStringInfo(encoder->out, dictionary->bytes.data, dictionary->bytes.len);
+	appendBinaryStringInfo(encoder->out, dictionary->bytes.data,
+						   dictionary->bytes.len);
 }
 
 /* Returns the bytes of a partition that has cohorts, with room after them for parsing. */
@@ -156,7 +170,8 @@ zm_partition_encode(ZmPartition *partition)
 	Encoder encoder = {.partition = partition,
 					   .out = makeStringInfo(),
 					   .members = palloc(sizeof(Member) * partition->count),
-					   .combinations = palloc(sizeof(ZmCohort *) * partition->count),
+					   .combinations =
+						   palloc(sizeof(ZmCohort *) * partition->count),
 					   .numbers = palloc(sizeof(uint64) * partition->count)};
 
 	Assert(partition->count > 0);

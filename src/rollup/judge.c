@@ -26,7 +26,8 @@ judge_bounds(const ZmRollup *rollup, const ZmTest *test, ZmVerdict *verdicts)
 		if (next == test->nranges || zm_key_less(greatest, range->first))
 			verdicts[i] = ZM_NONE;
 		else
-			verdicts[i] = zm_key_less(least, range->first) || zm_key_less(range->last, greatest)
+			verdicts[i] = zm_key_less(least, range->first) ||
+								  zm_key_less(range->last, greatest)
 							  ? ZM_SOME
 							  : ZM_ALL;
 	}
@@ -39,10 +40,12 @@ judge_constants(const ZmRollup *rollup, const ZmTest *test, ZmVerdict *verdicts)
 
 	for (int i = 0; i < rollup->ncombinations; i++)
 	{
-		NullableDatum value = zm_rollup_constant(rollup, test->column->number, i);
+		NullableDatum value =
+			zm_rollup_constant(rollup, test->column->number, i);
 
-		of_combination[i] =
-			!value.isnull && zm_test_admits(test, value.value) ? ZM_ALL : ZM_NONE;
+		of_combination[i] = !value.isnull && zm_test_admits(test, value.value)
+								? ZM_ALL
+								: ZM_NONE;
 	}
 	for (int i = 0; i < rollup->ncohorts; i++)
 		verdicts[i] = of_combination[zm_cohort_combination(rollup, i)];
@@ -69,8 +72,8 @@ judge_nulls(const ZmRollup *rollup, const ZmColumn *column, ZmVerdict of_null,
 }
 
 static void
-judge_children(const ZmRollup *rollup, const ZmCond *cond, ZmVerdict when_in_doubt,
-			   ZmVerdict *verdicts)
+judge_children(const ZmRollup *rollup, const ZmCond *cond,
+			   ZmVerdict when_in_doubt, ZmVerdict *verdicts)
 {
 	bool is_and = cond->type == ZM_COND_AND;
 	ZmVerdict *next = palloc(rollup->ncohorts);
@@ -82,7 +85,8 @@ judge_children(const ZmRollup *rollup, const ZmCond *cond, ZmVerdict when_in_dou
 	{
 		zm_rollup_judge(rollup, lfirst(cell), when_in_doubt, next);
 		for (int i = 0; i < rollup->ncohorts; i++)
-			verdicts[i] = is_and ? Min(verdicts[i], next[i]) : Max(verdicts[i], next[i]);
+			verdicts[i] =
+				is_and ? Min(verdicts[i], next[i]) : Max(verdicts[i], next[i]);
 	}
 	pfree(next);
 }
@@ -92,8 +96,8 @@ judge_children(const ZmRollup *rollup, const ZmCond *cond, ZmVerdict when_in_dou
  * "when_in_doubt": ZM_SOME, or ZM_ALL if the caller will have the executor test the cohort.
  */
 void
-zm_rollup_judge(const ZmRollup *rollup, const ZmCond *cond, ZmVerdict when_in_doubt,
-				ZmVerdict *verdicts)
+zm_rollup_judge(const ZmRollup *rollup, const ZmCond *cond,
+				ZmVerdict when_in_doubt, ZmVerdict *verdicts)
 {
 	const ZmColumn *column = cond->test.column;
 	ZmVerdict verdict = ZM_SOME;

@@ -43,7 +43,8 @@ hash_cohort(const ZmPartition *partition, const ZmCohort *cohort)
 	uint32 hash = (uint32) cohort->slot;
 
 	for (uint32 left = partition->split; left != 0; left &= left - 1)
-		hash = hash * (ZM_MAX_CATEGORIES + 3) + cohort->columns[pg_rightmost_one_pos32(left)].code;
+		hash = hash * (ZM_MAX_CATEGORIES + 3) +
+			   cohort->columns[pg_rightmost_one_pos32(left)].code;
 	return murmurhash32(hash);
 }
 
@@ -85,7 +86,8 @@ zm_row_values_create(const ZmIndex *index)
 static Size
 cohort_size(const ZmIndex *index)
 {
-	return offsetof(ZmCohort, columns) + sizeof(ZmCohortColumn) * index->ncolumns;
+	return offsetof(ZmCohort, columns) +
+		   sizeof(ZmCohortColumn) * index->ncolumns;
 }
 
 static ZmCohort *
@@ -99,7 +101,8 @@ empty_cohort(const ZmIndex *index)
 }
 
 static ZmPartition *
-create(const ZmIndex *index, ZmTimeUnit unit, uint32 split, int most_values, uint64 rows)
+create(const ZmIndex *index, ZmTimeUnit unit, uint32 split, int most_values,
+	   uint64 rows)
 {
 	ZmPartition *partition = palloc0(sizeof(ZmPartition));
 
@@ -111,10 +114,12 @@ create(const ZmIndex *index, ZmTimeUnit unit, uint32 split, int most_values, uin
 		if (!(split >> i & 1) || !zm_is_category(&index->columns[i]))
 			continue;
 		partition->split |= (uint32) 1 << i;
-		partition->dictionaries[i] = zm_dictionary_create(&index->columns[i], most_values);
+		partition->dictionaries[i] =
+			zm_dictionary_create(&index->columns[i], most_values);
 	}
 	partition->cohorts =
-		palloc(sizeof(ZmCohort *) * (Min(rows, ZM_MAX_COHORTS) + MaxHeapTuplesPerPage));
+		palloc(sizeof(ZmCohort *) *
+			   (Min(rows, ZM_MAX_COHORTS) + MaxHeapTuplesPerPage));
 	partition->spare = empty_cohort(index);
 	partition->table = zmcohorts_create(CurrentMemoryContext, 128, partition);
 	return partition;
@@ -124,11 +129,14 @@ create(const ZmIndex *index, ZmTimeUnit unit, uint32 split, int most_values, uin
 ZmPartition *
 zm_partition_create(const ZmIndex *index, uint64 rows, uint32 pages)
 {
-	int most_values = (int) Min(Max(rows / ROWS_PER_CATEGORY, MIN_CATEGORIES), ZM_MAX_CATEGORIES);
-	ZmPartition *partition = create(index, ZM_BY_QUARTER_HOUR, PG_UINT32_MAX, most_values,
-									(uint64) pages * MaxHeapTuplesPerPage);
+	int most_values = (int) Min(Max(rows / ROWS_PER_CATEGORY, MIN_CATEGORIES),
+								ZM_MAX_CATEGORIES);
+	ZmPartition *partition =
+		create(index, ZM_BY_QUARTER_HOUR, PG_UINT32_MAX, most_values,
+			   (uint64) pages * MaxHeapTuplesPerPage);
 
-	partition->bytes_allowed = Max((uint64) pages * BLCKSZ / BUDGET_ONE_IN, MIN_BUDGET);
+	partition->bytes_allowed =
+		Max((uint64) pages * BLCKSZ / BUDGET_ONE_IN, MIN_BUDGET);
 	return partition;
 }
 
@@ -136,8 +144,8 @@ zm_partition_create(const ZmIndex *index, uint64 rows, uint32 pages)
 ZmPartition *
 zm_partition_like(const ZmRollup *rollup)
 {
-	ZmPartition *partition =
-		create(rollup->index, rollup->unit, rollup->split, ZM_MAX_CATEGORIES, ZM_MAX_COHORTS);
+	ZmPartition *partition = create(rollup->index, rollup->unit, rollup->split,
+									ZM_MAX_CATEGORIES, ZM_MAX_COHORTS);
 
 	partition->is_given = true;
 	return partition;
@@ -166,14 +174,16 @@ merge(const ZmIndex *index, ZmCohort *into, const ZmCohort *from)
 		to->nulls += from->columns[i].nulls;
 		to->least = Min(to->least, from->columns[i].least);
 		to->greatest = Max(to->greatest, from->columns[i].greatest);
-		zm_sum_merge(zm_rollup_sum_type(&index->columns[i]), &to->sum, &from->columns[i].sum);
+		zm_sum_merge(zm_rollup_sum_type(&index->columns[i]), &to->sum,
+					 &from->columns[i].sum);
 	}
 }
 
 static int64
 slot_of_key(const ZmPartition *partition, uint64 key)
 {
-	return zm_slot_of(zm_key_to_int(key), zm_slot_length(partition->time, partition->unit));
+	return zm_slot_of(zm_key_to_int(key),
+					  zm_slot_length(partition->time, partition->unit));
 }
 
 /* Merges the cohorts that are alike, now that the unit or the split has changed. */
@@ -192,7 +202,8 @@ regroup(ZmPartition *partition)
 		if (partition->unit == ZM_UNCUT)
 			cohort->slot = 0;
 		else if (cohort->slot != NULL_SLOT)
-			cohort->slot = slot_of_key(partition, cohort->columns[partition->time->number].least);
+			cohort->slot = slot_of_key(
+				partition, cohort->columns[partition->time->number].least);
 		like = find_like(partition, cohort);
 		if (like == cohort)
 			continue;
@@ -209,8 +220,8 @@ coarsen(ZmPartition *partition)
 	for (int i = 0; i < partition->index->ncolumns; i++)
 	{
 		if ((partition->split >> i & 1) &&
-			(widest < 0 ||
-			 partition->dictionaries[i]->count >= partition->dictionaries[widest]->count))
+			(widest < 0 || partition->dictionaries[i]->count >=
+							   partition->dictionaries[widest]->count))
 			widest = i;
 	}
 	if (widest >= 0 && partition->unit != ZM_BY_QUARTER_HOUR)
@@ -225,13 +236,15 @@ static int
 cohorts_allowed(const ZmPartition *partition)
 {
 	const ZmIndex *index = partition->index;
-	uint64 in_memory = (uint64) maintenance_work_mem * 1024 / 4 / cohort_size(index);
+	uint64 in_memory =
+		(uint64) maintenance_work_mem * 1024 / 4 / cohort_size(index);
 	int bytes = 3;
 
 	for (int i = 0; i < index->ncolumns; i++)
 		bytes += 4 * zm_rollup_has_bounds(&index->columns[i]) +
 				 4 * (zm_rollup_sum_type(&index->columns[i]) != ZM_SUM_NONE);
-	return (int) Min(Min(partition->bytes_allowed / bytes, in_memory), ZM_MAX_COHORTS);
+	return (int) Min(Min(partition->bytes_allowed / bytes, in_memory),
+					 ZM_MAX_COHORTS);
 }
 
 /* Sets each row's codes, and stops splitting by the columns that have too many values. */
@@ -244,8 +257,9 @@ encode_categories(ZmPartition *partition, const ZmRowValues *rows,
 	for (int i = 0; i < partition->index->ncolumns; i++)
 	{
 		if ((split >> i & 1) &&
-			!zm_dictionary_encode(partition->dictionaries[i], rows->columns[i].values,
-								  rows->columns[i].nulls, rows->count, codes[i]))
+			!zm_dictionary_encode(
+				partition->dictionaries[i], rows->columns[i].values,
+				rows->columns[i].nulls, rows->count, codes[i]))
 			partition->split &= ~((uint32) 1 << i);
 	}
 	if (partition->split != split)
@@ -257,7 +271,8 @@ find_cohorts(ZmPartition *partition, const ZmRowValues *rows,
 			 uint16 (*codes)[MaxHeapTuplesPerPage], ZmCohort **cohorts)
 {
 	const ZmColumn *time = partition->unit != ZM_UNCUT ? partition->time : NULL;
-	const struct ZmColumnValues *times = time != NULL ? &rows->columns[time->number] : NULL;
+	const struct ZmColumnValues *times =
+		time != NULL ? &rows->columns[time->number] : NULL;
 	uint64 length = time != NULL ? zm_slot_length(time, partition->unit) : 0;
 	int64 slot = 0;
 
@@ -268,7 +283,8 @@ find_cohorts(ZmPartition *partition, const ZmRowValues *rows,
 		/* Most rows are in the slot of the one before, which saves a division. */
 		if (time != NULL && !times->nulls[row])
 		{
-			uint64 key = zm_key_of_datum(time->type.key, times->values[row]).high;
+			uint64 key =
+				zm_key_of_datum(time->type.key, times->values[row]).high;
 
 			if (key - zm_key_of_int((int64) (slot * length)) >= length ||
 				(zm_key_to_int(key) < 0) != (slot < 0))
@@ -276,7 +292,8 @@ find_cohorts(ZmPartition *partition, const ZmRowValues *rows,
 		}
 		spare->slot = time != NULL && times->nulls[row] ? NULL_SLOT : slot;
 		for (uint32 left = partition->split; left != 0; left &= left - 1)
-			spare->columns[pg_rightmost_one_pos32(left)].code = codes[pg_rightmost_one_pos32(left)][row];
+			spare->columns[pg_rightmost_one_pos32(left)].code =
+				codes[pg_rightmost_one_pos32(left)][row];
 
 		cohorts[row] = row > 0 && are_alike(partition, spare, cohorts[row - 1])
 						   ? cohorts[row - 1]
@@ -307,9 +324,11 @@ add_to_sum(const ZmColumn *column, ZmSumType type, ZmSum *sum, Datum value)
 }
 
 static void
-add_column(const ZmColumn *column, const struct ZmColumnValues *from, ZmCohort **cohorts, int count)
+add_column(const ZmColumn *column, const struct ZmColumnValues *from,
+		   ZmCohort **cohorts, int count)
 {
-	ZmKeyType key_type = zm_rollup_has_bounds(column) ? column->type.key : ZM_KEY_NONE;
+	ZmKeyType key_type =
+		zm_rollup_has_bounds(column) ? column->type.key : ZM_KEY_NONE;
 	ZmSumType sum_type = zm_rollup_sum_type(column);
 	bool sums_keys = zm_sum_is_integer(sum_type) && key_type != ZM_KEY_NONE;
 
@@ -351,7 +370,8 @@ zm_partition_add(ZmPartition *partition, const ZmRowValues *rows)
 	encode_categories(partition, rows, codes);
 	find_cohorts(partition, rows, codes, cohorts);
 	for (int i = 0; i < partition->index->ncolumns; i++)
-		add_column(&partition->index->columns[i], &rows->columns[i], cohorts, rows->count);
+		add_column(&partition->index->columns[i], &rows->columns[i], cohorts,
+				   rows->count);
 	partition->rows += rows->count;
 	if (partition->is_given)
 		return partition->split == split && partition->count <= ZM_MAX_COHORTS;
@@ -370,7 +390,8 @@ bool
 zm_partition_finish(ZmPartition *partition)
 {
 	if (partition->unit == ZM_BY_QUARTER_HOUR &&
-		(partition->split == 0 || partition->rows < (uint64) partition->count * ROWS_PER_QUARTER))
+		(partition->split == 0 ||
+		 partition->rows < (uint64) partition->count * ROWS_PER_QUARTER))
 	{
 		partition->unit = ZM_BY_HOUR;
 		regroup(partition);

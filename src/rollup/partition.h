@@ -57,7 +57,8 @@ typedef struct ZmPartition
 
 /* partition.c */
 extern ZmRowValues *zm_row_values_create(const ZmIndex *index);
-extern ZmPartition *zm_partition_create(const ZmIndex *index, uint64 rows, uint32 pages);
+extern ZmPartition *zm_partition_create(const ZmIndex *index, uint64 rows,
+										uint32 pages);
 extern ZmPartition *zm_partition_like(const ZmRollup *rollup);
 extern bool zm_partition_add(ZmPartition *partition, const ZmRowValues *rows);
 extern bool zm_partition_finish(ZmPartition *partition);

@@ -55,7 +55,8 @@ zm_time_column(const ZmIndex *index)
 	{
 		const ZmColumn *column = &index->columns[i];
 
-		if (zm_rollup_has_bounds(column) && zm_is_datetime_type(column->input_type))
+		if (zm_rollup_has_bounds(column) &&
+			zm_is_datetime_type(column->input_type))
 			return column;
 	}
 	return NULL;
@@ -65,7 +66,8 @@ zm_time_column(const ZmIndex *index)
 int64
 zm_slot_length(const ZmColumn *column, ZmTimeUnit unit)
 {
-	static const int64 lengths[] = {USECS_PER_HOUR / 4, USECS_PER_HOUR, USECS_PER_DAY};
+	static const int64 lengths[] = {USECS_PER_HOUR / 4, USECS_PER_HOUR,
+									USECS_PER_DAY};
 
 	Assert(unit < ZM_UNCUT);
 	return column->input_type == DATEOID ? 1 : lengths[unit];
@@ -79,7 +81,8 @@ zm_rollup_sum_type(const ZmColumn *column)
 }
 
 static void
-parse_dictionary(ZmBytesLeft *in, const ZmRollup *rollup, ZmRollupColumn *column)
+parse_dictionary(ZmBytesLeft *in, const ZmRollup *rollup,
+				 ZmRollupColumn *column)
 {
 	ZmVector count = zm_vector_parse(in, 1);
 
@@ -112,7 +115,8 @@ parse_column(ZmBytesLeft *in, const ZmRollup *rollup, const ZmColumn *column)
 	if (!(rollup->split >> column->number & 1))
 		return;
 	if (!zm_is_category(column))
-		zm_summary_damaged("A rollup is split by a column that cannot do that.");
+		zm_summary_damaged(
+			"A rollup is split by a column that cannot do that.");
 	parse_dictionary(in, rollup, to);
 }
 
@@ -130,16 +134,18 @@ zm_rollup_parse(const ZmIndex *index, const char *bytes, int size)
 	uint64 split = zm_vector_parse(&in, 1).base;
 	uint64 unit = zm_vector_parse(&in, 1).base;
 
-	if (ncombinations < 1 || ncombinations > ncohorts || ncohorts > ZM_MAX_COHORTS ||
-		split >> index->ncolumns != 0 || unit > ZM_UNCUT)
+	if (ncombinations < 1 || ncombinations > ncohorts ||
+		ncohorts > ZM_MAX_COHORTS || split >> index->ncolumns != 0 ||
+		unit > ZM_UNCUT)
 		zm_summary_damaged("A rollup's header is out of range.");
-	*rollup = (ZmRollup){.index = index,
-						 .ncohorts = (int) ncohorts,
-						 .ncombinations = (int) ncombinations,
-						 .split = (uint32) split,
-						 .unit = (ZmTimeUnit) unit,
-						 .size = size,
-						 .columns = palloc(sizeof(ZmRollupColumn) * index->ncolumns)};
+	*rollup =
+		(ZmRollup){.index = index,
+				   .ncohorts = (int) ncohorts,
+				   .ncombinations = (int) ncombinations,
+				   .split = (uint32) split,
+				   .unit = (ZmTimeUnit) unit,
+				   .size = size,
+				   .columns = palloc(sizeof(ZmRollupColumn) * index->ncolumns)};
 	rollup->rows = zm_vector_parse(&in, rollup->ncohorts);
 	rollup->combinations = zm_vector_parse(&in, rollup->ncohorts);
 	for (int i = 0; i < index->ncolumns; i++)
@@ -177,12 +183,14 @@ zm_rollup_constant(const ZmRollup *rollup, int column, int combination)
 		zm_summary_damaged("A cohort's values are out of range.");
 	start = zm_vector_at(&stored->ends, (int) code - 1);
 	end = zm_vector_at(&stored->ends, (int) code);
-	if (start > end || end > stored->nbytes || (type->len > 0 && end - start != (uint64) type->len))
+	if (start > end || end > stored->nbytes ||
+		(type->len > 0 && end - start != (uint64) type->len))
 		zm_summary_damaged("A cohort's values are out of range.");
 
 	if (type->len < 0)
-		return (NullableDatum){PointerGetDatum(
-			cstring_to_text_with_len(stored->bytes + start, (int) (end - start)))};
-	return (NullableDatum){fetch_att(
-		memcpy(palloc(type->len), stored->bytes + start, type->len), type->byval, type->len)};
+		return (NullableDatum){PointerGetDatum(cstring_to_text_with_len(
+			stored->bytes + start, (int) (end - start)))};
+	return (NullableDatum){
+		fetch_att(memcpy(palloc(type->len), stored->bytes + start, type->len),
+				  type->byval, type->len)};
 }

@@ -85,7 +85,8 @@ extern bool zm_is_category(const ZmColumn *column);
 extern const ZmColumn *zm_time_column(const ZmIndex *index);
 extern int64 zm_slot_length(const ZmColumn *column, ZmTimeUnit unit);
 extern ZmSumType zm_rollup_sum_type(const ZmColumn *column);
-extern ZmRollup *zm_rollup_parse(const ZmIndex *index, const char *bytes, int size);
+extern ZmRollup *zm_rollup_parse(const ZmIndex *index, const char *bytes,
+								 int size);
 extern int zm_cohort_combination(const ZmRollup *rollup, int cohort);
 extern NullableDatum zm_rollup_constant(const ZmRollup *rollup, int column,
 										int combination);

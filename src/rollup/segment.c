@@ -30,7 +30,8 @@ zm_segments_open(ZmIndex *index, ZmVisibility *visibility)
 	Assert(zm_has_rollups(index));
 	return (ZmSegments){
 		index, visibility,
-		zm_directory_open(index, zm_meta_read_tail(index->rel).rollup_roots.directory)};
+		zm_directory_open(
+			index, zm_meta_read_tail(index->rel).rollup_roots.directory)};
 }
 
 /* The leaf that has a zone's entry.  Its block is 0 if the tree has none, and so no row there. */
@@ -40,7 +41,8 @@ find_leaf(ZmSegments *segments, ZmZone zone)
 	ZmIndex *index = segments->index;
 	ZmAddress address = segments->leaf;
 
-	if (address.block != ZM_NO_CHILD && zone - address.first_zone < index->span[1])
+	if (address.block != ZM_NO_CHILD &&
+		zone - address.first_zone < index->span[1])
 		return address;
 
 	address = zm_root_address(index);
@@ -52,11 +54,13 @@ find_leaf(ZmSegments *segments, ZmZone zone)
 		ZmLockedPage page;
 
 		zm_lock_page(&page, index, address, false);
-		address = zm_child_address(index, address, position,
-								   zm_entry_child(zm_locked_entry(&page, position)));
+		address =
+			zm_child_address(index, address, position,
+							 zm_entry_child(zm_locked_entry(&page, position)));
 		zm_unlock_page(&page);
 	}
-	return segments->leaf = (ZmAddress){address.block, 0, zone - zone % index->span[1]};
+	return segments->leaf =
+			   (ZmAddress){address.block, 0, zone - zone % index->span[1]};
 }
 
 /* Those of a segment's zones that are on one leaf. */
@@ -73,14 +77,16 @@ next_stretch(ZmSegments *segments, uint32 segment, Stretch *stretch)
 {
 	const ZmIndex *index = segments->index;
 	ZmZone end = zm_segment_zone(index, (uint64) segment + 1);
-	ZmZone zone = stretch->count == 0 ? zm_segment_zone(index, segment)
-									  : stretch->leaf.first_zone + index->span[1];
+	ZmZone zone = stretch->count == 0
+					  ? zm_segment_zone(index, segment)
+					  : stretch->leaf.first_zone + index->span[1];
 
 	for (; zone < end; zone = stretch->leaf.first_zone + index->span[1])
 	{
 		stretch->leaf = find_leaf(segments, zone);
 		stretch->position = zm_zone_position(index, stretch->leaf, zone);
-		stretch->count = (int) Min(end - zone, index->span[1] - stretch->position);
+		stretch->count =
+			(int) Min(end - zone, index->span[1] - stretch->position);
 		if (stretch->leaf.block != ZM_NO_CHILD)
 			return true;
 	}
@@ -92,7 +98,8 @@ static bool
 is_exact(const ZmLayout *layout, const char *entry)
 {
 	return zm_entry_state(entry) == ZM_SEALED ||
-		   (zm_entry_state(entry) == ZM_UNSEALED && zm_entry_rows(layout, entry) == 0);
+		   (zm_entry_state(entry) == ZM_UNSEALED &&
+			zm_entry_rows(layout, entry) == 0);
 }
 
 /* Says how a segment stands, and unless it has changed counts its rows. */
@@ -103,13 +110,14 @@ zm_segment_state(ZmSegments *segments, uint32 segment)
 	Stretch stretch = {0};
 
 	segments->rows = 0;
-	while (state != ZM_SEGMENT_CHANGED && next_stretch(segments, segment, &stretch))
+	while (state != ZM_SEGMENT_CHANGED &&
+		   next_stretch(segments, segment, &stretch))
 	{
 		ZmLockedPage page;
 
 		zm_wait_point("rollup-before-map");
-		if (zm_count_visible(segments->visibility, stretch.leaf, stretch.position,
-							 stretch.count) < stretch.count)
+		if (zm_count_visible(segments->visibility, stretch.leaf,
+							 stretch.position, stretch.count) < stretch.count)
 			return ZM_SEGMENT_CHANGED;
 		zm_wait_point("rollup-after-map");
 
@@ -137,7 +145,8 @@ ZmRollup *
 zm_segment_rollup(ZmSegments *segments, uint32 segment, BlockNumber *block)
 {
 	if (segments->directory.first == 0 ||
-		zm_segment_state(segments, segment) != ZM_SEGMENT_ROLLED || segments->rows == 0)
+		zm_segment_state(segments, segment) != ZM_SEGMENT_ROLLED ||
+		segments->rows == 0)
 		return NULL;
 	zm_wait_point("rollup-after-zones");
 	return zm_rollup_load(&segments->directory, segment, block);
@@ -161,13 +170,15 @@ zm_segment_note_rolled(ZmSegments *segments, uint32 segment)
 		zm_lock_page(&page, segments->index, stretch.leaf, true);
 		size = (Size) stretch.count * page.layout->width;
 		memcpy(entries.data, zm_locked_entry(&page, stretch.position), size);
-		for (char *entry = entries.data; entry < entries.data + size; entry += page.layout->width)
+		for (char *entry = entries.data; entry < entries.data + size;
+			 entry += page.layout->width)
 		{
 			if (is_exact(page.layout, entry))
-				zm_entry_transition(entry, ZM_ON_ROLL, zm_entry_flags(entry) | ZM_ENTRY_ROLLED);
+				zm_entry_transition(entry, ZM_ON_ROLL,
+									zm_entry_flags(entry) | ZM_ENTRY_ROLLED);
 		}
-		zm_write(segments->index->logged, page.buffer, zm_locked_entry(&page, stretch.position),
-				 entries.data, size);
+		zm_write(segments->index->logged, page.buffer,
+				 zm_locked_entry(&page, stretch.position), entries.data, size);
 		zm_unlock_page(&page);
 	}
 }
@@ -176,8 +187,8 @@ zm_segment_note_rolled(ZmSegments *segments, uint32 segment)
 ZmRollupStats
 zm_rollups_measure(ZmIndex *index, Relation heap)
 {
-	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "zonemap rollups",
-												  ALLOCSET_DEFAULT_SIZES);
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap rollups", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(scratch);
 	int splits[INDEX_MAX_KEYS] = {0};
 	ZmRollupStats stats = {0};
@@ -200,7 +211,8 @@ zm_rollups_measure(ZmIndex *index, Relation heap)
 		const ZmRollup *rollup = zm_segment_rollup(&segments, segment, &block);
 
 		/* A segment that retention has emptied is no loss. */
-		tried += rollup != NULL || zm_segment_state(&segments, segment) == ZM_SEGMENT_CHANGED ||
+		tried += rollup != NULL ||
+				 zm_segment_state(&segments, segment) == ZM_SEGMENT_CHANGED ||
 				 segments.rows > 0;
 		if (rollup != NULL)
 		{
@@ -227,7 +239,10 @@ zm_rollups_measure(ZmIndex *index, Relation heap)
 
 /* The share of the table whose rollups are expected to answer a query about these columns. */
 double
-zm_rollup_share(const ZmIndex *index, const ZmRollupStats *stats, uint32 columns)
+zm_rollup_share(const ZmIndex *index, const ZmRollupStats *stats,
+				uint32 columns)
 {
-	return zm_has_rollups(index) && (columns & ~stats->columns) == 0 ? stats->share : 0;
+	return zm_has_rollups(index) && (columns & ~stats->columns) == 0
+			   ? stats->share
+			   : 0;
 }

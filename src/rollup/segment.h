@@ -12,8 +12,8 @@
 typedef enum ZmSegmentState
 {
 	ZM_SEGMENT_CHANGED, /* some page is not all-visible, or some zone is not sealed */
-	ZM_SEGMENT_SEALED,	/* ready to be rolled up */
-	ZM_SEGMENT_ROLLED,	/* its rollup, if it has one, is exact */
+	ZM_SEGMENT_SEALED, /* ready to be rolled up */
+	ZM_SEGMENT_ROLLED, /* its rollup, if it has one, is exact */
 } ZmSegmentState;
 
 /* Goes through an index's segments, mostly forwards. */
@@ -44,15 +44,18 @@ zm_segment_zone(const ZmIndex *index, uint64 segment)
 static inline uint32
 zm_segments_in_blocks(const ZmIndex *index, BlockNumber nblocks)
 {
-	return (uint32) ((zm_zones_in_blocks(index, nblocks) + index->zones_per_rollup - 1) /
+	return (uint32) ((zm_zones_in_blocks(index, nblocks) +
+					  index->zones_per_rollup - 1) /
 					 index->zones_per_rollup);
 }
 
 extern ZmSegments zm_segments_open(ZmIndex *index, ZmVisibility *visibility);
 extern ZmSegmentState zm_segment_state(ZmSegments *segments, uint32 segment);
-extern ZmRollup *zm_segment_rollup(ZmSegments *segments, uint32 segment, BlockNumber *block);
+extern ZmRollup *zm_segment_rollup(ZmSegments *segments, uint32 segment,
+								   BlockNumber *block);
 extern void zm_segment_note_rolled(ZmSegments *segments, uint32 segment);
 extern ZmRollupStats zm_rollups_measure(ZmIndex *index, Relation heap);
-extern double zm_rollup_share(const ZmIndex *index, const ZmRollupStats *stats, uint32 columns);
+extern double zm_rollup_share(const ZmIndex *index, const ZmRollupStats *stats,
+							  uint32 columns);
 
 #endif /* ZM_SEGMENT_H */

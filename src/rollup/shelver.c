@@ -27,7 +27,8 @@ struct ZmShelver
 	MemoryContext context;
 	ZmDirectory directory;
 	BlockNumber first_shelf;
-	List *roomy; /* blocks of shelves that may have room; the last is tried first */
+	List *
+		roomy; /* blocks of shelves that may have room; the last is tried first */
 };
 
 static void
@@ -43,14 +44,16 @@ note_room(ZmShelver *shelver, BlockNumber block)
 static void
 write_shelf(const ZmShelver *shelver, Buffer buffer, const ZmShelf *contents)
 {
-	zm_write(shelver->index->logged, buffer, PageGetContents(BufferGetPage(buffer)), contents,
+	zm_write(shelver->index->logged, buffer,
+			 PageGetContents(BufferGetPage(buffer)), contents,
 			 offsetof(ZmShelf, pieces) + contents->used);
 	UnlockReleaseBuffer(buffer);
 }
 
 /* Removes a shelf's piece of a segment's edition.  Returns the block of the next one, or 0. */
 static BlockNumber
-remove_piece(ZmShelver *shelver, BlockNumber block, uint32 segment, uint32 edition)
+remove_piece(ZmShelver *shelver, BlockNumber block, uint32 segment,
+			 uint32 edition)
 {
 	ZmShelf *shelf;
 	Buffer buffer = zm_shelf_lock(shelver->index, block, true, &shelf);
@@ -79,7 +82,8 @@ remove_piece(ZmShelver *shelver, BlockNumber block, uint32 segment, uint32 editi
 
 /* Drops a shelf's unlisted pieces, notes its room, and returns the next shelf. */
 static BlockNumber
-survey_shelf(ZmShelver *shelver, BlockNumber block, const ZmListing *listings, uint32 nlistings)
+survey_shelf(ZmShelver *shelver, BlockNumber block, const ZmListing *listings,
+			 uint32 nlistings)
 {
 	ZmPiece strays[ZM_SHELF_ROOM / sizeof(ZmPiece)];
 	int nstrays = 0;
@@ -99,13 +103,15 @@ survey_shelf(ZmShelver *shelver, BlockNumber block, const ZmListing *listings, u
 
 	/* New shelves go in front, and at the end of the file, so this rules a circle out. */
 	if (next >= block)
-		zm_corrupt(shelver->index->rel, block, "The next page of rollups is out of range.");
+		zm_corrupt(shelver->index->rel, block,
+				   "The next page of rollups is out of range.");
 	if (ZM_SHELF_ROOM - shelf->used >= MIN_ROOM)
 		note_room(shelver, block);
 	UnlockReleaseBuffer(buffer);
 
 	for (int i = 0; i < nstrays; i++)
-		(void) remove_piece(shelver, block, strays[i].segment, strays[i].edition);
+		(void) remove_piece(shelver, block, strays[i].segment,
+							strays[i].edition);
 	return next;
 }
 
@@ -117,11 +123,14 @@ read_listings(ZmDirectory *directory, uint32 *count)
 	ZmListing *page;
 	Buffer buffer;
 
-	for (*count = 0; BufferIsValid(buffer = zm_directory_lock(directory, *count, false, &page));
+	for (*count = 0; BufferIsValid(
+			 buffer = zm_directory_lock(directory, *count, false, &page));
 		 *count += ZM_LISTINGS_PER_PAGE)
 	{
-		listings = repalloc(listings, sizeof(ZmListing) * (*count + ZM_LISTINGS_PER_PAGE));
-		memcpy(listings + *count, page, sizeof(ZmListing) * ZM_LISTINGS_PER_PAGE);
+		listings = repalloc(listings, sizeof(ZmListing) *
+										  (*count + ZM_LISTINGS_PER_PAGE));
+		memcpy(listings + *count, page,
+			   sizeof(ZmListing) * ZM_LISTINGS_PER_PAGE);
 		UnlockReleaseBuffer(buffer);
 	}
 	return listings;
@@ -136,8 +145,9 @@ zm_shelver_create(const ZmIndex *index)
 	ZmListing *listings;
 	uint32 count;
 
-	*shelver = (ZmShelver){index, CurrentMemoryContext,
-						   zm_directory_open(index, roots.directory), roots.shelves};
+	*shelver =
+		(ZmShelver){index, CurrentMemoryContext,
+					zm_directory_open(index, roots.directory), roots.shelves};
 	listings = read_listings(&shelver->directory, &count);
 	for (BlockNumber block = roots.shelves; block != 0;)
 	{
@@ -169,8 +179,9 @@ add_page(const ZmIndex *index, ZmPageType type, BlockNumber next)
 static void
 write_roots(const ZmShelver *shelver)
 {
-	zm_meta_write_rollup_roots(shelver->index->rel, shelver->index->logged,
-							   (ZmRollupRoots){shelver->directory.first, shelver->first_shelf});
+	zm_meta_write_rollup_roots(
+		shelver->index->rel, shelver->index->logged,
+		(ZmRollupRoots){shelver->directory.first, shelver->first_shelf});
 }
 
 /* Adds a page to the directory, which is at its last one. */
@@ -187,8 +198,10 @@ extend_directory(ZmShelver *shelver)
 		write_roots(shelver);
 		return;
 	}
-	last = zm_read_page(index->rel, shelver->directory.block, ZM_PAGE_DIRECTORY, true);
-	zm_write(index->logged, last, PageGetContents(BufferGetPage(last)), &block, sizeof(block));
+	last = zm_read_page(index->rel, shelver->directory.block, ZM_PAGE_DIRECTORY,
+						true);
+	zm_write(index->logged, last, PageGetContents(BufferGetPage(last)), &block,
+			 sizeof(block));
 	UnlockReleaseBuffer(last);
 }
 
@@ -198,7 +211,8 @@ write_listing(ZmShelver *shelver, uint32 segment, ZmListing listing)
 	ZmListing *stored;
 	Buffer buffer;
 
-	while (!BufferIsValid(buffer = zm_directory_lock(&shelver->directory, segment, true, &stored)))
+	while (!BufferIsValid(buffer = zm_directory_lock(&shelver->directory,
+													 segment, true, &stored)))
 		extend_directory(shelver);
 	zm_write(shelver->index->logged, buffer, stored, &listing, sizeof(listing));
 	UnlockReleaseBuffer(buffer);
@@ -214,11 +228,13 @@ lock_roomy_shelf(ZmShelver *shelver, ZmShelf **shelf)
 
 		if (shelver->roomy == NIL)
 		{
-			shelver->first_shelf = add_page(shelver->index, ZM_PAGE_SHELF, shelver->first_shelf);
+			shelver->first_shelf =
+				add_page(shelver->index, ZM_PAGE_SHELF, shelver->first_shelf);
 			write_roots(shelver);
 			note_room(shelver, shelver->first_shelf);
 		}
-		buffer = zm_shelf_lock(shelver->index, llast_oid(shelver->roomy), true, shelf);
+		buffer = zm_shelf_lock(shelver->index, llast_oid(shelver->roomy), true,
+							   shelf);
 		if (ZM_SHELF_ROOM - (*shelf)->used >= MIN_ROOM)
 			return buffer;
 		UnlockReleaseBuffer(buffer);
@@ -240,7 +256,8 @@ write_pieces(ZmShelver *shelver, ZmPiece piece, const StringInfoData *bytes)
 		ZmShelf contents;
 
 		memcpy(&contents, shelf, offsetof(ZmShelf, pieces) + shelf->used);
-		piece.len = Min(bytes->len - piece.left, ZM_SHELF_ROOM - shelf->used - sizeof(piece));
+		piece.len = Min(bytes->len - piece.left,
+						ZM_SHELF_ROOM - shelf->used - sizeof(piece));
 		piece.left += piece.len;
 		memcpy(contents.pieces + contents.used, &piece, sizeof(piece));
 		memcpy(contents.pieces + contents.used + sizeof(piece),
@@ -254,7 +271,8 @@ write_pieces(ZmShelver *shelver, ZmPiece piece, const StringInfoData *bytes)
 
 /* Gives a segment this rollup, or none if "bytes" is NULL. */
 void
-zm_shelver_replace(ZmShelver *shelver, uint32 segment, const StringInfoData *bytes)
+zm_shelver_replace(ZmShelver *shelver, uint32 segment,
+				   const StringInfoData *bytes)
 {
 	ZmListing old = zm_directory_read(&shelver->directory, segment);
 	ZmListing new = {0, old.edition + 1};

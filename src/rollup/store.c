@@ -29,7 +29,8 @@ zm_directory_open(const ZmIndex *index, BlockNumber first)
  * it, and is then at its last page.
  */
 Buffer
-zm_directory_lock(ZmDirectory *directory, uint32 segment, bool exclusive, ZmListing **listing)
+zm_directory_lock(ZmDirectory *directory, uint32 segment, bool exclusive,
+				  ZmListing **listing)
 {
 	uint32 wanted = segment / ZM_LISTINGS_PER_PAGE;
 
@@ -37,9 +38,11 @@ zm_directory_lock(ZmDirectory *directory, uint32 segment, bool exclusive, ZmList
 		*directory = zm_directory_open(directory->index, directory->first);
 	while (directory->block != 0)
 	{
-		Buffer buffer = zm_read_page(directory->index->rel, directory->block, ZM_PAGE_DIRECTORY,
+		Buffer buffer = zm_read_page(directory->index->rel, directory->block,
+									 ZM_PAGE_DIRECTORY,
 									 exclusive && directory->number == wanted);
-		ZmDirectoryPage *page = (ZmDirectoryPage *) PageGetContents(BufferGetPage(buffer));
+		ZmDirectoryPage *page =
+			(ZmDirectoryPage *) PageGetContents(BufferGetPage(buffer));
 		BlockNumber next = page->next;
 
 		*listing = &page->listings[segment % ZM_LISTINGS_PER_PAGE];
@@ -73,13 +76,15 @@ zm_directory_read(ZmDirectory *directory, uint32 segment)
 
 /* Locks a shelf, and checks its header. */
 Buffer
-zm_shelf_lock(const ZmIndex *index, BlockNumber block, bool exclusive, ZmShelf **shelf)
+zm_shelf_lock(const ZmIndex *index, BlockNumber block, bool exclusive,
+			  ZmShelf **shelf)
 {
 	Buffer buffer = zm_read_page(index->rel, block, ZM_PAGE_SHELF, exclusive);
 
 	*shelf = (ZmShelf *) PageGetContents(BufferGetPage(buffer));
 	if ((*shelf)->used > ZM_SHELF_ROOM)
-		zm_corrupt(index->rel, block, "The page holds more than it has room for.");
+		zm_corrupt(index->rel, block,
+				   "The page holds more than it has room for.");
 	return buffer;
 }
 
@@ -87,13 +92,15 @@ zm_shelf_lock(const ZmIndex *index, BlockNumber block, bool exclusive, ZmShelf *
 ZmPiece
 zm_piece_at(const ZmIndex *index, Buffer buffer, uint32 offset)
 {
-	const ZmShelf *shelf = (const ZmShelf *) PageGetContents(BufferGetPage(buffer));
+	const ZmShelf *shelf =
+		(const ZmShelf *) PageGetContents(BufferGetPage(buffer));
 	ZmPiece piece = {0};
 
 	if (offset + sizeof(piece) <= shelf->used)
 		memcpy(&piece, shelf->pieces + offset, sizeof(piece));
 	if (piece.len == 0 || piece.len > shelf->used - offset - sizeof(piece) ||
-		piece.len > piece.left || (piece.next == 0) != (piece.len == piece.left) ||
+		piece.len > piece.left ||
+		(piece.next == 0) != (piece.len == piece.left) ||
 		piece.left > MaxAllocSize / 16)
 		zm_corrupt(index->rel, BufferGetBlockNumber(buffer),
 				   "A piece of a rollup is out of range.");
@@ -123,7 +130,8 @@ copy_piece(const ZmIndex *index, Copy *copy)
 		ZmPiece piece = zm_piece_at(index, buffer, at);
 
 		at += sizeof(piece) + piece.len;
-		found = piece.segment == copy->segment && piece.edition == copy->next.edition &&
+		found = piece.segment == copy->segment &&
+				piece.edition == copy->next.edition &&
 				(copy->bytes == NULL || piece.left == copy->size - copy->done);
 		if (!found)
 			continue;
@@ -133,7 +141,8 @@ copy_piece(const ZmIndex *index, Copy *copy)
 			copy->bytes = palloc(copy->size + sizeof(uint64));
 			memset(copy->bytes + copy->size, 0, sizeof(uint64));
 		}
-		memcpy(copy->bytes + copy->done, shelf->pieces + at - piece.len, piece.len);
+		memcpy(copy->bytes + copy->done, shelf->pieces + at - piece.len,
+			   piece.len);
 		copy->done += piece.len;
 		copy->next.block = piece.next;
 	}
@@ -157,7 +166,8 @@ zm_rollup_load(ZmDirectory *directory, uint32 segment, BlockNumber *block)
 		return NULL;
 	while (copy.next.block != 0)
 	{
-		zm_wait_point(copy.done == 0 ? "rollup-after-listing" : "rollup-between-pieces");
+		zm_wait_point(copy.done == 0 ? "rollup-after-listing"
+									 : "rollup-between-pieces");
 		if (!copy_piece(directory->index, &copy))
 			return NULL;
 	}

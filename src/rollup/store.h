@@ -15,7 +15,8 @@ typedef struct ZmListing
 	uint32 edition;	   /* counts the times that it has been written */
 } ZmListing;
 
-#define ZM_LISTINGS_PER_PAGE ((ZM_CONTENTS_SIZE - sizeof(ZmListing)) / sizeof(ZmListing))
+#define ZM_LISTINGS_PER_PAGE \
+	((ZM_CONTENTS_SIZE - sizeof(ZmListing)) / sizeof(ZmListing))
 
 /* On-disk format.  The directory is a list of these, in the order of the segments. */
 typedef struct ZmDirectoryPage
@@ -56,18 +57,20 @@ typedef struct ZmDirectory
 
 /* store.c */
 extern ZmDirectory zm_directory_open(const ZmIndex *index, BlockNumber first);
-extern Buffer zm_directory_lock(ZmDirectory *directory, uint32 segment, bool exclusive,
-								ZmListing **listing);
+extern Buffer zm_directory_lock(ZmDirectory *directory, uint32 segment,
+								bool exclusive, ZmListing **listing);
 extern ZmListing zm_directory_read(ZmDirectory *directory, uint32 segment);
-extern Buffer zm_shelf_lock(const ZmIndex *index, BlockNumber block, bool exclusive,
-							ZmShelf **shelf);
+extern Buffer zm_shelf_lock(const ZmIndex *index, BlockNumber block,
+							bool exclusive, ZmShelf **shelf);
 extern ZmPiece zm_piece_at(const ZmIndex *index, Buffer buffer, uint32 offset);
-extern ZmRollup *zm_rollup_load(ZmDirectory *directory, uint32 segment, BlockNumber *block);
+extern ZmRollup *zm_rollup_load(ZmDirectory *directory, uint32 segment,
+								BlockNumber *block);
 
 /* shelver.c */
 typedef struct ZmShelver ZmShelver;
 
 extern ZmShelver *zm_shelver_create(const ZmIndex *index);
-extern void zm_shelver_replace(ZmShelver *shelver, uint32 segment, const StringInfoData *bytes);
+extern void zm_shelver_replace(ZmShelver *shelver, uint32 segment,
+							   const StringInfoData *bytes);
 
 #endif /* ZM_STORE_H */

@@ -28,7 +28,9 @@ bytes_for(uint64 number)
 static uint64
 mask_for(int width)
 {
-	return width == 0 ? 0 : PG_UINT64_MAX >> (sizeof(uint64) - width) * BITS_PER_BYTE;
+	return width == 0
+			   ? 0
+			   : PG_UINT64_MAX >> (sizeof(uint64) - width) * BITS_PER_BYTE;
 }
 
 /* Appends a vector of at least one number. */

@@ -56,9 +56,11 @@ pages_by_zones(ZmSource *source)
 									  RelationGetNumberOfBlocks(source->heap));
 	bool summarizes = source->taker.take != NULL &&
 					  zm_seals_usable(source->index, source->snapshot);
-	double by_rollups = estimate.pages * source->taker.rollup_share * (1 - ROLLUP_COST);
+	double by_rollups =
+		estimate.pages * source->taker.rollup_share * (1 - ROLLUP_COST);
 
-	return estimate.pages - (summarizes ? Max(estimate.whole_pages, by_rollups) : 0);
+	return estimate.pages -
+		   (summarizes ? Max(estimate.whole_pages, by_rollups) : 0);
 }
 
 /* Gathers the blocks of the search, and returns true, if the locator is the better way. */

@@ -24,7 +24,8 @@ start_walk(ZmSource *source)
 		zm_visibility_end(&source->visibility);
 		zm_visibility_begin(&source->visibility, source->index, source->heap);
 	}
-	source->offers_rollups = source->taker.take_rollup != NULL && source->seals_usable &&
+	source->offers_rollups = source->taker.take_rollup != NULL &&
+							 source->seals_usable &&
 							 zm_has_rollups(source->index);
 	source->segments.index = NULL;
 	source->untouched = source->rolled = 0;
@@ -75,7 +76,8 @@ is_taken(ZmSource *source, const ZmSpan *span)
 	zm_count_summarized(source, span, taken);
 	zm_cursor_skip(&source->cursor, taken - 1);
 	source->untouched =
-		Max(source->untouched, zm_position_zone(index, span->page, span->position + taken));
+		Max(source->untouched,
+			zm_position_zone(index, span->page, span->position + taken));
 	return true;
 }
 
@@ -88,8 +90,9 @@ offer_rollup(ZmSource *source, uint32 segment)
 	bool taken = false;
 
 	if (source->rollup_context == NULL)
-		source->rollup_context = AllocSetContextCreate(GetMemoryChunkContext(source),
-													   "zonemap rollup", ALLOCSET_DEFAULT_SIZES);
+		source->rollup_context =
+			AllocSetContextCreate(GetMemoryChunkContext(source),
+								  "zonemap rollup", ALLOCSET_DEFAULT_SIZES);
 	old = MemoryContextSwitchTo(source->rollup_context);
 	rollup = zm_segment_rollup(&source->segments, segment, &block);
 	if (rollup != NULL)
@@ -126,9 +129,11 @@ is_rolled_up(ZmSource *source, const ZmSpan *span)
 	if (source->segments.index == NULL)
 		source->segments = zm_segments_open(source->index, &source->visibility);
 	if (span->page.level <= 1)
-		source->segments.leaf = span->page.level == 0
-									? span->page
-									: zm_child_address(index, span->page, span->position, span->child);
+		source->segments.leaf =
+			span->page.level == 0
+				? span->page
+				: zm_child_address(index, span->page, span->position,
+								   span->child);
 	source->untouched = end;
 	if (!offer_rollup(source, (uint32) segment))
 		return false;
@@ -169,7 +174,8 @@ next_zone(ZmSource *source, ZmBlockRange *range)
 		else
 		{
 			zm_count_read(source, &span);
-			source->untouched = Max(source->untouched, zm_span_end(source->index, &span));
+			source->untouched =
+				Max(source->untouched, zm_span_end(source->index, &span));
 			*range = zm_span_blocks(source->index, &span);
 			return true;
 		}

@@ -122,8 +122,9 @@ read_tail(Relation rel, StoredMeta *stored)
 		!is_sane(tail.stats.visits_per_page) ||
 		!is_sane(tail.stats.seeks_per_page))
 		zm_meta_damaged(rel, "The description of the locator is out of range.");
-	if (tail.zones_per_rollup > ZM_MAX_PAGES_PER_ROLLUP || !is_sane(tail.rollup_stats.share) ||
-		tail.rollup_stats.share > 1 || !is_sane(tail.rollup_stats.cohorts))
+	if (tail.zones_per_rollup > ZM_MAX_PAGES_PER_ROLLUP ||
+		!is_sane(tail.rollup_stats.share) || tail.rollup_stats.share > 1 ||
+		!is_sane(tail.rollup_stats.cohorts))
 		zm_meta_damaged(rel, "The description of the rollups is out of range.");
 	return tail;
 }
@@ -272,12 +273,14 @@ zm_meta_retire(Relation rel, bool logged, uint32 columns)
 }
 
 static void
-write_in_tail(Relation rel, bool logged, Size offset, const void *source, Size len)
+write_in_tail(Relation rel, bool logged, Size offset, const void *source,
+			  Size len)
 {
 	StoredMeta *stored;
 	Buffer buffer = lock_meta(rel, true, &stored);
 
-	zm_write(logged, buffer, (char *) tail_of(rel, stored) + offset, source, len);
+	zm_write(logged, buffer, (char *) tail_of(rel, stored) + offset, source,
+			 len);
 	UnlockReleaseBuffer(buffer);
 }
 
@@ -285,7 +288,8 @@ write_in_tail(Relation rel, bool logged, Size offset, const void *source, Size l
 void
 zm_meta_write_revisit(Relation rel, bool logged, uint32 zone)
 {
-	write_in_tail(rel, logged, offsetof(ZmMetaTail, revisit_from), &zone, sizeof(zone));
+	write_in_tail(rel, logged, offsetof(ZmMetaTail, revisit_from), &zone,
+				  sizeof(zone));
 }
 
 /* Adds one to the count of VACUUMs, and returns it. */
@@ -306,19 +310,22 @@ zm_meta_count_vacuum(Relation rel, bool logged)
 void
 zm_meta_write_stats(Relation rel, bool logged, const ZmLocatorStats *stats)
 {
-	write_in_tail(rel, logged, offsetof(ZmMetaTail, stats), stats, sizeof(*stats));
+	write_in_tail(rel, logged, offsetof(ZmMetaTail, stats), stats,
+				  sizeof(*stats));
 }
 
 /* Notes where the rollups' pages start. */
 void
 zm_meta_write_rollup_roots(Relation rel, bool logged, ZmRollupRoots roots)
 {
-	write_in_tail(rel, logged, offsetof(ZmMetaTail, rollup_roots), &roots, sizeof(roots));
+	write_in_tail(rel, logged, offsetof(ZmMetaTail, rollup_roots), &roots,
+				  sizeof(roots));
 }
 
 /* Replaces the rollups' statistics. */
 void
 zm_meta_write_rollup_stats(Relation rel, bool logged, ZmRollupStats stats)
 {
-	write_in_tail(rel, logged, offsetof(ZmMetaTail, rollup_stats), &stats, sizeof(stats));
+	write_in_tail(rel, logged, offsetof(ZmMetaTail, rollup_stats), &stats,
+				  sizeof(stats));
 }

@@ -60,7 +60,8 @@ typedef struct ZmRollupStats
 {
 	float4 share;	/* of the segments with rows, that have one which holds */
 	float4 cohorts; /* in each of those */
-	uint32 columns; /* that most of them are split by, or cut by at least hourly */
+	uint32
+		columns; /* that most of them are split by, or cut by at least hourly */
 } ZmRollupStats;
 
 /* On-disk format, from format 2 on: it follows the fields.  Format 1 reads as zeros. */
@@ -109,8 +110,10 @@ extern void zm_meta_write_revisit(Relation rel, bool logged, uint32 zone);
 extern uint32 zm_meta_count_vacuum(Relation rel, bool logged);
 extern void zm_meta_write_stats(Relation rel, bool logged,
 								const ZmLocatorStats *stats);
-extern void zm_meta_write_rollup_roots(Relation rel, bool logged, ZmRollupRoots roots);
-extern void zm_meta_write_rollup_stats(Relation rel, bool logged, ZmRollupStats stats);
+extern void zm_meta_write_rollup_roots(Relation rel, bool logged,
+									   ZmRollupRoots roots);
+extern void zm_meta_write_rollup_stats(Relation rel, bool logged,
+									   ZmRollupStats stats);
 extern ZmOverlap zm_meta_read_overlap(Relation rel);
 extern void zm_meta_write_overlap(Relation rel, bool logged,
 								  const ZmOverlap *overlap);

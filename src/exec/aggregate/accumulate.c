@@ -137,7 +137,8 @@ zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
 /* Takes the extremes from a cohort.  Equal values of the column must be identical. */
 void
 zm_accumulate_bounds(const ZmInput *input, ZmAccumulator *accumulator,
-					 const ZmRollupColumn *column, int cohort, MemoryContext context)
+					 const ZmRollupColumn *column, int cohort,
+					 MemoryContext context)
 {
 	ZmKey key = {zm_vector_at(&column->least, cohort)};
 
@@ -145,7 +146,8 @@ zm_accumulate_bounds(const ZmInput *input, ZmAccumulator *accumulator,
 	{
 		if (input->needs_extreme[side])
 			consider_extreme(input->column, &accumulator->extremes[side], side,
-							 zm_key_to_datum(input->column->type.key, key), 0, context);
+							 zm_key_to_datum(input->column->type.key, key), 0,
+							 context);
 		key.high += zm_vector_at(&column->spread, cohort);
 	}
 }

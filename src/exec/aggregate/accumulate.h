@@ -24,8 +24,8 @@ typedef enum ZmAggregateType
 /* An indexed column under one FILTER clause, and what the aggregates need of it. */
 typedef struct ZmInput
 {
-	const ZmColumn *column; /* NULL to count the rows */
-	int filter; /* its number, or -1 */
+	const ZmColumn *column;		  /* NULL to count the rows */
+	int filter;					  /* its number, or -1 */
 	ZmSumType sum_type;			  /* ZM_SUM_NONE if no sum is needed */
 	const ZmField *sum_fields[2]; /* in leaves, and above */
 	bool needs_extreme[2];		  /* by ZmSide */
@@ -58,15 +58,18 @@ extern void zm_accumulate_values(const ZmInput *input,
 								 const Datum *values, const bool *nulls,
 								 int count, BlockNumber block,
 								 MemoryContext context);
-extern void zm_accumulate_bounds(const ZmInput *input, ZmAccumulator *accumulator,
-								 const ZmRollupColumn *column, int cohort, MemoryContext context);
+extern void zm_accumulate_bounds(const ZmInput *input,
+								 ZmAccumulator *accumulator,
+								 const ZmRollupColumn *column, int cohort,
+								 MemoryContext context);
 
 /* Adds a cohort's rows.  Its sum must not have overflowed, if that is needed. */
 static inline void
-zm_accumulate_cohort(const ZmInput *input, ZmAccumulator *accumulator, const ZmRollup *rollup,
-					 int cohort, MemoryContext context)
+zm_accumulate_cohort(const ZmInput *input, ZmAccumulator *accumulator,
+					 const ZmRollup *rollup, int cohort, MemoryContext context)
 {
-	const ZmRollupColumn *column = input->column ? &rollup->columns[input->column->number] : NULL;
+	const ZmRollupColumn *column =
+		input->column ? &rollup->columns[input->column->number] : NULL;
 	uint64 rows = zm_vector_at(&rollup->rows, cohort);
 	uint64 nulls = column != NULL ? zm_vector_at(&column->nulls, cohort) : 0;
 

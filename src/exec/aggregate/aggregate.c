@@ -46,8 +46,9 @@ typedef struct ZmAggregateState
 	int noutputs;
 	Output *outputs;
 
-	ZmCohortTaker *cohorts;	 /* NULL if rollups cannot answer the query */
-	const ZmCond *cut_hours; /* what a second search is still to find, or NULL */
+	ZmCohortTaker *cohorts; /* NULL if rollups cannot answer the query */
+	const ZmCond
+		*cut_hours; /* what a second search is still to find, or NULL */
 } ZmAggregateState;
 
 static CustomScan *
@@ -166,8 +167,10 @@ start_search(ZmAggregateState *state, const ZmCond *cond, double rollup_share)
 {
 	zm_source_offer_summaries(
 		state->search.source,
-		(ZmSummaryTaker){state->rows.qual_follows ? take_summaries : take_nothing, groups_are_full,
-						 state, rollup_share >= 0 ? take_rollup : NULL, Max(rollup_share, 0)});
+		(ZmSummaryTaker){
+			state->rows.qual_follows ? take_summaries : take_nothing,
+			groups_are_full, state, rollup_share >= 0 ? take_rollup : NULL,
+			Max(rollup_share, 0)});
 	state->search.cond = cond;
 	zm_search_start(&state->search);
 	state->last_summary = 0;
@@ -234,23 +237,27 @@ plan_rollups(ZmAggregateState *state, const ZmCond **cond)
 	uint32 needed;
 	double share;
 
-	if (state->cohorts == NULL || state->search.arguments.arguments.failures > 0 ||
+	if (state->cohorts == NULL ||
+		state->search.arguments.arguments.failures > 0 ||
 		!zm_seals_usable(index, state->search.reader.snapshot))
 		return -1;
 	tail = zm_meta_read_tail(index->rel);
 	if (tail.rollup_roots.directory == 0)
 		return -1;
-	needed = list_nth_int(private_item(state, ZM_AGGREGATE_ROLLUPS), ZM_ROLLUP_NEEDED_COLUMNS);
+	needed = list_nth_int(private_item(state, ZM_AGGREGATE_ROLLUPS),
+						  ZM_ROLLUP_NEEDED_COLUMNS);
 	share = zm_rollup_share(index, &tail.rollup_stats, needed);
 	zm_cohort_taker_start(state->cohorts);
 
 	/* If the query is only about time, and the table in its order, zones do the edges well. */
 	if (share == 0 || time == NULL ||
 		(needed == (uint32) 1 << time->number &&
-		 zm_meta_read_overlap(index->rel).columns[time->number] < UNTIDY_OVERLAP))
+		 zm_meta_read_overlap(index->rel).columns[time->number] <
+			 UNTIDY_OVERLAP))
 		return share;
 	for (int i = 0; i < state->grouper.nfilters; i++)
-		filters = lappend(filters, unconstify(ZmCond *, state->grouper.filters[i].cond));
+		filters = lappend(filters,
+						  unconstify(ZmCond *, state->grouper.filters[i].cond));
 	(void) zm_split_at_edges(*cond, filters, time, cond, &state->cut_hours);
 	return share;
 }
@@ -349,21 +356,26 @@ values_of(ZmAggregateState *state, int column)
 static Expr *
 output_expr(const ZmAggregateState *state, int number)
 {
-	return list_nth_node(TargetEntry, plan_of(state)->custom_scan_tlist, number)->expr;
+	return list_nth_node(TargetEntry, plan_of(state)->custom_scan_tlist, number)
+		->expr;
 }
 
 static void
-init_output(ZmAggregateState *state, Output *output, const List *encoded, const Aggref *aggref)
+init_output(ZmAggregateState *state, Output *output, const List *encoded,
+			const Aggref *aggref)
 {
 	ZmAggregateType type = linitial_int(encoded);
-	ZmPageColumn *values = type != ZM_AGG_COUNT_ROWS ? values_of(state, lsecond_int(encoded)) : NULL;
+	ZmPageColumn *values = type != ZM_AGG_COUNT_ROWS
+							   ? values_of(state, lsecond_int(encoded))
+							   : NULL;
 	int filter = lthird_int(encoded);
 
 	if (type == ZM_AGG_COUNT_ROWS && filter >= 0)
 		type = ZM_AGG_COUNT;
 	output->transition = zm_transition_create(aggref, type);
 	if (type != ZM_AGG_COUNT_ROWS)
-		output->input = zm_grouper_add_input(&state->grouper, type, values, filter);
+		output->input =
+			zm_grouper_add_input(&state->grouper, type, values, filter);
 }
 
 static void
@@ -375,21 +387,23 @@ init_grouper(ZmAggregateState *state)
 	int nkeys = list_length(keys);
 
 	state->noutputs = list_length(aggregates);
-	zm_grouper_init(&state->grouper, state->search.index, nkeys, state->noutputs,
-					list_length(filters));
+	zm_grouper_init(&state->grouper, state->search.index, nkeys,
+					state->noutputs, list_length(filters));
 	for (int i = 0; i < nkeys; i++)
 	{
 		int column = linitial_int(list_nth(keys, i));
 
 		state->grouper.key_values[i] =
 			column != ZM_NO_COLUMN ? values_of(state, column)
-								   : zm_page_rows_add_expression(&state->rows, output_expr(state, i));
+								   : zm_page_rows_add_expression(
+										 &state->rows, output_expr(state, i));
 	}
 	for (int i = 0; i < list_length(filters); i++)
-		zm_filter_init(&state->grouper.filters[i], list_nth(filters, i),
-					   list_nth(carried(state, ZM_CARGO_FILTERS), i),
-					   list_nth(plan_of(state)->custom_exprs, ZM_EXPRS_FIRST_FILTER + i),
-					   &state->search, &state->rows);
+		zm_filter_init(
+			&state->grouper.filters[i], list_nth(filters, i),
+			list_nth(carried(state, ZM_CARGO_FILTERS), i),
+			list_nth(plan_of(state)->custom_exprs, ZM_EXPRS_FIRST_FILTER + i),
+			&state->search, &state->rows);
 
 	state->outputs = palloc0(sizeof(Output) * state->noutputs);
 	for (int i = 0; i < state->noutputs; i++)
@@ -408,10 +422,13 @@ init_cohorts(ZmAggregateState *state)
 		return;
 	for (int i = 0; i < state->grouper.groups.nkeys; i++)
 		plan.keys = lappend(plan.keys, output_expr(state, i));
-	plan.residual_is_of_categories = list_nth_int(encoded, ZM_ROLLUP_KNOWS_RESIDUAL);
-	plan.residual_categories = list_nth_int(encoded, ZM_ROLLUP_RESIDUAL_COLUMNS);
+	plan.residual_is_of_categories =
+		list_nth_int(encoded, ZM_ROLLUP_KNOWS_RESIDUAL);
+	plan.residual_categories =
+		list_nth_int(encoded, ZM_ROLLUP_RESIDUAL_COLUMNS);
 	plan.key_categories = list_nth_int(encoded, ZM_ROLLUP_KEY_COLUMNS);
-	state->cohorts = zm_cohort_taker_create(&state->grouper, &state->rows, plan, ready_keys, state);
+	state->cohorts = zm_cohort_taker_create(&state->grouper, &state->rows, plan,
+											ready_keys, state);
 }
 
 static void
@@ -461,10 +478,12 @@ aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 					  ancestors, es);
 	if (!es->analyze)
 		return;
-	zm_explain_counter("Zones Summarized",
-					   zm_source_counter(state->search.source, ZM_COUNT_SUMMARIZED), es);
-	zm_explain_rare_counter("Rollups Used",
-							zm_source_counter(state->search.source, ZM_COUNT_ROLLUPS), es);
+	zm_explain_counter(
+		"Zones Summarized",
+		zm_source_counter(state->search.source, ZM_COUNT_SUMMARIZED), es);
+	zm_explain_rare_counter(
+		"Rollups Used",
+		zm_source_counter(state->search.source, ZM_COUNT_ROLLUPS), es);
 }
 
 static const CustomExecMethods exec_methods = {

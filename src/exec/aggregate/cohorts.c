@@ -27,7 +27,7 @@
 typedef struct KnownSlot
 {
 	int64 start;
-	int64 length; /* 0 if this is unused */
+	int64 length;  /* 0 if this is unused */
 	bool is_whole; /* all its values have this result */
 	NullableDatum result;
 } KnownSlot;
@@ -37,7 +37,7 @@ typedef struct Combination
 {
 	bool is_known;
 	bool passes;
-	uint64 filters;		 /* a bit for each that is tested by constants, and passes */
+	uint64 filters; /* a bit for each that is tested by constants, and passes */
 	NullableDatum *keys; /* those that go by bounds are its latest cohort's */
 	ZmGroup *group;		 /* of that cohort, or NULL */
 } Combination;
@@ -63,18 +63,20 @@ struct ZmCohortTaker
 	bool tests_residual;
 	uint64 constant_filters; /* a bit for each that is tested by constants */
 	Combination *combinations;
-	ZmGroup **groups;			/* by cohort; NULL if it is out */
+	ZmGroup **groups;			 /* by cohort; NULL if it is out */
 	ZmVerdict **filter_verdicts; /* by filter and cohort */
 };
 
 /* Makes a taker for the grouper.  "ready_keys" is called before its keys are needed. */
 ZmCohortTaker *
-zm_cohort_taker_create(ZmGrouper *grouper, const ZmPageRows *rows, ZmCohortPlan plan,
-					   void (*ready_keys)(void *arg), void *arg)
+zm_cohort_taker_create(ZmGrouper *grouper, const ZmPageRows *rows,
+					   ZmCohortPlan plan, void (*ready_keys)(void *arg),
+					   void *arg)
 {
 	ZmCohortTaker *taker = palloc(sizeof(ZmCohortTaker));
 
-	*taker = (ZmCohortTaker){grouper, rows, plan, ready_keys, arg, CurrentMemoryContext};
+	*taker = (ZmCohortTaker){grouper,	 rows, plan,
+							 ready_keys, arg,  CurrentMemoryContext};
 	taker->known_slots = palloc0(sizeof(KnownSlot *) * grouper->groups.nkeys);
 	return taker;
 }
@@ -97,25 +99,28 @@ compile_expressions(ZmCohortTaker *taker)
 	MemoryContext old = MemoryContextSwitchTo(taker->memory);
 	const ZmGrouper *grouper = taker->grouper;
 	PlanState *node = taker->rows->node;
-	TupleTableSlot *slot =
-		ExecInitExtraTupleSlot(node->state, taker->rows->slot->tts_tupleDescriptor, &TTSOpsVirtual);
+	TupleTableSlot *slot = ExecInitExtraTupleSlot(
+		node->state, taker->rows->slot->tts_tupleDescriptor, &TTSOpsVirtual);
 
 	taker->context = CreateExprContext(node->state);
 	taker->context->ecxt_scantuple = ExecStoreAllNullTuple(slot);
 	if (taker->plan.residual_is_of_categories && taker->plan.residual != NIL)
-		taker->residual = zm_compile_for_slot(node, slot, (Node *) taker->plan.residual);
+		taker->residual =
+			zm_compile_for_slot(node, slot, (Node *) taker->plan.residual);
 
 	taker->keys = palloc0(sizeof(ExprState *) * grouper->groups.nkeys);
 	for (int i = 0; i < grouper->groups.nkeys; i++)
 	{
 		if (grouper->key_values[i]->column == NULL)
-			taker->keys[i] = zm_compile_for_slot(node, slot, list_nth(taker->plan.keys, i));
+			taker->keys[i] =
+				zm_compile_for_slot(node, slot, list_nth(taker->plan.keys, i));
 	}
 	taker->filters = palloc0(sizeof(ExprState *) * grouper->nfilters);
 	for (int i = 0; i < grouper->nfilters; i++)
 	{
 		if (grouper->filters[i].is_of_categories)
-			taker->filters[i] = zm_compile_for_slot(node, slot, (Node *) grouper->filters[i].expr);
+			taker->filters[i] = zm_compile_for_slot(
+				node, slot, (Node *) grouper->filters[i].expr);
 	}
 	MemoryContextSwitchTo(old);
 }
@@ -125,12 +130,14 @@ static inline bool
 goes_by_bounds(const ZmCohortTaker *taker, const ZmGroupKey *key)
 {
 	return key->mapped ||
-		   (key->column != NULL && !(taker->plan.key_categories >> key->column->number & 1));
+		   (key->column != NULL &&
+			!(taker->plan.key_categories >> key->column->number & 1));
 }
 
 /* Puts a combination's values of these columns in the row, and in "constants". */
 static void
-load_constants(ZmCohortTaker *taker, int number, uint32 columns, NullableDatum *constants)
+load_constants(ZmCohortTaker *taker, int number, uint32 columns,
+			   NullableDatum *constants)
 {
 	TupleTableSlot *slot = taker->context->ecxt_scantuple;
 
@@ -166,13 +173,16 @@ learn_combination(ZmCohortTaker *taker, int number)
 	NullableDatum constants[INDEX_MAX_KEYS];
 
 	for (int i = 0; i < grouper->nfilters; i++)
-		columns |= taker->constant_filters >> i & 1 ? grouper->filters[i].categories : 0;
+		columns |= taker->constant_filters >> i & 1
+					   ? grouper->filters[i].categories
+					   : 0;
 	if (taker->tests_residual)
 		columns |= taker->plan.residual_categories;
 	load_constants(taker, number, columns, constants);
 
 	combination->is_known = true;
-	combination->passes = !taker->tests_residual || ExecQual(taker->residual, taker->context);
+	combination->passes =
+		!taker->tests_residual || ExecQual(taker->residual, taker->context);
 	if (!combination->passes)
 		return;
 
@@ -185,7 +195,8 @@ learn_combination(ZmCohortTaker *taker, int number)
 
 		if (goes_by_bounds(taker, key))
 			continue;
-		*to = key->column != NULL ? constants[key->column->number] : evaluate(taker, taker->keys[i]);
+		*to = key->column != NULL ? constants[key->column->number]
+								  : evaluate(taker, taker->keys[i]);
 		if (key->column == NULL && !to->isnull)
 			to->value = datumCopy(to->value, key->byval, key->len);
 	}
@@ -195,7 +206,8 @@ learn_combination(ZmCohortTaker *taker, int number)
 
 		if (taker->constant_filters >> i & 1)
 			passes = evaluate(taker, taker->filters[i]);
-		combination->filters |= (uint64) (!passes.isnull && DatumGetBool(passes.value)) << i;
+		combination->filters |=
+			(uint64) (!passes.isnull && DatumGetBool(passes.value)) << i;
 	}
 }
 
@@ -207,19 +219,20 @@ static const KnownSlot *
 know_slot(ZmCohortTaker *taker, int number, int64 time)
 {
 	ZmGroupKey *key = &taker->grouper->groups.keys[number];
-	int64 length = zm_slot_length(key->column, Min(taker->rollup->unit, ZM_BY_DAY));
+	int64 length =
+		zm_slot_length(key->column, Min(taker->rollup->unit, ZM_BY_DAY));
 	int64 slot = zm_slot_of(time, length);
 	KnownSlot *known;
 
 	if (taker->known_slots[number] == NULL)
-		taker->known_slots[number] =
-			MemoryContextAllocZero(taker->memory, sizeof(KnownSlot) * KNOWN_SLOTS);
+		taker->known_slots[number] = MemoryContextAllocZero(
+			taker->memory, sizeof(KnownSlot) * KNOWN_SLOTS);
 	known = &taker->known_slots[number][(uint64) slot % KNOWN_SLOTS];
 	if (known->start != slot * length || known->length != length)
 	{
 		*known = (KnownSlot){slot * length, length};
-		known->is_whole =
-			zm_group_of_times(key, known->start, known->start + length - 1, &known->result);
+		known->is_whole = zm_group_of_times(
+			key, known->start, known->start + length - 1, &known->result);
 	}
 	return known;
 }
@@ -244,11 +257,13 @@ map_cohort(ZmCohortTaker *taker, int number, int cohort, const KnownSlot **last,
 		return nulls == zm_vector_at(&taker->rollup->rows, cohort);
 	if (!key->mapped)
 	{
-		*result = (NullableDatum){zm_key_to_datum(key->column->type.key, (ZmKey){least})};
+		*result = (NullableDatum){
+			zm_key_to_datum(key->column->type.key, (ZmKey){least})};
 		return first == end;
 	}
 
-	if (known == NULL || (uint64) first - (uint64) known->start >= (uint64) known->length)
+	if (known == NULL ||
+		(uint64) first - (uint64) known->start >= (uint64) known->length)
 		known = *last = zm_time_is_ordinary(key->column->input_type, first)
 							? know_slot(taker, number, first)
 							: NULL;
@@ -261,7 +276,8 @@ map_cohort(ZmCohortTaker *taker, int number, int cohort, const KnownSlot **last,
 
 /* The group of a cohort that is in, or NULL if its rows may be in several. */
 static ZmGroup *
-find_group(ZmCohortTaker *taker, int cohort, Combination *combination, const KnownSlot **last_slots)
+find_group(ZmCohortTaker *taker, int cohort, Combination *combination,
+		   const KnownSlot **last_slots)
 {
 	ZmGroups *groups = &taker->grouper->groups;
 
@@ -296,12 +312,14 @@ judge_filters(ZmCohortTaker *taker)
 		const ZmFilterClause *filter = &grouper->filters[i];
 
 		taker->filter_verdicts[i] = palloc(rollup->ncohorts);
-		if (filter->is_of_categories && (filter->categories & ~rollup->split) == 0)
+		if (filter->is_of_categories &&
+			(filter->categories & ~rollup->split) == 0)
 		{
 			taker->constant_filters |= UINT64CONST(1) << i;
 			continue;
 		}
-		zm_rollup_judge(rollup, filter->cond, ZM_SOME, taker->filter_verdicts[i]);
+		zm_rollup_judge(rollup, filter->cond, ZM_SOME,
+						taker->filter_verdicts[i]);
 		zm_filter_settle(filter, taker->filter_verdicts[i], rollup->ncohorts);
 	}
 }
@@ -314,7 +332,8 @@ static bool
 place_cohorts(ZmCohortTaker *taker, const ZmVerdict *verdicts)
 {
 	const ZmRollup *rollup = taker->rollup;
-	const KnownSlot **last_slots = palloc0(sizeof(KnownSlot *) * taker->grouper->groups.nkeys);
+	const KnownSlot **last_slots =
+		palloc0(sizeof(KnownSlot *) * taker->grouper->groups.nkeys);
 
 	taker->combinations = palloc0(sizeof(Combination) * rollup->ncombinations);
 	taker->groups = palloc0(sizeof(ZmGroup *) * rollup->ncohorts);
@@ -332,7 +351,8 @@ place_cohorts(ZmCohortTaker *taker, const ZmVerdict *verdicts)
 		for (int f = 0; f < taker->grouper->nfilters; f++)
 		{
 			if (taker->constant_filters >> f & 1)
-				taker->filter_verdicts[f][i] = combination->filters >> f & 1 ? ZM_ALL : ZM_NONE;
+				taker->filter_verdicts[f][i] =
+					combination->filters >> f & 1 ? ZM_ALL : ZM_NONE;
 			else if (taker->filter_verdicts[f][i] == ZM_SOME)
 				return false;
 		}
@@ -354,7 +374,8 @@ has_needed_sums(const ZmCohortTaker *taker)
 		if (input->sum_type == ZM_SUM_NONE)
 			continue;
 		flags = &taker->rollup->columns[input->column->number].sum_flags;
-		for (int i = 0; i < (flags->width > 0 ? taker->rollup->ncohorts : 1); i++)
+		for (int i = 0; i < (flags->width > 0 ? taker->rollup->ncohorts : 1);
+			 i++)
 		{
 			if (zm_vector_at(flags, i) & ZM_SUM_OVERFLOWED)
 				return false;
@@ -368,13 +389,14 @@ add_input(const ZmCohortTaker *taker, int number)
 {
 	const ZmRollup *rollup = taker->rollup;
 	const ZmInput *input = &taker->grouper->inputs[number];
-	const ZmVerdict *passes = input->filter >= 0 ? taker->filter_verdicts[input->filter] : NULL;
+	const ZmVerdict *passes =
+		input->filter >= 0 ? taker->filter_verdicts[input->filter] : NULL;
 
 	for (int i = 0; i < rollup->ncohorts; i++)
 	{
 		if (taker->groups[i] != NULL && (passes == NULL || passes[i] == ZM_ALL))
-			zm_accumulate_cohort(input, &taker->groups[i]->accumulators[number], rollup, i,
-								 taker->grouper->groups.context);
+			zm_accumulate_cohort(input, &taker->groups[i]->accumulators[number],
+								 rollup, i, taker->grouper->groups.context);
 	}
 }
 
@@ -383,19 +405,22 @@ add_input(const ZmCohortTaker *taker, int number)
  * none and returns false.  It allocates in the current memory context.
  */
 bool
-zm_take_cohorts(ZmCohortTaker *taker, const ZmRollup *rollup, const ZmCond *cond)
+zm_take_cohorts(ZmCohortTaker *taker, const ZmRollup *rollup,
+				const ZmCond *cond)
 {
 	const ZmCohortPlan *plan = &taker->plan;
-	bool knows_residual =
-		plan->residual_is_of_categories && (plan->residual_categories & ~rollup->split) == 0;
+	bool knows_residual = plan->residual_is_of_categories &&
+						  (plan->residual_categories & ~rollup->split) == 0;
 	ZmVerdict *verdicts;
 
-	if ((plan->key_categories & ~rollup->split) != 0 || !(knows_residual || plan->all_matched))
+	if ((plan->key_categories & ~rollup->split) != 0 ||
+		!(knows_residual || plan->all_matched))
 		return false;
 	verdicts = palloc(rollup->ncohorts);
 	zm_rollup_judge(rollup, cond, knows_residual ? ZM_ALL : ZM_SOME, verdicts);
 	taker->rollup = rollup;
-	if (memchr(verdicts, ZM_SOME, rollup->ncohorts) != NULL || !has_needed_sums(taker))
+	if (memchr(verdicts, ZM_SOME, rollup->ncohorts) != NULL ||
+		!has_needed_sums(taker))
 		return false;
 
 	if (taker->context == NULL)
@@ -410,8 +435,10 @@ zm_take_cohorts(ZmCohortTaker *taker, const ZmRollup *rollup, const ZmCond *cond
 	{
 		uint64 rows = zm_vector_at(&rollup->rows, i);
 
-		if (unlikely(rows > (uint64) ZM_MAX_PAGES_PER_ROLLUP * 2 * MaxHeapTuplesPerPage))
-			zm_summary_damaged("A cohort counts more rows than its pages hold.");
+		if (unlikely(rows > (uint64) ZM_MAX_PAGES_PER_ROLLUP * 2 *
+								MaxHeapTuplesPerPage))
+			zm_summary_damaged(
+				"A cohort counts more rows than its pages hold.");
 		if (taker->groups[i] != NULL)
 			taker->groups[i]->rows += (int64) rows;
 	}

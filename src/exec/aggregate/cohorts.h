@@ -11,8 +11,8 @@
 /* What the planner has worked out about a query's use of rollups. */
 typedef struct ZmCohortPlan
 {
-	List *keys;		  /* the expression of each group key */
-	List *residual;	  /* the quals that the condition does not express exactly */
+	List *keys;		/* the expression of each group key */
+	List *residual; /* the quals that the condition does not express exactly */
 	bool all_matched; /* ZM_ALL proves those too */
 	bool residual_is_of_categories;
 	uint32 residual_categories;
@@ -21,10 +21,13 @@ typedef struct ZmCohortPlan
 
 typedef struct ZmCohortTaker ZmCohortTaker;
 
-extern ZmCohortTaker *zm_cohort_taker_create(ZmGrouper *grouper, const ZmPageRows *rows,
-											 ZmCohortPlan plan, void (*ready_keys)(void *arg),
+extern ZmCohortTaker *zm_cohort_taker_create(ZmGrouper *grouper,
+											 const ZmPageRows *rows,
+											 ZmCohortPlan plan,
+											 void (*ready_keys)(void *arg),
 											 void *arg);
 extern void zm_cohort_taker_start(ZmCohortTaker *taker);
-extern bool zm_take_cohorts(ZmCohortTaker *taker, const ZmRollup *rollup, const ZmCond *cond);
+extern bool zm_take_cohorts(ZmCohortTaker *taker, const ZmRollup *rollup,
+							const ZmCond *cond);
 
 #endif /* ZM_COHORTS_H */

@@ -34,11 +34,13 @@ add_edge(Edges *edges, uint64 key)
 	int64 time = zm_key_to_int(key);
 	int64 start;
 
-	if (!IS_VALID_TIMESTAMP(time) || time % USECS_PER_HOUR == 0 || edges->count++ >= MAX_EDGES)
+	if (!IS_VALID_TIMESTAMP(time) || time % USECS_PER_HOUR == 0 ||
+		edges->count++ >= MAX_EDGES)
 		return;
 	start = zm_slot_of(time, USECS_PER_HOUR) * USECS_PER_HOUR;
 	edges->hours[edges->count - 1] = (ZmKeyRange){
-		{zm_key_of_int(start)}, {zm_key_of_int(start + USECS_PER_HOUR - 1), PG_UINT64_MAX}};
+		{zm_key_of_int(start)},
+		{zm_key_of_int(start + USECS_PER_HOUR - 1), PG_UINT64_MAX}};
 }
 
 static void
@@ -68,8 +70,9 @@ find_edges(Edges *edges, const ZmCond *cond)
  * hours of this column.  The results are in the current memory context.
  */
 bool
-zm_split_at_edges(const ZmCond *where, const List *filters, const ZmColumn *time,
-				  const ZmCond **whole_hours, const ZmCond **cut_hours)
+zm_split_at_edges(const ZmCond *where, const List *filters,
+				  const ZmColumn *time, const ZmCond **whole_hours,
+				  const ZmCond **cut_hours)
 {
 	Edges edges = {time, 0, palloc(sizeof(ZmKeyRange) * MAX_EDGES)};
 	ZmCond *cond = unconstify(ZmCond *, where);
@@ -79,7 +82,8 @@ zm_split_at_edges(const ZmCond *where, const List *filters, const ZmColumn *time
 	ListCell *cell;
 
 	/* Only the executor tests an expression on rows, and it would not know of the parting. */
-	if (time == NULL || time->heap_attno == InvalidAttrNumber || time->type.key != ZM_KEY_INT64)
+	if (time == NULL || time->heap_attno == InvalidAttrNumber ||
+		time->type.key != ZM_KEY_INT64)
 		return false;
 	find_edges(&edges, where);
 	foreach(cell, filters)

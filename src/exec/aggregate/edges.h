@@ -7,7 +7,8 @@
 
 #include "condition/condition.h"
 
-extern bool zm_split_at_edges(const ZmCond *where, const List *filters, const ZmColumn *time,
-							  const ZmCond **whole_hours, const ZmCond **cut_hours);
+extern bool zm_split_at_edges(const ZmCond *where, const List *filters,
+							  const ZmColumn *time, const ZmCond **whole_hours,
+							  const ZmCond **cut_hours);
 
 #endif /* ZM_EDGES_H */

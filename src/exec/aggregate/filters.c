@@ -12,27 +12,30 @@
 
 /* Sets a filter up.  "encoded" is a list of ZmFilterItems. */
 void
-zm_filter_init(ZmFilterClause *filter, const List *encoded, Expr *expr, List *arguments,
-			   ZmNodeSearch *search, ZmPageRows *rows)
+zm_filter_init(ZmFilterClause *filter, const List *encoded, Expr *expr,
+			   List *arguments, ZmNodeSearch *search, ZmPageRows *rows)
 {
 	const List *categories = list_nth(encoded, ZM_FILTER_CATEGORIES);
 
 	filter->expr = expr;
 	filter->values = zm_page_rows_add_expression(rows, expr);
-	zm_arguments_init(&filter->arguments, &search->node->ss.ps, search->context, arguments,
-					  list_nth(encoded, ZM_FILTER_RISKS));
-	filter->program = zm_program_load(list_nth(encoded, ZM_FILTER_PROGRAM), search->index->columns,
-									  &filter->arguments.arguments);
+	zm_arguments_init(&filter->arguments, &search->node->ss.ps, search->context,
+					  arguments, list_nth(encoded, ZM_FILTER_RISKS));
+	filter->program =
+		zm_program_load(list_nth(encoded, ZM_FILTER_PROGRAM),
+						search->index->columns, &filter->arguments.arguments);
 	filter->all_matched = boolVal(list_nth(encoded, ZM_FILTER_ALL_MATCHED));
 	filter->is_of_categories = categories != NIL;
-	filter->categories = categories != NIL ? (uint32) linitial_int(categories) : 0;
+	filter->categories =
+		categories != NIL ? (uint32) linitial_int(categories) : 0;
 }
 
 /* Builds its condition, which lasts as long as the search's own. */
 void
 zm_filter_evaluate(ZmFilterClause *filter, const ZmNodeSearch *search)
 {
-	MemoryContext old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
+	MemoryContext old =
+		MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
 
 	zm_program_invalidate(filter->program, filter->arguments.all_params);
 	filter->cond = zm_program_run(filter->program);

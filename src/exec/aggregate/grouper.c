@@ -14,7 +14,8 @@
 
 /* Sets up a zeroed grouper, which allocates under the current memory context. */
 void
-zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, int nkeys, int noutputs, int nfilters)
+zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, int nkeys,
+				int noutputs, int nfilters)
 {
 	grouper->index = index;
 	grouper->groups.context = AllocSetContextCreate(
@@ -42,7 +43,9 @@ zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
 	ZmInput *input = grouper->inputs;
 	int i = 0;
 
-	for (; i < grouper->groups.ninputs && (input->column != column || input->filter != filter); i++)
+	for (; i < grouper->groups.ninputs &&
+		   (input->column != column || input->filter != filter);
+		 i++)
 		input++;
 	grouper->groups.ninputs = Max(grouper->groups.ninputs, i + 1);
 	grouper->input_values[i] = values;
@@ -92,7 +95,8 @@ entry_answers(const ZmGrouper *grouper, const ZmLayout *layout,
 
 /* Sets a bit for each filter that all of an entry's rows pass.  False if only some pass one. */
 static bool
-judge_filters(const ZmGrouper *grouper, const ZmLayout *layout, const char *entry, uint64 *passed)
+judge_filters(const ZmGrouper *grouper, const ZmLayout *layout,
+			  const char *entry, uint64 *passed)
 {
 	*passed = 0;
 	for (int i = 0; i < grouper->nfilters; i++)
@@ -109,7 +113,8 @@ judge_filters(const ZmGrouper *grouper, const ZmLayout *layout, const char *entr
 }
 
 static void
-add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number, uint64 passed)
+add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number,
+		  uint64 passed)
 {
 	const char *entry = offer->entries + (Size) number * offer->layout->width;
 	BlockNumber block =
@@ -124,8 +129,8 @@ add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number, 
 		const ZmInput *input = &grouper->inputs[i];
 
 		if (input->filter < 0 || (passed >> input->filter & 1))
-			zm_accumulate_entry(input, &group->accumulators[i], offer->layout, entry, block,
-								grouper->groups.context);
+			zm_accumulate_entry(input, &group->accumulators[i], offer->layout,
+								entry, block, grouper->groups.context);
 	}
 }
 
@@ -165,19 +170,23 @@ zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer, int count)
 
 /* Adds some of the gathered rows to one input.  Those that fail its filter count as NULLs. */
 static void
-add_rows(ZmGrouper *grouper, ZmGroup *group, int number, int start, int count, BlockNumber block)
+add_rows(ZmGrouper *grouper, ZmGroup *group, int number, int start, int count,
+		 BlockNumber block)
 {
 	const ZmInput *input = &grouper->inputs[number];
-	const ZmPageColumn *filter = input->filter >= 0 ? grouper->filters[input->filter].values : NULL;
-	const ZmPageColumn *from = input->column != NULL ? grouper->input_values[number] : filter;
+	const ZmPageColumn *filter =
+		input->filter >= 0 ? grouper->filters[input->filter].values : NULL;
+	const ZmPageColumn *from =
+		input->column != NULL ? grouper->input_values[number] : filter;
 	bool nulls[MaxHeapTuplesPerPage];
 
 	for (int i = 0; filter != NULL && i < count; i++)
 		nulls[i] = from->nulls[start + i] || filter->nulls[start + i] ||
 				   !DatumGetBool(filter->values[start + i]);
-	zm_accumulate_values(input, &group->accumulators[number], from->values + start,
-						 filter != NULL ? nulls : from->nulls + start, count, block,
-						 grouper->groups.context);
+	zm_accumulate_values(input, &group->accumulators[number],
+						 from->values + start,
+						 filter != NULL ? nulls : from->nulls + start, count,
+						 block, grouper->groups.context);
 }
 
 /* Adds the gathered rows, taking neighbors of the same group together. */

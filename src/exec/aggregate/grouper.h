@@ -22,8 +22,8 @@ typedef struct ZmGrouper
 	ZmFilterClause *filters; /* set up by the caller */
 } ZmGrouper;
 
-extern void zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index,
-							int nkeys, int noutputs, int nfilters);
+extern void zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, int nkeys,
+							int noutputs, int nfilters);
 extern int zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
 								ZmPageColumn *values, int filter);
 extern bool zm_grouper_find_group(ZmGrouper *grouper, const ZmOffer *offer);
