@@ -5,6 +5,8 @@
 #ifndef ZM_FIND_H
 #define ZM_FIND_H
 
+#include "access/xlogdefs.h"
+
 #include "condition/spans.h"
 #include "locator/leaf.h"
 #include "storage/meta.h"
@@ -18,6 +20,26 @@ typedef struct ZmBlocks
 	int leaves; /* of the locator, that were read for them */
 	int index_pages;
 } ZmBlocks;
+
+#define ZM_LAST_RUNS 4
+
+/* A copy of the runs that reach some key or lie beyond it, in a leaf as it once was. */
+typedef struct ZmLastRuns
+{
+	BlockNumber leaf; /* 0 if there is no copy */
+	XLogRecPtr lsn;
+	ZmImage key;
+	int count; /* more than there is room for, if they were too many */
+	BlockNumber blocks[ZM_LAST_RUNS];
+	ZmKeySpan ends[ZM_LAST_RUNS];
+} ZmLastRuns;
+
+/* The pages of the rows that have some key.  It is kept from one row to the next. */
+typedef struct ZmKeyPages
+{
+	ZmBlocks blocks;	  /* zeroed for each row */
+	ZmLastRuns last_runs; /* zeroed at first */
+} ZmKeyPages;
 
 /* What a search would find. */
 typedef struct ZmLocatorEstimate
@@ -33,7 +55,7 @@ extern bool zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans,
 extern void zm_locator_find_key(const ZmIndex *index, const ZmImage *key,
 								ZmBlocks *blocks);
 extern bool zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmImage *key,
-							 ZmBlocks *blocks);
+							 ZmKeyPages *pages);
 extern ZmLocatorEstimate zm_locator_estimate(const ZmIndex *index,
 											 const ZmKeySpans *spans);
 extern ZmFence zm_locator_pick_leaf(const ZmIndex *index, double fraction);

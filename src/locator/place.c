@@ -387,11 +387,11 @@ lock_leaf(ZmLocatorPage *leaf, ZmIndex *index, const ZmFence *place)
  * already, and its zone widened.  Returns true if the statistics should be measured again.
  *
  * Unless "others" is NULL, it is set to the pages of all the other rows with that key that had
- * been put in by the time that this one was.  It starts out zeroed.
+ * been put in by the time that this one was.
  */
 bool
 zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
-				  ItemPointer tid, ZmBlocks *others)
+				  ItemPointer tid, ZmKeyPages *others)
 {
 	BlockNumber block = ItemPointerGetBlockNumber(tid);
 	ZmFence place = {.block = block, .key = *key};
@@ -414,6 +414,6 @@ zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
 	}
 	zm_locator_unlock(&leaf);
 	if (!has_others)
-		zm_locator_find_key(index, key, others);
+		zm_locator_find_key(index, key, &others->blocks);
 	return has_grown;
 }

@@ -10,6 +10,6 @@
 #include "locator/find.h"
 
 extern bool zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
-							  ItemPointer tid, ZmBlocks *others);
+							  ItemPointer tid, ZmKeyPages *others);
 
 #endif /* ZM_PLACE_H */

@@ -39,7 +39,7 @@ typedef struct ZmInserter ZmInserter;
 typedef struct ZmPlaced
 {
 	ZmImage key;
-	ZmBlocks others;
+	ZmKeyPages others;
 } ZmPlaced;
 
 extern ZmInserter *zm_inserter_create(Relation rel, MemoryContext context);

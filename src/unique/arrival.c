@@ -54,6 +54,7 @@ get_checker(Relation rel, Relation heap, IndexInfo *info)
 	old = MemoryContextSwitchTo(info->ii_Context);
 	checker = palloc(sizeof(Checker));
 	checker->inserter = zm_inserter_create(rel, info->ii_Context);
+	checker->placed.others.last_runs.leaf = 0;
 	checker->validates = info->ii_Concurrent;
 	checker->scratch = AllocSetContextCreate(
 		info->ii_Context, "zonemap key check", ALLOCSET_DEFAULT_SIZES);
@@ -67,7 +68,7 @@ get_checker(Relation rel, Relation heap, IndexInfo *info)
 static List *
 gather_claims(Checker *checker)
 {
-	const ZmBlocks *blocks = &checker->placed.others;
+	const ZmBlocks *blocks = &checker->placed.others.blocks;
 	List *claims = NIL;
 
 	zm_wait_point("unique-before-pages");
@@ -84,7 +85,7 @@ gather_claims_again(Checker *checker)
 {
 	MemoryContextReset(checker->scratch);
 	zm_locator_find_key(checker->probe.index, &checker->placed.key,
-						&checker->placed.others);
+						&checker->placed.others.blocks);
 	return gather_claims(checker);
 }
 
@@ -328,7 +329,7 @@ zm_unique_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	}
 
 	old = MemoryContextSwitchTo(checker->scratch);
-	checker->placed.others = (ZmBlocks){0};
+	checker->placed.others.blocks = (ZmBlocks){0};
 	zm_insert_row(checker->inserter, heap, values, isnull, tid,
 				  &checker->placed);
 

@@ -185,6 +185,48 @@ keep_matching(const ZmProbe *probe, const ZmImage *images, Page page,
 	return count;
 }
 
+/*
+ * A row that is appended finds itself covered by its own page's run, and has to look at that page.
+ * This is the quick way to learn that no other tuple there has a first column that ends as ours does.
+ */
+static bool
+is_alone_on_page(const ZmProbe *probe, Page page)
+{
+	const ZmColumn *column = probe->index->columns;
+	const ZmRawAttribute attribute = probe->attributes[0];
+	int last = Min(PageGetMaxOffsetNumber(page), MaxHeapTuplesPerPage);
+	uint64 wanted;
+	int own = ItemPointerGetOffsetNumber(&probe->own_row);
+
+	if (!is_stored(column) || !has_plain_key(column) || probe->key->nulls[0] ||
+		attribute.offset < 0 || attribute.len < (int) sizeof(wanted))
+		return false;
+	memcpy(&wanted,
+		   attribute.byval ? (const char *) &probe->key->values[0]
+						   : DatumGetPointer(probe->key->values[0]) +
+								 attribute.len - sizeof(wanted),
+		   sizeof(wanted));
+
+	for (int offset = FirstOffsetNumber; offset <= last; offset++)
+	{
+		ItemIdData item = *PageGetItemId(page, offset);
+		HeapTupleHeader tuple = (HeapTupleHeader) (page + item.lp_off);
+		uint32 end;
+		uint64 word;
+
+		if (!ItemIdIsNormal(&item) || offset == own)
+			continue;
+		end = tuple->t_hoff + attribute.offset + attribute.len;
+		if (unlikely(end > item.lp_len ||
+					 !zm_raw_is_unshifted(&attribute, tuple)))
+			return false;
+		memcpy(&word, (const char *) tuple + end - sizeof(word), sizeof(word));
+		if (word == wanted)
+			return false;
+	}
+	return true;
+}
+
 static bool
 was_deleted_by_us(HeapTupleHeader tuple)
 {
@@ -329,6 +371,13 @@ zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
 	buffer = ReadBuffer(heap, block);
 	heap_page_prune_opt(heap, buffer);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	if (probe->key != NULL && ItemPointerIsValid(&probe->own_row) &&
+		ItemPointerGetBlockNumber(&probe->own_row) == block &&
+		is_alone_on_page(probe, BufferGetPage(buffer)))
+	{
+		UnlockReleaseBuffer(buffer);
+		return NIL;
+	}
 	count = zm_page_tuples(BufferGetPage(buffer), offsets);
 	if (probe->key != NULL)
 		count =
