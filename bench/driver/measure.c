@@ -391,6 +391,8 @@ measure_work(const Suite *suite, const Work *work, bool explain)
 			*value = index_megabytes(suite, work, contender);
 		else if (work->measure == MEASURE_STEPS)
 			*value = time_in_steps(contender);
+		else if (work->measure == MEASURE_LAST_STEP)
+			*value = time_in_last_step(contender);
 		else
 			*value = median(timings->turns, timings->nturns);
 	}

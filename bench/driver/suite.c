@@ -263,7 +263,7 @@ read_measure(const Item *item)
 		[MEASURE_READ] = "read",   [MEASURE_PLANNING] = "planning",
 		[MEASURE_WRITE] = "write", [MEASURE_WAL] = "wal",
 		[MEASURE_BUILD] = "build", [MEASURE_SIZE] = "size",
-		[MEASURE_STEPS] = "steps",
+		[MEASURE_STEPS] = "steps", [MEASURE_LAST_STEP] = "last-step",
 	};
 
 	for (int measure = MEASURE_READ; measure <= MEASURE_SIZE; measure++)
@@ -343,7 +343,7 @@ add_work(Suite *suite, const Item *item)
 		reject(item, "only a read can be cold, unlike", work->name);
 	if (work->index != NULL && work->measure != MEASURE_SIZE)
 		reject(item, "only a size can name an index, unlike", work->name);
-	if (work->measure == MEASURE_STEPS && work->nsteps == 0)
+	if (work_times_steps(work) && work->nsteps == 0)
 		reject(item, "there are no steps to time in work", work->name);
 	if (work->clients > 0 &&
 		(work->measure != MEASURE_WRITE || work->unprepared))

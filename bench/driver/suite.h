@@ -32,6 +32,7 @@ typedef enum Measure
 	MEASURE_WRITE,
 	MEASURE_WAL,
 	MEASURE_STEPS,
+	MEASURE_LAST_STEP,
 	MEASURE_BUILD,
 	MEASURE_SIZE
 } Measure;
@@ -89,6 +90,12 @@ static inline bool
 work_writes(const Work *work)
 {
 	return work->measure == MEASURE_WRITE || work->measure == MEASURE_WAL;
+}
+
+static inline bool
+work_times_steps(const Work *work)
+{
+	return work->measure == MEASURE_STEPS || work->measure == MEASURE_LAST_STEP;
 }
 
 extern void read_suite(Suite *suite, const char *path, long rows);

@@ -26,6 +26,7 @@ typedef struct Tables
 	/* The steps that this process has taken since the load, and their time. */
 	int steps_timed;
 	double steps_ms;
+	double last_step_ms;
 
 	/*
 	 * Timed writes void the recorded recipe.  It is remembered here, because
@@ -242,6 +243,7 @@ take_steps(const Suite *suite, const Work *work, const int *done)
 		{
 			all_tables[party.contenders[i]].steps_timed++;
 			all_tables[party.contenders[i]].steps_ms += party.ms[i];
+			all_tables[party.contenders[i]].last_step_ms = party.ms[i];
 		}
 	}
 }
@@ -271,7 +273,7 @@ end_recipe(const Suite *suite, const Work *work, int contender, bool changed)
 		forget_recipe();
 
 	if (!tables->warm && !work->cold && work->measure != MEASURE_SIZE &&
-		work->measure != MEASURE_STEPS)
+		!work_times_steps(work))
 	{
 		show_status("%s: warming", suite->contenders[contender].name);
 		db_run("CALL bench.warm()");
@@ -283,8 +285,7 @@ end_recipe(const Suite *suite, const Work *work, int contender, bool changed)
 void
 prepare_tables(const Suite *suite, const Work *work)
 {
-	bool reload =
-		work->measure == MEASURE_STEPS && !steps_were_timed(suite, work);
+	bool reload = work_times_steps(work) && !steps_were_timed(suite, work);
 	int done[MAX_CONTENDERS];
 
 	for (int contender = 0; contender < suite->ncontenders; contender++)
@@ -312,6 +313,13 @@ double
 time_in_steps(int contender)
 {
 	return all_tables[contender].steps_ms;
+}
+
+/* The milliseconds that the last of them took. */
+double
+time_in_last_step(int contender)
+{
+	return all_tables[contender].last_step_ms;
 }
 
 /* For when the server has been restarted. */

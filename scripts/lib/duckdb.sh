@@ -1,9 +1,15 @@
 # shellcheck shell=bash
-# Times the reference aggregates in DuckDB, on its own columnar copy of the rows.
+# Times the aggregates of "events" and "histories" in DuckDB, on its own columnar copy of the rows.
 
 duckdb_rounds=11
 
-# Text for both systems. The window is the middle half of the table.
+# A time in mid-hour, a quarter of the way through the orders.
+first_quarter_of_orders() {
+	run_psql -At -c "SELECT date_trunc('hour', min(ts) + (max(ts) - min(ts)) / 4) AT TIME ZONE 'UTC'
+		+ interval '30 min' FROM zonemap.orders"
+}
+
+# duckdb_query WORK ROWS: text for both systems. The window is the middle half of the table.
 duckdb_query() {
 	local start="timestamp '2026-01-01' + interval"
 	case $1 in
@@ -11,27 +17,41 @@ duckdb_query() {
 	window) echo "SELECT count(*), sum(amount) FROM events
 		WHERE ts >= $start '$(($2 / 4)) seconds' AND ts < $start '$(($2 * 3 / 4)) seconds'" ;;
 	daily) echo "SELECT date_trunc('day', ts), count(*), sum(amount) FROM events GROUP BY 1" ;;
+	*-daily) echo "SELECT date_trunc('day', ts), count(*), sum(amount) FROM orders GROUP BY 1" ;;
+	*-by-status) echo "SELECT status, count(*), avg(amount) FROM orders
+		WHERE ts >= timestamp '$(first_quarter_of_orders)' GROUP BY 1" ;;
+	*-filtered) echo "SELECT date_trunc('day', ts), sum(amount) FILTER (WHERE status = 'refunded')
+		FROM orders WHERE status <> 'new' GROUP BY 1" ;;
 	*) return 1 ;;
 	esac
 }
 
 run_duckdb() {
-	duckdb -init /dev/null -bail -batch -list -noheader "$run/events.duckdb" "$@"
+	duckdb -init /dev/null -bail -batch -list -noheader "$run/copy.duckdb" "$@"
 }
 
-# The times are in UTC and have no zone, which spares DuckDB its ICU extension.
+# load_duckdb SUITE. The times are in UTC and have no zone, which spares DuckDB its ICU extension.
 load_duckdb() {
-	run_psql --command="CREATE OR REPLACE VIEW bench.events AS
-		SELECT id, ts AT TIME ZONE 'UTC' AS ts, amount, customer, note FROM shared.first_rows" \
-		--command='COPY (TABLE bench.events) TO STDOUT (FORMAT csv)' >"$run/events.csv"
-	run_duckdb -c "CREATE TABLE events (id uuid, ts timestamp, amount bigint, customer int, note text);
-		COPY events FROM '$run/events.csv' (HEADER false)"
-	rm "$run/events.csv"
+	local table=events source=shared.first_rows others='customer, note' types='customer int, note text'
+	if [[ $1 == histories ]]; then
+		table=orders source=zonemap.orders others='tenant, status, note' types='tenant int, status text, note text'
+	fi
+	run_psql --command="CREATE OR REPLACE VIEW bench.$table AS
+		SELECT id, ts AT TIME ZONE 'UTC' AS ts, amount, $others FROM $source" \
+		--command="COPY (TABLE bench.$table) TO STDOUT (FORMAT csv)" >"$run/copy.csv"
+	run_duckdb -c "CREATE TABLE $table (id uuid, ts timestamp, amount bigint, $types);
+		COPY $table FROM '$run/copy.csv' (HEADER false)"
+	rm "$run/copy.csv"
 }
 
+# check_duckdb WORK QUERY. DuckDB's averages are floats, so only their whole parts are compared.
 check_duckdb() {
-	local totals="SELECT count(*), sum(n), sum(total) FROM ($2) q (n, total)"
-	[[ $1 != daily ]] || totals=${totals/(n, total)/(day, n, total)}
+	local totals
+	case $1 in
+	total | window) totals="SELECT count(*), sum(n), sum(total) FROM ($2) q (n, total)" ;;
+	*-filtered) totals="SELECT count(*), sum(total) FROM ($2) q (day, total)" ;;
+	*) totals="SELECT count(*), sum(n), sum(floor(total)::bigint) FROM ($2) q (label, n, total)" ;;
+	esac
 	[[ $(run_duckdb -c "$totals") == "$(PGOPTIONS=--search_path=bench run_psql -At -c "$totals")" ]] ||
 		die "DuckDB gives another answer to $1"
 }
@@ -45,21 +65,24 @@ time_duckdb() {
 		sort -n | sed -n "$(((duckdb_rounds + 1) / 2))p"
 }
 
-# compare_with_duckdb ROWS WORKS RESULTS: after the suite "events" has run.
+# compare_with_duckdb SUITE ROWS WORKS RESULTS: after those works have run, all on one history.
+# The works of "histories" have a target of 1/2.
 compare_with_duckdb() {
-	local work query time loaded=''
-	for work in ${2//,/ }; do
-		query=$(duckdb_query "$work" "$1") || continue
+	local suite=$1 work query time loaded=''
+	for work in ${3//,/ }; do
+		query=$(duckdb_query "$work" "$2") || continue
 		if [[ -z $loaded ]]; then
-			load_duckdb
-			printf '\nDuckDB %s\n\n%-10s %9s %9s %8s\n' "$(duckdb --version | cut -d ' ' -f 1)" \
+			load_duckdb "$suite"
+			printf '\nDuckDB %s\n\n%-20s %9s %9s %8s\n' "$(duckdb --version | cut -d ' ' -f 1)" \
 				'work (ms)' zonemap duckdb ratio
 			loaded=yes
 		fi
 		check_duckdb "$work" "$query"
 		time=$(time_duckdb "$query")
-		awk -v work="$work" -v time="$time" '$1 == work && $2 == "zonemap" && time > 0 {
-			printf "%-10s %9.3g %9.3g %8s\n", work, $3, time, sprintf("1/%.3g", time / $3) }' "$3"
+		awk -v suite="$suite" -v work="$work" -v time="$time" '$1 == work && $2 == "zonemap" && time > 0 {
+			printf "%-20s %9.3g %9.3g %8s%s\n", work, $3, time,
+				$3 < time ? sprintf("1/%.3g", time / $3) : sprintf("%.3g", $3 / time),
+				suite != "histories" ? "" : 2 * $3 <= time ? "  target 1/2: met" : "  target 1/2: MISSED" }' "$4"
 	done
-	rm -f "$run/events.duckdb"
+	rm -f "$run/copy.duckdb"
 }
