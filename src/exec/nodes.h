@@ -49,11 +49,10 @@ typedef enum ZmFilterItem
 	ZM_FILTER_CATEGORIES, /* NIL, or a list of one integer: the columns that it is of */
 } ZmFilterItem;
 
-/* These are integers, and all but the first have a bit for each column. */
+/* These are integers, with a bit for each column. */
 typedef enum ZmRollupItem
 {
-	ZM_ROLLUP_KNOWS_RESIDUAL, /* the residual quals are of categories alone */
-	ZM_ROLLUP_RESIDUAL_COLUMNS,
+	ZM_ROLLUP_QUAL_COLUMNS,	  /* whose constants the quals of categories need */
 	ZM_ROLLUP_KEY_COLUMNS,	  /* whose constants the keys need */
 	ZM_ROLLUP_NEEDED_COLUMNS, /* that cohorts must likely be parted by */
 } ZmRollupItem;
@@ -67,8 +66,9 @@ typedef enum ZmAggregateCargo
 {
 	ZM_CARGO_CLAUSES,
 	ZM_CARGO_RESIDUAL,
-	ZM_CARGO_ALL_QUALS, /* take the place of those if an argument fails */
-	ZM_CARGO_COLUMNS,	/* of the index, as expressions */
+	ZM_CARGO_ALL_QUALS,		 /* take the place of those if an argument fails */
+	ZM_CARGO_COLUMNS,		 /* of the index, as expressions */
+	ZM_CARGO_CATEGORY_QUALS, /* the residual ones that are of categories alone */
 	ZM_CARGO_FILTERS,
 	ZM_CARGO_COUNT,
 } ZmAggregateCargo;

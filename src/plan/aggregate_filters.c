@@ -14,6 +14,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
+#include "utils/fmgroids.h"
 
 #include "compat.h"
 #include "plan/aggregates.h"
@@ -27,6 +28,21 @@ zm_node_can_evaluate(Node *expr)
 		   !expression_returns_set(expr);
 }
 
+static bool
+is_column_size(Oid function, void *arg)
+{
+	return function == F_PG_COLUMN_SIZE;
+}
+
+/* A cohort's constant equals its rows' values, but may have a header of another length. */
+static bool
+looks_at_storage(Node *node, void *arg)
+{
+	return node != NULL &&
+		   (check_functions_in_node(node, is_column_size, NULL) ||
+			expression_tree_walker(node, looks_at_storage, NULL));
+}
+
 /* Are all of an expression's inputs indexed categories?  Adds them to "columns" if so. */
 bool
 zm_match_categories(const ZmMatch *match, Node *expr, uint32 *columns)
@@ -35,7 +51,7 @@ zm_match_categories(const ZmMatch *match, Node *expr, uint32 *columns)
 	uint32 found = 0;
 	ListCell *cell;
 
-	if (!zm_node_can_evaluate(expr))
+	if (!zm_node_can_evaluate(expr) || looks_at_storage(expr, NULL))
 		return false;
 	foreach(cell, inputs)
 	{

@@ -64,9 +64,9 @@ encode_rollups(const ZmAggregation *aggregation)
 {
 	if (!aggregation->suits_rollups)
 		return NIL;
-	return list_make4_int(
-		aggregation->knows_residual, (int) aggregation->residual_columns,
-		(int) aggregation->key_columns, (int) aggregation->needed_columns);
+	return list_make3_int((int) aggregation->qual_columns,
+						  (int) aggregation->key_columns,
+						  (int) aggregation->needed_columns);
 }
 
 static Plan *
@@ -95,6 +95,8 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 	scan_tlist = add_cargo(scan_tlist, lthird(plan->custom_exprs));
 	scan_tlist =
 		add_cargo(scan_tlist, get_tlist_exprs(match->info->indextlist, true));
+	scan_tlist =
+		add_cargo(scan_tlist, copyObjectImpl(aggregation.category_quals));
 	plan->custom_scan_tlist =
 		add_cargo(scan_tlist, copyObjectImpl(aggregation.filter_clauses));
 

@@ -3,8 +3,8 @@
  *	  Matches a query's aggregates and groups to an index.
  *
  * The aggregate node can compute count, sum, avg, min and max of indexed columns,
- * grouped by indexed columns, mappings of them or expressions of categories.  This file decides whether a query
- * asks for no more than that, and encodes what it asks for the executor.
+ * grouped by indexed columns, mappings of them or expressions of categories.  This file
+ * decides whether a query asks for no more than that, and encodes what it asks for the executor.
  */
 #include "postgres.h"
 
@@ -16,7 +16,6 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planner.h"
-#include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -244,6 +243,9 @@ match_key_of_categories(const ZmMatch *match, Node *expr,
 	int16 len;
 	bool byval;
 
+	/* A key with no column could equal an argument, which setrefs.c would then point at it. */
+	if (!IsA(expr, Const) && !contain_var_clause(expr))
+		return false;
 	if (!zm_has_rollups(match->index) ||
 		list_length(aggregation->keys) >= ZM_MAX_FILTERS ||
 		!zm_match_categories(match, expr, &aggregation->key_columns))
@@ -279,6 +281,25 @@ match_key(ZmMatch *match, Node *expr, ZmAggregation *aggregation)
 	return true;
 }
 
+/* Picks the quals that a cohort's constants can decide.  The condition must decide the others. */
+static void
+match_residual(const ZmMatch *match, ZmAggregation *aggregation)
+{
+	ListCell *cell;
+
+	foreach(cell, match->residual)
+	{
+		RestrictInfo *rinfo = lfirst(cell);
+
+		if (zm_match_categories(match, (Node *) rinfo->clause,
+								&aggregation->qual_columns))
+			aggregation->category_quals =
+				lappend(aggregation->category_quals, rinfo->clause);
+		else if (list_member_ptr(match->unmatched, rinfo))
+			aggregation->suits_rollups = false;
+	}
+}
+
 /*
  * Can the node compute all of this partial target?  Describes it in *aggregation if
  * so.  May add to the match's arguments.
@@ -301,13 +322,9 @@ zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 			return false;
 	}
 
-	aggregation->knows_residual = zm_match_categories(
-		match, (Node *) extract_actual_clauses(match->residual, false),
-		&aggregation->residual_columns);
-	aggregation->suits_rollups &=
-		aggregation->knows_residual || match->unmatched == NIL;
+	match_residual(match, aggregation);
 	aggregation->needed_columns |= aggregation->key_columns |
-								   aggregation->residual_columns |
+								   aggregation->qual_columns |
 								   zm_tested_columns(match);
 	return true;
 }

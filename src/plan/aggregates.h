@@ -20,11 +20,12 @@ typedef struct ZmAggregation
 	List *filter_clauses;
 	List *filter_arguments; /* a list for each */
 
+	/* The residual quals that are of categories alone. */
+	List *category_quals;
+
 	/* What rollups must have to answer.  Each has a bit for each column. */
 	bool suits_rollups;
-	bool
-		knows_residual; /* the quals that the executor tests are of categories alone */
-	uint32 residual_columns;
+	uint32 qual_columns;
 	uint32 key_columns;
 	uint32 needed_columns;
 } ZmAggregation;

@@ -415,17 +415,16 @@ static void
 init_cohorts(ZmAggregateState *state)
 {
 	List *encoded = private_item(state, ZM_AGGREGATE_ROLLUPS);
-	ZmCohortPlan plan = {.residual = carried(state, ZM_CARGO_RESIDUAL),
+	ZmCohortPlan plan = {.quals = carried(state, ZM_CARGO_CATEGORY_QUALS),
 						 .all_matched = state->rows.qual_follows};
 
 	if (encoded == NIL || !zm_has_rollups(state->search.index))
 		return;
 	for (int i = 0; i < state->grouper.groups.nkeys; i++)
 		plan.keys = lappend(plan.keys, output_expr(state, i));
-	plan.residual_is_of_categories =
-		list_nth_int(encoded, ZM_ROLLUP_KNOWS_RESIDUAL);
-	plan.residual_categories =
-		list_nth_int(encoded, ZM_ROLLUP_RESIDUAL_COLUMNS);
+	plan.has_all_quals = list_length(plan.quals) ==
+						 list_length(carried(state, ZM_CARGO_RESIDUAL));
+	plan.qual_categories = list_nth_int(encoded, ZM_ROLLUP_QUAL_COLUMNS);
 	plan.key_categories = list_nth_int(encoded, ZM_ROLLUP_KEY_COLUMNS);
 	state->cohorts = zm_cohort_taker_create(&state->grouper, &state->rows, plan,
 											ready_keys, state);

@@ -53,14 +53,14 @@ struct ZmCohortTaker
 
 	/* These are made when they are first needed. */
 	ExprContext *context; /* whose row holds the constants */
-	ExprState *residual;
+	ExprState *quals;
 	ExprState **keys;
 	ExprState **filters;
 	KnownSlot **known_slots; /* for each key */
 
 	/* Of the rollup at hand. */
 	const ZmRollup *rollup;
-	bool tests_residual;
+	bool tests_quals;
 	uint64 constant_filters; /* a bit for each that is tested by constants */
 	Combination *combinations;
 	ZmGroup **groups;			 /* by cohort; NULL if it is out */
@@ -104,9 +104,9 @@ compile_expressions(ZmCohortTaker *taker)
 
 	taker->context = CreateExprContext(node->state);
 	taker->context->ecxt_scantuple = ExecStoreAllNullTuple(slot);
-	if (taker->plan.residual_is_of_categories && taker->plan.residual != NIL)
-		taker->residual =
-			zm_compile_for_slot(node, slot, (Node *) taker->plan.residual);
+	if (taker->plan.quals != NIL)
+		taker->quals =
+			zm_compile_for_slot(node, slot, (Node *) taker->plan.quals);
 
 	taker->keys = palloc0(sizeof(ExprState *) * grouper->groups.nkeys);
 	for (int i = 0; i < grouper->groups.nkeys; i++)
@@ -176,13 +176,13 @@ learn_combination(ZmCohortTaker *taker, int number)
 		columns |= taker->constant_filters >> i & 1
 					   ? grouper->filters[i].categories
 					   : 0;
-	if (taker->tests_residual)
-		columns |= taker->plan.residual_categories;
+	if (taker->tests_quals)
+		columns |= taker->plan.qual_categories;
 	load_constants(taker, number, columns, constants);
 
 	combination->is_known = true;
 	combination->passes =
-		!taker->tests_residual || ExecQual(taker->residual, taker->context);
+		!taker->tests_quals || ExecQual(taker->quals, taker->context);
 	if (!combination->passes)
 		return;
 
@@ -237,7 +237,7 @@ know_slot(ZmCohortTaker *taker, int number, int64 time)
 	return known;
 }
 
-/* Gives such a key's result for all of a cohort's rows, if they have just one. */
+/* Gives the result of a key that goes by bounds for all of a cohort's rows, if they have just one. */
 static bool
 map_cohort(ZmCohortTaker *taker, int number, int cohort, const KnownSlot **last,
 		   NullableDatum *result)
@@ -249,28 +249,31 @@ map_cohort(ZmCohortTaker *taker, int number, int cohort, const KnownSlot **last,
 	int64 first = zm_key_to_int(least);
 	int64 end = zm_key_to_int(least + zm_vector_at(&column->spread, cohort));
 	const KnownSlot *known = *last;
+	NullableDatum only = {0};
 
 	*result = (NullableDatum){.isnull = true};
 	if (key->mapped && key->bucket.mapping == NULL)
 		return true;
 	if (nulls > 0)
 		return nulls == zm_vector_at(&taker->rollup->rows, cohort);
-	if (!key->mapped)
-	{
-		*result = (NullableDatum){
-			zm_key_to_datum(key->column->type.key, (ZmKey){least})};
-		return first == end;
-	}
-
-	if (known == NULL ||
-		(uint64) first - (uint64) known->start >= (uint64) known->length)
+	if (key->mapped &&
+		(known == NULL ||
+		 (uint64) first - (uint64) known->start >= (uint64) known->length))
 		known = *last = zm_time_is_ordinary(key->column->input_type, first)
 							? know_slot(taker, number, first)
 							: NULL;
-	if (known == NULL || !known->is_whole ||
-		(uint64) end - (uint64) known->start >= (uint64) known->length)
-		return zm_group_of_times(key, first, end, result);
-	*result = known->result;
+	if (known != NULL && known->is_whole &&
+		(uint64) end - (uint64) known->start < (uint64) known->length)
+	{
+		*result = known->result;
+		return true;
+	}
+	if (first != end)
+		return key->mapped && zm_group_of_times(key, first, end, result);
+
+	/* The rows are in and have this very value, so it is mapped as theirs would be, even infinity. */
+	only.value = zm_key_to_datum(key->column->type.key, (ZmKey){least});
+	(void) zm_group_of_values(key, &only.value, &only.isnull, 1, result);
 	return true;
 }
 
@@ -409,15 +412,16 @@ zm_take_cohorts(ZmCohortTaker *taker, const ZmRollup *rollup,
 				const ZmCond *cond)
 {
 	const ZmCohortPlan *plan = &taker->plan;
-	bool knows_residual = plan->residual_is_of_categories &&
-						  (plan->residual_categories & ~rollup->split) == 0;
+	bool knows_quals = (plan->qual_categories & ~rollup->split) == 0;
 	ZmVerdict *verdicts;
 
 	if ((plan->key_categories & ~rollup->split) != 0 ||
-		!(knows_residual || plan->all_matched))
+		!(knows_quals || plan->all_matched))
 		return false;
 	verdicts = palloc(rollup->ncohorts);
-	zm_rollup_judge(rollup, cond, knows_residual ? ZM_ALL : ZM_SOME, verdicts);
+	zm_rollup_judge(rollup, cond,
+					knows_quals && plan->has_all_quals ? ZM_ALL : ZM_SOME,
+					verdicts);
 	taker->rollup = rollup;
 	if (memchr(verdicts, ZM_SOME, rollup->ncohorts) != NULL ||
 		!has_needed_sums(taker))
@@ -426,7 +430,7 @@ zm_take_cohorts(ZmCohortTaker *taker, const ZmRollup *rollup,
 	if (taker->context == NULL)
 		compile_expressions(taker);
 	ResetExprContext(taker->context);
-	taker->tests_residual = knows_residual && plan->residual != NIL;
+	taker->tests_quals = knows_quals && plan->quals != NIL;
 	judge_filters(taker);
 	if (!place_cohorts(taker, verdicts))
 		return false;

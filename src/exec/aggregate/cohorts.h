@@ -11,12 +11,13 @@
 /* What the planner has worked out about a query's use of rollups. */
 typedef struct ZmCohortPlan
 {
-	List *keys;		/* the expression of each group key */
-	List *residual; /* the quals that the condition does not express exactly */
-	bool all_matched; /* ZM_ALL proves those too */
-	bool residual_is_of_categories;
-	uint32 residual_categories;
-	uint32 key_categories; /* the columns whose constants the keys need */
+	List *keys; /* the expression of each group key */
+	List *
+		quals; /* the residual ones that are of categories; ZM_ALL proves the others */
+	bool all_matched;		/* ZM_ALL proves these too */
+	bool has_all_quals;		/* there are no others */
+	uint32 qual_categories; /* the columns whose constants the quals need */
+	uint32 key_categories;	/* the columns whose constants the keys need */
 } ZmCohortPlan;
 
 typedef struct ZmCohortTaker ZmCohortTaker;
