@@ -1,6 +1,9 @@
 -- The Zonemap Aggregate node, with the planner's default settings.
 SET TimeZone = 'UTC';
 
+-- These answers are to come from the zones.
+SET zonemap.enable_rollups = off;
+
 CREATE TEMP TABLE sales (ts timestamptz, shop int2, units int4, cents int8, price numeric(10, 2),
                          fee money, wait interval, weight float8, ratio float4, code text COLLATE "C", memo int);
 INSERT INTO sales

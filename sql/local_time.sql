@@ -1,5 +1,8 @@
 -- Casts, truncations and zone shifts, as conditions and as groups, where clocks change.
 
+-- These answers are to come from the zones.
+SET zonemap.enable_rollups = off;
+
 -- Dense around three changes: back across midnight, forward, and by half an hour.
 CREATE TEMP TABLE ticks (ts timestamptz, local timestamp, day date, v int);
 INSERT INTO ticks

@@ -1,6 +1,9 @@
 -- Partial sums: empty, overflowed, and the two functions that share them.
 \pset null NULL
 
+-- These answers are to come from the zones.
+SET zonemap.enable_rollups = off;
+
 SELECT list, list_sum(list::int2[]) AS as_int2, list_sum(list::int8[]) AS as_int8,
        list_sum(list::float4[]) AS as_float4, list_sum(list::numeric[]) AS as_numeric,
        (SELECT standard_sum(x) FROM unnest(list::int4[]) x)
