@@ -193,6 +193,7 @@ BEGIN
         CASE WHEN node->>'Zone Cond' ~ 'VALUES' THEN name || ', parameterized' END,
         CASE WHEN (node->'Zones Skipped')::int > 0 THEN name || ', skipped zones' END,
         CASE WHEN (node->'Zones Summarized')::int > 0 THEN name || ', used summaries' END,
+        CASE WHEN (node->'Rollups Used')::numeric > 0 THEN name || ', used rollups' END,
         CASE WHEN node->>'Found By' ~ 'locator' THEN name || ', by the locator' END,
         CASE WHEN (node->'Spills')::int > 0 THEN name || ', spilled' END], NULL);
 END $$;
@@ -235,7 +236,7 @@ END $$;
 -- Fails unless the query gives the wanted answer, and returns the events to count.
 -- The answer is compared inside EXPLAIN ANALYZE, so the nodes that are counted are
 -- those that gave it. A query's features count only if a zonemap took part, and
--- once more if a locator gave the order.
+-- once more if a locator gave the order or rollups answered.
 CREATE FUNCTION check_answer(query text, wanted text) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
     statement text := coalesce(declaration_of(query),
@@ -272,7 +273,9 @@ BEGIN
         END IF;
     END LOOP;
     RETURN events || ARRAY(SELECT 'with ' || unnest(features))
-                  || ARRAY(SELECT 'in the locator''s order, with ' || unnest(ordered_features));
+                  || ARRAY(SELECT 'in the locator''s order, with ' || unnest(ordered_features))
+                  || ARRAY(SELECT 'from rollups, with ' || unnest(features)
+                           WHERE 'Zonemap Aggregate, used rollups' = ANY (events));
 END $$;
 
 CREATE FUNCTION check_no_leak() RETURNS void LANGUAGE plpgsql AS $$

@@ -28,7 +28,8 @@ if (ok($agreed, 'every answer is right'))
 	  for 'Bitmap Index Scan',
 	  (map { "Zonemap Scan, $_" } 'skipped zones', 'by the locator', 'parallel', 'parameterized'),
 	  (map { "Zonemap Ordered Scan, $_" } 'skipped zones', 'by the locator', 'parameterized', 'spilled'),
-	  (map { "Zonemap Aggregate, $_" } 'skipped zones', 'by the locator', 'used summaries'),
+	  (map { "Zonemap Aggregate, $_" } 'skipped zones', 'by the locator', 'used summaries', 'used rollups'),
+	  (map { "from rollups, with $_" } 'GROUP BY', 'FILTER', 'expression of categories'),
 	  (map { "in the locator's order, with $_" } (
 		'NULLs moved', 'mixed directions', 'fixed prefix', 'several prefixes',
 		'keyset by a row comparison', 'keyset by OR', 'LATERAL for a prefix',

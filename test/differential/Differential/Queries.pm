@@ -414,8 +414,10 @@ sub ordered_query
 	  pick(1, 1, 3, 10, 10, 60, 'ALL'), pick(0, 0, 0, 7), join ', ', @names;
 }
 
+# A call of an aggregate, with a FILTER clause if one is given.
 sub aggregate
 {
+	my ($filter) = @_;
 	my $key = key();
 	my $is = $key->{type}{is};
 	my $float = $key->{type}{name} =~ /^float/;
@@ -424,21 +426,55 @@ sub aggregate
 	my @sums = grep { $is->{$_} && !($float && $key->{extremes}) }
 	  qw(sum sum avg standard_sum);
 	my $function = pick('count', @sums, $is->{extreme} ? qw(min max) : ());
-	my $call = watch('an aggregate', "$function($key->{sql})");
+	my $call = watch('an aggregate', "$function($key->{sql})") . ($filter // q{});
 
 	return $function =~ /^m/ || $float ? canonical($key, $call) : $call;
+}
+
+# An expression of categories, of the index if it has any.
+sub of_categories
+{
+	my @categories = grep { $_->{type}{is}{category} } @keys;
+	my ($key, $other) = map { pick(@categories ? @categories : @keys) } 1, 2;
+
+	feature('expression of categories') if @categories;
+	return pick(
+		"(hash_array(ARRAY[$key->{sql}]) % 3)",
+		"(octet_length($key->{sql}::text) + ($other->{sql} IS NULL)::int)",
+		"(($key->{sql} > @{[ argument($key) ]})::int)")
+	  if @categories;
+	return "(($key->{sql} IS NULL)::int)";
+}
+
+# A condition that cohorts may be able to decide.
+sub simple_condition
+{
+	return chance(0.25) ? watch('a condition', of_categories() . ' > 0') : condition(pick(0, 0, 1));
+}
+
+sub filter
+{
+	return q{} if chance(0.8);
+	feature('FILTER');
+	return ' FILTER (WHERE ' . simple_condition() . ')';
+}
+
+sub group_key
+{
+	return chance(0.2) ? { sql => of_categories(), type => $types{int4} } : operand();
 }
 
 sub aggregate_query
 {
 	my ($where) = @_;
-	my @groups = map { operand() } 1 .. pick(0, 0, 0, 1, 1, 1, 2);
+	my @groups = map { group_key() } 1 .. pick(0, 0, 0, 1, 1, 1, 1, 2);
 	my @list = (
 		(map { canonical($_, $_->{sql}) } @groups),
-		('count(*)') x chance(0.7),
-		map { aggregate() } 1 .. between(1, 3));
+		(chance(0.7) ? 'count(*)' . filter() : ()),
+		map { aggregate(filter()) } 1 .. pick(1, 1, 2, 3));
 
-	$where .= ' AND ' . condition(1) if chance(0.55);
+	feature('GROUP BY') if @groups;
+	$where .= ' AND ' . simple_condition() for 1 .. pick(0, 0, 0, 1, 1, 1, 2);
 	return
 	    'SELECT '
 	  . join(', ', @list)
@@ -478,6 +514,7 @@ sub join_query
 		  . pick(q{}, 'NOT ')
 		  . "EXISTS (SELECT FROM $from WHERE $on)",
 		"SELECT n, (SELECT ROW(count(*), @{[ aggregate() ]}) FROM $from WHERE $on) FROM $outer",
+		"SELECT n, (SELECT count(*) FILTER (WHERE $on) FROM $from) FROM $outer",
 		"SELECT n, id FROM $outer, LATERAL (SELECT id FROM $from WHERE $on"
 		  . " ORDER BY @{[ order_by(pick(@keys)) ]}, id LIMIT 3) s");
 }
@@ -592,7 +629,7 @@ sub query
 		5 => \&scan_query,
 		3 => \&ordered_query,
 		3 => \&key_order_query,
-		5 => \&aggregate_query,
+		6 => \&aggregate_query,
 		3 => \&join_query)->($where);
 	return '/* ' . join('; ', sort keys %features) . " */ $sql";
 }

@@ -46,6 +46,7 @@ sub new
 	}, $class;
 
 	$self->{columns} = [ map { $self->new_column } 1 .. between(1, 5) ];
+	splice @{ $self->{columns} }, 0, 2, $self->time_and_category if $round % 4 > 1;
 	$self->{id} = {
 		sql => 'id',
 		type => $types{int4},
@@ -59,8 +60,8 @@ sub new
 
 sub new_column
 {
-	my ($self) = @_;
-	my $type = $types{ pick(@type_names) };
+	my ($self, @names) = @_;
+	my $type = $types{ pick(@names ? @names : @type_names) };
 
 	# PostgreSQL hashes a name by its bytes, so its own plans would disagree.
 	my @collations = grep { $_ ne 'caseless' || $type->{name} ne 'name' }
@@ -88,6 +89,16 @@ sub new_column
 			2 => 'id / 45 % 3 = 1'),
 		extremes => pick(0, 0, 0, 150, 20, 2)    # one row in so many
 	};
+}
+
+# Two columns that suit rollups.
+sub time_and_category
+{
+	my ($self) = @_;
+	my $category = $self->new_column(grep { $types{$_}{is}{category} } @type_names);
+
+	return $self->new_column(grep { $types{$_}{is}{time} } @type_names),
+	  { %{$category}, divisor => 1, shape => pick('id % 3 * 120', 'noise(id, 7, 5) * 60') };
 }
 
 sub collate
@@ -275,11 +286,14 @@ sub create_index
 		$included = ' INCLUDE (id)';
 	}
 	return sprintf
-	  'CREATE INDEX %s %s ON t USING zonemap (%s)%s WITH (pages_per_zone = %d, %s)%s',
+	  'CREATE INDEX %s %s ON t USING zonemap (%s)%s WITH (pages_per_zone = %d, %s, %s)%s',
 	  $how // q{}, $index->{name}, join(', ', @items), $included,
 	  pick(1, 1, 1, 1, 2, 3, 8),
 	  ('locator = auto', 'locator = off', 'pages_per_lookup = 1', 'locator = on, pages_per_lookup = 32',
 		'locator = off')[ $turn % 5 ],
+
+	  # Left to itself a segment is whole leaves of the zone tree. The others mostly are not.
+	  pick('rollups = off', ('rollups = on') x 2, map { "pages_per_rollup = $_" } 1, 2, 3, 4, 7, 16, 24),
 	  $index->{predicate} ? " WHERE $index->{predicate}" : q{};
 }
 

@@ -11,6 +11,7 @@
 #   derived   expressions over a value, #, and their types
 #   traits    loose: equal values can look different
 #             extreme, sum, avg, standard_sum: the aggregates that it has
+#             category: a rollup can be split by it
 #             like, collated, time, nested (has no array of its own)
 package Differential::Types;
 
@@ -200,6 +201,9 @@ our %types = (
 	'text[]' => { plain('array', 'bounds', [], 'loose extreme nested collated', ["ARRAY['t' || (#) / 50, $padded]"], '{}', '{""}', '{NULL}', '{A}', '{a}') },
 );
 #>>>
+
+$types{$_}{traits} .= ' category'
+  for @integers, qw(quantity bool "char" oid uuid mood text varchar name bpchar), 'char(12)';
 
 for my $name (keys %types)
 {
