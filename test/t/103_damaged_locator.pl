@@ -23,12 +23,13 @@ sub history
 }
 
 # Each of these comes to every leaf. The insert splits them, and the VACUUM joins them.
+# A LIMIT that is never reached has the planner take the order from the locator.
 my %statements = (
 	verify => q{SELECT zonemap_verify('%1$s_map')},
 	search => q{SET enable_seqscan = off;
 		SELECT count(n) FROM %1$s WHERE code = ANY (ARRAY(SELECT ticket_code(n) FROM generate_series(1, 99) n))},
-	up => q{SET enable_sort = off; SELECT count(*) FROM (SELECT FROM %1$s ORDER BY code OFFSET 0) s},
-	down => q{SELECT count(*) FROM (SELECT FROM %1$s ORDER BY code DESC OFFSET 0) s},
+	up => q{SET enable_sort = off; SELECT n FROM %1$s WHERE n + 0 < 0 ORDER BY code LIMIT 1},
+	down => q{SELECT n FROM %1$s WHERE n + 0 < 0 ORDER BY code DESC LIMIT 1},
 	describe => q{SELECT zonemap_locator('%1$s_map')},
 	insert => q{INSERT INTO %1$s SELECT * FROM new_tickets(2001, 3000)},
 	vacuum => q{DELETE FROM %1$s WHERE n > 5; VACUUM (INDEX_CLEANUP on) %1$s});
@@ -184,7 +185,7 @@ sub some_offset
 	my $leaf = pick(@leaves);
 
 	return pick(
-		$tail->{offset} + int rand pick(8, 164),
+		$tail->{offset} + int rand pick(8, 188),
 		8192 * $anchor + 24 + int rand 16,
 		8192 * pick(@free) + $AT{low} + int rand 4,
 		8192 * $root + pick(@downlinks)->{offset} + int rand 12,
