@@ -39,6 +39,8 @@ load
     CREATE TABLE lineitem AS TABLE all_items;
     CREATE TABLE orders AS TABLE all_orders;
     VACUUM (ANALYZE) lineitem, orders;
+    -- Only a second VACUUM cuts off the unused pages that a bulk load leaves at the end.
+    VACUUM lineitem, orders;
 
 # INCLUDE takes no expressions, and nothing looks a line item up.
 contender zonemap
