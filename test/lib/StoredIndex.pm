@@ -8,7 +8,8 @@ use warnings FATAL => 'all';
 use Exporter 'import';
 
 our @EXPORT_OK = qw(
-  free_pages leaves_under locator_page meta_tail page_of runs_of %AT);
+  free_pages leaves_under locator_page meta_tail page_of parse_rollup pieces_of
+  runs_of %AT);
 
 # Offsets in a page of the locator.
 our %AT = (
@@ -35,6 +36,7 @@ sub meta_tail
 
 	@tail{qw(anchor key_columns pages_per_lookup)} =
 	  unpack "\@$tail{offset} L S S", $file;
+	@tail{qw(zones_per_rollup directory shelves)} = unpack "\@$tail{offset} x164 L3", $file;
 	$tail{root} = $tail{anchor} + 1;
 	return \%tail;
 }
@@ -174,6 +176,87 @@ sub runs_of
 {
 	my ($leaf) = @_;
 	return packed_runs($leaf), tail_runs($leaf);
+}
+
+# The pieces on a shelf, each with its offset in the page.
+sub pieces_on
+{
+	my ($file, $block) = @_;
+	my $page = page_of($file, $block);
+	my ($offset, @pieces) = (32);
+
+	while ($offset < 32 + unpack '@28 L', $page)
+	{
+		my %piece = (block => $block, offset => $offset);
+
+		@piece{qw(segment edition left next bytes)} = unpack "\@$offset L4 L/a", $page;
+		$offset += 20 + length $piece{bytes};
+		push @pieces, \%piece;
+	}
+	return @pieces;
+}
+
+# The pieces of a segment's rollup, in order.
+sub pieces_of
+{
+	my ($file, $segment) = @_;
+	my $directory = meta_tail($file)->{directory};
+	my @pieces;
+
+	$directory = unpack '@24 L', page_of($file, $directory) for 1 .. $segment / 1018;
+
+	my ($block, $edition) = unpack 'L2', substr page_of($file, $directory), 32 + 8 * ($segment % 1018);
+	for (; $block != 0; $block = $pieces[-1]{next})
+	{
+		push @pieces, grep { $_->{segment} == $segment && $_->{edition} == $edition } pieces_on($file, $block);
+	}
+	return @pieces;
+}
+
+# Takes a vector off the front of a rollup of that size. It comes with the
+# offsets in the rollup of its base and of its numbers.
+sub take_vector
+{
+	my ($bytes, $size, $count) = @_;
+	my $widths = ord take($bytes, 1);
+	my $number = sub { return unpack 'Q<', pack 'a8', take($bytes, $_[0]); };
+	my %vector = (base_at => $size - length ${$bytes});
+	my $base = $number->($widths >> 4);
+
+	$vector{at} = $size - length ${$bytes};
+	$vector{numbers} = [ map { $base + $number->($widths & 15) } 1 .. $count ];
+	return \%vector;
+}
+
+# A rollup's vectors. For each column, a string says whether it has "bounds" and a "sum".
+sub parse_rollup
+{
+	my ($bytes, @columns) = @_;
+	my $size = length $bytes;
+	my $vector = sub { return take_vector(\$bytes, $size, @_); };
+	my %rollup = map { $_ => $vector->(1) } qw(cohorts combinations split unit);
+	my ($cohorts, $combinations, $split) = map { $rollup{$_}{numbers}[0] } qw(cohorts combinations split);
+
+	$rollup{$_} = $vector->($cohorts) for qw(rows combination);
+	for my $i (0 .. $#columns)
+	{
+		my %column = map { $_ => $vector->($cohorts) } 'nulls',
+		  $columns[$i] =~ /bounds/ ? qw(least spread) : (),
+		  $columns[$i] =~ /sum/ ? qw(sum_low sum_high sum_flags) : ();
+
+		push @{ $rollup{columns} }, \%column;
+		next if !($split >> $i & 1);
+
+		my $codes = $vector->(1)->{numbers}[0];
+		$column{codes} = $vector->($combinations);
+		$column{ends} = $vector->($codes);
+		$column{values_at} = $size - length $bytes;
+
+		my $ends = $column{ends}{numbers};
+		$column{values} = [ undef, map { take(\$bytes, $ends->[$_] - $ends->[ $_ - 1 ]) } 1 .. $codes - 1 ];
+	}
+	die 'the rollup has bytes left over' if length $bytes;
+	return \%rollup;
 }
 
 1;

@@ -1,14 +1,15 @@
 # The bytes of an index, as docs/format.md specifies them.
 #
-# test/format/index.hex is an index of format 1 with every kind of field, and
-# locator.hex one of format 2. They stand for the indexes in users' clusters, so
-# they never change, even if a new index comes to get other gaps or other runs.
+# test/format/index.hex is an index of format 1 with every kind of field.
+# locator.hex and rollups.hex are of format 2. They stand for the indexes in users'
+# clusters, so they never change, even if a new index comes to get other gaps,
+# runs or cohorts.
 use strict;
 use warnings FATAL => 'all';
 
 use File::Basename qw(dirname);
 use PostgreSQL::Test::Utils;
-use StoredIndex qw(free_pages leaves_under locator_page meta_tail page_of runs_of);
+use StoredIndex qw(free_pages leaves_under locator_page meta_tail page_of parse_rollup pieces_of runs_of);
 use Test::More;
 use ZonemapTest qw(edit_file relation_file sql start_node);
 
@@ -43,7 +44,7 @@ sql(
 		list array_minmax_ops (bound_bytes = 8), names array_minmax_ops (bound_bytes = 8),
 		bits varbit_minmax_ops (bound_bytes = 8), code int4_bloom_ops (n_distinct_per_range = 8),
 		label text_bloom_ops (n_distinct_per_range = 8))
-		WITH (pages_per_zone = 2, locator = off);
+		WITH (pages_per_zone = 2, locator = off, rollups = off);
 	INSERT INTO every (n) VALUES (500);
 });
 
@@ -58,7 +59,7 @@ sql(
 	FROM generate_series(1, 1520) n, LATERAL (SELECT n / 200 * 100 + n % 100) p(pair);
 	CREATE TABLE orders WITH (fillfactor = 10) AS SELECT * FROM all_orders WHERE n <= 1500;
 	CREATE INDEX orders_map ON orders USING zonemap (shop, id, price, code) INCLUDE (n, word)
-		WITH (pages_per_zone = 32);
+		WITH (pages_per_zone = 32, rollups = off);
 	DELETE FROM orders WHERE shop BETWEEN 1 AND 4;
 	VACUUM (INDEX_CLEANUP on, TRUNCATE off) orders;
 	ALTER TABLE orders SET (fillfactor = 100);
@@ -66,6 +67,8 @@ sql(
 	INSERT INTO orders (n) VALUES (0);
 	INSERT INTO orders SELECT * FROM all_orders WHERE n = 401;
 });
+
+sql($node, slurp_file(dirname(__FILE__) . '/../lib/sales.sql') . q{CALL create_sales('sales'); VACUUM sales});
 
 # For a type and a value, the image. A lone row's is stored whole, in the root's tail.
 my @images = (
@@ -98,8 +101,8 @@ sql($node, join q{}, map {
 		INSERT INTO lone$_ VALUES ($images[$_][1]);}
 } 0 .. $#images);
 
-my ($file, $orders_file, @lone_files) =
-  map { relation_file($node, "${_}_map") } 'every', 'orders', map { "lone$_" } 0 .. $#images;
+my ($file, $orders_file, $sales_file, @lone_files) =
+  map { relation_file($node, "${_}_map") } qw(every orders sales), map { "lone$_" } 0 .. $#images;
 $node->stop;
 
 # Zeroes what depends on the machine: each page's LSN and checksum, the
@@ -165,17 +168,20 @@ my $built = masked(slurp_file($file));
 my $tail_offset = meta_tail($built)->{offset};
 
 is(unpack('@28 L', $built), 2, 'a new index has format 2');
-is(unpack('@12 S', $built), $tail_offset + 164, 'and a tail in its metapage');
+is(unpack('@12 S', $built), $tail_offset + 188, 'and a tail in its metapage');
 substr $built, 12, 2, pack 'S', $tail_offset;
 substr $built, 28, 4, pack 'L', 1;
 is_deeply([ to_lines($built) ], [ to_lines($index) ],
-	'with no locator, its other bytes are those of format 1');
+	'with no locator or rollups, its other bytes are those of format 1');
 
-# This is how locator.hex was made, and how to pin a later format.
+# This is how the other two were made, and how to pin a later format.
 append_to_file("$PostgreSQL::Test::Utils::log_path/locator.hex",
 	join q{}, to_lines(masked(slurp_file($orders_file))));
+append_to_file("$PostgreSQL::Test::Utils::log_path/rollups.hex",
+	join q{}, to_lines(masked(slurp_file($sales_file))));
 
-my $orders = stored('locator.hex');
+my ($orders, $sales) = map { stored("$_.hex") } qw(locator rollups);
+edit_file($sales_file, sub { $_ = $sales });
 edit_file($file, sub { $_ = $index });
 edit_file($orders_file, sub { $_ = $orders });
 $node->start;
@@ -242,7 +248,7 @@ answers('after writes', 'n = 600', q{word > 'é98'});
 my $format = q{SELECT format, key_columns FROM zonemap_locator('every_map')};
 is(sql($node, $format), '1|', 'it still has format 1, and no locator');
 sql($node, 'CHECKPOINT');
-is(substr(slurp_file($file), $tail_offset, 164), "\0" x 164, 'nor was a tail written');
+is(substr(slurp_file($file), $tail_offset, 188), "\0" x 188, 'nor was a tail written');
 sql($node, 'ALTER INDEX every_map RESET (locator); REINDEX INDEX every_map');
 is(sql($node, $format), '2|{n,id,price,real,wait,word,list}', 'REINDEX gives it a locator');
 answers('rebuilt', 'n = 600');
@@ -324,5 +330,65 @@ sql($node, 'INSERT INTO orders SELECT * FROM all_orders WHERE shop BETWEEN 1 AND
 cmp_ok(sql($node, $shape), '<', $free_bytes, 'a split takes a stored free page');
 sql($node, 'DELETE FROM orders WHERE shop IN (0, 2); VACUUM (INDEX_CLEANUP on) orders');
 orders_agree('after writes');
+
+# Decodes the stored rollups by the specification alone.
+sub signed { return unpack 'q', pack 'Q', $_[0] ^ 1 << 63; }
+
+sub cohort_line
+{
+	my ($rollup, $i) = @_;
+	my ($at, $status, $cents, $price) = @{ $rollup->{columns} };
+	my $of = sub { return $_[0]{numbers}[$i]; };
+	my $code = $status->{codes}{numbers}[ $of->($rollup->{combination}) ];
+	my $bounds = sub {
+		my ($column) = @_;
+		my $least = $of->($column->{least});
+
+		return (q{}, q{}) if $of->($column->{nulls}) == $of->($rollup->{rows});
+		return map { signed($_) } $least, $least + $of->($column->{spread});
+	};
+
+	return join q{|}, $status->{values}[$code] // q{}, $of->($rollup->{rows}),
+	  (map { $of->($_->{nulls}) } $at, $status, $cents, $price),
+	  $bounds->($at), $bounds->($cents),
+	  map { signed($of->($_->{sum_low})), $of->($_->{sum_high}), $of->($_->{sum_flags}) } $cents, $price;
+}
+
+is(meta_tail($sales)->{zones_per_rollup}, 2, 'a segment is two zones');
+is(join(q{ }, map { unpack '@8188 S', page_of($sales, $_) } @{ meta_tail($sales) }{qw(directory shelves)}),
+	'6 7', 'the metapage leads to the directory and the shelves');
+is(unpack('H*', substr $sales, $page_size + 24, 2), '0202', 'the first zone is sealed and rolled up');
+is(scalar pieces_of($sales, 1), 2, 'a rollup is in two pieces');
+for my $segment (0 .. 2)
+{
+	my $rollup = parse_rollup(join(q{}, map { $_->{bytes} } pieces_of($sales, $segment)),
+		'bounds', q{}, 'bounds sum', 'sum');
+
+	is(join(q{ }, map { $rollup->{$_}{numbers}[0] } qw(combinations split unit)),
+		'4 2 1', "segment $segment is parted by status and by hour");
+	is_deeply(
+		[ map { cohort_line($rollup, $_) } 0 .. $rollup->{cohorts}{numbers}[0] - 1 ],
+		[
+			split /\n/, sql($node, qq{
+				SELECT status, count(*), 0, count(*) - count(status), count(*) - count(cents), 0,
+					min(micros), max(micros), min(cents), max(cents),
+					coalesce(sum(cents), 0), 0, sign(count(cents)), (sum(price) * 100)::int, 0, 1 + 2 * 256
+				FROM sales, int8(extract(epoch FROM at - '2000-01-01') * 1000000) micros
+				WHERE (sales.ctid::text::point)[0]::int / 16 = $segment
+				GROUP BY date_trunc('hour', at), status
+				ORDER BY date_trunc('hour', at), octet_length(status) NULLS FIRST})
+		],
+		'and its cohorts sum up its rows');
+}
+
+my $by_status = q{SELECT zonemap_verify('sales_map'),
+	rollups_used('SELECT at::date, status, count(*), min(cents), sum(price) FROM sales GROUP BY 1, 2')};
+my $sales_size = q{SELECT pg_relation_size('sales_map')};
+is(sql($node, $by_status), '|3', 'the stored rollups verify, and answer');
+sql($node, q{DELETE FROM sales WHERE ctid = '(20,1)'});
+is(sql($node, $by_status), '|2', 'a deletion makes one stale');
+sql($node, 'VACUUM (INDEX_CLEANUP on) sales');
+is(sql($node, $by_status), '|3', 'VACUUM writes it again');
+is(sql($node, $sales_size), length $sales, 'in the room that it had');
 
 done_testing();

@@ -154,6 +154,40 @@ versions_are('essays', '1 current, 2* unusable', 'VACUUM leaves external values 
 query("SELECT zonemap_refresh('essays_map')");
 versions_are('essays', '1 current, 2* current', 'a refresh reads them');
 
+# A rollup stores strings as they are, and each query compares them. "ch" is after "h" in Czech alone.
+sub rollups_answer
+{
+	my ($when, $before_h) = @_;
+
+	for my $sql (
+		'SELECT w, count(*), sum(n) FROM tagged GROUP BY w ORDER BY w',
+		q{SELECT w, count(*), sum(n) FROM tagged WHERE w < 'h' GROUP BY w},
+		q{SELECT w > 'd', sum(n) FILTER (WHERE w BETWEEN 'c' AND 'h') FROM tagged GROUP BY 1})
+	{
+		is( query(
+				qq{SET enable_seqscan = off;
+				SELECT sum((n->'Rollups Used')::int) = (SELECT count(*) FROM zonemap_rollups('tagged_map')),
+					sum((n->'Heap Pages Read')::int)
+				FROM plan_nodes(\$\$$sql\$\$) n WHERE by_node(\$\$$sql\$\$) IS NOT NULL}),
+			't|0', "$when, rollups alone answer $sql");
+	}
+	is(query(q{SELECT count(*), zonemap_verify('tagged_map') FROM tagged WHERE w < 'h'}),
+		"$before_h|", "$when, they verify, and follow the order");
+	return;
+}
+
+become($english);
+query(
+	q{CREATE TABLE tagged (n int, w text COLLATE changing);
+	INSERT INTO tagged SELECT n, (ARRAY['c', 'ch', 'd', 'h', 'i'])[n % 6] FROM generate_series(1, 6000) n;
+	CREATE INDEX tagged_map ON tagged USING zonemap (n) INCLUDE (w) WITH (pages_per_rollup = 8);
+	VACUUM ANALYZE tagged});
+rollups_answer('before an upgrade', 3000);
+become($czech);
+rollups_answer('after it, with no VACUUM', 2000);
+query('VACUUM tagged');
+rollups_answer('after VACUUM', 2000);
+
 SKIP:
 {
 	skip 'only ICU has digests, and enough locales', 1 unless $icu;
