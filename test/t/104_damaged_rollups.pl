@@ -81,7 +81,7 @@ my @malformed = (
 	[ 'no first shelf', in_tail(172, 'L', 0) ],
 	[ 'a share that is no number', in_tail(176, 'L', 0x7FC00000), 0, @all ],
 	[ 'a zeroed directory', put($directory, 0, 'x8192'), $directory, @all ],
-	[ 'a directory that goes on in a shelf', put($directory, 24, 'L', $shelf), $shelf, 'vacuum' ],
+	[ 'a directory that goes on in a shelf', put($directory, 24, 'L', $shelf), $directory, 'vacuum' ],
 	[ 'a circle of directory pages', put($directory, 24, 'L', $directory), $directory, 'vacuum' ],
 	[ 'a listing of the directory', put($directory, 32, 'L', $directory), $directory, @all ],
 	[ 'a listing beyond the file', put($directory, 32, 'L', 9999), 9999, @all ],
