@@ -59,6 +59,7 @@ RESET enable_sort;
 -- A bitmap scan cannot go backwards, so it does not replace the sequential scan.
 SET zonemap.enable = off;
 SELECT pg_temp.check_walk('SELECT n FROM walked WHERE n BETWEEN 100 AND 900');
+SELECT pg_temp.check_walk('SELECT n FROM (SELECT * FROM walked WHERE n BETWEEN 100 AND 900 OFFSET 0) s WHERE plain >= 0');
 RESET zonemap.enable;
 
 BEGIN;

@@ -34,15 +34,20 @@ is_cursor(const PlannerInfo *root)
 		   CURSOR_OPT_FAST_PLAN;
 }
 
-/* Would a cursor read straight from the scan of this query's table? */
+/*
+ * Would a cursor read straight from the scan of this query's table?  It may do so through
+ * subqueries in FROM.  Any other subquery is planned before its parent has base relations.
+ */
 bool
 zm_scan_must_scroll(const PlannerInfo *root)
 {
 	const Query *query = root->parse;
 
-	return is_cursor(root) && query->sortClause == NIL && !query->hasAggs &&
+	return query->sortClause == NIL && !query->hasAggs &&
 		   query->groupClause == NIL && query->distinctClause == NIL &&
-		   bms_membership(root->all_baserels) == BMS_SINGLETON;
+		   bms_membership(root->all_baserels) == BMS_SINGLETON &&
+		   (root->parent_root != NULL ? zm_scan_must_scroll(root->parent_root)
+									  : is_cursor(root));
 }
 
 /* Can the path's order, or its keeping that order, be owed to a custom scan? */
