@@ -111,6 +111,7 @@ verify_segment(ZmSegments *segments, uint32 segment, ZmTableRows *rows)
 	BlockNumber block;
 	const ZmRollup *stored = zm_segment_rollup(segments, segment, &block);
 	const ZmRollup *actual;
+	ZmBlame blame;
 	bool agrees;
 
 	while (stored == NULL && rows->block < end)
@@ -120,8 +121,10 @@ verify_segment(ZmSegments *segments, uint32 segment, ZmTableRows *rows)
 
 	actual = recompute(stored, rows, end);
 	agrees = actual != NULL && actual->ncohorts == stored->ncohorts;
+	zm_blame_begin(&blame, index->rel, block);
 	for (int i = 0; agrees && i < stored->ncohorts; i++)
 		agrees = cohorts_agree(stored, actual, i);
+	zm_blame_end(&blame);
 	if (!agrees)
 		zm_corrupt(index->rel, block,
 				   psprintf("The rollup of segment %u does not match its rows.",

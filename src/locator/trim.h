@@ -14,8 +14,9 @@ typedef struct ZmSortedKeys
 {
 	int count;
 	const uint8 *const *items;
-	int *
-		bookmark; /* if not NULL, where the page's next run is likely to start */
+
+	/* If not NULL, where the page's next run is likely to start. */
+	int *bookmark;
 } ZmSortedKeys;
 
 /* The keys of one heap page, as they are gathered. */

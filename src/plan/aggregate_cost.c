@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "access/xact.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -203,17 +204,68 @@ has_key_of_categories(const ZmAggregation *aggregation)
 	return false;
 }
 
-/* The share of the table that rollups are expected to answer for, and the cohorts in each. */
-double
-zm_share_by_rollups(const ZmMatch *match, const ZmAggregation *aggregation,
-					double *cohorts)
+/*
+ * The share of some segments that are all-visible just now.  The stored figure dates from the last
+ * VACUUM or ANALYZE, and far fewer changes than start either can touch every segment.
+ */
+static double
+share_unchanged(const ZmMatch *match)
+{
+	const ZmIndex *index = match->index;
+	Relation heap = table_open(index->rel->rd_index->indrelid, NoLock);
+	ZmVisibility visibility;
+	uint32 nsegments;
+	int nsamples;
+	int unchanged = 0;
+
+	zm_visibility_begin(&visibility, index, heap);
+	nsegments = zm_segments_in_blocks(index, visibility.nblocks);
+	nsamples = (int) Min(nsegments, GROUPING_SAMPLES);
+	for (int i = 0; i < nsamples; i++)
+	{
+		ZmAddress zones = {
+			.first_zone = zm_segment_zone(
+				index, (uint64) ((i + 0.5) * nsegments / nsamples))};
+		int count = (int) index->zones_per_rollup;
+
+		unchanged += zm_count_visible(&visibility, zones, 0, count) == count;
+	}
+	zm_visibility_end(&visibility);
+	table_close(heap, NoLock);
+	return (double) unchanged / Max(nsamples, 1);
+}
+
+/* Sets the share of the table that rollups are expected to answer for, and the cohorts in each. */
+void
+zm_estimate_rollups(const ZmMatch *match, ZmAggregation *aggregation)
 {
 	ZmRollupStats stats = {0};
+	double share;
 
 	if (aggregation->suits_rollups && !IsolationIsSerializable())
 		stats = zm_meta_read_tail(match->index->rel).rollup_stats;
-	*cohorts = stats.cohorts;
-	return zm_rollup_share(match->index, &stats, aggregation->needed_columns);
+	aggregation->cohorts = stats.cohorts;
+	share = zm_rollup_share(match->index, &stats, aggregation->needed_columns);
+	aggregation->rolled_share =
+		share > 0 ? Min(share, share_unchanged(match)) : 0;
+}
+
+/* The aggregates' arguments and filters.  Mapped keys are worked out once for many rows. */
+static List *
+evaluated_on_rows(const PathTarget *target)
+{
+	List *exprs = NIL;
+	ListCell *cell;
+
+	foreach(cell, target->exprs)
+	{
+		const Aggref *aggref = lfirst(cell);
+
+		if (IsA(aggref, Aggref))
+			exprs =
+				lappend(list_concat(exprs, aggref->args), aggref->aggfilter);
+	}
+	return exprs;
 }
 
 /* Sets the path's rows and costs.  ngroups is the planner's own estimate. */
@@ -229,8 +281,8 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	Cost row_cost =
 		cpu_operator_cost * (ROW_COST + ROW_OUTPUT_COST * noutputs +
 							 ROW_KEY_COST * list_length(aggregation->keys));
-	double cohorts;
-	double rolled = zm_share_by_rollups(match, aggregation, &cohorts);
+	double rolled = aggregation->rolled_share;
+	double cohorts = aggregation->cohorts;
 	double segments = 0;
 	double read_share;
 	QualCost residual;
@@ -262,11 +314,11 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	}
 	path->rows = clamp_row_est(ngroups);
 
-	/* The target's own cost is that of its keys. */
-	cost_qual_eval(&expressions, aggregation->filter_clauses, match->root);
-	if (aggregation->filters != NIL || has_key_of_categories(aggregation))
-		row_cost += expressions.per_tuple + path->pathtarget->cost.per_tuple +
-					cpu_tuple_cost / 2;
+	/* Rows go through a slot if anything has to be evaluated on them. */
+	cost_qual_eval(&expressions, evaluated_on_rows(path->pathtarget),
+				   match->root);
+	if (expressions.per_tuple > 0 || has_key_of_categories(aggregation))
+		row_cost += expressions.per_tuple + cpu_tuple_cost / 2;
 	cost_qual_eval(&residual, match->residual, match->root);
 	if (match->residual != NIL)
 		residual.per_tuple += cpu_tuple_cost / 2;

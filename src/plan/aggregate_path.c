@@ -134,7 +134,6 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	ZmAggregation aggregation;
 	ZmSearchCost search;
 	CustomPath *custom;
-	double cohorts;
 
 	/* The planner would not find a subplan among what the node carries. */
 	if (match->index->partial ||
@@ -144,8 +143,8 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 			(Node *) extract_actual_clauses(match->residual, false)))
 		return NULL;
 	search = zm_cost_search(match, 1);
-	if (zm_share_by_rollups(match, &aggregation, &cohorts) <
-			1 - ZM_POOR_SHARE &&
+	zm_estimate_rollups(match, &aggregation);
+	if (aggregation.rolled_share < 1 - ZM_POOR_SHARE &&
 		zm_search_should_yield(match, &search.estimate))
 		return NULL;
 

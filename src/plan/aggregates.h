@@ -28,6 +28,10 @@ typedef struct ZmAggregation
 	uint32 qual_columns;
 	uint32 key_columns;
 	uint32 needed_columns;
+
+	/* Set by zm_estimate_rollups(). */
+	double rolled_share;
+	double cohorts;
 } ZmAggregation;
 
 extern bool zm_float_sums;
@@ -47,9 +51,8 @@ extern int zm_match_filter(const ZmMatch *outer, Expr *clause,
 						   ZmAggregation *aggregation);
 
 /* aggregate_cost.c */
-extern double zm_share_by_rollups(const ZmMatch *match,
-								  const ZmAggregation *aggregation,
-								  double *cohorts);
+extern void zm_estimate_rollups(const ZmMatch *match,
+								ZmAggregation *aggregation);
 extern void zm_cost_aggregation(Path *path, const ZmMatch *match,
 								const ZmAggregation *aggregation,
 								const ZmSearchCost *search, double ngroups);

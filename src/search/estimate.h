@@ -17,9 +17,10 @@
 typedef struct ZmEstimate
 {
 	double pages; /* of the heap */
-	double
-		whole_pages; /* of those, the ones known to have only matching rows */
-	double seeks;	 /* of those, the ones that do not follow the last read */
+
+	/* Of those, the ones known to have only matching rows. */
+	double whole_pages;
+	double seeks; /* of those, the ones that do not follow the last read */
 	double index_pages;
 } ZmEstimate;
 

@@ -40,8 +40,9 @@ typedef struct ZmLocatorStats
 
 	/* For a search of all keys, and for each page that the table had. */
 	float4 runs_per_page;
-	float4
-		visits_per_page; /* counting a page once for each leaf that names it */
+
+	/* Counting a page once for each leaf that names it. */
+	float4 visits_per_page;
 	float4 seeks_per_page; /* those visits that do not follow the page before */
 } ZmLocatorStats;
 
@@ -60,23 +61,25 @@ typedef struct ZmRollupStats
 {
 	float4 share;	/* of the segments with rows, that have one which holds */
 	float4 cohorts; /* in each of those */
-	uint32
-		columns; /* that most of them are split by, or cut by at least hourly */
+
+	/* That most of them are split by, or cut by at least hourly. */
+	uint32 columns;
 } ZmRollupStats;
 
 /* On-disk format, from format 2 on: it follows the fields.  Format 1 reads as zeros. */
 typedef struct ZmMetaTail
 {
-	BlockNumber
-		anchor; /* of the locator, whose root is the next block; 0 if none */
+	/* Of the locator, whose root is the next block; 0 if none. */
+	BlockNumber anchor;
 	uint16 key_columns;
 	uint16 pages_per_lookup;
 	uint32 signatures[INDEX_MAX_KEYS]; /* of the included columns' orders */
 
 	/* These change after the build. */
 	uint32 retired; /* included columns whose summaries have missed a write */
-	uint32
-		revisit_from; /* the zone of a partial index that VACUUM reads again next */
+
+	/* The zone of a partial index that VACUUM reads again next. */
+	uint32 revisit_from;
 	ZmLocatorStats stats;
 	uint32 vacuums; /* that could have left some stale runs */
 

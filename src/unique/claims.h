@@ -44,8 +44,9 @@ typedef struct ZmProbe
 	ItemPointerData own_row; /* the root of a chain to pass over, or invalid */
 
 	/* What the pages read since zm_probe_start() have shown. */
-	bool
-		gave_up_key; /* our own transaction seems to have deleted a row with it */
+
+	/* Our own transaction seems to have deleted a row with it. */
+	bool gave_up_key;
 	int nbarren;
 	BlockNumber barren[ZM_MAX_BARREN]; /* these store no tuple with it */
 } ZmProbe;

@@ -12,8 +12,9 @@
 typedef struct ZmCohortPlan
 {
 	List *keys; /* the expression of each group key */
-	List *
-		quals; /* the residual ones that are of categories; ZM_ALL proves the others */
+
+	/* The residual quals that are of categories.  ZM_ALL proves the others. */
+	List *quals;
 	bool all_matched;		/* ZM_ALL proves these too */
 	bool has_all_quals;		/* there are no others */
 	uint32 qual_categories; /* the columns whose constants the quals need */
