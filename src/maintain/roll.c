@@ -119,7 +119,7 @@ read_segment(void *arg)
 					reading);
 	stream.maintenance = true;
 	while (is_useful && segment.all_visible &&
-		   BufferIsValid(buffer = zm_stream_next(&stream, &tag)))
+		   (buffer = zm_stream_next(&stream, &tag)) != InvalidBuffer)
 	{
 		OffsetNumber offsets[MaxHeapTuplesPerPage];
 

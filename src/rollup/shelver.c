@@ -123,8 +123,8 @@ read_listings(ZmDirectory *directory, uint32 *count)
 	ZmListing *page;
 	Buffer buffer;
 
-	for (*count = 0; BufferIsValid(
-			 buffer = zm_directory_lock(directory, *count, false, &page));
+	for (*count = 0; (buffer = zm_directory_lock(directory, *count, false,
+												 &page)) != InvalidBuffer;
 		 *count += ZM_LISTINGS_PER_PAGE)
 	{
 		listings = repalloc(listings, sizeof(ZmListing) *
@@ -211,8 +211,8 @@ write_listing(ZmShelver *shelver, uint32 segment, ZmListing listing)
 	ZmListing *stored;
 	Buffer buffer;
 
-	while (!BufferIsValid(buffer = zm_directory_lock(&shelver->directory,
-													 segment, true, &stored)))
+	while ((buffer = zm_directory_lock(&shelver->directory, segment, true,
+									   &stored)) == InvalidBuffer)
 		extend_directory(shelver);
 	zm_write(shelver->index->logged, buffer, stored, &listing, sizeof(listing));
 	UnlockReleaseBuffer(buffer);
