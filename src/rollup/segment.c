@@ -8,7 +8,7 @@
  * flag, and does not revive it.
  *
  * As for a seal, the map is read before the zones.  The rollup is read last, and may by then be a
- * newer one.  That is as good: it too was made from pages that every snapshot saw alike.
+ * newer one.  That is as good: its pages were read after we saw the flags, and were all-visible.
  */
 #include "postgres.h"
 

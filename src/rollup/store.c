@@ -51,6 +51,11 @@ zm_directory_lock(ZmDirectory *directory, uint32 segment, bool exclusive,
 		UnlockReleaseBuffer(buffer);
 		if (next == 0)
 			break;
+
+		/* Pages are added at the end of the file, so this rules a circle out. */
+		if (next <= directory->block)
+			zm_corrupt(directory->index->rel, directory->block,
+					   "The directory's next page is out of range.");
 		directory->block = next;
 		directory->number++;
 		CHECK_FOR_INTERRUPTS();
