@@ -10,6 +10,9 @@ setup
       'build-after-leaf', 'close-before-inner-page', 'grow-before-child',
       'grow-before-close', 'grow-before-root', 'insert-before-index',
       'insert-between-levels', 'read-after-map', 'read-before-map',
+      'roll-after-read', 'roll-before-flags', 'roll-before-listing',
+      'roll-before-read', 'rollup-after-listing', 'rollup-after-map',
+      'rollup-after-zones', 'rollup-before-map', 'rollup-between-pieces',
       'seal-after-mark', 'seal-after-read', 'seal-before-mark',
       'vacuum-before-seal']) name
   $$;

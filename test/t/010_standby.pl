@@ -5,6 +5,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
+use Orders qw(create_orders rolled_up);
 use Test::More;
 use Tickets qw(define_tickets located shape tickets_sql);
 use ZonemapTest
@@ -50,18 +51,22 @@ sub configure_standby
 }
 
 create_events($primary, 3000);
+create_orders($primary);
 replicate('SELECT');
 replayed('a build');
+rolled_up($standby, 'new rollups answer');
 
 replicate('CHECKPOINT; INSERT INTO events SELECT * FROM new_events(3000)');
 replayed('growth');
 
 my ($succeeded, $output) =
-  start_load($primary, { write => 10, maintain => 1 }, '--transactions=150')
-  ->();
+  start_load($primary,
+	{ write => 10, maintain => 1, orders_write => 4, orders_vacuum => 1 },
+	'--transactions=200')->();
 ok($succeeded, 'mixed writes') or diag $output;
-replicate('VACUUM events');
+replicate('VACUUM events; VACUUM (INDEX_CLEANUP on) orders');
 replayed('mixed writes');
+rolled_up($standby, 'rewritten rollups answer');
 
 replicate('DROP INDEX events_map;' . index_sql('events', 'CONCURRENTLY'));
 replayed('a concurrent build');
@@ -118,9 +123,16 @@ sub take_snapshot
 		  . 'SELECT pg_snapshot_xmin(pg_current_snapshot())');
 }
 
+sub rollups_used
+{
+	return $reader->query_safe('SELECT check_orders()');
+}
+
 sub vacuum_until_replay_waits
 {
-	sql($primary, $vacuum);
+	my ($statement) = @_;
+
+	sql($primary, $statement // $vacuum);
 	flushed_position();
 	wait_until($standby,
 		q{wait_event = 'RecoveryConflictSnapshot' FROM pg_stat_activity WHERE backend_type = 'startup'}
@@ -145,6 +157,15 @@ vacuum_until_replay_waits();
 is(rows_up_to(100), 70, 'no seal shows a snapshot a later row');
 $reader->query_safe('COMMIT');
 replicate('SELECT');
+
+my $all_rollups = rollups_used();
+take_snapshot();
+replicate(q{UPDATE orders SET status = 'lost' WHERE ctid = ANY ((SELECT claim_orders(500, 1))::tid[])});
+vacuum_until_replay_waits('VACUUM (INDEX_CLEANUP on) orders');
+cmp_ok(rollups_used(), '<', $all_rollups, 'no rollup shows a snapshot a later row');
+$reader->query_safe('COMMIT');
+replicate('SELECT');
+cmp_ok(rollups_used(), '>=', $all_rollups, 'a new snapshot takes the new rollup');
 
 configure_standby('hot_standby_feedback', 'on');
 take_snapshot();
@@ -187,6 +208,8 @@ $standby->promote;
 like(sql($standby, "SELECT states('events_map')"),
 	qr/sealing/, 'the promoted server inherits marks');
 agrees($standby, 'events', 'and answers');
+sql($standby, 'DELETE FROM orders WHERE n % 50 = 0; VACUUM (INDEX_CLEANUP on) orders');
+rolled_up($standby, 'it takes the rollups over');
 sql($standby, q{
 	UPDATE events SET amount = -1 WHERE n = 300;
 	INSERT INTO events SELECT * FROM new_events(1000);

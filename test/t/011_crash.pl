@@ -5,6 +5,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
+use Orders qw(create_orders rolled_up);
 use Test::More;
 use Tickets qw(define_tickets located shape tickets_sql);
 use ZonemapTest
@@ -14,6 +15,7 @@ use ZonemapTest
 my $node = start_node('crash',
 	"restart_after_crash = on\nshared_buffers = 2MB\nwal_level = replica");
 create_events($node, 3000);
+create_orders($node);
 
 sub crash
 {
@@ -34,7 +36,8 @@ sub crash
 sub crash_under_load
 {
 	my $target = sql($node, 'SELECT last_event()') + 100 + int rand 500;
-	my $finish = start_load($node, { write => 10, maintain => 1 },
+	my $finish = start_load($node,
+		{ write => 10, maintain => 1, orders_write => 1, orders_vacuum => 1 },
 		'--client=3', '--time=600', '--rate=500');
 
 	wait_until($node, "last_event() > $target");
@@ -91,8 +94,20 @@ for my $round (1 .. scale())
 	{
 		crash_under_load();
 		agrees($node, 'events', "round $round: a crash under load");
+		rolled_up($node, 'and the rollups that it left');
 	}
 	sql($node, 'DELETE FROM events WHERE n < last_event() - 4000; VACUUM FULL events');
+}
+
+# A rollup is stored but not listed, or listed but its zones are not flagged.
+my $roll = 'VACUUM (INDEX_CLEANUP on) orders';
+for my $point (qw(roll-before-listing roll-before-flags))
+{
+	crash_at($point,
+		"$roll; DELETE FROM orders WHERE ctid = ANY ((SELECT claim_orders(500, 1))::tid[])", $roll);
+	my $left = rolled_up($node, "a crash at $point");
+	sql($node, $roll);
+	is(rolled_up($node, 'and the VACUUM that follows it'), $left + 1, 'which restores the rollup');
 }
 
 # Recovery replays a locator's splits and joins, and finds one of them about to begin.

@@ -5,6 +5,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
+use Orders qw(create_orders rolled_up);
 use Test::More;
 use Tickets qw(define_tickets located shape tickets_sql);
 use ZonemapTest qw(agrees index_sql sql start_node);
@@ -76,6 +77,10 @@ sql($node, 'BEGIN;' . tickets_sql('tickets', 1000) . grow('tickets') . 'COMMIT;'
 my $shrunk = shape($node, 'tickets');
 cmp_ok(shape($node, $_)->{free}, '>', 0, "$_: the locator has shrunk") for qw(drafts tickets);
 
+create_orders($node);
+sql($node, 'ALTER TABLE orders SET UNLOGGED; VACUUM orders');
+rolled_up($node, 'an unlogged table has rollups');
+
 sql($node, $tables{$_}[1]) for sort keys %tables;
 $node->stop('immediate');
 $node->start;
@@ -89,6 +94,10 @@ for my $table (sort keys %tables)
 	sql($node, fill($table) . "VACUUM $table");
 	agrees($node, $table, "$table: the index takes more");
 }
+
+is(sql($node, 'SELECT check_orders()'), 0, "an unlogged table's rollups are gone with its rows");
+sql($node, 'INSERT INTO orders SELECT * FROM new_orders(1000); VACUUM orders');
+rolled_up($node, 'and new rows get new ones');
 
 is_deeply(shape($node, 'tickets'), $shrunk, 'a logged locator keeps its shape');
 located($node, 'tickets', 'and finds the rows');

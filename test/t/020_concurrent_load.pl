@@ -6,6 +6,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
+use Orders qw(create_orders rolled_up);
 use PostgreSQL::Test::Utils;
 use Test::More;
 use Time::HiRes qw(sleep time);
@@ -29,6 +30,7 @@ sub finish_loads
 
 my $primary = start_node('primary', undef, allows_streaming => 1);
 create_events($primary, 3000);
+create_orders($primary);
 
 # With no feedback, the primary seals and narrows under the standby's snapshots.
 my $standby = start_standby($primary, 'max_standby_streaming_delay = -1');
@@ -40,22 +42,31 @@ my %loads = (
 	'sealers' =>
 	  start_load($primary, { maintain => 1 }, $time, '--client=2', '--rate=30'),
 
+	"the orders' writers" => start_load(
+		$primary, { orders_write => 3, orders_vacuum => 1 },
+		$time, '--client=3', '--rate=60'),
+
 	# Its pauses give VACUUM the chance to truncate.
 	"the primary's reader" =>
-	  start_load($primary, { read => 1 }, $time, '--rate=25'),
+	  start_load($primary, { read => 1, orders_read => 1 }, $time, '--rate=30'),
 
 	# A reader that holds a pin against replay can be cancelled.
 	"the standby's reader" =>
-	  start_load($standby, { read => 1 }, $time, '--max-tries=100'));
+	  start_load($standby, { read => 1, orders_read => 1 }, $time, '--max-tries=100'));
 
 finish_loads(%loads);
 
-ok($_->log_contains(qr/LOG:  answered from seals/),
-	'the ' . $_->name . ' used seals meanwhile')
-  for $primary, $standby;
+sql($primary, 'VACUUM (INDEX_CLEANUP on) orders; SELECT pg_current_xact_id()');
 $primary->wait_for_catchup($standby);
-agrees($_, 'events', 'in the end, the ' . $_->name . ' agrees')
-  for $primary, $standby;
+for my $node ($primary, $standby)
+{
+	my $name = $node->name;
+
+	ok($node->log_contains(qr/LOG:  answered from $_/), "the $name used $_ meanwhile")
+	  for qw(seals rollups);
+	agrees($node, 'events', "in the end, the $name agrees");
+	rolled_up($node, 'and so do its rollups');
+}
 
 sql($primary, slurp_file("$FindBin::RealBin/../lib/tenants.sql"));
 $primary->wait_for_catchup($standby);
@@ -100,5 +111,29 @@ for my $node ($primary, $standby)
 }
 
 unlike(slurp_file($primary->logfile), qr/deadlock/, 'there was no deadlock');
+
+# Each round rewrites every rollup, longer or shorter than it was.
+sub size_after_rewrites
+{
+	my @rounds = @_;
+
+	sql($primary, join q{}, map {
+		"UPDATE orders SET status = (ARRAY['new', 'paid', 'lost'])[1 + n % (1 + $_ % 4)],"
+		  . " amount = (n % 1000) << ($_ % 3 * 8);"
+		  . 'VACUUM (INDEX_CLEANUP on) orders;'
+	} @rounds);
+	return sql($primary, q{SELECT pg_relation_size('orders_map')});
+}
+
+$standby->stop;
+sql($primary, q{
+	TRUNCATE orders;
+	ALTER TABLE orders SET (fillfactor = 40);
+	ALTER INDEX orders_map SET (locator = off);
+	REINDEX INDEX orders_map;
+	INSERT INTO orders SELECT * FROM new_orders(1000);});
+my $size = size_after_rewrites(1 .. 12);
+is(size_after_rewrites(13 .. 38), $size, 'rewritten rollups reuse their room');
+rolled_up($primary, 'and answer');
 
 done_testing();
