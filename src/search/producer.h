@@ -43,9 +43,9 @@ struct ZmSource
 
 	/* With summaries. */
 	ZmSummaryTaker taker;
-	bool seals_usable;
 	ZmVisibility visibility;
 	ZmSpan offered;
+	bool seals_usable;
 
 	/* With rollups. */
 	bool offers_rollups;

@@ -179,7 +179,7 @@ attempt(const ZmSource *source, ZmSuspects *suspects)
 
 	locator->failed_trims =
 		trimmed ? 0 : Min(locator->failed_trims + 1, MAX_FAILURES);
-	locator->trims_to_skip = (1 << locator->failed_trims) - 1;
+	locator->trims_to_skip = (int16) ((1 << locator->failed_trims) - 1);
 }
 
 /* Trims the suspects' runs, if they are enough to be worth it.  No page may be locked. */

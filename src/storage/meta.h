@@ -41,7 +41,7 @@ typedef struct ZmLocatorStats
 	/* For a search of all keys, and for each page that the table had. */
 	float4 runs_per_page;
 
-	/* Counting a page once for each leaf that names it. */
+	/* This counts a page once for each leaf that names it. */
 	float4 visits_per_page;
 	float4 seeks_per_page; /* those visits that do not follow the page before */
 } ZmLocatorStats;
@@ -62,14 +62,14 @@ typedef struct ZmRollupStats
 	float4 share;	/* of the segments with rows, that have one which holds */
 	float4 cohorts; /* in each of those */
 
-	/* That most of them are split by, or cut by at least hourly. */
+	/* A bit for each column that most of them are split by, or cut by at least hourly. */
 	uint32 columns;
 } ZmRollupStats;
 
 /* On-disk format, from format 2 on: it follows the fields.  Format 1 reads as zeros. */
 typedef struct ZmMetaTail
 {
-	/* Of the locator, whose root is the next block; 0 if none. */
+	/* The locator's anchor, or 0 if there is none.  Its root is the next block. */
 	BlockNumber anchor;
 	uint16 key_columns;
 	uint16 pages_per_lookup;

@@ -69,12 +69,12 @@ typedef struct ZmColumn
 	bool included;	   /* by INCLUDE, and so with its type's default class */
 	bool has_registry; /* is included, and was built with collated bounds */
 	bool folds;		   /* is a key of a zonemap_unique: see types/image.c */
+	bool leaves_only;  /* nothing above the leaves can rule out a value */
 	Oid input_type;	   /* the operator class's */
 	Oid family;
 	Oid collation;
 	ZmOrder order;
 	ZmStringType string;
-	bool leaves_only; /* nothing above the leaves can rule out a value */
 	ZmType type;
 	FmgrInfo *hash; /* NULL unless the class tells only equality */
 	const struct ZmKind *class_kind; /* that the class brings, or NULL */

@@ -76,6 +76,8 @@ zm_accumulate_cohort(const ZmInput *input, ZmAccumulator *accumulator,
 	if (nulls >= rows)
 		return;
 	accumulator->count += (int64) (rows - nulls);
+	if (column == NULL)
+		return;
 	if (input->sum_type != ZM_SUM_NONE)
 	{
 		ZmSum sum = zm_cohort_sum(column, cohort);

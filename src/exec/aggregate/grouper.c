@@ -54,7 +54,7 @@ zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
 
 	if (type == ZM_AGG_MIN || type == ZM_AGG_MAX)
 		input->needs_extreme[type == ZM_AGG_MAX] = true;
-	else if (type != ZM_AGG_COUNT)
+	else if (type != ZM_AGG_COUNT && column != NULL)
 	{
 		input->sum_type = zm_sum_type_of(column->input_type);
 		for (int level = 0; level < 2; level++)
