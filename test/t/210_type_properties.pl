@@ -123,11 +123,13 @@ $node->safe_psql(
 		EXECUTE format('CREATE TEMP TABLE pool AS SELECT (%s)::text::%s AS v FROM generate_series(1, 150) n', value, type);
 		INSERT INTO t SELECT v FROM pool ORDER BY v;
 		CREATE INDEX t_map ON t USING zonemap (v) WITH (pages_per_zone = 1);
+		-- With a locator, inserts may stretch a bound beyond the rows until the zone is sealed.
+		CREATE INDEX t_tight ON t USING zonemap (v) WITH (pages_per_zone = 1, locator = off);
 		INSERT INTO t SELECT CASE WHEN below(20) > 0 THEN v END FROM pool, generate_series(1, 2) ORDER BY random();
 	END $$;
 
 	-- Counts the exact bounds, and those that are not what ORDER BY puts first or last.
-	CREATE FUNCTION check_order(type text, OUT exact int, OUT wrong int) LANGUAGE plpgsql AS $$
+	CREATE FUNCTION check_order(index regclass, type text, OUT exact int, OUT wrong int) LANGUAGE plpgsql AS $$
 	BEGIN
 		EXECUTE format($q$
 			WITH ends AS (
@@ -135,9 +137,9 @@ $node->safe_psql(
 				FROM t WHERE v IS NOT NULL
 				WINDOW w AS (PARTITION BY (ctid::text::point)[0] ORDER BY v ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING))
 			SELECT count(*), count(*) FILTER (WHERE ((fields->'v'->>side)::%s = wanted) IS NOT TRUE)
-			FROM zonemap_zones('t_map') JOIN ends USING (zone),
+			FROM zonemap_zones($1) JOIN ends USING (zone),
 				LATERAL (VALUES ('min', ends.least), ('max', ends.greatest)) s(side, wanted)
-			WHERE NOT fields->'v' ? (side || '_is')$q$, type) INTO exact, wrong;
+			WHERE NOT fields->'v' ? (side || '_is')$q$, type) INTO exact, wrong USING index;
 	END $$;
 
 	-- The same rows in one zone, in three orders: all at once, and one at a time.
@@ -189,16 +191,17 @@ for my $type (sort keys %values)
 	my $cast = $type =~ s/ COLLATE.*//r;
 	my $round = qq{
 		CALL load(\$\$$type\$\$, \$\$$values{$type}\$\$);
+		SELECT 'order', exact > 30, wrong FROM check_order('t_tight', '$cast');
+		DROP INDEX t_tight;
 		SELECT 'searches', check_answers('$cast');
-		SELECT 'order', exact > 30, wrong FROM check_order('$cast');
 		DELETE FROM t WHERE below(5) = 0;
 		VACUUM t;
+		SELECT 'order', exact > 30, wrong FROM check_order('t_map', '$cast');
 		SELECT 'searches', check_answers('$cast');
-		SELECT 'order', exact > 30, wrong FROM check_order('$cast');
 		SELECT 'summaries', count(*), count(DISTINCT s) FROM summaries_by_order() s;
 		SELECT 'grouping', check_grouping('$cast');
 		DROP TABLE t, pool;};
-	my $wanted = "searches|7\norder|t|0\n" x 2 . "summaries|6|1\ngrouping|t\n";
+	my $wanted = "order|t|0\nsearches|7\n" x 2 . "summaries|6|1\ngrouping|t\n";
 
 	my (undef, $got, $errors) = $node->psql('postgres',
 		'SET client_min_messages = warning;' . seed_sql() . $round x scale());

@@ -42,7 +42,7 @@ for my $class (qw(bits_ops ordered_bits_ops))
 	sql($node,
 			'DROP TABLE IF EXISTS t; CREATE TABLE t (n int, flags int) WITH (fillfactor = 10);'
 		  . insert_pages(0, 500)
-		  . "CREATE INDEX t_map ON t USING zonemap (flags $class, n) WITH (pages_per_zone = 1);"
+		  . "CREATE INDEX t_map ON t USING zonemap (flags $class, n) WITH (pages_per_zone = 1, rollups = off);"
 		  . insert_pages(500, 1000)
 		  . 'INSERT INTO t SELECT -1, NULL FROM generate_series(1, 22);'
 		  . q{ANALYZE t; SELECT zonemap_verify('t_map')});
