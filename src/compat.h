@@ -30,6 +30,7 @@
 #define ZM_HAVE_PARALLEL_SUBTRANSACTIONS (PG_VERSION_NUM >= 170000)
 #define ZM_HAVE_READ_STREAM (PG_VERSION_NUM >= 170000)
 #define ZM_HAVE_SEPARATE_EXPLAIN_HEADERS (PG_VERSION_NUM >= 180000)
+#define ZM_HAVE_EXPLAIN_PLAN_HOOK (PG_VERSION_NUM >= 180000)
 #define ZM_HAVE_UNIQUE_AM (PG_VERSION_NUM >= 180000)
 
 /* The macros below need the headers that their expansions do. */
@@ -42,6 +43,8 @@
 #define zm_tuplesort_getdatum(sort, value, isnull) \
 	tuplesort_getdatum(sort, true, false, value, isnull, NULL)
 #define zm_distinct_group_clause(root) ((root)->processed_groupClause)
+#define zm_forget_presorting(aggref) ((aggref)->aggpresorted = false)
+#define zm_create_groupingsets_path create_groupingsets_path
 #define zm_owns_relation(relid) \
 	object_ownercheck(RelationRelationId, relid, GetUserId())
 #else
@@ -52,6 +55,8 @@
 #define zm_tuplesort_getdatum(sort, value, isnull) \
 	tuplesort_getdatum(sort, true, value, isnull, NULL)
 #define zm_distinct_group_clause(root) ((root)->parse->groupClause)
+#define zm_forget_presorting(aggref) ((void) 0)
+#define zm_create_groupingsets_path(...) create_groupingsets_path(__VA_ARGS__, 0)
 #define zm_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
 #endif
 
@@ -78,12 +83,16 @@
 
 #if PG_VERSION_NUM >= 180000
 #define zm_pathkey_descends(pathkey) ((pathkey)->pk_cmptype == COMPARE_GT)
+#define zm_attribute_is_not_null(desc, i) (TupleDescCompactAttr(desc, i)->attnullability == ATTNULLABLE_VALID)
+#define zm_below_grouping_sets(root, expr) ((root)->parse->hasGroupRTE ? remove_nulling_relids(expr, bms_make_singleton((root)->group_rtindex), NULL) : (expr))
 #define zm_vacuum_delay_point() vacuum_delay_point(false)
 #define zm_count_index_search(scan) \
 	((scan)->instrument ? (void) (scan)->instrument->nsearches++ : (void) 0)
 #else
 #define zm_pathkey_descends(pathkey) \
 	((pathkey)->pk_strategy == BTGreaterStrategyNumber)
+#define zm_attribute_is_not_null(desc, i) (TupleDescAttr(desc, i)->attnotnull)
+#define zm_below_grouping_sets(root, expr) (expr)
 #define zm_vacuum_delay_point() vacuum_delay_point()
 #define zm_count_index_search(scan) ((void) 0)
 #endif

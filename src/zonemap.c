@@ -27,6 +27,31 @@ PG_MODULE_MAGIC;
 void _PG_init(void); /* NOLINT(bugprone-reserved-identifier) */
 #endif
 
+/* The hidden ones are all the other spellings of a Boolean. */
+static const struct config_enum_entry float_sums_options[] = {
+	{"auto", ZM_FLOAT_SUMS_AUTO, false},
+	{"on", ZM_FLOAT_SUMS_ON, false},
+	{"off", ZM_FLOAT_SUMS_OFF, false},
+	{"true", ZM_FLOAT_SUMS_ON, true},
+	{"tru", ZM_FLOAT_SUMS_ON, true},
+	{"tr", ZM_FLOAT_SUMS_ON, true},
+	{"t", ZM_FLOAT_SUMS_ON, true},
+	{"yes", ZM_FLOAT_SUMS_ON, true},
+	{"ye", ZM_FLOAT_SUMS_ON, true},
+	{"y", ZM_FLOAT_SUMS_ON, true},
+	{"1", ZM_FLOAT_SUMS_ON, true},
+	{"false", ZM_FLOAT_SUMS_OFF, true},
+	{"fals", ZM_FLOAT_SUMS_OFF, true},
+	{"fal", ZM_FLOAT_SUMS_OFF, true},
+	{"fa", ZM_FLOAT_SUMS_OFF, true},
+	{"f", ZM_FLOAT_SUMS_OFF, true},
+	{"no", ZM_FLOAT_SUMS_OFF, true},
+	{"n", ZM_FLOAT_SUMS_OFF, true},
+	{"of", ZM_FLOAT_SUMS_OFF, true},
+	{"0", ZM_FLOAT_SUMS_OFF, true},
+	{NULL, 0, false},
+};
+
 static planner_hook_type next_planner_hook;
 static set_rel_pathlist_hook_type next_rel_hook;
 static create_upper_paths_hook_type next_upper_hook;
@@ -49,8 +74,13 @@ upper_hook(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
 		next_upper_hook(root, stage, input_rel, output_rel, extra);
 	if (stage == UPPERREL_GROUP_AGG)
 		zm_add_aggregate_paths(root, input_rel, output_rel, extra);
+	if (stage == UPPERREL_DISTINCT)
+		zm_add_distinct_paths(root, input_rel, output_rel);
 	if (stage == UPPERREL_FINAL)
+	{
 		zm_keep_cursor_scrolling(root, output_rel);
+		zm_finish_upper_paths(root, output_rel);
+	}
 }
 
 /*
@@ -111,7 +141,14 @@ assign_enable_rollups(bool value, void *extra)
 }
 
 static void
-assign_float_sums(bool value, void *extra)
+assign_report_misses(bool value, void *extra)
+{
+	if (value && !zm_report_misses)
+		ResetPlanCache();
+}
+
+static void
+assign_float_sums(int value, void *extra)
 {
 	if (value != zm_float_sums)
 		ResetPlanCache();
@@ -135,12 +172,17 @@ _PG_init(void)
 		"Enables the use of zonemap's rollups by aggregates.",
 		"When this is off, rollups are still kept up.", &zm_enable_rollups,
 		true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_enable_rollups, NULL);
-	DefineCustomBoolVariable(
-		"zonemap.float_sums",
+	DefineCustomEnumVariable(
+"zonemap.float_sums",
 		"Lets summaries answer sums of floating-point values.",
-		"Their last digits can then differ from those of a sequential scan.",
-		&zm_float_sums, false, PGC_USERSET, GUC_EXPLAIN, NULL,
-		assign_float_sums, NULL);
+		"Their last digits can then differ from those of a sequential scan. "
+		"With auto they do if the table could be read in parallel, which has the same effect.",
+		&zm_float_sums, ZM_FLOAT_SUMS_AUTO, float_sums_options, PGC_USERSET, GUC_EXPLAIN, NULL, assign_float_sums, NULL);
+	DefineCustomBoolVariable(
+		"zonemap.report_misses",
+		"Sends a notice when summaries do not answer an aggregate on a table with a zonemap.",
+		"It says what stood in the way, and what to change.", &zm_report_misses,
+		false, PGC_USERSET, 0, NULL, assign_report_misses, NULL);
 	DefineCustomStringVariable(
 		"zonemap.debug_wait_point",
 		"Names a place where this backend waits for an advisory lock.",
@@ -150,9 +192,11 @@ _PG_init(void)
 
 	zm_options_register();
 	zm_refusal_register();
+	zm_misses_register();
 	RegisterCustomScanMethods(&zm_scan_methods);
 	RegisterCustomScanMethods(&zm_ordered_methods);
 	RegisterCustomScanMethods(&zm_aggregate_methods);
+	RegisterCustomScanMethods(&zm_regroup_methods);
 
 	next_planner_hook = planner_hook != NULL ? planner_hook : standard_planner;
 	planner_hook = plan_hook;

@@ -82,8 +82,7 @@ look_ahead(const ZmBucket *bucket, int64 value)
 			return bucket->guesses[i];
 	}
 	if (bucket->beyond == PG_INT64_MAX)
-		return Max(value,
-				   bucket->last + (bucket->last - bucket->first.values[0]));
+		return Max(value, bucket->last + Min(bucket->last - bucket->first.values[0], ZM_LARGEST_LENGTH));
 	return Max(value, bucket->last + (bucket->beyond - bucket->last) / 2);
 }
 
@@ -111,6 +110,22 @@ extend_to(ZmBucket *bucket, int64 value)
 	return true;
 }
 
+/* A period knows where it ends.  The steps before it mostly just shift the times. */
+static void
+guess_end_of_period(ZmBucket *bucket, const ZmPeriod *period)
+{
+	Oid type = zm_mapping_input_type(bucket->mapping);
+	int64 value = bucket->probe.values[0];
+	int64 time = bucket->probe.values[bucket->mapping->nsteps - 1];
+	int64 left = zm_period_stretch(period, time).last - time;
+
+	if (!zm_time_is_ordinary(type, value))
+		return;
+	bucket->guesses[0] = value + zm_time_to_microseconds(period->type, left) /
+									 zm_time_to_microseconds(type, 1);
+	bucket->guesses[1] = bucket->guesses[0] + 1;
+}
+
 /* The bucket that the probe starts is mostly as long as the one before it. */
 static void
 guess_next_edge(ZmBucket *bucket)
@@ -122,6 +137,11 @@ guess_next_edge(ZmBucket *bucket)
 	int64 length;
 
 	bucket->guesses[0] = bucket->guesses[1] = PG_INT64_MIN;
+	if (mapping->steps[mapping->nsteps - 1].period != NULL)
+	{
+		guess_end_of_period(bucket, mapping->steps[mapping->nsteps - 1].period);
+		return;
+	}
 	if (!bucket->known || bucket->last == bucket->first.values[0] ||
 		bucket->beyond > bucket->probe.values[0] ||
 		!zm_time_is_ordinary(type, before) || !zm_time_is_ordinary(type, now))
@@ -198,4 +218,13 @@ zm_bucket_of(ZmBucket *bucket, int64 first, int64 last, int64 *result)
 		return false;
 	*result = bucket->first.values[bucket->mapping->nsteps];
 	return true;
+}
+
+/* Returns the last value of the stretch, after zm_bucket_of() has failed to extend it. */
+int64
+zm_bucket_end(ZmBucket *bucket)
+{
+	while (bucket->beyond != PG_INT64_MAX && takes_in(bucket, bucket->last + 1))
+		continue;
+	return bucket->last;
 }

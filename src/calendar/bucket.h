@@ -25,5 +25,6 @@ typedef struct ZmBucket
 extern int64 zm_bucket_of_row(ZmBucket *bucket, int64 value);
 extern bool zm_bucket_of(ZmBucket *bucket, int64 first, int64 last,
 						 int64 *result);
+extern int64 zm_bucket_end(ZmBucket *bucket);
 
 #endif /* ZM_BUCKET_H */

@@ -111,6 +111,16 @@ next_change(const pg_tz *zone, pg_time_t instant, int64 *offset)
 	return PG_INT64_MAX;
 }
 
+/* Gives a zone's offset at an ordinary instant, and returns the instant of its next change. */
+int64
+zm_zone_next_change(const pg_tz *zone, int64 instant, int64 *offset)
+{
+	pg_time_t change = next_change(zone, unix_seconds(instant), offset);
+
+	return change == PG_INT64_MAX ? PG_INT64_MAX
+								  : (change - EPOCH_SECONDS) * USECS_PER_SEC;
+}
+
 /*
  * The clock's offsets from one instant to another.  "largest" is set to the
  * size of the largest of those and of its zone's own.

@@ -12,7 +12,8 @@
  *
  * A step with no time zone has the clock of UTC, and one that does not round
  * has a stride of a microsecond.  inverse.c and bucket.c reason from this
- * description.  Results always come from the server's own functions.
+ * description.  Results always come from the server's own functions.  The last step
+ * may instead be a period, whose result only stands for a stretch of times.
  *
  * We also map values that no row has, and that must never raise an error: the
  * query might not have called the function at all.  Errors cannot be caught in
@@ -22,20 +23,28 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "commands/extension.h"
 #include "common/int.h"
+#include "nodes/nodeFuncs.h"
 #include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "calendar/mapping.h"
 
-/* About 2000 BC and AD 100000.  Timestamps start in 4714 BC. */
-#define FIRST_ORDINARY_DAY (-1461000)
-#define LAST_ORDINARY_DAY 35794000
+/* A plan has this many integers for each step. */
+#define STEP_LENGTH 3
+
+/* 3 January 2000 */
+#define A_MONDAY (2 * USECS_PER_DAY)
 
 /* With no more than these, one step cannot take an ordinary time out of range. */
 #define LONGEST_STRIDE (2500 * 365 * USECS_PER_DAY)
@@ -58,6 +67,19 @@ static const ZmStepInfo step_infos[] = {
 	{F_TIMEZONE_TEXT_TIMESTAMPTZ, 2, 1, TIMESTAMPTZOID, TIMESTAMPOID, ZM_CLOCK_NAME, ZM_ROUND_NONE},
 	{F_TIMEZONE_INTERVAL_TIMESTAMP, 2, 1, TIMESTAMPOID, TIMESTAMPTZOID, ZM_CLOCK_INTERVAL, ZM_ROUND_NONE},
 	{F_TIMEZONE_INTERVAL_TIMESTAMPTZ, 2, 1, TIMESTAMPTZOID, TIMESTAMPOID, ZM_CLOCK_INTERVAL, ZM_ROUND_NONE},
+	{InvalidOid, 2, 1, TIMESTAMPOID, TIMESTAMPOID, ZM_CLOCK_NONE, ZM_ROUND_BUCKET},
+	{InvalidOid, 3, 1, TIMESTAMPOID, TIMESTAMPOID, ZM_CLOCK_NONE, ZM_ROUND_BUCKET, TIMESTAMPOID},
+	{InvalidOid, 3, 1, TIMESTAMPOID, TIMESTAMPOID, ZM_CLOCK_NONE, ZM_ROUND_BUCKET, INTERVALOID},
+	{InvalidOid, 2, 1, TIMESTAMPTZOID, TIMESTAMPTZOID, ZM_CLOCK_NONE, ZM_ROUND_BUCKET},
+	{InvalidOid, 3, 1, TIMESTAMPTZOID, TIMESTAMPTZOID, ZM_CLOCK_NONE, ZM_ROUND_BUCKET, TIMESTAMPTZOID},
+	{InvalidOid, 3, 1, TIMESTAMPTZOID, TIMESTAMPTZOID, ZM_CLOCK_NONE, ZM_ROUND_BUCKET, INTERVALOID},
+	{InvalidOid, 2, 1, DATEOID, DATEOID, ZM_CLOCK_NONE, ZM_ROUND_BUCKET},
+	{InvalidOid, 3, 1, DATEOID, DATEOID, ZM_CLOCK_NONE, ZM_ROUND_BUCKET, DATEOID},
+	{InvalidOid, 2, 1, TIMESTAMPOID, TIMESTAMPOID, ZM_CLOCK_NONE, ZM_ROUND_PERIOD},
+	{InvalidOid, 2, 1, TIMESTAMPTZOID, TIMESTAMPTZOID, ZM_CLOCK_NONE, ZM_ROUND_PERIOD},
+	{InvalidOid, 2, 1, DATEOID, DATEOID, ZM_CLOCK_NONE, ZM_ROUND_PERIOD},
+	{InvalidOid, 2, 1, INT4OID, INT4OID, ZM_CLOCK_NONE, ZM_ROUND_PERIOD},
+	{InvalidOid, 2, 1, INT8OID, INT8OID, ZM_CLOCK_NONE, ZM_ROUND_PERIOD},
 };
 /* clang-format on */
 
@@ -82,40 +104,75 @@ static const struct
 	{DTK_MILLENNIUM, 366000 * USECS_PER_DAY},
 };
 
-/* Is the value finite, and too far from its type's limits for a step to fail? */
+/* Is this one of TimescaleDB's functions of that name? */
 bool
-zm_time_is_ordinary(Oid type, int64 value)
+zm_is_time_bucket(Oid function)
 {
-	int64 day = type == DATEOID ? value : value / USECS_PER_DAY;
+	Oid extension;
 
-	return day >= FIRST_ORDINARY_DAY && day <= LAST_ORDINARY_DAY;
+	if (function < FirstNormalObjectId ||
+		strcmp(get_func_name(function), "time_bucket") != 0)
+		return false;
+	extension = getExtensionOfObject(ProcedureRelationId, function);
+	return OidIsValid(extension) &&
+		   extension == get_extension_oid("timescaledb", true);
 }
 
-/* An ordinary value, or the difference of two, in microseconds. */
-int64
-zm_time_to_microseconds(Oid type, int64 value)
+static bool
+suits_time_bucket(const ZmStepInfo *info, const FuncExpr *call)
 {
-	return type == DATEOID ? value * USECS_PER_DAY : value;
+	return info->rounding == ZM_ROUND_BUCKET &&
+		   info->nargs == list_length(call->args) &&
+		   info->result == call->funcresulttype &&
+		   info->input == exprType(lsecond(call->args)) &&
+		   exprType(linitial(call->args)) == INTERVALOID &&
+		   (info->nargs == 2 || info->third == exprType(lthird(call->args)));
 }
 
-/* A value as a Datum of its type. */
-Datum
-zm_time_to_datum(Oid type, int64 value)
-{
-	return type == DATEOID ? DateADTGetDatum((DateADT) value)
-						   : Int64GetDatum(value);
-}
-
-/* Describes a function, or returns NULL if it cannot be a step. */
+/* Describes a call's function, or returns NULL if it cannot be a step. */
 const ZmStepInfo *
-zm_step_info(Oid function)
+zm_step_info(const FuncExpr *call)
 {
 	for (int i = 0; i < (int) lengthof(step_infos); i++)
 	{
-		if (step_infos[i].function == function)
-			return &step_infos[i];
+		const ZmStepInfo *info = &step_infos[i];
+
+		if (info->function == call->funcid ||
+			(suits_time_bucket(info, call) && zm_is_time_bucket(call->funcid)))
+			return info;
 	}
 	return NULL;
+}
+
+/* The step that applies a period to values of this type.  Its fixed argument is the ZmPeriod. */
+const ZmStepInfo *
+zm_period_step(Oid type)
+{
+	const ZmStepInfo *info = step_infos;
+
+	while (info->rounding != ZM_ROUND_PERIOD || info->input != type)
+		info++;
+	return info;
+}
+
+/* Adds an outer step to a mapping as a plan carries it.  The second integer is an argument's number. */
+List *
+zm_steps_append(List *steps, const ZmStepInfo *info, Oid function,
+				int first_argument)
+{
+	return list_concat(steps, list_make3_int((int) function, first_argument,
+											 (int) (info - step_infos)));
+}
+
+/* Returns an aligned copy of a struct that a plan carries as an argument. */
+void *
+zm_fetch_struct(ZmArgumentFetcher fetch, void *arg, int number, Size size)
+{
+	bool isnull;
+	const bytea *bytes = DatumGetByteaPP(fetch(arg, number, &isnull));
+
+	Assert(!isnull && VARSIZE_ANY_EXHDR(bytes) == size);
+	return memcpy(palloc(size), VARDATA_ANY(bytes), size);
 }
 
 static bool
@@ -173,7 +230,7 @@ understand_unit(ZmStep *step, const text *name)
 		if (units[i].unit == unit)
 		{
 			step->stride = units[i].length;
-			step->origin = 2 * USECS_PER_DAY; /* 3 January 2000 was a Monday */
+			step->origin = A_MONDAY;
 			step->uneven = step->stride > 7 * USECS_PER_DAY;
 			return true;
 		}
@@ -186,7 +243,7 @@ understand_bin(ZmStep *step, const Interval *stride, Timestamp origin)
 {
 	/* A late origin overflows when it is subtracted from an early time. */
 	if (TIMESTAMP_NOT_FINITE(origin) ||
-		origin / USECS_PER_DAY > LAST_ORDINARY_DAY)
+		(origin > 0 && !zm_time_is_ordinary(TIMESTAMPOID, origin)))
 		return false;
 
 	step->origin = origin;
@@ -194,6 +251,34 @@ understand_bin(ZmStep *step, const Interval *stride, Timestamp origin)
 		   !pg_mul_s64_overflow(stride->day, USECS_PER_DAY, &step->stride) &&
 		   !pg_add_s64_overflow(step->stride, stride->time, &step->stride) &&
 		   step->stride > 0 && step->stride <= LONGEST_STRIDE;
+}
+
+/* Its buckets are date_bin()'s, if they have no months, and for a date are whole days. */
+static bool
+understand_time_bucket(ZmStep *step)
+{
+	const NullableDatum *args = step->call->args;
+	Oid type = step->info->input;
+	int64 origin = A_MONDAY;
+
+	if (step->info->third == INTERVALOID)
+	{
+		const Interval *offset = DatumGetIntervalP(args[2].value);
+
+		if (offset->month != 0 || offset->day != 0 ||
+			offset->time < -LONGEST_SHIFT || offset->time > LONGEST_SHIFT)
+			return false;
+		origin += offset->time;
+	}
+	else if (step->info->third == type)
+	{
+		origin = zm_time_of_datum(type, args[2].value);
+		if (!zm_time_is_ordinary(type, origin))
+			return false;
+		origin = zm_time_to_microseconds(type, origin);
+	}
+	return understand_bin(step, DatumGetIntervalP(args[0].value), origin) &&
+		   step->stride % zm_time_to_microseconds(type, 1) == 0;
 }
 
 static bool
@@ -214,14 +299,17 @@ understand_rounding(ZmStep *step)
 		case ZM_ROUND_BIN:
 			return understand_bin(step, DatumGetIntervalP(args[0].value),
 								  DatumGetTimestamp(args[2].value));
+		case ZM_ROUND_BUCKET:
+			return understand_time_bucket(step);
+		case ZM_ROUND_PERIOD:
+			break;
 	}
 	pg_unreachable();
 }
 
 /*
- * Fetches the fixed arguments of a chain of calls.  "steps" has two integers
- * for each call, innermost first: the function, and the number of its first
- * fixed argument.  An invalid argument raises no error here.  Returns NULL if
+ * Fetches the fixed arguments of a chain of calls.  "steps" is made by
+ * zm_steps_append().  An invalid argument raises no error here.  Returns NULL if
  * an argument is NULL, which makes every result NULL.
  */
 ZmMapping *
@@ -230,18 +318,26 @@ zm_mapping_create(const List *steps, ZmArgumentFetcher fetch, void *arg)
 	ZmMapping *mapping = palloc0(sizeof(ZmMapping));
 
 	mapping->understood = true;
-	mapping->nsteps = list_length(steps) / 2;
+	mapping->nsteps = list_length(steps) / STEP_LENGTH;
 	Assert(mapping->nsteps >= 1 && mapping->nsteps <= ZM_MAX_STEPS);
 	for (int i = 0; i < mapping->nsteps; i++)
 	{
 		ZmStep *step = &mapping->steps[i];
-		const ZmStepInfo *info = zm_step_info(list_nth_int(steps, 2 * i));
-		int number = list_nth_int(steps, 2 * i + 1);
-		FmgrInfo *function = palloc(sizeof(FmgrInfo));
+		const ZmStepInfo *info = &step_infos[list_nth_int(steps, STEP_LENGTH * i + 2)];
+		int number = list_nth_int(steps, STEP_LENGTH * i + 1);
+		FmgrInfo *function;
 
 		Assert(i == 0 || info->input == mapping->steps[i - 1].info->result);
-		fmgr_info(info->function, function);
 		step->info = info;
+		if (info->rounding == ZM_ROUND_PERIOD)
+		{
+			step->period = zm_fetch_struct(fetch, arg, number, sizeof(ZmPeriod));
+			step->stride = step->period->stride;
+			continue;
+		}
+
+		function = palloc(sizeof(FmgrInfo));
+		fmgr_info((Oid) list_nth_int(steps, STEP_LENGTH * i), function);
 		step->call = palloc0(SizeForFunctionCallInfo(info->nargs));
 		InitFunctionCallInfoData(*step->call, function, (short) info->nargs,
 								 InvalidOid, NULL, NULL);
@@ -284,12 +380,13 @@ zm_step_apply(const ZmStep *step, int64 value)
 {
 	Datum result;
 
+	if (step->period != NULL)
+		return zm_period_stretch(step->period, value).first;
 	step->call->args[step->info->value_arg].value =
 		zm_time_to_datum(step->info->input, value);
 	result = FunctionCallInvoke(step->call);
 	Assert(!step->call->isnull);
-	return step->info->result == DATEOID ? DatumGetDateADT(result)
-										 : DatumGetInt64(result);
+	return zm_time_of_datum(step->info->result, result);
 }
 
 /* Maps the value of a row, and raises any error that the query would. */

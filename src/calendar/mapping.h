@@ -8,11 +8,12 @@
 #define ZM_MAPPING_H
 
 #include "fmgr.h"
-#include "nodes/pg_list.h"
+#include "nodes/primnodes.h"
 
 #include "calendar/clock.h"
+#include "calendar/period.h"
 
-#define ZM_MAX_STEPS 4
+#define ZM_MAX_STEPS 6
 
 /* Gives the value of one of a scan's numbered arguments. */
 typedef Datum (*ZmArgumentFetcher)(void *arg, int number, bool *isnull);
@@ -34,18 +35,21 @@ typedef enum ZmRounding
 	ZM_ROUND_DAY,
 	ZM_ROUND_UNIT, /* date_trunc() */
 	ZM_ROUND_BIN,  /* date_bin() */
+	ZM_ROUND_BUCKET, /* TimescaleDB's time_bucket() */
+	ZM_ROUND_PERIOD, /* no function: the first value of a stretch (period.c) */
 } ZmRounding;
 
 /* A function that can be a step. */
 typedef struct ZmStepInfo
 {
-	Oid function;
+	Oid function; /* InvalidOid for time_bucket() and for a period */
 	int nargs;
 	int value_arg; /* the others are fixed for a scan */
 	Oid input;
 	Oid result;
 	ZmClockSource clock;
 	ZmRounding rounding;
+	Oid third; /* the type of time_bucket()'s origin or offset, if it has one */
 } ZmStepInfo;
 
 /* One call, and what its fixed arguments mean if its mapping is understood. */
@@ -54,6 +58,7 @@ typedef struct ZmStep
 	const ZmStepInfo *info;
 	FunctionCallInfo call;
 	ZmClock clock;
+	ZmPeriod *period; /* in place of the call */
 	int64 stride; /* microseconds between the times that it rounds down to */
 	int64 origin; /* one of those times */
 	bool uneven;  /* months or years: the stride is the most, with no origin */
@@ -90,11 +95,11 @@ zm_mapping_result_type(const ZmMapping *mapping)
 	return mapping->steps[mapping->nsteps - 1].info->result;
 }
 
-extern bool zm_time_is_ordinary(Oid type, int64 value);
-extern int64 zm_time_to_microseconds(Oid type, int64 value);
-extern Datum zm_time_to_datum(Oid type, int64 value);
-
-extern const ZmStepInfo *zm_step_info(Oid function);
+extern bool zm_is_time_bucket(Oid function);
+extern const ZmStepInfo *zm_step_info(const FuncExpr *call);
+extern const ZmStepInfo *zm_period_step(Oid type);
+extern List *zm_steps_append(List *steps, const ZmStepInfo *info, Oid function, int first_argument);
+extern void *zm_fetch_struct(ZmArgumentFetcher fetch, void *arg, int number, Size size);
 extern int64 zm_step_round_down(const ZmStep *step, int64 local);
 extern int64 zm_step_apply(const ZmStep *step, int64 value);
 

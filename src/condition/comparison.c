@@ -17,6 +17,7 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rangetypes.h"
 
 #include "compat.h"
 #include "condition/condition.h"
@@ -415,6 +416,49 @@ zm_cond_compare_array(const ZmColumn *column, StrategyNumber strategy, Oid type,
 	return compare_each(column, strategy, type, values, count, any);
 }
 
+/* Admits the values in a range of this type's values, which must be in the column's order. */
+ZmCond *
+zm_cond_within(const ZmColumn *column, Oid type, Datum range)
+{
+	const RangeType *value = DatumGetRangeTypeP(range);
+	ZmCond *cond = zm_cond_make(ZM_COND_NOT_NULL, column);
+	RangeBound lower;
+	RangeBound upper;
+	bool is_empty;
+
+	range_deserialize(
+		lookup_type_cache(RangeTypeGetOid(value), TYPECACHE_RANGE_INFO), value,
+		&lower, &upper, &is_empty);
+	if (is_empty)
+		return zm_cond_make(ZM_COND_FALSE, NULL);
+	if (!lower.infinite)
+		cond = zm_cond_compare(column,
+							   lower.inclusive ? BTGreaterEqualStrategyNumber
+											   : BTGreaterStrategyNumber,
+							   type, lower.val);
+	if (!upper.infinite)
+	{
+		ZmCond *below = zm_cond_compare(
+			column,
+			upper.inclusive ? BTLessEqualStrategyNumber : BTLessStrategyNumber,
+			type, upper.val);
+
+		cond = lower.infinite ? below : zm_cond_and(cond, below);
+	}
+	return cond;
+}
+
+/* Does the rest of a LIKE pattern match any string? */
+static bool
+matches_all(const char *next, const char *end)
+{
+	const char *start = next;
+
+	while (next < end && *next == '%')
+		next++;
+	return next == end && next > start;
+}
+
 /*
  * Admits the strings that start with the pattern, or with what a LIKE pattern
  * has before its first wildcard.  Equal strings of the column must have equal bytes.
@@ -428,6 +472,7 @@ zm_cond_prefix(const ZmColumn *column, Datum pattern, bool is_like)
 	char *prefix = palloc(end - next);
 	ZmValueRange *range = palloc0(sizeof(ZmValueRange));
 	int len = 0;
+	bool is_enough; /* every string with the prefix matches */
 	ZmCond *cond;
 
 	/* No server encoding has an ASCII byte inside a longer character. */
@@ -440,15 +485,23 @@ zm_cond_prefix(const ZmColumn *column, Datum pattern, bool is_like)
 		prefix[len++] = *next;
 	}
 
+	is_enough = !is_like || matches_all(next, end);
+
 	/* LIKE sees the padding of a char(n), and our bounds do not. */
-	if (column->string == ZM_STRING_BPCHAR)
+	if (column->string == ZM_STRING_BPCHAR && bpchartruelen(prefix, len) < len)
+	{
 		len = bpchartruelen(prefix, len);
+		is_enough = false;
+	}
 
 	range->end[ZM_LOWER] = (ZmBound){prefix, len, ZM_BOUND_PRESENT, 0};
 	range->end[ZM_UPPER] = range->end[ZM_LOWER];
 	range->end[ZM_UPPER].flags |= ZM_BOUND_CUT;
 	if (zm_bounds_prefixes(column))
-		return zm_cond_between(NULL, value_test(column, range, 1, false));
+		{
+		cond = value_test(column, range, 1, false);
+		return is_enough ? cond : zm_cond_between(NULL, cond);
+	}
 
 	/* In a language's order such strings do not lie together, so bounds cannot help. */
 	cond = zm_cond_make(ZM_COND_PREFIX, column);

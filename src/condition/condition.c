@@ -97,6 +97,7 @@ combine(ZmCondType type, ZmCond *a, ZmCond *b)
 	parent = zm_cond_make(type, NULL);
 	parent->children = a->type == type ? list_copy(a->children) : list_make1(a);
 	parent->nodes = a->nodes + (a->type != type);
+	parent->evaluates = a->evaluates || b->evaluates;
 	operands = operands_of(type, b);
 	foreach(cell, operands)
 	{

@@ -28,6 +28,7 @@ typedef enum ZmCondType
 	ZM_COND_NOT_NULL,
 	ZM_COND_OWN,	/* a kind judges the entries, and the caller the rows */
 	ZM_COND_PREFIX, /* a range of bytes, for the locator; otherwise as MAYBE */
+	ZM_COND_STEPWISE, /* stepwise.c judges bounds, and the caller the rows */
 	ZM_COND_TEST,
 	ZM_COND_AND,
 	ZM_COND_OR,
@@ -36,12 +37,14 @@ typedef enum ZmCondType
 typedef struct ZmCond
 {
 	ZmCondType type;
-	ZmTest test; /* only its column, for the NULL tests and ZM_COND_OWN */
+	ZmTest test; /* only its column, unless this is a test or a prefix */
 	ZmOwnTest own;
+	struct ZmStepwise *stepwise;
 	List *children; /* of AND and OR */
 	int nodes;		/* how many there are below this one */
 	bool kept;		/* too long to copy at each rescan, so it is never folded */
 	bool rows_only; /* not worth judging an entry by */
+	bool evaluates; /* judging it runs the query's expressions, so hold no lock */
 	void *sieve_form; /* what the sieve has made of the test, or NULL */
 } ZmCond;
 
@@ -82,6 +85,7 @@ extern ZmCond *zm_cond_compare(const ZmColumn *column, StrategyNumber strategy,
 extern ZmCond *zm_cond_compare_array(const ZmColumn *column,
 									 StrategyNumber strategy, Oid type,
 									 Datum array, bool any, bool roughly);
+extern ZmCond *zm_cond_within(const ZmColumn *column, Oid type, Datum range);
 extern ZmCond *zm_cond_at_limit(const ZmColumn *column, const ZmLimit *limit);
 extern ZmCond *zm_cond_prefix(const ZmColumn *column, Datum pattern,
 							  bool is_like);

@@ -118,6 +118,7 @@ node_risk(Node *node)
 		case T_CoalesceExpr:
 		case T_CaseExpr:
 		case T_CaseTestExpr:
+		case T_CoerceToDomainValue:
 		case T_SQLValueFunction:
 		case T_ArrayCoerceExpr:
 			return ZM_RISK_NONE;

@@ -16,27 +16,29 @@
 
 static const NullableDatum null_group = {.isnull = true};
 
+/* Can the column's exact bounds stand for its rows' values? */
+bool
+zm_bounds_are_values(const ZmColumn *column)
+{
+	return (column->string != ZM_STRING_BPCHAR || column->padded_typmod > 0) &&
+		   zm_comparison_supported(column, column->input_type) &&
+		   zm_comparison_is_exact(column, column->input_type);
+}
+
 /*
- * Sets up one GROUP BY item.  "encoded" is a list of integers: the column, then
+ * Sets up one key.  "encoded" is a list of integers: the column, then
  * the steps of any mapping.
  */
 void
 zm_group_key_init(ZmGroupKey *key, const List *encoded, const ZmColumn *columns,
 				  ZmArgumentFetcher fetch, void *arg)
 {
-	const ZmColumn *column;
+	const ZmColumn *column = &columns[linitial_int(encoded)];
 	const ZmMapping *mapping;
 
-	if (linitial_int(encoded) == ZM_NO_COLUMN)
-	{
-		*key = (ZmGroupKey){.len = (int16) lsecond_int(encoded),
-							.byval = lthird_int(encoded)};
-		return;
-	}
-
-	column = &columns[linitial_int(encoded)];
 	*key = (ZmGroupKey){.column = column,
-						.mapped = list_length(encoded) > 1,
+						.has_bounds = zm_bounds_are_values(column),
+.mapped = list_length(encoded) > 1,
 						.len = column->type.len,
 						.byval = column->type.byval};
 	if (!key->mapped)
@@ -46,10 +48,11 @@ zm_group_key_init(ZmGroupKey *key, const List *encoded, const ZmColumn *columns,
 	key->bucket.mapping = mapping;
 	if (mapping != NULL)
 	{
-		bool is_date = zm_mapping_result_type(mapping) == DATEOID;
+		Oid type = zm_mapping_result_type(mapping);
+		bool is_narrow = type == DATEOID || type == INT4OID;
 
-		key->len = is_date ? sizeof(int32) : sizeof(int64);
-		key->byval = is_date || FLOAT8PASSBYVAL;
+		key->len = is_narrow ? sizeof(int32) : sizeof(int64);
+		key->byval = is_narrow || FLOAT8PASSBYVAL;
 	}
 }
 
@@ -65,13 +68,13 @@ static int
 count_in_bucket(const ZmGroupKey *key, const Datum *values, const bool *nulls,
 				int count)
 {
-	bool is_date = key->column->type.key == ZM_KEY_INT32;
+	bool is_narrow = key->column->type.key == ZM_KEY_INT32;
 	uint64 first = key->bucket.first.values[0];
 	uint64 span = key->bucket.last - first;
 	int i = 1;
 
 	while (i < count && !nulls[i] &&
-		   (is_date ? DatumGetInt32(values[i]) : DatumGetInt64(values[i])) -
+		   (is_narrow ? DatumGetInt32(values[i]) : DatumGetInt64(values[i])) -
 				   first <=
 			   span)
 		i++;
@@ -136,7 +139,7 @@ zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
 	ZmLimit upper;
 
 	*group = null_group;
-	if (column == NULL)
+	if (!key->has_bounds)
 		return false;
 	if ((key->mapped && key->bucket.mapping == NULL) ||
 		!zm_entry_limit(layout, entry, column, ZM_LOWER, &lower))
@@ -152,9 +155,12 @@ zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
 		return zm_group_of_times(key, zm_key_to_int(lower.key.high),
 								 zm_key_to_int(upper.key.high), group);
 
-	group->isnull = false;
-	return zm_limit_compare(column, &lower, ZM_LOWER, &upper, ZM_UPPER) == 0 &&
-		   zm_limit_to_datum(column, &lower, ZM_LOWER, &group->value);
+	/* The two zeros of a float are equal, but an expression of the key can tell them apart. */
+	if (zm_limit_compare(column, &lower, ZM_LOWER, &upper, ZM_UPPER) != 0 ||
+		zm_key_less(lower.key, upper.key))
+		return false;
+	*group = (NullableDatum){zm_limit_answer(column, &lower, ZM_LOWER)};
+	return true;
 }
 
 /*

@@ -10,18 +10,16 @@
 #include "calendar/bucket.h"
 #include "condition/condition.h"
 
-/* One GROUP BY item: an indexed column, a mapping of one, or an expression of categories. */
+/* What the aggregate node groups by: an indexed column, or a mapping of one. */
 typedef struct ZmGroupKey
 {
-	const ZmColumn *column; /* NULL for such an expression */
+	const ZmColumn *column;
+	bool has_bounds; /* see zm_bounds_are_values() */
 	bool mapped;
 	ZmBucket bucket; /* its mapping is NULL if every result is */
 	int16 len;		 /* of the key's type */
 	bool byval;
 } ZmGroupKey;
-
-/* In place of a column's number, for an expression.  Its type's length and byval follow. */
-#define ZM_NO_COLUMN (-1)
 
 /* Are these the same group?  Groups are told apart by their bytes. */
 static inline bool
@@ -33,6 +31,7 @@ zm_group_is(const ZmGroupKey *key, NullableDatum a, NullableDatum b)
 		   (!key->byval && datum_image_eq(a.value, b.value, false, key->len));
 }
 
+extern bool zm_bounds_are_values(const ZmColumn *column);
 extern void zm_group_key_init(ZmGroupKey *key, const List *encoded,
 							  const ZmColumn *columns, ZmArgumentFetcher fetch,
 							  void *arg);

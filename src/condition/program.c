@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 
 #include "condition/program.h"
+#include "condition/stepwise.h"
 #include "condition/unmap.h"
 
 /* An AND or an OR of this many instructions is costly, as lists and mappings are. */
@@ -226,6 +227,13 @@ run_with_argument(ZmArguments *arguments, const ZmInstruction *next,
 			return zm_cond_compare_array(column, next->strategy, next->type,
 										 value, next->opcode == ZM_OP_ANY,
 										 arguments->for_estimate);
+		case ZM_OP_WITHIN:
+			return zm_cond_within(column, next->type, value);
+		case ZM_OP_LINE:
+			return zm_cond_on_line(column,
+								   zm_fetch_struct(arguments->fetch, arguments,
+												   next->operand - 1, sizeof(ZmLine)),
+								   next->strategy, next->type, value);
 		case ZM_OP_LIKE:
 		case ZM_OP_STARTS_WITH:
 			return zm_cond_prefix(column, value, next->opcode == ZM_OP_LIKE);
@@ -267,6 +275,25 @@ run_mapped(ZmArguments *arguments, const ZmInstruction *next,
 						 kind, column);
 }
 
+static ZmCond *
+run_stepwise(ZmArguments *arguments, const ZmInstruction *next,
+			 const ZmColumn *column)
+{
+	ZmMapping *mapping =
+		zm_mapping_create(next->steps, arguments->fetch, arguments);
+	ExprContext *context;
+	ExprState *clause;
+	ZmCond *cond;
+
+	if (mapping == NULL || !mapping->understood)
+		return zm_cond_make(ZM_COND_MAYBE, NULL);
+	clause = arguments->prepare(arguments, next->operand, &context);
+	cond = zm_cond_make(ZM_COND_STEPWISE, column);
+	cond->stepwise = zm_stepwise_create(mapping, clause, context);
+	cond->evaluates = true;
+	return cond;
+}
+
 /* Without one of its arguments, a comparison can rule out no row. */
 static ZmCond *
 run_comparison(const ZmProgram *program, const ZmInstruction *next)
@@ -274,10 +301,14 @@ run_comparison(const ZmProgram *program, const ZmInstruction *next)
 	ZmArguments *arguments = program->arguments;
 	const ZmColumn *column = &program->columns[next->column];
 	uint64 failures = arguments->failures;
-	ZmCond *cond = next->steps != NIL
-					   ? run_mapped(arguments, next, column)
-					   : run_with_argument(arguments, next, column);
+	ZmCond *cond;
 
+	if (next->opcode == ZM_OP_STEPWISE)
+		cond = run_stepwise(arguments, next, column);
+	else if (next->steps != NIL)
+		cond = run_mapped(arguments, next, column);
+	else
+		cond = run_with_argument(arguments, next, column);
 	return arguments->failures == failures ? cond
 										   : zm_cond_make(ZM_COND_MAYBE, NULL);
 }

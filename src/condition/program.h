@@ -16,7 +16,7 @@
 #ifndef ZM_PROGRAM_H
 #define ZM_PROGRAM_H
 
-#include "nodes/bitmapset.h"
+#include "nodes/execnodes.h"
 
 #include "condition/condition.h"
 #include "calendar/mapping.h"
@@ -34,6 +34,9 @@ typedef enum ZmOpcode
 	ZM_OP_COMPARE,
 	ZM_OP_ANY,
 	ZM_OP_ALL,
+	ZM_OP_WITHIN,	/* the argument is a range */
+	ZM_OP_LINE,		/* as COMPARE, for the ZmLine that is the argument before */
+	ZM_OP_STEPWISE, /* the argument is a clause with a placeholder for the steps' result */
 	ZM_OP_LIKE,
 	ZM_OP_STARTS_WITH,
 } ZmOpcode;
@@ -57,6 +60,8 @@ typedef struct ZmInstruction
 typedef struct ZmArguments
 {
 	ZmArgumentFetcher fetch; /* is passed this struct */
+	/* Readies an argument that has a placeholder. */
+	ExprState *(*prepare)(void *arg, int number, ExprContext **context);
 	uint64 failures; /* "fetch" counts here the NULLs that stand for errors */
 	Bitmapset **params; /* that each depends on; NULL to run only once */
 	bool for_estimate;	/* the condition may admit too much, to save time */

@@ -101,6 +101,7 @@ zm_cond_admits(const ZmCond *cond, TupleTableSlot *slot)
 		case ZM_COND_MAYBE:
 		case ZM_COND_PREFIX:
 		case ZM_COND_OWN:
+		case ZM_COND_STEPWISE:
 			return true;
 		case ZM_COND_AND:
 		case ZM_COND_OR:

@@ -1,6 +1,6 @@
 /*
  * unmap.c
- *	  Turns a condition on a mapping's result into one on its column.
+ *	  Turns a condition on the result of a mapping or a line into one on its column.
  *
  * ts::date IN ('2024-06-01', '2024-06-05') is first built as if ts::date were a
  * column, the stand-in, which gives two ranges of dates.  inverse.c then tells
@@ -10,8 +10,11 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "utils/fmgrprotos.h"
 
 #include "calendar/inverse.h"
 #include "condition/unmap.h"
@@ -117,4 +120,60 @@ zm_cond_unmap(const ZmCond *cond, const ZmMapping *mapping, const ZmKind *kind,
 			is_and ? zm_cond_and(result, child) : zm_cond_or(result, child);
 	}
 	return result;
+}
+
+/*
+ * Gives a number of any built-in type as a double, or NaN for another type.  Returns whether that
+ * is a whole number, and exactly the value.
+ */
+bool
+zm_number_is_whole(Oid type, Datum value, double *number)
+{
+	bool is_exact = true;
+
+	if (type == INT2OID)
+		*number = DatumGetInt16(value);
+	else if (zm_is_integer_time(type))
+		*number = (double) zm_time_of_datum(type, value);
+	else if (type == FLOAT4OID || type == FLOAT8OID)
+		*number = type == FLOAT4OID ? DatumGetFloat4(value) : DatumGetFloat8(value);
+	else if (type == NUMERICOID)
+	{
+		*number = DatumGetFloat8(
+			DirectFunctionCall1(numeric_float8_no_overflow, value));
+		is_exact = DatumGetBool(DirectFunctionCall2(
+			numeric_eq, value,
+			DirectFunctionCall2(numeric_trunc, value, Int32GetDatum(0))));
+	}
+	else
+		*number = NAN;
+	return is_exact && fabs(*number) < 0x1p53 && *number == floor(*number);
+}
+
+/* The condition on a time, of which this line is compared with a number. */
+ZmCond *
+zm_cond_on_line(const ZmColumn *column, const ZmLine *line,
+				StrategyNumber strategy, Oid type, Datum value)
+{
+	ZmKeyRange *sure = allocate_ranges(1);
+	ZmKeyRange *possible = allocate_ranges(1);
+	ZmCrossing start = {PG_INT64_MIN, PG_INT64_MIN};
+	ZmCrossing end = {PG_INT64_MAX, PG_INT64_MAX};
+	int nsure = 0;
+	int npossible = 0;
+	double number;
+	bool is_whole = zm_number_is_whole(type, value, &number);
+
+	if (strategy >= BTEqualStrategyNumber)
+		start = zm_line_crossing(line, number, is_whole,
+								 strategy == BTGreaterStrategyNumber);
+	if (strategy <= BTEqualStrategyNumber)
+		end = zm_line_crossing(line, number, is_whole,
+							   strategy != BTLessStrategyNumber);
+	add_range(sure, &nsure, start.late, end.early);
+	add_range(possible, &npossible, start.early, end.late);
+	if (start.early == start.late && end.early == end.late)
+		return zm_cond_keys(column, sure, nsure);
+	return zm_cond_between(zm_cond_keys(column, sure, nsure),
+						   zm_cond_keys(column, possible, npossible));
 }

@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 
 #include "condition/condition.h"
+#include "condition/stepwise.h"
 
 static void
 judge_null_test(const ZmCond *cond, const ZmLayout *layout, const char *entries,
@@ -34,6 +35,27 @@ judge_null_test(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 								 &limit))
 			verdicts[i] = wants_null ? ZM_ALL : ZM_NONE;
 	}
+}
+
+static ZmVerdict
+judge_stepwise(const ZmCond *cond, const ZmLayout *layout, const char *entry)
+{
+	const ZmColumn *column = cond->test.column;
+	bool has_nulls = zm_entry_nulls(layout, entry, column) > 0;
+	ZmLimit lower;
+	ZmLimit upper;
+	ZmVerdict verdict;
+
+	if (!zm_entry_limit(layout, entry, column, ZM_LOWER, &lower))
+		return has_nulls ? zm_stepwise_judge_null(cond->stepwise) : ZM_NONE;
+	zm_entry_limit(layout, entry, column, ZM_UPPER, &upper);
+	if ((lower.bound.flags | upper.bound.flags) & ZM_BOUND_UNKNOWN)
+		return ZM_SOME;
+	verdict = zm_stepwise_judge(cond->stepwise, zm_key_to_int(lower.key.high),
+								zm_key_to_int(upper.key.high));
+	return has_nulls && verdict != zm_stepwise_judge_null(cond->stepwise)
+			   ? ZM_SOME
+			   : verdict;
 }
 
 /* Lets each of the column's kinds judge a ZM_COND_TEST or a ZM_COND_OWN. */
@@ -132,6 +154,13 @@ zm_cond_judge(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 		case ZM_COND_IS_NULL:
 		case ZM_COND_NOT_NULL:
 			judge_null_test(cond, layout, entries, count, verdicts);
+			break;
+		case ZM_COND_STEPWISE:
+			for (int i = 0; i < count; i++)
+			{
+				if (verdicts[i] == ZM_SOME)
+					verdicts[i] = judge_stepwise(cond, layout, entries + (Size) i * layout->width);
+			}
 			break;
 		case ZM_COND_OWN:
 		case ZM_COND_TEST:

@@ -74,6 +74,17 @@ fetch_or_count_failure(void *arg, int number, bool *isnull)
 	return evaluation.result.value;
 }
 
+static ExprState *
+prepare(void *arg, int number, ExprContext **context)
+{
+	ZmNodeArguments *arguments = arg;
+
+	ExecSetParamPlanMulti(arguments->arguments.params[number],
+						  arguments->context);
+	*context = arguments->context;
+	return arguments->states[number];
+}
+
 static bool
 collect_params(Node *node, void *arg)
 {
@@ -96,7 +107,7 @@ zm_arguments_init(ZmNodeArguments *arguments, PlanState *node,
 
 	Assert(list_length(risks) == count);
 	*arguments = (ZmNodeArguments){
-		.arguments = {.fetch = fetch_or_count_failure, .params = params},
+		.arguments = {.fetch = fetch_or_count_failure, .prepare = prepare, .params = params},
 		.exprs = exprs,
 		.risks = risks,
 		.states = palloc0(sizeof(ExprState *) * count),

@@ -32,11 +32,26 @@ typedef enum ZmAggregateItem
 {
 	/* Each key is a list, as zm_group_key_init() takes it. */
 	ZM_AGGREGATE_KEYS = ZM_PRIVATE_NODE,
-	ZM_AGGREGATE_OUTPUTS, /* each a ZmAggregateType, a column and a filter or -1 */
+	ZM_AGGREGATE_OUTPUTS, /* each a ZmAggregateType, and a list of terms */
 	ZM_AGGREGATE_ALL_MATCHED, /* does ZM_ALL prove every qual? */
 	ZM_AGGREGATE_FILTERS,	  /* each a list of ZmFilterItems */
 	ZM_AGGREGATE_ROLLUPS, /* a list of ZmRollupItems, or NIL if they cannot answer */
 } ZmAggregateItem;
+
+/* A term of an aggregate's input: see plan/aggregate_terms.c. */
+typedef enum ZmTermItem
+{
+	ZM_TERM_NUMBERS, /* a list of ZmTermNumbers */
+	ZM_TERM_PASSES,	 /* the filters that its rows pass */
+	ZM_TERM_FAILS,	 /* and those that they do not */
+} ZmTermItem;
+
+typedef enum ZmTermNumber
+{
+	ZM_TERM_COLUMN,	  /* or -1 */
+	ZM_TERM_OF_NULLS, /* its rows are those where the column is NULL */
+	ZM_TERM_CONSTANT, /* its place in the cargo, or -1 */
+} ZmTermNumber;
 
 /* A filter's arguments follow the node's two lists in its custom_exprs. */
 #define ZM_EXPRS_FIRST_FILTER 2
@@ -58,7 +73,7 @@ typedef enum ZmRollupItem
 } ZmRollupItem;
 
 /*
- * Its custom_scan_tlist has the keys, the aggregates, and then these lists, each
+ * Its custom_scan_tlist has what it groups by, the aggregates, and then these lists, each
  * wrapped in a RowExpr.  Anywhere else in such a plan, setrefs.c would make
  * their Vars refer to the node's output instead of the table.
  */
@@ -70,11 +85,13 @@ typedef enum ZmAggregateCargo
 	ZM_CARGO_COLUMNS,		 /* of the index, as expressions */
 	ZM_CARGO_CATEGORY_QUALS, /* the residual ones that are of categories alone */
 	ZM_CARGO_FILTERS,
+	ZM_CARGO_CONSTANTS,
 	ZM_CARGO_COUNT,
 } ZmAggregateCargo;
 
 extern const CustomScanMethods zm_scan_methods;
 extern const CustomScanMethods zm_ordered_methods;
 extern const CustomScanMethods zm_aggregate_methods;
+extern const CustomScanMethods zm_regroup_methods;
 
 #endif /* ZM_NODES_H */

@@ -10,7 +10,7 @@
 #include "heap/raw.h"
 #include "heap/reader.h"
 
-/* Expressions that are no column of the index: as many group keys, and as many filters. */
+/* The conditions of an aggregate's FILTER and CASE, which are gathered beside the columns. */
 #define ZM_MAX_FILTERS 64
 
 typedef struct ZmPageColumn
@@ -32,7 +32,7 @@ typedef struct ZmPageRows
 	bool qual_follows; /* from a verdict of ZM_ALL */
 	bool has_expressions;
 	int ncolumns;
-	ZmPageColumn *columns[INDEX_MAX_KEYS + 2 * ZM_MAX_FILTERS];
+	ZmPageColumn *columns[INDEX_MAX_KEYS + ZM_MAX_FILTERS];
 
 	int count; /* of the rows gathered */
 	OffsetNumber offsets[MaxHeapTuplesPerPage];

@@ -9,8 +9,11 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/selfuncs.h"
 
 #include "condition/grouping.h"
@@ -19,6 +22,10 @@
 
 #define GROUPING_SAMPLES 16
 #define MIN_ZONES_TO_SAMPLE 4
+
+/* The user is told why if more than this share of at least so many zones is to be read. */
+#define MOSTLY 0.5
+#define MIN_ZONES_TO_REPORT 16
 
 /* In units of cpu_operator_cost. */
 #define ZONE_SUMMARY_COST 0.02 /* mostly its bits of the visibility map */
@@ -164,7 +171,7 @@ keeps_hours_whole(ZmGroupKey *key, const Sample *sample)
  */
 static bool
 estimate_cohort_groups(const ZmMatch *match, const List *encoded,
-					   const PathTarget *target, double *ngroups)
+					   List *exprs, double *ngroups)
 {
 	ZmGroupKey *keys =
 		zm_query_hides_no_rows(match) ? constant_keys(match, encoded) : NULL;
@@ -177,9 +184,9 @@ estimate_cohort_groups(const ZmMatch *match, const List *encoded,
 		if (keys[i].bucket.mapping != NULL)
 			sample =
 				sample_zones(match->index, &keys[i], 1, zm_heap_zones(match));
-		if (sample.least >= sample.greatest)
+		if (sample.least >= sample.greatest || !zm_is_datetime_type(keys[i].column->input_type))
 			product *= estimate_num_groups(
-				match->root, list_make1(list_nth(target->exprs, i)),
+				match->root, list_make1(list_nth(exprs, i)),
 				match->info->rel->rows, NULL, NULL);
 		else if (keeps_hours_whole(&keys[i], &sample))
 			product *= count_buckets(&keys[i].bucket, &sample, *ngroups);
@@ -189,19 +196,6 @@ estimate_cohort_groups(const ZmMatch *match, const List *encoded,
 	if (keys != NULL)
 		*ngroups = Min(*ngroups, product);
 	return true;
-}
-
-static bool
-has_key_of_categories(const ZmAggregation *aggregation)
-{
-	ListCell *cell;
-
-	foreach(cell, aggregation->keys)
-	{
-		if (linitial_int(lfirst(cell)) == ZM_NO_COLUMN)
-			return true;
-	}
-	return false;
 }
 
 /*
@@ -246,30 +240,82 @@ zm_estimate_rollups(const ZmMatch *match, ZmAggregation *aggregation)
 		stats = zm_meta_read_tail(match->index->rel).rollup_stats;
 	aggregation->cohorts = stats.cohorts;
 	share = zm_rollup_share(match->index, &stats, aggregation->needed_columns);
-	aggregation->rolled_share =
-		share > 0 ? Min(share, share_unchanged(match)) : 0;
+	aggregation->stored_share = share;
+	aggregation->rolled_share = share > 0 ? Min(share, share_unchanged(match)) : 0;
 }
 
-/* The aggregates' arguments and filters.  Mapped keys are worked out once for many rows. */
-static List *
-evaluated_on_rows(const PathTarget *target)
+typedef struct Evaluated
 {
-	List *exprs = NIL;
+	const ZmMatch *match;
+	List *exprs;
+} Evaluated;
+
+static bool
+collect_indexed_expressions(Node *node, void *arg)
+{
+	Evaluated *evaluated = arg;
+
+	if (node == NULL || zm_match_column(evaluated->match, node) == NULL)
+		return expression_tree_walker(node, collect_indexed_expressions, arg);
+	evaluated->exprs = list_append_unique(evaluated->exprs, node);
+	return false;
+}
+
+/* The filters and the indexed expressions.  Mapped keys are worked out once for many rows. */
+static List *
+evaluated_on_rows(const ZmAggregation *aggregation)
+{
+	Evaluated evaluated = {aggregation->match};
+
+	if (aggregation->match->info->indexprs != NIL)
+		collect_indexed_expressions(
+			(Node *) list_make2(aggregation->key_exprs, aggregation->aggrefs), &evaluated);
+	return list_concat(evaluated.exprs, aggregation->filter_clauses);
+}
+
+/* The likeliest reason why the node would read most of its rows. */
+static ZmMiss
+diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
+		 const ZmSearchCost *search, const PathTarget *target)
+{
+	List *keys = NIL;
 	ListCell *cell;
 
+	if (IsolationIsSerializable())
+		return (ZmMiss){ZM_MISS_SERIALIZABLE};
+	foreach(cell, match->unmatched)
+	{
+		Expr *clause = lfirst_node(RestrictInfo, cell)->clause;
+
+		if (!list_member_ptr(aggregation->category_quals, clause))
+			return (ZmMiss){ZM_MISS_QUAL, clause};
+	}
+	if (Min(match->info->rel->allvisfrac,
+			zm_meta_read_overlap(match->index->rel).sealed_share) < MOSTLY ||
+		aggregation->rolled_share < aggregation->stored_share * MOSTLY)
+		return (ZmMiss){ZM_MISS_STALE};
+	if (match->rinfos != NIL &&
+		(match->unmatched != NIL ||
+		 search->estimate.whole_pages < search->estimate.pages * MOSTLY))
+		return (ZmMiss){ZM_MISS_SCATTERED_QUAL,
+						make_ands_explicit(extract_actual_clauses(match->rinfos, false))};
 	foreach(cell, target->exprs)
 	{
-		const Aggref *aggref = lfirst(cell);
-
-		if (IsA(aggref, Aggref))
-			exprs =
-				lappend(list_concat(exprs, aggref->args), aggref->aggfilter);
+		if (!IsA(lfirst(cell), Aggref))
+			keys = lappend(keys, lfirst(cell));
 	}
-	return exprs;
+	if (aggregation->keys != NIL)
+		return (ZmMiss){ZM_MISS_SCATTERED_KEY, keys};
+	if (aggregation->filters != NIL)
+		return (ZmMiss){ZM_MISS_SCATTERED_QUAL, aggregation->filter_sources};
+	return (ZmMiss){ZM_NO_MISS};
 }
 
-/* Sets the path's rows and costs.  ngroups is the planner's own estimate. */
-void
+/*
+ * Sets the path's rows and costs.  ngroups is the planner's own estimate.  If the node would read
+ * most of a large number of pages, returns why.
+ */
+ZmMiss
 zm_cost_aggregation(Path *path, const ZmMatch *match,
 					const ZmAggregation *aggregation,
 					const ZmSearchCost *search, double ngroups)
@@ -303,7 +349,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 
 	read_share = 1 - summarized / zones;
 	if (rolled > 0 && estimate_cohort_groups(match, aggregation->keys,
-											 path->pathtarget, &ngroups))
+											 aggregation->key_exprs, &ngroups))
 	{
 		/* A window of time costs about a segment's pages at its edges. */
 		segments = read_share * zones / match->index->zones_per_rollup;
@@ -315,9 +361,9 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	path->rows = clamp_row_est(ngroups);
 
 	/* Rows go through a slot if anything has to be evaluated on them. */
-	cost_qual_eval(&expressions, evaluated_on_rows(path->pathtarget),
+	cost_qual_eval(&expressions, evaluated_on_rows(aggregation),
 				   match->root);
-	if (expressions.per_tuple > 0 || has_key_of_categories(aggregation))
+	if (expressions.per_tuple > 0)
 		row_cost += expressions.per_tuple + cpu_tuple_cost / 2;
 	cost_qual_eval(&residual, match->residual, match->root);
 	if (match->residual != NIL)
@@ -333,6 +379,8 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 					  search->rows * residual.per_tuple +
 					  Min(search->rows, match->info->rel->rows) * row_cost);
 	path->total_cost = path->startup_cost +
-					   path->rows * (cpu_tuple_cost +
-									 noutputs * STATE_COST * cpu_operator_cost);
+					   path->rows * (cpu_tuple_cost + path->pathtarget->cost.per_tuple + noutputs * STATE_COST * cpu_operator_cost);
+	if (read_share <= MOSTLY || zones < MIN_ZONES_TO_REPORT)
+		return (ZmMiss){ZM_NO_MISS};
+	return diagnose(match, aggregation, search, path->pathtarget);
 }

@@ -1,6 +1,6 @@
 /*
  * aggregate_filters.c
- *	  Matches FILTER clauses, and expressions of categories, to an index.
+ *	  Matches the conditions of FILTER and CASE, and those on categories, to an index.
  *
  * A cohort knows the value of each column that splits it.  So any expression of such columns
  * can be evaluated once for the cohort, unless it is volatile.  A FILTER clause is also compiled
@@ -20,14 +20,6 @@
 #include "plan/aggregates.h"
 #include "rollup/rollup.h"
 
-/* Can the node evaluate this on a row, as the Agg would have? */
-bool
-zm_node_can_evaluate(Node *expr)
-{
-	return !contain_volatile_functions(expr) && !contain_subplans(expr) &&
-		   !expression_returns_set(expr);
-}
-
 static bool
 is_column_size(Oid function, void *arg)
 {
@@ -43,6 +35,14 @@ looks_at_storage(Node *node, void *arg)
 			expression_tree_walker(node, looks_at_storage, NULL));
 }
 
+/* Is the result the same on any two rows whose columns look the same? */
+bool
+zm_follows_values(Node *expr)
+{
+	return !contain_volatile_functions(expr) && !contain_subplans(expr) &&
+		   !expression_returns_set(expr) && !looks_at_storage(expr, NULL);
+}
+
 /* Are all of an expression's inputs indexed categories?  Adds them to "columns" if so. */
 bool
 zm_match_categories(const ZmMatch *match, Node *expr, uint32 *columns)
@@ -51,7 +51,7 @@ zm_match_categories(const ZmMatch *match, Node *expr, uint32 *columns)
 	uint32 found = 0;
 	ListCell *cell;
 
-	if (!zm_node_can_evaluate(expr) || looks_at_storage(expr, NULL))
+	if (!zm_follows_values(expr))
 		return false;
 	foreach(cell, inputs)
 	{
@@ -114,24 +114,32 @@ compile(const ZmMatch *outer, Expr *clause)
 	return match;
 }
 
-/* Returns the number of an aggregate's FILTER clause, adding it if it is new, or else -1. */
+/*
+ * Returns the number of a filter for this clause, adding it if it is new, or else -1.  The query
+ * evaluates the clause only on rows that pass the guards, and the filter means nothing on others.
+ */
 int
-zm_match_filter(const ZmMatch *outer, Expr *clause, ZmAggregation *aggregation)
+zm_match_filter(ZmAggregation *aggregation, Expr *clause, List *guards)
 {
+	const ZmMatch *outer = aggregation->match;
+	Expr *guarded = zm_expression_risk((Node *) clause) == ZM_RISK_NONE
+						? clause
+						: make_ands_explicit(lappend(list_copy(guards), clause));
 	uint32 categories = 0;
 	bool is_of_categories =
-		zm_match_categories(outer, (Node *) clause, &categories);
+		zm_match_categories(outer, (Node *) guarded, &categories);
 	List *risks = NIL;
 	ZmMatch *match;
 	ListCell *cell;
 
-	foreach(cell, aggregation->filter_clauses)
+	for (int i = 0; i < list_length(aggregation->filters); i++)
 	{
-		if (equal(lfirst(cell), clause))
-			return foreach_current_index(cell);
+		if (equal(list_nth(aggregation->filter_sources, i), clause) &&
+			equal(list_nth(aggregation->filter_clauses, i), guarded))
+			return i;
 	}
 	if (list_length(aggregation->filters) == ZM_MAX_FILTERS ||
-		!zm_node_can_evaluate((Node *) clause))
+		!zm_follows_values((Node *) clause))
 		return -1;
 	match = compile(outer, clause);
 	if (match->unmatched != NIL && !is_of_categories)
@@ -139,7 +147,8 @@ zm_match_filter(const ZmMatch *outer, Expr *clause, ZmAggregation *aggregation)
 
 	foreach(cell, match->arguments)
 		risks = lappend_int(risks, zm_expression_risk(lfirst(cell)));
-	aggregation->filter_clauses = lappend(aggregation->filter_clauses, clause);
+	aggregation->filter_sources = lappend(aggregation->filter_sources, clause);
+	aggregation->filter_clauses = lappend(aggregation->filter_clauses, guarded);
 	aggregation->filter_arguments =
 		lappend(aggregation->filter_arguments, match->arguments);
 	aggregation->filters = lappend(

@@ -16,7 +16,9 @@
 #include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/planner.h"
 #include "optimizer/prep.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
@@ -24,18 +26,25 @@
 
 #include "compat.h"
 #include "exec/nodes.h"
+#include "plan/aggregate_path.h"
 #include "plan/aggregates.h"
 #include "plan/paths.h"
 #include "plan/rivals.h"
 
+/* About what the state of a sum takes. */
+#define STATE_BYTES 128
+
 typedef struct Planning
 {
 	PlannerInfo *root;
-	RelOptInfo *grouped_rel;
+	RelOptInfo *output_rel;
+	const ZmGrouping *grouping;
 	AggStrategy strategy;
+	bool may_sum_floats;
 	AggClauseCosts partial_costs;
 	List *paths; /* one for each table that is read */
 	bool any_ours;
+	ZmMiss miss;
 } Planning;
 
 static bool
@@ -75,12 +84,13 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 {
 	ZmMatch *match = zm_match_path(root, path, rinfos);
 	List *residual = extract_actual_clauses(match->residual, false);
-	List *scan_tlist = make_tlist_from_pathtarget(path->path.pathtarget);
+	PathTarget *scanned = create_empty_pathtarget();
+	List *scan_tlist;
 	ZmAggregation aggregation;
 	List *params = NIL;
 	CustomScan *plan;
 
-	if (!zm_match_aggregation(match, path->path.pathtarget, &aggregation))
+	if (!zm_match_aggregation(match, path->path.pathtarget, true, &aggregation))
 		elog(ERROR, "aggregates no longer match the zonemap index");
 	plan = zm_make_plan(match, &zm_aggregate_methods, tlist);
 	plan->flags = 0;
@@ -90,6 +100,8 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 				   makeBoolean(match->unmatched == NIL), aggregation.filters,
 				   encode_rollups(&aggregation)));
 
+	scanned->exprs = list_concat_copy(aggregation.key_exprs, aggregation.aggrefs);
+	scan_tlist = make_tlist_from_pathtarget(scanned);
 	scan_tlist = add_cargo(scan_tlist, lsecond(plan->custom_exprs));
 	scan_tlist = add_cargo(scan_tlist, residual);
 	scan_tlist = add_cargo(scan_tlist, lthird(plan->custom_exprs));
@@ -97,8 +109,8 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 		add_cargo(scan_tlist, get_tlist_exprs(match->info->indextlist, true));
 	scan_tlist =
 		add_cargo(scan_tlist, copyObjectImpl(aggregation.category_quals));
-	plan->custom_scan_tlist =
-		add_cargo(scan_tlist, copyObjectImpl(aggregation.filter_clauses));
+	scan_tlist = add_cargo(scan_tlist, copyObjectImpl(aggregation.filter_clauses));
+	plan->custom_scan_tlist = add_cargo(scan_tlist, copyObjectImpl(aggregation.constants));
 
 	/* The planner looks here for the parameters that call for a rescan. */
 	collect_params((Node *) residual, &params);
@@ -110,51 +122,96 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 	return &plan->scan.plan;
 }
 
-static const CustomPathMethods aggregate_path_methods = {
+const CustomPathMethods zm_aggregate_path_methods = {
 	.CustomName = "Zonemap Aggregate",
 	.PlanCustomPath = plan_aggregate,
 };
 
-static double
-count_groups(const Planning *planning, const PathTarget *partial, double rows)
+static List *
+keys_of(const Planning *planning, const PathTarget *partial)
 {
-	int nkeys = list_length(planning->root->parse->groupClause);
-
-	if (nkeys == 0)
-		return 1;
-	return estimate_num_groups(planning->root,
-							   list_truncate(list_copy(partial->exprs), nkeys),
-							   rows, NULL, NULL);
+	return list_truncate(list_copy(partial->exprs),
+						 list_length(planning->grouping->clause));
 }
 
+static double
+count_groups(const Planning *planning, List *keys, double rows)
+{
+	return keys != NIL ? estimate_num_groups(planning->root, keys, rows, NULL, NULL) : 1;
+}
+
+/* Returns the node's path on one index, or NULL.  Says why, if that would not do much good. */
 static Path *
 match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
-		   double ngroups)
+		   ZmMiss *miss)
 {
 	ZmAggregation aggregation;
 	ZmSearchCost search;
 	CustomPath *custom;
+	ListCell *cell;
+
+	*miss = (ZmMiss){match->index->partial ? ZM_MISS_UNUSABLE : ZM_MISS_SERIALIZABLE};
+	if (match->index->partial || zm_locks_more_than_rival(match->root, match->info))
+		return NULL;
+	if (!zm_match_aggregation(match, partial, planning->may_sum_floats, &aggregation))
+	{
+		*miss = aggregation.miss;
+		return NULL;
+	}
 
 	/* The planner would not find a subplan among what the node carries. */
-	if (match->index->partial ||
-		zm_locks_more_than_rival(match->root, match->info) ||
-		!zm_match_aggregation(match, partial, &aggregation) ||
-		contain_subplans(
-			(Node *) extract_actual_clauses(match->residual, false)))
-		return NULL;
+	foreach(cell, match->residual)
+	{
+		*miss = (ZmMiss){ZM_MISS_QUAL, lfirst_node(RestrictInfo, cell)->clause};
+		if (contain_subplans((Node *) lfirst_node(RestrictInfo, cell)->clause))
+			return NULL;
+	}
+
 	search = zm_cost_search(match, 1);
 	zm_estimate_rollups(match, &aggregation);
-	if (aggregation.rolled_share < 1 - ZM_POOR_SHARE &&
-		zm_search_should_yield(match, &search.estimate))
-		return NULL;
-
-	custom = zm_make_path(match, &aggregate_path_methods, NULL);
+	custom = zm_make_path(match, &zm_aggregate_path_methods, NULL);
 	custom->flags = 0;
 	custom->path.pathtarget = partial;
-	custom->path.parallel_safe &= planning->grouped_rel->consider_parallel;
-	zm_cost_aggregation(&custom->path, match, &aggregation, &search, ngroups);
-	return zm_sorted_rival_is_close(match, &custom->path) ? NULL
-														  : &custom->path;
+	custom->path.parallel_safe &= planning->output_rel->consider_parallel;
+	*miss = zm_cost_aggregation(
+		&custom->path, match, &aggregation, &search,
+		count_groups(planning, aggregation.key_exprs, match->info->rel->rows));
+	if ((aggregation.rolled_share < 1 - ZM_POOR_SHARE &&
+		 zm_search_should_yield(match, &search.estimate)) ||
+		zm_sorted_rival_is_close(match, &custom->path))
+		return NULL;
+	return &custom->path;
+}
+
+/* Core's partial Agg over a partition. */
+static Path *
+stock_path(const Planning *planning, RelOptInfo *rel, PathTarget *partial)
+{
+	PlannerInfo *root = planning->root;
+	Path *path = rel->cheapest_total_path;
+	List *keys = keys_of(planning, partial);
+
+	/* The partition's path labels no key that core found redundant. */
+	List *clause = zm_distinct_group_clause(root);
+
+	if (planning->grouping->is_ours)
+	{
+		PathTarget *input = create_empty_pathtarget();
+
+		for (int i = 0; i < list_length(keys); i++)
+			add_column_to_pathtarget(input, list_nth(keys, i), partial->sortgrouprefs[i]);
+		add_new_columns_to_pathtarget(input, path->pathtarget->exprs);
+		path = (Path *) create_projection_path(root, rel, path,
+											   set_pathtarget_cost_width(root, input));
+		clause = planning->grouping->clause;
+	}
+	path = (Path *) create_agg_path(
+		root, rel, path, partial,
+		clause == NIL && planning->strategy == AGG_HASHED ? AGG_SORTED : planning->strategy,
+		AGGSPLIT_INITIAL_SERIAL, clause, NIL, &planning->partial_costs,
+		count_groups(planning, keys, rel->rows));
+	path->parallel_safe &= planning->output_rel->consider_parallel;
+	return path;
 }
 
 /* A partition may do better, or have to make do, with core's partial Agg. */
@@ -162,37 +219,43 @@ static void
 add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 		  bool is_partition)
 {
-	PlannerInfo *root = planning->root;
-	double ngroups = count_groups(planning, partial, rel->rows);
-	List *indexes = zm_usable_indexes(root, rel);
+	List *indexes = zm_usable_indexes(planning->root, rel);
 	Path *best = NULL;
+	ZmMiss closest = {ZM_MISS_UNUSABLE};
 	ListCell *cell;
 
-	if (is_partition)
-	{
-		/* The partition's path labels no key that core found redundant. */
-		List *keys = zm_distinct_group_clause(root);
-		bool one_group = keys == NIL && planning->strategy == AGG_HASHED;
-
-		best = (Path *) create_agg_path(
-			root, rel, rel->cheapest_total_path, partial,
-			one_group ? AGG_SORTED : planning->strategy,
-			AGGSPLIT_INITIAL_SERIAL, keys, NIL, &planning->partial_costs,
-			ngroups);
-		best->parallel_safe &= planning->grouped_rel->consider_parallel;
-	}
 	foreach(cell, indexes)
 	{
 		ZmIndex *index = zm_plan_open(lfirst(cell));
+		ZmMiss miss;
 		Path *path = match_path(
 			planning,
-			zm_match_clauses(root, lfirst(cell), index, rel->baserestrictinfo),
-			partial, ngroups);
+			zm_match_clauses(planning->root, lfirst(cell), index, rel->baserestrictinfo),
+			partial, &miss);
 
 		zm_plan_close(index);
+		miss.index = lfirst(cell);
 		if (path != NULL &&
 			(best == NULL || compare_path_costs(path, best, TOTAL_COST) < 0))
+		{
 			best = path;
+			closest = miss;
+		}
+		else if (best == NULL && closest.reason != ZM_NO_MISS &&
+				 (miss.reason == ZM_NO_MISS || miss.reason >= closest.reason))
+			closest = miss;
+	}
+
+	/* Of a partitioned table, the largest partition that has a zonemap speaks for all. */
+	if (closest.index != NULL && (planning->miss.index == NULL ||
+								  rel->rows > planning->miss.index->rel->rows))
+		planning->miss = closest;
+	if (is_partition)
+	{
+		Path *stock = stock_path(planning, rel, partial);
+
+		if (best == NULL || compare_path_costs(stock, best, TOTAL_COST) <= 0)
+			best = stock;
 	}
 	if (best == NULL)
 		return;
@@ -222,63 +285,103 @@ add_partitions(Planning *planning, RelOptInfo *rel, PathTarget *partial)
 	}
 }
 
-static bool
-has_zonemap(PlannerInfo *root, RelOptInfo *rel)
+/*
+ * What a finalizing Agg needs from below: the keys, then the partial form of each
+ * aggregate, HAVING's too.  NULL if it needs anything else.
+ */
+static PathTarget *
+partial_target(PlannerInfo *root, const ZmGrouping *grouping, ZmMiss *miss)
 {
-	check_stack_depth();
-	if (!IS_PARTITIONED_REL(rel))
-		return zm_usable_indexes(root, rel) != NIL;
-	for (int i = -1; (i = bms_next_member(rel->live_parts, i)) >= 0;)
+	PathTarget *partial = create_empty_pathtarget();
+	List *aggrefs = NIL;
+	ListCell *cell;
+
+	foreach(cell, grouping->target->exprs)
 	{
-		if (has_zonemap(root, rel->part_rels[i]))
-			return true;
+		Index ref = get_pathtarget_sortgroupref(grouping->target,
+												foreach_current_index(cell));
+
+		if (ref != 0 && get_sortgroupref_clause_noerr(ref, grouping->clause) != NULL)
+			add_column_to_pathtarget(partial, lfirst(cell), ref);
 	}
-	return false;
+	if (list_length(partial->exprs) != list_length(grouping->clause) ||
+		zm_find_aggregates((Node *) list_make2(grouping->target->exprs, grouping->having),
+						   partial->exprs, &aggrefs) != NULL)
+		return NULL;
+
+	foreach(cell, aggrefs)
+	{
+		Aggref *aggref = copyObjectImpl(lfirst(cell));
+		ZmAggregateType type;
+		Oid sort_operator;
+
+		/* Any other might have no partial form. */
+		if (aggref->aggorder != NIL ||
+			!zm_classify_aggregate(aggref->aggfnoid, &type, &sort_operator))
+		{
+			*miss = (ZmMiss){ZM_MISS_AGGREGATE, lfirst(cell)};
+			return NULL;
+		}
+		mark_partial_aggref(aggref, AGGSPLIT_INITIAL_SERIAL);
+		add_column_to_pathtarget(partial, (Expr *) aggref, 0);
+	}
+	return set_pathtarget_cost_width(root, partial);
 }
 
-static bool
-query_is_suitable(PlannerInfo *root, RelOptInfo *input_rel,
-				  const GroupPathExtraData *extra)
+/* The costs of so many ordinary aggregates that are not the query's own. */
+AggClauseCosts
+zm_plain_aggregate_costs(int naggregates)
 {
-	Query *parse = root->parse;
-
-	return IS_SIMPLE_REL(input_rel) && input_rel->rtekind == RTE_RELATION &&
-		   bms_is_empty(input_rel->lateral_relids) &&
-		   parse->groupingSets == NIL &&
-		   (extra->flags & GROUPING_CAN_PARTIAL_AGG) &&
-		   (parse->groupClause == NIL ||
-			(enable_hashagg && grouping_is_hashable(parse->groupClause))) &&
-		   has_zonemap(root, input_rel);
+	return (AggClauseCosts){.transCost.per_tuple = naggregates * cpu_operator_cost,
+							.transitionSpace = (Size) naggregates * STATE_BYTES};
 }
 
-/* Offers a path that aggregates through zonemaps, if the query allows one. */
-void
-zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
-					   RelOptInfo *grouped_rel, GroupPathExtraData *extra)
+static AggClauseCosts
+costs_of(const Planning *planning, const PathTarget *partial, AggSplit split)
 {
-	Planning planning = {root, grouped_rel,
-						 root->parse->groupClause ? AGG_HASHED : AGG_PLAIN};
-	AggClauseCosts final_costs = {0};
+	AggClauseCosts costs = {0};
+
+	if (planning->grouping->is_ours)
+		return zm_plain_aggregate_costs(list_length(partial->exprs) -
+										list_length(planning->grouping->clause));
+	get_agg_clause_costs(planning->root, split, &costs);
+	return costs;
+}
+
+/*
+ * Returns a path that computes the grouping through zonemaps, or NULL.  *miss says why there is
+ * none, or why it would read most rows.
+ */
+Path *
+zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
+				 RelOptInfo *output_rel, const ZmGrouping *grouping, ZmMiss *miss)
+{
+	Planning planning = {root, output_rel, grouping,
+						 grouping->clause ? AGG_HASHED : AGG_PLAIN,
+						 zm_may_sum_floats(input_rel), .miss = {ZM_MISS_UNUSABLE}};
+	AggClauseCosts final_costs;
 	PathTarget *partial;
 	Path *path;
 
-	if (!query_is_suitable(root, input_rel, extra))
-		return;
-	partial =
-		zm_partial_target(root, grouped_rel->reltarget, extra->havingQual);
-	if (partial == NULL)
-		return;
+	*miss = (ZmMiss){ZM_MISS_SETTING};
+	if (!enable_indexscan || (grouping->clause != NIL && !enable_hashagg))
+		return NULL;
+	*miss = (ZmMiss){ZM_MISS_SHAPE};
+	if (!bms_is_empty(input_rel->lateral_relids) ||
+		!grouping_is_hashable(grouping->clause) ||
+		(partial = partial_target(root, grouping, miss)) == NULL)
+		return NULL;
 
 	if (IS_PARTITIONED_REL(input_rel))
 	{
-		get_agg_clause_costs(root, AGGSPLIT_INITIAL_SERIAL,
-							 &planning.partial_costs);
+		planning.partial_costs = costs_of(&planning, partial, AGGSPLIT_INITIAL_SERIAL);
 		add_partitions(&planning, input_rel, partial);
 	}
 	else
 		add_table(&planning, input_rel, partial, false);
+	*miss = planning.miss;
 	if (!planning.any_ours)
-		return;
+		return NULL;
 
 	path = linitial(planning.paths);
 	if (IS_PARTITIONED_REL(input_rel))
@@ -288,12 +391,10 @@ zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 		path->pathtarget = partial;
 	}
 
-	get_agg_clause_costs(root, AGGSPLIT_FINAL_DESERIAL, &final_costs);
-	add_path(grouped_rel, (Path *) create_agg_path(
-							  root, grouped_rel, path, grouped_rel->reltarget,
-							  planning.strategy, AGGSPLIT_FINAL_DESERIAL,
-							  root->parse->groupClause,
-							  (List *) extra->havingQual, &final_costs,
-							  Min(path->rows, count_groups(&planning, partial,
-														   input_rel->rows))));
+	final_costs = costs_of(&planning, partial, AGGSPLIT_FINAL_DESERIAL);
+	return (Path *) create_agg_path(
+		root, output_rel, path, grouping->target, planning.strategy,
+		AGGSPLIT_FINAL_DESERIAL, grouping->clause, (List *) grouping->having,
+		&final_costs,
+		Min(path->rows, count_groups(&planning, keys_of(&planning, partial), input_rel->rows)));
 }

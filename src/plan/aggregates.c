@@ -2,9 +2,9 @@
  * aggregates.c
  *	  Matches a query's aggregates and groups to an index.
  *
- * The aggregate node can compute count, sum, avg, min and max of indexed columns,
- * grouped by indexed columns, mappings of them or expressions of categories.  This file
- * decides whether a query asks for no more than that, and encodes what it asks for the executor.
+ * The aggregate node can compute count, sum, avg, min and max of indexed columns and constants,
+ * grouped by anything that follows from indexed columns and buckets of time.  This file decides
+ * whether a query asks for no more than that, with aggregate_keys.c and aggregate_terms.c.
  */
 #include "postgres.h"
 
@@ -13,82 +13,59 @@
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/cost.h"
-#include "optimizer/optimizer.h"
-#include "optimizer/planner.h"
-#include "optimizer/tlist.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "condition/grouping.h"
-#include "exec/aggregate/accumulate.h"
+
 #include "plan/aggregates.h"
 #include "rollup/segment.h"
 
-bool zm_float_sums = false;
+int zm_float_sums = ZM_FLOAT_SUMS_AUTO;
 bool zm_enable_rollups = true;
 
-typedef struct TargetBuilder
+/* If workers could read the table, core's own sums already depend on the order of the rows. */
+bool
+zm_may_sum_floats(const RelOptInfo *input_rel)
+{
+	return zm_float_sums == ZM_FLOAT_SUMS_AUTO
+			   ? input_rel->partial_pathlist != NIL
+			   : zm_float_sums == ZM_FLOAT_SUMS_ON;
+}
+
+typedef struct Search
 {
 	List *keys;
-	List *aggregates;
-} TargetBuilder;
+	List **aggrefs;
+	Node *ungrouped;
+} Search;
 
-/* Returns true for a column that is neither grouped nor aggregated. */
 static bool
-collect_aggregates(Node *node, void *arg)
+meets_ungrouped(Node *node, void *arg)
 {
-	TargetBuilder *builder = arg;
+	Search *search = arg;
 
-	if (node == NULL || list_member(builder->keys, node))
+	if (node == NULL || list_member(search->keys, node) || IsA(node, GroupingFunc))
 		return false;
 	if (IsA(node, Aggref))
 	{
-		builder->aggregates = list_append_unique(builder->aggregates, node);
+		*search->aggrefs = list_append_unique(*search->aggrefs, node);
 		return false;
 	}
-	if (IsA(node, Var) || IsA(node, PlaceHolderVar) || IsA(node, GroupingFunc))
-		return true;
-	return expression_tree_walker(node, collect_aggregates, arg);
+	if (!IsA(node, Var) && !IsA(node, PlaceHolderVar))
+		return expression_tree_walker(node, meets_ungrouped, arg);
+	search->ungrouped = node;
+	return true;
 }
 
-/*
- * What a finalizing Agg needs from below: the GROUP BY items, then the partial
- * form of each aggregate, HAVING's too.  NULL if it needs anything else.
- */
-PathTarget *
-zm_partial_target(PlannerInfo *root, PathTarget *target, Node *having)
+/* Adds an expression's aggregates to a list.  Returns a column that is not among the keys, or NULL. */
+Node *
+zm_find_aggregates(Node *expr, List *keys, List **aggrefs)
 {
-	PathTarget *partial = create_empty_pathtarget();
-	TargetBuilder builder = {0};
-	ListCell *cell;
+	Search search = {keys, aggrefs};
 
-	foreach(cell, target->exprs)
-	{
-		Index ref =
-			get_pathtarget_sortgroupref(target, foreach_current_index(cell));
-
-		if (ref != 0 && get_sortgroupref_clause_noerr(
-							ref, root->parse->groupClause) != NULL)
-		{
-			add_column_to_pathtarget(partial, lfirst(cell), ref);
-			builder.keys = lappend(builder.keys, lfirst(cell));
-		}
-	}
-	if (list_length(builder.keys) != list_length(root->parse->groupClause) ||
-		collect_aggregates((Node *) target->exprs, &builder) ||
-		collect_aggregates(having, &builder))
-		return NULL;
-
-	foreach(cell, builder.aggregates)
-	{
-		Aggref *aggref = copyObjectImpl(lfirst(cell));
-
-		mark_partial_aggref(aggref, AGGSPLIT_INITIAL_SERIAL);
-		add_column_to_pathtarget(partial, (Expr *) aggref, 0);
-	}
-	return set_pathtarget_cost_width(root, partial);
+	meets_ungrouped(expr, &search);
+	return search.ungrouped;
 }
 
 /* Only a superuser can write an aggregate around this function. */
@@ -104,18 +81,18 @@ is_standard_sum(Form_pg_aggregate form)
 	return symbol != NULL && strcmp(symbol, "zonemap_sum_serialize") == 0;
 }
 
-/* For min() and max() this gives ZM_AGG_MIN, and the operator that tells. */
-static bool
-classify(Oid function, ZmAggregateType *type, Oid *sort_operator)
+/* Is this an aggregate that summaries can compute?  Only min() and its like have an operator. */
+bool
+zm_classify_aggregate(Oid function, ZmAggregateType *type, Oid *sort_operator)
 {
 	HeapTuple tuple;
+	Form_pg_aggregate form;
 	bool known;
 
+	*sort_operator = InvalidOid;
 	switch (function)
 	{
 		case F_COUNT_:
-			*type = ZM_AGG_COUNT_ROWS;
-			return true;
 		case F_COUNT_ANY:
 			*type = ZM_AGG_COUNT;
 			return true;
@@ -145,140 +122,17 @@ classify(Oid function, ZmAggregateType *type, Oid *sort_operator)
 	tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for aggregate %u", function);
-	*sort_operator = ((Form_pg_aggregate) GETSTRUCT(tuple))->aggsortop;
-	*type = function < FirstNormalObjectId ? ZM_AGG_MIN : ZM_AGG_STANDARD_SUM;
-	known = *type == ZM_AGG_MIN
-				? OidIsValid(*sort_operator)
-				: is_standard_sum((Form_pg_aggregate) GETSTRUCT(tuple));
+	form = (Form_pg_aggregate) GETSTRUCT(tuple);
+	*type = ZM_AGG_STANDARD_SUM;
+	known = function < FirstNormalObjectId ? OidIsValid(form->aggsortop)
+										   : is_standard_sum(form);
+	if (known && function < FirstNormalObjectId)
+	{
+		*sort_operator = form->aggsortop;
+		*type = get_opname(*sort_operator)[0] == '<' ? ZM_AGG_MIN : ZM_AGG_MAX;
+	}
 	ReleaseSysCache(tuple);
 	return known;
-}
-
-/* A char(n) loses its padding in a bound, and so is never given back. */
-static bool
-has_usable_bounds(const ZmColumn *column)
-{
-	return column->string != ZM_STRING_BPCHAR &&
-		   zm_comparison_supported(column, column->input_type) &&
-		   zm_comparison_is_exact(column, column->input_type);
-}
-
-/* A column may be indexed under several collations, so try each. */
-static const ZmColumn *
-match_extreme(const ZmMatch *match, const Aggref *aggref, Node *operand,
-			  Oid sort_operator, ZmAggregateType *type)
-{
-	const ZmColumn *column = NULL;
-	ZmInstruction comparison;
-
-	while ((column = zm_match_next_column(match, operand, column)) != NULL)
-	{
-		if (!has_usable_bounds(column) ||
-			!zm_match_operator(match, column, sort_operator,
-							   aggref->inputcollid, &comparison))
-			continue;
-		*type = comparison.strategy == BTLessStrategyNumber ? ZM_AGG_MIN
-															: ZM_AGG_MAX;
-		break;
-	}
-	return column;
-}
-
-static bool
-match_sum(const Node *operand, const ZmColumn *column)
-{
-	ZmSumType type = zm_sum_type_of(column->input_type);
-
-	return type != ZM_SUM_NONE &&
-		   type == zm_sum_type_of(getBaseType(exprType(operand))) &&
-		   (zm_float_sums || !zm_sum_is_float(type));
-}
-
-static bool
-match_aggregate(const ZmMatch *match, const Aggref *aggref,
-				ZmAggregation *aggregation)
-{
-	const ZmColumn *column = NULL;
-	Oid sort_operator = InvalidOid;
-	int filter = -1;
-	ZmAggregateType type;
-
-	if (aggref->aggorder != NIL || aggref->aggdistinct != NIL ||
-		!classify(aggref->aggfnoid, &type, &sort_operator))
-		return false;
-
-	if (type != ZM_AGG_COUNT_ROWS)
-	{
-		Node *operand = (Node *) linitial_node(TargetEntry, aggref->args)->expr;
-		bool is_extreme = type == ZM_AGG_MIN;
-
-		column = is_extreme ? match_extreme(match, aggref, operand,
-											sort_operator, &type)
-							: zm_match_column(match, operand);
-		if (column == NULL || (!is_extreme && type != ZM_AGG_COUNT &&
-							   !match_sum(operand, column)))
-			return false;
-		aggregation->may_be_inexact |=
-			OidIsValid(sort_operator) && column->type.len < 0;
-
-		/* Of equal values that look different min() gives the last, and cohorts have no order. */
-		aggregation->suits_rollups &=
-			!is_extreme || (zm_rollup_has_bounds(column) &&
-							!zm_key_is_float(column->type.key));
-	}
-	if (aggref->aggfilter != NULL &&
-		(filter = zm_match_filter(match, aggref->aggfilter, aggregation)) < 0)
-		return false;
-	aggregation->outputs =
-		lappend(aggregation->outputs,
-				list_make3_int(type, column ? column->number : 0, filter));
-	return true;
-}
-
-/* Only cohorts can tell that their rows have one value of such a key. */
-static bool
-match_key_of_categories(const ZmMatch *match, Node *expr,
-						ZmAggregation *aggregation)
-{
-	int16 len;
-	bool byval;
-
-	/* A key with no column could equal an argument, which setrefs.c would then point at it. */
-	if (!IsA(expr, Const) && !contain_var_clause(expr))
-		return false;
-	if (!zm_has_rollups(match->index) ||
-		list_length(aggregation->keys) >= ZM_MAX_FILTERS ||
-		!zm_match_categories(match, expr, &aggregation->key_columns))
-		return false;
-	get_typlenbyval(exprType(expr), &len, &byval);
-	aggregation->keys =
-		lappend(aggregation->keys, list_make3_int(ZM_NO_COLUMN, len, byval));
-	return true;
-}
-
-/* Values that look the same are in one group, whatever the collation. */
-static bool
-match_key(ZmMatch *match, Node *expr, ZmAggregation *aggregation)
-{
-	const ZmColumn *column = zm_match_column(match, expr);
-	List *steps = NIL;
-
-	if (column == NULL)
-		column = zm_match_mapping(match, expr, &steps);
-	if (column == NULL || !has_usable_bounds(column))
-		return match_key_of_categories(match, expr, aggregation);
-
-	/* A date, say, is one group wherever a cohort's bounds are equal. */
-	if (steps != NIL)
-		aggregation->suits_rollups &= zm_rollup_has_bounds(column);
-	else if (zm_is_category(column) || !zm_rollup_has_bounds(column))
-		aggregation->key_columns |= (uint32) 1 << column->number;
-	else
-		aggregation->suits_rollups &= !zm_key_is_float(column->type.key);
-	aggregation->needed_columns |= (uint32) 1 << column->number;
-	aggregation->keys =
-		lappend(aggregation->keys, lcons_int(column->number, steps));
-	return true;
 }
 
 /* Picks the quals that a cohort's constants can decide.  The condition must decide the others. */
@@ -306,21 +160,23 @@ match_residual(const ZmMatch *match, ZmAggregation *aggregation)
  */
 bool
 zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
-					 ZmAggregation *aggregation)
+					 bool may_sum_floats, ZmAggregation *aggregation)
 {
+	List *keys = NIL;
 	ListCell *cell;
 
 	*aggregation = (ZmAggregation){
+		match, may_sum_floats,
 		.suits_rollups = zm_enable_rollups && zm_has_rollups(match->index)};
 	foreach(cell, partial->exprs)
 	{
-		Node *expr = lfirst(cell);
-
-		if (IsA(expr, Aggref)
-				? !match_aggregate(match, (Aggref *) expr, aggregation)
-				: !match_key(match, expr, aggregation))
+		if (!IsA(lfirst(cell), Aggref))
+			keys = lappend(keys, lfirst(cell));
+		else if (!zm_match_aggregate(aggregation, lfirst(cell)))
 			return false;
 	}
+	if (!zm_match_keys(aggregation, keys))
+		return false;
 
 	match_residual(match, aggregation);
 	aggregation->needed_columns |= aggregation->key_columns |

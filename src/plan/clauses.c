@@ -15,10 +15,11 @@
 #include "optimizer/restrictinfo.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "compat.h"
-#include "plan/clauses.h"
 #include "condition/unmap.h"
+#include "plan/times.h"
 
 typedef struct Compiler
 {
@@ -102,6 +103,32 @@ compile_mapped(Compiler *compiler, ZmOpcode opcode, Oid opno, Node *operand,
 	return true;
 }
 
+/* Such as "extract(epoch FROM ts) >= $1". */
+static bool
+compile_line(Compiler *compiler, Oid opno, Node *operand, Node *argument)
+{
+	ZmInstruction instruction = {.opcode = ZM_OP_LINE};
+	ZmLine line;
+	Node *time = zm_match_line(compiler->match, operand, &line);
+	const ZmColumn *column;
+	Oid family;
+	Oid left_type;
+
+	if (time == NULL || !zm_is_argument(compiler->match, argument))
+		return false;
+	family = lookup_type_cache(exprType(operand), TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+	if (!op_in_opfamily(opno, family))
+		return false;
+	get_op_opfamily_properties(opno, family, false, &instruction.strategy,
+							   &left_type, &instruction.type);
+
+	column = zm_match_time(compiler->match, time, &instruction.steps);
+	zm_add_struct_argument(compiler->match, &line, sizeof(line));
+	compiler->exact = false;
+	emit_on_column(compiler, instruction, column, argument);
+	return true;
+}
+
 /*
  * A column may be indexed twice, by a class for order and by one for equality.  Gives the
  * first of each sort that takes the operator, and returns how many there are.
@@ -142,7 +169,7 @@ compile_oriented(Compiler *compiler, ZmOpcode opcode, Oid opno, Oid collation,
 		if (compile_mapped(compiler, opcode, opno, operand, argument))
 			return true;
 		match->arguments = list_truncate(match->arguments, narguments);
-		return false;
+		return opcode == ZM_OP_COMPARE && compile_line(compiler, opno, operand, argument);
 	}
 	if (!zm_is_argument(match, argument))
 		return false;
@@ -169,6 +196,26 @@ compile_comparison(Compiler *compiler, Oid opno, Oid collation, Node *left,
 		   (!IsA(right, Const) &&
 			compile_oriented(compiler, ZM_OP_COMPARE, get_commutator(opno),
 							 collation, right, left));
+}
+
+/* "ts <@ $1" is two comparisons, if the range's type is in the default order of its values. */
+static bool
+compile_within(Compiler *compiler, Oid function, List *args)
+{
+	int side = function == F_ELEM_CONTAINED_BY_RANGE;
+	const TypeCacheEntry *range_type;
+	const TypeCacheEntry *type;
+
+	if (side == 0 && function != F_RANGE_CONTAINS_ELEM)
+		return false;
+	range_type = lookup_type_cache(getBaseType(exprType(list_nth(args, side))),
+								   TYPECACHE_RANGE_INFO);
+	type = lookup_type_cache(range_type->rngelemtype->type_id,
+							 TYPECACHE_LT_OPR | TYPECACHE_CMP_PROC);
+	return type->cmp_proc == range_type->rng_cmp_proc_finfo.fn_oid &&
+		   compile_oriented(compiler, ZM_OP_WITHIN, type->lt_opr,
+							range_type->rng_collation, list_nth(args, !side),
+							list_nth(args, side));
 }
 
 /* What is asked of a pair of a row comparison that is not the last. */
@@ -237,6 +284,20 @@ compile_row_comparison(Compiler *compiler, const RowCompareExpr *row)
 		}
 	}
 	return true;
+}
+
+/* NOT ((a, b) >= (x, y)) is (a, b) < (x, y): the same pair decides, and a NULL there fails both. */
+static bool
+compile_negated_row(Compiler *compiler, const RowCompareExpr *row)
+{
+	RowCompareExpr negated = *row;
+	ListCell *cell;
+
+	negated.opnos = NIL;
+	foreach(cell, row->opnos)
+		negated.opnos = lappend_oid(negated.opnos, get_negator(lfirst_oid(cell)));
+	return !list_member_oid(negated.opnos, InvalidOid) &&
+		   compile_row_comparison(compiler, &negated);
 }
 
 /*
@@ -340,7 +401,7 @@ compile_bool_expr(Compiler *compiler, const BoolExpr *expr)
 	ListCell *cell;
 
 	if (expr->boolop == NOT_EXPR)
-		return compile_flag(compiler, linitial(expr->args), false);
+		return IsA(linitial(expr->args), RowCompareExpr) ? compile_negated_row(compiler, linitial(expr->args)) : compile_flag(compiler, linitial(expr->args), false);
 
 	emit(compiler, (ZmInstruction){.opcode = is_and ? ZM_OP_AND : ZM_OP_OR,
 								   .operand = list_length(expr->args)});
@@ -370,8 +431,7 @@ compile_node(Compiler *compiler, Node *clause)
 
 		return compile_comparison(compiler, op->opno, op->inputcollid,
 								  linitial(op->args), lsecond(op->args)) ||
-			   compile_prefix(compiler, get_opcode(op->opno), op->inputcollid,
-							  op->args);
+			   compile_prefix(compiler, get_opcode(op->opno), op->inputcollid, op->args) || compile_within(compiler, get_opcode(op->opno), op->args);
 	}
 	if (IsA(clause, ScalarArrayOpExpr))
 	{
@@ -441,12 +501,29 @@ compile_boolean_argument(Compiler *compiler, Node *clause)
 	return true;
 }
 
+/* Such as "extract(dow FROM ts) IN (0, 6)". */
+static bool
+compile_stepwise(Compiler *compiler, Node *clause)
+{
+	ZmInstruction instruction = {.opcode = ZM_OP_STEPWISE};
+	ZmTimeBucket bucket;
+	Node *argument = zm_match_stepwise(compiler->match, clause, &bucket);
+	const ZmColumn *column;
+
+	if (argument == NULL)
+		return false;
+	column = zm_bucket_steps(compiler->match, &bucket, &instruction.steps);
+	compiler->exact = false;
+	emit_on_column(compiler, instruction, column, argument);
+	return true;
+}
+
 /* Appends one term, or leaves everything as it was and returns false. */
 static bool
 compile_term(Compiler *compiler, Node *clause)
 {
 	static bool (*const ways[])(Compiler *, Node *) = {
-		compile_node, compile_bare_flag, compile_boolean_argument};
+		compile_node, compile_bare_flag, compile_boolean_argument, compile_stepwise};
 	ZmMatch *match = compiler->match;
 	int ninstructions = list_length(compiler->program);
 	int narguments = list_length(match->arguments);
@@ -466,6 +543,47 @@ compile_term(Compiler *compiler, Node *clause)
 		compiler->exact = exact;
 		compiler->past_row_test = past_row_test;
 	}
+	return false;
+}
+
+/*
+ * May this program be run on rows that a policy or a view hides, though its clause is not
+ * leakproof?  Yes if it only compares keys.  A mapping is solved for its column beforehand, so no
+ * function sees a row's value.
+ */
+static bool
+calls_no_function(const ZmMatch *match, const List *program)
+{
+	ListCell *cell;
+
+	foreach(cell, program)
+	{
+		ZmInstruction instruction = zm_instruction_decode(lfirst(cell));
+
+		if (instruction.opcode >= ZM_OP_COMPARE &&
+			(instruction.opcode == ZM_OP_STEPWISE ||
+			 instruction.strategy >= ZM_FIRST_OWN_STRATEGY ||
+			 match->index->columns[instruction.column].order != ZM_ORDER_KEY))
+			return false;
+	}
+	return true;
+}
+
+static bool
+compile_clause(Compiler *compiler, RestrictInfo *rinfo)
+{
+	ZmMatch *match = compiler->match;
+	int narguments = list_length(match->arguments);
+
+	if (restriction_is_securely_promotable(rinfo, match->info->rel))
+		return compile_term(compiler, (Node *) rinfo->clause);
+
+	/* The executor would test it only on the rows that are not hidden. */
+	compiler->past_row_test = true;
+	if (compile_term(compiler, (Node *) rinfo->clause) &&
+		calls_no_function(match, compiler->program))
+		return true;
+	match->arguments = list_truncate(match->arguments, narguments);
 	return false;
 }
 
@@ -492,8 +610,7 @@ zm_match_clauses(PlannerInfo *root, IndexOptInfo *info, ZmIndex *index,
 			continue;
 
 		match->rinfos = lappend(match->rinfos, rinfo);
-		if (restriction_is_securely_promotable(rinfo, info->rel) &&
-			compile_term(&compiler, (Node *) rinfo->clause))
+		if (compile_clause(&compiler, rinfo))
 		{
 			ZmClause *clause = palloc(sizeof(ZmClause));
 

@@ -44,8 +44,6 @@ extern List *zm_match_code(const ZmMatch *match);
 extern const ZmColumn *zm_match_column(const ZmMatch *match, Node *operand);
 extern const ZmColumn *zm_match_next_column(const ZmMatch *match, Node *operand,
 											const ZmColumn *after);
-extern const ZmColumn *zm_match_mapping(ZmMatch *match, Node *expr,
-										List **steps);
 extern bool zm_is_argument(const ZmMatch *match, Node *expr);
 extern ZmRisk zm_argument_risk(const ZmMatch *match, Node *expr);
 extern bool zm_query_hides_no_rows(const ZmMatch *match);

@@ -153,6 +153,7 @@ guess_term(Guess *guess, double *probes)
 		case ZM_OP_BOOLEAN:
 			return 0;
 		case ZM_OP_MAYBE:
+		case ZM_OP_STEPWISE:
 		case ZM_OP_IS_NULL:
 		case ZM_OP_NOT_NULL:
 			return zm_heap_pages(guess->match);
@@ -161,7 +162,7 @@ guess_term(Guess *guess, double *probes)
 								? next.column
 								: MIXED_COLUMNS;
 			guess->has_range |=
-				next.strategy != BTEqualStrategyNumber || next.steps != NIL;
+				next.strategy != BTEqualStrategyNumber || next.steps != NIL || next.opcode == ZM_OP_LINE;
 			*probes = probes_of(guess, next);
 			return *probes * pages_of_value(guess, next.column);
 	}

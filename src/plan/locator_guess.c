@@ -20,38 +20,38 @@
 #define RUNS_PER_LEAF 700
 
 /* What a term says of one key column. */
-typedef struct Limit
+typedef struct Narrowing
 {
 	double
 		spans; /* that the column's values lie in; 0 if it does not limit them */
 	bool points; /* each is a single value */
-} Limit;
+} Narrowing;
 
-static Limit
+static Narrowing
 limit_of_test(const ZmMatch *match, ZmInstruction test, const ZmColumn *column)
 {
 	bool is_equality =
-		test.strategy == BTEqualStrategyNumber && test.steps == NIL;
+		test.strategy == BTEqualStrategyNumber && test.steps == NIL && test.opcode != ZM_OP_LINE;
 	double spans = 1;
 
-	if (test.column != column->number)
-		return (Limit){0};
+	if (test.column != column->number || test.opcode == ZM_OP_STEPWISE)
+		return (Narrowing){0};
 	if (test.opcode == ZM_OP_IS_NULL)
-		return (Limit){1, true};
+		return (Narrowing){1, true};
 	if (test.opcode == ZM_OP_LIKE || test.opcode == ZM_OP_STARTS_WITH)
-		return (Limit){1, false};
+		return (Narrowing){1, false};
 	if (test.strategy > BTMaxStrategyNumber ||
 		(!is_equality && !zm_column_imaging(column).ordered))
-		return (Limit){0};
+		return (Narrowing){0};
 	if (test.opcode == ZM_OP_ANY)
 		spans = zm_estimate_array_length(
 			match->root, list_nth(match->arguments, test.operand));
-	return (Limit){Max(spans, 1), is_equality};
+	return (Narrowing){Max(spans, 1), is_equality};
 }
 
 /* Of two limits that both hold, the one that a search would go by. */
-static Limit
-tighter(Limit a, Limit b)
+static Narrowing
+tighter(Narrowing a, Narrowing b)
 {
 	if (a.spans == 0 || b.spans == 0)
 		return a.spans == 0 ? b : a;
@@ -61,20 +61,20 @@ tighter(Limit a, Limit b)
 }
 
 /* Reads the term at "position", and leaves that after it. */
-static Limit
+static Narrowing
 limit_of_term(const ZmMatch *match, const List *program, int *position,
 			  const ZmColumn *column)
 {
 	ZmInstruction next =
 		zm_instruction_decode(list_nth(program, (*position)++));
-	Limit limit = {0, true};
+	Narrowing limit = {0, true};
 	bool has_free_arm = false;
 
 	check_stack_depth();
 	if (next.opcode == ZM_OP_IS_NULL || next.opcode >= ZM_OP_COMPARE)
 		return limit_of_test(match, next, column);
 	if (next.opcode != ZM_OP_AND && next.opcode != ZM_OP_OR)
-		return (Limit){0};
+		return (Narrowing){0};
 
 	for (int i = 0; i < next.operand; i++)
 	{
@@ -82,7 +82,7 @@ limit_of_term(const ZmMatch *match, const List *program, int *position,
 		bool is_constant =
 			zm_instruction_decode(list_nth(program, *position)).opcode ==
 			ZM_OP_BOOLEAN;
-		Limit its = limit_of_term(match, program, position, column);
+		Narrowing its = limit_of_term(match, program, position, column);
 
 		if (next.opcode == ZM_OP_AND)
 			limit = tighter(limit, its);
@@ -90,24 +90,24 @@ limit_of_term(const ZmMatch *match, const List *program, int *position,
 		{
 			has_free_arm |= its.spans == 0;
 			limit =
-				(Limit){limit.spans + its.spans, limit.points && its.points};
+				(Narrowing){limit.spans + its.spans, limit.points && its.points};
 		}
 	}
-	return has_free_arm ? (Limit){0} : limit;
+	return has_free_arm ? (Narrowing){0} : limit;
 }
 
 /* What the match says of a key column.  Adds the clauses that say it to "rinfos". */
-static Limit
+static Narrowing
 limit_of_column(const ZmMatch *match, const ZmColumn *column, List **rinfos)
 {
-	Limit best = {0};
+	Narrowing best = {0};
 	ListCell *cell;
 
 	foreach(cell, match->clauses)
 	{
 		const ZmClause *clause = lfirst(cell);
 		int position = 0;
-		Limit its;
+		Narrowing its;
 
 		if (!(clause->columns >> column->number & 1))
 			continue;
@@ -122,7 +122,7 @@ limit_of_column(const ZmMatch *match, const ZmColumn *column, List **rinfos)
 /* What the match says of the first so many key columns together. */
 typedef struct KeyLimit
 {
-	Limit limit;
+	Narrowing limit;
 	int used;	  /* columns that narrow the search */
 	List *rinfos; /* that do so */
 } KeyLimit;
@@ -134,12 +134,12 @@ limit_of_key(const ZmMatch *match, int ncolumns)
 
 	for (; key.used < ncolumns && key.limit.points; key.used++)
 	{
-		Limit next = limit_of_column(match, &match->index->columns[key.used],
+		Narrowing next = limit_of_column(match, &match->index->columns[key.used],
 									 &key.rinfos);
 
 		if (next.spans == 0)
 			break;
-		key.limit = (Limit){key.limit.spans * next.spans, next.points};
+		key.limit = (Narrowing){key.limit.spans * next.spans, next.points};
 	}
 	return key;
 }

@@ -2,7 +2,7 @@
  * operands.c
  *	  Matches expressions and operators to an index's columns.
  *
- * In "ts::date = $1", one side must be an indexed column or a mapping of one, the
+ * In "ts::date = $1", one side must be an indexed column or a mapping of one (times.c), the
  * other an argument, which has one value for the whole scan, and the operator one
  * that the column can prune by.  This file answers those three questions.
  */
@@ -17,7 +17,7 @@
 #include "utils/typcache.h"
 
 #include "plan/clauses.h"
-#include "calendar/mapping.h"
+
 
 /* The first column after "after", which may be NULL, that the operand is. */
 const ZmColumn *
@@ -84,49 +84,6 @@ zm_argument_risk(const ZmMatch *match, Node *expr)
 {
 	return runs_subquery(expr, match->root) ? ZM_RISK_OPAQUE
 											: zm_expression_risk(expr);
-}
-
-static const ZmColumn *
-match_steps(ZmMatch *match, Node *expr, int depth, List **steps)
-{
-	FuncExpr *call = (FuncExpr *) expr;
-	const ZmStepInfo *info =
-		IsA(expr, FuncExpr) ? zm_step_info(call->funcid) : NULL;
-	const ZmColumn *column;
-	Node *value;
-
-	if (info == NULL || depth == ZM_MAX_STEPS)
-		return NULL;
-
-	value = list_nth(call->args, info->value_arg);
-	column = zm_match_column(match, value);
-	if (column == NULL)
-		column = match_steps(match, value, depth + 1, steps);
-	if (column == NULL || column->order != ZM_ORDER_KEY)
-		return NULL;
-
-	*steps = lappend_int(*steps, (int) info->function);
-	*steps = lappend_int(*steps, list_length(match->arguments));
-	for (int i = 0; i < info->nargs; i++)
-	{
-		if (i == info->value_arg)
-			continue;
-		if (!zm_is_argument(match, list_nth(call->args, i)))
-			return NULL;
-		match->arguments = lappend(match->arguments, list_nth(call->args, i));
-	}
-	return column;
-}
-
-/*
- * The column that the expression is a mapping of, or NULL.  Adds to the match's
- * arguments, even if it fails.
- */
-const ZmColumn *
-zm_match_mapping(ZmMatch *match, Node *expr, List **steps)
-{
-	*steps = NIL;
-	return match_steps(match, expr, 0, steps);
 }
 
 /* Can the column serve a comparison under this collation? */

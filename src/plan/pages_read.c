@@ -12,6 +12,7 @@
  */
 #include "postgres.h"
 
+#include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "port/pg_bitutils.h"
@@ -56,10 +57,17 @@ belongs_to_rival(const ZmMatch *match, const ZmClause *clause)
 static Datum
 fetch_constant(void *arg, int number, bool *isnull)
 {
-	const Const *constant = ((ZmConstants *) arg)->values[number];
+	const Const *constant = castNode(Const, ((ZmConstants *) arg)->values[number]);
 
 	*isnull = constant->constisnull;
 	return constant->constvalue;
+}
+
+static ExprState *
+prepare_clause(void *arg, int number, ExprContext **context)
+{
+	*context = CreateStandaloneExprContext();
+	return ExecInitExpr((Expr *) ((ZmConstants *) arg)->values[number], NULL);
 }
 
 /* Room for the values of the match's arguments, none of which is known yet. */
@@ -68,10 +76,10 @@ zm_constants_create(const ZmMatch *match)
 {
 	ZmConstants *constants =
 		palloc(offsetof(ZmConstants, values) +
-			   sizeof(Const *) * list_length(match->arguments));
+			   sizeof(Node *) * list_length(match->arguments));
 
 	constants->arguments =
-		(ZmArguments){.fetch = fetch_constant, .for_estimate = true};
+		(ZmArguments){.fetch = fetch_constant, .prepare = prepare_clause, .for_estimate = true};
 	return constants;
 }
 
@@ -81,6 +89,13 @@ is_variable(Node *node, void *arg)
 	return node != NULL &&
 		   (IsA(node, Var) || IsA(node, Param) || IsA(node, PlaceHolderVar) ||
 			expression_tree_walker(node, is_variable, arg));
+}
+
+static bool
+has_placeholder(Node *node, void *arg)
+{
+	return node != NULL && (IsA(node, CoerceToDomainValue) ||
+							expression_tree_walker(node, has_placeholder, arg));
 }
 
 /* Core's folding would hold catalog entries when a function fails. */
@@ -107,9 +122,9 @@ zm_reduce_arguments(const ZmMatch *match, int first, int end,
 
 		if (!IsA(expr, Const) && (is_variable(expr, NULL) ||
 								  zm_expression_risk(expr) == ZM_RISK_OPAQUE ||
-								  !zm_try(evaluate, &expr)))
+								  !(has_placeholder(expr, NULL) || zm_try(evaluate, &expr))))
 			return false;
-		constants->values[i] = castNode(Const, expr);
+		constants->values[i] = expr;
 	}
 	return true;
 }

@@ -9,6 +9,7 @@
 
 #include "miscadmin.h"
 
+#include "condition/stepwise.h"
 #include "rollup/rollup.h"
 
 static void
@@ -72,6 +73,26 @@ judge_nulls(const ZmRollup *rollup, const ZmColumn *column, ZmVerdict of_null,
 }
 
 static void
+judge_stepwise(const ZmRollup *rollup, const ZmCond *cond,
+			   ZmVerdict when_in_doubt, ZmVerdict *verdicts)
+{
+	const ZmRollupColumn *column = &rollup->columns[cond->test.column->number];
+
+	for (int i = 0; i < rollup->ncohorts; i++)
+	{
+		uint64 least = zm_vector_at(&column->least, i);
+
+		verdicts[i] = zm_stepwise_judge(
+			cond->stepwise, zm_key_to_int(least),
+			zm_key_to_int(least + zm_vector_at(&column->spread, i)));
+	}
+	judge_nulls(rollup, cond->test.column,
+				zm_stepwise_judge_null(cond->stepwise), verdicts);
+	for (int i = 0; i < rollup->ncohorts; i++)
+		verdicts[i] = verdicts[i] == ZM_SOME ? when_in_doubt : verdicts[i];
+}
+
+static void
 judge_children(const ZmRollup *rollup, const ZmCond *cond,
 			   ZmVerdict when_in_doubt, ZmVerdict *verdicts)
 {
@@ -114,6 +135,9 @@ zm_rollup_judge(const ZmRollup *rollup, const ZmCond *cond,
 		case ZM_COND_OWN:
 			verdict = when_in_doubt;
 			break;
+		case ZM_COND_STEPWISE:
+			judge_stepwise(rollup, cond, when_in_doubt, verdicts);
+			return;
 		case ZM_COND_AND:
 		case ZM_COND_OR:
 			/* The sieve goes through a long list faster than we could. */

@@ -121,4 +121,5 @@ zm_count_heap_pages(ZmSource *source, ZmBlockRange range)
 	while (zm_range_next(&range) != InvalidBlockNumber)
 		count++;
 	zm_count(source, ZM_COUNT_HEAP_PAGES, count);
+	zm_count(source, ZM_COUNT_FIRST_CAUSE + source->cause, count);
 }

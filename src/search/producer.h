@@ -46,12 +46,14 @@ struct ZmSource
 	ZmVisibility visibility;
 	ZmSpan offered;
 	bool seals_usable;
+	ZmCause cause; /* of the pages last given, if counting */
 
 	/* With rollups. */
 	bool offers_rollups;
 	ZmSegments segments;
 	ZmZone untouched; /* no row from this zone on has been given or taken */
 	ZmZone rolled;	  /* the end of the last segment that was taken */
+	ZmZone changed; /* the end of the last segment that was wanted, but had changed */
 	MemoryContext rollup_context;
 
 	/* By the locator. */

@@ -80,6 +80,7 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 	source->done = false;
 	source->at_head = true;
 	source->counted = 0;
+	source->cause = ZM_CAUSE_CONDITION;
 	source->suspects = NULL;
 	source->context = CurrentMemoryContext;
 	if (source->counts)

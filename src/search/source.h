@@ -15,6 +15,16 @@
 
 typedef struct ZmSource ZmSource;
 
+/* Why a page was read, rather than its summaries taken. */
+typedef enum ZmCause
+{
+	ZM_CAUSE_CONDITION, /* only some of its zone's rows meet WHERE, or a FILTER */
+	ZM_CAUSE_CHANGED,	/* its zone, or the segment that would have answered, since VACUUM */
+	ZM_CAUSE_GROUPS,	/* its zone has rows of several */
+	ZM_CAUSE_OTHER,		/* a sum overflowed, say, or the snapshot cannot use seals */
+	ZM_NCAUSES,
+} ZmCause;
+
 /* What EXPLAIN ANALYZE shows.  Each is a total over all searches and all workers. */
 typedef enum ZmCounter
 {
@@ -27,7 +37,8 @@ typedef enum ZmCounter
 	ZM_COUNT_LOCATOR_PAGES,
 	ZM_COUNT_HEAP_PAGES,
 	ZM_COUNT_ROLLUPS, /* that were taken */
-	ZM_NCOUNTERS,
+	ZM_COUNT_FIRST_CAUSE, /* the heap pages again, by ZmCause */
+	ZM_NCOUNTERS = ZM_COUNT_FIRST_CAUSE + ZM_NCAUSES,
 } ZmCounter;
 
 extern bool zm_enable_locator;
@@ -61,6 +72,9 @@ typedef struct ZmSummaryTaker
 {
 	int (*take)(void *arg, const ZmOffer *offer); /* returns how many it took */
 	bool (*is_full)(void *arg); /* the source then gives nothing for now */
+
+	/* For the counters: why a good seal whose rows all match was not taken. */
+	ZmCause (*cause)(void *arg, const ZmLayout *layout, const char *entry);
 	void *arg;
 
 	/* Optional.  It takes all of a segment's matching rows, or none and returns false. */

@@ -28,7 +28,7 @@ start_walk(ZmSource *source)
 							 source->seals_usable &&
 							 zm_has_rollups(source->index);
 	source->segments.index = NULL;
-	source->untouched = source->rolled = 0;
+	source->untouched = source->rolled = source->changed = 0;
 	zm_cursor_start(&source->cursor, source->cond);
 }
 
@@ -136,7 +136,14 @@ is_rolled_up(ZmSource *source, const ZmSpan *span)
 								   span->child);
 	source->untouched = end;
 	if (!offer_rollup(source, (uint32) segment))
+	{
+		int count = (int) index->zones_per_rollup;
+
+		if (source->counts && source->taker.rollup_share > 0 &&
+			zm_count_visible(&source->visibility, (ZmAddress){.first_zone = first}, 0, count) < count)
+			source->changed = end;
 		return false;
+	}
 	zm_count_rolled(source, first, end);
 	source->rolled = end;
 	return true;
@@ -151,6 +158,21 @@ is_accounted_for(ZmSource *source, const ZmSpan *span)
 	if (span->page.level == 0)
 		return is_rolled_up(source, span) || is_taken(source, span);
 	return is_taken(source, span) || is_rolled_up(source, span);
+}
+
+static ZmCause
+cause_of_reading(ZmSource *source, const ZmSpan *zone)
+{
+	if (!source->seals_usable)
+		return ZM_CAUSE_OTHER;
+	if (zm_span_first(source->index, zone) < source->changed ||
+		zm_entry_state(zone->entry) != ZM_SEALED ||
+		!zm_all_visible(&source->visibility, zone->page, zone->position))
+		return ZM_CAUSE_CHANGED;
+	if (zone->verdict != ZM_ALL)
+		return ZM_CAUSE_CONDITION;
+	return source->taker.cause(source->taker.arg, zm_layout(source->index, 0),
+							   zone->entry);
 }
 
 static bool
@@ -174,6 +196,8 @@ next_zone(ZmSource *source, ZmBlockRange *range)
 		else
 		{
 			zm_count_read(source, &span);
+			if (source->counts && taker->cause != NULL)
+				source->cause = cause_of_reading(source, &span);
 			source->untouched =
 				Max(source->untouched, zm_span_end(source->index, &span));
 			*range = zm_span_blocks(source->index, &span);

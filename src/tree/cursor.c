@@ -94,6 +94,25 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 	}
 }
 
+/* The same, but unlocks the page first: evaluating the query's expressions can fail or take long. */
+static pg_noinline void
+judge_copy(ZmVisit *visit, const ZmIndex *index, ZmLockedPage *page,
+		   const ZmCond *cond)
+{
+	const char *original = BufferGetPage(page->buffer);
+	ZmLockedPage copy = *page;
+	PGAlignedBlock block;
+	ZmBlame blame;
+
+	memcpy(block.data, original, BLCKSZ);
+	copy.entries = block.data + (page->entries - original);
+	copy.opaque = (void *) PageGetSpecialPointer(block.data);
+	zm_unlock_page(page);
+	zm_blame_begin(&blame, index->rel, copy.address.block);
+	judge_page(visit, index, &copy, cond);
+	zm_blame_end(&blame);
+}
+
 /*
  * Fills the visit from the child page of an inner entry, or from the root if
  * "parent" is NULL.  Under an entry whose rows all match, nothing is tested.
@@ -114,9 +133,14 @@ zm_visit(ZmVisit *visit, ZmIndex *index, const ZmCond *cond,
 					 false);
 	zm_test_for_old_snapshot(index->snapshot, index->rel,
 							 BufferGetPage(page.buffer));
-	judge_page(visit, index, &page,
-			   parent != NULL && parent->verdict == ZM_ALL ? &zm_cond_true
-														   : cond);
+	if (parent != NULL && parent->verdict == ZM_ALL)
+		cond = &zm_cond_true;
+	if (unlikely(cond->evaluates))
+	{
+		judge_copy(visit, index, &page, cond);
+		return;
+	}
+	judge_page(visit, index, &page, cond);
 	zm_unlock_page(&page);
 }
 

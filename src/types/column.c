@@ -159,6 +159,19 @@ check_hashable(const ZmColumn *column, const char *name)
 					 "such as lower() with a deterministic collation.")));
 }
 
+/* Only a column's own values are sure to be padded to their type's length. */
+static int32
+padded_typmod(const ZmColumn *column, Form_pg_attribute attr)
+{
+	int32 typmod = attr->atttypmod;
+
+	if (getBaseTypeAndTypmod(attr->atttypid, &typmod) != BPCHAROID ||
+		column->heap_attno == InvalidAttrNumber ||
+		!zm_collation_is_deterministic(column->collation))
+		return 0;
+	return Max(typmod, 0);
+}
+
 /*
  * Sets the column's type and order from its comparison function.  Its
  * collation and hash function must be set already.
@@ -173,6 +186,8 @@ zm_column_set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
 	column->string = string_type_of_comparator(compare->fn_oid);
 	is_string = column->string != ZM_STRING_NONE;
 	type_init(&column->type, attr->atttypid, compare);
+	if (column->string == ZM_STRING_BPCHAR)
+		column->padded_typmod = padded_typmod(column, attr);
 	if (is_list)
 		element_init(column, NameStr(attr->attname));
 	if (column->hash != NULL)

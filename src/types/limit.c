@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "utils/array.h"
+#include "utils/fmgrprotos.h"
 
 #include "types/limit.h"
 
@@ -108,4 +109,17 @@ zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit, ZmSide side,
 	*value = zm_bound_to_datum(column, &bound);
 	return !is_inside || column->order != ZM_ORDER_LIST ||
 		   step_outside_list(column, side, value);
+}
+
+/* The value of a limit that zm_limit_is_answer() accepts, just as a row has it. */
+Datum
+zm_limit_answer(const ZmColumn *column, const ZmLimit *limit, ZmSide side)
+{
+	Datum value = 0;
+
+	(void) zm_limit_to_datum(column, limit, side, &value);
+	if (column->padded_typmod == 0)
+		return value;
+	return DirectFunctionCall3(bpchar, value, Int32GetDatum(column->padded_typmod),
+							   BoolGetDatum(true));
 }

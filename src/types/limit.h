@@ -22,12 +22,13 @@ static inline bool
 zm_limit_is_answer(const ZmColumn *column, const ZmLimit *limit)
 {
 	return limit->bound.flags == ZM_BOUND_PRESENT &&
-		   column->string != ZM_STRING_BPCHAR;
+		   (column->string != ZM_STRING_BPCHAR || column->padded_typmod > 0);
 }
 
 extern int zm_limit_compare(const ZmColumn *column, const ZmLimit *a,
 							ZmSide a_side, const ZmLimit *b, ZmSide b_side);
 extern bool zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit,
 							  ZmSide side, Datum *value);
+extern Datum zm_limit_answer(const ZmColumn *column, const ZmLimit *limit, ZmSide side);
 
 #endif /* ZM_LIMIT_H */

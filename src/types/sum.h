@@ -135,6 +135,8 @@ extern void zm_total_add(ZmSumType type, ZmTotal *total, const Datum *values,
 extern bool zm_total_value(ZmSumType type, const ZmTotal *total, Datum *value);
 extern bool zm_total_standard(ZmSumType type, const ZmTotal *total,
 							  Datum *value);
+extern ZmTotal zm_total_of_copies(ZmSumType type, Datum value, int64 count);
+extern void zm_total_widen(ZmSumType from, ZmSumType to, ZmTotal *total);
 extern bytea *zm_total_serialize(ZmSumType type, const ZmTotal *total);
 extern ZmSumType zm_total_deserialize(const bytea *bytes, ZmTotal *total);
 

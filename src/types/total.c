@@ -11,6 +11,7 @@
 #include "postgres.h"
 
 #include "utils/datum.h"
+#include "utils/float.h"
 #include "utils/fmgrprotos.h"
 #include "utils/numeric.h"
 
@@ -183,4 +184,39 @@ zm_total_deserialize(const bytea *bytes, ZmTotal *total)
 		total->excess = PointerGetDatum(
 			memcpy(palloc(excess), data + 1 + zm_sum_bytes(type), excess));
 	return type;
+}
+
+/* The total of so many copies of a value, in the current memory context. */
+ZmTotal
+zm_total_of_copies(ZmSumType type, Datum value, int64 count)
+{
+	ZmTotal total = {zm_sum_of(type, value)};
+
+	Assert(count > 0);
+	if (zm_sum_is_integer(type))
+		total.held.integer *= count;
+	else if (zm_sum_is_float(type))
+		total.held.real = float8_mul(total.held.real, (float8) count);
+	else
+	{
+		/* The type's own addition is exact, and doubling needs few of them. */
+		total = (ZmTotal){0};
+		for (; count > 0; count >>= 1)
+		{
+			if (count & 1)
+				zm_total_add(type, &total, &value, 1, CurrentMemoryContext);
+			if (count > 1 && !add_values(type, value, value, &value))
+				return (ZmTotal){.held.flags = ZM_SUM_OVERFLOWED};
+		}
+	}
+	return total;
+}
+
+/* Makes a total that of its values' casts to a wider type.  Integers and numerics are held alike. */
+void
+zm_total_widen(ZmSumType from, ZmSumType to, ZmTotal *total)
+{
+	if (zm_sum_is_integer(from) && zm_sum_is_float(to))
+		total->held = (ZmSum){.real = (float8) total->held.integer,
+							  .flags = total->held.flags};
 }

@@ -236,7 +236,7 @@ END $$;
 -- Fails unless the query gives the wanted answer, and returns the events to count.
 -- The answer is compared inside EXPLAIN ANALYZE, so the nodes that are counted are
 -- those that gave it. A query's features count only if a zonemap took part, and
--- once more if a locator gave the order or rollups answered.
+-- once more if a locator gave the order, or summaries or rollups answered.
 CREATE FUNCTION check_answer(query text, wanted text) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
     statement text := coalesce(declaration_of(query),
@@ -274,6 +274,8 @@ BEGIN
     END LOOP;
     RETURN events || ARRAY(SELECT 'with ' || unnest(features))
                   || ARRAY(SELECT 'in the locator''s order, with ' || unnest(ordered_features))
+                  || ARRAY(SELECT 'from summaries, with ' || unnest(features)
+                           WHERE 'Zonemap Aggregate, used summaries' = ANY (events))
                   || ARRAY(SELECT 'from rollups, with ' || unnest(features)
                            WHERE 'Zonemap Aggregate, used rollups' = ANY (events));
 END $$;

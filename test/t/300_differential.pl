@@ -38,13 +38,18 @@ if (ok($agreed, 'every answer is right'))
 
 	# A feature is counted only when a zonemap helped to answer the query.
 	like($report, qr/^ *\d+ \Q$_\E$/m, "exercised: $_")
-	  for 'builds over old versions that fail', map { "with $_" } (
+	  for 'builds over old versions that fail',
+	  (map { "from summaries, with $_" } (
+		'extract', 'to_char', 'epoch arithmetic', 'integer division',
+		'constant input', 'widening cast', 'coalesce', 'CASE', 'condition as input',
+		'SELECT DISTINCT', 'count(DISTINCT)', 'grouping sets')),
+	  map { "with $_" } (
 		'rival B-tree', 'temporary table', 'ON COMMIT DELETE ROWS',
 		'cursor', 'SCROLL cursor',
 		'failing argument', 'failing outer argument',
 		(map { "$_ date_bin or date_trunc" } qw(extreme invalid)),
 		(map { "long $_" } 'IN', 'NOT IN', 'ANY', 'ALL', 'row-valued IN', 'OR'),
-		'long list under rescans',
+		'long list under rescans', 'negated row comparison', 'range value',
 		map { ("row policy, function in $_", "barrier view, function in $_") }
 		  'a condition', 'a sort key', 'a group key', 'an aggregate');
 }

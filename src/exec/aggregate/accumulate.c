@@ -124,12 +124,10 @@ zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
 	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
 	{
 		ZmLimit limit;
-		Datum value;
 
 		if (input->needs_extreme[side] &&
-			zm_entry_limit(layout, entry, column, side, &limit) &&
-			zm_limit_to_datum(column, &limit, side, &value))
-			consider_extreme(column, &accumulator->extremes[side], side, value,
+			zm_entry_limit(layout, entry, column, side, &limit))
+			consider_extreme(column, &accumulator->extremes[side], side, zm_limit_answer(column, &limit, side),
 							 block, context);
 	}
 }

@@ -12,7 +12,6 @@
 
 typedef enum ZmAggregateType
 {
-	ZM_AGG_COUNT_ROWS,
 	ZM_AGG_COUNT,
 	ZM_AGG_SUM,
 	ZM_AGG_AVG,
@@ -21,11 +20,32 @@ typedef enum ZmAggregateType
 	ZM_AGG_MAX,
 } ZmAggregateType;
 
-/* An indexed column under one FILTER clause, and what the aggregates need of it. */
+/* Does such an aggregate add its values up? */
+static inline bool
+zm_aggregate_sums(ZmAggregateType type)
+{
+	return type == ZM_AGG_SUM || type == ZM_AGG_AVG || type == ZM_AGG_STANDARD_SUM;
+}
+
+/* The rows that pass some filters and do not pass others.  Each has a bit for each filter. */
+typedef struct ZmFilterSet
+{
+	uint64 passes;
+	uint64 fails;
+} ZmFilterSet;
+
+/* Are rows that pass just these filters among them? */
+static inline bool
+zm_filters_admit(ZmFilterSet set, uint64 passed)
+{
+	return (set.passes & ~passed) == 0 && (set.fails & passed) == 0;
+}
+
+/* An indexed column on some rows, and what the aggregates need of it. */
 typedef struct ZmInput
 {
 	const ZmColumn *column;		  /* NULL to count the rows */
-	int filter;					  /* its number, or -1 */
+	ZmFilterSet filters;
 	ZmSumType sum_type;			  /* ZM_SUM_NONE if no sum is needed */
 	const ZmField *sum_fields[2]; /* in leaves, and above */
 	bool needs_extreme[2];		  /* by ZmSide */
@@ -94,8 +114,6 @@ typedef struct ZmTransition ZmTransition;
 extern ZmTransition *zm_transition_create(const Aggref *aggref,
 										  ZmAggregateType type);
 extern NullableDatum zm_transition_state(ZmTransition *transition,
-										 const ZmInput *input,
-										 const ZmAccumulator *accumulator,
-										 int64 rows);
+										 ZmSumType sum_type, const ZmAccumulator *accumulator);
 
 #endif /* ZM_ACCUMULATE_H */

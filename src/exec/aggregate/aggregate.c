@@ -13,22 +13,17 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
 #include "exec/aggregate/cohorts.h"
 #include "exec/aggregate/edges.h"
+#include "exec/aggregate/outputs.h"
 #include "exec/nodes.h"
 #include "rollup/segment.h"
 
 /* With so many zones for a typical time, a search gains from setting its edges apart. */
 #define UNTIDY_OVERLAP 4
-
-/* An aggregate of the query. */
-typedef struct Output
-{
-	ZmTransition *transition;
-	int input; /* 0 for count(*), which uses none */
-} Output;
 
 typedef struct ZmAggregateState
 {
@@ -42,9 +37,12 @@ typedef struct ZmAggregateState
 	bool finished;			  /* the last zone has been read */
 	BlockNumber last_summary; /* where the entries last taken start */
 	ZmGrouper grouper;
-	ZmGroup *to_emit;
+	int *first_like; /* for each key, the first of the same expression */
 	int noutputs;
-	Output *outputs;
+	ZmOutput **outputs;
+	int nterms; /* the most that an output has, and at least 1 */
+	ZmGroup *to_emit;
+	int term_to_emit;
 
 	ZmCohortTaker *cohorts; /* NULL if rollups cannot answer the query */
 	const ZmCond
@@ -128,6 +126,24 @@ take_summaries(void *arg, const ZmOffer *offer)
 	return taken;
 }
 
+static ZmCause
+cause_of_reading(void *arg, const ZmLayout *layout, const char *entry)
+{
+	ZmAggregateState *state = arg;
+	MemoryContext old;
+	ZmCause cause;
+
+	if (!state->rows.qual_follows)
+		return ZM_CAUSE_CONDITION;
+	if (!state->keys_ready && state->grouper.groups.nkeys > 0)
+		return ZM_CAUSE_OTHER;
+	old = MemoryContextSwitchTo(state->scratch);
+	cause = zm_grouper_cause(&state->grouper, layout, entry);
+	MemoryContextSwitchTo(old);
+	MemoryContextReset(state->scratch);
+	return cause;
+}
+
 static bool
 take_rollup(void *arg, const ZmRollup *rollup)
 {
@@ -169,7 +185,7 @@ start_search(ZmAggregateState *state, const ZmCond *cond, double rollup_share)
 		state->search.source,
 		(ZmSummaryTaker){
 			state->rows.qual_follows ? take_summaries : take_nothing,
-			groups_are_full, state, rollup_share >= 0 ? take_rollup : NULL,
+			groups_are_full, cause_of_reading, state, rollup_share >= 0 ? take_rollup : NULL,
 			Max(rollup_share, 0)});
 	state->search.cond = cond;
 	zm_search_start(&state->search);
@@ -203,7 +219,7 @@ fill_groups(ZmAggregateState *state)
 
 			if (state->rows.count > 0)
 				ready_keys(state);
-			zm_grouper_rows(&state->grouper, &state->rows);
+			zm_grouper_rows(&state->grouper);
 			MemoryContextSwitchTo(old);
 			MemoryContextReset(state->scratch);
 		}
@@ -286,12 +302,39 @@ start(ZmAggregateState *state)
 	state->keys_ready = false;
 	state->finished = false;
 	state->to_emit = NULL;
+	state->term_to_emit = 0;
 	state->started = true;
 }
 
-/* Returns a group's row: its keys, and then the state of each aggregate. */
+static Expr *
+output_expr(const ZmAggregateState *state, int number)
+{
+	return list_nth_node(TargetEntry, plan_of(state)->custom_scan_tlist, number)
+		->expr;
+}
+
+/*
+ * Several keys may be periods of one time, such as its day of the week and its hour, and the
+ * projection reads only the first.  The latest of their starts lies in them all.
+ */
+static void
+join_periods(const ZmAggregateState *state, TupleTableSlot *slot)
+{
+	for (int i = 0; i < state->grouper.groups.nkeys; i++)
+	{
+		int first = state->first_like[i];
+		Oid type = TupleDescAttr(slot->tts_tupleDescriptor, i)->atttypid;
+
+		if (first < i && !slot->tts_isnull[i] &&
+			zm_time_of_datum(type, slot->tts_values[i]) >
+				zm_time_of_datum(type, slot->tts_values[first]))
+			slot->tts_values[first] = slot->tts_values[i];
+	}
+}
+
+/* Returns one of a group's rows: its keys, and then the state of that term of each aggregate. */
 static TupleTableSlot *
-emit(ZmAggregateState *state, const ZmGroup *group)
+emit(ZmAggregateState *state, const ZmGroup *group, int term)
 {
 	TupleTableSlot *slot = state->node.ss.ss_ScanTupleSlot;
 	ExprContext *context = state->node.ss.ps.ps_ExprContext;
@@ -308,17 +351,12 @@ emit(ZmAggregateState *state, const ZmGroup *group)
 		if (i < nkeys)
 			value = group->keys[i];
 		else if (i < nkeys + state->noutputs)
-		{
-			const Output *output = &state->outputs[i - nkeys];
-
-			value = zm_transition_state(
-				output->transition, &state->grouper.inputs[output->input],
-				group->accumulators + output->input, group->rows);
-		}
+			value = zm_output_state(state->outputs[i - nkeys], term, group, context);
 		slot->tts_values[i] = value.value;
 		slot->tts_isnull[i] = value.isnull;
 	}
 	MemoryContextSwitchTo(old);
+	join_periods(state, slot);
 
 	context->ecxt_scantuple = ExecStoreVirtualTuple(slot);
 	return ExecProject(state->node.ss.ps.ps_ProjInfo);
@@ -329,6 +367,7 @@ aggregate_exec(CustomScanState *node)
 {
 	ZmAggregateState *state = (ZmAggregateState *) node;
 	const ZmGroup *group;
+	int term;
 
 	if (!state->started)
 		start(state);
@@ -341,41 +380,11 @@ aggregate_exec(CustomScanState *node)
 	}
 
 	group = state->to_emit;
-	state->to_emit = group->next;
-	return emit(state, group);
-}
-
-static ZmPageColumn *
-values_of(ZmAggregateState *state, int column)
-{
-	return zm_page_rows_add_column(
-		&state->rows, &state->node.ss.ps, &state->search.index->columns[column],
-		list_nth(carried(state, ZM_CARGO_COLUMNS), column));
-}
-
-static Expr *
-output_expr(const ZmAggregateState *state, int number)
-{
-	return list_nth_node(TargetEntry, plan_of(state)->custom_scan_tlist, number)
-		->expr;
-}
-
-static void
-init_output(ZmAggregateState *state, Output *output, const List *encoded,
-			const Aggref *aggref)
-{
-	ZmAggregateType type = linitial_int(encoded);
-	ZmPageColumn *values = type != ZM_AGG_COUNT_ROWS
-							   ? values_of(state, lsecond_int(encoded))
-							   : NULL;
-	int filter = lthird_int(encoded);
-
-	if (type == ZM_AGG_COUNT_ROWS && filter >= 0)
-		type = ZM_AGG_COUNT;
-	output->transition = zm_transition_create(aggref, type);
-	if (type != ZM_AGG_COUNT_ROWS)
-		output->input =
-			zm_grouper_add_input(&state->grouper, type, values, filter);
+	term = state->term_to_emit;
+	state->term_to_emit = (term + 1) % state->nterms;
+	if (state->term_to_emit == 0)
+		state->to_emit = group->next;
+	return emit(state, group, term);
 }
 
 static void
@@ -386,17 +395,13 @@ init_grouper(ZmAggregateState *state)
 	List *filters = private_item(state, ZM_AGGREGATE_FILTERS);
 	int nkeys = list_length(keys);
 
-	state->noutputs = list_length(aggregates);
-	zm_grouper_init(&state->grouper, state->search.index, nkeys,
-					state->noutputs, list_length(filters));
-	for (int i = 0; i < nkeys; i++)
+	zm_grouper_init(&state->grouper, state->search.index, &state->rows,
+					carried(state, ZM_CARGO_COLUMNS), keys, list_length(filters));
+	state->first_like = palloc0(sizeof(int) * nkeys);
+	for (int i = 1; i < nkeys; i++)
 	{
-		int column = linitial_int(list_nth(keys, i));
-
-		state->grouper.key_values[i] =
-			column != ZM_NO_COLUMN ? values_of(state, column)
-								   : zm_page_rows_add_expression(
-										 &state->rows, output_expr(state, i));
+		while (!equal(output_expr(state, state->first_like[i]), output_expr(state, i)))
+			state->first_like[i]++;
 	}
 	for (int i = 0; i < list_length(filters); i++)
 		zm_filter_init(
@@ -405,10 +410,16 @@ init_grouper(ZmAggregateState *state)
 			list_nth(plan_of(state)->custom_exprs, ZM_EXPRS_FIRST_FILTER + i),
 			&state->search, &state->rows);
 
-	state->outputs = palloc0(sizeof(Output) * state->noutputs);
+	state->noutputs = list_length(aggregates);
+	state->outputs = palloc(sizeof(ZmOutput *) * state->noutputs);
+	state->nterms = 1;
 	for (int i = 0; i < state->noutputs; i++)
-		init_output(state, &state->outputs[i], list_nth(aggregates, i),
-					castNode(Aggref, output_expr(state, nkeys + i)));
+	{
+		state->outputs[i] = zm_output_create(
+			list_nth(aggregates, i), castNode(Aggref, output_expr(state, nkeys + i)),
+			carried(state, ZM_CARGO_CONSTANTS), &state->grouper);
+		state->nterms = Max(state->nterms, zm_output_terms(state->outputs[i]));
+	}
 }
 
 static void
@@ -420,13 +431,11 @@ init_cohorts(ZmAggregateState *state)
 
 	if (encoded == NIL || !zm_has_rollups(state->search.index))
 		return;
-	for (int i = 0; i < state->grouper.groups.nkeys; i++)
-		plan.keys = lappend(plan.keys, output_expr(state, i));
 	plan.has_all_quals = list_length(plan.quals) ==
 						 list_length(carried(state, ZM_CARGO_RESIDUAL));
 	plan.qual_categories = list_nth_int(encoded, ZM_ROLLUP_QUAL_COLUMNS);
 	plan.key_categories = list_nth_int(encoded, ZM_ROLLUP_KEY_COLUMNS);
-	state->cohorts = zm_cohort_taker_create(&state->grouper, &state->rows, plan,
+	state->cohorts = zm_cohort_taker_create(&state->grouper, plan,
 											ready_keys, state);
 }
 
@@ -469,6 +478,11 @@ aggregate_end(CustomScanState *node)
 static void
 aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 {
+	static const char *const causes[ZM_NCAUSES] = {
+		[ZM_CAUSE_CONDITION] = "Pages Cut by Condition",
+		[ZM_CAUSE_CHANGED] = "Pages Changed Since Vacuum",
+		[ZM_CAUSE_GROUPS] = "Pages in Several Groups",
+		[ZM_CAUSE_OTHER] = "Pages Without Usable Totals"};
 	ZmAggregateState *state = (ZmAggregateState *) node;
 
 	zm_explain_clauses("Filter", carried(state, ZM_CARGO_RESIDUAL), node,
@@ -483,6 +497,9 @@ aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 	zm_explain_rare_counter(
 		"Rollups Used",
 		zm_source_counter(state->search.source, ZM_COUNT_ROLLUPS), es);
+	for (int i = 0; i < ZM_NCAUSES; i++)
+		zm_explain_rare_counter(
+			causes[i], zm_source_counter(state->search.source, ZM_COUNT_FIRST_CAUSE + i), es);
 }
 
 static const CustomExecMethods exec_methods = {

@@ -6,9 +6,9 @@
  * too.  We first find that out for them all, and only then add any up, so a rollup is taken whole
  * or not at all.
  *
- * An expression of categories is evaluated by the executor, once for each combination of values,
+ * A condition on categories is evaluated by the executor, once for each combination of values,
  * on a row that has only those.  It sees a combination only if some cohort that has it meets the
- * condition, and keys and filters see it only if the other quals pass.  So nothing is evaluated
+ * condition, and filters see it only if the other quals pass.  So nothing is evaluated
  * here that a sequential scan would not evaluate.
  */
 #include "postgres.h"
@@ -45,7 +45,6 @@ typedef struct Combination
 struct ZmCohortTaker
 {
 	ZmGrouper *grouper;
-	const ZmPageRows *rows;
 	ZmCohortPlan plan;
 	void (*ready_keys)(void *arg);
 	void *arg;
@@ -54,7 +53,6 @@ struct ZmCohortTaker
 	/* These are made when they are first needed. */
 	ExprContext *context; /* whose row holds the constants */
 	ExprState *quals;
-	ExprState **keys;
 	ExprState **filters;
 	KnownSlot **known_slots; /* for each key */
 
@@ -64,18 +62,18 @@ struct ZmCohortTaker
 	uint64 constant_filters; /* a bit for each that is tested by constants */
 	Combination *combinations;
 	ZmGroup **groups;			 /* by cohort; NULL if it is out */
-	ZmVerdict **filter_verdicts; /* by filter and cohort */
+	uint64 *passed; /* by cohort, a bit for each filter */
+	ZmVerdict **filter_verdicts; /* by filter and cohort, unless it is tested by constants */
 };
 
 /* Makes a taker for the grouper.  "ready_keys" is called before its keys are needed. */
 ZmCohortTaker *
-zm_cohort_taker_create(ZmGrouper *grouper, const ZmPageRows *rows,
-					   ZmCohortPlan plan, void (*ready_keys)(void *arg),
+zm_cohort_taker_create(ZmGrouper *grouper, ZmCohortPlan plan, void (*ready_keys)(void *arg),
 					   void *arg)
 {
 	ZmCohortTaker *taker = palloc(sizeof(ZmCohortTaker));
 
-	*taker = (ZmCohortTaker){grouper,	 rows, plan,
+	*taker = (ZmCohortTaker){grouper, plan,
 							 ready_keys, arg,  CurrentMemoryContext};
 	taker->known_slots = palloc0(sizeof(KnownSlot *) * grouper->groups.nkeys);
 	return taker;
@@ -98,9 +96,9 @@ compile_expressions(ZmCohortTaker *taker)
 {
 	MemoryContext old = MemoryContextSwitchTo(taker->memory);
 	const ZmGrouper *grouper = taker->grouper;
-	PlanState *node = taker->rows->node;
+	PlanState *node = grouper->rows->node;
 	TupleTableSlot *slot = ExecInitExtraTupleSlot(
-		node->state, taker->rows->slot->tts_tupleDescriptor, &TTSOpsVirtual);
+		node->state, grouper->rows->slot->tts_tupleDescriptor, &TTSOpsVirtual);
 
 	taker->context = CreateExprContext(node->state);
 	taker->context->ecxt_scantuple = ExecStoreAllNullTuple(slot);
@@ -108,13 +106,6 @@ compile_expressions(ZmCohortTaker *taker)
 		taker->quals =
 			zm_compile_for_slot(node, slot, (Node *) taker->plan.quals);
 
-	taker->keys = palloc0(sizeof(ExprState *) * grouper->groups.nkeys);
-	for (int i = 0; i < grouper->groups.nkeys; i++)
-	{
-		if (grouper->key_values[i]->column == NULL)
-			taker->keys[i] =
-				zm_compile_for_slot(node, slot, list_nth(taker->plan.keys, i));
-	}
 	taker->filters = palloc0(sizeof(ExprState *) * grouper->nfilters);
 	for (int i = 0; i < grouper->nfilters; i++)
 	{
@@ -130,8 +121,7 @@ static inline bool
 goes_by_bounds(const ZmCohortTaker *taker, const ZmGroupKey *key)
 {
 	return key->mapped ||
-		   (key->column != NULL &&
-			!(taker->plan.key_categories >> key->column->number & 1));
+		   !(taker->plan.key_categories >> key->column->number & 1);
 }
 
 /* Puts a combination's values of these columns in the row, and in "constants". */
@@ -152,16 +142,6 @@ load_constants(ZmCohortTaker *taker, int number, uint32 columns,
 		slot->tts_values[attno - 1] = constants[c].value;
 		slot->tts_isnull[attno - 1] = constants[c].isnull;
 	}
-}
-
-/* The result is in the current memory context, and so lasts as long as the rollup. */
-static NullableDatum
-evaluate(ZmCohortTaker *taker, ExprState *expression)
-{
-	NullableDatum result;
-
-	result.value = ExecEvalExpr(expression, taker->context, &result.isnull);
-	return result;
 }
 
 static void
@@ -191,21 +171,16 @@ learn_combination(ZmCohortTaker *taker, int number)
 	for (int i = 0; i < grouper->groups.nkeys; i++)
 	{
 		const ZmGroupKey *key = &grouper->groups.keys[i];
-		NullableDatum *to = &combination->keys[i];
 
-		if (goes_by_bounds(taker, key))
-			continue;
-		*to = key->column != NULL ? constants[key->column->number]
-								  : evaluate(taker, taker->keys[i]);
-		if (key->column == NULL && !to->isnull)
-			to->value = datumCopy(to->value, key->byval, key->len);
+		if (!goes_by_bounds(taker, key))
+			combination->keys[i] = constants[key->column->number];
 	}
 	for (int i = 0; i < grouper->nfilters; i++)
 	{
 		NullableDatum passes = {.isnull = true};
 
 		if (taker->constant_filters >> i & 1)
-			passes = evaluate(taker, taker->filters[i]);
+			passes.value = ExecEvalExpr(taker->filters[i], taker->context, &passes.isnull);
 		combination->filters |=
 			(uint64) (!passes.isnull && DatumGetBool(passes.value)) << i;
 	}
@@ -256,8 +231,7 @@ map_cohort(ZmCohortTaker *taker, int number, int cohort, const KnownSlot **last,
 		return true;
 	if (nulls > 0)
 		return nulls == zm_vector_at(&taker->rollup->rows, cohort);
-	if (key->mapped &&
-		(known == NULL ||
+	if (key->mapped && zm_is_datetime_type(key->column->input_type) && (known == NULL ||
 		 (uint64) first - (uint64) known->start >= (uint64) known->length))
 		known = *last = zm_time_is_ordinary(key->column->input_type, first)
 							? know_slot(taker, number, first)
@@ -314,13 +288,13 @@ judge_filters(ZmCohortTaker *taker)
 	{
 		const ZmFilterClause *filter = &grouper->filters[i];
 
-		taker->filter_verdicts[i] = palloc(rollup->ncohorts);
 		if (filter->is_of_categories &&
 			(filter->categories & ~rollup->split) == 0)
 		{
 			taker->constant_filters |= UINT64CONST(1) << i;
 			continue;
 		}
+		taker->filter_verdicts[i] = palloc(rollup->ncohorts);
 		zm_rollup_judge(rollup, filter->cond, ZM_SOME,
 						taker->filter_verdicts[i]);
 		zm_filter_settle(filter, taker->filter_verdicts[i], rollup->ncohorts);
@@ -340,6 +314,7 @@ place_cohorts(ZmCohortTaker *taker, const ZmVerdict *verdicts)
 
 	taker->combinations = palloc0(sizeof(Combination) * rollup->ncombinations);
 	taker->groups = palloc0(sizeof(ZmGroup *) * rollup->ncohorts);
+	taker->passed = palloc(sizeof(uint64) * rollup->ncohorts);
 	for (int i = 0; i < rollup->ncohorts; i++)
 	{
 		int number = zm_cohort_combination(rollup, i);
@@ -351,13 +326,14 @@ place_cohorts(ZmCohortTaker *taker, const ZmVerdict *verdicts)
 			learn_combination(taker, number);
 		if (!combination->passes)
 			continue;
+		taker->passed[i] = combination->filters;
 		for (int f = 0; f < taker->grouper->nfilters; f++)
 		{
 			if (taker->constant_filters >> f & 1)
-				taker->filter_verdicts[f][i] =
-					combination->filters >> f & 1 ? ZM_ALL : ZM_NONE;
-			else if (taker->filter_verdicts[f][i] == ZM_SOME)
+				continue;
+			if (taker->filter_verdicts[f][i] == ZM_SOME)
 				return false;
+			taker->passed[i] |= (uint64) (taker->filter_verdicts[f][i] == ZM_ALL) << f;
 		}
 		taker->groups[i] = find_group(taker, i, combination, last_slots);
 		if (taker->groups[i] == NULL)
@@ -392,12 +368,11 @@ add_input(const ZmCohortTaker *taker, int number)
 {
 	const ZmRollup *rollup = taker->rollup;
 	const ZmInput *input = &taker->grouper->inputs[number];
-	const ZmVerdict *passes =
-		input->filter >= 0 ? taker->filter_verdicts[input->filter] : NULL;
+	
 
 	for (int i = 0; i < rollup->ncohorts; i++)
 	{
-		if (taker->groups[i] != NULL && (passes == NULL || passes[i] == ZM_ALL))
+		if (taker->groups[i] != NULL && zm_filters_admit(input->filters, taker->passed[i]))
 			zm_accumulate_cohort(input, &taker->groups[i]->accumulators[number],
 								 rollup, i, taker->grouper->groups.context);
 	}

@@ -11,8 +11,6 @@
 /* What the planner has worked out about a query's use of rollups. */
 typedef struct ZmCohortPlan
 {
-	List *keys; /* the expression of each group key */
-
 	/* The residual quals that are of categories.  ZM_ALL proves the others. */
 	List *quals;
 	bool all_matched;		/* ZM_ALL proves these too */
@@ -24,7 +22,6 @@ typedef struct ZmCohortPlan
 typedef struct ZmCohortTaker ZmCohortTaker;
 
 extern ZmCohortTaker *zm_cohort_taker_create(ZmGrouper *grouper,
-											 const ZmPageRows *rows,
 											 ZmCohortPlan plan,
 											 void (*ready_keys)(void *arg),
 											 void *arg);

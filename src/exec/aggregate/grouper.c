@@ -12,12 +12,24 @@
 
 #include "exec/aggregate/grouper.h"
 
+static ZmPageColumn *
+values_of(const ZmGrouper *grouper, int column)
+{
+	return zm_page_rows_add_column(grouper->rows, grouper->rows->node,
+								   &grouper->index->columns[column],
+								   list_nth(grouper->column_exprs, column));
+}
+
 /* Sets up a zeroed grouper, which allocates under the current memory context. */
 void
-zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, int nkeys,
-				int noutputs, int nfilters)
+zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, ZmPageRows *rows,
+				List *column_exprs, const List *keys, int nfilters)
 {
+	int nkeys = list_length(keys);
+
 	grouper->index = index;
+	grouper->rows = rows;
+	grouper->column_exprs = column_exprs;
 	grouper->groups.context = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap groups", ALLOCSET_DEFAULT_SIZES);
 	grouper->groups.nkeys = nkeys;
@@ -25,32 +37,42 @@ zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, int nkeys,
 	grouper->key_values = palloc(sizeof(ZmPageColumn *) * nkeys);
 	grouper->keys = palloc(sizeof(NullableDatum) * nkeys);
 	grouper->key_ends = palloc(sizeof(int) * nkeys);
-	grouper->inputs = palloc0(sizeof(ZmInput) * (noutputs + 1));
-	grouper->input_values = palloc(sizeof(ZmPageColumn *) * noutputs);
+	grouper->inputs = palloc(0);
+	grouper->input_values = palloc(0);
 	grouper->nfilters = nfilters;
 	grouper->filters = palloc(sizeof(ZmFilterClause) * nfilters);
+	for (int i = 0; i < nkeys; i++)
+		grouper->key_values[i] = values_of(grouper, linitial_int(list_nth(keys, i)));
 }
 
 /*
- * Notes what an aggregate needs of a column under a filter, and returns the input's number.
- * "values" is NULL to count the rows.
+ * Notes what an aggregate needs of a column on some rows, and returns the input's number.
+ * The column's number is -1 to count the rows.
  */
 int
 zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
-					 ZmPageColumn *values, int filter)
+					 int column_number, ZmFilterSet filters)
 {
-	const ZmColumn *column = values != NULL ? values->column : NULL;
+	const ZmColumn *column =
+		column_number >= 0 ? &grouper->index->columns[column_number] : NULL;
 	ZmInput *input = grouper->inputs;
 	int i = 0;
 
 	for (; i < grouper->groups.ninputs &&
-		   (input->column != column || input->filter != filter);
+		   (input->column != column || input->filters.passes != filters.passes ||
+			input->filters.fails != filters.fails);
 		 i++)
 		input++;
-	grouper->groups.ninputs = Max(grouper->groups.ninputs, i + 1);
-	grouper->input_values[i] = values;
-	input->column = column;
-	input->filter = filter;
+	if (i == grouper->groups.ninputs)
+	{
+		grouper->groups.ninputs++;
+		grouper->inputs = repalloc(grouper->inputs, sizeof(ZmInput) * (i + 1));
+		grouper->input_values =
+			repalloc(grouper->input_values, sizeof(ZmPageColumn *) * (i + 1));
+		input = &grouper->inputs[i];
+		*input = (ZmInput){column, filters};
+		grouper->input_values[i] = column != NULL ? values_of(grouper, column_number) : NULL;
+	}
 
 	if (type == ZM_AGG_MIN || type == ZM_AGG_MAX)
 		input->needs_extreme[type == ZM_AGG_MAX] = true;
@@ -112,6 +134,18 @@ judge_filters(const ZmGrouper *grouper, const ZmLayout *layout,
 	return true;
 }
 
+/* Why a sealed entry whose rows all meet the condition was not taken. */
+ZmCause
+zm_grouper_cause(ZmGrouper *grouper, const ZmLayout *layout, const char *entry)
+{
+	uint64 passed;
+
+	if (!zm_grouper_find_group(grouper, &(ZmOffer){.layout = layout, .entries = entry}))
+		return ZM_CAUSE_GROUPS;
+	return judge_filters(grouper, layout, entry, &passed) ? ZM_CAUSE_OTHER
+														  : ZM_CAUSE_CONDITION;
+}
+
 static void
 add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number,
 		  uint64 passed)
@@ -128,7 +162,7 @@ add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number,
 	{
 		const ZmInput *input = &grouper->inputs[i];
 
-		if (input->filter < 0 || (passed >> input->filter & 1))
+		if (zm_filters_admit(input->filters, passed))
 			zm_accumulate_entry(input, &group->accumulators[i], offer->layout,
 								entry, block, grouper->groups.context);
 	}
@@ -168,33 +202,48 @@ zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer, int count)
 	return taken;
 }
 
-/* Adds some of the gathered rows to one input.  Those that fail its filter count as NULLs. */
+/* Adds some of the gathered rows to one input.  Those that its filters leave out count as NULLs. */
 static void
 add_rows(ZmGrouper *grouper, ZmGroup *group, int number, int start, int count,
-		 BlockNumber block)
+		 const uint64 *passed, BlockNumber block)
 {
 	const ZmInput *input = &grouper->inputs[number];
-	const ZmPageColumn *filter =
-		input->filter >= 0 ? grouper->filters[input->filter].values : NULL;
-	const ZmPageColumn *from =
-		input->column != NULL ? grouper->input_values[number] : filter;
+	const ZmPageColumn *from = grouper->input_values[number];
+	bool is_filtered = (input->filters.passes | input->filters.fails) != 0;
 	bool nulls[MaxHeapTuplesPerPage];
 
-	for (int i = 0; filter != NULL && i < count; i++)
-		nulls[i] = from->nulls[start + i] || filter->nulls[start + i] ||
-				   !DatumGetBool(filter->values[start + i]);
+	if (from == NULL)
+	{
+		for (int i = 0; i < count; i++)
+			group->accumulators[number].count +=
+				zm_filters_admit(input->filters, passed[start + i]);
+		return;
+	}
+	for (int i = 0; is_filtered && i < count; i++)
+		nulls[i] = from->nulls[start + i] ||
+				   !zm_filters_admit(input->filters, passed[start + i]);
 	zm_accumulate_values(input, &group->accumulators[number],
 						 from->values + start,
-						 filter != NULL ? nulls : from->nulls + start, count,
+						 is_filtered ? nulls : from->nulls + start, count,
 						 block, grouper->groups.context);
 }
 
 /* Adds the gathered rows, taking neighbors of the same group together. */
 void
-zm_grouper_rows(ZmGrouper *grouper, const ZmPageRows *rows)
+zm_grouper_rows(ZmGrouper *grouper)
 {
+	const ZmPageRows *rows = grouper->rows;
 	BlockNumber block = BufferGetBlockNumber(rows->reader->buffer);
+	uint64 passed[MaxHeapTuplesPerPage];
 
+	memset(passed, 0, sizeof(uint64) * rows->count);
+	for (int f = 0; f < grouper->nfilters; f++)
+	{
+		const ZmPageColumn *filter = grouper->filters[f].values;
+
+		for (int i = 0; i < rows->count; i++)
+			passed[i] |= (uint64) (!filter->nulls[i] && DatumGetBool(filter->values[i])) << f;
+	}
 	for (int start = 0, count; start < rows->count; start += count)
 	{
 		ZmGroup *group;
@@ -214,6 +263,6 @@ zm_grouper_rows(ZmGrouper *grouper, const ZmPageRows *rows)
 		group = zm_groups_find(&grouper->groups, grouper->keys);
 		group->rows += count;
 		for (int i = 0; i < grouper->groups.ninputs; i++)
-			add_rows(grouper, group, i, start, count, block);
+			add_rows(grouper, group, i, start, count, passed, block);
 	}
 }

@@ -12,8 +12,10 @@
 typedef struct ZmGrouper
 {
 	const ZmIndex *index;
-	ZmGroups groups;
-	ZmPageColumn **key_values; /* set by the caller, as are the groups' keys */
+	ZmPageRows *rows;
+	List *column_exprs; /* the index's columns, as expressions */
+	ZmGroups groups;	/* whose keys the caller sets up */
+	ZmPageColumn **key_values;
 	NullableDatum *keys;	   /* of the row or entry at hand */
 	int *key_ends;			   /* the gathered row at which each may change */
 	ZmInput *inputs;
@@ -22,13 +24,12 @@ typedef struct ZmGrouper
 	ZmFilterClause *filters; /* set up by the caller */
 } ZmGrouper;
 
-extern void zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, int nkeys,
-							int noutputs, int nfilters);
-extern int zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
-								ZmPageColumn *values, int filter);
+extern void zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, ZmPageRows *rows, List *column_exprs, const List *keys, int nfilters);
+extern int zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type, int column_number, ZmFilterSet filters);
+extern ZmCause zm_grouper_cause(ZmGrouper *grouper, const ZmLayout *layout, const char *entry);
 extern bool zm_grouper_find_group(ZmGrouper *grouper, const ZmOffer *offer);
 extern int zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer,
 							  int count);
-extern void zm_grouper_rows(ZmGrouper *grouper, const ZmPageRows *rows);
+extern void zm_grouper_rows(ZmGrouper *grouper);
 
 #endif /* ZM_GROUPER_H */

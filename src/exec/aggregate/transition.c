@@ -102,13 +102,13 @@ bigint_state(ZmTransition *transition, int128 sum, uint64 *count)
 }
 
 static Datum
-total_or_error(const ZmInput *input, const ZmAccumulator *accumulator)
+total_or_error(ZmSumType sum_type, const ZmAccumulator *accumulator)
 {
 	Datum total;
 
-	if (zm_total_value(input->sum_type, &accumulator->total, &total))
+	if (zm_total_value(sum_type, &accumulator->total, &total))
 		return total;
-	if (zm_sum_is_float(input->sum_type))
+	if (zm_sum_is_float(sum_type))
 		float_overflow_error();
 	ereport(ERROR, (errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 					errmsg("value overflows numeric format")));
@@ -120,7 +120,7 @@ total_or_error(const ZmInput *input, const ZmAccumulator *accumulator)
  * first.  A NaN or an infinity is not counted there, and decides the result.
  */
 static Datum
-internal_state(ZmTransition *transition, const ZmInput *input,
+internal_state(ZmTransition *transition, ZmSumType sum_type,
 			   const ZmAccumulator *accumulator)
 {
 	uint64 expected = 1;
@@ -128,12 +128,12 @@ internal_state(ZmTransition *transition, const ZmInput *input,
 	Datum state;
 	bytea *bytes;
 
-	if (input->sum_type == ZM_SUM_INT8)
+	if (sum_type == ZM_SUM_INT8)
 		state = bigint_state(transition, accumulator->total.held.integer,
 							 &expected);
 	else
 		state = call(transition, &transition->advance, (Datum) 0,
-					 total_or_error(input, accumulator));
+					 total_or_error(sum_type, accumulator));
 
 	bytes = DatumGetByteaP(call(transition, &transition->serialize, state, 0));
 	count = VARSIZE(bytes) >= VARHDRSZ + sizeof(count)
@@ -150,11 +150,11 @@ internal_state(ZmTransition *transition, const ZmInput *input,
 }
 
 static Datum
-bigint_total(const ZmInput *input, const ZmAccumulator *accumulator)
+bigint_total(ZmSumType sum_type, const ZmAccumulator *accumulator)
 {
 	Datum total;
 
-	if (!zm_total_standard(input->sum_type, &accumulator->total, &total))
+	if (!zm_total_standard(sum_type, &accumulator->total, &total))
 		ereport(ERROR, (errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 						errmsg("bigint out of range")));
 	return total;
@@ -170,7 +170,7 @@ array_of(Datum *items, int count, Oid type, int len)
 
 /* Returns the state of sum() or avg() of at least one value. */
 static Datum
-sum_state(ZmTransition *transition, const ZmInput *input,
+sum_state(ZmTransition *transition, ZmSumType sum_type,
 		  const ZmAccumulator *accumulator)
 {
 	Interval count = {.time = accumulator->count};
@@ -179,42 +179,40 @@ sum_state(ZmTransition *transition, const ZmInput *input,
 	switch (transition->state_type)
 	{
 		case INTERNALOID:
-			return internal_state(transition, input, accumulator);
+			return internal_state(transition, sum_type, accumulator);
 		case INT8OID:
-			return bigint_total(input, accumulator);
+			return bigint_total(sum_type, accumulator);
 		case INT8ARRAYOID:
 			items[0] = Int64GetDatum(accumulator->count);
-			items[1] = bigint_total(input, accumulator);
+			items[1] = bigint_total(sum_type, accumulator);
 			return array_of(items, 2, INT8OID, sizeof(int64));
 		case FLOAT4OID:
 			return DirectFunctionCall1(dtof,
-									   total_or_error(input, accumulator));
+									   total_or_error(sum_type, accumulator));
 		case FLOAT8ARRAYOID:
 			/* The third is for the variance; NaN combines with anything. */
 			items[0] = Float8GetDatum((float8) accumulator->count);
-			items[1] = total_or_error(input, accumulator);
+			items[1] = total_or_error(sum_type, accumulator);
 			items[2] = Float8GetDatum(get_float8_nan());
 			return array_of(items, 3, FLOAT8OID, sizeof(float8));
 		case INTERVALARRAYOID:
-			items[0] = total_or_error(input, accumulator);
+			items[0] = total_or_error(sum_type, accumulator);
 			items[1] = IntervalPGetDatum(&count);
 			return array_of(items, 2, INTERVALOID, sizeof(Interval));
 		default:
-			return total_or_error(input, accumulator);
+			return total_or_error(sum_type, accumulator);
 	}
 }
 
 /*
- * Returns the aggregate's state for a group of "rows" rows, serialized if its
+ * Returns the aggregate's state for some values, serialized if its
  * type is internal, in the current memory context.  With no values, all but a
  * count give NULL, which a combine function passes over.
  */
 NullableDatum
-zm_transition_state(ZmTransition *transition, const ZmInput *input,
-					const ZmAccumulator *accumulator, int64 rows)
+zm_transition_state(ZmTransition *transition, ZmSumType sum_type,
+					const ZmAccumulator *accumulator)
 {
-	if (transition->type == ZM_AGG_COUNT_ROWS)
-		return (NullableDatum){Int64GetDatum(rows)};
 	if (transition->type == ZM_AGG_COUNT)
 		return (NullableDatum){Int64GetDatum(accumulator->count)};
 	if (accumulator->count == 0)
@@ -225,6 +223,6 @@ zm_transition_state(ZmTransition *transition, const ZmInput *input,
 			accumulator->extremes[transition->type == ZM_AGG_MAX].value};
 	if (transition->type == ZM_AGG_STANDARD_SUM)
 		return (NullableDatum){PointerGetDatum(
-			zm_total_serialize(input->sum_type, &accumulator->total))};
-	return (NullableDatum){sum_state(transition, input, accumulator)};
+			zm_total_serialize(sum_type, &accumulator->total))};
+	return (NullableDatum){sum_state(transition, sum_type, accumulator)};
 }

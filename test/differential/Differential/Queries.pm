@@ -6,6 +6,7 @@ use warnings FATAL => 'all';
 
 use Differential::Random qw(between chance pick some weighted);
 use Differential::Schema;
+use Differential::Spellings;
 use Differential::Types qw(%types @clock_changes);
 
 my @operators = qw(< <= = = >= > <>);
@@ -187,6 +188,50 @@ sub operand
 	return $key->{type}{is}{time} && chance(0.4) ? mapped($key) : $key;
 }
 
+# A number or a text that is made from a time or an integer, if the key is one. It has a
+# function that gives the same of another value.
+sub period
+{
+	my ($key) = @_;
+	my $is_time = $key->{type}{is}{time};
+
+	return if !$is_time && $key->{type}{name} !~ /^int[48]$/ || $key->{sql} =~ /\bseen\(/;
+
+	my $time = $is_time && chance(0.3) ? mapped($key) : $key;
+	my ($name, $sql) =
+	  $is_time
+	  ? Differential::Spellings::of_time($time->{sql}, $time->{type}{name})
+	  : Differential::Spellings::of_integer($time->{sql});
+
+	feature($name);
+	push @fallible, $sql;
+	return { sql => $sql, type => $types{int4}, of => sub { $sql =~ s/\Q$key->{sql}\E/$_[0]/gr } };
+}
+
+sub period_condition
+{
+	my ($key) = @_;
+	my $period = period($key) // return comparison($key);
+	my @values = map { $period->{of}->(constant($key)) } 1, 2;
+
+	return "$period->{sql} " . pick((map { "$_ $values[0]" } @operators), "IN ($values[0], $values[1])");
+}
+
+sub within
+{
+	my ($key) = @_;
+	my %ranges = (
+		timestamptz => 'tstzrange', timestamp => 'tsrange', date => 'daterange',
+		int4 => 'int4range', int8 => 'int8range', numeric => 'numrange');
+	my $type = $ranges{ $key->{type}{name} } // return range($key);
+	my $ends = join ', ', map { computed($key, number($key)) } 1, 2;
+	my $range = "$type(least($ends), @{[ pick(('greatest(' . $ends . ')') x 4, 'NULL') ]}, '@{[ pick(qw{[) (] [] ()}) ]}')";
+
+	feature('range value');
+	$range = "(SELECT $range)" if chance(0.5);
+	return pick("$key->{sql} <@ $range", "$range @> $key->{sql}");
+}
+
 sub comparison
 {
 	my ($key) = @_;
@@ -321,6 +366,9 @@ sub condition
 		4 => \&range,
 		4 => \&list,
 		3 => \&special,
+		3 => sub { period_condition(key()) },
+		1 => \&within,
+		1 => sub { feature('negated row comparison'); 'NOT (' . row_comparison() . ')' },
 		2 => \&row_comparison,
 		2 => sub { $_[0]{sql} . pick(' IS NULL', ' IS NOT NULL') },
 		1 => sub { pick('id % 5 > 1', '(SELECT true)', '(SELECT false)') }
@@ -426,7 +474,21 @@ sub aggregate
 	my @sums = grep { $is->{$_} && !($float && $key->{extremes}) }
 	  qw(sum sum avg standard_sum);
 	my $function = pick('count', @sums, $is->{extreme} ? qw(min max) : ());
-	my $call = watch('an aggregate', "$function($key->{sql})") . ($filter // q{});
+	my $input = $key->{sql};
+
+	if (chance(0.3) && !($float && $function !~ /^(count|min|max)$/))
+	{
+		(my $name, $input) = Differential::Spellings::input($input, $key->{type}{name},
+			sub { computed($key, number($key)) }, \&simple_condition);
+		feature($name);
+	}
+	elsif (chance(0.05))
+	{
+		feature('condition as input');
+		return sprintf(pick('bool_and(%s)', 'bool_or(%s)', 'sum((%s)::int)'), simple_condition()) . ($filter // q{});
+	}
+
+	my $call = watch('an aggregate', "$function($input)") . ($filter // q{});
 
 	return $function =~ /^m/ || $float ? canonical($key, $call) : $call;
 }
@@ -461,7 +523,8 @@ sub filter
 
 sub group_key
 {
-	return chance(0.2) ? { sql => of_categories(), type => $types{int4} } : operand();
+	return { sql => of_categories(), type => $types{int4} } if chance(0.2);
+	return (chance(0.4) ? period(key()) : undef) // operand();
 }
 
 sub aggregate_query
@@ -472,14 +535,30 @@ sub aggregate_query
 		(map { canonical($_, $_->{sql}) } @groups),
 		(chance(0.7) ? 'count(*)' . filter() : ()),
 		map { aggregate(filter()) } 1 .. pick(1, 1, 2, 3));
+	my $keys = join ', ', map { watch('a group key', $_->{sql}) } @groups;
 
-	feature('GROUP BY') if @groups;
 	$where .= ' AND ' . simple_condition() for 1 .. pick(0, 0, 0, 1, 1, 1, 2);
+	if (@groups && chance(0.1) && !grep { $_->{type}{is}{loose} } @groups)
+	{
+		feature('SELECT DISTINCT');
+		return "SELECT DISTINCT $keys FROM $from WHERE $where";
+	}
+	if (chance(0.1))
+	{
+		feature('count(DISTINCT)');
+		push @list, 'count(DISTINCT ' . group_key()->{sql} . ')' . filter();
+	}
+	if (@groups && chance(0.15))
+	{
+		feature('grouping sets');
+		$keys = pick("ROLLUP ($keys)", "CUBE ($keys)", "GROUPING SETS ($keys)");
+	}
+	feature('GROUP BY') if @groups;
 	return
 	    'SELECT '
 	  . join(', ', @list)
 	  . " FROM $from WHERE $where"
-	  . (@groups ? ' GROUP BY ' . join(', ', map { watch('a group key', $_->{sql}) } @groups) : q{})
+	  . (@groups ? " GROUP BY $keys" : q{})
 	  . (chance(0.1) ? ' HAVING count(*) > 2' : q{});
 }
 

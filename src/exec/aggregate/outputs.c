@@ -1,0 +1,150 @@
+/*
+ * outputs.c
+ *	  The query's aggregates, each as the terms that its input splits into.
+ *
+ * plan/aggregate_terms.c says what a term is.  A group accumulates only indexed columns and counts
+ * of rows.  Here a column's total is widened to the aggregate's type, and a constant is multiplied
+ * by the number of rows that have it.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+
+#include "exec/aggregate/outputs.h"
+#include "exec/nodes.h"
+
+/* In place of an input's number: all the group's rows, which need no accumulator. */
+#define ALL_ROWS (-1)
+
+typedef struct Term
+{
+	int input;	   /* the column's values, or else the rows that count */
+	bool has_values;
+	ZmSumType sum_type;	 /* of those values */
+	int not_null;		 /* an input whose rows do not count, or -1 */
+	ExprState *constant; /* NULL if the value does not matter */
+} Term;
+
+struct ZmOutput
+{
+	ZmAggregateType type;
+	ZmSumType sum_type; /* of its argument, if it sums */
+	ZmTransition *transition;
+	int nterms;
+	Term terms[FLEXIBLE_ARRAY_MEMBER];
+};
+
+static uint64
+mask_of(const List *filters)
+{
+	uint64 mask = 0;
+	ListCell *cell;
+
+	foreach(cell, filters)
+		mask |= UINT64CONST(1) << lfirst_int(cell);
+	return mask;
+}
+
+static Term
+make_term(const List *encoded, ZmAggregateType type, const List *constants,
+		  ZmGrouper *grouper)
+{
+	const List *numbers = list_nth(encoded, ZM_TERM_NUMBERS);
+	int column = list_nth_int(numbers, ZM_TERM_COLUMN);
+	int constant = list_nth_int(numbers, ZM_TERM_CONSTANT);
+	ZmFilterSet filters = {mask_of(list_nth(encoded, ZM_TERM_PASSES)),
+						   mask_of(list_nth(encoded, ZM_TERM_FAILS))};
+	Term term = {.input = ALL_ROWS, .not_null = -1};
+
+	if (column >= 0 && !list_nth_int(numbers, ZM_TERM_OF_NULLS))
+	{
+		term.input = zm_grouper_add_input(grouper, type, column, filters);
+		term.has_values = true;
+		term.sum_type =
+			zm_sum_type_of(grouper->index->columns[column].input_type);
+		return term;
+	}
+	if ((filters.passes | filters.fails) != 0)
+		term.input = zm_grouper_add_input(grouper, ZM_AGG_COUNT, -1, filters);
+	if (column >= 0)
+		term.not_null =
+			zm_grouper_add_input(grouper, ZM_AGG_COUNT, column, filters);
+	if (constant >= 0)
+		term.constant =
+			ExecInitExpr(list_nth(constants, constant), grouper->rows->node);
+	return term;
+}
+
+/* Sets an aggregate up, and has the grouper accumulate what it needs. */
+ZmOutput *
+zm_output_create(const List *encoded, const Aggref *aggref,
+				 const List *constants, ZmGrouper *grouper)
+{
+	const List *terms = lsecond(encoded);
+	ZmOutput *output =
+		palloc0(offsetof(ZmOutput, terms) + sizeof(Term) * list_length(terms));
+
+	output->type = intVal(linitial(encoded));
+	if (zm_aggregate_sums(output->type))
+		output->sum_type = zm_sum_type_of(getBaseType(
+			exprType((Node *) linitial_node(TargetEntry, aggref->args)->expr)));
+	output->transition = zm_transition_create(aggref, output->type);
+	output->nterms = list_length(terms);
+	for (int i = 0; i < output->nterms; i++)
+		output->terms[i] =
+			make_term(list_nth(terms, i), output->type, constants, grouper);
+	return output;
+}
+
+/* How many states the aggregate has for each group. */
+int
+zm_output_terms(const ZmOutput *output)
+{
+	return output->nterms;
+}
+
+/* A constant is evaluated only if some row has it, as it may fail. */
+static void
+accumulate_constant(const ZmOutput *output, const Term *term,
+					ZmAccumulator *accumulator, ExprContext *context)
+{
+	bool isnull;
+	Datum value = ExecEvalExpr(term->constant, context, &isnull);
+
+	if (isnull)
+		accumulator->count = 0;
+	else if (zm_aggregate_sums(output->type))
+		accumulator->total =
+			zm_total_of_copies(output->sum_type, value, accumulator->count);
+	else
+		accumulator->extremes[output->type == ZM_AGG_MAX].value = value;
+}
+
+/* The transition state of one term in a group, in the current memory context. */
+NullableDatum
+zm_output_state(const ZmOutput *output, int number, const ZmGroup *group,
+				ExprContext *context)
+{
+	ZmAccumulator accumulator = {0};
+
+	if (number < output->nterms)
+	{
+		const Term *term = &output->terms[number];
+
+		if (term->input == ALL_ROWS)
+			accumulator.count = group->rows;
+		else
+			accumulator = group->accumulators[term->input];
+		if (term->not_null >= 0)
+			accumulator.count -= group->accumulators[term->not_null].count;
+
+		if (term->has_values && zm_aggregate_sums(output->type))
+			zm_total_widen(term->sum_type, output->sum_type, &accumulator.total);
+		else if (term->constant != NULL && accumulator.count > 0)
+			accumulate_constant(output, term, &accumulator, context);
+	}
+	return zm_transition_state(output->transition, output->sum_type,
+							   &accumulator);
+}
