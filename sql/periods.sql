@@ -11,6 +11,7 @@ CREATE INDEX t_map ON t USING zonemap (at, local, day, s, m) WITH (pages_per_zon
 
 -- Four days of rows, among them some a microsecond and half a second from each of a few hours.
 CREATE FUNCTION pg_temp.load(middle timestamptz) RETURNS void LANGUAGE sql AS $$
+    SELECT set_config('test.middle', middle::text, false);
     TRUNCATE t;
     INSERT INTO t
     SELECT at, at, at, floor(extract(epoch FROM at)), extract(epoch FROM at - middle) / 60
@@ -24,7 +25,6 @@ CREATE FUNCTION pg_temp.load(middle timestamptz) RETURNS void LANGUAGE sql AS $$
     FROM (VALUES ('infinity'::timestamptz, 9223372036854775807), ('-infinity', -9223372036854775808), (NULL, NULL),
                  ('4714-11-25 BC', 0), ('200000-01-01', 1)) v(x, y), generate_series(1, 20)
     WHERE current_setting('test.extremes')::bool;
-    REINDEX TABLE t;
 $$;
 
 CREATE TEMP TABLE forms (expr text, finite_only bool DEFAULT false);
@@ -39,7 +39,7 @@ INSERT INTO forms (expr) VALUES
     ($$ceil(extract(epoch FROM local) / 7200)$$), ($$round(date_part('epoch', at) / 14400)$$),
     ($$trunc((extract(epoch FROM at) + 1800) / 60 / 120)$$), ($$floor(extract(epoch FROM at) * 1000 / 7200000)$$),
     ($$s / 7200$$), ($$floor(s / 7200.0)$$), ($$round(s::float8 / 7200)$$), ($$m / 120$$), ($$floor(m / 120.0)$$),
-    ($$m - m % 120$$), ($$s / 3600 / 2$$);
+    ($$round(m::float8 / 300)::text$$), ($$m - m % 120$$), ($$s / 3600 / 2$$);
 INSERT INTO forms VALUES
     ($$extract(hour FROM at AT TIME ZONE 'Asia/Kathmandu')$$, true), ($$extract(dow FROM at::date)::int$$, true),
     ($$extract(epoch FROM at)::int8 / 7200 * 7200$$, true), ($$floor(extract(epoch FROM at))::int8 / 7200$$, true),
@@ -49,16 +49,16 @@ INSERT INTO forms VALUES
 
 CREATE TEMP TABLE results (expr text, grouped bool, pruned bool);
 
--- Groups by each form, and compares it with the values that it has at three times.
-CREATE PROCEDURE pg_temp.try(zone text, middle timestamptz, extremes bool DEFAULT false) LANGUAGE plpgsql AS $$
+-- Groups by each form, and compares it with the values that it has at the middle and just before.
+CREATE PROCEDURE pg_temp.try() LANGUAGE plpgsql AS $$
 DECLARE
+    middle timestamptz := current_setting('test.middle');
     form text;
     value text;
     pruned bool;
 BEGIN
-    PERFORM set_config('TimeZone', zone, true), set_config('test.extremes', extremes::text, true),
-            set_config('enable_sort', 'off', true), pg_temp.load(middle);
-    FOR form IN SELECT expr FROM forms WHERE NOT (extremes AND finite_only) LOOP
+    PERFORM set_config('enable_sort', 'off', true);
+    FOR form IN SELECT expr FROM forms WHERE NOT (current_setting('test.extremes')::bool AND finite_only) LOOP
         pruned := false;
         FOR value IN EXECUTE format('SELECT DISTINCT format(''%%L::%%s'', %1$s, pg_typeof(%1$s)) FROM t WHERE at = ANY ($1)', form)
             USING ARRAY[middle - interval '1 us', middle]
@@ -70,18 +70,38 @@ BEGIN
     END LOOP;
 END $$;
 
-CALL pg_temp.try('America/St_Johns', '2009-11-01 02:31+00');      -- back across midnight
-CALL pg_temp.try('Australia/Lord_Howe', '2021-04-03 15:00+00');   -- by half an hour
-CALL pg_temp.try('Pacific/Apia', '2011-12-30 10:00+00');          -- skips a day
-CALL pg_temp.try('UTC', '1970-01-01 00:00+00', true);             -- where division turns round
-CALL pg_temp.try('Europe/Berlin', '2600-01-01 00:00+00');         -- where a float8 has no microseconds
+SET test.extremes = false;
+-- Back across midnight.
+SET TimeZone = 'America/St_Johns';
+SELECT pg_temp.load('2009-11-01 02:31+00');
+VACUUM t;
+CALL pg_temp.try();
+-- Back by half an hour.
+SET TimeZone = 'Australia/Lord_Howe';
+SELECT pg_temp.load('2021-04-03 15:00+00');
+VACUUM t;
+CALL pg_temp.try();
+-- A day is skipped.
+SET TimeZone = 'Pacific/Apia';
+SELECT pg_temp.load('2011-12-30 10:00+00');
+VACUUM t;
+CALL pg_temp.try();
+-- So late that a float8 has no microseconds.
+SET TimeZone = 'Europe/Berlin';
+SELECT pg_temp.load('2600-01-01 00:00+00');
+VACUUM t;
+CALL pg_temp.try();
+-- Where division changes direction, and with extreme values.
+SET test.extremes = true;
+SET TimeZone = 'UTC';
+SELECT pg_temp.load('1970-01-01 00:00+00');
+VACUUM t;
+CALL pg_temp.try();
 
--- The forms that summaries never helped with.  Minutes are finer than these zones.
+-- The forms that summaries never helped with, and how many were tried.
 SELECT expr, bool_or(grouped), bool_or(pruned) FROM results GROUP BY 1 HAVING NOT (bool_or(grouped) AND bool_or(pruned)) ORDER BY 1;
 SELECT count(*) FROM results;
 
-SET TimeZone = 'UTC';
-SET test.extremes = true;
 SELECT pg_temp.load('2026-06-01');
 
 -- Seconds since 1970 are solved for the column, and other conditions go by buckets.
@@ -108,6 +128,7 @@ SELECT conditions('t',
 -- time_bucket counts only as a member of TimescaleDB.  Here PL/pgSQL stands in for that extension.
 SET test.extremes = false;
 SELECT pg_temp.load('2026-06-01');
+VACUUM ANALYZE t;
 BEGIN;
 CREATE FUNCTION time_bucket(width interval, ts timestamptz, origin timestamptz) RETURNS timestamptz IMMUTABLE STRICT
 LANGUAGE plpgsql AS 'BEGIN RETURN date_bin(width, ts, origin); END';

@@ -48,7 +48,7 @@ BEGIN
             FROM plan_nodes(query) n,
                  LATERAL (SELECT n->>'Custom Plan Provider', (n->'Zones Read')::int, (n->'Zones Skipped')::int,
                                  coalesce((n->'Zones Summarized')::int, 0)) v(node, read, skipped, summarized)
-            WHERE node IS NOT NULL GROUP BY node
+            WHERE read IS NOT NULL GROUP BY node
             UNION ALL
             SELECT DISTINCT 'bitmap' FROM plan_nodes(query) n WHERE n->>'Node Type' = 'Bitmap Index Scan'
         ) l(line)), 'no zonemap'));

@@ -37,10 +37,10 @@ SELECT pg_temp.check(
     $$SELECT sum(1), avg(2), sum(9223372036854775807), sum(1.50), avg(0.1), min(3), max('z'::text), sum(NULL::int) FROM t$$,
     $$SELECT sum('1.01'::money), sum(interval '1 mon 1 s'), avg(interval '3 days'), sum('NaN'::numeric), standard_sum(7) FROM t$$,
     $$SELECT sum((SELECT 5)), count((SELECT NULL::int)) FROM t$$,
-    $$SELECT sum(1), count(1), min(1) FROM t WHERE shop > 100$$,
+    $$SELECT sum(1), count(1), min(1) FROM t WHERE shop > (SELECT 100)$$,
     $$SELECT sum(1 / (SELECT 0)) FILTER (WHERE shop > 100) FROM t$$,
     $$SELECT 'all'::text, count(*) FROM t GROUP BY 1$$,
-    $$SELECT 'all'::text, count(*) FROM t WHERE shop > 100 GROUP BY 1$$,
+    $$SELECT 'all'::text, count(*) FROM t WHERE shop > (SELECT 100) GROUP BY 1$$,
     $$SELECT (SELECT 1), shop, count(*) FROM t GROUP BY 1, 2$$,
     $$SELECT count(spare) FROM t$$);
 
@@ -88,7 +88,7 @@ SELECT pg_temp.check(
     $$SELECT pg_column_size(code), count(*) FROM t GROUP BY 1$$);
 
 -- A char(n) comes back with its padding.
-SELECT pg_temp.check($$SELECT min(code), max(code) FROM t$$, $$SELECT code, octet_length(code), count(*) FROM t GROUP BY 1$$);
+SELECT pg_temp.check($$SELECT min(code), max(code), count(*) FROM t$$, $$SELECT code, octet_length(code), count(*) FROM t GROUP BY 1$$);
 SELECT format('[%s] [%s]', min(code), max(code)), count(*) FROM t;
 
 -- DISTINCT, and grouping sets.
@@ -99,13 +99,13 @@ SELECT pg_temp.check(
     $$SELECT count(DISTINCT at::date), count(DISTINCT shop), count(*), sum(n), avg(n), avg(price), min(at), max(price) FROM t$$,
     $$SELECT shop, array_agg(DISTINCT code ORDER BY code), sum(cash), avg(took), avg(big), sum(small) FROM t GROUP BY 1 ORDER BY 1$$,
     $$SELECT count(DISTINCT shop) FILTER (WHERE ok), count(*) FILTER (WHERE NOT ok) FROM t$$,
-    $$SELECT count(DISTINCT shop), count(*), sum(n), avg(n), min(n) FROM t WHERE shop > 100$$,
+    $$SELECT count(DISTINCT shop), count(*), sum(n), avg(n), min(n) FROM t WHERE shop > (SELECT 100)$$,
     $$SELECT shop, count(DISTINCT code) FROM t WHERE shop = 1 GROUP BY 1$$,
     $$SELECT at::date, count(*) FROM t GROUP BY 1 HAVING count(DISTINCT shop) > 1$$,
     $$SELECT shop, code, grouping(shop, code), count(*), avg(n) FROM t GROUP BY ROLLUP (1, 2)$$,
     $$SELECT status, at::date, sum(price), bool_and(ok) FROM t GROUP BY CUBE (1, 2) ORDER BY 1, 2, 3$$,
     $$SELECT shop, ok, count(DISTINCT code) FROM t GROUP BY GROUPING SETS (1, 2, (), ()) HAVING count(*) > 5000 AND shop IS NULL$$,
-    $$SELECT shop, count(*), sum(n) FROM t WHERE shop > 100 GROUP BY ROLLUP (1)$$,
+    $$SELECT shop, count(*), sum(n) FROM t WHERE shop > (SELECT 100) GROUP BY ROLLUP (1)$$,
     $$SELECT 'all'::text, shop + 1, count(*) FROM t GROUP BY ROLLUP (1, 2)$$,
     $$SELECT s, (SELECT ROW(count(DISTINCT code), count(*)) FROM t WHERE shop <= s) FROM generate_series(0, 4) s$$,
     $$SELECT count(DISTINCT 6 / shop) FILTER (WHERE shop > 0) FROM t$$,

@@ -56,7 +56,8 @@
 	tuplesort_getdatum(sort, true, value, isnull, NULL)
 #define zm_distinct_group_clause(root) ((root)->parse->groupClause)
 #define zm_forget_presorting(aggref) ((void) 0)
-#define zm_create_groupingsets_path(...) create_groupingsets_path(__VA_ARGS__, 0)
+#define zm_create_groupingsets_path(...) \
+	create_groupingsets_path(__VA_ARGS__, 0)
 #define zm_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
 #endif
 
@@ -83,8 +84,13 @@
 
 #if PG_VERSION_NUM >= 180000
 #define zm_pathkey_descends(pathkey) ((pathkey)->pk_cmptype == COMPARE_GT)
-#define zm_attribute_is_not_null(desc, i) (TupleDescCompactAttr(desc, i)->attnullability == ATTNULLABLE_VALID)
-#define zm_below_grouping_sets(root, expr) ((root)->parse->hasGroupRTE ? remove_nulling_relids(expr, bms_make_singleton((root)->group_rtindex), NULL) : (expr))
+#define zm_attribute_is_not_null(desc, i) \
+	(TupleDescCompactAttr(desc, i)->attnullability == ATTNULLABLE_VALID)
+#define zm_below_grouping_sets(root, expr) \
+	((root)->parse->hasGroupRTE \
+		 ? remove_nulling_relids( \
+			   expr, bms_make_singleton((root)->group_rtindex), NULL) \
+		 : (expr))
 #define zm_vacuum_delay_point() vacuum_delay_point(false)
 #define zm_count_index_search(scan) \
 	((scan)->instrument ? (void) (scan)->instrument->nsearches++ : (void) 0)

@@ -173,11 +173,12 @@ _PG_init(void)
 		"When this is off, rollups are still kept up.", &zm_enable_rollups,
 		true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_enable_rollups, NULL);
 	DefineCustomEnumVariable(
-"zonemap.float_sums",
+		"zonemap.float_sums",
 		"Lets summaries answer sums of floating-point values.",
 		"Their last digits can then differ from those of a sequential scan. "
 		"With auto they do if the table could be read in parallel, which has the same effect.",
-		&zm_float_sums, ZM_FLOAT_SUMS_AUTO, float_sums_options, PGC_USERSET, GUC_EXPLAIN, NULL, assign_float_sums, NULL);
+		&zm_float_sums, ZM_FLOAT_SUMS_AUTO, float_sums_options, PGC_USERSET,
+		GUC_EXPLAIN, NULL, assign_float_sums, NULL);
 	DefineCustomBoolVariable(
 		"zonemap.report_misses",
 		"Sends a notice when summaries do not answer an aggregate on a table with a zonemap.",

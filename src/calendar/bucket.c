@@ -82,7 +82,9 @@ look_ahead(const ZmBucket *bucket, int64 value)
 			return bucket->guesses[i];
 	}
 	if (bucket->beyond == PG_INT64_MAX)
-		return Max(value, bucket->last + Min(bucket->last - bucket->first.values[0], ZM_LARGEST_LENGTH));
+		return Max(value,
+				   bucket->last + Min(bucket->last - bucket->first.values[0],
+									  ZM_LARGEST_LENGTH));
 	return Max(value, bucket->last + (bucket->beyond - bucket->last) / 2);
 }
 

@@ -26,7 +26,8 @@ typedef struct ZmOffsets
 
 extern bool zm_clock_named(const char *name, ZmClock *clock);
 extern bool zm_clock_is_safe(int64 time);
-extern int64 zm_zone_next_change(const pg_tz *zone, int64 instant, int64 *offset);
+extern int64 zm_zone_next_change(const pg_tz *zone, int64 instant,
+								 int64 *offset);
 extern ZmOffsets zm_clock_offsets(const ZmClock *clock, int64 first,
 								  int64 last);
 extern bool zm_clock_is_steady(const ZmClock *clock, bool from_local,

@@ -36,7 +36,8 @@ zm_line_of(Oid type)
 {
 	bool is_integer = zm_is_integer_time(type);
 	int64 before =
-		is_integer ? 0 : (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY;
+		is_integer ? 0
+				   : (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY;
 
 	return (ZmLine){.period = {.type = type,
 							   .stride = 1,
@@ -81,11 +82,13 @@ apply_rounding(ZmLine *line, ZmLineOp op)
 		(!rounds_down || line->unit % period->stride != 0 ||
 		 (line->zero - period->origin) % period->stride != 0))
 		return false;
+
+	/* Below zero, truncation goes the other way, and round() can give -0. */
+	if (op == ZM_LINE_TRUNCATE || op == ZM_LINE_ROUND)
+		leave_out_negatives(line);
 	if (!rounds_down &&
 		!move_zero(line, op == ZM_LINE_ROUND ? -line->unit / 2 : -line->unit))
 		return false;
-	if (op == ZM_LINE_TRUNCATE)
-		leave_out_negatives(line);
 
 	period->stride = line->unit;
 	period->origin = line->zero;

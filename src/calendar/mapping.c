@@ -323,7 +323,8 @@ zm_mapping_create(const List *steps, ZmArgumentFetcher fetch, void *arg)
 	for (int i = 0; i < mapping->nsteps; i++)
 	{
 		ZmStep *step = &mapping->steps[i];
-		const ZmStepInfo *info = &step_infos[list_nth_int(steps, STEP_LENGTH * i + 2)];
+		const ZmStepInfo *info =
+			&step_infos[list_nth_int(steps, STEP_LENGTH * i + 2)];
 		int number = list_nth_int(steps, STEP_LENGTH * i + 1);
 		FmgrInfo *function;
 
@@ -331,7 +332,8 @@ zm_mapping_create(const List *steps, ZmArgumentFetcher fetch, void *arg)
 		step->info = info;
 		if (info->rounding == ZM_ROUND_PERIOD)
 		{
-			step->period = zm_fetch_struct(fetch, arg, number, sizeof(ZmPeriod));
+			step->period =
+				zm_fetch_struct(fetch, arg, number, sizeof(ZmPeriod));
 			step->stride = step->period->stride;
 			continue;
 		}

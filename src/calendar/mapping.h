@@ -33,8 +33,8 @@ typedef enum ZmRounding
 {
 	ZM_ROUND_NONE,
 	ZM_ROUND_DAY,
-	ZM_ROUND_UNIT, /* date_trunc() */
-	ZM_ROUND_BIN,  /* date_bin() */
+	ZM_ROUND_UNIT,	 /* date_trunc() */
+	ZM_ROUND_BIN,	 /* date_bin() */
 	ZM_ROUND_BUCKET, /* TimescaleDB's time_bucket() */
 	ZM_ROUND_PERIOD, /* no function: the first value of a stretch (period.c) */
 } ZmRounding;
@@ -98,8 +98,10 @@ zm_mapping_result_type(const ZmMapping *mapping)
 extern bool zm_is_time_bucket(Oid function);
 extern const ZmStepInfo *zm_step_info(const FuncExpr *call);
 extern const ZmStepInfo *zm_period_step(Oid type);
-extern List *zm_steps_append(List *steps, const ZmStepInfo *info, Oid function, int first_argument);
-extern void *zm_fetch_struct(ZmArgumentFetcher fetch, void *arg, int number, Size size);
+extern List *zm_steps_append(List *steps, const ZmStepInfo *info, Oid function,
+							 int first_argument);
+extern void *zm_fetch_struct(ZmArgumentFetcher fetch, void *arg, int number,
+							 Size size);
 extern int64 zm_step_round_down(const ZmStep *step, int64 local);
 extern int64 zm_step_apply(const ZmStep *step, int64 value);
 

@@ -83,8 +83,7 @@ local_period(Oid type, int64 stride)
 	return (ZmPeriod){.type = type,
 					  .is_local = true,
 					  .months = (int) (stride / A_MONTH),
-					  .stride =
-						  Max(stride, zm_time_to_microseconds(type, 1))};
+					  .stride = Max(stride, zm_time_to_microseconds(type, 1))};
 }
 
 /* Gives the period of extract() and date_part() for a field, if it has one. */
@@ -145,20 +144,16 @@ static const struct
 	const char *word;
 	int64 stride;
 } keywords[] = {
-	{"FM", 12 * A_MONTH},	   {"FX", 12 * A_MONTH},
-	{"TM", 12 * A_MONTH},	   {"TH", 12 * A_MONTH},
-	{"TZH", 12 * A_MONTH},	   {"TZM", 12 * A_MONTH},
-	{"OF", 12 * A_MONTH},	   {"TZ", USECS_PER_HOUR},
-	{"Y", 12 * A_MONTH},	   {"CC", 12 * A_MONTH},
-	{"BC", 12 * A_MONTH},	   {"AD", 12 * A_MONTH},
-	{"Q", 3 * A_MONTH},		   {"MONTH", A_MONTH},
-	{"MON", A_MONTH},		   {"MM", A_MONTH},
-	{"RM", A_MONTH},		   {"DAY", USECS_PER_DAY},
-	{"D", USECS_PER_DAY},	   {"I", USECS_PER_DAY},
-	{"W", USECS_PER_DAY},	   {"J", USECS_PER_DAY},
-	{"HH", USECS_PER_HOUR},	   {"AM", USECS_PER_HOUR},
-	{"PM", USECS_PER_HOUR},	   {"MI", USECS_PER_MINUTE},
-	{"SS", USECS_PER_SEC},	   {"T", 12 * A_MONTH}, /* no keyword, but ISO 8601 has it */
+	{"FM", 12 * A_MONTH},	{"FX", 12 * A_MONTH},	  {"TM", 12 * A_MONTH},
+	{"TH", 12 * A_MONTH},	{"TZH", 12 * A_MONTH},	  {"TZM", 12 * A_MONTH},
+	{"OF", 12 * A_MONTH},	{"TZ", USECS_PER_HOUR},	  {"Y", 12 * A_MONTH},
+	{"CC", 12 * A_MONTH},	{"BC", 12 * A_MONTH},	  {"AD", 12 * A_MONTH},
+	{"Q", 3 * A_MONTH},		{"MONTH", A_MONTH},		  {"MON", A_MONTH},
+	{"MM", A_MONTH},		{"RM", A_MONTH},		  {"DAY", USECS_PER_DAY},
+	{"D", USECS_PER_DAY},	{"I", USECS_PER_DAY},	  {"W", USECS_PER_DAY},
+	{"J", USECS_PER_DAY},	{"HH", USECS_PER_HOUR},	  {"AM", USECS_PER_HOUR},
+	{"PM", USECS_PER_HOUR}, {"MI", USECS_PER_MINUTE}, {"SS", USECS_PER_SEC},
+	{"T", 12 * A_MONTH}, /* no keyword, but ISO 8601 has it */
 	{"Z", 12 * A_MONTH},
 };
 
@@ -232,7 +227,8 @@ zm_period_doubt(const ZmPeriod *period, int64 start)
 	bool start_is_in =
 		period->start_is_in && (period->is_exact || size >> FLOAT8_BITS == 0);
 
-	return (ZmStretch){start - margin, start_is_in ? start - 1 : start + margin};
+	return (ZmStretch){start - margin,
+					   start_is_in ? start - 1 : start + margin};
 }
 
 static int64
@@ -247,9 +243,9 @@ static ZmStretch
 arithmetic_stretch(const ZmPeriod *period, int64 value)
 {
 	int64 start = round_down(period, value);
-	ZmStretch stretch = {
-		zm_period_doubt(period, start).last + 1,
-		zm_period_doubt(period, start + period->stride).first - 1};
+	ZmStretch stretch = {zm_period_doubt(period, start).last + 1,
+						 zm_period_doubt(period, start + period->stride).first -
+							 1};
 
 	stretch.first = Max(stretch.first, period->valid_from);
 	if (period->type == INT4OID)
@@ -275,9 +271,9 @@ calendar_stretch(const ZmPeriod *period, int64 local)
 	month = (month - 1) / period->months * period->months;
 	start = date2j(year, month + 1, 1) - POSTGRES_EPOCH_JDATE;
 	month += period->months;
-	day = date2j(year + month / MONTHS_PER_YEAR, month % MONTHS_PER_YEAR + 1,
-				 1) -
-		  POSTGRES_EPOCH_JDATE;
+	day =
+		date2j(year + month / MONTHS_PER_YEAR, month % MONTHS_PER_YEAR + 1, 1) -
+		POSTGRES_EPOCH_JDATE;
 	return (ZmStretch){start * USECS_PER_DAY, day * USECS_PER_DAY - 1};
 }
 

@@ -13,15 +13,17 @@
  */
 typedef struct ZmPeriod
 {
-	Oid type;	   /* date, timestamp, timestamptz, integer or bigint */
-	bool is_local; /* goes by the calendar, on the session's clock if it is of instants */
-	int months;	   /* 1, 3 or 12 for a local period of whole months, or else 0 */
-	int64 stride;  /* the length of a period; with months, the most */
-	int64 origin;  /* where one starts */
+	Oid type; /* date, timestamp, timestamptz, integer or bigint */
+	bool
+		is_local; /* goes by the calendar, on the session's clock if it is of instants */
+	int months;	  /* 1, 3 or 12 for a local period of whole months, or else 0 */
+	int64 stride; /* the length of a period; with months, the most */
+	int64 origin; /* where one starts */
 
 	/* The rest is for periods that arithmetic makes: see zm_period_doubt(). */
-	bool is_exact;	  /* the arithmetic is of integers alone */
-	bool start_is_in; /* the very start of a period is rounded as the rest of it is */
+	bool is_exact; /* the arithmetic is of integers alone */
+	bool
+		start_is_in; /* the very start of a period is rounded as the rest of it is */
 	int64 valid_from; /* each value before this is a stretch of its own */
 	int64 reach;	  /* the furthest from 0 that the arithmetic counts from */
 } ZmPeriod;

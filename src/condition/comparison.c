@@ -498,7 +498,7 @@ zm_cond_prefix(const ZmColumn *column, Datum pattern, bool is_like)
 	range->end[ZM_UPPER] = range->end[ZM_LOWER];
 	range->end[ZM_UPPER].flags |= ZM_BOUND_CUT;
 	if (zm_bounds_prefixes(column))
-		{
+	{
 		cond = value_test(column, range, 1, false);
 		return is_enough ? cond : zm_cond_between(NULL, cond);
 	}

@@ -44,7 +44,8 @@ typedef struct ZmCond
 	int nodes;		/* how many there are below this one */
 	bool kept;		/* too long to copy at each rescan, so it is never folded */
 	bool rows_only; /* not worth judging an entry by */
-	bool evaluates; /* judging it runs the query's expressions, so hold no lock */
+	bool
+		evaluates; /* judging it runs the query's expressions, so hold no lock */
 	void *sieve_form; /* what the sieve has made of the test, or NULL */
 } ZmCond;
 

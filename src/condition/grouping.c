@@ -38,7 +38,7 @@ zm_group_key_init(ZmGroupKey *key, const List *encoded, const ZmColumn *columns,
 
 	*key = (ZmGroupKey){.column = column,
 						.has_bounds = zm_bounds_are_values(column),
-.mapped = list_length(encoded) > 1,
+						.mapped = list_length(encoded) > 1,
 						.len = column->type.len,
 						.byval = column->type.byval};
 	if (!key->mapped)

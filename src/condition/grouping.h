@@ -21,6 +21,16 @@ typedef struct ZmGroupKey
 	bool byval;
 } ZmGroupKey;
 
+/*
+ * So much of a slot of time is worth asking about.  Arithmetic on seconds may leave its last moments
+ * in doubt, and few rows have those.
+ */
+static inline int64
+zm_slot_sure_length(int64 length)
+{
+	return length > USECS_PER_SEC ? length - USECS_PER_SEC : length;
+}
+
 /* Are these the same group?  Groups are told apart by their bytes. */
 static inline bool
 zm_group_is(const ZmGroupKey *key, NullableDatum a, NullableDatum b)

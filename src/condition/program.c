@@ -232,7 +232,8 @@ run_with_argument(ZmArguments *arguments, const ZmInstruction *next,
 		case ZM_OP_LINE:
 			return zm_cond_on_line(column,
 								   zm_fetch_struct(arguments->fetch, arguments,
-												   next->operand - 1, sizeof(ZmLine)),
+												   next->operand - 1,
+												   sizeof(ZmLine)),
 								   next->strategy, next->type, value);
 		case ZM_OP_LIKE:
 		case ZM_OP_STARTS_WITH:

@@ -34,8 +34,8 @@ typedef enum ZmOpcode
 	ZM_OP_COMPARE,
 	ZM_OP_ANY,
 	ZM_OP_ALL,
-	ZM_OP_WITHIN,	/* the argument is a range */
-	ZM_OP_LINE,		/* as COMPARE, for the ZmLine that is the argument before */
+	ZM_OP_WITHIN, /* the argument is a range */
+	ZM_OP_LINE,	  /* as COMPARE, for the ZmLine that is the argument before */
 	ZM_OP_STEPWISE, /* the argument is a clause with a placeholder for the steps' result */
 	ZM_OP_LIKE,
 	ZM_OP_STARTS_WITH,

@@ -136,7 +136,8 @@ zm_number_is_whole(Oid type, Datum value, double *number)
 	else if (zm_is_integer_time(type))
 		*number = (double) zm_time_of_datum(type, value);
 	else if (type == FLOAT4OID || type == FLOAT8OID)
-		*number = type == FLOAT4OID ? DatumGetFloat4(value) : DatumGetFloat8(value);
+		*number =
+			type == FLOAT4OID ? DatumGetFloat4(value) : DatumGetFloat8(value);
 	else if (type == NUMERICOID)
 	{
 		*number = DatumGetFloat8(

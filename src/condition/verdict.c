@@ -159,7 +159,8 @@ zm_cond_judge(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 			for (int i = 0; i < count; i++)
 			{
 				if (verdicts[i] == ZM_SOME)
-					verdicts[i] = judge_stepwise(cond, layout, entries + (Size) i * layout->width);
+					verdicts[i] = judge_stepwise(
+						cond, layout, entries + (Size) i * layout->width);
 			}
 			break;
 		case ZM_COND_OWN:

@@ -106,12 +106,14 @@ zm_arguments_init(ZmNodeArguments *arguments, PlanState *node,
 	Bitmapset **params = palloc0(sizeof(Bitmapset *) * count);
 
 	Assert(list_length(risks) == count);
-	*arguments = (ZmNodeArguments){
-		.arguments = {.fetch = fetch_or_count_failure, .prepare = prepare, .params = params},
-		.exprs = exprs,
-		.risks = risks,
-		.states = palloc0(sizeof(ExprState *) * count),
-		.context = context};
+	*arguments =
+		(ZmNodeArguments){.arguments = {.fetch = fetch_or_count_failure,
+										.prepare = prepare,
+										.params = params},
+						  .exprs = exprs,
+						  .risks = risks,
+						  .states = palloc0(sizeof(ExprState *) * count),
+						  .context = context};
 
 	for (int i = 0; i < count; i++)
 	{

@@ -32,7 +32,7 @@ typedef enum ZmAggregateItem
 {
 	/* Each key is a list, as zm_group_key_init() takes it. */
 	ZM_AGGREGATE_KEYS = ZM_PRIVATE_NODE,
-	ZM_AGGREGATE_OUTPUTS, /* each a ZmAggregateType, and a list of terms */
+	ZM_AGGREGATE_OUTPUTS,	  /* each a ZmAggregateType, and a list of terms */
 	ZM_AGGREGATE_ALL_MATCHED, /* does ZM_ALL prove every qual? */
 	ZM_AGGREGATE_FILTERS,	  /* each a list of ZmFilterItems */
 	ZM_AGGREGATE_ROLLUPS, /* a list of ZmRollupItems, or NIL if they cannot answer */

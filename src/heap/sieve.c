@@ -210,7 +210,8 @@ plan_step(Step *step, ZmCond *cond, TupleDesc desc)
 	const ZmColumn *column = cond->test.column;
 
 	if (column == NULL || column->heap_attno == InvalidAttrNumber ||
-		cond->type == ZM_COND_OWN || cond->type == ZM_COND_PREFIX || cond->type == ZM_COND_STEPWISE)
+		cond->type == ZM_COND_OWN || cond->type == ZM_COND_PREFIX ||
+		cond->type == ZM_COND_STEPWISE)
 		return false;
 
 	if (cond->type != ZM_COND_TEST)

@@ -158,10 +158,11 @@ keeps_hours_whole(ZmGroupKey *key, const Sample *sample)
 {
 	int64 hour = zm_slot_length(key->column, ZM_BY_HOUR);
 	int64 start = zm_slot_of(sample->least, hour) * hour;
+	int64 last = zm_slot_sure_length(hour) - 1;
 	int64 result;
 
-	return zm_bucket_of(&key->bucket, start, start + hour - 1, &result) ||
-		   zm_bucket_of(&key->bucket, start + hour, start + 2 * hour - 1,
+	return zm_bucket_of(&key->bucket, start, start + last, &result) ||
+		   zm_bucket_of(&key->bucket, start + hour, start + hour + last,
 						&result);
 }
 
@@ -170,8 +171,8 @@ keeps_hours_whole(ZmGroupKey *key, const Sample *sample)
  * finer than they do.
  */
 static bool
-estimate_cohort_groups(const ZmMatch *match, const List *encoded,
-					   List *exprs, double *ngroups)
+estimate_cohort_groups(const ZmMatch *match, const List *encoded, List *exprs,
+					   double *ngroups)
 {
 	ZmGroupKey *keys =
 		zm_query_hides_no_rows(match) ? constant_keys(match, encoded) : NULL;
@@ -184,10 +185,11 @@ estimate_cohort_groups(const ZmMatch *match, const List *encoded,
 		if (keys[i].bucket.mapping != NULL)
 			sample =
 				sample_zones(match->index, &keys[i], 1, zm_heap_zones(match));
-		if (sample.least >= sample.greatest || !zm_is_datetime_type(keys[i].column->input_type))
-			product *= estimate_num_groups(
-				match->root, list_make1(list_nth(exprs, i)),
-				match->info->rel->rows, NULL, NULL);
+		if (sample.least >= sample.greatest ||
+			!zm_is_datetime_type(keys[i].column->input_type))
+			product *=
+				estimate_num_groups(match->root, list_make1(list_nth(exprs, i)),
+									match->info->rel->rows, NULL, NULL);
 		else if (keeps_hours_whole(&keys[i], &sample))
 			product *= count_buckets(&keys[i].bucket, &sample, *ngroups);
 		else
@@ -241,7 +243,8 @@ zm_estimate_rollups(const ZmMatch *match, ZmAggregation *aggregation)
 	aggregation->cohorts = stats.cohorts;
 	share = zm_rollup_share(match->index, &stats, aggregation->needed_columns);
 	aggregation->stored_share = share;
-	aggregation->rolled_share = share > 0 ? Min(share, share_unchanged(match)) : 0;
+	aggregation->rolled_share =
+		share > 0 ? Min(share, share_unchanged(match)) : 0;
 }
 
 typedef struct Evaluated
@@ -269,7 +272,8 @@ evaluated_on_rows(const ZmAggregation *aggregation)
 
 	if (aggregation->match->info->indexprs != NIL)
 		collect_indexed_expressions(
-			(Node *) list_make2(aggregation->key_exprs, aggregation->aggrefs), &evaluated);
+			(Node *) list_make2(aggregation->key_exprs, aggregation->aggrefs),
+			&evaluated);
 	return list_concat(evaluated.exprs, aggregation->filter_clauses);
 }
 
@@ -297,8 +301,9 @@ diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
 	if (match->rinfos != NIL &&
 		(match->unmatched != NIL ||
 		 search->estimate.whole_pages < search->estimate.pages * MOSTLY))
-		return (ZmMiss){ZM_MISS_SCATTERED_QUAL,
-						make_ands_explicit(extract_actual_clauses(match->rinfos, false))};
+		return (ZmMiss){
+			ZM_MISS_SCATTERED_QUAL,
+			make_ands_explicit(extract_actual_clauses(match->rinfos, false))};
 	foreach(cell, target->exprs)
 	{
 		if (!IsA(lfirst(cell), Aggref))
@@ -333,6 +338,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	double read_share;
 	QualCost residual;
 	QualCost expressions;
+	QualCost keys;
 
 	summarized *= Min(match->info->rel->allvisfrac,
 					  zm_meta_read_overlap(match->index->rel).sealed_share);
@@ -361,8 +367,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	path->rows = clamp_row_est(ngroups);
 
 	/* Rows go through a slot if anything has to be evaluated on them. */
-	cost_qual_eval(&expressions, evaluated_on_rows(aggregation),
-				   match->root);
+	cost_qual_eval(&expressions, evaluated_on_rows(aggregation), match->root);
 	if (expressions.per_tuple > 0)
 		row_cost += expressions.per_tuple + cpu_tuple_cost / 2;
 	cost_qual_eval(&residual, match->residual, match->root);
@@ -378,8 +383,15 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 		read_share * (search->index + search->heap_io +
 					  search->rows * residual.per_tuple +
 					  Min(search->rows, match->info->rel->rows) * row_cost);
-	path->total_cost = path->startup_cost +
-					   path->rows * (cpu_tuple_cost + path->pathtarget->cost.per_tuple + noutputs * STATE_COST * cpu_operator_cost);
+
+	/* The projection computes the query's keys from the node's own. */
+	cost_qual_eval(&keys, aggregation->key_exprs, match->root);
+	path->total_cost =
+		path->startup_cost +
+		path->rows *
+			(cpu_tuple_cost +
+			 Max(path->pathtarget->cost.per_tuple - keys.per_tuple, 0) +
+			 noutputs * STATE_COST * cpu_operator_cost);
 	if (read_share <= MOSTLY || zones < MIN_ZONES_TO_REPORT)
 		return (ZmMiss){ZM_NO_MISS};
 	return diagnose(match, aggregation, search, path->pathtarget);

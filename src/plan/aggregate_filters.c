@@ -122,9 +122,10 @@ int
 zm_match_filter(ZmAggregation *aggregation, Expr *clause, List *guards)
 {
 	const ZmMatch *outer = aggregation->match;
-	Expr *guarded = zm_expression_risk((Node *) clause) == ZM_RISK_NONE
-						? clause
-						: make_ands_explicit(lappend(list_copy(guards), clause));
+	Expr *guarded =
+		zm_expression_risk((Node *) clause) == ZM_RISK_NONE
+			? clause
+			: make_ands_explicit(lappend(list_copy(guards), clause));
 	uint32 categories = 0;
 	bool is_of_categories =
 		zm_match_categories(outer, (Node *) guarded, &categories);

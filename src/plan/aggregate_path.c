@@ -100,7 +100,8 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 				   makeBoolean(match->unmatched == NIL), aggregation.filters,
 				   encode_rollups(&aggregation)));
 
-	scanned->exprs = list_concat_copy(aggregation.key_exprs, aggregation.aggrefs);
+	scanned->exprs =
+		list_concat_copy(aggregation.key_exprs, aggregation.aggrefs);
 	scan_tlist = make_tlist_from_pathtarget(scanned);
 	scan_tlist = add_cargo(scan_tlist, lsecond(plan->custom_exprs));
 	scan_tlist = add_cargo(scan_tlist, residual);
@@ -109,8 +110,10 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 		add_cargo(scan_tlist, get_tlist_exprs(match->info->indextlist, true));
 	scan_tlist =
 		add_cargo(scan_tlist, copyObjectImpl(aggregation.category_quals));
-	scan_tlist = add_cargo(scan_tlist, copyObjectImpl(aggregation.filter_clauses));
-	plan->custom_scan_tlist = add_cargo(scan_tlist, copyObjectImpl(aggregation.constants));
+	scan_tlist =
+		add_cargo(scan_tlist, copyObjectImpl(aggregation.filter_clauses));
+	plan->custom_scan_tlist =
+		add_cargo(scan_tlist, copyObjectImpl(aggregation.constants));
 
 	/* The planner looks here for the parameters that call for a rescan. */
 	collect_params((Node *) residual, &params);
@@ -137,7 +140,9 @@ keys_of(const Planning *planning, const PathTarget *partial)
 static double
 count_groups(const Planning *planning, List *keys, double rows)
 {
-	return keys != NIL ? estimate_num_groups(planning->root, keys, rows, NULL, NULL) : 1;
+	return keys != NIL
+			   ? estimate_num_groups(planning->root, keys, rows, NULL, NULL)
+			   : 1;
 }
 
 /* Returns the node's path on one index, or NULL.  Says why, if that would not do much good. */
@@ -150,10 +155,13 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	CustomPath *custom;
 	ListCell *cell;
 
-	*miss = (ZmMiss){match->index->partial ? ZM_MISS_UNUSABLE : ZM_MISS_SERIALIZABLE};
-	if (match->index->partial || zm_locks_more_than_rival(match->root, match->info))
+	*miss = (ZmMiss){match->index->partial ? ZM_MISS_UNUSABLE
+										   : ZM_MISS_SERIALIZABLE};
+	if (match->index->partial ||
+		zm_locks_more_than_rival(match->root, match->info))
 		return NULL;
-	if (!zm_match_aggregation(match, partial, planning->may_sum_floats, &aggregation))
+	if (!zm_match_aggregation(match, partial, planning->may_sum_floats,
+							  &aggregation))
 	{
 		*miss = aggregation.miss;
 		return NULL;
@@ -199,15 +207,17 @@ stock_path(const Planning *planning, RelOptInfo *rel, PathTarget *partial)
 		PathTarget *input = create_empty_pathtarget();
 
 		for (int i = 0; i < list_length(keys); i++)
-			add_column_to_pathtarget(input, list_nth(keys, i), partial->sortgrouprefs[i]);
+			add_column_to_pathtarget(input, list_nth(keys, i),
+									 partial->sortgrouprefs[i]);
 		add_new_columns_to_pathtarget(input, path->pathtarget->exprs);
-		path = (Path *) create_projection_path(root, rel, path,
-											   set_pathtarget_cost_width(root, input));
+		path = (Path *) create_projection_path(
+			root, rel, path, set_pathtarget_cost_width(root, input));
 		clause = planning->grouping->clause;
 	}
 	path = (Path *) create_agg_path(
 		root, rel, path, partial,
-		clause == NIL && planning->strategy == AGG_HASHED ? AGG_SORTED : planning->strategy,
+		clause == NIL && planning->strategy == AGG_HASHED ? AGG_SORTED
+														  : planning->strategy,
 		AGGSPLIT_INITIAL_SERIAL, clause, NIL, &planning->partial_costs,
 		count_groups(planning, keys, rel->rows));
 	path->parallel_safe &= planning->output_rel->consider_parallel;
@@ -228,10 +238,10 @@ add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 	{
 		ZmIndex *index = zm_plan_open(lfirst(cell));
 		ZmMiss miss;
-		Path *path = match_path(
-			planning,
-			zm_match_clauses(planning->root, lfirst(cell), index, rel->baserestrictinfo),
-			partial, &miss);
+		Path *path = match_path(planning,
+								zm_match_clauses(planning->root, lfirst(cell),
+												 index, rel->baserestrictinfo),
+								partial, &miss);
 
 		zm_plan_close(index);
 		miss.index = lfirst(cell);
@@ -301,12 +311,14 @@ partial_target(PlannerInfo *root, const ZmGrouping *grouping, ZmMiss *miss)
 		Index ref = get_pathtarget_sortgroupref(grouping->target,
 												foreach_current_index(cell));
 
-		if (ref != 0 && get_sortgroupref_clause_noerr(ref, grouping->clause) != NULL)
+		if (ref != 0 &&
+			get_sortgroupref_clause_noerr(ref, grouping->clause) != NULL)
 			add_column_to_pathtarget(partial, lfirst(cell), ref);
 	}
 	if (list_length(partial->exprs) != list_length(grouping->clause) ||
-		zm_find_aggregates((Node *) list_make2(grouping->target->exprs, grouping->having),
-						   partial->exprs, &aggrefs) != NULL)
+		zm_find_aggregates(
+			(Node *) list_make2(grouping->target->exprs, grouping->having),
+			partial->exprs, &aggrefs) != NULL)
 		return NULL;
 
 	foreach(cell, aggrefs)
@@ -332,8 +344,9 @@ partial_target(PlannerInfo *root, const ZmGrouping *grouping, ZmMiss *miss)
 AggClauseCosts
 zm_plain_aggregate_costs(int naggregates)
 {
-	return (AggClauseCosts){.transCost.per_tuple = naggregates * cpu_operator_cost,
-							.transitionSpace = (Size) naggregates * STATE_BYTES};
+	return (AggClauseCosts){
+		.transCost.per_tuple = naggregates * cpu_operator_cost,
+		.transitionSpace = (Size) naggregates * STATE_BYTES};
 }
 
 static AggClauseCosts
@@ -342,8 +355,9 @@ costs_of(const Planning *planning, const PathTarget *partial, AggSplit split)
 	AggClauseCosts costs = {0};
 
 	if (planning->grouping->is_ours)
-		return zm_plain_aggregate_costs(list_length(partial->exprs) -
-										list_length(planning->grouping->clause));
+		return zm_plain_aggregate_costs(
+			list_length(partial->exprs) -
+			list_length(planning->grouping->clause));
 	get_agg_clause_costs(planning->root, split, &costs);
 	return costs;
 }
@@ -354,11 +368,15 @@ costs_of(const Planning *planning, const PathTarget *partial, AggSplit split)
  */
 Path *
 zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
-				 RelOptInfo *output_rel, const ZmGrouping *grouping, ZmMiss *miss)
+				 RelOptInfo *output_rel, const ZmGrouping *grouping,
+				 ZmMiss *miss)
 {
-	Planning planning = {root, output_rel, grouping,
+	Planning planning = {root,
+						 output_rel,
+						 grouping,
 						 grouping->clause ? AGG_HASHED : AGG_PLAIN,
-						 zm_may_sum_floats(input_rel), .miss = {ZM_MISS_UNUSABLE}};
+						 zm_may_sum_floats(input_rel),
+						 .miss = {ZM_MISS_UNUSABLE}};
 	AggClauseCosts final_costs;
 	PathTarget *partial;
 	Path *path;
@@ -374,7 +392,8 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 
 	if (IS_PARTITIONED_REL(input_rel))
 	{
-		planning.partial_costs = costs_of(&planning, partial, AGGSPLIT_INITIAL_SERIAL);
+		planning.partial_costs =
+			costs_of(&planning, partial, AGGSPLIT_INITIAL_SERIAL);
 		add_partitions(&planning, input_rel, partial);
 	}
 	else
@@ -396,5 +415,6 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 		root, output_rel, path, grouping->target, planning.strategy,
 		AGGSPLIT_FINAL_DESERIAL, grouping->clause, (List *) grouping->having,
 		&final_costs,
-		Min(path->rows, count_groups(&planning, keys_of(&planning, partial), input_rel->rows)));
+		Min(path->rows, count_groups(&planning, keys_of(&planning, partial),
+									 input_rel->rows)));
 }

@@ -15,7 +15,8 @@ typedef struct ZmGrouping
 	PathTarget *target; /* has each key of the clause */
 	List *clause;
 	Node *having;
-	bool is_ours; /* rather than the query's GROUP BY, which the table's paths are labelled for */
+	bool
+		is_ours; /* rather than the query's GROUP BY, which the table's paths are labelled for */
 } ZmGrouping;
 
 /* aggregate_path.c */
@@ -23,8 +24,8 @@ extern const CustomPathMethods zm_aggregate_path_methods;
 
 extern AggClauseCosts zm_plain_aggregate_costs(int naggregates);
 extern Path *zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
-							  RelOptInfo *output_rel, const ZmGrouping *grouping,
-							  ZmMiss *miss);
+							  RelOptInfo *output_rel,
+							  const ZmGrouping *grouping, ZmMiss *miss);
 
 /* regroup.c */
 extern const CustomPathMethods zm_regroup_path_methods;

@@ -217,10 +217,12 @@ add_column(Splitting *splitting, Node *operand, const ZmColumn *column,
 							 linitial(reach.casts));
 		column = column_for_extreme(splitting, operand);
 		if (column == NULL)
-			return zm_refuse(splitting->aggregation, ZM_MISS_NO_BOUNDS, operand);
+			return zm_refuse(splitting->aggregation, ZM_MISS_NO_BOUNDS,
+							 operand);
 	}
 	else if (!only_widens(&reach))
-		return zm_refuse(splitting->aggregation, ZM_MISS_INPUT, llast(reach.casts));
+		return zm_refuse(splitting->aggregation, ZM_MISS_INPUT,
+						 llast(reach.casts));
 	else if (splitting->type != ZM_AGG_COUNT &&
 			 (sum_type == ZM_SUM_NONE ||
 			  sum_type != zm_sum_type_of(getBaseType(exprType(operand)))))
@@ -328,8 +330,9 @@ is_never_null(const ZmMatch *match, const Node *expr)
 		return false;
 	if (var->varattno <= 0)
 		return true;
-heap = table_open(match->index->rel->rd_index->indrelid, NoLock);
-	not_null = zm_attribute_is_not_null(RelationGetDescr(heap), var->varattno - 1);
+	heap = table_open(match->index->rel->rd_index->indrelid, NoLock);
+	not_null =
+		zm_attribute_is_not_null(RelationGetDescr(heap), var->varattno - 1);
 	table_close(heap, NoLock);
 	return not_null;
 }
@@ -363,8 +366,8 @@ split(Splitting *splitting, Node *expr, Reach reach)
 		reach.casts = lcons(expr, list_copy(reach.casts));
 		return split(splitting, linitial(call->args), reach);
 	}
-	return zm_refuse(aggregation, IsA(expr, Var) ? ZM_MISS_COLUMN : ZM_MISS_INPUT,
-					 expr);
+	return zm_refuse(aggregation,
+					 IsA(expr, Var) ? ZM_MISS_COLUMN : ZM_MISS_INPUT, expr);
 }
 
 /* min() and max() give the last of equal values, and terms are combined in no order. */

@@ -17,7 +17,6 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-
 #include "plan/aggregates.h"
 #include "rollup/segment.h"
 
@@ -45,7 +44,8 @@ meets_ungrouped(Node *node, void *arg)
 {
 	Search *search = arg;
 
-	if (node == NULL || list_member(search->keys, node) || IsA(node, GroupingFunc))
+	if (node == NULL || list_member(search->keys, node) ||
+		IsA(node, GroupingFunc))
 		return false;
 	if (IsA(node, Aggref))
 	{

@@ -61,7 +61,8 @@ apply_operator(ZmLine *line, char symbol, Oid type, int64 number)
 	if (symbol == '/')
 		return zm_line_apply(line, ZM_LINE_DIVIDE, number) &&
 			   zm_line_apply(
-				   line, is_integer ? ZM_LINE_TRUNCATE : ZM_LINE_APPROXIMATE, 0);
+				   line, is_integer ? ZM_LINE_TRUNCATE : ZM_LINE_APPROXIMATE,
+				   0);
 	return zm_line_apply(line, symbol == '*' ? ZM_LINE_MULTIPLY : ZM_LINE_ADD,
 						 symbol == '-' ? -number : number) &&
 		   (!is_integer || zm_line_apply(line, ZM_LINE_MAY_OVERFLOW, 0));
@@ -182,7 +183,11 @@ unwind_function(const FuncExpr *call, ZmLine *line)
 			return NULL;
 	}
 	time = zm_unwind_arithmetic(linitial(call->args), line);
-	return time != NULL && zm_line_apply(line, op, 0) && (call->funcresulttype != INT4OID || zm_line_apply(line, ZM_LINE_MAY_OVERFLOW, 0)) ? time : NULL;
+	return time != NULL && zm_line_apply(line, op, 0) &&
+				   (call->funcresulttype != INT4OID ||
+					zm_line_apply(line, ZM_LINE_MAY_OVERFLOW, 0))
+			   ? time
+			   : NULL;
 }
 
 /* The integer time_bucket(width, t [, offset]) is floor((t - offset) / width) * width + offset. */

@@ -116,7 +116,8 @@ compile_line(Compiler *compiler, Oid opno, Node *operand, Node *argument)
 
 	if (time == NULL || !zm_is_argument(compiler->match, argument))
 		return false;
-	family = lookup_type_cache(exprType(operand), TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+	family = lookup_type_cache(exprType(operand), TYPECACHE_BTREE_OPFAMILY)
+				 ->btree_opf;
 	if (!op_in_opfamily(opno, family))
 		return false;
 	get_op_opfamily_properties(opno, family, false, &instruction.strategy,
@@ -169,7 +170,8 @@ compile_oriented(Compiler *compiler, ZmOpcode opcode, Oid opno, Oid collation,
 		if (compile_mapped(compiler, opcode, opno, operand, argument))
 			return true;
 		match->arguments = list_truncate(match->arguments, narguments);
-		return opcode == ZM_OP_COMPARE && compile_line(compiler, opno, operand, argument);
+		return opcode == ZM_OP_COMPARE &&
+			   compile_line(compiler, opno, operand, argument);
 	}
 	if (!zm_is_argument(match, argument))
 		return false;
@@ -295,7 +297,8 @@ compile_negated_row(Compiler *compiler, const RowCompareExpr *row)
 
 	negated.opnos = NIL;
 	foreach(cell, row->opnos)
-		negated.opnos = lappend_oid(negated.opnos, get_negator(lfirst_oid(cell)));
+		negated.opnos =
+			lappend_oid(negated.opnos, get_negator(lfirst_oid(cell)));
 	return !list_member_oid(negated.opnos, InvalidOid) &&
 		   compile_row_comparison(compiler, &negated);
 }
@@ -401,7 +404,9 @@ compile_bool_expr(Compiler *compiler, const BoolExpr *expr)
 	ListCell *cell;
 
 	if (expr->boolop == NOT_EXPR)
-		return IsA(linitial(expr->args), RowCompareExpr) ? compile_negated_row(compiler, linitial(expr->args)) : compile_flag(compiler, linitial(expr->args), false);
+		return IsA(linitial(expr->args), RowCompareExpr)
+				   ? compile_negated_row(compiler, linitial(expr->args))
+				   : compile_flag(compiler, linitial(expr->args), false);
 
 	emit(compiler, (ZmInstruction){.opcode = is_and ? ZM_OP_AND : ZM_OP_OR,
 								   .operand = list_length(expr->args)});
@@ -431,7 +436,9 @@ compile_node(Compiler *compiler, Node *clause)
 
 		return compile_comparison(compiler, op->opno, op->inputcollid,
 								  linitial(op->args), lsecond(op->args)) ||
-			   compile_prefix(compiler, get_opcode(op->opno), op->inputcollid, op->args) || compile_within(compiler, get_opcode(op->opno), op->args);
+			   compile_prefix(compiler, get_opcode(op->opno), op->inputcollid,
+							  op->args) ||
+			   compile_within(compiler, get_opcode(op->opno), op->args);
 	}
 	if (IsA(clause, ScalarArrayOpExpr))
 	{
@@ -523,7 +530,8 @@ static bool
 compile_term(Compiler *compiler, Node *clause)
 {
 	static bool (*const ways[])(Compiler *, Node *) = {
-		compile_node, compile_bare_flag, compile_boolean_argument, compile_stepwise};
+		compile_node, compile_bare_flag, compile_boolean_argument,
+		compile_stepwise};
 	ZmMatch *match = compiler->match;
 	int ninstructions = list_length(compiler->program);
 	int narguments = list_length(match->arguments);

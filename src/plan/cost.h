@@ -33,7 +33,8 @@ typedef struct ZmWalk
 typedef struct ZmConstants
 {
 	ZmArguments arguments;
-	Node *values[FLEXIBLE_ARRAY_MEMBER]; /* each a Const, or a clause with a placeholder */
+	Node *values
+		[FLEXIBLE_ARRAY_MEMBER]; /* each a Const, or a clause with a placeholder */
 } ZmConstants;
 
 /* The length that the planner takes the table to have, and at least 1. */

@@ -161,8 +161,8 @@ guess_term(Guess *guess, double *probes)
 			guess->column = guess->column < 0 || guess->column == next.column
 								? next.column
 								: MIXED_COLUMNS;
-			guess->has_range |=
-				next.strategy != BTEqualStrategyNumber || next.steps != NIL || next.opcode == ZM_OP_LINE;
+			guess->has_range |= next.strategy != BTEqualStrategyNumber ||
+								next.steps != NIL || next.opcode == ZM_OP_LINE;
 			*probes = probes_of(guess, next);
 			return *probes * pages_of_value(guess, next.column);
 	}

@@ -30,8 +30,8 @@ typedef struct Narrowing
 static Narrowing
 limit_of_test(const ZmMatch *match, ZmInstruction test, const ZmColumn *column)
 {
-	bool is_equality =
-		test.strategy == BTEqualStrategyNumber && test.steps == NIL && test.opcode != ZM_OP_LINE;
+	bool is_equality = test.strategy == BTEqualStrategyNumber &&
+					   test.steps == NIL && test.opcode != ZM_OP_LINE;
 	double spans = 1;
 
 	if (test.column != column->number || test.opcode == ZM_OP_STEPWISE)
@@ -89,8 +89,8 @@ limit_of_term(const ZmMatch *match, const List *program, int *position,
 		else if (!is_constant)
 		{
 			has_free_arm |= its.spans == 0;
-			limit =
-				(Narrowing){limit.spans + its.spans, limit.points && its.points};
+			limit = (Narrowing){limit.spans + its.spans,
+								limit.points && its.points};
 		}
 	}
 	return has_free_arm ? (Narrowing){0} : limit;
@@ -134,8 +134,8 @@ limit_of_key(const ZmMatch *match, int ncolumns)
 
 	for (; key.used < ncolumns && key.limit.points; key.used++)
 	{
-		Narrowing next = limit_of_column(match, &match->index->columns[key.used],
-									 &key.rinfos);
+		Narrowing next = limit_of_column(
+			match, &match->index->columns[key.used], &key.rinfos);
 
 		if (next.spans == 0)
 			break;

@@ -82,9 +82,8 @@ static const struct
 	[ZM_MISS_FLOATS] =
 		{"%s adds floating-point values, and their order could change its last digits.",
 		 "Set zonemap.float_sums to on."},
-	[ZM_MISS_SERIALIZABLE] =
-		{"A serializable transaction must read every row.",
-		 "Run the query at REPEATABLE READ."},
+	[ZM_MISS_SERIALIZABLE] = {"A serializable transaction must read every row.",
+							  "Run the query at REPEATABLE READ."},
 	[ZM_MISS_QUAL] =
 		{"The index cannot judge the condition %s.",
 		 "Index its columns, and compare them with values, or use only columns with few values."},
@@ -176,7 +175,8 @@ reason_of(const Note *note)
 		make_printable(unconstify(void *, note->miss.expr), NULL),
 		deparse_context_for(get_rel_name(note->owner), note->owner), false,
 		false);
-	return psprintf("%.*s%s%s", (int) (gap - sentence), sentence, expr, gap + 2);
+	return psprintf("%.*s%s%s", (int) (gap - sentence), sentence, expr,
+					gap + 2);
 }
 
 static void
@@ -226,13 +226,14 @@ explain_note(const Note *note, ExplainState *es)
 
 	if (es->format == EXPLAIN_FORMAT_TEXT)
 	{
-		ExplainPropertyText("Zonemap Miss",
-							psprintf("%s: %s %s", name, reason_of(note), remedy), es);
+		ExplainPropertyText(
+			"Zonemap Miss",
+			psprintf("%s: %s %s", name, reason_of(note), remedy), es);
 		return;
 	}
 	ExplainOpenGroup("Zonemap Miss", NULL, true, es);
-	ExplainPropertyText(note->miss.index != NULL ? "Index Name" : "Relation Name",
-						name, es);
+	ExplainPropertyText(
+		note->miss.index != NULL ? "Index Name" : "Relation Name", name, es);
 	ExplainPropertyText("Reason", reason_of(note), es);
 	ExplainPropertyText("Remedy", remedy, es);
 	ExplainCloseGroup("Zonemap Miss", NULL, true, es);
@@ -249,6 +250,10 @@ explain_misses(PlannedStmt *plan, IntoClause *into, ExplainState *es,
 
 	if (next_explain_hook != NULL)
 		next_explain_hook(plan, into, es, query, params, environment);
+
+	/* The reasons follow from estimates, which COSTS OFF leaves out. */
+	if (!es->costs && !es->verbose)
+		return;
 	for (Note *note = notes; note != NULL; note = note->next)
 	{
 		if (note->is_shown && note->root->glob->finalrtable == plan->rtable)

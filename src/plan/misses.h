@@ -37,7 +37,7 @@ typedef enum ZmReason
 typedef struct ZmMiss
 {
 	ZmReason reason;
-	const void *expr; /* that is at fault, or NULL */
+	const void *expr;		   /* that is at fault, or NULL */
 	const IndexOptInfo *index; /* that was tried, or NULL */
 } ZmMiss;
 

@@ -18,7 +18,6 @@
 
 #include "plan/clauses.h"
 
-
 /* The first column after "after", which may be NULL, that the operand is. */
 const ZmColumn *
 zm_match_next_column(const ZmMatch *match, Node *operand, const ZmColumn *after)

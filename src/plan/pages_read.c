@@ -57,7 +57,8 @@ belongs_to_rival(const ZmMatch *match, const ZmClause *clause)
 static Datum
 fetch_constant(void *arg, int number, bool *isnull)
 {
-	const Const *constant = castNode(Const, ((ZmConstants *) arg)->values[number]);
+	const Const *constant =
+		castNode(Const, ((ZmConstants *) arg)->values[number]);
 
 	*isnull = constant->constisnull;
 	return constant->constvalue;
@@ -78,8 +79,9 @@ zm_constants_create(const ZmMatch *match)
 		palloc(offsetof(ZmConstants, values) +
 			   sizeof(Node *) * list_length(match->arguments));
 
-	constants->arguments =
-		(ZmArguments){.fetch = fetch_constant, .prepare = prepare_clause, .for_estimate = true};
+	constants->arguments = (ZmArguments){.fetch = fetch_constant,
+										 .prepare = prepare_clause,
+										 .for_estimate = true};
 	return constants;
 }
 
@@ -120,9 +122,10 @@ zm_reduce_arguments(const ZmMatch *match, int first, int end,
 	{
 		Node *expr = list_nth(match->arguments, i);
 
-		if (!IsA(expr, Const) && (is_variable(expr, NULL) ||
-								  zm_expression_risk(expr) == ZM_RISK_OPAQUE ||
-								  !(has_placeholder(expr, NULL) || zm_try(evaluate, &expr))))
+		if (!IsA(expr, Const) &&
+			(is_variable(expr, NULL) ||
+			 zm_expression_risk(expr) == ZM_RISK_OPAQUE ||
+			 !(has_placeholder(expr, NULL) || zm_try(evaluate, &expr))))
 			return false;
 		constants->values[i] = expr;
 	}

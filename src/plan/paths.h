@@ -35,7 +35,8 @@ extern void zm_add_ordered_paths(const ZmMatch *match, List *keys);
 extern void zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 								   RelOptInfo *grouped_rel,
 								   GroupPathExtraData *extra);
-extern void zm_add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *distinct_rel);
+extern void zm_add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel,
+								  RelOptInfo *distinct_rel);
 extern void zm_finish_upper_paths(PlannerInfo *root, RelOptInfo *final_rel);
 
 #endif /* ZM_PATHS_H */

@@ -62,14 +62,10 @@ static const struct Summing
 	Oid sum;
 	Oid divide;
 } summings[] = {
-	{INT2OID, F_SUM_INT2},
-	{INT4OID, F_SUM_INT4},
-	{INT8OID, F_SUM_INT8},
-	{NUMERICOID, F_SUM_NUMERIC, F_NUMERIC_DIV},
-	{FLOAT4OID, F_SUM_FLOAT4},
-	{FLOAT8OID, F_SUM_FLOAT8, F_FLOAT8DIV},
-	{MONEYOID, F_SUM_MONEY},
-	{INTERVALOID, F_SUM_INTERVAL, F_INTERVAL_DIV},
+	{INT2OID, F_SUM_INT2},	   {INT4OID, F_SUM_INT4},
+	{INT8OID, F_SUM_INT8},	   {NUMERICOID, F_SUM_NUMERIC, F_NUMERIC_DIV},
+	{FLOAT4OID, F_SUM_FLOAT4}, {FLOAT8OID, F_SUM_FLOAT8, F_FLOAT8DIV},
+	{MONEYOID, F_SUM_MONEY},   {INTERVALOID, F_SUM_INTERVAL, F_INTERVAL_DIV},
 };
 
 static const struct Summing *
@@ -134,7 +130,8 @@ total_of(Regrouping *regrouping, Aggref *aggref)
 {
 	Expr *inner = add_inner(regrouping, aggref);
 
-	return add_outer(regrouping, make_aggref(summing_of(inner)->sum, inner, NULL));
+	return add_outer(regrouping,
+					 make_aggref(summing_of(inner)->sum, inner, NULL));
 }
 
 static Expr *
@@ -160,8 +157,8 @@ replace_avg(Regrouping *regrouping, const Aggref *aggref)
 
 	if (summing_of(input)->type == FLOAT4OID)
 		input = call(F_FLOAT8_FLOAT4, list_make1(input));
-	sum = total_of(regrouping,
-				   make_aggref(summing_of(input)->sum, input, aggref->aggfilter));
+	sum = total_of(regrouping, make_aggref(summing_of(input)->sum, input,
+										   aggref->aggfilter));
 	count = total_of(regrouping,
 					 make_aggref(F_COUNT_ANY, input, aggref->aggfilter));
 	if (summing_of(sum)->type != NUMERICOID)
@@ -189,7 +186,8 @@ replace_extreme(Regrouping *regrouping, Aggref *aggref)
 {
 	Aggref *outer = copyObjectImpl(aggref);
 
-	linitial_node(TargetEntry, outer->args)->expr = add_inner(regrouping, aggref);
+	linitial_node(TargetEntry, outer->args)->expr =
+		add_inner(regrouping, aggref);
 	outer->aggfilter = NULL;
 	return add_outer(regrouping, outer);
 }
@@ -279,8 +277,8 @@ replace_aggregates(Node *node, void *arg)
 	foreach(cell, regrouping->originals)
 	{
 		if (equal(lfirst(cell), node))
-			return copyObjectImpl(
-				list_nth(regrouping->replacements, foreach_current_index(cell)));
+			return copyObjectImpl(list_nth(regrouping->replacements,
+										   foreach_current_index(cell)));
 	}
 
 	replacement = replace(regrouping, copyObjectImpl(node));
@@ -346,8 +344,9 @@ present_as_query(RelOptInfo *grouped_rel, Path *outer)
 static Path *
 sorted(PlannerInfo *root, RelOptInfo *rel, Path *path, List *pathkeys)
 {
-	return pathkeys != NIL ? (Path *) create_sort_path(root, rel, path, pathkeys, -1)
-						   : path;
+	return pathkeys != NIL
+			   ? (Path *) create_sort_path(root, rel, path, pathkeys, -1)
+			   : path;
 }
 
 /* Core has worked out how to compute the sets, so we copy that from its cheapest path. */
@@ -385,8 +384,9 @@ group_by_keys(PlannerInfo *root, RelOptInfo *rel, Path *inner, List *having,
 		return NULL;
 	return (Path *) create_agg_path(
 		root, rel,
-		sorted(root, rel, inner,
-			   make_pathkeys_for_sortclauses(root, clause, root->processed_tlist)),
+		sorted(
+			root, rel, inner,
+			make_pathkeys_for_sortclauses(root, clause, root->processed_tlist)),
 		rel->reltarget, root->parse->groupClause ? AGG_SORTED : AGG_PLAIN,
 		AGGSPLIT_SIMPLE, clause, having, costs,
 		Min(inner->rows, ((const Path *) linitial(rel->pathlist))->rows));
@@ -422,7 +422,8 @@ zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
 							   (Node *) list_make2(target->exprs, having)))
 		return NULL;
 
-	target->exprs = (List *) replace_aggregates((Node *) target->exprs, &regrouping);
+	target->exprs =
+		(List *) replace_aggregates((Node *) target->exprs, &regrouping);
 	having = replace_aggregates(having, &regrouping);
 	if (regrouping.miss.reason != ZM_NO_MISS)
 	{
@@ -432,16 +433,18 @@ zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
 	foreach(cell, regrouping.inner_aggrefs)
 		add_column_to_pathtarget(regrouping.inner, lfirst(cell), 0);
 
-	path = zm_grouping_path(root, input_rel, grouped_rel,
-							&(ZmGrouping){set_pathtarget_cost_width(root, regrouping.inner),
-										  regrouping.clause, .is_ours = true},
-							miss);
+	path = zm_grouping_path(
+		root, input_rel, grouped_rel,
+		&(ZmGrouping){set_pathtarget_cost_width(root, regrouping.inner),
+					  regrouping.clause, .is_ours = true},
+		miss);
 	if (path == NULL)
 		return NULL;
 	costs = zm_plain_aggregate_costs(regrouping.nouter);
-	path = root->parse->groupingSets != NIL
-			   ? group_by_sets(root, grouped_rel, path, (List *) having, &costs)
-			   : group_by_keys(root, grouped_rel, path, (List *) having, &costs);
+	path =
+		root->parse->groupingSets != NIL
+			? group_by_sets(root, grouped_rel, path, (List *) having, &costs)
+			: group_by_keys(root, grouped_rel, path, (List *) having, &costs);
 	if (path == NULL)
 	{
 		*miss = (ZmMiss){ZM_MISS_SHAPE};

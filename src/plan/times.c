@@ -101,11 +101,10 @@ zm_match_line(ZmMatch *match, Node *expr, ZmLine *line)
 	bool has_steps;
 
 	/* "id + 0" is how people keep an index out of a query, so an integer must be divided. */
-	if (time == NULL || (zm_is_integer_time(line->period.type) && line->period.stride == 1))
+	if (time == NULL ||
+		(zm_is_integer_time(line->period.type) && line->period.stride == 1))
 		return NULL;
-	return is_time(match, time, &has_steps)
-			   ? time
-			   : NULL;
+	return is_time(match, time, &has_steps) ? time : NULL;
 }
 
 static const text *
@@ -133,8 +132,9 @@ match_reading(const FuncExpr *call, ZmPeriod *period)
 		case F_DATE_PART_TEXT_TIMESTAMP:
 		case F_DATE_PART_TEXT_TIMESTAMPTZ:
 			what = text_constant(linitial(call->args));
-			return what != NULL && zm_period_of_field(
-									   exprType(lsecond(call->args)), what, period)
+			return what != NULL &&
+						   zm_period_of_field(exprType(lsecond(call->args)),
+											  what, period)
 					   ? lsecond(call->args)
 					   : NULL;
 		case F_TO_CHAR_TIMESTAMP_TEXT:
@@ -231,9 +231,8 @@ meet_buckets(Node *node, void *arg)
 	if (node == NULL)
 		return false;
 	if (!zm_match_bucket(stepwise->match, node, &one))
-		return IsA(node, Var)
-				   ? !zm_is_argument(stepwise->match, node)
-				   : expression_tree_walker(node, meet_buckets, arg);
+		return IsA(node, Var) ? !zm_is_argument(stepwise->match, node)
+							  : expression_tree_walker(node, meet_buckets, arg);
 	if (all->time == NULL)
 	{
 		*all = one;

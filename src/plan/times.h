@@ -11,7 +11,7 @@
 /* An expression that has one value for each stretch of a time. */
 typedef struct ZmTimeBucket
 {
-	Node *time; /* an indexed column, or a mapping of one */
+	Node *time;		 /* an indexed column, or a mapping of one */
 	bool has_period; /* if not, the expression is that mapping itself */
 	ZmPeriod period;
 } ZmTimeBucket;
@@ -21,8 +21,8 @@ extern const ZmColumn *zm_match_mapping(ZmMatch *match, Node *expr,
 extern const ZmColumn *zm_match_time(ZmMatch *match, Node *expr, List **steps);
 extern Node *zm_match_line(ZmMatch *match, Node *expr, ZmLine *line);
 extern bool zm_match_bucket(ZmMatch *match, Node *expr, ZmTimeBucket *bucket);
-extern const ZmColumn *zm_bucket_steps(ZmMatch *match,
-									   const ZmTimeBucket *bucket, List **steps);
+extern const ZmColumn *
+zm_bucket_steps(ZmMatch *match, const ZmTimeBucket *bucket, List **steps);
 extern Node *zm_match_stepwise(ZmMatch *match, Node *clause,
 							   ZmTimeBucket *bucket);
 extern void zm_add_struct_argument(ZmMatch *match, const void *data, Size size);

@@ -13,7 +13,6 @@
 #include "plan/paths.h"
 #include "plan/bitmap_cost.h"
 
-
 /* Some zonemap of the table or of a partition, usable or not; else InvalidOid. */
 static Oid
 some_zonemap(RelOptInfo *rel)
@@ -65,9 +64,10 @@ offer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *output_rel,
 static bool
 has_distinct_aggregate(PathTarget *target, Node *having)
 {
-	List *found = pull_var_clause((Node *) list_make2(target->exprs, having),
-								  PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS |
-									  PVC_INCLUDE_PLACEHOLDERS);
+	List *found =
+		pull_var_clause((Node *) list_make2(target->exprs, having),
+						PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS |
+							PVC_INCLUDE_PLACEHOLDERS);
 	ListCell *cell;
 
 	foreach(cell, found)
@@ -170,8 +170,9 @@ zm_finish_upper_paths(PlannerInfo *root, RelOptInfo *final_rel)
 	foreach(cell, final_rel->pathlist)
 	{
 		if (best == NULL ||
-			compare_fractional_path_costs(lfirst(cell), unconstify(Path *, best),
-										  root->parse->limitCount ? 1 : root->tuple_fraction) < 0)
+			compare_fractional_path_costs(
+				lfirst(cell), unconstify(Path *, best),
+				root->parse->limitCount ? 1 : root->tuple_fraction) < 0)
 			best = lfirst(cell);
 	}
 	zm_settle_misses(root, best != NULL && is_served(best));

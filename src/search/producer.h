@@ -53,7 +53,8 @@ struct ZmSource
 	ZmSegments segments;
 	ZmZone untouched; /* no row from this zone on has been given or taken */
 	ZmZone rolled;	  /* the end of the last segment that was taken */
-	ZmZone changed; /* the end of the last segment that was wanted, but had changed */
+	ZmZone
+		changed; /* the end of the last segment that was wanted, but had changed */
 	MemoryContext rollup_context;
 
 	/* By the locator. */

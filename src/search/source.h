@@ -19,9 +19,9 @@ typedef struct ZmSource ZmSource;
 typedef enum ZmCause
 {
 	ZM_CAUSE_CONDITION, /* only some of its zone's rows meet WHERE, or a FILTER */
-	ZM_CAUSE_CHANGED,	/* its zone, or the segment that would have answered, since VACUUM */
-	ZM_CAUSE_GROUPS,	/* its zone has rows of several */
-	ZM_CAUSE_OTHER,		/* a sum overflowed, say, or the snapshot cannot use seals */
+	ZM_CAUSE_CHANGED, /* its zone, or the segment that would have answered, since VACUUM */
+	ZM_CAUSE_GROUPS, /* its zone has rows of several */
+	ZM_CAUSE_OTHER, /* a sum overflowed, say, or the snapshot cannot use seals */
 	ZM_NCAUSES,
 } ZmCause;
 
@@ -36,7 +36,7 @@ typedef enum ZmCounter
 	ZM_COUNT_BY_LOCATOR,
 	ZM_COUNT_LOCATOR_PAGES,
 	ZM_COUNT_HEAP_PAGES,
-	ZM_COUNT_ROLLUPS, /* that were taken */
+	ZM_COUNT_ROLLUPS,	  /* that were taken */
 	ZM_COUNT_FIRST_CAUSE, /* the heap pages again, by ZmCause */
 	ZM_NCOUNTERS = ZM_COUNT_FIRST_CAUSE + ZM_NCAUSES,
 } ZmCounter;

@@ -140,7 +140,9 @@ is_rolled_up(ZmSource *source, const ZmSpan *span)
 		int count = (int) index->zones_per_rollup;
 
 		if (source->counts && source->taker.rollup_share > 0 &&
-			zm_count_visible(&source->visibility, (ZmAddress){.first_zone = first}, 0, count) < count)
+			zm_count_visible(&source->visibility,
+							 (ZmAddress){.first_zone = first}, 0,
+							 count) < count)
 			source->changed = end;
 		return false;
 	}

@@ -78,9 +78,10 @@ typedef struct ZmColumn
 	ZmType type;
 	FmgrInfo *hash; /* NULL unless the class tells only equality */
 	const struct ZmKind *class_kind; /* that the class brings, or NULL */
-	int32 padded_typmod; /* of a char(n) whose equal values are identical; else 0 */
-	ZmType element;					 /* of a list */
-	int bound_bytes;	/* as built; 0 if no field has capped bounds */
+	int32
+		padded_typmod; /* of a char(n) whose equal values are identical; else 0 */
+	ZmType element;	   /* of a list */
+	int bound_bytes;   /* as built; 0 if no field has capped bounds */
 	int bound_capacity; /* the most that a bound then takes */
 	int first_field;	/* the column's fields are consecutive */
 	int nfields;

@@ -120,6 +120,7 @@ zm_limit_answer(const ZmColumn *column, const ZmLimit *limit, ZmSide side)
 	(void) zm_limit_to_datum(column, limit, side, &value);
 	if (column->padded_typmod == 0)
 		return value;
-	return DirectFunctionCall3(bpchar, value, Int32GetDatum(column->padded_typmod),
+	return DirectFunctionCall3(bpchar, value,
+							   Int32GetDatum(column->padded_typmod),
 							   BoolGetDatum(true));
 }

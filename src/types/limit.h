@@ -29,6 +29,7 @@ extern int zm_limit_compare(const ZmColumn *column, const ZmLimit *a,
 							ZmSide a_side, const ZmLimit *b, ZmSide b_side);
 extern bool zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit,
 							  ZmSide side, Datum *value);
-extern Datum zm_limit_answer(const ZmColumn *column, const ZmLimit *limit, ZmSide side);
+extern Datum zm_limit_answer(const ZmColumn *column, const ZmLimit *limit,
+							 ZmSide side);
 
 #endif /* ZM_LIMIT_H */

@@ -127,8 +127,9 @@ zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
 
 		if (input->needs_extreme[side] &&
 			zm_entry_limit(layout, entry, column, side, &limit))
-			consider_extreme(column, &accumulator->extremes[side], side, zm_limit_answer(column, &limit, side),
-							 block, context);
+			consider_extreme(column, &accumulator->extremes[side], side,
+							 zm_limit_answer(column, &limit, side), block,
+							 context);
 	}
 }
 

@@ -24,7 +24,8 @@ typedef enum ZmAggregateType
 static inline bool
 zm_aggregate_sums(ZmAggregateType type)
 {
-	return type == ZM_AGG_SUM || type == ZM_AGG_AVG || type == ZM_AGG_STANDARD_SUM;
+	return type == ZM_AGG_SUM || type == ZM_AGG_AVG ||
+		   type == ZM_AGG_STANDARD_SUM;
 }
 
 /* The rows that pass some filters and do not pass others.  Each has a bit for each filter. */
@@ -44,7 +45,7 @@ zm_filters_admit(ZmFilterSet set, uint64 passed)
 /* An indexed column on some rows, and what the aggregates need of it. */
 typedef struct ZmInput
 {
-	const ZmColumn *column;		  /* NULL to count the rows */
+	const ZmColumn *column; /* NULL to count the rows */
 	ZmFilterSet filters;
 	ZmSumType sum_type;			  /* ZM_SUM_NONE if no sum is needed */
 	const ZmField *sum_fields[2]; /* in leaves, and above */
@@ -114,6 +115,7 @@ typedef struct ZmTransition ZmTransition;
 extern ZmTransition *zm_transition_create(const Aggref *aggref,
 										  ZmAggregateType type);
 extern NullableDatum zm_transition_state(ZmTransition *transition,
-										 ZmSumType sum_type, const ZmAccumulator *accumulator);
+										 ZmSumType sum_type,
+										 const ZmAccumulator *accumulator);
 
 #endif /* ZM_ACCUMULATE_H */

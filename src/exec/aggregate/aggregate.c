@@ -185,8 +185,8 @@ start_search(ZmAggregateState *state, const ZmCond *cond, double rollup_share)
 		state->search.source,
 		(ZmSummaryTaker){
 			state->rows.qual_follows ? take_summaries : take_nothing,
-			groups_are_full, cause_of_reading, state, rollup_share >= 0 ? take_rollup : NULL,
-			Max(rollup_share, 0)});
+			groups_are_full, cause_of_reading, state,
+			rollup_share >= 0 ? take_rollup : NULL, Max(rollup_share, 0)});
 	state->search.cond = cond;
 	zm_search_start(&state->search);
 	state->last_summary = 0;
@@ -351,7 +351,8 @@ emit(ZmAggregateState *state, const ZmGroup *group, int term)
 		if (i < nkeys)
 			value = group->keys[i];
 		else if (i < nkeys + state->noutputs)
-			value = zm_output_state(state->outputs[i - nkeys], term, group, context);
+			value = zm_output_state(state->outputs[i - nkeys], term, group,
+									context);
 		slot->tts_values[i] = value.value;
 		slot->tts_isnull[i] = value.isnull;
 	}
@@ -396,11 +397,13 @@ init_grouper(ZmAggregateState *state)
 	int nkeys = list_length(keys);
 
 	zm_grouper_init(&state->grouper, state->search.index, &state->rows,
-					carried(state, ZM_CARGO_COLUMNS), keys, list_length(filters));
+					carried(state, ZM_CARGO_COLUMNS), keys,
+					list_length(filters));
 	state->first_like = palloc0(sizeof(int) * nkeys);
 	for (int i = 1; i < nkeys; i++)
 	{
-		while (!equal(output_expr(state, state->first_like[i]), output_expr(state, i)))
+		while (!equal(output_expr(state, state->first_like[i]),
+					  output_expr(state, i)))
 			state->first_like[i]++;
 	}
 	for (int i = 0; i < list_length(filters); i++)
@@ -416,7 +419,8 @@ init_grouper(ZmAggregateState *state)
 	for (int i = 0; i < state->noutputs; i++)
 	{
 		state->outputs[i] = zm_output_create(
-			list_nth(aggregates, i), castNode(Aggref, output_expr(state, nkeys + i)),
+			list_nth(aggregates, i),
+			castNode(Aggref, output_expr(state, nkeys + i)),
 			carried(state, ZM_CARGO_CONSTANTS), &state->grouper);
 		state->nterms = Max(state->nterms, zm_output_terms(state->outputs[i]));
 	}
@@ -435,8 +439,8 @@ init_cohorts(ZmAggregateState *state)
 						 list_length(carried(state, ZM_CARGO_RESIDUAL));
 	plan.qual_categories = list_nth_int(encoded, ZM_ROLLUP_QUAL_COLUMNS);
 	plan.key_categories = list_nth_int(encoded, ZM_ROLLUP_KEY_COLUMNS);
-	state->cohorts = zm_cohort_taker_create(&state->grouper, plan,
-											ready_keys, state);
+	state->cohorts =
+		zm_cohort_taker_create(&state->grouper, plan, ready_keys, state);
 }
 
 static void
@@ -499,7 +503,9 @@ aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 		zm_source_counter(state->search.source, ZM_COUNT_ROLLUPS), es);
 	for (int i = 0; i < ZM_NCAUSES; i++)
 		zm_explain_rare_counter(
-			causes[i], zm_source_counter(state->search.source, ZM_COUNT_FIRST_CAUSE + i), es);
+			causes[i],
+			zm_source_counter(state->search.source, ZM_COUNT_FIRST_CAUSE + i),
+			es);
 }
 
 static const CustomExecMethods exec_methods = {

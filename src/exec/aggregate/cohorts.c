@@ -27,8 +27,8 @@
 typedef struct KnownSlot
 {
 	int64 start;
-	int64 length;  /* 0 if this is unused */
-	bool is_whole; /* all its values have this result */
+	int64 length; /* 0 if this is unused */
+	int64 sure;	  /* so many of its first values have this result */
 	NullableDatum result;
 } KnownSlot;
 
@@ -61,20 +61,21 @@ struct ZmCohortTaker
 	bool tests_quals;
 	uint64 constant_filters; /* a bit for each that is tested by constants */
 	Combination *combinations;
-	ZmGroup **groups;			 /* by cohort; NULL if it is out */
-	uint64 *passed; /* by cohort, a bit for each filter */
-	ZmVerdict **filter_verdicts; /* by filter and cohort, unless it is tested by constants */
+	ZmGroup **groups; /* by cohort; NULL if it is out */
+	uint64 *passed;	  /* by cohort, a bit for each filter */
+	ZmVerdict **
+		filter_verdicts; /* by filter and cohort, unless it is tested by constants */
 };
 
 /* Makes a taker for the grouper.  "ready_keys" is called before its keys are needed. */
 ZmCohortTaker *
-zm_cohort_taker_create(ZmGrouper *grouper, ZmCohortPlan plan, void (*ready_keys)(void *arg),
-					   void *arg)
+zm_cohort_taker_create(ZmGrouper *grouper, ZmCohortPlan plan,
+					   void (*ready_keys)(void *arg), void *arg)
 {
 	ZmCohortTaker *taker = palloc(sizeof(ZmCohortTaker));
 
-	*taker = (ZmCohortTaker){grouper, plan,
-							 ready_keys, arg,  CurrentMemoryContext};
+	*taker =
+		(ZmCohortTaker){grouper, plan, ready_keys, arg, CurrentMemoryContext};
 	taker->known_slots = palloc0(sizeof(KnownSlot *) * grouper->groups.nkeys);
 	return taker;
 }
@@ -180,7 +181,8 @@ learn_combination(ZmCohortTaker *taker, int number)
 		NullableDatum passes = {.isnull = true};
 
 		if (taker->constant_filters >> i & 1)
-			passes.value = ExecEvalExpr(taker->filters[i], taker->context, &passes.isnull);
+			passes.value =
+				ExecEvalExpr(taker->filters[i], taker->context, &passes.isnull);
 		combination->filters |=
 			(uint64) (!passes.isnull && DatumGetBool(passes.value)) << i;
 	}
@@ -205,9 +207,15 @@ know_slot(ZmCohortTaker *taker, int number, int64 time)
 	known = &taker->known_slots[number][(uint64) slot % KNOWN_SLOTS];
 	if (known->start != slot * length || known->length != length)
 	{
-		*known = (KnownSlot){slot * length, length};
-		known->is_whole = zm_group_of_times(
-			key, known->start, known->start + length - 1, &known->result);
+		int64 start = slot * length;
+
+		*known = (KnownSlot){start, length, length};
+		if (zm_group_of_times(key, start, start + length - 1, &known->result))
+			return known;
+		known->sure = zm_slot_sure_length(length);
+		if (!zm_group_of_times(key, start, start + known->sure - 1,
+							   &known->result))
+			known->sure = 0;
 	}
 	return known;
 }
@@ -231,13 +239,14 @@ map_cohort(ZmCohortTaker *taker, int number, int cohort, const KnownSlot **last,
 		return true;
 	if (nulls > 0)
 		return nulls == zm_vector_at(&taker->rollup->rows, cohort);
-	if (key->mapped && zm_is_datetime_type(key->column->input_type) && (known == NULL ||
+	if (key->mapped && zm_is_datetime_type(key->column->input_type) &&
+		(known == NULL ||
 		 (uint64) first - (uint64) known->start >= (uint64) known->length))
 		known = *last = zm_time_is_ordinary(key->column->input_type, first)
 							? know_slot(taker, number, first)
 							: NULL;
-	if (known != NULL && known->is_whole &&
-		(uint64) end - (uint64) known->start < (uint64) known->length)
+	if (known != NULL &&
+		(uint64) end - (uint64) known->start < (uint64) known->sure)
 	{
 		*result = known->result;
 		return true;
@@ -333,7 +342,8 @@ place_cohorts(ZmCohortTaker *taker, const ZmVerdict *verdicts)
 				continue;
 			if (taker->filter_verdicts[f][i] == ZM_SOME)
 				return false;
-			taker->passed[i] |= (uint64) (taker->filter_verdicts[f][i] == ZM_ALL) << f;
+			taker->passed[i] |=
+				(uint64) (taker->filter_verdicts[f][i] == ZM_ALL) << f;
 		}
 		taker->groups[i] = find_group(taker, i, combination, last_slots);
 		if (taker->groups[i] == NULL)
@@ -368,11 +378,11 @@ add_input(const ZmCohortTaker *taker, int number)
 {
 	const ZmRollup *rollup = taker->rollup;
 	const ZmInput *input = &taker->grouper->inputs[number];
-	
 
 	for (int i = 0; i < rollup->ncohorts; i++)
 	{
-		if (taker->groups[i] != NULL && zm_filters_admit(input->filters, taker->passed[i]))
+		if (taker->groups[i] != NULL &&
+			zm_filters_admit(input->filters, taker->passed[i]))
 			zm_accumulate_cohort(input, &taker->groups[i]->accumulators[number],
 								 rollup, i, taker->grouper->groups.context);
 	}

@@ -42,7 +42,8 @@ zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, ZmPageRows *rows,
 	grouper->nfilters = nfilters;
 	grouper->filters = palloc(sizeof(ZmFilterClause) * nfilters);
 	for (int i = 0; i < nkeys; i++)
-		grouper->key_values[i] = values_of(grouper, linitial_int(list_nth(keys, i)));
+		grouper->key_values[i] =
+			values_of(grouper, linitial_int(list_nth(keys, i)));
 }
 
 /*
@@ -58,9 +59,10 @@ zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
 	ZmInput *input = grouper->inputs;
 	int i = 0;
 
-	for (; i < grouper->groups.ninputs &&
-		   (input->column != column || input->filters.passes != filters.passes ||
-			input->filters.fails != filters.fails);
+	for (;
+		 i < grouper->groups.ninputs &&
+		 (input->column != column || input->filters.passes != filters.passes ||
+		  input->filters.fails != filters.fails);
 		 i++)
 		input++;
 	if (i == grouper->groups.ninputs)
@@ -71,7 +73,8 @@ zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
 			repalloc(grouper->input_values, sizeof(ZmPageColumn *) * (i + 1));
 		input = &grouper->inputs[i];
 		*input = (ZmInput){column, filters};
-		grouper->input_values[i] = column != NULL ? values_of(grouper, column_number) : NULL;
+		grouper->input_values[i] =
+			column != NULL ? values_of(grouper, column_number) : NULL;
 	}
 
 	if (type == ZM_AGG_MIN || type == ZM_AGG_MAX)
@@ -140,7 +143,8 @@ zm_grouper_cause(ZmGrouper *grouper, const ZmLayout *layout, const char *entry)
 {
 	uint64 passed;
 
-	if (!zm_grouper_find_group(grouper, &(ZmOffer){.layout = layout, .entries = entry}))
+	if (!zm_grouper_find_group(grouper,
+							   &(ZmOffer){.layout = layout, .entries = entry}))
 		return ZM_CAUSE_GROUPS;
 	return judge_filters(grouper, layout, entry, &passed) ? ZM_CAUSE_OTHER
 														  : ZM_CAUSE_CONDITION;
@@ -242,7 +246,9 @@ zm_grouper_rows(ZmGrouper *grouper)
 		const ZmPageColumn *filter = grouper->filters[f].values;
 
 		for (int i = 0; i < rows->count; i++)
-			passed[i] |= (uint64) (!filter->nulls[i] && DatumGetBool(filter->values[i])) << f;
+			passed[i] |=
+				(uint64) (!filter->nulls[i] && DatumGetBool(filter->values[i]))
+				<< f;
 	}
 	for (int start = 0, count; start < rows->count; start += count)
 	{

@@ -16,17 +16,21 @@ typedef struct ZmGrouper
 	List *column_exprs; /* the index's columns, as expressions */
 	ZmGroups groups;	/* whose keys the caller sets up */
 	ZmPageColumn **key_values;
-	NullableDatum *keys;	   /* of the row or entry at hand */
-	int *key_ends;			   /* the gathered row at which each may change */
+	NullableDatum *keys; /* of the row or entry at hand */
+	int *key_ends;		 /* the gathered row at which each may change */
 	ZmInput *inputs;
 	ZmPageColumn **input_values;
 	int nfilters;
 	ZmFilterClause *filters; /* set up by the caller */
 } ZmGrouper;
 
-extern void zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, ZmPageRows *rows, List *column_exprs, const List *keys, int nfilters);
-extern int zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type, int column_number, ZmFilterSet filters);
-extern ZmCause zm_grouper_cause(ZmGrouper *grouper, const ZmLayout *layout, const char *entry);
+extern void zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index,
+							ZmPageRows *rows, List *column_exprs,
+							const List *keys, int nfilters);
+extern int zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
+								int column_number, ZmFilterSet filters);
+extern ZmCause zm_grouper_cause(ZmGrouper *grouper, const ZmLayout *layout,
+								const char *entry);
 extern bool zm_grouper_find_group(ZmGrouper *grouper, const ZmOffer *offer);
 extern int zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer,
 							  int count);

@@ -20,7 +20,7 @@
 
 typedef struct Term
 {
-	int input;	   /* the column's values, or else the rows that count */
+	int input; /* the column's values, or else the rows that count */
 	bool has_values;
 	ZmSumType sum_type;	 /* of those values */
 	int not_null;		 /* an input whose rows do not count, or -1 */
@@ -141,7 +141,8 @@ zm_output_state(const ZmOutput *output, int number, const ZmGroup *group,
 			accumulator.count -= group->accumulators[term->not_null].count;
 
 		if (term->has_values && zm_aggregate_sums(output->type))
-			zm_total_widen(term->sum_type, output->sum_type, &accumulator.total);
+			zm_total_widen(term->sum_type, output->sum_type,
+						   &accumulator.total);
 		else if (term->constant != NULL && accumulator.count > 0)
 			accumulate_constant(output, term, &accumulator, context);
 	}

@@ -222,7 +222,7 @@ zm_transition_state(ZmTransition *transition, ZmSumType sum_type,
 		return (NullableDatum){
 			accumulator->extremes[transition->type == ZM_AGG_MAX].value};
 	if (transition->type == ZM_AGG_STANDARD_SUM)
-		return (NullableDatum){PointerGetDatum(
-			zm_total_serialize(sum_type, &accumulator->total))};
+		return (NullableDatum){
+			PointerGetDatum(zm_total_serialize(sum_type, &accumulator->total))};
 	return (NullableDatum){sum_state(transition, sum_type, accumulator)};
 }

@@ -188,15 +188,14 @@ sub operand
 	return $key->{type}{is}{time} && chance(0.4) ? mapped($key) : $key;
 }
 
-# A number or a text that is made from a time or an integer, if the key is one. It has a
-# function that gives the same of another value.
+# A number or a text that is made from a time, or else from an integer, if the index has
+# one. It comes with a function that gives the same of another value.
 sub period
 {
-	my ($key) = @_;
+	my @plain = grep { $_->{sql} !~ /\bseen\(/ } @keys;
+	my @times = grep { $_->{type}{is}{time} } @plain;
+	my $key = pick(@times, @times, grep { $_->{type}{name} =~ /^int[48]$/ } @plain) // return;
 	my $is_time = $key->{type}{is}{time};
-
-	return if !$is_time && $key->{type}{name} !~ /^int[48]$/ || $key->{sql} =~ /\bseen\(/;
-
 	my $time = $is_time && chance(0.3) ? mapped($key) : $key;
 	my ($name, $sql) =
 	  $is_time
@@ -205,14 +204,14 @@ sub period
 
 	feature($name);
 	push @fallible, $sql;
-	return { sql => $sql, type => $types{int4}, of => sub { $sql =~ s/\Q$key->{sql}\E/$_[0]/gr } };
+	return { sql => $sql, type => $types{int4}, of_other => sub { my $value = constant($key); $sql =~ s/\Q$key->{sql}\E/$value/gr } };
 }
 
 sub period_condition
 {
 	my ($key) = @_;
-	my $period = period($key) // return comparison($key);
-	my @values = map { $period->{of}->(constant($key)) } 1, 2;
+	my $period = period() // return comparison($key);
+	my @values = map { $period->{of_other}->() } 1, 2;
 
 	return "$period->{sql} " . pick((map { "$_ $values[0]" } @operators), "IN ($values[0], $values[1])");
 }
@@ -366,7 +365,7 @@ sub condition
 		4 => \&range,
 		4 => \&list,
 		3 => \&special,
-		3 => sub { period_condition(key()) },
+		3 => \&period_condition,
 		1 => \&within,
 		1 => sub { feature('negated row comparison'); 'NOT (' . row_comparison() . ')' },
 		2 => \&row_comparison,
@@ -524,7 +523,7 @@ sub filter
 sub group_key
 {
 	return { sql => of_categories(), type => $types{int4} } if chance(0.2);
-	return (chance(0.4) ? period(key()) : undef) // operand();
+	return (chance(0.4) ? scalar period() : undef) // operand();
 }
 
 sub aggregate_query
