@@ -43,7 +43,7 @@ ALTER POLICY own ON docs USING (mine);
 SET ROLE regress_zm_tenant;
 SELECT query || ': ' || by_node(query) FROM unnest(ARRAY[
     'SELECT sum(watched(n)), max(compared), count(*) FROM docs WHERE n < 900',
-    'SELECT watched(n), count(*) FROM docs WHERE n < 900 GROUP BY 1']) query;
+    'SELECT watched(n), sum(watched(n)) FROM docs WHERE n < 900 GROUP BY 1']) query;
 
 -- A bitmap scan would test a partial index's predicate before the policy.
 RESET ROLE;

@@ -68,12 +68,14 @@ extern bool zm_enable_rollups;
 
 /* aggregates.c */
 extern bool zm_may_sum_floats(const RelOptInfo *input_rel);
-extern bool zm_classify_aggregate(Oid function, ZmAggregateType *type,
-								  Oid *sort_operator);
 extern Node *zm_find_aggregates(Node *expr, List *keys, List **aggrefs);
 extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 								 bool may_sum_floats,
 								 ZmAggregation *aggregation);
+
+/* aggregate_functions.c */
+extern bool zm_classify_aggregate(Oid function, ZmAggregateType *type,
+								  Oid *sort_operator);
 
 /* aggregate_keys.c */
 extern bool zm_match_keys(ZmAggregation *aggregation, List *exprs);
