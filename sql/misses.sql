@@ -35,6 +35,9 @@ SET zonemap.report_misses = on;
 SELECT at::date, status, count(1), sum(amount) FROM sales GROUP BY 1, 2;
 SELECT max(at) FROM sales;
 SELECT count(*) FROM pg_am;
+CREATE INDEX spares ON sales (spare);
+SELECT max(spare) FROM sales;
+DROP INDEX spares;
 
 SELECT sum(spare) FROM sales;
 SELECT lower(note), count(*) FROM sales GROUP BY 1;
@@ -43,6 +46,8 @@ SELECT stddev(amount) FROM sales;
 SELECT string_agg(status, '' ORDER BY at) FROM sales;
 SELECT count(DISTINCT status), stddev(amount) FROM sales;
 SELECT avg(weight) FROM sales;
+SELECT max(weight) FROM sales GROUP BY extract(day FROM at);
+SELECT count(*) FROM sales GROUP BY tableoid;
 SELECT count(*) FILTER (WHERE spare > (SELECT 5)) FROM sales;
 SELECT count(*) FROM sales WHERE note <> '';
 SELECT count(*) FROM sales WHERE amount > 100;

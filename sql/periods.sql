@@ -115,7 +115,7 @@ SELECT conditions('t',
 
 -- An error on a time that no row has does not end the query.  One that a row meets does.
 DELETE FROM t WHERE extract(hour FROM at) = 3;
-SELECT conditions('t', $$10 / (extract(hour FROM at) - 3) > 4$$);
+SELECT conditions('t', $$10 / (extract(hour FROM at) - 3) > 4$$, $$chr(abs(extract(hour FROM at) - 3)::int) = chr(1)$$);
 SELECT error_of($$SELECT by_node('SELECT count(*) FROM t WHERE 10 / (extract(hour FROM at) - 4) > 4')$$);
 
 -- Ranges, in either order of the operands.

@@ -112,6 +112,26 @@ SELECT pg_temp.check(
     $$SELECT count(DISTINCT shop), stddev(n) FROM t$$,
     $$SELECT DISTINCT ON (shop) shop FROM t$$);
 
+-- A DISTINCT aggregate's argument that also stands outside it is still set to NULL for a total.
+SELECT pg_temp.check(
+    $$SELECT coalesce(shop::text, 'total'), count(DISTINCT shop::text) FROM t GROUP BY ROLLUP (shop)$$,
+    $$SELECT shop = 1, count(DISTINCT code) FILTER (WHERE shop = 1) FROM t GROUP BY ROLLUP (shop)$$,
+    $$SELECT count(DISTINCT coalesce(shop, -1)) FROM t GROUP BY ROLLUP (shop) HAVING coalesce(shop, -1) < 0$$);
+
+-- A subquery that no row reaches is not run.
+SELECT pg_temp.check(
+    $$SELECT count(*) FROM t WHERE extract(dow FROM at) < 10 OR extract(hour FROM at) = (SELECT shop FROM t)$$,
+    $$SELECT sum(CASE WHEN shop >= 0 THEN 1 WHEN status = (SELECT status FROM t) THEN 2 END) FROM t$$,
+    $$SELECT count(DISTINCT shop = (SELECT shop FROM t)) FILTER (WHERE shop < 0), count(*) FROM t$$);
+
+-- Groups that are finer than the query's would lose track of which equal value came last.
+CREATE TEMP TABLE ties AS
+SELECT CASE WHEN i / 1000 = 1 THEN 3 ELSE 1 END AS k, CASE WHEN i < 2000 THEN 1.0 ELSE 1.00 END AS x FROM generate_series(0, 2999) i;
+CREATE INDEX ON ties USING zonemap (k, x) WITH (pages_per_zone = 1);
+VACUUM ANALYZE ties;
+SELECT pg_temp.check($$SELECT k, max(x) FROM ties GROUP BY 1$$, $$SELECT k % 2, max(x) FROM ties GROUP BY 1$$,
+                     $$SELECT k % 2, max(price) FROM (SELECT shop, price FROM t) s(k) GROUP BY 1$$);
+
 -- Partitions, of which one has no zonemap.
 CREATE TEMP TABLE parts (LIKE t) PARTITION BY RANGE (id);
 CREATE TEMP TABLE early PARTITION OF parts FOR VALUES FROM (0) TO (29000);

@@ -194,6 +194,7 @@ zm_try(void (*evaluate)(void *arg), void *arg)
 
 		if (category != ERRCODE_DATA_EXCEPTION &&
 			category != ERRCODE_FEATURE_NOT_SUPPORTED &&
+			category != ERRCODE_PROGRAM_LIMIT_EXCEEDED &&
 			category != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
 			PG_RE_THROW();
 		MemoryContextSwitchTo(context);

@@ -79,8 +79,6 @@ prepare(void *arg, int number, ExprContext **context)
 {
 	ZmNodeArguments *arguments = arg;
 
-	ExecSetParamPlanMulti(arguments->arguments.params[number],
-						  arguments->context);
 	*context = arguments->context;
 	return arguments->states[number];
 }

@@ -12,6 +12,9 @@
 #include "kinds/bound_pair.h"
 #include "kinds/built_in.h"
 
+/* An included column is mostly an amount or a category.  This holds a UUID as text. */
+#define INCLUDED_BOUND_BYTES 36
+
 static bool
 suits(const ZmColumn *column)
 {
@@ -25,8 +28,9 @@ value_bounds_choose(const ZmColumn *column, const ZmChoice *choice,
 {
 	if (column == NULL || !suits(column) || zm_is_equality_only(column))
 		return false;
-	params[0] = choice->options.bound_bytes > 0 ? choice->options.bound_bytes
-												: ZM_DEFAULT_BOUND_BYTES;
+	params[0] = column->included ? INCLUDED_BOUND_BYTES : ZM_DEFAULT_BOUND_BYTES;
+	if (choice->options.bound_bytes > 0)
+		params[0] = choice->options.bound_bytes;
 	return true;
 }
 

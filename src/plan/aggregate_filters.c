@@ -103,7 +103,7 @@ compile(const ZmMatch *outer, Expr *clause)
 	match = zm_match_clauses(outer->root, outer->info, outer->index, rinfos);
 	foreach(cell, match->arguments)
 	{
-		if (zm_argument_risk(match, lfirst(cell)) == ZM_RISK_OPAQUE)
+		if (zm_argument_risk(match->root, lfirst(cell)) == ZM_RISK_OPAQUE)
 		{
 			match =
 				zm_match_clauses(outer->root, outer->info, outer->index, NIL);
@@ -123,7 +123,7 @@ zm_match_filter(ZmAggregation *aggregation, Expr *clause, List *guards)
 {
 	const ZmMatch *outer = aggregation->match;
 	Expr *guarded =
-		zm_expression_risk((Node *) clause) == ZM_RISK_NONE
+		zm_argument_risk(outer->root, (Node *) clause) == ZM_RISK_NONE
 			? clause
 			: make_ands_explicit(lappend(list_copy(guards), clause));
 	uint32 categories = 0;

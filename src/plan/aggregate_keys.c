@@ -81,6 +81,7 @@ add_bucket(Walk *walk, const ZmTimeBucket *bucket)
 
 	if (zm_match_column(match, bucket->time) == NULL)
 		*mappings = lappend(*mappings, bucket->time);
+	walk->aggregation->is_finer |= bucket->has_period;
 	add_key(walk->aggregation, bucket->time, column, steps);
 }
 
@@ -136,6 +137,8 @@ meets_unknown(Node *node, void *arg)
 	column = zm_match_column(aggregation->match, node);
 	if (column != NULL && add_column(aggregation, node, column))
 		return false;
+	if (IsA(node, Var) && ((Var *) node)->varattno <= 0)
+		return !zm_refuse(aggregation, ZM_MISS_VOLATILE, node);
 	if (IsA(node, Var))
 		return !zm_refuse(aggregation,
 						  column != NULL ? ZM_MISS_NO_BOUNDS : ZM_MISS_COLUMN,
@@ -165,6 +168,7 @@ zm_match_keys(ZmAggregation *aggregation, List *exprs)
 			return zm_refuse(aggregation, ZM_MISS_VOLATILE, lfirst(cell));
 		if (meets_unknown(lfirst(cell), &walk))
 			return false;
+		aggregation->is_finer |= contain_var_clause(lfirst(cell)) && !list_member(aggregation->key_exprs, lfirst(cell));
 	}
 
 	/* The node maps every row's time, and so must not meet an error that the query would not. */

@@ -367,18 +367,10 @@ split(Splitting *splitting, Node *expr, Reach reach)
 		return split(splitting, linitial(call->args), reach);
 	}
 	return zm_refuse(aggregation,
-					 IsA(expr, Var) ? ZM_MISS_COLUMN : ZM_MISS_INPUT, expr);
+					 IsA(expr, Var) && ((Var *) expr)->varattno > 0 ? ZM_MISS_COLUMN : ZM_MISS_INPUT, expr);
 }
 
-/* min() and max() give the last of equal values, and terms are combined in no order. */
-static bool
-ties_are_identical(Oid type)
-{
-	type = getBaseType(type);
-	return get_typbyval(type) && type != FLOAT4OID && type != FLOAT8OID;
-}
-
-/* Can the node compute this aggregate?  Adds it to the aggregation's outputs if so. */
+/* Can the node compute this aggregate, with the keys that it has?  Adds it to the outputs if so. */
 bool
 zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref)
 {
@@ -405,9 +397,9 @@ zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref)
 
 	if (OidIsValid(splitting.sort_operator))
 	{
-		if (list_length(splitting.terms) > 1 &&
-			!ties_are_identical(exprType(input)))
-			return zm_refuse(aggregation, ZM_MISS_INPUT, input);
+		if ((aggregation->is_finer || list_length(splitting.terms) > 1) &&
+			!zm_ties_are_alike(aggref, aggregation->may_sum_floats))
+			return zm_refuse(aggregation, ZM_MISS_TIES, aggref);
 	}
 	else if (splitting.type != ZM_AGG_COUNT && !aggregation->may_sum_floats &&
 			 zm_sum_is_float(zm_sum_type_of(getBaseType(exprType(input)))))

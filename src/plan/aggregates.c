@@ -98,11 +98,14 @@ zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 	{
 		if (!IsA(lfirst(cell), Aggref))
 			keys = lappend(keys, lfirst(cell));
-		else if (!zm_match_aggregate(aggregation, lfirst(cell)))
-			return false;
 	}
 	if (!zm_match_keys(aggregation, keys))
 		return false;
+	for_each_from(cell, partial->exprs, list_length(keys))
+	{
+		if (!zm_match_aggregate(aggregation, lfirst(cell)))
+			return false;
+	}
 
 	match_residual(match, aggregation);
 	aggregation->needed_columns |= aggregation->key_columns |

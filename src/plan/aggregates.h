@@ -20,6 +20,7 @@ typedef struct ZmAggregation
 	/* What it groups by, from which the query's own keys follow. */
 	List *keys;
 	List *key_exprs;
+	bool is_finer; /* one of the query's groups may be several of the node's */
 
 	List *outputs;
 	List *aggrefs;
@@ -76,6 +77,7 @@ extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 /* aggregate_functions.c */
 extern bool zm_classify_aggregate(Oid function, ZmAggregateType *type,
 								  Oid *sort_operator);
+extern bool zm_ties_are_alike(const Aggref *aggref, bool may_sum_floats);
 
 /* aggregate_keys.c */
 extern bool zm_match_keys(ZmAggregation *aggregation, List *exprs);

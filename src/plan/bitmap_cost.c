@@ -28,7 +28,7 @@ bitmap_may_fail_early(const ZmMatch *match, const IndexPath *path)
 	ListCell *cell;
 
 	foreach(cell, match->arguments)
-		can_fail |= zm_argument_risk(match, lfirst(cell)) != ZM_RISK_NONE;
+		can_fail |= zm_argument_risk(match->root, lfirst(cell)) != ZM_RISK_NONE;
 	for (int i = 0; can_fail && i < list_length(path->indexclauses); i++)
 	{
 		RestrictInfo *rinfo =

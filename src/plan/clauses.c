@@ -484,7 +484,7 @@ adds_spurious_error(const Compiler *compiler, int first_argument)
 
 	for (int i = first_argument; i < list_length(arguments); i++)
 	{
-		if (zm_argument_risk(compiler->match, list_nth(arguments, i)) ==
+		if (zm_argument_risk(compiler->match->root, list_nth(arguments, i)) ==
 			ZM_RISK_OPAQUE)
 			return true;
 	}

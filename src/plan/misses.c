@@ -66,7 +66,7 @@ static const struct
 		 "Compute it in a query of its own."},
 	[ZM_MISS_VOLATILE] =
 		{"%s must be evaluated for each row.",
-		 "Move volatile functions and correlated subqueries out of the grouping."},
+		 "Move volatile functions, correlated subqueries and system columns out of the grouping."},
 	[ZM_MISS_CONDITIONAL] =
 		{"%s is evaluated for only some rows, and could fail on the others.",
 		 "Group by it directly, and apply the condition to the result."},
@@ -79,6 +79,9 @@ static const struct
 	[ZM_MISS_FILTER] =
 		{"The index cannot judge the condition %s.",
 		 "Index its columns, and compare them with values, or use only columns with few values."},
+	[ZM_MISS_TIES] =
+		{"%s must give the last of values that are equal and look different, and here their order is lost.",
+		 "Give a numeric column a scale, set zonemap.float_sums to on for floats, or group by date_trunc or date_bin."},
 	[ZM_MISS_FLOATS] =
 		{"%s adds floating-point values, and their order could change its last digits.",
 		 "Set zonemap.float_sums to on."},
@@ -196,19 +199,16 @@ send_notice(const Note *note)
 
 /* Call this once it is known whether the query's best path has our node. */
 void
-zm_settle_misses(const PlannerInfo *root, bool is_served)
+zm_settle_misses(const PlannerInfo *root, ZmServing serving)
 {
 	for (Note *note = notes; note != NULL; note = note->next)
 	{
 		if (note->root != root || note->is_settled)
 			continue;
 		note->is_settled = true;
-		if (!is_served && note->miss.reason == ZM_NO_MISS)
+		if (serving == ZM_SERVED_BY_ROWS && note->miss.reason == ZM_NO_MISS)
 			note->miss.reason = ZM_MISS_COST;
-
-		/* A plan for min() and max() alone needs no summaries. */
-		note->is_shown = note->miss.reason != ZM_NO_MISS &&
-						 !(is_served && root->minmax_aggs != NIL);
+		note->is_shown = note->miss.reason != ZM_NO_MISS && serving != ZM_SERVED_BY_ENDS;
 		if (note->is_shown && zm_report_misses)
 			send_notice(note);
 	}

@@ -23,6 +23,7 @@ typedef enum ZmReason
 	ZM_MISS_NO_BOUNDS,
 	ZM_MISS_INPUT,
 	ZM_MISS_FILTER,
+	ZM_MISS_TIES,
 	ZM_MISS_FLOATS,
 
 	/* The node can run, but would read most rows. */
@@ -41,11 +42,19 @@ typedef struct ZmMiss
 	const IndexOptInfo *index; /* that was tried, or NULL */
 } ZmMiss;
 
+/* Where a query's best path gets its groups from. */
+typedef enum ZmServing
+{
+	ZM_SERVED_BY_ROWS,
+	ZM_SERVED_BY_NODE,
+	ZM_SERVED_BY_ENDS, /* min() and max() from the ends of some index, which is no miss */
+} ZmServing;
+
 extern bool zm_report_misses;
 
 extern void zm_misses_register(void);
 extern void zm_note_miss(PlannerInfo *root, const RelOptInfo *rel, ZmMiss miss);
 extern bool zm_has_pending_misses(const PlannerInfo *root);
-extern void zm_settle_misses(const PlannerInfo *root, bool is_served);
+extern void zm_settle_misses(const PlannerInfo *root, ZmServing serving);
 
 #endif /* ZM_MISSES_H */

@@ -79,9 +79,9 @@ runs_subquery(Node *node, void *arg)
 
 /* As zm_expression_risk(), but counting the subqueries that set its parameters. */
 ZmRisk
-zm_argument_risk(const ZmMatch *match, Node *expr)
+zm_argument_risk(PlannerInfo *root, Node *expr)
 {
-	return runs_subquery(expr, match->root) ? ZM_RISK_OPAQUE
+	return runs_subquery(expr, root) ? ZM_RISK_OPAQUE
 											: zm_expression_risk(expr);
 }
 

@@ -166,21 +166,6 @@ replace_avg(Regrouping *regrouping, const Aggref *aggref)
 	return call(summing_of(sum)->divide, list_make2(sum, count));
 }
 
-/* min() and max() give the last of equal values, and the first grouping keeps no order. */
-static bool
-ties_are_identical(const Regrouping *regrouping, const Aggref *aggref)
-{
-	Node *input = (Node *) linitial_node(TargetEntry, aggref->args)->expr;
-	int32 typmod = exprTypmod(input);
-	Oid type = getBaseTypeAndTypmod(exprType(input), &typmod);
-
-	if (type == FLOAT4OID || type == FLOAT8OID)
-		return regrouping->may_sum_floats;
-	if (type == TEXTOID || (type == BPCHAROID && typmod >= 0))
-		return get_collation_isdeterministic(aggref->inputcollid);
-	return get_typbyval(type) || (type == NUMERICOID && typmod >= 0);
-}
-
 static Expr *
 replace_extreme(Regrouping *regrouping, Aggref *aggref)
 {
@@ -204,6 +189,17 @@ add_key(Regrouping *regrouping, Expr *expr, const SortGroupClause *like,
 	add_column_to_pathtarget(regrouping->inner, expr, ref);
 }
 
+/*
+ * Wraps an expression so that nothing else in the query equals it.  The planner would take any
+ * equal one from this key, which a grouping set does not set to NULL.
+ */
+static Expr *
+set_apart(Expr *expr)
+{
+	return (Expr *) makeRelabelType(expr, exprType((Node *) expr), exprTypmod((Node *) expr),
+									exprCollation((Node *) expr), COERCE_IMPLICIT_CAST);
+}
+
 /* A DISTINCT aggregate stays as it is, since all that it reads become keys. */
 static Expr *
 keep_distinct(Regrouping *regrouping, Aggref *aggref)
@@ -212,11 +208,15 @@ keep_distinct(Regrouping *regrouping, Aggref *aggref)
 	ListCell *cell;
 
 	foreach(cell, aggref->aggdistinct)
-		add_key(regrouping,
-				(Expr *) get_sortgroupclause_expr(lfirst(cell), aggref->args),
-				lfirst(cell), ++regrouping->last_ref);
+	{
+		TargetEntry *argument = get_sortgroupclause_tle(lfirst(cell), aggref->args);
+
+		argument->expr = set_apart(argument->expr);
+		add_key(regrouping, argument->expr, lfirst(cell), ++regrouping->last_ref);
+	}
 	if (aggref->aggfilter != NULL)
 	{
+		aggref->aggfilter = set_apart(aggref->aggfilter);
 		get_sort_group_operators(BOOLOID, true, true, false, &of_filter.sortop,
 								 &of_filter.eqop, NULL, &of_filter.hashable);
 		add_key(regrouping, aggref->aggfilter, &of_filter,
@@ -236,8 +236,7 @@ replace(Regrouping *regrouping, Aggref *aggref)
 	/* The first grouping would evaluate an argument on the rows that a FILTER leaves out. */
 	if (aggref->aggdistinct != NIL)
 		return aggref->aggfilter == NULL ||
-					   zm_expression_risk((Node *) get_tlist_exprs(
-						   aggref->args, true)) == ZM_RISK_NONE
+					   zm_argument_risk(regrouping->root, (Node *) get_tlist_exprs(aggref->args, true)) == ZM_RISK_NONE
 				   ? keep_distinct(regrouping, aggref)
 				   : NULL;
 	if (aggref->aggorder != NIL ||
@@ -256,7 +255,7 @@ replace(Regrouping *regrouping, Aggref *aggref)
 			return replace_avg(regrouping, aggref);
 		case ZM_AGG_MIN:
 		case ZM_AGG_MAX:
-			return ties_are_identical(regrouping, aggref)
+			return zm_ties_are_alike(aggref, regrouping->may_sum_floats)
 					   ? replace_extreme(regrouping, aggref)
 					   : NULL;
 		case ZM_AGG_STANDARD_SUM:

@@ -272,7 +272,7 @@ zm_match_stepwise(ZmMatch *match, Node *clause, ZmTimeBucket *bucket)
 		!(bucket->has_period || rounds(bucket->time)))
 		return NULL;
 	clause = put_placeholder(clause, bucket->time);
-	return zm_expression_risk(clause) != ZM_RISK_OPAQUE &&
+	return zm_argument_risk(match->root, clause) != ZM_RISK_OPAQUE &&
 				   zm_is_argument(match, clause)
 			   ? clause
 			   : NULL;

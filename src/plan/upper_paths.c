@@ -121,9 +121,8 @@ zm_add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel,
 	offer(root, input_rel, distinct_rel, path, miss);
 }
 
-/* Does the path take its rows from our node, or from an index's two ends? */
-static bool
-is_served(const Path *path)
+static ZmServing
+serving_of(const Path *path)
 {
 	ListCell *cell;
 
@@ -133,16 +132,16 @@ is_served(const Path *path)
 			return ((const CustomPath *) path)->methods ==
 					   &zm_aggregate_path_methods ||
 				   ((const CustomPath *) path)->methods ==
-					   &zm_regroup_path_methods;
+					   &zm_regroup_path_methods ? ZM_SERVED_BY_NODE : ZM_SERVED_BY_ROWS;
 		case T_MinMaxAggPath:
-			return true;
+			return ZM_SERVED_BY_ENDS;
 		case T_AppendPath:
 			foreach(cell, ((const AppendPath *) path)->subpaths)
 			{
-				if (is_served(lfirst(cell)))
-					return true;
+				if (serving_of(lfirst(cell)) == ZM_SERVED_BY_NODE)
+					return ZM_SERVED_BY_NODE;
 			}
-			return false;
+			return ZM_SERVED_BY_ROWS;
 		case T_AggPath:
 		case T_IncrementalSortPath:
 		case T_LimitPath:
@@ -152,9 +151,9 @@ is_served(const Path *path)
 		case T_UpperUniquePath:
 		case T_WindowAggPath:
 			/* In each of these the subpath comes first. */
-			return is_served(((const SortPath *) path)->subpath);
+			return serving_of(((const SortPath *) path)->subpath);
 		default:
-			return false;
+			return ZM_SERVED_BY_ROWS;
 	}
 }
 
@@ -175,5 +174,5 @@ zm_finish_upper_paths(PlannerInfo *root, RelOptInfo *final_rel)
 				root->parse->limitCount ? 1 : root->tuple_fraction) < 0)
 			best = lfirst(cell);
 	}
-	zm_settle_misses(root, best != NULL && is_served(best));
+	zm_settle_misses(root, best != NULL ? serving_of(best) : ZM_SERVED_BY_ROWS);
 }

@@ -545,7 +545,7 @@ sub aggregate_query
 	if (chance(0.1))
 	{
 		feature('count(DISTINCT)');
-		push @list, 'count(DISTINCT ' . group_key()->{sql} . ')' . filter();
+		push @list, 'count(DISTINCT ' . pick(group_key(), @groups)->{sql} . ')' . filter();
 	}
 	if (@groups && chance(0.15))
 	{
