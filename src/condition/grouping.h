@@ -8,6 +8,7 @@
 #include "utils/datum.h"
 
 #include "calendar/bucket.h"
+#include "compat.h"
 #include "condition/condition.h"
 
 /* What the aggregate node groups by: an indexed column, or a mapping of one. */
@@ -31,14 +32,35 @@ zm_slot_sure_length(int64 length)
 	return length > USECS_PER_SEC ? length - USECS_PER_SEC : length;
 }
 
+/* Can the bytes of a variable-width value be read where they are? */
+static inline bool
+zm_is_plain_varlena(Datum value)
+{
+	return !VARATT_IS_EXTERNAL(DatumGetPointer(value)) &&
+		   !VARATT_IS_COMPRESSED(DatumGetPointer(value));
+}
+
 /* Are these the same group?  Groups are told apart by their bytes. */
 static inline bool
 zm_group_is(const ZmGroupKey *key, NullableDatum a, NullableDatum b)
 {
 	if (a.isnull || b.isnull)
 		return a.isnull == b.isnull;
-	return a.value == b.value ||
-		   (!key->byval && datum_image_eq(a.value, b.value, false, key->len));
+	if (key->byval || a.value == b.value)
+		return a.value == b.value;
+
+	/* A category is compared for each row, and the server's function takes several calls. */
+	if (key->len == -1 && zm_is_plain_varlena(a.value) &&
+		zm_is_plain_varlena(b.value))
+	{
+		const char *x = DatumGetPointer(a.value);
+		const char *y = DatumGetPointer(b.value);
+
+		return VARSIZE_ANY_EXHDR(x) == VARSIZE_ANY_EXHDR(y) &&
+			   memcmp(VARDATA_ANY(x), VARDATA_ANY(y), VARSIZE_ANY_EXHDR(x)) ==
+				   0;
+	}
+	return datum_image_eq(a.value, b.value, false, key->len);
 }
 
 extern bool zm_bounds_are_values(const ZmColumn *column);

@@ -75,6 +75,8 @@ typedef struct ZmChoice
 	int pages_per_zone;
 	int spare_bytes; /* the most that a field of flexible size may take */
 	bool partial;	 /* a partial index, which is never sealed */
+	bool
+		is_located; /* the column leads a locator's key, so lookups need no summaries */
 } ZmChoice;
 
 /* Every entry starts with a row count, and every column with a NULL count. */

@@ -28,7 +28,8 @@ value_bounds_choose(const ZmColumn *column, const ZmChoice *choice,
 {
 	if (column == NULL || !suits(column) || zm_is_equality_only(column))
 		return false;
-	params[0] = column->included ? INCLUDED_BOUND_BYTES : ZM_DEFAULT_BOUND_BYTES;
+	params[0] =
+		column->included ? INCLUDED_BOUND_BYTES : ZM_DEFAULT_BOUND_BYTES;
 	if (choice->options.bound_bytes > 0)
 		params[0] = choice->options.bound_bytes;
 	return true;

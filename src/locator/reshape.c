@@ -249,10 +249,11 @@ zm_make_parent_room(ZmReshape *reshape, const ZmFence *place, int level)
 /*
  * Where to split.  New runs that lie close together show a spot where keys keep coming,
  * such as the end of the table or of one tenant.  The split puts that spot at the right
- * edge of a leaf, so that the leaves which it leaves behind are full.
+ * edge of a leaf, so that the leaves which it leaves behind are full.  Where there are many
+ * such spots, most rows have a run of their own and an update adds one, so some room stays.
  */
 static int
-choose_split(const ZmRuns *runs)
+choose_split(const ZmRuns *runs, bool has_one_spot)
 {
 	int *fresh = palloc(sizeof(int) * runs->count);
 	int nfresh = 0;
@@ -272,7 +273,7 @@ choose_split(const ZmRuns *runs)
 	if (last - first > runs->count / 8)
 		return runs->count / 2;
 	if (last >= runs->count * 7 / 8)
-		return first;
+		return has_one_spot ? first : Min(first, runs->count * 7 / 8);
 	return Max(fresh[nfresh - 1] + 1, runs->count / 8);
 }
 
@@ -294,7 +295,7 @@ void
 zm_split_leaf(ZmReshape *reshape, const ZmLocatorPage *leaf, const ZmRuns *runs)
 {
 	const ZmLocatorHeader *header = &leaf->contents->header;
-	int middle = choose_split(runs);
+	int middle = choose_split(runs, leaf->index->locator.same_leaf);
 	int low = 1;
 	int high = runs->count - 1;
 

@@ -117,10 +117,11 @@ zm_index_create(Relation rel, ForkNumber fork, ZmBuildOptions wanted,
 		if (columns[i].included)
 			tail.signatures[i] = zm_order_signature(&columns[i]);
 	}
-	zm_choose_layouts(layouts, columns, choices, ncolumns);
-
 	tail.key_columns =
 		wanted.locator ? zm_count_key_columns(columns, nkeys) : 0;
+	choices[0].is_located = tail.key_columns > 0;
+	zm_choose_layouts(layouts, columns, choices, ncolumns);
+
 	if (tail.key_columns > 0)
 	{
 		tail.anchor =

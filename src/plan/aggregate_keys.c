@@ -168,7 +168,9 @@ zm_match_keys(ZmAggregation *aggregation, List *exprs)
 			return zm_refuse(aggregation, ZM_MISS_VOLATILE, lfirst(cell));
 		if (meets_unknown(lfirst(cell), &walk))
 			return false;
-		aggregation->is_finer |= contain_var_clause(lfirst(cell)) && !list_member(aggregation->key_exprs, lfirst(cell));
+		aggregation->is_finer |=
+			contain_var_clause(lfirst(cell)) &&
+			!list_member(aggregation->key_exprs, lfirst(cell));
 	}
 
 	/* The node maps every row's time, and so must not meet an error that the query would not. */

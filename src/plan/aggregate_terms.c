@@ -367,7 +367,10 @@ split(Splitting *splitting, Node *expr, Reach reach)
 		return split(splitting, linitial(call->args), reach);
 	}
 	return zm_refuse(aggregation,
-					 IsA(expr, Var) && ((Var *) expr)->varattno > 0 ? ZM_MISS_COLUMN : ZM_MISS_INPUT, expr);
+					 IsA(expr, Var) && ((Var *) expr)->varattno > 0
+						 ? ZM_MISS_COLUMN
+						 : ZM_MISS_INPUT,
+					 expr);
 }
 
 /* Can the node compute this aggregate, with the keys that it has?  Adds it to the outputs if so. */

@@ -208,7 +208,8 @@ zm_settle_misses(const PlannerInfo *root, ZmServing serving)
 		note->is_settled = true;
 		if (serving == ZM_SERVED_BY_ROWS && note->miss.reason == ZM_NO_MISS)
 			note->miss.reason = ZM_MISS_COST;
-		note->is_shown = note->miss.reason != ZM_NO_MISS && serving != ZM_SERVED_BY_ENDS;
+		note->is_shown =
+			note->miss.reason != ZM_NO_MISS && serving != ZM_SERVED_BY_ENDS;
 		if (note->is_shown && zm_report_misses)
 			send_notice(note);
 	}

@@ -82,7 +82,7 @@ ZmRisk
 zm_argument_risk(PlannerInfo *root, Node *expr)
 {
 	return runs_subquery(expr, root) ? ZM_RISK_OPAQUE
-											: zm_expression_risk(expr);
+									 : zm_expression_risk(expr);
 }
 
 /* Can the column serve a comparison under this collation? */

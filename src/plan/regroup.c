@@ -196,8 +196,9 @@ add_key(Regrouping *regrouping, Expr *expr, const SortGroupClause *like,
 static Expr *
 set_apart(Expr *expr)
 {
-	return (Expr *) makeRelabelType(expr, exprType((Node *) expr), exprTypmod((Node *) expr),
-									exprCollation((Node *) expr), COERCE_IMPLICIT_CAST);
+	return (Expr *) makeRelabelType(
+		expr, exprType((Node *) expr), exprTypmod((Node *) expr),
+		exprCollation((Node *) expr), COERCE_IMPLICIT_CAST);
 }
 
 /* A DISTINCT aggregate stays as it is, since all that it reads become keys. */
@@ -209,10 +210,12 @@ keep_distinct(Regrouping *regrouping, Aggref *aggref)
 
 	foreach(cell, aggref->aggdistinct)
 	{
-		TargetEntry *argument = get_sortgroupclause_tle(lfirst(cell), aggref->args);
+		TargetEntry *argument =
+			get_sortgroupclause_tle(lfirst(cell), aggref->args);
 
 		argument->expr = set_apart(argument->expr);
-		add_key(regrouping, argument->expr, lfirst(cell), ++regrouping->last_ref);
+		add_key(regrouping, argument->expr, lfirst(cell),
+				++regrouping->last_ref);
 	}
 	if (aggref->aggfilter != NULL)
 	{
@@ -236,7 +239,9 @@ replace(Regrouping *regrouping, Aggref *aggref)
 	/* The first grouping would evaluate an argument on the rows that a FILTER leaves out. */
 	if (aggref->aggdistinct != NIL)
 		return aggref->aggfilter == NULL ||
-					   zm_argument_risk(regrouping->root, (Node *) get_tlist_exprs(aggref->args, true)) == ZM_RISK_NONE
+					   zm_argument_risk(regrouping->root,
+										(Node *) get_tlist_exprs(
+											aggref->args, true)) == ZM_RISK_NONE
 				   ? keep_distinct(regrouping, aggref)
 				   : NULL;
 	if (aggref->aggorder != NIL ||

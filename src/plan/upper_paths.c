@@ -130,9 +130,11 @@ serving_of(const Path *path)
 	{
 		case T_CustomPath:
 			return ((const CustomPath *) path)->methods ==
-					   &zm_aggregate_path_methods ||
-				   ((const CustomPath *) path)->methods ==
-					   &zm_regroup_path_methods ? ZM_SERVED_BY_NODE : ZM_SERVED_BY_ROWS;
+							   &zm_aggregate_path_methods ||
+						   ((const CustomPath *) path)->methods ==
+							   &zm_regroup_path_methods
+					   ? ZM_SERVED_BY_NODE
+					   : ZM_SERVED_BY_ROWS;
 		case T_MinMaxAggPath:
 			return ZM_SERVED_BY_ENDS;
 		case T_AppendPath:

@@ -12,25 +12,40 @@
 #include "condition/stepwise.h"
 #include "rollup/rollup.h"
 
+/* Gives the test's range that a key is in, or else the gap, and returns the verdict on that. */
+static ZmVerdict
+stretch_around(const ZmTest *test, ZmKey key, ZmKeyRange *stretch)
+{
+	int next = zm_key_ranges_search(test->keys, test->nranges, key);
+
+	if (next < test->nranges && !zm_key_less(key, test->keys[next].first))
+	{
+		*stretch = test->keys[next];
+		return ZM_ALL;
+	}
+	stretch->first =
+		next > 0 ? zm_key_after(test->keys[next - 1].last) : ZM_KEY_MIN;
+	stretch->last = next < test->nranges ? zm_key_before(test->keys[next].first)
+										 : ZM_KEY_MAX;
+	return ZM_NONE;
+}
+
 static void
 judge_bounds(const ZmRollup *rollup, const ZmTest *test, ZmVerdict *verdicts)
 {
-	const ZmRollupColumn *column = &rollup->columns[test->column->number];
+	const ZmRollupColumn column = rollup->columns[test->column->number];
+	ZmKeyRange known = {ZM_KEY_MAX, ZM_KEY_MIN};
+	ZmVerdict of_known = ZM_SOME;
 
-	for (int i = 0; i < rollup->ncohorts; i++)
+	/* Neighboring cohorts mostly lie in one range, or in one gap between two. */
+	for (int i = 0, count = rollup->ncohorts; i < count; i++)
 	{
-		ZmKey least = {zm_vector_at(&column->least, i)};
-		ZmKey greatest = {least.high + zm_vector_at(&column->spread, i)};
-		int next = zm_key_ranges_search(test->keys, test->nranges, least);
-		const ZmKeyRange *range = &test->keys[next];
+		ZmKey least = {zm_vector_at(&column.least, i)};
+		ZmKey greatest = {least.high + zm_vector_at(&column.spread, i)};
 
-		if (next == test->nranges || zm_key_less(greatest, range->first))
-			verdicts[i] = ZM_NONE;
-		else
-			verdicts[i] = zm_key_less(least, range->first) ||
-								  zm_key_less(range->last, greatest)
-							  ? ZM_SOME
-							  : ZM_ALL;
+		if (zm_key_less(least, known.first) || zm_key_less(known.last, least))
+			of_known = stretch_around(test, least, &known);
+		verdicts[i] = zm_key_less(known.last, greatest) ? ZM_SOME : of_known;
 	}
 }
 

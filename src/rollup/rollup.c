@@ -155,17 +155,6 @@ zm_rollup_parse(const ZmIndex *index, const char *bytes, int size)
 	return rollup;
 }
 
-/* Which combination of the splitting columns' values a cohort has. */
-int
-zm_cohort_combination(const ZmRollup *rollup, int cohort)
-{
-	uint64 combination = zm_vector_at(&rollup->combinations, cohort);
-
-	if (unlikely(combination >= (uint64) rollup->ncombinations))
-		zm_summary_damaged("A cohort's values are out of range.");
-	return (int) combination;
-}
-
 /* The value that a splitting column has in a combination, in the current memory context. */
 NullableDatum
 zm_rollup_constant(const ZmRollup *rollup, int column, int combination)

@@ -67,6 +67,17 @@ zm_slot_of(int64 time, int64 length)
 	return time / length - (time % length < 0);
 }
 
+/* Which combination of the splitting columns' values a cohort has. */
+static inline int
+zm_cohort_combination(const ZmRollup *rollup, int cohort)
+{
+	uint64 combination = zm_vector_at(&rollup->combinations, cohort);
+
+	if (unlikely(combination >= (uint64) rollup->ncombinations))
+		zm_summary_damaged("A cohort's values are out of range.");
+	return (int) combination;
+}
+
 /* The sum of a column's values in a cohort. */
 static inline ZmSum
 zm_cohort_sum(const ZmRollupColumn *column, int cohort)
@@ -87,7 +98,6 @@ extern int64 zm_slot_length(const ZmColumn *column, ZmTimeUnit unit);
 extern ZmSumType zm_rollup_sum_type(const ZmColumn *column);
 extern ZmRollup *zm_rollup_parse(const ZmIndex *index, const char *bytes,
 								 int size);
-extern int zm_cohort_combination(const ZmRollup *rollup, int cohort);
 extern NullableDatum zm_rollup_constant(const ZmRollup *rollup, int column,
 										int combination);
 

@@ -37,6 +37,7 @@ typedef struct Combination
 {
 	bool is_known;
 	bool passes;
+	bool spans_groups; /* some key goes by bounds */
 	uint64 filters; /* a bit for each that is tested by constants, and passes */
 	NullableDatum *keys; /* those that go by bounds are its latest cohort's */
 	ZmGroup *group;		 /* of that cohort, or NULL */
@@ -173,7 +174,9 @@ learn_combination(ZmCohortTaker *taker, int number)
 	{
 		const ZmGroupKey *key = &grouper->groups.keys[i];
 
-		if (!goes_by_bounds(taker, key))
+		if (goes_by_bounds(taker, key))
+			combination->spans_groups = true;
+		else
 			combination->keys[i] = constants[key->column->number];
 	}
 	for (int i = 0; i < grouper->nfilters; i++)
@@ -320,32 +323,42 @@ place_cohorts(ZmCohortTaker *taker, const ZmVerdict *verdicts)
 	const ZmRollup *rollup = taker->rollup;
 	const KnownSlot **last_slots =
 		palloc0(sizeof(KnownSlot *) * taker->grouper->groups.nkeys);
+	uint64 judged_filters = 0;
+
+	for (int f = 0; f < taker->grouper->nfilters; f++)
+		judged_filters |= (UINT64CONST(1) << f) & ~taker->constant_filters;
 
 	taker->combinations = palloc0(sizeof(Combination) * rollup->ncombinations);
 	taker->groups = palloc0(sizeof(ZmGroup *) * rollup->ncohorts);
 	taker->passed = palloc(sizeof(uint64) * rollup->ncohorts);
 	for (int i = 0; i < rollup->ncohorts; i++)
 	{
-		int number = zm_cohort_combination(rollup, i);
-		Combination *combination = &taker->combinations[number];
+		Combination *combination;
+		int number;
 
 		if (verdicts[i] == ZM_NONE)
 			continue;
-		if (!combination->is_known)
+		number = zm_cohort_combination(rollup, i);
+		combination = &taker->combinations[number];
+		if (unlikely(!combination->is_known))
 			learn_combination(taker, number);
 		if (!combination->passes)
 			continue;
+
 		taker->passed[i] = combination->filters;
-		for (int f = 0; f < taker->grouper->nfilters; f++)
+		for (uint64 left = judged_filters; left != 0; left &= left - 1)
 		{
-			if (taker->constant_filters >> f & 1)
-				continue;
+			int f = pg_rightmost_one_pos64(left);
+
 			if (taker->filter_verdicts[f][i] == ZM_SOME)
 				return false;
 			taker->passed[i] |=
 				(uint64) (taker->filter_verdicts[f][i] == ZM_ALL) << f;
 		}
-		taker->groups[i] = find_group(taker, i, combination, last_slots);
+		taker->groups[i] =
+			combination->spans_groups || combination->group == NULL
+				? find_group(taker, i, combination, last_slots)
+				: combination->group;
 		if (taker->groups[i] == NULL)
 			return false;
 	}
@@ -373,12 +386,61 @@ has_needed_sums(const ZmCohortTaker *taker)
 	return true;
 }
 
+/*
+ * The commonest input: a sum of integers.  The vectors are copied, as the compiler cannot know
+ * that the accumulators are not among them.
+ */
+static void
+add_integers(const ZmCohortTaker *taker, int number)
+{
+	const ZmInput *input = &taker->grouper->inputs[number];
+	const ZmRollupColumn column = taker->rollup->columns[input->column->number];
+	const ZmVector rows = taker->rollup->rows;
+	const ZmFilterSet filters = input->filters;
+	ZmGroup *const *groups = taker->groups;
+	const uint64 *passed = taker->passed;
+
+	for (int i = 0, count = taker->rollup->ncohorts; i < count; i++)
+	{
+		uint64 all = zm_vector_at(&rows, i);
+		uint64 nulls = zm_vector_at(&column.nulls, i);
+		ZmAccumulator *accumulator;
+
+		if (groups[i] == NULL || nulls >= all ||
+			!zm_filters_admit(filters, passed[i]))
+			continue;
+		accumulator = &groups[i]->accumulators[number];
+		accumulator->count += (int64) (all - nulls);
+		accumulator->total.held.integer +=
+			zm_key_to_int(zm_vector_at(&column.sum_low, i));
+		accumulator->total.held.flags |= ZM_SUM_PRESENT;
+	}
+}
+
+/* Do all the cohorts' sums fit 64 bits, and is the sum all that the input needs? */
+static bool
+needs_small_sums(const ZmRollup *rollup, const ZmInput *input)
+{
+	const ZmVector *high;
+
+	if (!zm_sum_is_integer(input->sum_type) || input->needs_extreme[ZM_LOWER] ||
+		input->needs_extreme[ZM_UPPER])
+		return false;
+	high = &rollup->columns[input->column->number].sum_high;
+	return high->width == 0 && high->base == 0;
+}
+
 static void
 add_input(const ZmCohortTaker *taker, int number)
 {
 	const ZmRollup *rollup = taker->rollup;
 	const ZmInput *input = &taker->grouper->inputs[number];
 
+	if (needs_small_sums(rollup, input))
+	{
+		add_integers(taker, number);
+		return;
+	}
 	for (int i = 0; i < rollup->ncohorts; i++)
 	{
 		if (taker->groups[i] != NULL &&

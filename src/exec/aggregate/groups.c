@@ -6,7 +6,7 @@
  * apart by their bytes, and when memory runs out we hand over what we have.
  *
  * While the first key keeps ascending, each new group just goes on the end of a
- * list.  A hash table is built only when that order breaks.
+ * list.  A hash table is built only when that order breaks, and the groups are many.
  */
 #include "postgres.h"
 
@@ -19,6 +19,9 @@
 
 /* While keys ascend no group comes back, so we need hold only a few. */
 #define MAX_ORDERED_GROUPS 32
+
+/* So few are searched sooner than a key is hashed. */
+#define FEW_GROUPS 8
 
 typedef struct Bucket
 {
@@ -124,6 +127,14 @@ zm_groups_find(ZmGroups *groups, NullableDatum *keys)
 		return groups->recent = add_group(groups, keys);
 
 	groups->unordered = true;
+	if (groups->count < FEW_GROUPS)
+	{
+		ZmGroup *group = groups->first;
+
+		while (group != NULL && !keys_match(groups, group->keys, keys))
+			group = group->next;
+		return groups->recent = group != NULL ? group : add_group(groups, keys);
+	}
 	if (groups->table == NULL)
 		create_table(groups);
 	bucket = zmgroups_insert(groups->table, keys, &found);

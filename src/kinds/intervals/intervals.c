@@ -26,6 +26,9 @@
 
 #define DEFAULT_INTERVALS 4
 
+/* A UUID is looked up rather than aggregated by, and one interval less saves a tenth of its entry. */
+#define LOCATED_UUID_INTERVALS 3
+
 static inline int
 capacity(const ZmField *field)
 {
@@ -98,9 +101,11 @@ intervals_choose(const ZmColumn *column, const ZmChoice *choice, uint16 *params)
 
 	if (column == NULL || zm_is_equality_only(column))
 		return false;
-	if (intervals == 0)
-		intervals = choice->options.values_per_range > 0
-						? intervals_for_values(column, choice)
+	if (intervals == 0 && choice->options.values_per_range > 0)
+		intervals = intervals_for_values(column, choice);
+	else if (intervals == 0)
+		intervals = choice->is_located && column->type.key == ZM_KEY_UUID
+						? LOCATED_UUID_INTERVALS
 						: DEFAULT_INTERVALS;
 	params[0] = (uint16) intervals;
 	return intervals > 1 && column->order == ZM_ORDER_KEY &&
