@@ -91,6 +91,30 @@ SELECT pg_temp.check(
 SELECT pg_temp.check($$SELECT min(code), max(code), count(*) FROM t$$, $$SELECT code, octet_length(code), count(*) FROM t GROUP BY 1$$);
 SELECT format('[%s] [%s]', min(code), max(code)), count(*) FROM t;
 
+-- A zone that lies wholly under a prefix, or on one side of a row, is taken from its summary.
+CREATE TEMP TABLE paths AS
+SELECT i, w || i AS name, convert_to(w || i, 'UTF8') AS bytes, w::char(8) AS code, i / 2500 AS a, nullif(i / 500 % 5, 3) AS b
+FROM generate_series(0, 19999) i, LATERAL (SELECT (ARRAY['job', 'job ', 'job%', 'job_', 'joba', 'jobb', 'joc', 'k'])[1 + i / 2500]) s(w);
+CREATE INDEX ON paths USING zonemap (i, name, bytes, code, a, b) WITH (pages_per_zone = 1);
+VACUUM ANALYZE paths;
+SELECT pg_temp.share(pg_temp.by_zones_alone('SELECT count(*), sum(i) FROM paths WHERE ' || cond)) = 'yes', cond FROM unnest(ARRAY[
+    $$name LIKE 'job%'$$, $$name LIKE 'jo%%' AND name >= 'joba'$$, $$name LIKE 'job\_%' OR name LIKE 'job\%%' OR name LIKE 'joba%'$$,
+    $$starts_with(name, 'jo')$$, $$bytes LIKE 'job%'$$, $$code LIKE 'job%'$$, $$NOT ((a, b) >= (6, 2))$$,
+    $$name LIKE 'jo%1'$$, $$name LIKE 'jo_%'$$, $$name LIKE 'jo'$$, $$code LIKE 'job %'$$]) cond;
+
+-- A policy does not keep a truncated time from pruning, as no function is called on a hidden row.
+CREATE ROLE regress_zm_reader;
+GRANT SELECT ON t TO regress_zm_reader;
+CREATE POLICY early_shops ON t USING (shop < 4);
+ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+SET ROLE regress_zm_reader;
+SELECT pg_temp.check($$SELECT count(*) FROM t WHERE at::date >= '2026-01-02'$$,
+                     $$SELECT count(*) FROM t WHERE extract(epoch FROM at) > 1767312000$$,
+                     $$SELECT count(*) FROM t WHERE extract(dow FROM at) > 0$$);
+RESET ROLE;
+DROP OWNED BY regress_zm_reader;
+DROP ROLE regress_zm_reader;
+
 -- DISTINCT, and grouping sets.
 SELECT pg_temp.check(
     $$SELECT DISTINCT shop FROM t$$,
@@ -139,10 +163,10 @@ CREATE TEMP TABLE late PARTITION OF parts DEFAULT;
 INSERT INTO parts TABLE t;
 CREATE INDEX ON early USING zonemap (at) INCLUDE (shop, n) WITH (pages_per_zone = 1);
 VACUUM ANALYZE parts;
-SELECT pg_temp.check(
+SELECT pg_temp.share(planned(q)), q FROM unnest(ARRAY[
     $$SELECT DISTINCT shop FROM parts$$,
     $$SELECT shop, count(DISTINCT at::date), avg(n), count(id) FROM parts GROUP BY 1$$,
-    $$SELECT shop, to_char(at, 'IW'), sum(coalesce(n, 1)) FROM parts GROUP BY CUBE (1, 2)$$);
+    $$SELECT shop, to_char(at, 'IW'), sum(coalesce(n, 1)) FROM parts GROUP BY CUBE (1, 2)$$]) q;
 
 -- By default, floats are summed just if workers could read the table.
 CREATE TABLE metrics WITH (autovacuum_enabled = off) AS SELECT at, real4, n FROM t;

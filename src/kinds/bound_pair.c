@@ -167,8 +167,12 @@ reaches(const ZmColumn *column, const ZmValueRange *range, ZmSide side,
 
 	if (end->flags & ZM_BOUND_UNKNOWN)
 		return true;
-	return side == ZM_LOWER
-			   ? precedes(column, end, bound, !range->excludes[side])
+
+	/* The upper end of a prefix takes in every string that starts with it. */
+	if (side == ZM_UPPER && (end->flags & ZM_BOUND_CUT) &&
+		column->order == ZM_ORDER_BYTES && !range->excludes[side])
+		return zm_bound_compare(column, bound, ZM_UPPER, end, ZM_UPPER) <= 0;
+	return side == ZM_LOWER ? precedes(column, end, bound, !range->excludes[side])
 			   : precedes(column, bound, end, !range->excludes[side]);
 }
 

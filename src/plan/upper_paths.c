@@ -109,7 +109,7 @@ void
 zm_add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel,
 					  RelOptInfo *distinct_rel)
 {
-	ZmGrouping grouping = {input_rel->cheapest_total_path->pathtarget,
+	ZmGrouping grouping = {root->upper_targets[UPPERREL_DISTINCT],
 						   root->parse->distinctClause, .is_ours = true};
 	ZmMiss miss;
 	Path *path;
