@@ -172,7 +172,8 @@ reaches(const ZmColumn *column, const ZmValueRange *range, ZmSide side,
 	if (side == ZM_UPPER && (end->flags & ZM_BOUND_CUT) &&
 		column->order == ZM_ORDER_BYTES && !range->excludes[side])
 		return zm_bound_compare(column, bound, ZM_UPPER, end, ZM_UPPER) <= 0;
-	return side == ZM_LOWER ? precedes(column, end, bound, !range->excludes[side])
+	return side == ZM_LOWER
+			   ? precedes(column, end, bound, !range->excludes[side])
 			   : precedes(column, bound, end, !range->excludes[side]);
 }
 

@@ -50,7 +50,9 @@ symbol_of(const Node *expr)
 		list_length(op->args) != 2)
 		return 0;
 	name = get_opname(op->opno);
-	return name[1] == '\0' ? name[0] : 0;
+	if (name[1] != '\0')
+		return 0;
+	return name[0];
 }
 
 static bool
