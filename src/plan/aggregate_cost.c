@@ -142,7 +142,10 @@ estimate_groups(const ZmMatch *match, const List *encoded,
 	if (keys != NULL)
 		sample = sample_zones(match->index, keys, list_length(encoded),
 							  zm_heap_zones(match));
-	if (sample.share > 0)
+
+	/* A few zones of NULLs, or of one value, say nothing of how many values the others have. */
+	if (sample.share >= MOSTLY ||
+		(sample.share > 0 && sample.least < sample.greatest))
 		*ngroups = Min(*ngroups, search->estimate.pages /
 										 match->index->pages_per_zone *
 										 (1 - sample.share) +

@@ -93,11 +93,36 @@ is_time(ZmMatch *match, Node *expr, bool *has_steps)
 	return found;
 }
 
+/* Every line and bucket has a call or an integer division in it.  Most clauses have neither. */
+static bool
+has_call_or_division(Node *node, void *arg)
+{
+	if (node == NULL || IsA(node, Var) || IsA(node, Const))
+		return false;
+	switch (IsA(node, OpExpr) ? ((const OpExpr *) node)->opfuncid : InvalidOid)
+	{
+		case F_INT4DIV:
+		case F_INT42DIV:
+		case F_INT48DIV:
+		case F_INT8DIV:
+		case F_INT82DIV:
+		case F_INT84DIV:
+		case F_INT4MOD:
+		case F_INT8MOD:
+			return true;
+		default:
+			return IsA(node, FuncExpr) ||
+				   expression_tree_walker(node, has_call_or_division, arg);
+	}
+}
+
 /* Returns the time that the expression is a line of, or NULL. */
 Node *
 zm_match_line(ZmMatch *match, Node *expr, ZmLine *line)
 {
-	Node *time = zm_unwind_arithmetic(expr, line);
+	Node *time = has_call_or_division(expr, NULL)
+					 ? zm_unwind_arithmetic(expr, line)
+					 : NULL;
 	bool has_steps;
 
 	/* "id + 0" is how people keep an index out of a query, so an integer must be divided. */
@@ -268,7 +293,8 @@ zm_match_stepwise(ZmMatch *match, Node *clause, ZmTimeBucket *bucket)
 	Stepwise stepwise = {match, bucket};
 
 	bucket->time = NULL;
-	if (meet_buckets(clause, &stepwise) || bucket->time == NULL ||
+	if (!has_call_or_division(clause, NULL) ||
+		meet_buckets(clause, &stepwise) || bucket->time == NULL ||
 		!(bucket->has_period || rounds(bucket->time)))
 		return NULL;
 	clause = put_placeholder(clause, bucket->time);
