@@ -64,8 +64,8 @@ RESET enable_hashagg;
 BEGIN ISOLATION LEVEL SERIALIZABLE;
 SELECT count(*) FROM sales;
 COMMIT;
+-- The planner sees these changes before any ANALYZE does.
 DELETE FROM sales WHERE spare % 20 = 0;
-ANALYZE sales;
 SELECT count(*) FROM sales;
 
 -- A partition's columns may be in another order.

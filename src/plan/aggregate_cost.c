@@ -204,30 +204,32 @@ estimate_cohort_groups(const ZmMatch *match, const List *encoded, List *exprs,
 }
 
 /*
- * The share of some segments that are all-visible just now.  The stored figure dates from the last
- * VACUUM or ANALYZE, and far fewer changes than start either can touch every segment.
+ * The share of some stretches of so many zones that are all-visible just now.  The stored figure
+ * dates from the last VACUUM or ANALYZE, and far fewer changes than start either can touch every
+ * segment, or even every zone.
  */
 static double
-share_unchanged(const ZmMatch *match)
+share_unchanged(const ZmMatch *match, int zones_each)
 {
 	const ZmIndex *index = match->index;
 	Relation heap = table_open(index->rel->rd_index->indrelid, NoLock);
 	ZmVisibility visibility;
-	uint32 nsegments;
+	uint64 nstretches;
 	int nsamples;
 	int unchanged = 0;
 
 	zm_visibility_begin(&visibility, index, heap);
-	nsegments = zm_segments_in_blocks(index, visibility.nblocks);
-	nsamples = (int) Min(nsegments, GROUPING_SAMPLES);
+	nstretches =
+		(zm_zones_in_blocks(index, visibility.nblocks) + zones_each - 1) /
+		zones_each;
+	nsamples = (int) Min(nstretches, GROUPING_SAMPLES);
 	for (int i = 0; i < nsamples; i++)
 	{
-		ZmAddress zones = {
-			.first_zone = zm_segment_zone(
-				index, (uint64) ((i + 0.5) * nsegments / nsamples))};
-		int count = (int) index->zones_per_rollup;
+		uint64 stretch = (uint64) ((i + 0.5) * (double) nstretches / nsamples);
+		ZmAddress zones = {.first_zone = stretch * zones_each};
 
-		unchanged += zm_count_visible(&visibility, zones, 0, count) == count;
+		unchanged +=
+			zm_count_visible(&visibility, zones, 0, zones_each) == zones_each;
 	}
 	zm_visibility_end(&visibility);
 	table_close(heap, NoLock);
@@ -247,7 +249,10 @@ zm_estimate_rollups(const ZmMatch *match, ZmAggregation *aggregation)
 	share = zm_rollup_share(match->index, &stats, aggregation->needed_columns);
 	aggregation->stored_share = share;
 	aggregation->rolled_share =
-		share > 0 ? Min(share, share_unchanged(match)) : 0;
+		share > 0
+			? Min(share,
+				  share_unchanged(match, (int) match->index->zones_per_rollup))
+			: 0;
 }
 
 typedef struct Evaluated
@@ -280,10 +285,10 @@ evaluated_on_rows(const ZmAggregation *aggregation)
 	return list_concat(evaluated.exprs, aggregation->filter_clauses);
 }
 
-/* The likeliest reason why the node would read most of its rows. */
+/* The likeliest reason why the node would read most of its rows.  "sealed" is a share of the zones. */
 static ZmMiss
 diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
-		 const ZmSearchCost *search, const PathTarget *target)
+		 const ZmSearchCost *search, const PathTarget *target, double sealed)
 {
 	List *keys = NIL;
 	ListCell *cell;
@@ -297,8 +302,7 @@ diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
 		if (!list_member_ptr(aggregation->category_quals, clause))
 			return (ZmMiss){ZM_MISS_QUAL, clause};
 	}
-	if (Min(match->info->rel->allvisfrac,
-			zm_meta_read_overlap(match->index->rel).sealed_share) < MOSTLY ||
+	if (sealed < MOSTLY ||
 		aggregation->rolled_share < aggregation->stored_share * MOSTLY)
 		return (ZmMiss){ZM_MISS_STALE};
 	if (match->rinfos != NIL &&
@@ -337,14 +341,15 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 							 ROW_KEY_COST * list_length(aggregation->keys));
 	double rolled = aggregation->rolled_share;
 	double cohorts = aggregation->cohorts;
+	double sealed = Min(match->info->rel->allvisfrac,
+						zm_meta_read_overlap(match->index->rel).sealed_share);
 	double segments = 0;
 	double read_share;
 	QualCost residual;
 	QualCost expressions;
 	QualCost keys;
 
-	summarized *= Min(match->info->rel->allvisfrac,
-					  zm_meta_read_overlap(match->index->rel).sealed_share);
+	summarized *= sealed;
 	if (match->unmatched != NIL || IsolationIsSerializable())
 		summarized = 0;
 	if (aggregation->may_be_inexact || aggregation->filters != NIL)
@@ -355,6 +360,15 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 			summarized >= MIN_ZONES_TO_SAMPLE
 				? estimate_groups(match, aggregation->keys, search, &ngroups)
 				: 0;
+
+	/* If rollups will answer, their segments are unchanged. */
+	if (summarized >= MIN_ZONES_TO_REPORT && rolled < MOSTLY)
+	{
+		double unchanged = Min(sealed, share_unchanged(match, 1));
+
+		summarized *= unchanged / sealed;
+		sealed = unchanged;
+	}
 
 	read_share = 1 - summarized / zones;
 	if (rolled > 0 && estimate_cohort_groups(match, aggregation->keys,
@@ -397,5 +411,5 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 			 noutputs * STATE_COST * cpu_operator_cost);
 	if (read_share <= MOSTLY || zones < MIN_ZONES_TO_REPORT)
 		return (ZmMiss){ZM_NO_MISS};
-	return diagnose(match, aggregation, search, path->pathtarget);
+	return diagnose(match, aggregation, search, path->pathtarget, sealed);
 }
