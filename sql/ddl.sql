@@ -56,7 +56,7 @@ SELECT first_block, last_block FROM zonemap_zones('d_brin') LIMIT 1;
 REINDEX INDEX d_brin;
 SELECT first_block, last_block FROM zonemap_zones('d_brin');
 
-CREATE TABLE odd (p point, j json[], b bytea);
+CREATE TABLE odd (p polygon, j json[], b bytea);
 CREATE INDEX d_btree ON d (n);
 SELECT left(statement, 80) AS statement, error_of(statement) FROM unnest(ARRAY[
     'CREATE INDEX ON odd USING zonemap (p)',

@@ -20,6 +20,84 @@ CREATE FUNCTION zonemap_rollups(index regclass)
 COMMENT ON FUNCTION zonemap_rollups(regclass) IS
     'the block range of each segment, and the state and shape of its rollup';
 
+CREATE FUNCTION zonemap_box_kind(internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION zonemap_box_kind(internal) IS
+    'operator class support: the summary of boxes and points';
+
+-- The classes for containment and for patterns.  An inclusion class for a type that has an order
+-- is that type's default class under BRIN's name, and the default class gains its operators.
+DO $$
+DECLARE
+    schema constant name := pg_catalog.current_schema();
+    saved_path constant text := pg_catalog.current_setting('search_path');
+    class record;
+    family text;
+    members text;
+BEGIN
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+
+    FOR class IN
+        SELECT * FROM (VALUES
+            -- class             family                  type                      B-tree's class  support
+            ('inet_inclusion',       'network_inclusion',    'inet'::regtype, 'inet',            'bounds_options'),
+            ('range_inclusion',      'range_inclusion',      'anyrange',      'range',           'bounds_options'),
+            ('multirange_inclusion', 'multirange_inclusion', 'anymultirange', 'multirange',      'bounds_options'),
+            ('box_inclusion',        'box_inclusion',        'box',           NULL,              'box_kind'),
+            ('point_inclusion',      'point_inclusion',      'point',         NULL,              'box_kind'),
+            ('text_pattern',         'text_pattern',         'text',          'text_pattern',    'bounds_options'),
+            ('varchar_pattern',      'varchar_pattern',      'text',          'varchar_pattern', 'bounds_options'),
+            ('bpchar_pattern',       'bpchar_pattern',       'bpchar',        'bpchar_pattern',  'bounds_options')
+        ) AS c(name, family, type, btree, support)
+    LOOP
+        SELECT string_agg(item, ', ') INTO members FROM (
+            SELECT format('FUNCTION %1$s (%2$s, %2$s) %3$I.%4$I(internal)',
+                          CASE WHEN class.btree IS NULL THEN 4 ELSE 2 END, class.type, schema, 'zonemap_' || class.support)
+            UNION ALL
+            SELECT item FROM pg_opclass c JOIN pg_am a ON a.oid = opcmethod AND amname = 'btree', LATERAL (
+                SELECT format('OPERATOR %s %s', amopstrategy, amopopr::regoperator) FROM pg_amop
+                WHERE amopfamily = opcfamily AND amoplefttype = class.type AND amoprighttype = class.type
+                UNION ALL
+                SELECT format('FUNCTION 1 (%1$s, %1$s) %2$s', class.type, amproc::regprocedure) FROM pg_amproc
+                WHERE amprocfamily = opcfamily AND amprocnum = 1
+                  AND amproclefttype = class.type AND amprocrighttype = class.type
+            ) AS b(item)
+            WHERE opcname = class.btree || '_ops' AND opcnamespace = 'pg_catalog'::regnamespace
+        ) AS m(item);
+        EXECUTE format('CREATE OPERATOR FAMILY %I.%I USING zonemap', schema, class.family || '_ops');
+        EXECUTE format('CREATE OPERATOR CLASS %1$I.%2$I %3$s FOR TYPE %4$s USING zonemap FAMILY %1$I.%5$I AS %6$s',
+                       schema, class.name || '_ops', CASE WHEN class.btree IS NULL THEN 'DEFAULT' END,
+                       class.type, class.family || '_ops', members);
+
+        -- The numbers are those of ZmExtentStrategy.
+        SELECT string_agg(format('OPERATOR %s %s', strategy, o.oid::regoperator), ', ') INTO members
+        FROM (VALUES
+            ('inet',                    'inet',                   '{7, 8, 9, 20, 21}'::int[], '{&&, >>=, <<=, >>, <<}'::name[]),
+            ('anyrange, anymultirange', 'anyrange, anymultirange', '{7, 8, 9, 10, 11, 12, 13, 14}', '{&&, @>, <@, <<, &<, >>, &>, -|-}'),
+            ('anyrange, anymultirange', 'anyelement',             '{8}', '{@>}'),
+            ('box',                     'box',                    '{7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 18, 19}',
+                                                                  '{&&, @>, <@, <<, &<, >>, &>, <<|, &<|, |>>, |&>, ~=}'),
+            ('box',                     'point',                  '{8}', '{@>}'),
+            ('point',                   'point',                  '{10, 12, 15, 17, 19}', '{<<, >>, <<|, |>>, ~=}'),
+            ('point',                   'box, circle',            '{9}', '{<@}')
+        ) AS t(lefts, rights, strategies, names)
+        CROSS JOIN unnest(strategies, names) AS u(strategy, name)
+        JOIN pg_operator o ON oprname = u.name AND oprnamespace = 'pg_catalog'::regnamespace AND oprleft = class.type
+        WHERE oprleft = ANY (('{' || lefts || '}')::regtype[]) AND oprright = ANY (('{' || rights || '}')::regtype[]);
+
+        FOR family IN
+            SELECT opfname FROM pg_opfamily f JOIN pg_am a ON a.oid = opfmethod AND amname = 'zonemap'
+            WHERE members IS NOT NULL AND opfnamespace = quote_ident(schema)::regnamespace
+              AND opfname IN (class.family || '_ops', replace(class.family, 'inclusion', 'minmax_ops'))
+        LOOP
+            EXECUTE format('ALTER OPERATOR FAMILY %I.%I USING zonemap ADD %s', schema, family, members);
+        END LOOP;
+    END LOOP;
+
+    PERFORM set_config('search_path', saved_path, true);
+END
+$$;
+
 CREATE FUNCTION zonemap_unique_handler(internal) RETURNS index_am_handler
     AS 'MODULE_PATHNAME' LANGUAGE C;
 COMMENT ON FUNCTION zonemap_unique_handler(internal) IS 'zonemap_unique access method handler';

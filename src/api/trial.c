@@ -36,19 +36,6 @@ typedef struct Sample
 	NullableDatum probes[SAMPLE_ZONES];
 } Sample;
 
-static FmgrInfo *
-support_function(Oid opclass, int16 number)
-{
-	Oid type = get_opclass_input_type(opclass);
-	Oid function =
-		get_opfamily_proc(get_opclass_family(opclass), type, type, number);
-	FmgrInfo *info = OidIsValid(function) ? palloc(sizeof(FmgrInfo)) : NULL;
-
-	if (info != NULL)
-		fmgr_info(function, info);
-	return info;
-}
-
 /* Gives the sample the column and the layouts that a real index would have. */
 static void
 choose_layouts(Sample *sample, Relation heap, AttrNumber attno, Oid opclass)
@@ -59,12 +46,8 @@ choose_layouts(Sample *sample, Relation heap, AttrNumber attno, Oid opclass)
 					   .rows_per_page = zm_estimate_rows_per_page(heap),
 					   .spare_bytes = ZM_SPARE_BYTES};
 
-	*column = (ZmColumn){.heap_attno = attno,
-						 .input_type = get_opclass_input_type(opclass),
-						 .collation = attr->attcollation,
-						 .hash = support_function(opclass, ZM_HASH_PROC)};
-	zm_column_set_order(column, attr,
-						support_function(opclass, ZM_COMPARE_PROC));
+	*column = (ZmColumn){.heap_attno = attno, .collation = attr->attcollation};
+	zm_column_set_class(column, attr, opclass, CurrentMemoryContext);
 	if (column->order == ZM_ORDER_COLLATED)
 	{
 		column->versions = palloc0(sizeof(ZmVersions));
@@ -141,21 +124,25 @@ static double
 share_read(const Sample *sample, int nzones)
 {
 	const ZmColumn *column = &sample->column;
+	const ZmLayout *layout = &sample->layouts[0];
 	double tried = 0;
 	double read = 0;
 
 	for (int i = 0; i < nzones; i++)
 	{
 		ZmVerdict verdicts[SAMPLE_ZONES];
+		ZmCond *cond;
 
 		if (sample->probes[i].isnull)
 			continue;
+		cond =
+			zm_cond_typical(column, sample->entries + (Size) i * layout->width);
+		if (cond == NULL)
+			cond = zm_cond_compare(column, BTEqualStrategyNumber,
+								   column->input_type, sample->probes[i].value);
 		memset(verdicts, ZM_SOME, nzones);
 		verdicts[i] = ZM_NONE;
-		zm_cond_judge(zm_cond_compare(column, BTEqualStrategyNumber,
-									  column->input_type,
-									  sample->probes[i].value),
-					  &sample->layouts[0], sample->entries, nzones, verdicts);
+		zm_cond_judge(cond, layout, sample->entries, nzones, verdicts);
 		for (int other = 0; other < nzones; other++)
 			read += verdicts[other] != ZM_NONE;
 		tried += nzones - 1;

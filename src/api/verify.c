@@ -71,6 +71,14 @@ report(const Verifier *verifier, int level, const ZmColumn *column,
 		 errhint("Please REINDEX it.")));
 }
 
+static void
+report_uncovered(const Verifier *verifier, int level, const ZmColumn *column,
+				 BlockNumber block)
+{
+	report(verifier, level, column,
+		   psprintf("does not cover a row of heap block %u", block));
+}
+
 static char *
 entry_at(const Verifier *verifier, int level, char *entries)
 {
@@ -96,8 +104,30 @@ check_found(const Verifier *verifier, const ZmCond *cond,
 		if (verdict == ZM_NONE || zm_entry_is_empty(layout, entry) ||
 			!zm_cond_parts(cond, layout, entry,
 						   zm_part_of_block(verifier->index, block)))
-			report(verifier, level, column,
-				   psprintf("does not cover a row of heap block %u", block));
+			report_uncovered(verifier, level, column, block);
+	}
+}
+
+/* Checks the summaries that no comparison looks at. */
+static void
+check_covered(const Verifier *verifier, const ZmColumn *column,
+			  const ZmValues *values, BlockNumber block)
+{
+	for (int level = 0; level <= verifier->top; level++)
+	{
+		const ZmField *fields =
+			zm_layout(verifier->index, level)->fields + column->first_field;
+		const char *entry =
+			entry_at(verifier, level, verifier->levels[level].stored);
+
+		for (const ZmField *field = fields; field < fields + column->nfields;
+			 field++)
+		{
+			if (field->kind->covers != NULL &&
+				zm_entry_state(entry) != ZM_OPEN &&
+				!field->kind->covers(field, entry + field->offset, values))
+				report_uncovered(verifier, level, column, block);
+		}
 	}
 }
 
@@ -109,6 +139,7 @@ check_row(const Verifier *verifier, BlockNumber block, const ZmBatch *row)
 		const ZmColumn *column = &verifier->index->columns[c];
 		const ZmValues *values = &row->columns[c];
 
+		check_covered(verifier, column, values, block);
 		if (values->nnulls > 0)
 			check_found(verifier, zm_cond_make(ZM_COND_IS_NULL, column), column,
 						block);

@@ -208,15 +208,18 @@ static ZmCond *
 ask_own_kind(const ZmColumn *column, StrategyNumber strategy, Oid type,
 			 Datum value)
 {
-	const ZmKind *kind = zm_kind_for_operator(column, strategy, type);
+	ZmOwnTest test = {zm_kind_for_operator(column, strategy, type), strategy,
+					  type, value};
 
-	if (kind == NULL)
+	if (test.kind == NULL)
 		return zm_cond_make(ZM_COND_MAYBE, NULL);
 
 	/* The kind will look at it while a page is locked. */
 	if (get_typlen(type) == -1)
-		value = PointerGetDatum(PG_DETOAST_DATUM(value));
-	return zm_cond_own(column, (ZmOwnTest){kind, strategy, type, value});
+		test.argument = PointerGetDatum(PG_DETOAST_DATUM(value));
+	if (test.kind->prepare_own != NULL)
+		test.prepared = test.kind->prepare_own(column, &test);
+	return zm_cond_own(column, test);
 }
 
 /* The condition "column <strategy> value", for a value that is not NULL. */
@@ -260,6 +263,25 @@ zm_cond_at_limit(const ZmColumn *column, const ZmLimit *limit)
 	range = palloc0(sizeof(ZmValueRange));
 	range->end[ZM_LOWER] = range->end[ZM_UPPER] = limit->bound;
 	return value_test(column, range, 1, false);
+}
+
+/*
+ * A condition like a search, by an operator that is no comparison, for one of the values under
+ * a leaf entry.  NULL if none of the column's kinds can make one.
+ */
+ZmCond *
+zm_cond_typical(const ZmColumn *column, const char *entry)
+{
+	for (int i = 0; i < column->nfields; i++)
+	{
+		const ZmField *field = &column->leaf_fields[i];
+		ZmOwnTest test;
+
+		if (field->kind->typical_test != NULL &&
+			field->kind->typical_test(field, entry + field->offset, &test))
+			return zm_cond_own(column, test);
+	}
+	return NULL;
 }
 
 static int

@@ -88,6 +88,7 @@ extern ZmCond *zm_cond_compare_array(const ZmColumn *column,
 									 Datum array, bool any, bool roughly);
 extern ZmCond *zm_cond_within(const ZmColumn *column, Oid type, Datum range);
 extern ZmCond *zm_cond_at_limit(const ZmColumn *column, const ZmLimit *limit);
+extern ZmCond *zm_cond_typical(const ZmColumn *column, const char *entry);
 extern ZmCond *zm_cond_prefix(const ZmColumn *column, Datum pattern,
 							  bool is_like);
 

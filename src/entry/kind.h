@@ -189,9 +189,26 @@ typedef struct ZmKind
 	 */
 	int (*invert)(const ZmTest *test, ZmKeyRange *keys);
 
+	/* Works out once what judging by an operator needs.  It must not fail. */
+	void *(*prepare_own)(const ZmColumn *column, const ZmOwnTest *test);
+
 	/* As "judge", for an operator or for the exceptions. */
 	void (*judge_own)(const ZmSummaries *summaries, const ZmOwnTest *test,
 					  ZmVerdict *verdicts);
+
+	/*
+	 * Can a stored value pass an operator's test?  These are its bytes, with no header and
+	 * no alignment.  They may be a dead tuple's nonsense, so this must not fail.
+	 */
+	bool (*sift)(const ZmColumn *column, const ZmOwnTest *test,
+				 const char *data, int len);
+
+	/*
+	 * Makes a test like a search for one of the summary's values, by which the planner learns
+	 * how well the operators prune.  False if there is no such value.
+	 */
+	bool (*typical_test)(const ZmField *field, const char *summary,
+						 ZmOwnTest *test);
 
 	/*
 	 * Order and aggregates.  Each is optional, and at most one of a column's kinds
@@ -222,6 +239,10 @@ typedef struct ZmKind
 
 	/* The first entry whose rank is wrong, or -1.  It goes with "rank". */
 	int (*check_ranks)(const ZmSummaries *summaries);
+
+	/* Is the summary valid for these values?  Optional, if "judge" can tell. */
+	bool (*covers)(const ZmField *field, const char *summary,
+				   const ZmValues *values);
 
 	/* Is a sealed summary the only one that its rows can have?  Optional. */
 	bool (*is_exact)(const ZmField *field, const char *summary);

@@ -53,6 +53,7 @@ typedef struct ZmOwnTest
 	int strategy; /* of one of its operators, or ZM_EXCEPTIONS_STRATEGY */
 	Oid type;	  /* of the operator's right-hand argument */
 	Datum argument;
+	const void *prepared; /* by the kind's "prepare_own" */
 } ZmOwnTest;
 
 /* Strategies 1 to 5 are B-tree's.  The next is ours, and in no operator class. */

@@ -26,6 +26,7 @@ typedef enum StepType
 	STEP_KEYS,
 	STEP_STRINGS, /* equality with one of some byte strings */
 	STEP_LISTS,	  /* ranges of lists whose elements have keys */
+	STEP_OWN,	  /* an operator that a kind tests */
 } StepType;
 
 /* The elements of an ordinary array, where they lie.  They are not aligned. */
@@ -210,11 +211,13 @@ plan_step(Step *step, ZmCond *cond, TupleDesc desc)
 	const ZmColumn *column = cond->test.column;
 
 	if (column == NULL || column->heap_attno == InvalidAttrNumber ||
-		cond->type == ZM_COND_OWN || cond->type == ZM_COND_PREFIX ||
-		cond->type == ZM_COND_STEPWISE)
+		cond->type == ZM_COND_PREFIX || cond->type == ZM_COND_STEPWISE ||
+		(cond->type == ZM_COND_OWN && cond->own.kind->sift == NULL))
 		return false;
 
-	if (cond->type != ZM_COND_TEST)
+	if (cond->type == ZM_COND_OWN)
+		step->type = STEP_OWN;
+	else if (cond->type != ZM_COND_TEST)
 		step->type = STEP_NULL_TEST;
 	else if (column->order == ZM_ORDER_KEY)
 		step->type = STEP_KEYS;
@@ -441,8 +444,25 @@ lists_admit(const Step *step, const Items *list)
 	return false;
 }
 
+/* What a kind lets through is still for the executor to test. */
+static inline ZmVerdict
+judge_by_kind(const Step *step, const char *data)
+{
+	const ZmCond *cond = step->cond;
+	int len = step->attribute.len;
+
+	if (len == -1)
+	{
+		len = (int) VARSIZE_ANY_EXHDR(data);
+		data = VARDATA_ANY(data);
+	}
+	return cond->own.kind->sift(cond->test.column, &cond->own, data, len)
+			   ? ZM_SOME
+			   : ZM_NONE;
+}
+
 static pg_attribute_always_inline ZmVerdict
-judge_varlena(const Step *step, StepType type, const char *data)
+judge_value(const Step *step, StepType type, const char *data)
 {
 	Items list;
 
@@ -451,6 +471,8 @@ judge_varlena(const Step *step, StepType type, const char *data)
 		return ZM_SOME;
 	if (type == STEP_STRINGS)
 		return strings_admit(step, data) ? ZM_ALL : ZM_NONE;
+	if (type == STEP_OWN)
+		return judge_by_kind(step, data);
 	if (!find_items(step, data, &list))
 		return ZM_SOME;
 	return lists_admit(step, &list) ? ZM_ALL : ZM_NONE;
@@ -477,7 +499,7 @@ sift_others(const Step step, StepType type, Page page, OffsetNumber *offsets,
 		else if (type == STEP_NULL_TEST)
 			verdict = ZM_ALL;
 		else
-			verdict = judge_varlena(&step, type, data);
+			verdict = judge_value(&step, type, data);
 
 		if (verdict == ZM_SOME)
 			*exact = false;

@@ -20,6 +20,9 @@ typedef enum ZmKindId
 	ZM_KIND_INTERVALS = 8,
 	ZM_KIND_UUID_VERSIONS = 9,
 	ZM_KIND_BLOOM = 10,
+	ZM_KIND_RANGES = 11,
+	ZM_KIND_NETWORKS = 12,
+	ZM_KIND_BOXES = 13,
 } ZmKindId;
 
 extern const ZmKind zm_rows_kind;

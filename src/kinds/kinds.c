@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "kinds/built_in.h"
+#include "kinds/containment/extents.h"
 #include "kinds/kinds.h"
 
 /* A column's fields are laid out, and asked for verdicts, in this order. */
@@ -22,6 +23,9 @@ static const ZmKind *const built_in_kinds[] = {
 	&zm_sums_kind,
 	&zm_uuid_versions_kind,
 	&zm_bloom_kind,
+	&zm_ranges_kind.kind,
+	&zm_networks_kind.kind,
+	&zm_boxes_kind.kind,
 };
 
 /* The kinds that a column could have, in order.  The row count has no column. */
@@ -32,7 +36,8 @@ zm_candidate_kinds(const ZmColumn *column)
 
 	for (int i = 0; i < (int) lengthof(built_in_kinds); i++)
 		kinds = lappend(kinds, unconstify(ZmKind *, built_in_kinds[i]));
-	if (column == NULL || column->class_kind == NULL)
+	if (column == NULL || column->class_kind == NULL ||
+		list_member_ptr(kinds, column->class_kind))
 		return kinds;
 
 	if (column->class_kind->id < ZM_FIRST_FOREIGN_KIND ||

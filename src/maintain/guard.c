@@ -39,8 +39,10 @@ zm_support_can_fail(const ZmIndex *index)
 
 		if (!zm_column_reads_values(column))
 			continue;
-		if (column->class_kind != NULL ||
-			!is_built_in(column->type.compare->fn_oid) ||
+		if ((column->class_kind != NULL &&
+			 column->class_kind->id >= ZM_FIRST_FOREIGN_KIND) ||
+			(column->type.compare != NULL &&
+			 !is_built_in(column->type.compare->fn_oid)) ||
 			(column->hash != NULL && !is_built_in(column->hash->fn_oid)) ||
 			(!is_built_in(type) && !type_is_enum(type)))
 			return true;

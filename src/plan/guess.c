@@ -96,6 +96,20 @@ pages_of_value(Guess *guess, int column)
 	return zones * index->pages_per_zone;
 }
 
+/* The same for an operator that is no comparison. */
+static double
+pages_of_own_test(Guess *guess, int column)
+{
+	ZmIndex *index = guess->match->index;
+	double zones = guess->heap_zones;
+
+	if (zm_query_hides_no_rows(guess->match))
+		zones = zm_overlap_of_own_tests(index, &index->columns[column],
+										(ZmZone) zones);
+	return zones > 0 ? zones * index->pages_per_zone
+					 : pages_of_value(guess, column);
+}
+
 static double
 probes_of(const Guess *guess, ZmInstruction instruction)
 {
@@ -164,7 +178,9 @@ guess_term(Guess *guess, double *probes)
 			guess->has_range |= next.strategy != BTEqualStrategyNumber ||
 								next.steps != NIL || next.opcode == ZM_OP_LINE;
 			*probes = probes_of(guess, next);
-			return *probes * pages_of_value(guess, next.column);
+			return *probes * (next.strategy >= ZM_FIRST_OWN_STRATEGY
+								  ? pages_of_own_test(guess, next.column)
+								  : pages_of_value(guess, next.column));
 	}
 }
 

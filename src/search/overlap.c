@@ -15,6 +15,9 @@
 /* Zones whose bounds serve as typical values. */
 #define OVERLAP_SAMPLES 24
 
+/* Fewer, as the planner takes these each time. */
+#define OWN_TEST_SAMPLES 4
+
 /* The zones that a search reads for a value of this entry, or 0 if it has none. */
 static double
 zones_for_sample(ZmIndex *index, const ZmColumn *column, const char *entry,
@@ -99,6 +102,33 @@ ZmOverlap
 zm_overlap_glance(ZmIndex *index, ZmZone heap_zones, uint32 seed)
 {
 	return measure_samples(index, heap_zones, seed, 2);
+}
+
+/*
+ * The overlap for operators that are no comparisons, or 0 if the column's kinds cannot tell.
+ * It is not stored: ranges that ascend in their order can still all contain one point.
+ */
+double
+zm_overlap_of_own_tests(ZmIndex *index, const ZmColumn *column,
+						ZmZone heap_zones)
+{
+	ZmVisit *visit = zm_visit_create(index, true);
+	int nsamples = (int) Min(heap_zones, OWN_TEST_SAMPLES);
+	double zones = 0;
+	int tries = 0;
+
+	for (int i = 0; i < nsamples; i++)
+	{
+		ZmSpan span;
+		const ZmCond *cond;
+
+		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &span) ||
+			(cond = zm_cond_typical(column, span.entry)) == NULL)
+			continue;
+		zones += Max(zm_estimate_zones(index, cond, heap_zones), 1);
+		tries++;
+	}
+	return tries > 0 ? zones / tries : 0;
 }
 
 /* False after a collation upgrade, until VACUUM or ANALYZE measures again. */

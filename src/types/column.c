@@ -60,8 +60,10 @@ string_type_of_comparator(Oid function)
 		case F_BYTEACMP:
 			return ZM_STRING_BYTEA;
 		case F_BTTEXTCMP:
+		case F_BTTEXT_PATTERN_CMP:
 			return ZM_STRING_TEXT;
 		case F_BPCHARCMP:
+		case F_BTBPCHAR_PATTERN_CMP:
 			return ZM_STRING_BPCHAR;
 		case F_BTNAMECMP:
 			return ZM_STRING_NAME;
@@ -113,6 +115,33 @@ element_init(ZmColumn *column, const char *name)
 	type_init(&column->element, oid, &entry->cmp_proc_finfo);
 }
 
+static void
+subtype_init(ZmColumn *column)
+{
+	Oid oid = getBaseType(column->type.oid);
+	TypeCacheEntry *range = lookup_type_cache(
+		type_is_multirange(oid) ? get_multirange_range(oid) : oid,
+		TYPECACHE_RANGE_INFO);
+
+	column->range_type = range;
+	type_init(&column->subtype, range->rngelemtype->type_id,
+			  &range->rng_cmp_proc_finfo);
+}
+
+/* A stand-in for a column of a range column's bounds, whose order must be stable. */
+ZmColumn
+zm_column_of_subtype(const ZmColumn *column)
+{
+	ZmColumn bounds = {
+		.type = column->subtype,
+		.string = string_type_of_comparator(column->subtype.compare->fn_oid)};
+
+	bounds.order = bounds.type.key != ZM_KEY_NONE	 ? ZM_ORDER_KEY
+				   : bounds.string != ZM_STRING_NONE ? ZM_ORDER_BYTES
+													 : ZM_ORDER_FUNCTION;
+	return bounds;
+}
+
 /* int2vector and oidvector are arrays whose functions take only one shape. */
 static bool
 is_vector(Oid type)
@@ -138,20 +167,23 @@ comparator_of(Relation index, int number)
 }
 
 /*
- * Refuses a collation under which a Bloom filter could become wrong.  A Bloom
- * filter only tells equal from unequal, which a deterministic collation does
- * by bytes, whatever its version.
+ * Refuses a collation under which a Bloom filter, or a pattern class's bounds, could be
+ * wrong.  Both tell equal from unequal by bytes, as a deterministic collation does whatever
+ * its version.
  */
 static void
-check_hashable(const ZmColumn *column, const char *name)
+check_equal_means_same(const ZmColumn *column, const char *name)
 {
 	if (OidIsValid(column->collation) &&
 		!zm_collation_is_deterministic(column->collation))
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			 errmsg("nondeterministic collations are not supported for Bloom "
-					"filters"),
+			 column->hash != NULL
+				 ? errmsg("nondeterministic collations are not supported for "
+						  "Bloom filters")
+				 : errmsg("nondeterministic collations are not supported for "
+						  "pattern operator classes"),
 			 errdetail("Which values of column \"%s\" are equal could change "
 					   "with the collation library.",
 					   name),
@@ -176,9 +208,11 @@ padded_typmod(const ZmColumn *column, Form_pg_attribute attr)
  * Sets the column's type and order from its comparison function.  Its
  * collation and hash function must be set already.
  */
-void
-zm_column_set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
+static void
+set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
 {
+	bool ignores_collation = compare->fn_oid == F_BTTEXT_PATTERN_CMP ||
+							 compare->fn_oid == F_BTBPCHAR_PATTERN_CMP;
 	bool is_list =
 		compare->fn_oid == F_BTARRAYCMP && !is_vector(attr->atttypid);
 	bool is_string;
@@ -190,12 +224,14 @@ zm_column_set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
 		column->padded_typmod = padded_typmod(column, attr);
 	if (is_list)
 		element_init(column, NameStr(attr->attname));
-	if (column->hash != NULL)
-		check_hashable(column, NameStr(attr->attname));
+	if (compare->fn_oid == F_RANGE_CMP || compare->fn_oid == F_MULTIRANGE_CMP)
+		subtype_init(column);
+	if (column->hash != NULL || ignores_collation)
+		check_equal_means_same(column, NameStr(attr->attname));
 
 	if (column->type.key != ZM_KEY_NONE)
 		column->order = ZM_ORDER_KEY;
-	else if (column->hash == NULL &&
+	else if (column->hash == NULL && !ignores_collation &&
 			 order_is_unstable(attr->atttypid, column->collation))
 		column->order = is_string ? ZM_ORDER_COLLATED : ZM_ORDER_UNSTABLE;
 	else if (is_string)
@@ -229,6 +265,7 @@ zm_column_forget_order(ZmColumn *column)
 	column->order = ZM_ORDER_NONE;
 	column->string = ZM_STRING_NONE;
 	column->family = InvalidOid;
+	column->class_kind = NULL;
 	type_init(&column->type, column->type.oid, NULL);
 }
 
@@ -239,33 +276,68 @@ zm_is_for_constraints(Relation index)
 	return index->rd_indam->amgettuple != NULL;
 }
 
+static const struct ZmKind *
+kind_of_class(FmgrInfo *function)
+{
+	return (const struct ZmKind *) DatumGetPointer(
+		FunctionCall1(function, PointerGetDatum(NULL)));
+}
+
+static FmgrInfo *
+support_function(const ZmColumn *column, int16 number, MemoryContext context)
+{
+	Oid function = get_opfamily_proc(column->family, column->input_type,
+									 column->input_type, number);
+	FmgrInfo *info;
+
+	if (!OidIsValid(function))
+		return NULL;
+	info = MemoryContextAlloc(context, sizeof(FmgrInfo));
+	fmgr_info_cxt(function, info, context);
+	return info;
+}
+
+/*
+ * Sets the type and the order of a column that the relcache has no class for.  Its
+ * collation must be set already.  The class's functions are loaded into the context.
+ */
+void
+zm_column_set_class(ZmColumn *column, Form_pg_attribute attr, Oid opclass,
+					MemoryContext context)
+{
+	FmgrInfo *compare;
+	FmgrInfo *kind;
+
+	column->family = get_opclass_family(opclass);
+	column->input_type = get_opclass_input_type(opclass);
+	column->hash = support_function(column, ZM_HASH_PROC, context);
+	compare = support_function(column, ZM_COMPARE_PROC, context);
+	kind = support_function(column, ZM_KIND_PROC, context);
+	if (kind != NULL)
+		column->class_kind = kind_of_class(kind);
+
+	column->order = ZM_ORDER_NONE;
+	if (compare != NULL)
+		set_order(column, attr, compare);
+	else
+		type_init(&column->type, attr->atttypid, NULL);
+}
+
 /* Core gives an included column no class and no collation, so take them from the table. */
 static void
 init_included(ZmColumn *column, Relation index, Form_pg_attribute attr)
 {
 	Oid opclass = zm_default_class(attr->atttypid, index->rd_rel->relam);
-	Oid compare = InvalidOid;
-	FmgrInfo *info;
 	int32 typmod;
 
 	column->included = true;
 	get_atttypetypmodcoll(index->rd_index->indrelid, column->heap_attno,
 						  &column->type.oid, &typmod, &column->collation);
 	column->input_type = column->type.oid;
-	if (OidIsValid(opclass) &&
-		get_opclass_opfamily_and_input_type(opclass, &column->family,
-											&column->input_type))
-		compare = get_opfamily_proc(column->family, column->input_type,
-									column->input_type, ZM_COMPARE_PROC);
-	if (!OidIsValid(compare))
-	{
+	if (OidIsValid(opclass))
+		zm_column_set_class(column, attr, opclass, index->rd_indexcxt);
+	else
 		zm_column_forget_order(column);
-		return;
-	}
-
-	info = MemoryContextAlloc(index->rd_indexcxt, sizeof(FmgrInfo));
-	fmgr_info_cxt(compare, info, index->rd_indexcxt);
-	zm_column_set_order(column, attr, info);
 	column->has_registry = column->order == ZM_ORDER_COLLATED;
 }
 
@@ -320,9 +392,8 @@ zm_column_init(ZmColumn *column, Relation index, int number)
 	if (OidIsValid(index_getprocid(index, attno, ZM_HASH_PROC)))
 		column->hash = index_getprocinfo(index, attno, ZM_HASH_PROC);
 	if (OidIsValid(index_getprocid(index, attno, ZM_KIND_PROC)))
-		column->class_kind = (const struct ZmKind *) DatumGetPointer(
-			FunctionCall1(index_getprocinfo(index, attno, ZM_KIND_PROC),
-						  PointerGetDatum(NULL)));
+		column->class_kind =
+			kind_of_class(index_getprocinfo(index, attno, ZM_KIND_PROC));
 
 	if (column->class_kind != NULL &&
 		!OidIsValid(index_getprocid(index, attno, ZM_COMPARE_PROC)))
@@ -331,7 +402,7 @@ zm_column_init(ZmColumn *column, Relation index, int number)
 		type_init(&column->type, attr->atttypid, NULL);
 	}
 	else
-		zm_column_set_order(column, attr, comparator_of(index, number));
+		set_order(column, attr, comparator_of(index, number));
 }
 
 /*

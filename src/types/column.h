@@ -81,7 +81,9 @@ typedef struct ZmColumn
 	int32
 		padded_typmod; /* of a char(n) whose equal values are identical; else 0 */
 	ZmType element;	   /* of a list */
-	int bound_bytes;   /* as built; 0 if no field has capped bounds */
+	ZmType subtype;	   /* of a range or a multirange */
+	struct TypeCacheEntry *range_type; /* likewise; otherwise NULL */
+	int bound_bytes;	/* as built; 0 if no field has capped bounds */
 	int bound_capacity; /* the most that a bound then takes */
 	int first_field;	/* the column's fields are consecutive */
 	int nfields;
@@ -137,8 +139,10 @@ extern Oid zm_default_class(Oid type, Oid am);
 extern uint32 zm_order_signature(const ZmColumn *column);
 extern void zm_column_forget_order(ZmColumn *column);
 extern void zm_column_init(ZmColumn *column, Relation index, int number);
-extern void zm_column_set_order(ZmColumn *column, Form_pg_attribute attr,
-								FmgrInfo *compare);
+
+extern ZmColumn zm_column_of_subtype(const ZmColumn *column);
+extern void zm_column_set_class(ZmColumn *column, Form_pg_attribute attr,
+								Oid opclass, MemoryContext context);
 extern ZmStringType zm_string_type_of(Oid type);
 extern Datum zm_column_detoast(const ZmColumn *column, Datum value);
 extern char *zm_type_output(Oid type, Datum value);

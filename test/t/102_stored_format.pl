@@ -1,6 +1,6 @@
 # The bytes of an index, as docs/format.md specifies them.
 #
-# test/format/index.hex is an index of format 1 with every kind of field.
+# test/format/index.hex is an index of format 1 with every kind of field that it had.
 # locator.hex and rollups.hex are of format 2. They stand for the indexes in users'
 # clusters, so they never change, even if a new index comes to get other gaps,
 # runs or cohorts.
@@ -101,6 +101,24 @@ sql($node, join q{}, map {
 		INSERT INTO lone$_ VALUES ($images[$_][1]);}
 } 0 .. $#images);
 
+# For a type and its values, the kind's id and the words of the summary.
+my @extents = (
+	[ 'int4range', q{('[1,8)'), ('[3,)'), ('empty')}, 11,
+		'3 7ffffffffffffffe 8000000000000003 fffffffffffffffd 2 7ffffffffffffff7 ffffffffffffffff fffffffffffffffe ffffffffffffffff' ],
+	[ 'numrange', q{('(0,10002]')}, 11,
+		'1 fdffffffffffffff 200000000000000 fffffffffffffffe 1 fc7ffefefefefdff 380010101010200 fffffffffffffffe 1' ],
+	[ 'inet', q{('10.1.2.3/16'), ('::2/127')}, 12,
+		'3 f5feffffffffffff a01000000000000 f5fe000000000000 a01ffffffffffff ffffffffffffffff 0 fffffffffffffffd 2 ffffffffffffffff 0 fffffffffffffffc 3' ],
+	[ 'box', q{('(-0,1),(2,4)'), ('(NaN,0),(0,0)')}, 13,
+		'3 7fffffffffffffff 8000000000000000 3fffffffffffffff c000000000000000 400fffffffffffff bff0000000000000 3fefffffffffffff c010000000000000' ]);
+
+sql($node, join q{}, map {
+	qq{CREATE TABLE wide$_ (v $extents[$_][0]);
+		INSERT INTO wide$_ VALUES $extents[$_][1];
+		CREATE INDEX wide${_}_map ON wide$_ USING zonemap (v) WITH (locator = off);}
+} 0 .. $#extents);
+
+my @extent_files = map { relation_file($node, "wide${_}_map") } 0 .. $#extents;
 my ($file, $orders_file, $sales_file, @lone_files) =
   map { relation_file($node, "${_}_map") } qw(every orders sales), map { "lone$_" } 0 .. $#images;
 $node->stop;
@@ -162,6 +180,22 @@ for my $i (0 .. $#images)
 	is(unpack('H*', $run->{first}), $image =~ s/ //gr, "the image of $type $value");
 }
 
+sub fields_of
+{
+	my ($bytes) = @_;
+	return map { [ unpack 'S s S2 S2 S2' ] } unpack '(a16)*', substr $bytes, 308, 16 * unpack '@38 S', $bytes;
+}
+
+for my $i (0 .. $#extents)
+{
+	my ($type, undef, $kind, $words) = @{ $extents[$i] };
+	my $bytes = slurp_file($extent_files[$i]);
+	my ($field) = grep { $_->[0] == $kind } fields_of($bytes);
+
+	is(join(q{ }, map { sprintf '%x', $_ } unpack 'Q*', substr $bytes, $page_size + 24 + $field->[4], $field->[6]),
+		$words, "the extents of $type");
+}
+
 # Without its tail, a new metapage is one of format 1.
 my $index = stored('index.hex');
 my $built = masked(slurp_file($file));
@@ -187,12 +221,11 @@ edit_file($orders_file, sub { $_ = $orders });
 $node->start;
 
 # Decodes the third zone by the specification alone.
-my @fields = map { [ unpack 'S s S2 S2 S2' ] } unpack '(a16)*',
-  substr $index, 308, 16 * unpack '@38 S', $index;
+my @fields = fields_of($index);
 my $entry = $page_size + 24 + 2 * unpack '@40 S', $index;
 my %kinds = map { $_->[0] => 1 } @fields;
 is(join(q{ }, sort { $a <=> $b } keys %kinds), '1 2 3 4 5 6 7 8 9 10',
-	'it has every kind');
+	'it has every kind of format 1');
 is(unpack('C', substr $index, -8), 0, 'its last page is a second leaf');
 is(unpack('C', substr $index, -8 - $page_size), 1, 'under a root');
 

@@ -49,7 +49,7 @@ if (ok($agreed, 'every answer is right'))
 		'failing argument', 'failing outer argument',
 		(map { "$_ date_bin or date_trunc" } qw(extreme invalid)),
 		(map { "long $_" } 'IN', 'NOT IN', 'ANY', 'ALL', 'row-valued IN', 'OR'),
-		'long list under rescans', 'negated row comparison', 'range value',
+		'long list under rescans', 'negated row comparison', 'range value', 'containment', 'boxes and points',
 		map { ("row policy, function in $_", "barrier view, function in $_") }
 		  'a condition', 'a sort key', 'a group key', 'an aggregate');
 }

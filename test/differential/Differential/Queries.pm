@@ -7,13 +7,13 @@ use warnings FATAL => 'all';
 use Differential::Random qw(between chance pick some weighted);
 use Differential::Schema;
 use Differential::Spellings;
-use Differential::Types qw(%types @clock_changes);
+use Differential::Types qw(%shapes %types @clock_changes);
 
 my @operators = qw(< <= = = >= > <>);
 
 # Where a query is being made: the schema, what to read "t" from, and the keys of
-# one of its indexes.
-my ($schema, $from, @keys);
+# one of its indexes, with the box or point that it may have besides.
+my ($schema, $from, @keys, $shape_key);
 
 # What is remarkable about it, for compare.sql to count.
 my %features;
@@ -331,6 +331,18 @@ sub row_comparison
 	  pick(@operators), join ', ', map { argument($_) } @members;
 }
 
+sub containment
+{
+	my ($key) = @_;
+	my $probes = $key->{type}{probes};
+	my $name = pick(sort keys %{$probes});
+	my $type = $types{$name} // $shapes{$name};
+	my $argument = constant({ %{$key}, type => $type, value => pick(@{ $type->{values} }) });
+
+	feature($shapes{$name} ? 'boxes and points' : 'containment');
+	return "$key->{sql} @{[ pick(@{ $probes->{$name} }) ]} " . (chance(0.1) ? "(SELECT $argument)" : $argument);
+}
+
 # What only some types have.
 sub special
 {
@@ -341,6 +353,8 @@ sub special
 	  if $type->{name} eq 'bool';
 	return comparison($key)
 	  if !$type->{is}{like} || $key->{collation} eq 'caseless';
+	return "$key->{sql} @{[ pick(qw(~<~ ~<=~ ~>=~ ~>~)) ]} " . constant($key)
+	  if $type->{is}{collated} && $type->{name} ne 'name' && chance(0.2);
 
 	my $prefix = sprintf 'substr(%s, 1, %d)', constant($key),
 	  pick(0, 1, 3, 4, 5, 46, 73);
@@ -359,6 +373,9 @@ sub condition
 		  map { condition($depth - 1) } 1 .. between(2, 3);
 		return (chance(0.15) ? 'NOT ' : q{}) . "($terms)";
 	}
+	my @containers = grep { $_->{type}{probes} } @keys, $shape_key // ();
+
+	return watch('a condition', containment(pick(@containers))) if @containers && chance(0.25);
 	return watch('a condition', long_list(operand())) if chance(0.02);
 	return watch('a condition', weighted(
 		10 => \&comparison,
@@ -569,7 +586,7 @@ sub join_query
 	my $type = kin($key);
 	my $outer = sprintf '(VALUES %s) o(n, v, not_a_number)', join ', ',
 	  map { "($_, " . constant($key, $type) . ", 'x')" } 1 .. between(2, 4);
-	my $on = "$where AND $key->{sql} " . pick(@operators, ('=') x 6) . ' o.v';
+	my $on = "$key->{sql} " . pick(@operators, ('=') x 6) . ' o.v';
 
 	$on .= weighted(
 		10 => sub { q{} },
@@ -579,6 +596,9 @@ sub join_query
 			feature('long list under rescans');
 			' AND ' . pick(sub { long_list(operand()) }, sub { long_list($key, 'o.v') })->();
 		})->();
+
+	# From a join clause with OR, the planner may derive one for the table that lacks the guard of a failing arm.
+	$on = "$where AND ($on)";
 
 	# A join clause that is pushed into a scan can meet rows that the sequential
 	# plan has filtered out by then. So have that plan meet them all.
@@ -657,7 +677,7 @@ sub key_order_query
 	$where .= " AND $outer->{sql} = o.v" if $outer;
 
 	my $query;
-	if ((@prefix || $outer) && $order[0]{type}{is}{extreme} && chance(0.3))
+	if ((@prefix || $outer) && $order[0]{type}{is}{extreme} && chance(0.45))
 	{
 		feature('min or max for a prefix');
 		$query = sprintf 'SELECT %s FROM %s WHERE %s',
@@ -696,6 +716,7 @@ sub query
 	my $index = pick(@{ $schema->{indexes} });
 
 	@keys = @{ $index->{keys} };
+	$shape_key = $index->{shape};
 	@fallible = ();
 	%features = map { $_ => 1 } @given;
 

@@ -5,13 +5,14 @@ use strict;
 use warnings FATAL => 'all';
 
 use Differential::Random qw(between chance pick some weighted);
-use Differential::Types  qw(%collations %types @clock_changes);
+use Differential::Types  qw(%collations %shapes %types @clock_changes);
 
 # The types that the most code is about come up the most.
 my @type_names = (
 	(sort keys %types),
 	(qw(timestamptz timestamp) x 5),
-	(qw(date int4 int8 numeric text) x 3));
+	(qw(date int4 int8 numeric text) x 3),
+	qw(inet int4range int4multirange));
 
 sub quote
 {
@@ -247,7 +248,7 @@ sub operator_class
 	{
 		@options = (
 			'bound_bytes = ' . pick(8, 9, 16, 33, $wide ? 200 : ()),
-			$takes eq 'text'
+			$takes eq 'text' && $variant ne 'pattern'
 			? 'collation_versions = ' . between(1, $wide ? 4 : 2)
 			: ());
 	}
@@ -284,6 +285,14 @@ sub create_index
 	{
 		pop @items;
 		$included = ' INCLUDE (id)';
+	}
+	if ($turn % 4 == 0)
+	{
+		my $type = $shapes{ pick(sort keys %shapes) };
+		my $shape = { %{ $self->new_column }, type => $type, value => $type->{values}[0], collation => q{} };
+
+		$index->{shape} = { %{$shape}, sql => '(' . $self->row_value($shape) . ')' };
+		push @items, $index->{shape}{sql};
 	}
 	return sprintf
 	  'CREATE INDEX %s %s ON t USING zonemap (%s)%s WITH (pages_per_zone = %d, %s, %s)%s',

@@ -9,6 +9,7 @@
 #   extremes  literals
 #   kin       the other types that it can be compared with
 #   derived   expressions over a value, #, and their types
+#   probes    the operators for containment, by the type on their right
 #   traits    loose: equal values can look different
 #             extreme, sum, avg, standard_sum: the aggregates that it has
 #             category: a rollup can be split by it
@@ -20,7 +21,7 @@ use warnings FATAL => 'all';
 
 use Exporter 'import';
 
-our @EXPORT_OK = qw(%collations %types @clock_changes);
+our @EXPORT_OK = qw(%collations %shapes %types @clock_changes);
 
 our %collations = (
 	bytewise => 'FROM "C"',
@@ -67,7 +68,7 @@ my $padded = q{lpad((#)::text, 5, '0')};
 
 my %strings = (
 	options => 'text',
-	variants => ['bloom'],
+	variants => [qw(bloom pattern)],
 	values => [
 		$padded,
 		q{'n' || (#)},
@@ -151,7 +152,7 @@ our %types = (
 	text => { %strings, class => 'text', kin => [qw(text name)], traits => 'loose extreme like collated',
 		derived => [ [ 'max_code_point(#)', 'int4' ], [ 'length(#)', 'int4' ] ] },
 	varchar => { %strings, class => 'text', traits => 'loose extreme like collated' },
-	name => { %strings, class => 'name', kin => [qw(text name)], traits => 'loose like collated' },
+	name => { %strings, variants => ['bloom'], class => 'name', kin => [qw(text name)], traits => 'loose like collated' },
 	bpchar => { %strings, class => 'bpchar', traits => 'loose extreme like collated' },
 	'char(12)' => { %strings, class => 'bpchar', traits => 'loose extreme like collated' },
 	numeric => { plain('numeric', 'bounds', \@both, 'loose extreme sum avg standard_sum',
@@ -175,7 +176,7 @@ our %types = (
 		[ q{lpad(to_hex(#), 32, '0')}, q{md5((#)::text)}, q{lpad(to_hex((#) / 16), 16, '0') || left(md5((#)::text), 16)},
 		  q{lpad(to_hex(1600000000000 + (#) * 60000::int8), 12, '0') || '70008' || left(md5((#)::text), 15)} ],
 		'0' x 32, 'f' x 32, '8' . '0' x 31, '0' x 16 . 'f' x 16) },
-	inet => { plain('inet', 'bounds', \@both, 'extreme', [ q{'10.0.0.0'::inet + (#)}, q{set_masklen('fe80::'::inet + (#), 120 + (#) % 9)} ],
+	inet => { plain('inet', 'bounds', [ @both, 'inclusion' ], 'extreme', [ q{'10.0.0.0'::inet + (#)}, q{set_masklen('fe80::'::inet + (#), 120 + (#) % 9)} ],
 		qw(0.0.0.0/0 255.255.255.255 ::/0 ::1 10.0.0.0/8 10.0.0.1/8)) },
 	mood => { plain('enum', undef, [], 'extreme', [q{('{a,b,d,e,f,h}'::mood[])[(#) / 60 % 6 + 1]}], qw(a h e)) },
 	pair => { plain('record', undef, [], 'nested', [q{ROW((#) / 5, repeat('w', (#) % 5 * 20))}], '(,)', '(1,)', '(,a)') },
@@ -188,9 +189,9 @@ our %types = (
 	oidvector => { plain('oidvector', 'bounds', [], 'nested', [q{(#) / 9 || ' ' || (#) % 9}], q{}, '4294967295', '1 ' x 90) },
 	tsvector => { plain('tsvector', 'bounds', [], q{}, ["'w' || $padded"], q{}, 'a:1 b:2', join q{ }, 1 .. 90) },
 	tsquery => { plain('tsquery', 'bounds', [], q{}, ["'w' || $padded"], 'a & b', '!a', join ' | ', 1 .. 40) },
-	int4range => { plain('range', 'bounds', [], q{}, ['int4range(#, (#) + (#) % 7)'], 'empty', '(,)', '(,0)', '[5,)') },
-	numrange => { plain('range', 'bounds', [], 'loose', [q{numrange(#, (#) + 1.5, '(]')}], 'empty', '(,)', '[1.0,2]', '[1,2.00]') },
-	int4multirange => { plain('multirange', 'bounds', [], q{}, ['int4multirange(int4range(#, (#) + 2), int4range(9000, 9000 + (#) % 3))'], '{}', '{(,)}') },
+	int4range => { plain('range', 'bounds', ['inclusion'], q{}, ['int4range(#, (#) + (#) % 7)'], 'empty', '(,)', '(,0)', '[5,)') },
+	numrange => { plain('range', 'bounds', ['inclusion'], 'loose', [q{numrange(#, (#) + 1.5, '(]')}], 'empty', '(,)', '[1.0,2]', '[1,2.00]') },
+	int4multirange => { plain('multirange', 'bounds', ['inclusion'], q{}, ['int4multirange(int4range(#, (#) + 2), int4range(9000, 9000 + (#) % 3))'], '{}', '{(,)}') },
 	'int8[]' => { plain('array', 'bounds', [], 'extreme nested',
 		[ 'ARRAY[(#) / 20, (#) % 20]', 'array_fill(7, ARRAY[(#) % 3 * 20]) || (#)', 'ARRAY[(#) / 20, nullif((#) % 3, 0), #]' ],
 		'{}', '{NULL}', '{1,2}', '[0:1]={1,2}', '{{1},{2}}', '{9223372036854775807,1}', '{-9223372036854775808}'),
@@ -204,6 +205,23 @@ our %types = (
 
 $types{$_}{traits} .= ' category'
   for @integers, qw(quantity bool "char" oid uuid mood text varchar name bpchar), 'char(12)';
+
+my @range_operators = qw(&& @> <@ << >> &< &> -|-);
+
+$types{inet}{probes} = { inet => [qw(&& <<= >>= << >>)] };
+$types{numrange}{probes} = { numrange => \@range_operators, numeric => ['@>'] };
+$types{$_}{probes} = { int4range => \@range_operators, int4multirange => \@range_operators, int4 => ['@>'] }
+  for qw(int4range int4multirange);
+
+# These have no equality, so they are no column's type. An index has them as expressions.
+our %shapes = (
+	point => { plain('point', undef, [], q{}, ['point(#, (#) % 50)'], '(NaN,1)', '(Infinity,-Infinity)', '(-0,0)'),
+		probes => { point => [qw(<< >> <<| |>> ~=)], box => ['<@'] } },
+	box => { plain('box', undef, [], q{}, ['box(point(#, (#) % 50), point((#) + (#) % 7 * 9, 40))'],
+		'(NaN,1),(2,3)', '(Infinity,Infinity),(-Infinity,-Infinity)', '(0,0),(0,0)'),
+		probes => { box => [qw(&& @> <@ << >> &< &> <<| |>> &<| |&> ~=)], point => ['@>'] } });
+
+$shapes{$_}{name} = $_ for keys %shapes;
 
 for my $name (keys %types)
 {
