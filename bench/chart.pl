@@ -1,7 +1,7 @@
 # Usage: perl bench/chart.pl ROWS <RESULTS >SVG
 #
 # Draws each work's cost as a multiple of the B-tree's, on a logarithmic scale.
-# The input is the driver's, for the suite "events"; bench/run --chart calls this.
+# The input is the driver's, for the suite "histories"; bench/run --chart calls this.
 use strict;
 use warnings FATAL => 'all';
 
@@ -9,27 +9,24 @@ use List::Util qw(max min pairs);
 use POSIX qw(ceil floor log10);
 
 my @labels = (
-	size => 'size on disk',
-	total => 'totals of the table',
-	window => 'totals of half the table',
+	'size-id' => 'size of the index on id',
+	'size-ts' => 'size of the index for totals',
 	daily => 'totals by day',
-	point => 'find one UUID',
-	'point-churn' => 'the same, after deletes and refills',
-	'point-cold' => 'the same, with nothing cached',
-	any100 => 'find 100 UUIDs',
-	join1000 => 'join on 1,000 UUIDs',
+	'by-status' => 'totals by status',
+	old => 'find one UUID',
 	range1000 => 'a range of 1,000 rows',
-	newest20 => 'the newest 20 rows',
 	page50 => 'a keyset page of 50',
-	insert => 'insert one row',
-	append => 'append a tenth more rows',
-	build => 'build the index');
+	tenant20 => "a tenant's latest 20",
+	living => 'all its writes and VACUUMs',
+	build => 'build the indexes');
 
+# A key is a history's name.
 my @series = (
-	{ key => 'zonemap', name => 'zonemap', color => '#0b6bcb', top => 3, height => 13 },
-	{ key => 'brin', name => 'BRIN', color => '#b9bec6', top => 17, height => 7 });
+	{ key => 'ordered', name => 'in order', color => '#0b6bcb', top => 3 },
+	{ key => 'pooled', name => 'pooled', color => '#1b8a5a', top => 16 },
+	{ key => 'updated', name => 'updated', color => '#c2570c', top => 29 });
 
-my ($width, $left, $right, $top, $row_height) = (820, 280, 770, 84, 29);
+my ($width, $left, $right, $top, $row_height) = (820, 250, 770, 84, 48);
 
 my $rows = shift // die "usage: $0 ROWS <RESULTS >SVG\n";
 1 while $rows =~ s/(\d)(\d{3})\b/$1,$2/;
@@ -41,14 +38,14 @@ while (my $line = <>)
 	$value{$work}{$contender} = $value;
 }
 
-my @works = grep { $value{ $_->[0] }{btree} } pairs @labels;
+my @works = grep { $value{"ordered-$_->[0]"}{btree} } pairs @labels;
 die "the results have no B-tree to compare with\n" if !@works;
 
 sub ratio
 {
 	my ($work, $series) = @_;
-	my $values = $value{ $work->[0] };
-	return ($values->{ $series->{key} } // 0) / $values->{btree};
+	my $values = $value{"$series->{key}-$work->[0]"} // return 0;
+	return $values->{zonemap} / $values->{btree};
 }
 
 my @ratios = grep { $_ } map {
@@ -95,7 +92,7 @@ sub draw_frame
 		'font-size="16" font-weight="bold"');
 	for my $i (0 .. $#series)
 	{
-		my $x = $right - 150 + 100 * $i;
+		my $x = $right - 230 + 90 * $i;
 		box($x, $x + 12, 15, 12, $series[$i]{color});
 		text($x + 18, 26, 'start', $series[$i]{name});
 	}
@@ -116,15 +113,14 @@ sub draw_work
 {
 	my ($work, $y) = @_;
 
-	text(16, $y + 17, 'start', $work->[1]);
+	text(16, $y + 26, 'start', $work->[1]);
 	for my $series (@series)
 	{
 		my $ratio = ratio($work, $series) or next;
 
-		box(x_of(1), x_of($ratio), $y + $series->{top}, $series->{height}, $series->{color});
-		next if $series != $series[0];
-		text(x_of($ratio) + ($ratio < 1 ? -5 : 5), $y + 14, $ratio < 1 ? 'end' : 'start',
-			as_text($ratio), qq{font-size="12" font-weight="bold" fill="$series->{color}"});
+		box(x_of(1), x_of($ratio), $y + $series->{top}, 11, $series->{color});
+		text(x_of($ratio) + ($ratio < 1 ? -5 : 5), $y + $series->{top} + 10, $ratio < 1 ? 'end' : 'start',
+			as_text($ratio), qq{font-size="11" font-weight="bold" fill="$series->{color}"});
 	}
 	return;
 }

@@ -116,3 +116,19 @@ SELECT by_node('SELECT t, count(*) FROM people GROUP BY t ORDER BY t LIMIT 3') ~
 
 CREATE COLLATION pg_temp.caseless (provider = icu, locale = 'und-u-ks-level1', deterministic = false);
 SELECT error_of('CREATE INDEX ON people USING zonemap (t COLLATE pg_temp.caseless text_pattern_ops)');
+
+-- A user's class with the same functions is treated as release 1.0.0 treated it, so its old indexes stay right.
+CREATE OPERATOR CLASS own_pattern_ops FOR TYPE bpchar USING zonemap AS
+    OPERATOR 1 ~<~, OPERATOR 2 ~<=~, OPERATOR 3 =, OPERATOR 4 ~>=~, OPERATOR 5 ~>~, FUNCTION 1 btbpchar_pattern_cmp(bpchar, bpchar);
+CREATE INDEX people_own ON people USING zonemap (c COLLATE "C" own_pattern_ops) WITH (pages_per_zone = 1, locator = off);
+SELECT bounds(fields->'c') || '|' AS padded FROM zonemap_zones('people_own') LIMIT 1;
+DROP OPERATOR FAMILY own_pattern_ops USING zonemap CASCADE;
+
+-- An index that has no room for extents does without them.
+SELECT format('CREATE TEMP TABLE crowded (%s); CREATE INDEX crowded_map ON crowded USING zonemap (%s) WITH (locator = off)',
+              string_agg('c' || n || ' inet', ', '), string_agg('c' || n, ', ')) AS statements
+FROM generate_series(1, 20) n \gset
+:statements;
+INSERT INTO crowded (c1) VALUES ('10.0.0.1');
+SELECT fields->'c1' FROM zonemap_zones('crowded_map');
+SELECT conditions('crowded', $$c1 <<= '10.0.0.0/8'$$);

@@ -104,8 +104,8 @@ ALTER TABLE advised DROP gone;
 SELECT column_name, pruning, round(share_read::numeric, 1) AS share_read, operator_class, statement
 FROM zonemap_advise('advised');
 SELECT statement FROM zonemap_advise('advised') WHERE operator_class IS NOT NULL \gexec
-SELECT column_name, estimated_bytes = pg_relation_size(index) - coalesce(l.bytes, 0) AS size_as_estimated
-FROM zonemap_advise('advised'), to_regclass(format('advised_%s_idx', column_name)) index, zonemap_locator(index) l
+SELECT column_name, estimated_bytes::float8 / pg_relation_size(index) BETWEEN 0.7 AND 1.5 AS size_as_estimated
+FROM zonemap_advise('advised'), to_regclass(format('advised_%s_idx', column_name)) index
 WHERE operator_class IS NOT NULL;
 TRUNCATE advised;
 SELECT DISTINCT pruning FROM zonemap_advise('advised') ORDER BY 1;

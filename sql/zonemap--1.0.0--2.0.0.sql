@@ -20,6 +20,33 @@ CREATE FUNCTION zonemap_rollups(index regclass)
 COMMENT ON FUNCTION zonemap_rollups(regclass) IS
     'the block range of each segment, and the state and shape of its rollup';
 
+CREATE FUNCTION zonemap_advise_indexes("table" regclass)
+    RETURNS TABLE (index_name regclass, bytes bigint, estimated_bytes bigint, pages_per_lookup double precision,
+                   advice text, statement text)
+    AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+COMMENT ON FUNCTION zonemap_advise_indexes(regclass) IS
+    'for each B-tree and BRIN of a table, the zonemap that could replace it, or why to keep it';
+
+CREATE FUNCTION zonemap_check_health(index regclass)
+    RETURNS TABLE (format integer, zone_bytes bigint, locator_bytes bigint, rollup_bytes bigint,
+                   pages_per_lookup double precision, summarized_share double precision, rollup_share double precision,
+                   stale_collations text[], problem text, remedy text)
+    AS 'MODULE_PATHNAME' LANGUAGE C STRICT ROWS 1;
+COMMENT ON FUNCTION zonemap_check_health(regclass) IS 'one row of the view zonemap_health';
+
+CREATE VIEW zonemap_health AS
+SELECT i.indexrelid::pg_catalog.regclass AS index_name, i.indrelid::pg_catalog.regclass AS table_name, h.*
+FROM pg_catalog.pg_am a
+JOIN pg_catalog.pg_class c ON c.relam OPERATOR(pg_catalog.=) a.oid
+JOIN pg_catalog.pg_index i ON i.indexrelid OPERATOR(pg_catalog.=) c.oid
+CROSS JOIN zonemap_check_health(c.oid) h
+WHERE a.amname OPERATOR(pg_catalog.=) ANY ('{zonemap, zonemap_unique}'::pg_catalog.name[])
+  AND c.relkind OPERATOR(pg_catalog.=) 'i';
+COMMENT ON VIEW zonemap_health IS 'how each zonemap index stands, and what to run if it needs something';
+
+-- The function decides whose indexes a role may see.
+GRANT SELECT ON zonemap_health TO PUBLIC;
+
 CREATE FUNCTION zonemap_box_kind(internal) RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
 COMMENT ON FUNCTION zonemap_box_kind(internal) IS
@@ -66,7 +93,9 @@ BEGIN
         ) AS m(item);
         EXECUTE format('CREATE OPERATOR FAMILY %I.%I USING zonemap', schema, class.family || '_ops');
         EXECUTE format('CREATE OPERATOR CLASS %1$I.%2$I %3$s FOR TYPE %4$s USING zonemap FAMILY %1$I.%5$I AS %6$s',
-                       schema, class.name || '_ops', CASE WHEN class.btree IS NULL THEN 'DEFAULT' END,
+                       schema, class.name || '_ops',
+                       CASE WHEN NOT EXISTS (SELECT FROM pg_opclass JOIN pg_am a ON a.oid = opcmethod AND amname = 'zonemap'
+                                             WHERE opcintype = class.type AND opcdefault) THEN 'DEFAULT' END,
                        class.type, class.family || '_ops', members);
 
         -- The numbers are those of ZmExtentStrategy.

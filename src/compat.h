@@ -44,6 +44,7 @@
 	tuplesort_getdatum(sort, true, false, value, isnull, NULL)
 #define zm_distinct_group_clause(root) ((root)->processed_groupClause)
 #define zm_forget_presorting(aggref) ((aggref)->aggpresorted = false)
+#define zm_map_by_name(from, to) build_attrmap_by_name(from, to, false)
 #define zm_create_groupingsets_path create_groupingsets_path
 #define zm_owns_relation(relid) \
 	object_ownercheck(RelationRelationId, relid, GetUserId())
@@ -56,6 +57,7 @@
 	tuplesort_getdatum(sort, true, value, isnull, NULL)
 #define zm_distinct_group_clause(root) ((root)->parse->groupClause)
 #define zm_forget_presorting(aggref) ((void) 0)
+#define zm_map_by_name build_attrmap_by_name
 #define zm_create_groupingsets_path(...) \
 	create_groupingsets_path(__VA_ARGS__, 0)
 #define zm_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
@@ -65,6 +67,7 @@
 #define zm_may_maintain(relid) \
 	(zm_owns_relation(relid) || \
 	 pg_class_aclcheck(relid, GetUserId(), ACL_MAINTAIN) == ACLCHECK_OK)
+#define ZM_MAINTAIN_RIGHT ACL_MAINTAIN
 #define ZM_UUID_TIME_FUNCTION F_UUID_EXTRACT_TIMESTAMP
 #define zm_is_autovacuum_worker() AmAutoVacuumWorkerProcess()
 #define zm_restrict_search_path() RestrictSearchPath()
@@ -73,6 +76,7 @@
 #define zm_test_for_old_snapshot(snapshot, rel, page) ((void) 0)
 #else
 #define zm_may_maintain(relid) zm_owns_relation(relid)
+#define ZM_MAINTAIN_RIGHT ACL_NO_RIGHTS
 #define ZM_UUID_TIME_FUNCTION InvalidOid
 #define zm_is_autovacuum_worker() IsAutoVacuumWorkerProcess()
 #define zm_restrict_search_path() ((void) 0)

@@ -393,8 +393,17 @@ measure_work(const Suite *suite, const Work *work, bool explain)
 			*value = time_in_steps(contender);
 		else if (work->measure == MEASURE_LAST_STEP)
 			*value = time_in_last_step(contender);
+		else if (work->measure == MEASURE_FIGURE)
+		{
+			use_contender(suite, contender);
+			*value = db_number(work->query);
+		}
 		else
 			*value = median(timings->turns, timings->nturns);
+
+		/* Taking the median has sorted them. */
+		if (work->slowest && contender == SUBJECT && timings->nturns > 0)
+			*value = timings->turns[timings->nturns - 1];
 	}
 	free(turns);
 	return contest.outcome;

@@ -216,6 +216,8 @@ read_peers(const Suite *suite, Work *work, const Item *item, const char *text)
 	char baseline[64];
 	int words = sscanf(text, "%63s %63s %63s", peer, over, baseline);
 
+	if (work->target.peer != NO_CONTENDER)
+		reject(item, "a work has one peer, and so not", text);
 	if (words != 1 && (words != 3 || strcmp(over, "over") != 0))
 		reject(item, "expected PEER [over BASELINE], not", text);
 	work->target.peer = enter(suite, work, item, peer);
@@ -260,10 +262,11 @@ static Measure
 read_measure(const Item *item)
 {
 	static const char *const names[] = {
-		[MEASURE_READ] = "read",   [MEASURE_PLANNING] = "planning",
-		[MEASURE_WRITE] = "write", [MEASURE_WAL] = "wal",
-		[MEASURE_BUILD] = "build", [MEASURE_SIZE] = "size",
-		[MEASURE_STEPS] = "steps", [MEASURE_LAST_STEP] = "last-step",
+		[MEASURE_READ] = "read",		   [MEASURE_PLANNING] = "planning",
+		[MEASURE_WRITE] = "write",		   [MEASURE_WAL] = "wal",
+		[MEASURE_BUILD] = "build",		   [MEASURE_SIZE] = "size",
+		[MEASURE_FIGURE] = "figure",	   [MEASURE_STEPS] = "steps",
+		[MEASURE_LAST_STEP] = "last-step",
 	};
 
 	for (int measure = MEASURE_READ; measure <= MEASURE_SIZE; measure++)
@@ -289,6 +292,8 @@ read_attribute(const Suite *suite, Work *work, const Item *item)
 		work->unprepared = true;
 	else if (is(item, "ordered"))
 		work->ordered = true;
+	else if (is(item, "slowest"))
+		work->slowest = true;
 	else if (is(item, "cold"))
 		work->cold = true;
 	else if (is(item, "clients"))
@@ -337,7 +342,8 @@ add_work(Suite *suite, const Item *item)
 		work->rounds = work->measure == MEASURE_BUILD ? DEFAULT_BUILD_ROUNDS
 													  : DEFAULT_ROUNDS;
 	work->unprepared |= work->measure == MEASURE_PLANNING;
-	if (work->query == NULL && (work_reads(work) || work_writes(work)))
+	if (work->query == NULL && (work_reads(work) || work_writes(work) ||
+								work->measure == MEASURE_FIGURE))
 		reject(item, "there is no query in work", work->name);
 	if (work->cold && work->measure != MEASURE_READ)
 		reject(item, "only a read can be cold, unlike", work->name);
@@ -423,7 +429,8 @@ read_suite(Suite *suite, const char *path, long rows)
 			add_pool(suite, &item);
 		else if (is(&item, "work"))
 			add_work(suite, &item);
-		else if (!is(&item, "rows") && !is(&item, "needs")) /* for bench/run */
+		else if (!is(&item, "rows") && !is(&item, "needs") &&
+				 !is(&item, "set")) /* for bench/run */
 			reject(&item, "unknown keyword", item.keyword);
 		free_item(&item);
 	}

@@ -33,6 +33,7 @@ typedef enum Measure
 	MEASURE_WAL,
 	MEASURE_STEPS,
 	MEASURE_LAST_STEP,
+	MEASURE_FIGURE,
 	MEASURE_BUILD,
 	MEASURE_SIZE
 } Measure;
@@ -58,7 +59,8 @@ typedef struct Work
 	bool unprepared;
 	bool ordered;
 	bool cold;
-	int clients; /* 0 for the driver's own session */
+	bool slowest; /* the subject's figure is its slowest turn, not the median */
+	int clients;  /* 0 for the driver's own session */
 	int repeat;
 	int rounds;
 	int nsteps;

@@ -19,7 +19,7 @@ usable_memory_mb() {
 	echo $((total / 1024 / 1024))
 }
 
-# start_bench_server DIRECTORY ROWS
+# start_bench_server DIRECTORY ROWS [SETTING...]
 start_bench_server() {
 	# About 1 kB a row holds every contender's copy of a table, and its indexes.
 	local buffers=$(($2 / 1000 + 128)) most=$(($(usable_memory_mb) * 45 / 100))
@@ -31,7 +31,7 @@ start_bench_server() {
 	# A suite says when to vacuum, and the driver when to checkpoint.
 	start_server "$1" "shared_buffers = ${buffers}MB" 'work_mem = 64MB' 'jit = off' \
 		"timezone = 'UTC'" 'autovacuum = off' 'checkpoint_timeout = 1d' 'max_wal_size = 16GB' \
-		'max_locks_per_transaction = 256'
+		'max_locks_per_transaction = 256' "${@:3}"
 
 	# The driver runs this for a cold cache.
 	BENCH_RESTART=$(printf '%q ' "${server_user[@]}" "$pg_bin/pg_ctl" restart --silent --wait \

@@ -12,6 +12,7 @@
 
 /* handler.c */
 extern bool zm_is_zonemap(Relation rel);
+extern bool zm_has_our_method(Relation rel);
 
 /* options.c */
 extern void zm_options_register(void);

@@ -52,7 +52,14 @@ build_empty(Relation rel)
 bool
 zm_is_zonemap(Relation rel)
 {
-	return rel->rd_rel->relkind == RELKIND_INDEX &&
+	return rel->rd_rel->relkind == RELKIND_INDEX && zm_has_our_method(rel);
+}
+
+/* The same, or a partitioned index of those. */
+bool
+zm_has_our_method(Relation rel)
+{
+	return rel->rd_indam != NULL &&
 		   rel->rd_indam->ambulkdelete == zm_bulk_delete;
 }
 

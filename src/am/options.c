@@ -15,8 +15,6 @@
 #include "storage/index.h"
 #include "storage/meta.h"
 
-#define DEFAULT_PAGES_PER_LOOKUP 4
-
 typedef enum Choice
 {
 	CHOICE_AUTO,
@@ -68,7 +66,7 @@ zm_options_register(void)
 		AccessExclusiveLock);
 	add_int_reloption(option_kind, "pages_per_lookup",
 					  "Heap pages that the locator may name for one key",
-					  DEFAULT_PAGES_PER_LOOKUP, 1, ZM_MAX_PAGES_PER_LOOKUP,
+					  ZM_DEFAULT_PAGES_PER_LOOKUP, 1, ZM_MAX_PAGES_PER_LOOKUP,
 					  AccessExclusiveLock);
 	add_enum_reloption(
 		option_kind, "rollups", "Keeps totals by hour and by category", choices,
@@ -121,7 +119,7 @@ ZmBuildOptions
 zm_build_options(Relation rel)
 {
 	static const ZmOptions defaults = {.pages_per_lookup =
-										   DEFAULT_PAGES_PER_LOOKUP};
+										   ZM_DEFAULT_PAGES_PER_LOOKUP};
 	const ZmOptions *options =
 		rel->rd_options ? (const ZmOptions *) rel->rd_options : &defaults;
 	int given = Max(options->pages_per_zone, options->pages_per_range);

@@ -25,6 +25,8 @@
 #include "am/am.h"
 #include "api/access.h"
 #include "compat.h"
+#include "heap/extensions.h"
+#include "heap/members.h"
 
 /*
  * Returns the relation's name, or raises an error if there is no such relation.
@@ -46,13 +48,9 @@ not_a_zonemap(Oid oid)
 {
 	const char *name = zm_existing_relation_name(oid);
 
-	ereport(ERROR,
-			(errcode(ERRCODE_WRONG_OBJECT_TYPE),
-			 errmsg("\"%s\" is not a zonemap index", name),
-			 get_rel_relkind(oid) == RELKIND_PARTITIONED_INDEX
-				 ? errhint("A partitioned index holds no data. Name the index "
-						   "of a partition; pg_partition_tree() lists them.")
-				 : errhint("Name an index that was created USING zonemap.")));
+	ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+					errmsg("\"%s\" is not a zonemap index", name),
+					errhint("Name an index that was created USING zonemap.")));
 }
 
 static bool
@@ -134,23 +132,99 @@ check_readable(Relation heap, Relation rel)
 			 errhint("Wait for its concurrent build to end, or REINDEX it.")));
 }
 
-/*
- * Opens a zonemap and its table, or raises an error if the caller may not use
- * it for this purpose.  Until zm_access_close() we run as the table's owner.
- * The table is locked before the index, as everywhere else in the server.
- */
-ZmAccess
-zm_access_open(Oid index_oid, ZmPurpose purpose)
+/* Runs as the table's owner, under VACUUM's restrictions, until zm_become_caller(). */
+ZmCaller
+zm_become_owner(Relation table)
 {
-	LOCKMODE mode =
-		purpose == ZM_TO_MAINTAIN ? ShareUpdateExclusiveLock : AccessShareLock;
+	ZmCaller caller;
+
+	GetUserIdAndSecContext(&caller.user, &caller.context);
+	SetUserIdAndSecContext(table->rd_rel->relowner,
+						   caller.context | SECURITY_RESTRICTED_OPERATION);
+	caller.settings = NewGUCNestLevel();
+	zm_restrict_search_path();
+	return caller;
+}
+
+/* Restores the user and the settings. */
+void
+zm_become_caller(const ZmCaller *caller)
+{
+	AtEOXact_GUC(false, caller->settings);
+	SetUserIdAndSecContext(caller->user, caller->context);
+}
+
+/* Raises an error if the table is Citus's, and so is empty here. */
+void
+zm_refuse_distributed(Relation table)
+{
+	if (zm_is_distributed(RelationGetRelid(table)))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			 errmsg("the rows of table \"%s\" are in Citus shards",
+					RelationGetRelationName(table)),
+			 errhint(
+				 "Call the function for each shard, with run_command_on_shards().")));
+}
+
+static LOCKMODE
+lock_for(ZmPurpose purpose)
+{
+	return purpose == ZM_TO_MAINTAIN ? ShareUpdateExclusiveLock
+									 : AccessShareLock;
+}
+
+/* Opens the table first, as everywhere else in the server.  The index may be a partitioned one. */
+static Relation
+open_both(Oid index_oid, ZmPurpose purpose, Relation *heap)
+{
 	Oid table = IndexGetRelation(index_oid, true);
-	ZmAccess access;
 	Relation rel;
 
 	if (!OidIsValid(table))
 		not_a_zonemap(index_oid);
-	if (purpose == ZM_TO_MAINTAIN)
+	*heap = table_open(table, lock_for(purpose));
+	rel = relation_open(index_oid, lock_for(purpose));
+	if (!zm_has_our_method(rel) || rel->rd_index->indrelid != table)
+		not_a_zonemap(index_oid);
+	check_readable(*heap, rel);
+	return rel;
+}
+
+static void
+check_has_all_rows(Oid table)
+{
+	bool is_foreign = get_rel_relkind(table) == RELKIND_FOREIGN_TABLE;
+
+	if (is_foreign || zm_chunk_kind(table) == ZM_OTHER_CHUNK)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			 errmsg("the index does not cover all rows of \"%s\"",
+					get_rel_name(table)),
+			 is_foreign ? errdetail("It is a foreign table.")
+						: errdetail("It is a compressed chunk."),
+			 errhint(
+				 "Name the index of one partition or chunk that is stored in the usual way.")));
+}
+
+/*
+ * Returns the indexes that hold the summaries of the named one: itself, or those of the table's
+ * partitions or chunks.  Raises an error if the caller may not use it for this purpose.  As in a
+ * query, the rights on the table that is named are the ones that count.
+ */
+List *
+zm_access_members(Oid index_oid, ZmPurpose purpose)
+{
+	Oid table = IndexGetRelation(index_oid, true);
+	List *members = NIL;
+	ZmCaller caller;
+	Relation heap;
+	Relation rel;
+	ListCell *cell;
+
+	if (OidIsValid(table) && purpose == ZM_TO_MAINTAIN)
 	{
 		/* Check first, so that a stranger cannot queue for the lock. */
 		PreventCommandDuringRecovery("zonemap maintenance");
@@ -158,39 +232,64 @@ zm_access_open(Oid index_oid, ZmPurpose purpose)
 			aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_INDEX,
 						   get_rel_name(index_oid));
 	}
-
-	access.heap = table_open(table, mode);
-	GetUserIdAndSecContext(&access.saved_user, &access.saved_context);
-	rel = relation_open(index_oid, mode);
-	if (!zm_is_zonemap(rel) || rel->rd_index->indrelid != table)
-		not_a_zonemap(index_oid);
-	check_readable(access.heap, rel);
+	rel = open_both(index_oid, purpose, &heap);
 
 	/* Even loading an index's expressions can run the owner's functions. */
-	SetUserIdAndSecContext(access.heap->rd_rel->relowner,
-						   access.saved_context |
-							   SECURITY_RESTRICTED_OPERATION);
-	access.saved_settings = NewGUCNestLevel();
-	zm_restrict_search_path();
+	caller = zm_become_owner(heap);
+	if (purpose != ZM_TO_MAINTAIN)
+		zm_check_may_read(caller.user, heap, columns_read_by(rel));
+	zm_refuse_distributed(heap);
 
-	if (purpose == ZM_TO_INSPECT)
-		zm_check_may_read(access.saved_user, access.heap, columns_read_by(rel));
+	foreach(cell, zm_member_tables(heap, lock_for(purpose)))
+	{
+		Oid member;
 
+		if (purpose == ZM_TO_DESCRIBE)
+			check_has_all_rows(lfirst_oid(cell));
+		member = zm_member_index(heap, rel, lfirst_oid(cell));
+		if (OidIsValid(member))
+			members = lappend_oid(members, member);
+	}
+	zm_become_caller(&caller);
+	relation_close(rel, NoLock);
+	table_close(heap, NoLock);
+	return members;
+}
+
+/* Opens one of those, and its table.  Until zm_access_close() we run as that table's owner. */
+ZmAccess
+zm_access_member(Oid index_oid, ZmPurpose purpose)
+{
+	ZmAccess access;
+	Relation rel = open_both(index_oid, purpose, &access.heap);
+
+	access.caller = zm_become_owner(access.heap);
 	access.index = zm_index_open(rel);
 	if (purpose == ZM_TO_MAINTAIN)
 		zm_index_check_writable(access.index);
 	return access;
 }
 
-/*
- * Restores the user and the settings.  The locks last until the transaction
- * ends.
- */
+/* Both steps, for a function that takes only an index with summaries of its own. */
+ZmAccess
+zm_access_open(Oid index_oid, ZmPurpose purpose)
+{
+	if (!list_member_oid(zm_access_members(index_oid, purpose), index_oid))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			 errmsg("index \"%s\" has no summaries of its own",
+					get_rel_name(index_oid)),
+			 errhint(
+				 "Name the index of a partition or a chunk; the view zonemap_health lists them.")));
+	return zm_access_member(index_oid, purpose);
+}
+
+/* Restores the user and the settings.  The locks last until the transaction ends. */
 void
 zm_access_close(ZmAccess *access)
 {
-	AtEOXact_GUC(false, access->saved_settings);
-	SetUserIdAndSecContext(access->saved_user, access->saved_context);
+	zm_become_caller(&access->caller);
 	relation_close(access->index->rel, NoLock);
 	table_close(access->heap, NoLock);
 }

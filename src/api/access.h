@@ -10,23 +10,35 @@
 typedef enum ZmPurpose
 {
 	ZM_TO_INSPECT,	/* show what the index holds */
+	ZM_TO_DESCRIBE, /* the same, as a statement about all the table's rows */
 	ZM_TO_MAINTAIN, /* be the one sealer */
 } ZmPurpose;
+
+/* Who called, and with which settings, while we run as a table's owner. */
+typedef struct ZmCaller
+{
+	Oid user;
+	int context;
+	int settings;
+} ZmCaller;
 
 /* While this is open, we run as the owner of the table, under restrictions. */
 typedef struct ZmAccess
 {
 	Relation heap;
 	ZmIndex *index;
-	Oid saved_user;
-	int saved_context;
-	int saved_settings;
+	ZmCaller caller;
 } ZmAccess;
 
 extern const char *zm_existing_relation_name(Oid oid);
-extern ZmAccess zm_access_open(Oid index_oid, ZmPurpose purpose);
-extern void zm_access_close(ZmAccess *access);
+extern ZmCaller zm_become_owner(Relation table);
+extern void zm_become_caller(const ZmCaller *caller);
+extern void zm_refuse_distributed(Relation table);
 extern void zm_check_may_read(Oid user, Relation heap,
 							  const Bitmapset *columns);
+extern List *zm_access_members(Oid index_oid, ZmPurpose purpose);
+extern ZmAccess zm_access_member(Oid index_oid, ZmPurpose purpose);
+extern ZmAccess zm_access_open(Oid index_oid, ZmPurpose purpose);
+extern void zm_access_close(ZmAccess *access);
 
 #endif /* ZM_ACCESS_H */

@@ -1,175 +1,114 @@
 /*
  * advise.c
- *	  zonemap_advise(table): which index suits each column.
- *
- * Whether a zonemap prunes depends on where the values lie in the table.  So
- * each column's default class is tried on a sample (see trial.c), and then, if
- * that does not prune well, a class with a Bloom filter.
+ *	  zonemap_advise(table) and zonemap_advise_indexes(table).
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/sysattr.h"
-#include "catalog/pg_opclass.h"
 #include "commands/defrem.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/catcache.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/ruleutils.h"
-#include "utils/syscache.h"
-#include "utils/typcache.h"
 
+#include "advice/column_advice.h"
+#include "advice/replacement.h"
 #include "api/access.h"
-#include "api/trial.h"
-#include "maintain/maintain.h"
-#include "search/estimate.h"
-#include "types/sum.h"
-
-/* A lookup that reads this share of the table is far from a B-tree's speed. */
-#define GOOD_SHARE 0.02
+#include "heap/members.h"
 
 PG_FUNCTION_INFO_V1(zonemap_advise);
+PG_FUNCTION_INFO_V1(zonemap_advise_indexes);
 
-typedef struct Advice
+/* Opens a table that the caller may read all of, and finds the heaps that hold its rows. */
+static Relation
+open_table(Oid oid, List **members)
 {
-	const char *pruning;
-	Oid opclass; /* invalid if a zonemap does not suit */
-	ZmTrial trial;
-	const char *remark;
-} Advice;
+	const char *name = zm_existing_relation_name(oid);
+	Relation table = relation_open(oid, AccessShareLock);
+	char kind = table->rd_rel->relkind;
+	ListCell *cell;
 
-static void
-check_table(Relation heap, const char *name)
-{
-	char kind = heap->rd_rel->relkind;
-
-	if (kind != RELKIND_RELATION && kind != RELKIND_MATVIEW)
+	if (kind != RELKIND_RELATION && kind != RELKIND_MATVIEW &&
+		kind != RELKIND_PARTITIONED_TABLE)
 		ereport(ERROR,
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				 errmsg("\"%s\" is not a table with rows of its own", name),
-				 kind == RELKIND_PARTITIONED_TABLE
-					 ? errhint("Name one of its partitions.")
-					 : 0));
-	zm_check_table_am(heap);
-	zm_check_may_read(GetUserId(), heap,
+				 errmsg("\"%s\" is not a table with rows of its own", name)));
+	zm_check_may_read(GetUserId(), table,
 					  bms_make_singleton(-FirstLowInvalidHeapAttributeNumber));
-}
+	zm_refuse_distributed(table);
 
-/* The class with a Bloom filter for the same type, if the column can have one. */
-static Oid
-bloom_class_for(Oid ordered, Oid am, Oid collation)
-{
-	CatCList *list;
-	Oid found = InvalidOid;
-
-	if (OidIsValid(collation) && !get_collation_isdeterministic(collation))
-		return InvalidOid;
-
-	list = SearchSysCacheList1(CLAAMNAMENSP, ObjectIdGetDatum(am));
-	for (int i = 0; i < list->n_members && !OidIsValid(found); i++)
+	*members = zm_member_tables(table, AccessShareLock);
+	foreach(cell, *members)
 	{
-		Form_pg_opclass form =
-			(Form_pg_opclass) GETSTRUCT(&list->members[i]->tuple);
-
-		if (form->opcintype == get_opclass_input_type(ordered) &&
-			OidIsValid(get_opfamily_proc(form->opcfamily, form->opcintype,
-										 form->opcintype, ZM_HASH_PROC)))
-			found = form->oid;
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE)
+			*members = foreach_delete_current(*members, cell);
 	}
-	ReleaseCatCacheList(list);
-	return found;
+	return table;
 }
 
-static Advice
-advise_on(Relation heap, Form_pg_attribute attr, Oid am)
+/* The indexes' expressions are the owner's code.  Names that we print must hold under any search path. */
+static List *
+find_replacements(Relation table, List *members)
 {
-	Oid ordered = zm_default_class(attr->atttypid, am);
-	Oid bloom;
-	ZmTrial trial;
-	ZmTrial bloom_trial;
+	ZmCaller caller = zm_become_owner(table);
+	List *replacements;
 
-	if (!OidIsValid(ordered))
-		return (Advice){"unsupported",
-						InvalidOid,
-						{-1},
-						"The type has no zonemap operator class."};
-
-	trial = zm_try_opclass(heap, attr->attnum, ordered);
-	if (trial.share < 0)
-		return (Advice){"unknown", ordered, trial,
-						"There are too few values to tell."};
-	if (trial.share <= GOOD_SHARE)
-		return (Advice){"good", ordered, trial,
-						"The values follow the table's order, so a zonemap can "
-						"replace a B-tree that is not unique."};
-
-	bloom = bloom_class_for(ordered, am, attr->attcollation);
-	if (OidIsValid(bloom) &&
-		(bloom_trial = zm_try_opclass(heap, attr->attnum, bloom)).share <=
-			GOOD_SHARE)
-		return (Advice){
-			"equality only", bloom, bloom_trial,
-			"Each lookup reads the whole index. A B-tree is the better "
-			"choice for frequent lookups, for ranges and for sorting."};
-
-	if (trial.share < ZM_POOR_SHARE)
-		return (Advice){
-			"partial", ordered, trial,
-			"This suits wide ranges and aggregates. A B-tree is the "
-			"better choice for finding a few rows."};
-	return (Advice){
-		"none", InvalidOid, trial,
-		zm_sum_type_of(getBaseType(attr->atttypid)) != ZM_SUM_NONE
-			? "A B-tree is the better choice for searches. To have the column "
-			  "summed, add it to a zonemap on another column."
-			: "A B-tree is the better choice."};
+	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET,
+					  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	replacements = zm_replacements(table, members);
+	zm_become_caller(&caller);
+	return replacements;
 }
 
-/* Returns the CREATE INDEX that follows the advice, or NULL if there is none. */
+/* The advice on a column, and then that on each index that starts with it. */
 static char *
-statement_for(Relation heap, Form_pg_attribute attr, const Advice *advice)
+full_remark(const ZmColumnAdvice *advice, AttrNumber attno, List *replacements)
 {
-	StringInfoData sql;
+	StringInfo remark = makeStringInfo();
+	ListCell *cell;
 
-	if (!OidIsValid(advice->opclass) && advice->trial.share < 0)
-		return NULL;
+	appendStringInfoString(remark, advice->remark);
+	foreach(cell, replacements)
+	{
+		const ZmReplacement *replacement = lfirst(cell);
 
-	initStringInfo(&sql);
-	appendStringInfo(&sql, "CREATE INDEX ON %s USING %s (%s",
-					 quote_qualified_identifier(
-						 get_namespace_name_or_temp(RelationGetNamespace(heap)),
-						 RelationGetRelationName(heap)),
-					 OidIsValid(advice->opclass) ? "zonemap" : "btree",
-					 quote_identifier(NameStr(attr->attname)));
-	if (OidIsValid(advice->opclass))
-		appendStringInfo(&sql, " %s", generate_opclass_name(advice->opclass));
-	appendStringInfoString(&sql, ");");
-	return sql.data;
+		if (replacement->first_column != attno)
+			continue;
+		appendStringInfo(remark, "\nIndex %s: %s",
+						 quote_identifier(get_rel_name(replacement->index)),
+						 replacement->advice);
+		if (replacement->statement != NULL)
+			appendStringInfo(remark,
+							 " The new one would take about " INT64_FORMAT
+							 " kB and read %.0f pages a lookup: %s",
+							 replacement->forecast.bytes / 1024,
+							 Max(replacement->forecast.pages, 1),
+							 replacement->statement);
+	}
+	return remark->data;
 }
 
 static void
-put_advice(ReturnSetInfo *result, Relation heap, Form_pg_attribute attr, Oid am)
+put_advice(ReturnSetInfo *result, Form_pg_attribute attr, ZmColumnAdvice advice,
+		   List *replacements)
 {
-	Advice advice = advise_on(heap, attr, am);
 	bool suits = OidIsValid(advice.opclass);
-	char *statement = statement_for(heap, attr, &advice);
 	Datum values[] = {
 		CStringGetTextDatum(NameStr(attr->attname)),
 		CStringGetTextDatum(advice.pruning),
-		Float8GetDatum(advice.trial.share),
+		Float8GetDatum(advice.forecast.share),
 		suits ? CStringGetTextDatum(generate_opclass_name(advice.opclass)) : 0,
-		Int64GetDatum(advice.trial.bytes),
-		CStringGetTextDatum(advice.remark),
-		statement != NULL ? CStringGetTextDatum(statement) : 0,
+		Int64GetDatum(advice.forecast.bytes),
+		CStringGetTextDatum(full_remark(&advice, attr->attnum, replacements)),
+		advice.statement != NULL ? CStringGetTextDatum(advice.statement) : 0,
 	};
-	bool nulls[lengthof(values)] = {[2] = advice.trial.share < 0,
+	bool nulls[lengthof(values)] = {[2] = advice.forecast.share < 0,
 									[3] = !suits,
-									[4] = advice.trial.bytes == 0,
-									[6] = statement == NULL};
+									[4] = advice.forecast.bytes == 0,
+									[6] = advice.statement == NULL};
 
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
@@ -178,25 +117,57 @@ put_advice(ReturnSetInfo *result, Relation heap, Form_pg_attribute attr, Oid am)
 Datum
 zonemap_advise(PG_FUNCTION_ARGS)
 {
-	const char *name = zm_existing_relation_name(PG_GETARG_OID(0));
-	Relation heap = relation_open(PG_GETARG_OID(0), AccessShareLock);
-	Oid am = get_index_am_oid("zonemap", false);
-	MemoryContext context = AllocSetContextCreate(
-		CurrentMemoryContext, "zonemap_advise", ALLOCSET_DEFAULT_SIZES);
+	List *members;
+	Relation table = open_table(PG_GETARG_OID(0), &members);
 
-	check_table(heap, name);
+	/* The library also serves release 1.0.0's SQL, which lacks the method that replaces a key. */
+	List *replacements = OidIsValid(get_index_am_oid("zonemap_unique", true))
+							 ? find_replacements(table, members)
+							 : NIL;
+
 	InitMaterializedSRF(fcinfo, 0);
-	for (int i = 0; i < RelationGetDescr(heap)->natts; i++)
+	for (int i = 0; i < RelationGetDescr(table)->natts; i++)
 	{
-		Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(heap), i);
-		MemoryContext old = MemoryContextSwitchTo(context);
+		Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(table), i);
 
 		/* A virtual generated column is not stored, and cannot be indexed. */
 		if (!attr->attisdropped && attr->attgenerated != 'v')
-			put_advice((ReturnSetInfo *) fcinfo->resultinfo, heap, attr, am);
-		MemoryContextSwitchTo(old);
-		MemoryContextReset(context);
+			put_advice((ReturnSetInfo *) fcinfo->resultinfo, attr,
+					   zm_advise_on_column(table, members, attr), replacements);
 	}
-	relation_close(heap, NoLock);
+	relation_close(table, NoLock);
+	return (Datum) 0;
+}
+
+/* Returns a row for each B-tree and BRIN of the table. */
+Datum
+zonemap_advise_indexes(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	List *members;
+	Relation table = open_table(PG_GETARG_OID(0), &members);
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, find_replacements(table, members))
+	{
+		const ZmReplacement *replacement = lfirst(cell);
+		Datum values[] = {
+			ObjectIdGetDatum(replacement->index),
+			Int64GetDatum(replacement->bytes),
+			Int64GetDatum(replacement->forecast.bytes),
+			Float8GetDatum(replacement->forecast.pages),
+			CStringGetTextDatum(replacement->advice),
+			replacement->statement != NULL
+				? CStringGetTextDatum(replacement->statement)
+				: 0,
+		};
+		bool nulls[lengthof(values)] = {[2] = replacement->forecast.bytes == 0,
+										[3] = replacement->forecast.pages < 0,
+										[5] = replacement->statement == NULL};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+	relation_close(table, NoLock);
 	return (Datum) 0;
 }

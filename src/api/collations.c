@@ -19,6 +19,16 @@
 PG_FUNCTION_INFO_V1(zonemap_collations);
 PG_FUNCTION_INFO_V1(zonemap_drop_collation_version);
 
+/* A row of the result, which adds up the partitions that know the version. */
+typedef struct Version
+{
+	Oid collation;
+	ZmVersionRecord
+		record; /* its id is ZM_NO_VERSION if they number it differently */
+	bool running;
+	int64 counts[ZM_BOUNDS_UNUSABLE + 1];
+} Version;
+
 static const char *
 provider_name(char provider)
 {
@@ -60,12 +70,37 @@ count_zones(ZmIndex *index, const ZmVersions *versions, int page, int64 *counts)
 	}
 }
 
+static Version *
+row_for(List **rows, const ZmColumn *column, const ZmVersionRecord *record)
+{
+	Version *row;
+
+	for (int i = 0; i < list_length(*rows); i++)
+	{
+		row = list_nth(*rows, i);
+		if (row->collation == column->collation &&
+			memcmp(row->record.identity, record->identity, ZM_IDENTITY_BYTES) ==
+				0)
+		{
+			if (row->record.id != record->id)
+				row->record.id = ZM_NO_VERSION;
+			return row;
+		}
+	}
+	row = palloc(sizeof(Version));
+	*row = (Version){column->collation, *record,
+					 memcmp(record->identity,
+							column->versions->collation->identity,
+							ZM_IDENTITY_BYTES) == 0};
+	*rows = lappend(*rows, row);
+	return row;
+}
+
 static void
-put_version(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
+add_version(List **rows, ZmIndex *index, const ZmColumn *column,
 			const ZmRegistry *registry, const ZmVersionRecord *record)
 {
 	const ZmCollation *collation = column->versions->collation;
-	int64 counts[ZM_BOUNDS_UNUSABLE + 1] = {0};
 	ZmCollation registered = *collation;
 	ZmVersions versions;
 
@@ -81,28 +116,11 @@ put_version(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
 		versions.collation = &registered;
 	}
 	count_zones(index, &versions, zm_registry_page_of(index->columns, column),
-				counts);
-	{
-		Datum values[] = {
-			Int32GetDatum((int32) record->id),
-			ObjectIdGetDatum(column->collation),
-			CStringGetTextDatum(provider_name(record->provider)),
-			CStringGetTextDatum(pnstrdup(record->library, ZM_LIBRARY_BYTES)),
-			BoolGetDatum(memcmp(record->identity, collation->identity,
-								ZM_IDENTITY_BYTES) == 0),
-			Int64GetDatum(counts[ZM_BOUNDS_CURRENT]),
-			Int64GetDatum(counts[ZM_BOUNDS_REUSED]),
-			Int64GetDatum(counts[ZM_BOUNDS_UNUSABLE]),
-		};
-		bool nulls[lengthof(values)] = {record->id == ZM_NO_VERSION};
-
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
-	}
+				row_for(rows, column, record)->counts);
 }
 
 static void
-put_collation(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
-			  int page)
+add_collation(List **rows, ZmIndex *index, const ZmColumn *column, int page)
 {
 	const ZmCollation *collation = column->versions->collation;
 	ZmRegistry *registry = palloc(sizeof(ZmRegistry));
@@ -111,7 +129,7 @@ put_collation(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
 
 	zm_registry_read(index, page, registry);
 	for (uint32 i = 0; i < registry->count; i++)
-		put_version(result, index, column, registry, &registry->records[i]);
+		add_version(rows, index, column, registry, &registry->records[i]);
 
 	/*
 	 * The running version is not registered on a standby, or before the first
@@ -122,34 +140,62 @@ put_collation(ReturnSetInfo *result, ZmIndex *index, const ZmColumn *column,
 	{
 		memcpy(unregistered.identity, collation->identity, ZM_IDENTITY_BYTES);
 		memcpy(unregistered.library, collation->library, ZM_LIBRARY_BYTES);
-		put_version(result, index, column, registry, &unregistered);
+		add_version(rows, index, column, registry, &unregistered);
 	}
 }
 
-/*
- * Returns a row for each version of each collation, including the running one.
- */
+static void
+add_member(List **rows, ZmIndex *index)
+{
+	int page = 0;
+
+	for (int i = 0; i < index->ncolumns; i++)
+	{
+		const ZmColumn *column = &index->columns[i];
+
+		if (column->order == ZM_ORDER_COLLATED &&
+			zm_registry_page_of(index->columns, column) >= page)
+		{
+			page = zm_registry_page_of(index->columns, column);
+			add_collation(rows, index, column, page++);
+		}
+	}
+}
+
+/* Returns a row for each version of each collation, including the running one. */
 Datum
 zonemap_collations(PG_FUNCTION_ARGS)
 {
-	ZmAccess access;
-	int page = 0;
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	List *rows = NIL;
+	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
-	access = zm_access_open(PG_GETARG_OID(0), ZM_TO_INSPECT);
-	for (int i = 0; i < access.index->ncolumns; i++)
+	foreach(cell, zm_access_members(PG_GETARG_OID(0), ZM_TO_INSPECT))
 	{
-		const ZmColumn *column = &access.index->columns[i];
+		ZmAccess access = zm_access_member(lfirst_oid(cell), ZM_TO_INSPECT);
 
-		if (column->order == ZM_ORDER_COLLATED &&
-			zm_registry_page_of(access.index->columns, column) >= page)
-		{
-			page = zm_registry_page_of(access.index->columns, column);
-			put_collation((ReturnSetInfo *) fcinfo->resultinfo, access.index,
-						  column, page++);
-		}
+		add_member(&rows, access.index);
+		zm_access_close(&access);
 	}
-	zm_access_close(&access);
+	foreach(cell, rows)
+	{
+		const Version *row = lfirst(cell);
+		Datum values[] = {
+			Int32GetDatum((int32) row->record.id),
+			ObjectIdGetDatum(row->collation),
+			CStringGetTextDatum(provider_name(row->record.provider)),
+			CStringGetTextDatum(
+				pnstrdup(row->record.library, ZM_LIBRARY_BYTES)),
+			BoolGetDatum(row->running),
+			Int64GetDatum(row->counts[ZM_BOUNDS_CURRENT]),
+			Int64GetDatum(row->counts[ZM_BOUNDS_REUSED]),
+			Int64GetDatum(row->counts[ZM_BOUNDS_UNUSABLE]),
+		};
+		bool nulls[lengthof(values)] = {row->record.id == ZM_NO_VERSION};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
 	return (Datum) 0;
 }
 

@@ -18,12 +18,19 @@ PG_FUNCTION_INFO_V1(zonemap_refresh);
 Datum
 zonemap_refresh(PG_FUNCTION_ARGS)
 {
-	ZmAccess access = zm_access_open(PG_GETARG_OID(0), ZM_TO_MAINTAIN);
+	List *members = zm_access_members(PG_GETARG_OID(0), ZM_TO_MAINTAIN);
 	BufferAccessStrategy strategy = GetAccessStrategy(BAS_BULKREAD);
-	int64 zones =
-		zm_seal(access.index, access.heap, ZM_SEALER_REFRESH, strategy, NULL);
+	int64 zones = 0;
 
+	for (int i = 0; i < list_length(members); i++)
+	{
+		ZmAccess access =
+			zm_access_member(list_nth_oid(members, i), ZM_TO_MAINTAIN);
+
+		zones += zm_seal(access.index, access.heap, ZM_SEALER_REFRESH, strategy,
+						 NULL);
+		zm_access_close(&access);
+	}
 	FreeAccessStrategy(strategy);
-	zm_access_close(&access);
 	PG_RETURN_INT64(zones);
 }

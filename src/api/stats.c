@@ -9,6 +9,7 @@
 
 #include "funcapi.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "api/access.h"
 #include "heap/visibility.h"
@@ -30,6 +31,30 @@ typedef struct ColumnStats
 	int64 nulls;
 	bool nulls_inexact;
 } ColumnStats;
+
+/* The same for all the partitions together. */
+typedef struct TableExtreme
+{
+	char *text; /* NULL if there is no value */
+	Datum value;
+	bool exact;
+	bool unknown;
+} TableExtreme;
+
+typedef struct TableColumn
+{
+	TableExtreme extremes[2];
+	int64 nulls;
+	bool nulls_inexact;
+	double overlap; /* in the partition where it is worst */
+} TableColumn;
+
+typedef struct TableStats
+{
+	double zones;
+	double sealed;
+	TableColumn columns[INDEX_MAX_KEYS];
+} TableStats;
 
 /* Keeps the limit if it lies further out, or ties and is the first exact one. */
 static void
@@ -70,43 +95,44 @@ add_zone(ColumnStats *stats, const ZmLayout *layout, const char *entry,
 	}
 }
 
-/* Fills in the value and its exactness.  With no values, NULL is exact. */
+/* Takes in one member's extreme.  Its bounds' bytes mean nothing to another index, so we compare values. */
 static void
-put_extreme(const Extreme *extreme, const ZmColumn *column, ZmSide side,
-			Datum *values, bool *nulls)
+merge_extreme(TableExtreme *into, const Extreme *extreme,
+			  const ZmColumn *column, ZmSide side)
 {
 	Datum value;
+	int order;
 
-	nulls[0] = !extreme->found ||
-			   !zm_limit_to_datum(column, &extreme->limit, side, &value);
-	if (!nulls[0])
-		values[0] =
-			CStringGetTextDatum(zm_type_output(column->type.oid, value));
-	values[1] = BoolGetDatum(extreme->exact || !extreme->found);
+	if (!extreme->found || into->unknown)
+		return;
+	if (!zm_limit_to_datum(column, &extreme->limit, side, &value))
+	{
+		*into = (TableExtreme){.unknown = true};
+		return;
+	}
+	order =
+		into->text == NULL
+			? 0
+			: DatumGetInt32(FunctionCall2Coll(
+				  column->type.compare, column->collation, value, into->value));
+	if (into->text == NULL || (order == 0 ? extreme->exact && !into->exact
+										  : (order < 0) == (side == ZM_LOWER)))
+		*into = (TableExtreme){.text = zm_type_output(column->type.oid, value),
+							   .value = value,
+							   .exact = extreme->exact};
 }
 
-/* Returns each column's extremes, NULL count, sealed share and overlap. */
-Datum
-zonemap_stats(PG_FUNCTION_ARGS)
+static void
+add_member(TableStats *table, ZmIndex *index, Relation heap)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	ZmAccess access;
-	ZmIndex *index;
-	ColumnStats *stats;
+	ColumnStats *stats = palloc0(sizeof(ColumnStats) * index->ncolumns);
 	ZmOverlap overlap;
 	ZmVisibility visibility;
 	ZmCursor cursor;
 	ZmSpan span;
 	ZmZone end = 0;
-	double zones = 0;
-	double sealed = 0;
 
-	InitMaterializedSRF(fcinfo, 0);
-	access = zm_access_open(PG_GETARG_OID(0), ZM_TO_INSPECT);
-	index = access.index;
-	stats = palloc0(sizeof(ColumnStats) * index->ncolumns);
-
-	zm_visibility_begin(&visibility, index, access.heap);
+	zm_visibility_begin(&visibility, index, heap);
 	zm_cursor_init(&cursor, index, true);
 	zm_cursor_start(&cursor, &zm_cond_true);
 	while (zm_cursor_next_zone(&cursor, &span))
@@ -114,8 +140,8 @@ zonemap_stats(PG_FUNCTION_ARGS)
 		bool holds = zm_renew_seals(&visibility, &cursor, &span) > 0 &&
 					 zm_entry_state(span.entry) == ZM_SEALED;
 
-		zones++;
-		sealed += holds;
+		table->zones++;
+		table->sealed += holds;
 		end = zm_span_end(index, &span);
 		for (int i = 0; i < index->ncolumns; i++)
 			add_zone(&stats[i], zm_layout(index, 0), span.entry,
@@ -126,23 +152,63 @@ zonemap_stats(PG_FUNCTION_ARGS)
 
 	for (int i = 0; i < index->ncolumns; i++)
 	{
-		const ZmColumn *column = &index->columns[i];
-		Datum values[9] = {
-			[0] = CStringGetTextDatum(zm_column_name(index, column)),
-			[5] = Int64GetDatum(stats[i].nulls),
-			[6] = BoolGetDatum(!stats[i].nulls_inexact),
-			[7] = Float8GetDatum(sealed / Max(zones, 1)),
-			[8] = Float8GetDatum(overlap.columns[i]),
-		};
-		bool nulls[9] = {[7] = zones == 0, [8] = overlap.columns[i] == 0};
+		TableColumn *column = &table->columns[i];
 
-		put_extreme(&stats[i].extremes[ZM_LOWER], column, ZM_LOWER, &values[1],
-					&nulls[1]);
-		put_extreme(&stats[i].extremes[ZM_UPPER], column, ZM_UPPER, &values[3],
-					&nulls[3]);
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		column->nulls += stats[i].nulls;
+		column->nulls_inexact |= stats[i].nulls_inexact;
+		column->overlap = Max(column->overlap, overlap.columns[i]);
+		for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+			merge_extreme(&column->extremes[side], &stats[i].extremes[side],
+						  &index->columns[i], side);
+	}
+}
+
+/* Fills in the value and its exactness.  With no values, NULL is exact. */
+static void
+put_extreme(const TableExtreme *extreme, Datum *values, bool *nulls)
+{
+	nulls[0] = extreme->text == NULL;
+	if (!nulls[0])
+		values[0] = CStringGetTextDatum(extreme->text);
+	values[1] = BoolGetDatum(extreme->exact || (nulls[0] && !extreme->unknown));
+}
+
+/* Returns each column's extremes, NULL count, sealed share and overlap. */
+Datum
+zonemap_stats(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	Oid index_oid = PG_GETARG_OID(0);
+	TableStats table = {0};
+	const char *name;
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, zm_access_members(index_oid, ZM_TO_DESCRIBE))
+	{
+		ZmAccess access = zm_access_member(lfirst_oid(cell), ZM_TO_DESCRIBE);
+
+		add_member(&table, access.index, access.heap);
+		zm_access_close(&access);
 	}
 
-	zm_access_close(&access);
+	for (int i = 0;
+		 (name = get_attname(index_oid, (AttrNumber) (i + 1), true)) != NULL;
+		 i++)
+	{
+		const TableColumn *column = &table.columns[i];
+		Datum values[9] = {
+			[0] = CStringGetTextDatum(name),
+			[5] = Int64GetDatum(column->nulls),
+			[6] = BoolGetDatum(!column->nulls_inexact),
+			[7] = Float8GetDatum(table.sealed / Max(table.zones, 1)),
+			[8] = Float8GetDatum(column->overlap),
+		};
+		bool nulls[9] = {[7] = table.zones == 0, [8] = column->overlap == 0};
+
+		put_extreme(&column->extremes[ZM_LOWER], &values[1], &nulls[1]);
+		put_extreme(&column->extremes[ZM_UPPER], &values[3], &nulls[3]);
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
 	return (Datum) 0;
 }

@@ -11,6 +11,7 @@
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "api/access.h"
@@ -341,11 +342,10 @@ check_serves_snapshot(Relation rel, Snapshot snapshot)
 				 errhint("Verify it in a new transaction.")));
 }
 
-/* Raises an error at the first thing that is wrong with the index. */
-Datum
-zonemap_verify(PG_FUNCTION_ARGS)
+static void
+verify_member(Oid index_oid)
 {
-	ZmAccess access = zm_access_open(PG_GETARG_OID(0), ZM_TO_INSPECT);
+	ZmAccess access = zm_access_member(index_oid, ZM_TO_INSPECT);
 	Snapshot snapshot = RegisterSnapshot(GetTransactionSnapshot());
 	ZmIndex *index = access.index;
 	Verifier *verifier = palloc0(sizeof(Verifier));
@@ -383,5 +383,23 @@ zonemap_verify(PG_FUNCTION_ARGS)
 	zm_verify_uniqueness(access.heap, index->rel, snapshot);
 	UnregisterSnapshot(snapshot);
 	zm_access_close(&access);
+}
+
+/* Raises an error at the first thing that is wrong with the index, or with a partition's. */
+Datum
+zonemap_verify(PG_FUNCTION_ARGS)
+{
+	List *members = zm_access_members(PG_GETARG_OID(0), ZM_TO_INSPECT);
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap_verify", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(scratch);
+
+	for (int i = 0; i < list_length(members); i++)
+	{
+		verify_member(list_nth_oid(members, i));
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(scratch);
 	PG_RETURN_VOID();
 }

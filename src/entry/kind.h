@@ -76,6 +76,8 @@ typedef struct ZmChoice
 	int spare_bytes; /* the most that a field of flexible size may take */
 	bool partial;	 /* a partial index, which is never sealed */
 	bool
+		is_crowded; /* the entry is too wide with all the fields that kinds would like */
+	bool
 		is_located; /* the column leads a locator's key, so lookups need no summaries */
 } ZmChoice;
 

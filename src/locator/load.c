@@ -17,8 +17,7 @@
 /* More runs than a leaf can take. */
 #define BATCH_RUNS 8192
 
-/* Leaves are left with room for a tail, and inner pages for a few splits. */
-#define LEAF_FILL (ZM_LEAF_ROOM - 100)
+/* Inner pages are left with room for a few splits. */
 #define INNER_FILL (ZM_BODY_SIZE * 9 / 10)
 
 /* The downlinks of the inner page that is being filled on one level. */
@@ -135,7 +134,7 @@ write_full_leaf(ZmLoader *loader, ZmRuns *runs)
 {
 	ZmLocatorContents contents;
 	int count =
-		zm_leaf_pack(&contents, runs, &loader->low, &infinity, LEAF_FILL);
+		zm_leaf_pack(&contents, runs, &loader->low, &infinity, ZM_LEAF_FILL);
 	ZmRuns head = {.items = runs->items, .count = count};
 	ZmFence *fence;
 	ZmRuns crossing;

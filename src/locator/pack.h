@@ -10,6 +10,9 @@
 /* What packed runs may take, if the leaf is still to have a tail worth the packing. */
 #define ZM_LEAF_ROOM (ZM_BODY_SIZE - 600)
 
+/* What a build packs into a leaf. */
+#define ZM_LEAF_FILL (ZM_LEAF_ROOM - 100)
+
 extern bool zm_leaf_has_room(const ZmLocatorPage *leaf);
 extern void zm_leaf_append(const ZmLocatorPage *leaf, const ZmRun *run,
 						   bool replaces_newest);

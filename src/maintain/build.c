@@ -197,6 +197,19 @@ shut_out_old_snapshots(Relation rel, IndexInfo *info)
 	table_close(catalog, RowExclusiveLock);
 }
 
+/* Its rows came from a snapshot, and will all be inserted again. */
+static void
+point_out_no_seals(Relation heap)
+{
+	ereport(
+		NOTICE,
+		errmsg("a concurrent build leaves the zonemap's summaries unsealed"),
+		errdetail(
+			"Searches can use it at once, but aggregates only after a VACUUM."),
+		errhint("Run VACUUM on table \"%s\" when the build has ended.",
+				RelationGetRelationName(heap)));
+}
+
 /* Fills an empty index from its table, and logs it. */
 IndexBuildResult *
 zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
@@ -241,6 +254,8 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
 			point_out_no_locator(index);
 		point_out_poor_columns(index);
 	}
+	if (info->ii_Concurrent && !index->partial && work.nblocks > 0)
+		point_out_no_seals(heap);
 	if (RelationNeedsWAL(rel))
 		log_newpage_range(rel, MAIN_FORKNUM, 0, RelationGetNumberOfBlocks(rel),
 						  true);

@@ -40,6 +40,28 @@ choice_for(Relation rel, const ZmColumn *column, const bytea *options,
 	return choice;
 }
 
+/*
+ * An index that fitted under release 1.0.0 must still be built, though its columns have gained
+ * fields since.  So if two entries will not fit a page, the kinds are asked again.
+ */
+static void
+choose_layouts_that_fit(Relation rel, ZmLayout *layouts, ZmColumn *columns,
+						ZmChoice *choices)
+{
+	int ncolumns = IndexRelationGetNumberOfAttributes(rel);
+
+	zm_choose_layouts(layouts, columns, choices, ncolumns);
+	if (Max(layouts[0].width, layouts[1].width) <= ZM_CONTENTS_SIZE / 2)
+		return;
+	for (int i = 0; i < ncolumns; i++)
+	{
+		zm_column_init(&columns[i], rel, i);
+		choices[i].is_crowded = true;
+		choices[i].column_name = NULL;
+	}
+	zm_choose_layouts(layouts, columns, choices, ncolumns);
+}
+
 static void
 append_page(Relation rel, ForkNumber fork, const char *contents)
 {
@@ -71,8 +93,9 @@ choose_zones_per_rollup(ZmBuildOptions wanted, const ZmLayout *leaf_layout)
 	return (pages + wanted.pages_per_zone - 1) / wanted.pages_per_zone;
 }
 
-static bool
-can_roll_up(const ZmColumn *columns, int ncolumns)
+/* Is there a time or a possible category among the columns? */
+bool
+zm_can_roll_up(const ZmColumn *columns, int ncolumns)
 {
 	for (int i = 0; i < ncolumns; i++)
 	{
@@ -120,7 +143,7 @@ zm_index_create(Relation rel, ForkNumber fork, ZmBuildOptions wanted,
 	tail.key_columns =
 		wanted.locator ? zm_count_key_columns(columns, nkeys) : 0;
 	choices[0].is_located = tail.key_columns > 0;
-	zm_choose_layouts(layouts, columns, choices, ncolumns);
+	choose_layouts_that_fit(rel, layouts, columns, choices);
 
 	if (tail.key_columns > 0)
 	{
@@ -128,7 +151,7 @@ zm_index_create(Relation rel, ForkNumber fork, ZmBuildOptions wanted,
 			zm_meta_first_free_block(zm_registry_pages(columns, ncolumns));
 		tail.pages_per_lookup = (uint16) wanted.pages_per_lookup;
 	}
-	if (wanted.rollups && !for_all.partial && can_roll_up(columns, ncolumns))
+	if (wanted.rollups && !for_all.partial && zm_can_roll_up(columns, ncolumns))
 		tail.zones_per_rollup = choose_zones_per_rollup(wanted, &layouts[0]);
 	zm_meta_page_init(rel, page.data, wanted.pages_per_zone, layouts, &tail);
 	append_page(rel, fork, page.data);

@@ -11,6 +11,8 @@
 #include "locator/find.h"
 #include "maintain/guard.h"
 
+#define ZM_DEFAULT_PAGES_PER_LOOKUP 4
+
 /* What CREATE INDEX asked for. */
 typedef struct ZmBuildOptions
 {
@@ -22,6 +24,7 @@ typedef struct ZmBuildOptions
 } ZmBuildOptions;
 
 /* create.c */
+extern bool zm_can_roll_up(const ZmColumn *columns, int ncolumns);
 extern void zm_index_create(Relation rel, ForkNumber fork,
 							ZmBuildOptions options, double rows_per_page);
 

@@ -22,6 +22,7 @@
 #include "optimizer/prep.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
+#include "parser/parsetree.h"
 #include "utils/selfuncs.h"
 
 #include "compat.h"
@@ -41,6 +42,7 @@ typedef struct Planning
 	const ZmGrouping *grouping;
 	AggStrategy strategy;
 	bool may_sum_floats;
+	bool has_partitions;
 	AggClauseCosts partial_costs;
 	List *paths; /* one for each table that is read */
 	bool any_ours;
@@ -202,7 +204,8 @@ stock_path(const Planning *planning, RelOptInfo *rel, PathTarget *partial)
 	/* The partition's path labels no key that core found redundant. */
 	List *clause = zm_distinct_group_clause(root);
 
-	if (planning->grouping->is_ours)
+	/* Core has partitions compute its keys, but not tables that inherit. */
+	if (planning->grouping->is_ours || !planning->has_partitions)
 	{
 		PathTarget *input = create_empty_pathtarget();
 
@@ -276,10 +279,12 @@ add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 static void
 add_partitions(Planning *planning, RelOptInfo *rel, PathTarget *partial)
 {
+	ListCell *cell;
+
 	check_stack_depth();
-	for (int i = -1; (i = bms_next_member(rel->live_parts, i)) >= 0;)
+	foreach(cell, zm_child_rels(planning->root, rel))
 	{
-		RelOptInfo *child = rel->part_rels[i];
+		RelOptInfo *child = lfirst(cell);
 		PathTarget *translated;
 
 		if (IS_DUMMY_REL(child))
@@ -376,7 +381,9 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 						 grouping,
 						 grouping->clause ? AGG_HASHED : AGG_PLAIN,
 						 zm_may_sum_floats(input_rel),
+						 IS_PARTITIONED_REL(input_rel),
 						 .miss = {ZM_MISS_UNUSABLE}};
+	bool has_children = planner_rt_fetch(input_rel->relid, root)->inh;
 	AggClauseCosts final_costs;
 	PathTarget *partial;
 	Path *path;
@@ -390,7 +397,7 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 		(partial = partial_target(root, grouping, miss)) == NULL)
 		return NULL;
 
-	if (IS_PARTITIONED_REL(input_rel))
+	if (has_children)
 	{
 		planning.partial_costs =
 			costs_of(&planning, partial, AGGSPLIT_INITIAL_SERIAL);
@@ -403,7 +410,7 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 		return NULL;
 
 	path = linitial(planning.paths);
-	if (IS_PARTITIONED_REL(input_rel))
+	if (has_children)
 	{
 		path = (Path *) create_append_path(root, input_rel, planning.paths, NIL,
 										   NIL, NULL, 0, false, -1);

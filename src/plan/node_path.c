@@ -10,6 +10,7 @@
 
 #include "optimizer/cost.h"
 #include "optimizer/restrictinfo.h"
+#include "optimizer/pathnode.h"
 #include "parser/parsetree.h"
 
 #include "exec/node_search.h"
@@ -129,4 +130,33 @@ zm_make_plan(const ZmMatch *match, const CustomScanMethods *methods,
 	plan->custom_exprs = list_make3(match->arguments, clauses, all_quals);
 	zm_note_isolation(match);
 	return plan;
+}
+
+/*
+ * The partitions, or the tables that inherit, that a query reads in the place of this relation.
+ * TimescaleDB's chunks are of the second sort.  NIL for a relation that is read itself.
+ */
+List *
+zm_child_rels(PlannerInfo *root, const RelOptInfo *rel)
+{
+	List *children = NIL;
+	ListCell *cell;
+
+	if (rel->part_rels != NULL)
+	{
+		for (int i = -1; (i = bms_next_member(rel->live_parts, i)) >= 0;)
+			children = lappend(children, rel->part_rels[i]);
+	}
+	else if (planner_rt_fetch(rel->relid, root)->inh)
+	{
+		foreach(cell, root->append_rel_list)
+		{
+			const AppendRelInfo *link = lfirst(cell);
+
+			if (link->parent_relid == rel->relid)
+				children = lappend(
+					children, find_base_rel(root, (int) link->child_relid));
+		}
+	}
+	return children;
 }

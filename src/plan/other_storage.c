@@ -27,18 +27,9 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/htup_details.h"
-#include "access/relation.h"
-#include "catalog/namespace.h"
-#include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "parser/parsetree.h"
-#include "utils/builtins.h"
-#include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
-#include "utils/rel.h"
 
+#include "heap/extensions.h"
 #include "plan/paths.h"
 
 /* The CustomName of each of our paths starts with this. */
@@ -89,116 +80,20 @@ are_heap_scans(const RelOptInfo *rel, List *paths)
 	return true;
 }
 
-/* Finds a relation without regard to privileges, or returns InvalidOid. */
-static Oid
-find_relation(const char *schema, const char *name)
-{
-	return get_relname_relid(name, get_namespace_oid(schema, true));
-}
-
-/* Returns InvalidAttrNumber unless there is a column of this name and type. */
-static AttrNumber
-find_column(Relation table, const char *name, Oid type)
-{
-	AttrNumber column = get_attnum(RelationGetRelid(table), name);
-
-	if (column > 0 &&
-		TupleDescAttr(RelationGetDescr(table), column - 1)->atttypid == type)
-		return column;
-	return InvalidAttrNumber;
-}
-
-/* Does the key find a chunk with no flag, such as "compressed", in its status? */
-static bool
-chunk_status_is_zero(Relation catalog, const char *index_name, int nkeys,
-					 ScanKey keys)
-{
-	Oid index = get_relname_relid(index_name, RelationGetNamespace(catalog));
-	AttrNumber status = find_column(catalog, "status", INT4OID);
-	bool is_zero = false;
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	if (!OidIsValid(index) || status == InvalidAttrNumber)
-		return false;
-	for (int i = 0; i < nkeys; i++)
-	{
-		if (keys[i].sk_attno == InvalidAttrNumber)
-			return false;
-	}
-
-	/* The latest status counts, and not that in the query's snapshot. */
-	scan = systable_beginscan(catalog, index, true, NULL, nkeys, keys);
-	tuple = systable_getnext(scan);
-	if (HeapTupleIsValid(tuple))
-	{
-		bool isnull;
-		Datum value =
-			heap_getattr(tuple, status, RelationGetDescr(catalog), &isnull);
-
-		is_zero = !isnull && DatumGetInt32(value) == 0;
-	}
-	systable_endscan(scan);
-	return is_zero;
-}
-
-/* TimescaleDB lists chunks by OID from 2.29 on, and by name before. */
-static bool
-catalog_lists_plain_chunk(Relation catalog, Oid relid)
-{
-	AttrNumber relid_column = find_column(catalog, "relid", REGCLASSOID);
-	ScanKeyData keys[2];
-	NameData schema;
-	NameData table;
-
-	if (relid_column != InvalidAttrNumber)
-	{
-		ScanKeyInit(&keys[0], relid_column, BTEqualStrategyNumber, F_OIDEQ,
-					ObjectIdGetDatum(relid));
-		return chunk_status_is_zero(catalog, "chunk_relid_key", 1, keys);
-	}
-
-	namestrcpy(&schema, get_namespace_name(get_rel_namespace(relid)));
-	namestrcpy(&table, get_rel_name(relid));
-	ScanKeyInit(&keys[0], find_column(catalog, "schema_name", NAMEOID),
-				BTEqualStrategyNumber, F_NAMEEQ, NameGetDatum(&schema));
-	ScanKeyInit(&keys[1], find_column(catalog, "table_name", NAMEOID),
-				BTEqualStrategyNumber, F_NAMEEQ, NameGetDatum(&table));
-	return chunk_status_is_zero(catalog, "chunk_schema_name_table_name_key", 2,
-								keys);
-}
-
 /*
  * Is this a TimescaleDB chunk that is not compressed?  If so, the plan is made
  * to depend on its staying that way.
- *
- * Compression need not invalidate the chunk's own relcache entry.  But every
- * change of a chunk's status invalidates that of one empty table, which exists
- * for the purpose.
  */
 static bool
 is_plain_chunk(PlannerInfo *root, Oid relid)
 {
-	Oid catalog_oid = find_relation("_timescaledb_catalog", "chunk");
-	Oid signal_oid =
-		find_relation("_timescaledb_cache", "cache_inval_hypertable");
-	Relation catalog;
-	bool is_plain;
+	Oid signal = zm_chunk_status_signal();
 
-	if (!OidIsValid(catalog_oid) || !OidIsValid(signal_oid))
+	if (!OidIsValid(signal) || zm_chunk_kind(relid) != ZM_PLAIN_CHUNK)
 		return false;
-
-	/* Where TimescaleDB is not installed, any user might take these names. */
-	catalog = relation_open(catalog_oid, AccessShareLock);
-	is_plain = catalog->rd_rel->relkind == RELKIND_RELATION &&
-			   superuser_arg(catalog->rd_rel->relowner) &&
-			   catalog_lists_plain_chunk(catalog, relid);
-	relation_close(catalog, AccessShareLock);
-
-	if (is_plain)
-		root->glob->relationOids =
-			list_append_unique_oid(root->glob->relationOids, signal_oid);
-	return is_plain;
+	root->glob->relationOids =
+		list_append_unique_oid(root->glob->relationOids, signal);
+	return true;
 }
 
 /*

@@ -12,6 +12,7 @@
 /* node_path.c */
 extern bool zm_enable;
 
+extern List *zm_child_rels(PlannerInfo *root, const RelOptInfo *rel);
 extern List *zm_usable_indexes(PlannerInfo *root, RelOptInfo *rel);
 extern CustomPath *zm_make_path(const ZmMatch *match,
 								const CustomPathMethods *methods,

@@ -13,31 +13,26 @@
 #include "plan/paths.h"
 #include "plan/bitmap_cost.h"
 
-/* Some zonemap of the table or of a partition, usable or not; else InvalidOid. */
-static Oid
-some_zonemap(RelOptInfo *rel)
+/* Has the table or a partition a zonemap, usable or not?  This runs for every grouping, so it must be quick to say no. */
+static bool
+has_zonemap(PlannerInfo *root, RelOptInfo *rel)
 {
-	Oid found = InvalidOid;
 	ListCell *cell;
 
+	if (!zm_enable || !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION)
+		return false;
 	check_stack_depth();
 	foreach(cell, rel->indexlist)
 	{
 		if (zm_is_our_index(lfirst(cell)))
-			return lfirst_node(IndexOptInfo, cell)->indexoid;
+			return true;
 	}
-	for (int i = -1; IS_PARTITIONED_REL(rel) && !OidIsValid(found) &&
-					 (i = bms_next_member(rel->live_parts, i)) >= 0;)
-		found = some_zonemap(rel->part_rels[i]);
-	return found;
-}
-
-/* This runs for every grouping in every query, so it must be quick to say no. */
-static bool
-has_zonemap(RelOptInfo *rel)
-{
-	return zm_enable && IS_SIMPLE_REL(rel) && rel->rtekind == RTE_RELATION &&
-		   OidIsValid(some_zonemap(rel));
+	foreach(cell, zm_child_rels(root, rel))
+	{
+		if (has_zonemap(root, lfirst(cell)))
+			return true;
+	}
+	return false;
 }
 
 static void
@@ -47,7 +42,7 @@ note_join(PlannerInfo *root, const RelOptInfo *join)
 	{
 		RelOptInfo *rel = root->simple_rel_array[i];
 
-		if (rel != NULL && has_zonemap(rel))
+		if (rel != NULL && has_zonemap(root, rel))
 			zm_note_miss(root, rel, (ZmMiss){ZM_MISS_JOIN});
 	}
 }
@@ -57,8 +52,17 @@ offer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *output_rel,
 	  Path *path, ZmMiss miss)
 {
 	zm_note_miss(root, input_rel, miss);
-	if (path != NULL)
-		add_path(output_rel, path);
+	if (path == NULL)
+		return;
+
+	/*
+	 * If TimescaleDB's hook runs after ours, it takes any Agg over a hypertable for core's, and would
+	 * aggregate our partial states again.  It leaves a projection alone, and this one does no work.
+	 */
+	if (input_rel->fdw_private != NULL)
+		path = (Path *) create_projection_path(root, output_rel, path,
+											   path->pathtarget);
+	add_path(output_rel, path);
 }
 
 static bool
@@ -91,7 +95,7 @@ zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 
 	if (zm_report_misses && input_rel->reloptkind == RELOPT_JOINREL)
 		note_join(root, input_rel);
-	if (!has_zonemap(input_rel) || IS_DUMMY_REL(input_rel) ||
+	if (!has_zonemap(root, input_rel) || IS_DUMMY_REL(input_rel) ||
 		(!root->parse->hasAggs && root->parse->groupClause == NIL))
 		return;
 
@@ -115,7 +119,7 @@ zm_add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel,
 	Path *path;
 
 	if (root->parse->hasDistinctOn || root->parse->hasTargetSRFs ||
-		!has_zonemap(input_rel) || IS_DUMMY_REL(input_rel))
+		!has_zonemap(root, input_rel) || IS_DUMMY_REL(input_rel))
 		return;
 	path = zm_grouping_path(root, input_rel, distinct_rel, &grouping, &miss);
 	offer(root, input_rel, distinct_rel, path, miss);

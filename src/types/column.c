@@ -13,7 +13,10 @@
 #include "access/amapi.h"
 #include "access/genam.h"
 #include "catalog/pg_collation.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
+#include "commands/extension.h"
 #include "commands/defrem.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
@@ -211,13 +214,21 @@ padded_typmod(const ZmColumn *column, Form_pg_attribute attr)
 static void
 set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
 {
-	bool ignores_collation = compare->fn_oid == F_BTTEXT_PATTERN_CMP ||
-							 compare->fn_oid == F_BTBPCHAR_PATTERN_CMP;
+	bool is_pattern = compare->fn_oid == F_BTTEXT_PATTERN_CMP ||
+					  compare->fn_oid == F_BTBPCHAR_PATTERN_CMP;
+
+	/* Release 1.0.0 took these functions in a user's class for any other, and so must we. */
+	bool ignores_collation =
+		is_pattern &&
+		getExtensionOfObject(OperatorFamilyRelationId, column->family) ==
+			get_extension_oid("zonemap", false);
 	bool is_list =
 		compare->fn_oid == F_BTARRAYCMP && !is_vector(attr->atttypid);
 	bool is_string;
 
-	column->string = string_type_of_comparator(compare->fn_oid);
+	column->string = is_pattern && !ignores_collation
+						 ? ZM_STRING_NONE
+						 : string_type_of_comparator(compare->fn_oid);
 	is_string = column->string != ZM_STRING_NONE;
 	type_init(&column->type, attr->atttypid, compare);
 	if (column->string == ZM_STRING_BPCHAR)

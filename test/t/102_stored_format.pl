@@ -282,7 +282,10 @@ my $format = q{SELECT format, key_columns FROM zonemap_locator('every_map')};
 is(sql($node, $format), '1|', 'it still has format 1, and no locator');
 sql($node, 'CHECKPOINT');
 is(substr(slurp_file($file), $tail_offset, 188), "\0" x 188, 'nor was a tail written');
-sql($node, 'ALTER INDEX every_map RESET (locator); REINDEX INDEX every_map');
+sql($node, 'ALTER INDEX every_map RESET (locator)');
+my $remedy = sql($node, q{SELECT remedy FROM zonemap_health WHERE format = 1 AND problem ~ 'release 1.0.0'});
+is($remedy, 'REINDEX INDEX CONCURRENTLY public.every_map;', 'zonemap_health asks for a rebuild');
+sql($node, "$remedy VACUUM every;");
 is(sql($node, $format), '2|{n,id,price,real,wait,word,list}', 'REINDEX gives it a locator');
 answers('rebuilt', 'n = 600');
 

@@ -140,6 +140,11 @@ is(query("SELECT versions('lv')"), '1 current, new* unusable', 'Latvian reuses n
 is(query("SELECT versions('symbols')"), '1 current, new* reused unusable',
 	'only the zones of moved characters are lost');
 
+my $health = q{SELECT stale_collations, problem, remedy FROM zonemap_health WHERE index_name::text = };
+like(query("$health 'lv_map'"), qr/^\{".+: ICU 78.*, after ICU 73.*"\}[|]A collation has changed, and 100% .*[|]VACUUM .*lv;$/,
+	'zonemap_health names the versions that cost pruning');
+like(query("$health 'en_map'"), qr/^\{\}[|]/, 'and none whose bounds are reused');
+
 reopen_under(75);
 all_agree($node, 'on opening under 75');
 write_and_vacuum(75);

@@ -80,6 +80,8 @@ sub check_mismatch
 	is( query(q{SELECT library_version, zones_current + zones_reused
 			FROM zonemap_collations('lv_map') WHERE running}),
 		'ICU of unknown version|0', 'no bounds are trusted');
+	like(query(q{SELECT problem, remedy IS NULL FROM zonemap_health WHERE index_name = 'lv_map'::regclass}),
+		qr/the server's ICU library.*[|]t$/, 'and so is the reader of zonemap_health');
 	answers_agree('reads are right');
 	like(query(q{SELECT by_node('SELECT w FROM en WHERE n = 5')}),
 		qr/^1 rows; Zonemap Scan read 1 of/, 'other columns still prune');

@@ -169,6 +169,45 @@ like(run($lookup, 'chunks.plain', $by_name), qr/\(Zonemap /,
 	'a catalog that lists chunks by name excuses a plain one');
 unlike(run($lookup, 'chunks.split', $by_name), qr/\(Zonemap /, 'and not a split one');
 
+# The functions go through a hypertable's chunks, and refuse what they cannot see.
+sql($node, q{
+	CREATE TABLE hyper (id int);
+	CREATE INDEX hyper_map ON hyper USING zonemap (id);
+	CREATE TABLE chunks.one (LIKE hyper INCLUDING INDEXES) INHERITS (hyper);
+	CREATE TABLE chunks.two (LIKE hyper INCLUDING INDEXES) INHERITS (hyper);
+	INSERT INTO chunks.one VALUES (1), (NULL);
+	INSERT INTO chunks.two VALUES (2);});
+my $extremes = q{SELECT min, max, nulls FROM zonemap_stats('hyper_map')};
+
+sub error_in { my ($statement) = @_; return ($node->psql('postgres', $statement))[2]; }
+
+is(sql($node, $extremes), '||0', 'plain inheritance is not followed');
+sql($node, q{INSERT INTO _timescaledb_catalog.chunk VALUES ('chunks.one', 0), ('chunks.two', 0); VACUUM chunks.one, chunks.two});
+is(sql($node, $extremes), '1|2|1', "a hypertable's statistics are those of its chunks");
+sql($node, q{UPDATE _timescaledb_catalog.chunk SET status = 1 WHERE relid = 'chunks.two'::regclass});
+like(error_in("SELECT zonemap_stats('$_')"), qr/does not cover all rows of "two".*compressed chunk.*HINT/s, "a compressed chunk is refused: $_")
+  for qw(hyper_map chunks.two_id_idx);
+is(error_in(q{SELECT zonemap_verify('hyper_map'), zonemap_refresh('hyper_map')}), q{}, 'but it can be verified and refreshed');
+
+sql($node, q{
+	CREATE TABLE heir (LIKE ordinary);
+	ALTER TABLE parent DETACH PARTITION chunks.split;
+	ALTER TABLE chunks.split INHERIT heir;
+	ALTER TABLE chunks.plain INHERIT heir;});
+my $totals = [ 'totals', 'SELECT count(*), sum(id) FROM %s' ];
+is(run($totals, 'heir', q{}), '40000|400020000', 'totals over chunks that inherit are right');
+like(plan_of($totals, 'heir'), qr/(?=.*Cold Scan)(?=.*\(Zonemap Aggregate\) on plain)/s, 'and the plain one answers from summaries');
+
+# What zonemap reads of Citus's catalog.
+sql($node, q{
+	SET allow_system_table_mods = on;
+	CREATE TABLE pg_catalog.pg_dist_partition (logicalrelid regclass CONSTRAINT pg_dist_partition_logical_relid_index UNIQUE);
+	INSERT INTO pg_dist_partition VALUES ('ordinary');});
+like(error_in("SELECT $_"), qr/are in Citus shards.*run_command_on_shards/s, "a distributed table is refused: $_")
+  for q{zonemap_advise('ordinary')}, map { "zonemap_$_('ordinary_id_idx')" } qw(stats verify refresh collations zones locator rollups);
+is(sql($node, q{SELECT count(*), count(format) FROM zonemap_health WHERE table_name = 'ordinary'::regclass}), '1|0', 'and is not measured');
+sql($node, 'DELETE FROM pg_dist_partition');
+
 my %doubts = (
 	'there is no catalog' => 'DROP TABLE _timescaledb_catalog.chunk',
 	'the catalog does not list it' => 'DELETE FROM _timescaledb_catalog.chunk',

@@ -129,7 +129,8 @@ is_box_or_point(Oid type)
 static bool
 boxes_choose(const ZmColumn *column, const ZmChoice *choice, uint16 *params)
 {
-	return column != NULL && column->class_kind == &zm_boxes_kind.kind &&
+	return column != NULL && !(column->included && choice->is_crowded) &&
+		   column->class_kind == &zm_boxes_kind.kind &&
 		   is_box_or_point(column->input_type);
 }
 

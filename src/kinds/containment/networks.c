@@ -75,7 +75,8 @@ zm_network_sort_key(Datum value)
 static bool
 networks_choose(const ZmColumn *column, const ZmChoice *choice, uint16 *params)
 {
-	return zm_class_overlaps_by(column, F_NETWORK_OVERLAP);
+	return !choice->is_crowded &&
+		   zm_class_overlaps_by(column, F_NETWORK_OVERLAP);
 }
 
 static int

@@ -129,7 +129,8 @@ suits(const ZmColumn *column)
 static bool
 ranges_choose(const ZmColumn *column, const ZmChoice *choice, uint16 *params)
 {
-	return (zm_class_overlaps_by(column, F_RANGE_OVERLAPS) ||
+	return !choice->is_crowded &&
+		   (zm_class_overlaps_by(column, F_RANGE_OVERLAPS) ||
 			zm_class_overlaps_by(column, F_MULTIRANGE_OVERLAPS_MULTIRANGE)) &&
 		   suits(column);
 }

@@ -1,0 +1,114 @@
+/*
+ * locator_trial.c
+ *	  Tries a proposed zonemap's locator on a sample.
+ *
+ * The keys of some stretches of pages are merged into runs and packed, as a build would.  A
+ * stretch shows how neighboring pages overlap, and the other stretches stand for the rest of the
+ * table, which keeps a page's stray keys from joining its run.
+ */
+#include "postgres.h"
+
+#include "advice/sample.h"
+#include "locator/pack.h"
+#include "maintain/maintain.h"
+
+#define PROBES 32
+
+/* The pages that the runs name for the key of one of the rows, in a table "scale" times the sample's other stretches. */
+static double
+pages_for_key(const ZmRuns *rows, int row, const ZmRuns *runs, double scale)
+{
+	const ZmRun *key = &rows->items[row];
+	double pages = 0;
+
+	for (const ZmRun *run = runs->items; run < runs->items + runs->count; run++)
+	{
+		if (zm_prefix_compare(run->first, run->first_len, key->first,
+							  key->first_len) > 0)
+			break;
+		pages += zm_run_reaches(run, key->first, key->first_len);
+	}
+
+	/* A key that is in other stretches is also in the pages that we have not read. */
+	for (int step = -1; step <= 1; step += 2)
+	{
+		for (int i = row + step; i >= 0 && i < rows->count; i += step)
+		{
+			const ZmRun *other = &rows->items[i];
+
+			if (zm_image_compare(other->first, other->first_len, key->first,
+								 key->first_len) != 0)
+				break;
+			if (other->block != other[-step].block &&
+				other->block / ZM_STRETCH_PAGES !=
+					key->block / ZM_STRETCH_PAGES)
+				pages += scale - 1;
+		}
+	}
+	return pages;
+}
+
+/* The leaves that the runs fill. */
+static double
+count_leaves(ZmRuns runs)
+{
+	static const ZmFence low = {0};
+	static const ZmFence high = {.infinite = true};
+	double leaves = 0;
+
+	while (runs.count > 0)
+	{
+		ZmLocatorContents contents;
+		int count = zm_leaf_pack(&contents, &runs, &low, &high, ZM_LEAF_FILL);
+
+		leaves += (double) contents.header.tail_end / ZM_LEAF_FILL;
+		runs.items += count;
+		runs.count -= count;
+	}
+	return leaves;
+}
+
+/* Sets the forecast's pages a lookup, if there are rows.  Returns the leaves for each page of the table. */
+double
+zm_try_locator(ZmSample *sample, ZmForecast *forecast)
+{
+	ZmRuns rows = {0};
+	ZmRuns runs;
+	uint32 pages = 0;
+	double scale;
+
+	for (int i = 0; i < zm_sample_stretches(sample); i++)
+	{
+		pages += zm_sample_seek_stretch(sample, i);
+		while (zm_sample_next(sample))
+		{
+			MemoryContext old = MemoryContextSwitchTo(sample->row_context);
+			ZmImage key;
+
+			zm_row_key(&sample->index, &sample->batch, sample->nulls, &key);
+			MemoryContextSwitchTo(old);
+			zm_runs_add_copy(&rows,
+							 zm_run_of_key(key.bytes, key.len, sample->block));
+		}
+	}
+	if (rows.count == 0)
+		return 0;
+
+	zm_runs_sort(&rows, 0);
+	runs = (ZmRuns){.items = palloc(sizeof(ZmRun) * rows.count),
+					.count = rows.count};
+	memcpy(runs.items, rows.items, sizeof(ZmRun) * rows.count);
+	zm_runs_tidy(&runs, ZM_DEFAULT_PAGES_PER_LOOKUP);
+
+	scale = pages < sample->nblocks
+				? (double) (sample->nblocks - ZM_STRETCH_PAGES) /
+					  (pages - ZM_STRETCH_PAGES)
+				: 1;
+	forecast->pages = 0;
+	for (int i = 0; i < PROBES; i++)
+		forecast->pages +=
+			pages_for_key(&rows, (int) ((i + 0.5) * rows.count / PROBES), &runs,
+						  scale) /
+			PROBES;
+	return count_leaves(runs) / pages;
+}

@@ -1,0 +1,172 @@
+/*
+ * problem.c
+ *	  Puts an index's most pressing problem into words, with the statement that deals with it.
+ *
+ * A remedy is one statement, because VACUUM and a concurrent REINDEX cannot share a transaction
+ * with another.  If it takes two, the second is the remedy of the problem that the first leaves.
+ */
+#include "postgres.h"
+
+#include "advice/health.h"
+#include "advice/replacement.h"
+#include "am/am.h"
+#include "condition/condition.h"
+#include "maintain/guard.h"
+#include "search/estimate.h"
+#include "storage/meta.h"
+
+/* So much of a table may always be waiting for VACUUM: a share, or some pages, or some segments. */
+#define TOLERATED_SHARE 0.1
+#define TOLERATED_PAGES 128
+#define TOLERATED_SEGMENTS 2
+
+/* No locator that is kept trimmed comes near this multiple of its table's size. */
+#define BLOATED 4
+
+/* An exclusion constraint's index cannot be rebuilt concurrently. */
+ZmProblem
+zm_problem_to_rebuild(Relation rel, const char *sentence)
+{
+	return (ZmProblem){
+		sentence, psprintf("REINDEX INDEX %s%s;",
+						   rel->rd_index->indisexclusion ? "" : "CONCURRENTLY ",
+						   zm_qualified_name(rel))};
+}
+
+/* For an index that is not valid, and that nobody is building. */
+ZmProblem
+zm_problem_of_invalid(Relation rel)
+{
+	const char *name = RelationGetRelationName(rel);
+
+	if (!rel->rd_index->indislive || strstr(name, "_ccnew") != NULL ||
+		strstr(name, "_ccold") != NULL)
+		return (ZmProblem){
+			"It is left over from a concurrent REINDEX or DROP that failed.",
+			psprintf("DROP INDEX CONCURRENTLY %s;", zm_qualified_name(rel))};
+	return zm_problem_to_rebuild(
+		rel, "Its concurrent build failed, so no query uses it.");
+}
+
+/* Why the index should be built again, or NULL. */
+static const char *
+reason_to_rebuild(const ZmIndex *index, const ZmCheckup *checkup)
+{
+	ZmBuildOptions wanted = zm_build_options(index->rel);
+	int nkeys = IndexRelationGetNumberOfKeyAttributes(index->rel);
+	bool locator =
+		wanted.locator && zm_count_key_columns(index->columns, nkeys) > 0;
+	bool rollups = wanted.rollups && !index->partial &&
+				   zm_can_roll_up(index->columns, index->ncolumns);
+
+	if (index->unknown_kind != 0)
+		return "It has summaries that this release does not know, so its table cannot be written to.";
+	if (index->format < ZM_NEWEST_FORMAT)
+		return "It has the format of release 1.0.0, with no locator and no rollups.";
+	if (index->reordered != 0)
+		return "An included column's type has changed, so its summaries and the rollups go unused.";
+	if (locator != zm_has_locator(index) ||
+		rollups != (index->zones_per_rollup > 0) ||
+		wanted.pages_per_zone != (int) index->pages_per_zone ||
+		(locator &&
+		 wanted.pages_per_lookup != index->locator.pages_per_lookup) ||
+		(rollups && wanted.pages_per_rollup > 0 &&
+		 (wanted.pages_per_rollup - 1) / index->pages_per_zone + 1 !=
+			 index->zones_per_rollup))
+		return "Its options have changed since it was built.";
+	if (checkup->locator_pages - checkup->free_locator_pages >
+		BLOATED * (uint64) checkup->heap_pages + TOLERATED_PAGES)
+		return "Its locator is mostly of keys that are gone.";
+	return NULL;
+}
+
+static bool
+is_much(const ZmCheckup *checkup, double share, double tolerated_pages)
+{
+	return share > TOLERATED_SHARE &&
+		   share * checkup->heap_pages > tolerated_pages;
+}
+
+/* An index that only finds rows or enforces a key has no need of fresh totals. */
+static bool
+is_for_totals(const ZmIndex *index, const ZmCheckup *checkup)
+{
+	if (index->partial ||
+		(index->ncolumns == 1 && zm_is_for_constraints(index->rel)))
+		return false;
+	for (const ZmColumn *column = index->columns;
+		 column < index->columns + index->ncolumns; column++)
+	{
+		if (zm_sum_field(zm_layout(index, 0), column) != NULL ||
+			zm_is_datetime_type(column->input_type))
+			return true;
+	}
+	return checkup->rollup_pages > 0;
+}
+
+/* Why the table should be vacuumed, or NULL. */
+static const char *
+reason_to_vacuum(const ZmIndex *index, const ZmCheckup *checkup)
+{
+	double segment_pages =
+		(double) index->zones_per_rollup * index->pages_per_zone;
+
+	if (is_much(checkup, checkup->unpruned_share, 0))
+		return psprintf(
+			"A collation has changed, and %.0f%% of the zones cannot be pruned by its text.",
+			100 * checkup->unpruned_share);
+	if (!is_for_totals(index, checkup))
+		return NULL;
+	if (checkup->summarized_share >= 0 &&
+		is_much(checkup, 1 - checkup->summarized_share, TOLERATED_PAGES))
+		return psprintf(
+			"Aggregates must read %.0f%% of the table, which VACUUM has not summarized since it changed.",
+			100 * (1 - checkup->summarized_share));
+	if (is_much(checkup, checkup->stale_share,
+				TOLERATED_SEGMENTS * segment_pages))
+		return psprintf(
+			"Totals by time or category must do without %.0f%% of the rollups, whose rows have changed since VACUUM.",
+			100 * checkup->stale_share);
+	return NULL;
+}
+
+/* Returns the first problem that the index has, if any. */
+ZmProblem
+zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
+{
+	const ZmColumn *first = &index->columns[0];
+	const char *reason = reason_to_rebuild(index, checkup);
+
+	if (reason != NULL)
+		return zm_problem_to_rebuild(index->rel, reason);
+
+	if (checkup->has_other_icu)
+		return (ZmProblem){
+			"Text is not pruned until zonemap is rebuilt with the server's ICU library, and installed again."};
+
+	/* A parallel VACUUM may not be able to run the index's own code. */
+	reason = reason_to_vacuum(index, checkup);
+	if (reason != NULL)
+		return (ZmProblem){
+			reason,
+			psprintf("VACUUM (INDEX_CLEANUP on%s) %s;",
+					 zm_summarizing_can_fail(index) ? ", PARALLEL 0" : "",
+					 zm_qualified_name(heap))};
+
+	if (!zm_has_locator(index) && zm_column_imaging(first).exists &&
+		first->hash == NULL &&
+		checkup->pages_per_lookup >
+			Max(ZM_POOR_SHARE * checkup->heap_pages, TOLERATED_PAGES) &&
+		checkup->pages_per_lookup > 2.0 * index->pages_per_zone)
+		return (ZmProblem){
+			psprintf(
+				"It has no locator, and a lookup by its first column reads about %.0f pages.",
+				checkup->pages_per_lookup),
+			psprintf("ALTER INDEX %s SET (locator = on);",
+					 zm_qualified_name(index->rel))};
+
+	if (is_for_totals(index, checkup) && zm_build_options(index->rel).rollups &&
+		checkup->heap_pages > TOLERATED_PAGES)
+		return zm_autovacuum_problem(heap);
+	return (ZmProblem){0};
+}

@@ -1,0 +1,76 @@
+/*
+ * proposal.c
+ *	  The columns of a zonemap that does not exist yet.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+
+#include "advice/proposal.h"
+
+/* An index on one column of the table. */
+ZmProposal
+zm_propose_column(Relation table, AttrNumber attno, Oid opclass)
+{
+	IndexInfo *info = makeNode(IndexInfo);
+
+	info->ii_NumIndexAttrs = info->ii_NumIndexKeyAttrs = 1;
+	info->ii_IndexAttrNumbers[0] = attno;
+	return (ZmProposal){
+		table,
+		info,
+		{opclass},
+		{TupleDescAttr(RelationGetDescr(table), attno - 1)->attcollation}};
+}
+
+/* The table's column that the i'th is.  For an expression, only the type and the collation are set. */
+FormData_pg_attribute
+zm_proposed_attribute(const ZmProposal *proposal, int i)
+{
+	const AttrNumber *attnos = proposal->info->ii_IndexAttrNumbers;
+	FormData_pg_attribute attr = {0};
+	const Node *expression;
+	int earlier = 0;
+
+	if (attnos[i] != InvalidAttrNumber)
+	{
+		memcpy(&attr,
+			   TupleDescAttr(RelationGetDescr(proposal->table), attnos[i] - 1),
+			   ATTRIBUTE_FIXED_PART_SIZE);
+		return attr;
+	}
+	for (int other = 0; other < i; other++)
+		earlier += attnos[other] == InvalidAttrNumber;
+	expression = list_nth(proposal->info->ii_Expressions, earlier);
+	attr.atttypid = exprType(expression);
+	attr.atttypmod = exprTypmod(expression);
+	attr.attcollation = exprCollation(expression);
+	return attr;
+}
+
+/* The i'th column, as a real index would have it before its fields are chosen. */
+ZmColumn
+zm_proposed_column(const ZmProposal *proposal, int i)
+{
+	FormData_pg_attribute attr = zm_proposed_attribute(proposal, i);
+	ZmColumn column = {.number = i,
+					   .heap_attno = proposal->info->ii_IndexAttrNumbers[i],
+					   .included = i >= proposal->info->ii_NumIndexKeyAttrs,
+					   .collation = proposal->collations[i],
+					   .input_type = attr.atttypid,
+					   .type.oid = attr.atttypid};
+
+	if (OidIsValid(proposal->opclasses[i]))
+		zm_column_set_class(&column, &attr, proposal->opclasses[i],
+							CurrentMemoryContext);
+	else
+		zm_column_forget_order(&column);
+	if (column.order == ZM_ORDER_COLLATED)
+	{
+		column.versions = palloc0(sizeof(ZmVersions));
+		column.versions->collation = zm_collation_lookup(column.collation);
+		column.versions->running = 1;
+	}
+	return column;
+}

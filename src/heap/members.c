@@ -1,0 +1,96 @@
+/*
+ * members.c
+ *	  The partitions or chunks that hold a table's rows, and their indexes.
+ *
+ * A partitioned table and a hypertable of TimescaleDB's have members.  Any other table is its
+ * own only member, even if tables inherit from it: its indexes have nothing to do with theirs.
+ */
+#include "postgres.h"
+
+#include "access/attmap.h"
+#include "access/genam.h"
+#include "access/table.h"
+#include "catalog/index.h"
+#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "heap/extensions.h"
+#include "heap/members.h"
+
+static bool
+is_hypertable(Relation table)
+{
+	List *children;
+
+	if (!table->rd_rel->relhassubclass || !OidIsValid(zm_chunk_status_signal()))
+		return false;
+	children =
+		find_inheritance_children(RelationGetRelid(table), AccessShareLock);
+	return children != NIL &&
+		   zm_chunk_kind(linitial_oid(children)) != ZM_NO_CHUNK;
+}
+
+/* Locks and returns the members of a table that is locked.  Some may be foreign tables. */
+List *
+zm_member_tables(Relation table, LOCKMODE mode)
+{
+	List *members = NIL;
+	ListCell *cell;
+
+	if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE &&
+		!is_hypertable(table))
+		return list_make1_oid(RelationGetRelid(table));
+	for_each_from(cell,
+				  find_all_inheritors(RelationGetRelid(table), mode, NULL), 1)
+	{
+		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
+			members = lappend_oid(members, lfirst_oid(cell));
+	}
+	return members;
+}
+
+/* A chunk's index is not attached to the hypertable's, and is known by its definition. */
+static bool
+is_defined_alike(Relation table, Relation index, Relation chunk, Oid candidate)
+{
+	Relation other = index_open(candidate, AccessShareLock);
+	bool alike =
+		other->rd_index->indisvalid &&
+		CompareIndexInfo(
+			BuildIndexInfo(other), BuildIndexInfo(index),
+			other->rd_indcollation, index->rd_indcollation, other->rd_opfamily,
+			index->rd_opfamily,
+			zm_map_by_name(RelationGetDescr(chunk), RelationGetDescr(table)));
+
+	index_close(other, AccessShareLock);
+	return alike;
+}
+
+/* Returns the member's counterpart of the table's index, or InvalidOid if it has none. */
+Oid
+zm_member_index(Relation table, Relation index, Oid member)
+{
+	Oid found = InvalidOid;
+	Relation rel;
+	ListCell *cell;
+
+	if (member == RelationGetRelid(table))
+		return RelationGetRelid(index);
+	rel = table_open(member, NoLock);
+	foreach(cell, RelationGetIndexList(rel))
+	{
+		if (rel->rd_rel->relispartition
+				? list_member_oid(get_partition_ancestors(lfirst_oid(cell)),
+								  RelationGetRelid(index))
+				: is_defined_alike(table, index, rel, lfirst_oid(cell)))
+		{
+			found = lfirst_oid(cell);
+			break;
+		}
+	}
+	table_close(rel, NoLock);
+	return found;
+}

@@ -1,0 +1,67 @@
+# zonemap_health beside other sessions, autovacuum and damage. sql/health.sql has the rest.
+use strict;
+use warnings FATAL => 'all';
+
+use Test::More;
+use ZonemapTest qw(edit_file relation_file sql start_node wait_until);
+
+my $node = start_node('health', "autovacuum = on\nautovacuum_naptime = 1");
+
+sql($node, qq{
+	CREATE TABLE $_ (at timestamptz, status int, cents int) WITH (fillfactor = 10, autovacuum_enabled = off);
+	INSERT INTO $_ SELECT to_timestamp(n), n % 3, n FROM generate_series(1, 40000) n;
+	CREATE INDEX ${_}_map ON $_ USING zonemap (at) INCLUDE (status, cents);
+	VACUUM ANALYZE $_;})
+  for qw(busy other);
+
+sub health
+{
+	my ($columns, $table) = @_;
+	return sql($node, "SET lock_timeout = '10s'; SELECT $columns FROM zonemap_health WHERE table_name::text = '$table'");
+}
+
+is(health('problem', 'busy'), q{}, 'a table that was only loaded needs no settings');
+
+sql($node, 'UPDATE busy SET status = 9 WHERE cents % 1000 = 0');
+like(health('remedy', 'busy'), qr/^VACUUM /, 'a few updates call for VACUUM');
+sql($node, health('remedy', 'busy'));
+wait_until($node, q{remedy ~ '^ALTER TABLE public.busy SET .autovacuum_enabled = on, ' FROM zonemap_health WHERE table_name = 'busy'::regclass});
+sql($node, health('remedy', 'busy'));
+is(health('problem', 'busy'), q{}, 'and then for settings, which end the problem');
+
+sql($node, 'UPDATE busy SET status = 8 WHERE cents % 500 = 1');
+wait_until($node, q{pg_stat_get_autovacuum_count(table_name) > 0 AND rollup_share = 1 AND problem IS NULL
+	FROM zonemap_health WHERE table_name = 'busy'::regclass});
+like(sql($node, q{SELECT planned('SELECT status, sum(cents) FROM busy GROUP BY 1')}),
+	qr/Zonemap Aggregate read 0 of/, 'with them, autovacuum makes up for 80 updates');
+
+my $session = $node->background_psql('postgres');
+for my $statement ('LOCK busy', 'REINDEX INDEX busy_map')
+{
+	$session->query_safe("BEGIN; $statement");
+	is(health('count(*), count(format), count(problem)', 'busy'), '1|0|0', "the view does not wait for $statement");
+	is(health('format', 'other'), 2, 'and measures the other table');
+	$session->query_safe('ROLLBACK');
+}
+
+# The open transaction holds up the build.
+my $builder = $node->background_psql('postgres');
+$session->query_safe('BEGIN; INSERT INTO other DEFAULT VALUES');
+$builder->query_until(qr/started/, "SET client_min_messages = warning;\n\\echo started\nCREATE INDEX CONCURRENTLY unfinished ON other USING zonemap (cents);\n");
+wait_until($node, q{count(*) = 1 FROM pg_stat_progress_create_index WHERE phase = 'waiting for writers before build'});
+is(health('count(*), count(problem)', 'other'), '2|0', 'an index that is being built is no problem');
+$session->query_safe('ROLLBACK');
+$builder->query_safe('DROP INDEX unfinished');
+$_->quit for $session, $builder;
+
+my $file = relation_file($node, 'other_map');
+$node->stop;
+edit_file($file, sub { substr $_, 24, 4, 'junk' });
+$node->append_conf('postgresql.conf', 'ignore_checksum_failure = on');
+$node->start;
+like(health('problem', 'other'), qr/^It is damaged/, 'damage is a problem of one index');
+is(sql($node, 'SELECT count(format) FROM zonemap_health'), 1, 'and leaves the view working');
+sql($node, health('remedy', 'other'));
+is(health('format', 'other'), 2, 'the remedy repairs it');
+
+done_testing();
