@@ -56,9 +56,13 @@ zm_test_admits(const ZmTest *test, Datum value)
 									 zm_key_of_datum(column->type.key, value));
 
 	value = zm_column_detoast(column, value);
-	while (low < high)
+	for (int step = 0; low < high; step++)
 	{
-		int middle = low + (high - low) / 2;
+		/* Neighboring rows tend to fall between the same two ranges, so those are tried first. */
+		int guess = test->last_place - step;
+		int middle = step < 2 && guess >= low && guess < high
+						 ? guess
+						 : low + (high - low) / 2;
 		const ZmValueRange *range = &test->values[middle];
 		int order;
 
@@ -74,6 +78,8 @@ zm_test_admits(const ZmTest *test, Datum value)
 		else
 			low = middle + 1;
 	}
+
+	unconstify(ZmTest *, test)->last_place = low;
 
 	/* That is the first range that the value does not lie above. */
 	return !test->equality && low < test->nranges &&

@@ -44,6 +44,7 @@ typedef struct ZmTest
 	ZmValueRange *values; /* for the other orders */
 	bool equality;		  /* each range of values is one value */
 	void **prepared;	  /* by each of the column's kinds; NULL if by none */
+	int last_place; /* among the values, of the last row that was tested; only a hint */
 } ZmTest;
 
 /* A question that only one kind understands. */

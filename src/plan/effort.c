@@ -19,6 +19,9 @@
 /* One comparison of keys, in a sort or a bisection, as a share of an operator. */
 #define KEY_COMPARISON 0.25
 
+/* The same by a type's own function, such as numeric's, or by a collation. */
+#define FUNCTION_COMPARISON 2
+
 /* In comparisons.  "columns" has a bit for each that a list could be guarded by. */
 typedef struct Effort
 {
@@ -31,7 +34,9 @@ static Effort
 comparison_effort(const ZmMatch *match, ZmInstruction instruction)
 {
 	const ZmColumn *column = &match->index->columns[instruction.column];
-	double weight = column->order == ZM_ORDER_KEY ? KEY_COMPARISON : 1;
+	double weight = column->order == ZM_ORDER_KEY	  ? KEY_COMPARISON
+					: column->order == ZM_ORDER_BYTES ? 1
+													  : FUNCTION_COMPARISON;
 	Effort effort = {0, 1, (uint32) 1 << instruction.column};
 
 	if (instruction.opcode == ZM_OP_ANY || instruction.opcode == ZM_OP_ALL)
