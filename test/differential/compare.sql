@@ -206,10 +206,11 @@ DECLARE
 BEGIN
     -- A bitmap scan evaluates its keys before it calls any access method, and cannot run
     -- backwards. Where that matters the planner must avoid a zonemap's, unless it has no choice.
-    -- The pattern finds the arguments that Queries.pm makes to fail, as EXPLAIN shows them.
+    -- The pattern finds the arguments that Queries.pm makes to fail, as EXPLAIN shows them, and the cast of an
+    -- outer value, which may be too large.
     IF code LIKE '22%' AND EXISTS (
         SELECT FROM unnest(nodes) n
-        WHERE n->>'Index Cond' ~ '13579 /|not_a_number|column3' AND (bitmap_is_forced OR is_btree(n)))
+        WHERE n->>'Index Cond' ~ '13579 /|not_a_number|column3|column2\)::' AND (bitmap_is_forced OR is_btree(n)))
     THEN
         RETURN 'a failing argument is the key of a B-tree or of a forced bitmap scan';
     END IF;
