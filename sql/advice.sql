@@ -54,3 +54,9 @@ CREATE INDEX ON parted ((n * 2));
 SELECT estimated_bytes, statement FROM zonemap_advise_indexes('parted') \gset
 :statement
 SELECT :estimated_bytes = sum(pg_relation_size(index_name)) AS as_foretold FROM zonemap_health WHERE table_name::text LIKE 'parted%';
+
+-- An expression that fails costs only its own advice.
+CREATE FUNCTION pg_temp.fickle(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n; END';
+CREATE INDEX by_fickle ON parted (pg_temp.fickle(n));
+CREATE OR REPLACE FUNCTION pg_temp.fickle(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n / 0; END';
+SELECT index_name, advice FROM zonemap_advise_indexes('parted');

@@ -44,6 +44,16 @@ TABLE health;
 DROP INDEX ledger_hash;
 CREATE INDEX ledger_some ON ledger USING zonemap (at) WHERE cents > 5;
 TABLE health;
+-- VACUUM does not read values that are stored out of line.
+TRUNCATE ledger;
+DROP INDEX ledger_some;
+ALTER TABLE ledger ALTER status SET STORAGE external;
+CREATE INDEX ledger_long ON ledger USING zonemap (at, length(status));
+INSERT INTO ledger SELECT to_timestamp(n), repeat('x', 2500), n FROM generate_series(1, 3000) n;
+VACUUM ledger;
+TABLE health;
+:remedy
+TABLE health;
 DROP TABLE ledger CASCADE;
 
 -- A concurrent build says that it seals nothing.  One that fails leaves an invalid index.
@@ -52,7 +62,7 @@ CREATE INDEX CONCURRENTLY ledger_map ON ledger USING zonemap (n);
 REINDEX INDEX CONCURRENTLY ledger_map;
 CREATE INDEX CONCURRENTLY ledger_inverse ON ledger USING zonemap ((1 / n));
 SELECT format, problem, remedy FROM zonemap_health WHERE index_name = 'ledger_inverse'::regclass;
-DROP INDEX ledger_inverse;
+SELECT remedy FROM zonemap_health WHERE index_name = 'ledger_inverse'::regclass \gexec
 
 -- pg_monitor sees every index, and others those of the tables that they may read.
 CREATE ROLE regress_zonemap_monitor IN ROLE pg_monitor;

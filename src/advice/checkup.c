@@ -123,6 +123,7 @@ sample_zones(ZmCheckup *checkup, ZmIndex *index, ZmVisibility *visibility)
 	uint32 columns = 0;
 	double tried = 0;
 	int sealed = 0;
+	int unread = 0;
 	int unpruned = 0;
 
 	for (int i = 0; i < nsamples; i++)
@@ -137,13 +138,17 @@ sample_zones(ZmCheckup *checkup, ZmIndex *index, ZmVisibility *visibility)
 		unusable = unusable_columns(index, span.entry);
 		zm_blame_end(&blame);
 		tried++;
-		sealed += zm_entry_state(span.entry) == ZM_SEALED &&
-				  zm_all_visible(visibility, span.page, span.position);
+		if (zm_all_visible(visibility, span.page, span.position))
+		{
+			sealed += zm_entry_state(span.entry) == ZM_SEALED;
+			unread += (zm_entry_flags(span.entry) & ZM_ENTRY_UNREAD) != 0;
+		}
 		unpruned += unusable != 0;
 		columns |= unusable;
 	}
 	checkup->summarized_share =
 		tried > 0 && !index->partial ? sealed / tried : -1;
+	checkup->unread_share = tried > 0 ? unread / tried : -1;
 	checkup->unpruned_share = tried > 0 ? unpruned / tried : -1;
 
 	for (const ZmColumn *column = index->columns;

@@ -19,8 +19,10 @@ typedef struct ZmCheckup
 	BlockNumber rollup_pages;
 	double pages_per_lookup;
 	double summarized_share; /* of the zones: sealed, and unchanged since */
-	double rollup_share;	 /* of the segments: with a rollup that holds */
-	double stale_share;		 /* of the segments: with one that does not */
+	double
+		unread_share; /* of the zones: unchanged, but with values that VACUUM cannot read */
+	double rollup_share; /* of the segments: with a rollup that holds */
+	double stale_share;	 /* of the segments: with one that does not */
 	double
 		unpruned_share; /* of the zones: with no bounds for some running collation version */
 	bool
@@ -39,6 +41,8 @@ extern ZmCheckup zm_check_up(ZmIndex *index, Relation heap);
 
 /* problem.c */
 extern ZmProblem zm_problem_to_rebuild(Relation rel, const char *sentence);
+extern ZmProblem zm_problem_to_call(Relation rel, const char *function,
+									const char *sentence);
 extern ZmProblem zm_problem_of_invalid(Relation rel);
 extern ZmProblem zm_find_problem(const ZmIndex *index, Relation heap,
 								 const ZmCheckup *checkup);

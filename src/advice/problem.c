@@ -7,10 +7,14 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
 #include "advice/health.h"
 #include "advice/replacement.h"
 #include "am/am.h"
 #include "condition/condition.h"
+#include "heap/extensions.h"
 #include "maintain/guard.h"
 #include "search/estimate.h"
 #include "storage/meta.h"
@@ -33,19 +37,26 @@ zm_problem_to_rebuild(Relation rel, const char *sentence)
 						   zm_qualified_name(rel))};
 }
 
-/* For an index that is not valid, and that nobody is building. */
+/* For an index that is not valid, and that nobody is building.  A REINDEX could fail as the build did. */
 ZmProblem
 zm_problem_of_invalid(Relation rel)
 {
-	const char *name = RelationGetRelationName(rel);
+	return (ZmProblem){
+		"It is left over from a concurrent build or drop that failed, and no query uses it.",
+		psprintf("DROP INDEX CONCURRENTLY %s;", zm_qualified_name(rel))};
+}
 
-	if (!rel->rd_index->indislive || strstr(name, "_ccnew") != NULL ||
-		strstr(name, "_ccold") != NULL)
-		return (ZmProblem){
-			"It is left over from a concurrent REINDEX or DROP that failed.",
-			psprintf("DROP INDEX CONCURRENTLY %s;", zm_qualified_name(rel))};
-	return zm_problem_to_rebuild(
-		rel, "Its concurrent build failed, so no query uses it.");
+/* The remedy is to call one of our functions on the index. */
+ZmProblem
+zm_problem_to_call(Relation rel, const char *function, const char *sentence)
+{
+	const char *schema =
+		get_namespace_name(get_func_namespace(rel->rd_amhandler));
+
+	return (ZmProblem){sentence,
+					   psprintf("SELECT %s(%s);",
+								quote_qualified_identifier(schema, function),
+								quote_literal_cstr(zm_qualified_name(rel)))};
 }
 
 /* Why the index should be built again, or NULL. */
@@ -137,6 +148,10 @@ zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
 	const ZmColumn *first = &index->columns[0];
 	const char *reason = reason_to_rebuild(index, checkup);
 
+	/* A hypertable's own index is only the pattern for those of its chunks, and cannot be rebuilt alone. */
+	if (checkup->heap_pages == 0 && heap->rd_rel->relhassubclass &&
+		OidIsValid(zm_chunk_status_signal()))
+		return (ZmProblem){0};
 	if (reason != NULL)
 		return zm_problem_to_rebuild(index->rel, reason);
 
@@ -144,8 +159,15 @@ zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
 		return (ZmProblem){
 			"Text is not pruned until zonemap is rebuilt with the server's ICU library, and installed again."};
 
-	/* A parallel VACUUM may not be able to run the index's own code. */
 	reason = reason_to_vacuum(index, checkup);
+	if (reason != NULL && is_much(checkup, checkup->unread_share, 0))
+		return zm_problem_to_call(
+			index->rel, "zonemap_refresh",
+			psprintf(
+				"In %.0f%% of the zones, VACUUM has passed over values that are stored out of line.",
+				100 * checkup->unread_share));
+
+	/* A parallel VACUUM may not be able to run the index's own code. */
 	if (reason != NULL)
 		return (ZmProblem){
 			reason,

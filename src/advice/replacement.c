@@ -22,6 +22,7 @@
 #include "advice/replacement.h"
 #include "compat.h"
 #include "heap/members.h"
+#include "maintain/guard.h"
 #include "search/estimate.h"
 
 /* The method's class with the name and the type of another method's, or InvalidOid. */
@@ -227,6 +228,27 @@ try_to_replace(ZmReplacement *replacement, Relation table, Relation index,
 	return NULL;
 }
 
+typedef struct Attempt
+{
+	ZmReplacement *replacement;
+	Relation table;
+	Relation index;
+	List *members;
+	const char *reason; /* to keep the index */
+} Attempt;
+
+/* This runs the index's expressions, and their failure must not cost the other advice. */
+static void
+make_attempt(void *arg)
+{
+	Attempt *attempt = arg;
+
+	attempt->replacement->bytes =
+		total_bytes(attempt->table, attempt->index, attempt->members);
+	attempt->reason = try_to_replace(attempt->replacement, attempt->table,
+									 attempt->index, attempt->members);
+}
+
 /* Returns a ZmReplacement for each valid B-tree and BRIN of the table.  The caller runs as its owner. */
 List *
 zm_replacements(Relation table, List *members)
@@ -243,15 +265,20 @@ zm_replacements(Relation table, List *members)
 			 index->rd_rel->relam == BRIN_AM_OID))
 		{
 			ZmReplacement *replacement = palloc(sizeof(ZmReplacement));
-			const char *reason;
+			Attempt attempt = {replacement, table, index, members};
+			ErrorData *error;
 
 			*replacement = (ZmReplacement){lfirst_oid(cell),
 										   index->rd_index->indkey.values[0],
-										   total_bytes(table, index, members),
-										   {.pages = -1}};
-			reason = try_to_replace(replacement, table, index, members);
-			if (reason != NULL)
-				replacement->advice = psprintf("Keep it: %s.", reason);
+										   .forecast.pages = -1};
+			error = zm_in_subtransaction(
+				"while trying a zonemap in the place of an index", make_attempt,
+				&attempt);
+			if (error != NULL)
+				replacement->advice =
+					psprintf("No zonemap could be tried: %s.", error->message);
+			else if (attempt.reason != NULL)
+				replacement->advice = psprintf("Keep it: %s.", attempt.reason);
 			replacements = lappend(replacements, replacement);
 		}
 		index_close(index, AccessShareLock);

@@ -113,17 +113,24 @@ columns_read_by(Relation rel)
 	return columns;
 }
 
-static void
-check_readable(Relation heap, Relation rel)
+/* Raises an error if this session cannot read the table's pages. */
+void
+zm_check_reachable(Relation table)
 {
-	if (RELATION_IS_OTHER_TEMP(heap))
+	if (RELATION_IS_OTHER_TEMP(table))
 		ereport(ERROR,
 				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				 errmsg("cannot access temporary indexes of other sessions")));
-	if (!RelationIsPermanent(heap) && RecoveryInProgress())
+	if (!RelationIsPermanent(table) && RecoveryInProgress())
 		ereport(ERROR,
 				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				 errmsg("cannot access unlogged indexes during recovery")));
+}
+
+static void
+check_readable(Relation heap, Relation rel)
+{
+	zm_check_reachable(heap);
 	if (!rel->rd_index->indisvalid)
 		ereport(
 			ERROR,
@@ -193,18 +200,23 @@ open_both(Oid index_oid, ZmPurpose purpose, Relation *heap)
 }
 
 static void
-check_has_all_rows(Oid table)
+check_has_all_rows(Oid table, Oid index)
 {
-	bool is_foreign = get_rel_relkind(table) == RELKIND_FOREIGN_TABLE;
+	const char *reason = NULL;
 
-	if (is_foreign || zm_chunk_kind(table) == ZM_OTHER_CHUNK)
+	if (get_rel_relkind(table) == RELKIND_FOREIGN_TABLE)
+		reason = "It is a foreign table.";
+	else if (zm_chunk_kind(table) == ZM_OTHER_CHUNK)
+		reason = "It is a compressed chunk.";
+	else if (!OidIsValid(index))
+		reason = "It has no such index.";
+	if (reason != NULL)
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			 errmsg("the index does not cover all rows of \"%s\"",
 					get_rel_name(table)),
-			 is_foreign ? errdetail("It is a foreign table.")
-						: errdetail("It is a compressed chunk."),
+			 errdetail_internal("%s", reason),
 			 errhint(
 				 "Name the index of one partition or chunk that is stored in the usual way.")));
 }
@@ -242,11 +254,10 @@ zm_access_members(Oid index_oid, ZmPurpose purpose)
 
 	foreach(cell, zm_member_tables(heap, lock_for(purpose)))
 	{
-		Oid member;
+		Oid member = zm_member_index(heap, rel, lfirst_oid(cell));
 
 		if (purpose == ZM_TO_DESCRIBE)
-			check_has_all_rows(lfirst_oid(cell));
-		member = zm_member_index(heap, rel, lfirst_oid(cell));
+			check_has_all_rows(lfirst_oid(cell), member);
 		if (OidIsValid(member))
 			members = lappend_oid(members, member);
 	}

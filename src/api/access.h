@@ -33,6 +33,7 @@ typedef struct ZmAccess
 extern const char *zm_existing_relation_name(Oid oid);
 extern ZmCaller zm_become_owner(Relation table);
 extern void zm_become_caller(const ZmCaller *caller);
+extern void zm_check_reachable(Relation table);
 extern void zm_refuse_distributed(Relation table);
 extern void zm_check_may_read(Oid user, Relation heap,
 							  const Bitmapset *columns);

@@ -43,8 +43,12 @@ open_table(Oid oid, List **members)
 	*members = zm_member_tables(table, AccessShareLock);
 	foreach(cell, *members)
 	{
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE)
+		Relation member = relation_open(lfirst_oid(cell), NoLock);
+
+		zm_check_reachable(member);
+		if (member->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
 			*members = foreach_delete_current(*members, cell);
+		relation_close(member, NoLock);
 	}
 	return table;
 }

@@ -19,10 +19,8 @@
 #include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
 #include "advice/health.h"
-#include "advice/replacement.h"
 #include "am/am.h"
 #include "api/access.h"
 #include "compat.h"
@@ -136,14 +134,9 @@ problem_of_error(Relation rel, const ErrorData *error)
 		error->sqlerrcode == ERRCODE_DATA_CORRUPTED)
 		return zm_problem_to_rebuild(
 			rel, "It is damaged; zonemap_verify says where.");
-	return (ZmProblem){
-		psprintf("Examining it failed with SQLSTATE %s.",
-				 unpack_sql_state(error->sqlerrcode)),
-		psprintf("SELECT %s(%s);",
-				 quote_qualified_identifier(
-					 get_namespace_name(get_func_namespace(rel->rd_amhandler)),
-					 "zonemap_verify"),
-				 quote_literal_cstr(zm_qualified_name(rel)))};
+	return zm_problem_to_call(rel, "zonemap_verify",
+							  psprintf("Examining it failed with SQLSTATE %s.",
+									   unpack_sql_state(error->sqlerrcode)));
 }
 
 static void

@@ -13,6 +13,7 @@
 #include "catalog/index.h"
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
+#include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -52,21 +53,44 @@ zm_member_tables(Relation table, LOCKMODE mode)
 	return members;
 }
 
-/* A chunk's index is not attached to the hypertable's, and is known by its definition. */
+/* The server's comparison takes no two exclusion constraints to be alike. */
+static IndexInfo *
+definition_of(Relation index)
+{
+	IndexInfo *info = BuildIndexInfo(index);
+
+	info->ii_ExclusionOps = NULL;
+	return info;
+}
+
 static bool
-is_defined_alike(Relation table, Relation index, Relation chunk, Oid candidate)
+have_same_options(Relation a, Relation b)
+{
+	if (a->rd_options == NULL || b->rd_options == NULL)
+		return a->rd_options == b->rd_options;
+	return datumIsEqual(PointerGetDatum(a->rd_options),
+						PointerGetDatum(b->rd_options), false, -1);
+}
+
+/*
+ * A chunk's index is not attached to the hypertable's, and is known only by its definition.  Returns
+ * 2 if that is the same, 1 if only the options differ, and otherwise 0.
+ */
+static int
+likeness(Relation table, Relation index, Relation chunk, Oid candidate)
 {
 	Relation other = index_open(candidate, AccessShareLock);
-	bool alike =
-		other->rd_index->indisvalid &&
-		CompareIndexInfo(
-			BuildIndexInfo(other), BuildIndexInfo(index),
-			other->rd_indcollation, index->rd_indcollation, other->rd_opfamily,
-			index->rd_opfamily,
-			zm_map_by_name(RelationGetDescr(chunk), RelationGetDescr(table)));
+	int result = 0;
 
+	if (other->rd_index->indisvalid &&
+		other->rd_index->indisexclusion == index->rd_index->indisexclusion &&
+		CompareIndexInfo(
+			definition_of(other), definition_of(index), other->rd_indcollation,
+			index->rd_indcollation, other->rd_opfamily, index->rd_opfamily,
+			zm_map_by_name(RelationGetDescr(chunk), RelationGetDescr(table))))
+		result = 1 + have_same_options(index, other);
 	index_close(other, AccessShareLock);
-	return alike;
+	return result;
 }
 
 /* Returns the member's counterpart of the table's index, or InvalidOid if it has none. */
@@ -74,6 +98,7 @@ Oid
 zm_member_index(Relation table, Relation index, Oid member)
 {
 	Oid found = InvalidOid;
+	int best = 0;
 	Relation rel;
 	ListCell *cell;
 
@@ -82,13 +107,16 @@ zm_member_index(Relation table, Relation index, Oid member)
 	rel = table_open(member, NoLock);
 	foreach(cell, RelationGetIndexList(rel))
 	{
-		if (rel->rd_rel->relispartition
+		int score =
+			rel->rd_rel->relispartition
 				? list_member_oid(get_partition_ancestors(lfirst_oid(cell)),
 								  RelationGetRelid(index))
-				: is_defined_alike(table, index, rel, lfirst_oid(cell)))
+				: likeness(table, index, rel, lfirst_oid(cell));
+
+		if (score > best)
 		{
+			best = score;
 			found = lfirst_oid(cell);
-			break;
 		}
 	}
 	table_close(rel, NoLock);

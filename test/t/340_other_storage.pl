@@ -173,6 +173,7 @@ unlike(run($lookup, 'chunks.split', $by_name), qr/\(Zonemap /, 'and not a split 
 sql($node, q{
 	CREATE TABLE hyper (id int);
 	CREATE INDEX hyper_map ON hyper USING zonemap (id);
+	ALTER TABLE hyper ADD CONSTRAINT hyper_key EXCLUDE USING zonemap_unique (id WITH =);
 	CREATE TABLE chunks.one (LIKE hyper INCLUDING INDEXES) INHERITS (hyper);
 	CREATE TABLE chunks.two (LIKE hyper INCLUDING INDEXES) INHERITS (hyper);
 	INSERT INTO chunks.one VALUES (1), (NULL);
@@ -184,6 +185,10 @@ sub error_in { my ($statement) = @_; return ($node->psql('postgres', $statement)
 is(sql($node, $extremes), '||0', 'plain inheritance is not followed');
 sql($node, q{INSERT INTO _timescaledb_catalog.chunk VALUES ('chunks.one', 0), ('chunks.two', 0); VACUUM chunks.one, chunks.two});
 is(sql($node, $extremes), '1|2|1', "a hypertable's statistics are those of its chunks");
+is(sql($node, $extremes =~ s/hyper_map/hyper_key/r), '1|2|1', 'and so are those of its exclusion constraint');
+like(error_in("BEGIN; DROP INDEX chunks.one_id_idx; $extremes"), qr/It has no such index/, 'a chunk that lacks the index is refused');
+is(sql($node, q{ALTER INDEX hyper_map SET (pages_per_zone = 8);
+	SELECT count(problem) FROM zonemap_health WHERE table_name = 'hyper'::regclass}), 0, "the hypertable's own index is never to be rebuilt");
 sql($node, q{UPDATE _timescaledb_catalog.chunk SET status = 1 WHERE relid = 'chunks.two'::regclass});
 like(error_in("SELECT zonemap_stats('$_')"), qr/does not cover all rows of "two".*compressed chunk.*HINT/s, "a compressed chunk is refused: $_")
   for qw(hyper_map chunks.two_id_idx);

@@ -44,6 +44,12 @@ for my $statement ('LOCK busy', 'REINDEX INDEX busy_map')
 	$session->query_safe('ROLLBACK');
 }
 
+$session->query_safe('CREATE TEMP TABLE private AS SELECT 1 AS n; CREATE INDEX ON private USING zonemap (n)');
+is(sql($node, q{SELECT count(*), count(format) FROM zonemap_health WHERE table_name::text ~ 'private'}), '1|0',
+	"another session's temporary index is not examined");
+like(sql($node, q{SELECT error_of(format('SELECT zonemap_advise(%s)', oid)) FROM pg_class WHERE relname = 'private'}), qr/^0A000 /,
+	'nor is its table advised on');
+
 # The open transaction holds up the build.
 my $builder = $node->background_psql('postgres');
 $session->query_safe('BEGIN; INSERT INTO other DEFAULT VALUES');
