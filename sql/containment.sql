@@ -89,8 +89,8 @@ SELECT conditions('slots', 'free @> 5002', 'free @> 5003', 'free @> 1000002', 'f
 CREATE COLLATION pg_temp.spoken (provider = icu, locale = 'en');
 CREATE TYPE pg_temp.word_range AS RANGE (subtype = text, collation = pg_temp.spoken);
 CREATE TYPE pg_temp.code_range AS RANGE (subtype = text, collation = "C");
-CREATE TEMP TABLE volumes WITH (fillfactor = 10) AS
-SELECT format('[%s,%sz]', w, w)::pg_temp.word_range AS words, format('[%s,%sz]', w, w)::pg_temp.code_range AS codes
+CREATE TEMP TABLE volumes (words pg_temp.word_range, codes pg_temp.code_range) WITH (fillfactor = 10);
+INSERT INTO volumes SELECT format('[%s,%sz]', w, w)::pg_temp.word_range, format('[%s,%sz]', w, w)::pg_temp.code_range
 FROM generate_series(1000, 1300) n, concat('w', n) w;
 CREATE INDEX ON volumes USING zonemap (words, codes) WITH (pages_per_zone = 1);
 SELECT conditions('volumes', $$words @> text 'w1100a'$$, $$codes @> text 'w1100a'$$);

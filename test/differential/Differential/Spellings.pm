@@ -30,6 +30,7 @@ sub pattern
 	return 'to_char', "to_char($sql, '$pattern')";
 }
 
+# Adding 0 to a rounded float turns -0 into 0. Which of the two names their group depends on the plan.
 sub epoch
 {
 	my ($sql) = @_;
@@ -39,7 +40,7 @@ sub epoch
 	return 'epoch arithmetic', pick(
 		("floor($seconds / $width) * $width") x 3,
 		$seconds, "$seconds * 1000", "${seconds}::int8 / $width", "($seconds / $width)::int",
-		map { "$_(($seconds + 1800) / $width)" } qw(trunc ceil round));
+		map { "($_(($seconds + 1800) / $width) + 0)" } qw(trunc ceil round));
 }
 
 # A number or a text that is made from a date or time.
@@ -49,6 +50,7 @@ sub of_time
 	return weighted(2 => \&field, 1 => \&pattern, 2 => \&epoch)->($sql, $type);
 }
 
+# For the added 0, see epoch.
 sub of_integer
 {
 	my ($sql) = @_;
@@ -56,7 +58,7 @@ sub of_integer
 
 	return 'integer division', pick(
 		"($sql / $width)", "($sql / $width * $width)", "($sql - $sql % $width)", "(($sql + 3) / $width)",
-		"floor($sql / $width.0)", "round(${sql}::float8 / $width)");
+		"floor($sql / $width.0)", "(round(${sql}::float8 / $width) + 0)");
 }
 
 # An input that is made of a column, which has this type. The functions give a constant of
