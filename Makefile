@@ -9,12 +9,13 @@ PG_CPPFLAGS += -Isrc $(ICU_CFLAGS)
 SHLIB_LINK += $(ICU_LIBS)
 
 # "setup" creates the extension and the helpers that the other tests share.
-# A test named *_18 needs PostgreSQL 18.
-REGRESS = setup $(filter-out setup zonemap--% $(if $(filter 15 16 17,$(MAJORVERSION)),%_18),$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
+# A test named *_18 needs PostgreSQL 18, and one named *_icu a server with ICU.
+UNMET = $(if $(filter 15 16 17,$(MAJORVERSION)),%_18) $(if $(filter yes,$(with_icu)),,%_icu)
+REGRESS = setup $(filter-out setup zonemap--% $(UNMET),$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
 # "helpers" does the same for the isolation tests.
-ISOLATION = helpers $(filter-out helpers $(if $(filter 15 16 17,$(MAJORVERSION)),%_18),$(sort $(basename $(notdir $(wildcard test/specs/*.spec)))))
+ISOLATION = helpers $(filter-out helpers $(UNMET),$(sort $(basename $(notdir $(wildcard test/specs/*.spec)))))
 ISOLATION_OPTS = --inputdir=test --load-extension=zonemap
 
 # "make installcheck TAP_TESTS=1" runs these too, after "make install-test-modules".
