@@ -128,7 +128,7 @@ SET enable_material = off;
 SELECT planned('SELECT * FROM (SELECT count(note) FROM orders WHERE n > 20000) c RIGHT JOIN (VALUES (1), (2)) v ON true');
 RESET ALL;
 
--- A parallel build, where the server has them, gives the same zones.
+-- A parallel build gives the same zones.
 CREATE INDEX serial_ix ON orders USING zonemap (n, id, note) WITH (pages_per_zone = 1);
 ALTER TABLE orders SET (parallel_workers = 2);
 CREATE INDEX parallel_ix ON orders USING zonemap (n, id, note) WITH (pages_per_zone = 1);

@@ -218,6 +218,7 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
 	ZmBuildWork work = {.heap = RelationGetRelid(heap),
 						.index = RelationGetRelid(rel)};
 	ZmIndex *index;
+	int nworkers;
 
 	zm_check_table_am(heap);
 	zm_index_create(rel, MAIN_FORKNUM, options,
@@ -233,9 +234,9 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
 	pg_atomic_init_u64(&work.indexed_rows, 0);
 	pg_atomic_init_u32(&work.skipped_versions, 0);
 	pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, work.nblocks);
-	if (info->ii_ParallelWorkers > 0)
-		zm_build_in_parallel(index, heap, info, &work,
-							 info->ii_ParallelWorkers);
+	nworkers = zm_count_build_workers(index, info, &work);
+	if (nworkers > 0)
+		zm_build_in_parallel(index, heap, info, &work, nworkers);
 	else
 		zm_build_alone(index, heap, info, &work);
 	result->heap_tuples = (double) pg_atomic_read_u64(&work.live_rows);

@@ -13,7 +13,10 @@
 #include "catalog/index.h"
 #include "executor/instrument.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 
+#include "compat.h"
+#include "maintain/guard.h"
 #include "maintain/workers.h"
 
 #define KEY_WORK 1
@@ -27,7 +30,27 @@ typedef struct Usage
 } Usage;
 
 /*
- * Does what zm_build_leaves() does, with up to nworkers to help, and leaves the
+ * How many workers should help with this build?
+ *
+ * Before PostgreSQL 17 the server plans workers only for a B-tree, so we ask its planner
+ * ourselves.  There a parallel operation cannot start a subtransaction, as user-defined code
+ * might, so an index with any such code is built alone.
+ */
+int
+zm_count_build_workers(const ZmIndex *index, const IndexInfo *info,
+					   const ZmBuildWork *work)
+{
+	if (ZM_HAVE_PARALLEL_BUILD)
+		return info->ii_ParallelWorkers;
+
+	/* A table that was emptied in place, as at COMMIT, has no snapshot to share. */
+	if (work->nblocks == 0 || zm_summarizing_can_fail(index))
+		return 0;
+	return plan_create_index_workers(work->heap, work->index);
+}
+
+/*
+ * Does what zm_build_alone() does, with up to nworkers to help, and leaves the
  * counts in *work.  The leader works too, so this finishes even if no worker
  * starts.
  */

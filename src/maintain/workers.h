@@ -35,6 +35,8 @@ extern void zm_build_share(ZmIndex *index, Relation heap, IndexInfo *info,
 						   ZmBuildWork *work, Sharedsort *shared);
 
 /* workers.c */
+extern int zm_count_build_workers(const ZmIndex *index, const IndexInfo *info,
+								  const ZmBuildWork *work);
 extern void zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,
 								 ZmBuildWork *work, int nworkers);
 extern PGDLLEXPORT void zm_build_worker_main(dsm_segment *segment,

@@ -57,21 +57,32 @@ for my $case ([ 'n', '(k * 7)::int' ], [ 'word', q{lpad((k * 7)::text, 7, '0')} 
 		"100,000 keys for $column");
 }
 
-SKIP:
+sub messages_of
 {
-	skip 'parallel builds need PostgreSQL 17', 2 if $node->pg_version < 17;
+	my ($statement) = @_;
+	my ($status, undef, $messages) = $node->psql('postgres', "SET client_min_messages = debug1; $statement");
 
-	my (undef, undef, $messages) = $node->psql(
-		'postgres', q{
-		ALTER TABLE t SET (parallel_workers = 2);
-		SET client_min_messages = debug1;
-		REINDEX INDEX t_map});
-	like($messages, qr/zonemap build launched 2 workers/, 'a build launches workers');
+	die "$statement failed: $messages\n" if $status;
+	return $messages;
+}
+
+sql($node, 'ALTER TABLE t SET (parallel_workers = 2)');
+for my $statement ('REINDEX INDEX t_map', 'REINDEX INDEX CONCURRENTLY t_map', 'VACUUM FULL t')
+{
+	like(messages_of($statement), qr/zonemap build launched 2 workers/, "$statement launches workers");
 	like(
 		sql($node, q{SELECT zonemap_verify('t_map'), by_node('SELECT n FROM t WHERE n = 777')}),
 		qr/1 rows; Zonemap Scan read 1 of/,
 		'and their index is right');
 }
+
+# Before 17, this function's subtransaction would fail in a parallel build.
+sql($node, q{CREATE FUNCTION careful(n int) RETURNS int IMMUTABLE PARALLEL SAFE LANGUAGE plpgsql
+	AS 'BEGIN RETURN n; EXCEPTION WHEN OTHERS THEN RETURN 0; END'});
+is(messages_of('CREATE INDEX ON t USING zonemap (careful(n))') =~ /build launched/ ? 1 : 0,
+	$node->pg_version >= 17 ? 1 : 0, 'user-defined code runs in workers only from 17 on');
+unlike(messages_of('BEGIN; TRUNCATE t; TRUNCATE t; ROLLBACK') =~ s/.*building index "t_map"//sr, qr/build launched/,
+	'a table that is emptied in place gets no workers');
 
 # A heap of 32 TB, in sparse files. With no free space map, a row goes to the
 # last block.
