@@ -213,16 +213,16 @@ share_unchanged(const ZmMatch *match, int zones_each)
 {
 	const ZmIndex *index = match->index;
 	Relation heap = table_open(index->rel->rd_index->indrelid, NoLock);
-	ZmVisibility visibility;
-	uint64 nstretches;
-	int nsamples;
-	int unchanged = 0;
 
-	zm_visibility_begin(&visibility, index, heap);
-	nstretches =
+	/* The planner's length will do.  Measuring it again would take a system call for each partition. */
+	ZmVisibility visibility = {
+		.index = index, .heap = heap, .nblocks = zm_heap_pages(match)};
+	uint64 nstretches =
 		(zm_zones_in_blocks(index, visibility.nblocks) + zones_each - 1) /
 		zones_each;
-	nsamples = (int) Min(nstretches, GROUPING_SAMPLES);
+	int nsamples = (int) Min(nstretches, GROUPING_SAMPLES);
+	int unchanged = 0;
+
 	for (int i = 0; i < nsamples; i++)
 	{
 		uint64 stretch = (uint64) ((i + 0.5) * (double) nstretches / nsamples);
