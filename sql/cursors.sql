@@ -60,6 +60,8 @@ RESET enable_sort;
 SET zonemap.enable = off;
 SELECT pg_temp.check_walk('SELECT n FROM walked WHERE n BETWEEN 100 AND 900');
 SELECT pg_temp.check_walk('SELECT n FROM (SELECT * FROM walked WHERE n BETWEEN 100 AND 900 OFFSET 0) s WHERE plain >= 0');
+SELECT pg_temp.check_walk('SELECT n FROM walked WHERE n = 100 ORDER BY n');
+SELECT pg_temp.check_walk('SELECT n FROM (SELECT * FROM walked WHERE n = 100 ORDER BY n DESC LIMIT 10) s');
 RESET zonemap.enable;
 
 BEGIN;

@@ -43,8 +43,9 @@ zm_scan_must_scroll(const PlannerInfo *root)
 {
 	const Query *query = root->parse;
 
-	return query->sortClause == NIL && !query->hasAggs &&
-		   query->groupClause == NIL && query->distinctClause == NIL &&
+	/* An ORDER BY or DISTINCT has no path keys, and needs no sort, if WHERE fixes all its columns. */
+	return root->sort_pathkeys == NIL && root->distinct_pathkeys == NIL &&
+		   !query->hasAggs && query->groupClause == NIL &&
 		   bms_membership(root->all_baserels) == BMS_SINGLETON &&
 		   (root->parent_root != NULL ? zm_scan_must_scroll(root->parent_root)
 									  : is_cursor(root));

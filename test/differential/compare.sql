@@ -129,7 +129,8 @@ BEGIN
         FETCH RELATIVE step FROM walk INTO r;
         place := greatest(0, least(place + step, cardinality(rows) + 1));
         IF (CASE WHEN FOUND THEN r::text END) IS DISTINCT FROM rows[place] THEN
-            RAISE 'after a move of %, row % of the cursor is %, not %', step, place, r, rows[place];
+            RAISE 'after a move of %, row % of the cursor is %, not %', step, place, r, rows[place]
+                USING ERRCODE = 'WALK0';
         END IF;
     END LOOP;
     CLOSE walk;
@@ -222,12 +223,15 @@ BEGIN
 
     -- A B-tree has quirks of its own. For one, walk_cursor() complains of the order in
     -- which it returns duplicates backwards.
+    IF code = 'WALK0' AND (SELECT bool_and(is_btree(n)) FROM unnest(nodes) n WHERE n ? 'Index Name') THEN
+        RETURN 'a plan of B-trees alone has another order backwards';
+    END IF;
     IF EXISTS (SELECT FROM unnest(nodes) n WHERE is_btree(n)) THEN
         BEGIN
             IF stock_answer_to(query) = wanted THEN
                 RETURN NULL;
             END IF;
-        EXCEPTION WHEN raise_exception THEN
+        EXCEPTION WHEN SQLSTATE 'WALK0' THEN
         END;
         RETURN 'the B-tree disagrees without a zonemap too';
     END IF;
