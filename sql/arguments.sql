@@ -29,6 +29,16 @@ SELECT query || ': ' || by_node(query) FROM unnest(ARRAY[
     'SELECT x, (SELECT count(*) FROM facts WHERE id = x AND note = CASE x WHEN 3 THEN ''x'' END AND k = u::int) FROM inputs'
 ]) query;
 
+-- The same goes for one that is computed from a domain's value.
+CREATE DOMAIN pg_temp.large AS int8;
+CREATE DOMAIN pg_temp.word AS text;
+CREATE DOMAIN pg_temp.moment AS timestamptz;
+SELECT query || ': ' || by_node(query) FROM unnest(ARRAY[
+    'SELECT id FROM facts WHERE id < 5 AND note = ''y'' AND k > (SELECT 99999::pg_temp.large)::int2',
+    'SELECT id FROM facts WHERE id < 5 AND note = ''y'' AND k > (SELECT ''x''::pg_temp.word)::int',
+    'SELECT id FROM facts WHERE id < 5 AND note = ''y'' AND ts < (SELECT ''294276-01-01''::pg_temp.moment) + interval ''9 years'''
+]) query;
+
 -- Core evaluates the keys of a bitmap early too, so it gets none like that.
 SET zonemap.enable = off;
 SELECT 'without the nodes: ' || planned('SELECT x, id FROM inputs JOIN facts ON id = x OR (id < 0 AND k = u::int)');

@@ -61,6 +61,13 @@ is_plain_type(Oid type)
 	}
 }
 
+/* A domain's constraints run when a value is made, and not when one is read. */
+static Oid
+operand_type(const Node *operand)
+{
+	return getBaseType(exprType(operand));
+}
+
 static bool
 compares_enums(Oid function)
 {
@@ -88,9 +95,11 @@ call_risk(Oid function, Oid result_type, const List *args)
 		return ZM_RISK_OPAQUE;
 	foreach(cell, args)
 	{
-		if (!is_plain_type(exprType(lfirst(cell))))
+		Oid type = operand_type(lfirst(cell));
+
+		if (!is_plain_type(type))
 			return ZM_RISK_OPAQUE;
-		uses_time |= is_time_type(exprType(lfirst(cell)));
+		uses_time |= is_time_type(type);
 	}
 
 	/* Of the stable functions, these depend on nothing but settings. */
@@ -130,8 +139,8 @@ node_risk(Node *node)
 												 : ZM_RISK_OPAQUE;
 		case T_CoerceViaIO:
 			return is_plain_type(exprType(node)) &&
-						   is_plain_type(
-							   exprType((Node *) ((CoerceViaIO *) node)->arg))
+						   is_plain_type(operand_type(
+							   (Node *) ((CoerceViaIO *) node)->arg))
 					   ? ZM_RISK_CATCHABLE
 					   : ZM_RISK_OPAQUE;
 		case T_FuncExpr:
