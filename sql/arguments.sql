@@ -42,6 +42,13 @@ SELECT query || ': ' || by_node(query) FROM unnest(ARRAY[
 -- Core evaluates the keys of a bitmap early too, so it gets none like that.
 SET zonemap.enable = off;
 SELECT 'without the nodes: ' || planned('SELECT x, id FROM inputs JOIN facts ON id = x OR (id < 0 AND k = u::int)');
+
+-- Nor one whose key is of no use for pruning.
+CREATE TEMP TABLE documents AS SELECT id, to_jsonb(id) AS doc, ARRAY[note] AS tags FROM facts;
+CREATE INDEX ON documents USING zonemap (id, doc, tags);
+VACUUM ANALYZE documents;
+SELECT key || ': ' || planned(format('SELECT id FROM documents WHERE id = 7 OR (id < 0 AND %s)', key))
+FROM unnest(ARRAY['doc > to_jsonb(1 / (SELECT 0))', 'tags > ARRAY[(1 / (SELECT 0))::text]']) key;
 RESET zonemap.enable;
 
 -- An argument that could fail, and does not, prunes as any other.

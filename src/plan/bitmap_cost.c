@@ -13,22 +13,41 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
+#include "utils/selfuncs.h"
 
 #include "plan/bitmap_cost.h"
 #include "plan/cost.h"
 #include "plan/rivals.h"
 #include "plan/scrolling.h"
 
+/* This counts the keys that cannot prune too, since core evaluates them all. */
+static bool
+has_fallible_key(PlannerInfo *root, const IndexPath *path)
+{
+	ListCell *cell;
+
+	foreach(cell, get_quals_from_indexclauses(path->indexclauses))
+	{
+		Expr *qual = lfirst_node(RestrictInfo, cell)->clause;
+		Node *key = NULL;
+
+		if (IsA(qual, OpExpr))
+			key = lsecond(((OpExpr *) qual)->args);
+		else if (IsA(qual, ScalarArrayOpExpr))
+			key = lsecond(((ScalarArrayOpExpr *) qual)->args);
+		if (zm_argument_risk(root, key) != ZM_RISK_NONE)
+			return true;
+	}
+	return false;
+}
+
 /* Core evaluates a bitmap's keys first, even those of an arm of OR. */
 static bool
 bitmap_may_fail_early(const ZmMatch *match, const IndexPath *path)
 {
 	const RelOptInfo *rel = match->info->rel;
-	bool can_fail = false;
-	ListCell *cell;
+	bool can_fail = has_fallible_key(match->root, path);
 
-	foreach(cell, match->arguments)
-		can_fail |= zm_argument_risk(match->root, lfirst(cell)) != ZM_RISK_NONE;
 	for (int i = 0; can_fail && i < list_length(path->indexclauses); i++)
 	{
 		RestrictInfo *rinfo =

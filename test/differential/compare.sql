@@ -226,7 +226,7 @@ BEGIN
     IF code = 'WALK0' AND (SELECT bool_and(is_btree(n)) FROM unnest(nodes) n WHERE n ? 'Index Name') THEN
         RETURN 'a plan of B-trees alone has another order backwards';
     END IF;
-    IF EXISTS (SELECT FROM unnest(nodes) n WHERE is_btree(n)) THEN
+    IF wanted IS NOT NULL AND EXISTS (SELECT FROM unnest(nodes) n WHERE is_btree(n)) THEN
         BEGIN
             IF stock_answer_to(query) = wanted THEN
                 RETURN NULL;
@@ -327,7 +327,13 @@ BEGIN
         FOR i IN 1 .. cardinality(queries) LOOP
             n := i;
             IF wanted[n] IS NULL THEN
-                PERFORM answer_to(queries[n]);
+                BEGIN
+                    PERFORM answer_to(queries[n]);
+                EXCEPTION WHEN SQLSTATE 'WALK0' THEN
+                    IF excuse(queries[n], declaration_of(queries[n]), NULL, SQLSTATE) IS NULL THEN
+                        RAISE;
+                    END IF;
+                END;
             ELSE
                 events := events || check_answer(queries[n], wanted[n]);
             END IF;
