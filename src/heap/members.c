@@ -72,23 +72,35 @@ have_same_options(Relation a, Relation b)
 						PointerGetDatum(b->rd_options), false, -1);
 }
 
-/*
- * A chunk's index is not attached to the hypertable's, and is known only by its definition.  Returns
- * 2 if that is the same, 1 if only the options differ, and otherwise 0.
- */
-static int
-likeness(Relation table, Relation index, Relation chunk, Oid candidate)
+/* How well an index of a member matches the table's, from worst to best. */
+typedef enum Likeness
 {
-	Relation other = index_open(candidate, AccessShareLock);
-	int result = 0;
+	UNLIKE,
+	SAME_BUT_FOR_OPTIONS,
+	SAME
+} Likeness;
 
+/* A partition's index is attached to the table's.  A chunk's is known only by its definition. */
+static Likeness
+likeness(Relation table, Relation index, Relation member, Oid candidate)
+{
+	Likeness result = UNLIKE;
+	Relation other;
+
+	if (member->rd_rel->relispartition)
+		return list_member_oid(get_partition_ancestors(candidate),
+							   RelationGetRelid(index))
+				   ? SAME
+				   : UNLIKE;
+
+	other = index_open(candidate, AccessShareLock);
 	if (other->rd_index->indisvalid &&
 		other->rd_index->indisexclusion == index->rd_index->indisexclusion &&
 		CompareIndexInfo(
 			definition_of(other), definition_of(index), other->rd_indcollation,
 			index->rd_indcollation, other->rd_opfamily, index->rd_opfamily,
-			zm_map_by_name(RelationGetDescr(chunk), RelationGetDescr(table))))
-		result = 1 + have_same_options(index, other);
+			zm_map_by_name(RelationGetDescr(member), RelationGetDescr(table))))
+		result = have_same_options(index, other) ? SAME : SAME_BUT_FOR_OPTIONS;
 	index_close(other, AccessShareLock);
 	return result;
 }
@@ -98,7 +110,7 @@ Oid
 zm_member_index(Relation table, Relation index, Oid member)
 {
 	Oid found = InvalidOid;
-	int best = 0;
+	Likeness best = UNLIKE;
 	Relation rel;
 	ListCell *cell;
 
@@ -107,17 +119,15 @@ zm_member_index(Relation table, Relation index, Oid member)
 	rel = table_open(member, NoLock);
 	foreach(cell, RelationGetIndexList(rel))
 	{
-		int score =
-			rel->rd_rel->relispartition
-				? list_member_oid(get_partition_ancestors(lfirst_oid(cell)),
-								  RelationGetRelid(index))
-				: likeness(table, index, rel, lfirst_oid(cell));
+		Likeness score = likeness(table, index, rel, lfirst_oid(cell));
 
 		if (score > best)
 		{
 			best = score;
 			found = lfirst_oid(cell);
 		}
+		if (best == SAME)
+			break;
 	}
 	table_close(rel, NoLock);
 	return found;

@@ -33,9 +33,18 @@ void
 zm_visibility_begin(ZmVisibility *visibility, const ZmIndex *index,
 					Relation heap)
 {
+	zm_visibility_begin_within(visibility, index, heap,
+							   RelationGetNumberOfBlocks(heap));
+}
+
+/* The same for a caller that only makes an estimate, and has a rough length. */
+void
+zm_visibility_begin_within(ZmVisibility *visibility, const ZmIndex *index,
+						   Relation heap, BlockNumber nblocks)
+{
 	visibility->index = index;
 	visibility->heap = heap;
-	visibility->nblocks = RelationGetNumberOfBlocks(heap);
+	visibility->nblocks = nblocks;
 	visibility->map = InvalidBuffer;
 }
 

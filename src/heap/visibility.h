@@ -20,6 +20,9 @@ typedef struct ZmVisibility
 
 extern void zm_visibility_begin(ZmVisibility *visibility, const ZmIndex *index,
 								Relation heap);
+extern void zm_visibility_begin_within(ZmVisibility *visibility,
+									   const ZmIndex *index, Relation heap,
+									   BlockNumber nblocks);
 extern void zm_visibility_end(ZmVisibility *visibility);
 extern int zm_count_visible(ZmVisibility *visibility, ZmAddress page,
 							int position, int count);

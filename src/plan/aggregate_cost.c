@@ -215,14 +215,14 @@ share_unchanged(const ZmMatch *match, int zones_each)
 	Relation heap = table_open(index->rel->rd_index->indrelid, NoLock);
 
 	/* The planner's length will do.  Measuring it again would take a system call for each partition. */
-	ZmVisibility visibility = {
-		.index = index, .heap = heap, .nblocks = zm_heap_pages(match)};
+	BlockNumber nblocks = zm_heap_pages(match);
 	uint64 nstretches =
-		(zm_zones_in_blocks(index, visibility.nblocks) + zones_each - 1) /
-		zones_each;
+		(zm_zones_in_blocks(index, nblocks) + zones_each - 1) / zones_each;
 	int nsamples = (int) Min(nstretches, GROUPING_SAMPLES);
 	int unchanged = 0;
+	ZmVisibility visibility;
 
+	zm_visibility_begin_within(&visibility, index, heap, nblocks);
 	for (int i = 0; i < nsamples; i++)
 	{
 		uint64 stretch = (uint64) ((i + 0.5) * (double) nstretches / nsamples);

@@ -46,18 +46,17 @@ static bool
 bitmap_may_fail_early(const ZmMatch *match, const IndexPath *path)
 {
 	const RelOptInfo *rel = match->info->rel;
-	bool can_fail = has_fallible_key(match->root, path);
+	ListCell *cell;
 
-	for (int i = 0; can_fail && i < list_length(path->indexclauses); i++)
+	foreach(cell, path->indexclauses)
 	{
-		RestrictInfo *rinfo =
-			list_nth_node(IndexClause, path->indexclauses, i)->rinfo;
+		RestrictInfo *rinfo = lfirst_node(IndexClause, cell)->rinfo;
 
 		if (restriction_is_or_clause(rinfo) ||
 			(rinfo->parent_ec == NULL &&
 			 !list_member_ptr(rel->baserestrictinfo, rinfo) &&
 			 !list_member_ptr(rel->joininfo, rinfo)))
-			return true;
+			return has_fallible_key(match->root, path);
 	}
 	return false;
 }
