@@ -215,6 +215,11 @@ BEGIN
     THEN
         RETURN 'a failing argument is the key of a B-tree or of a forced bitmap scan';
     END IF;
+    IF code = '22003' AND query !~ ' OR ' AND EXISTS (
+        SELECT FROM unnest(nodes) n WHERE n->>'Index Cond' ~ 'column2\)::')
+    THEN
+        RETURN 'the cast of an outer value is a whole clause''s key in a bitmap scan';
+    END IF;
     IF code = '55000' AND 'cursor' = ANY (features_of(query)) AND bitmap_is_forced AND EXISTS (
         SELECT FROM unnest(nodes) n WHERE n->>'Node Type' = 'Bitmap Heap Scan')
     THEN

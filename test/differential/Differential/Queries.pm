@@ -554,6 +554,9 @@ sub aggregate_query
 	my $keys = join ', ', map { watch('a group key', $_->{sql}) } @groups;
 
 	$where .= ' AND ' . simple_condition() for 1 .. pick(0, 0, 0, 1, 1, 1, 2);
+
+	# For min or max of a constant, PostgreSQL may stop at the first row, before it meets one that fails.
+	push @list, 'count(*)' if @fallible && $features{'constant input'};
 	if (@groups && chance(0.1) && !grep { $_->{type}{is}{loose} } @groups)
 	{
 		feature('SELECT DISTINCT');
