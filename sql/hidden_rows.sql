@@ -54,6 +54,12 @@ SET regress.watch = on;
 SELECT 'a partial index: ' || by_node(query) || '; as a bitmap: ' || by_bitmap(query)
 FROM format('SELECT n FROM docs WHERE watched(n) %% 1000 < 2 AND compared + 0 < 3000') query;
 
+-- Nor may it be one arm of an OR of bitmaps, even if every other plan is disabled.
+SET enable_seqscan = off;
+SET zonemap.enable = off;
+SELECT count(*) FROM docs WHERE watched(n) % 1000 < 2 OR n < 10;
+RESET ALL;
+
 RESET ROLE;
 DROP VIEW my_docs, my_sorted_docs;
 DROP TABLE docs;

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "optimizer/paths.h"
+#include "optimizer/plancat.h"
 #include "optimizer/planner.h"
 #include "tcop/utility.h"
 #include "utils/guc.h"
@@ -17,6 +18,7 @@
 #include "exec/nodes.h"
 #include "exec/serializable.h"
 #include "plan/aggregates.h"
+#include "plan/bitmap_cost.h"
 #include "plan/paths.h"
 #include "plan/scrolling.h"
 #include "storage/wait.h"
@@ -53,9 +55,18 @@ static const struct config_enum_entry float_sums_options[] = {
 };
 
 static planner_hook_type next_planner_hook;
+static get_relation_info_hook_type next_info_hook;
 static set_rel_pathlist_hook_type next_rel_hook;
 static create_upper_paths_hook_type next_upper_hook;
 static ProcessUtility_hook_type next_utility_hook;
+
+static void
+info_hook(PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel)
+{
+	if (next_info_hook != NULL)
+		next_info_hook(root, table, is_parent, rel);
+	zm_forbid_leaking_bitmaps(root, rel);
+}
 
 static void
 rel_hook(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
@@ -201,6 +212,8 @@ _PG_init(void)
 
 	next_planner_hook = planner_hook != NULL ? planner_hook : standard_planner;
 	planner_hook = plan_hook;
+	next_info_hook = get_relation_info_hook;
+	get_relation_info_hook = info_hook;
 	next_rel_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = rel_hook;
 	next_upper_hook = create_upper_paths_hook;

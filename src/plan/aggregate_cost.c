@@ -135,8 +135,9 @@ static double
 estimate_groups(const ZmMatch *match, const List *encoded,
 				const ZmSearchCost *search, double *ngroups)
 {
-	ZmGroupKey *keys =
-		zm_query_hides_no_rows(match) ? constant_keys(match, encoded) : NULL;
+	ZmGroupKey *keys = zm_query_hides_no_rows(match->root)
+						   ? constant_keys(match, encoded)
+						   : NULL;
 	Sample sample = {.share = 0.5};
 
 	if (keys != NULL)
@@ -177,8 +178,9 @@ static bool
 estimate_cohort_groups(const ZmMatch *match, const List *encoded, List *exprs,
 					   double *ngroups)
 {
-	ZmGroupKey *keys =
-		zm_query_hides_no_rows(match) ? constant_keys(match, encoded) : NULL;
+	ZmGroupKey *keys = zm_query_hides_no_rows(match->root)
+						   ? constant_keys(match, encoded)
+						   : NULL;
 	double product = 1;
 
 	for (int i = 0; keys != NULL && i < list_length(encoded); i++)

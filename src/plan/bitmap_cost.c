@@ -3,9 +3,9 @@
  *	  The access method's cost function, which core calls for a bitmap scan.
  *
  * Core makes the bitmap paths of a zonemap itself, and asks us only what the index's
- * share of one costs.  That is also our one chance to refuse such a path, which we
- * do where it could fail, leak, lock or scroll differently from the plan that the
- * query would have had without the zonemap.
+ * share of one costs.  That is also our chance to refuse such a path, which we do
+ * where it could fail, lock or scroll differently from the plan that the query would
+ * have had without the zonemap.  One that could leak is forbidden beforehand.
  */
 #include "postgres.h"
 
@@ -61,20 +61,34 @@ bitmap_may_fail_early(const ZmMatch *match, const IndexPath *path)
 	return false;
 }
 
-/* Core tests a partial index's predicate on every row of our pages, hidden or not. */
-static bool
-bitmap_may_leak(const ZmMatch *match)
-{
-	return !zm_query_hides_no_rows(match) &&
-		   contain_leaked_vars((Node *) match->info->indpred);
-}
-
 /* Is it a zonemap?  Every query asks this of every index, so it looks nothing up. */
 bool
 zm_is_our_index(const IndexOptInfo *info)
 {
 	return (void (*)(void)) info->amcostestimate ==
 		   (void (*)(void)) zm_cost_bitmap;
+}
+
+/*
+ * A bitmap scan tests a partial index's predicate on every row of our pages, hidden or not.
+ * So an index whose predicate might leak must give no bitmap.  This has to be said before core
+ * makes any path: within an OR, it keeps one that the cost function refuses, and would use
+ * it if every other were disabled.
+ */
+void
+zm_forbid_leaking_bitmaps(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->indexlist)
+	{
+		IndexOptInfo *info = lfirst(cell);
+
+		if (zm_is_our_index(info) &&
+			contain_leaked_vars((Node *) info->indpred) &&
+			!zm_query_hides_no_rows(root))
+			info->amhasgetbitmap = false;
+	}
 }
 
 /* The query's own clauses, where those say the same as the index's. */
@@ -127,7 +141,7 @@ zm_cost_bitmap(PlannerInfo *root, IndexPath *path, double loop_count,
 	 */
 	path->indexinfo->amhasgettuple = false;
 	if (zm_bitmap_locks_more_than_rival(path->indexinfo) ||
-		bitmap_may_leak(match) || zm_scan_must_scroll(root))
+		zm_scan_must_scroll(root))
 		path->indexinfo->amhasgetbitmap = false;
 	if (!path->indexinfo->amhasgetbitmap || bitmap_may_fail_early(match, path))
 		*total_cost += disable_cost;

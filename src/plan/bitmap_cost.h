@@ -11,6 +11,8 @@ extern void zm_cost_bitmap(PlannerInfo *root, IndexPath *path,
 						   double loop_count, Cost *startup_cost,
 						   Cost *total_cost, Selectivity *selectivity,
 						   double *correlation, double *pages);
+extern void zm_forbid_leaking_bitmaps(const PlannerInfo *root,
+									  const RelOptInfo *rel);
 extern bool zm_is_our_index(const IndexOptInfo *info);
 
 #endif /* ZM_BITMAP_COST_H */

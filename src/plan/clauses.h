@@ -46,7 +46,7 @@ extern const ZmColumn *zm_match_next_column(const ZmMatch *match, Node *operand,
 											const ZmColumn *after);
 extern bool zm_is_argument(const ZmMatch *match, Node *expr);
 extern ZmRisk zm_argument_risk(PlannerInfo *root, Node *expr);
-extern bool zm_query_hides_no_rows(const ZmMatch *match);
+extern bool zm_query_hides_no_rows(const PlannerInfo *root);
 extern bool zm_collation_fits(const ZmColumn *column, Oid collation);
 extern Oid zm_datetime_family(void);
 extern bool zm_match_family_operator(Oid family, const ZmColumn *column,

@@ -39,7 +39,7 @@ overlap_of(Guess *guess, int column)
 	if (!guess->measured &&
 		!zm_overlap_holds(&guess->overlap, &index->columns[column]))
 	{
-		if (!zm_query_hides_no_rows(guess->match))
+		if (!zm_query_hides_no_rows(guess->match->root))
 			return guess->heap_zones;
 		guess->overlap = zm_overlap_measure(index, (ZmZone) guess->heap_zones);
 		guess->measured = true;
@@ -103,7 +103,7 @@ pages_of_own_test(Guess *guess, int column)
 	ZmIndex *index = guess->match->index;
 	double zones = guess->heap_zones;
 
-	if (zm_query_hides_no_rows(guess->match))
+	if (zm_query_hides_no_rows(guess->match->root))
 		zones = zm_overlap_of_own_tests(index, &index->columns[column],
 										(ZmZone) zones);
 	return zones > 0 ? zones * index->pages_per_zone

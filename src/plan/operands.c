@@ -145,10 +145,8 @@ zm_datetime_family(void)
  * the planner must not look in the index: an estimate would tell of hidden rows.
  */
 bool
-zm_query_hides_no_rows(const ZmMatch *match)
+zm_query_hides_no_rows(const PlannerInfo *root)
 {
-	PlannerInfo *root = match->root;
-
 	if (root->qual_security_level > 0)
 		return false;
 	for (; root->parent_root != NULL; root = root->parent_root)

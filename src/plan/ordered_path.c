@@ -88,7 +88,8 @@ match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
 	if (!zm_match_operator(match, column, opno, eclass->ec_collation,
 						   &comparison) ||
 		!zm_comparison_is_exact(column, comparison.type) ||
-		(!zm_query_hides_no_rows(match) && !compares_without_leaks(column)))
+		(!zm_query_hides_no_rows(match->root) &&
+		 !compares_without_leaks(column)))
 		return NIL;
 	return list_make4_int(
 		column->number,
@@ -147,7 +148,7 @@ plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 	plan->scan.plan.qual = extract_actual_clauses(match->residual, false);
 	plan->custom_private = list_concat(
 		plan->custom_private,
-		list_make3(keys, makeBoolean(!zm_query_hides_no_rows(match)),
+		list_make3(keys, makeBoolean(!zm_query_hides_no_rows(match->root)),
 				   by_locator));
 	plan->custom_exprs =
 		list_concat(plan->custom_exprs, list_make2(exprs, locator_keys));

@@ -171,7 +171,7 @@ static Known
 find_known(const ZmMatch *match)
 {
 	ZmConstants *values = zm_constants_create(match);
-	Known known = {zm_query_hides_no_rows(match)};
+	Known known = {zm_query_hides_no_rows(match->root)};
 	ListCell *cell;
 
 	foreach(cell, match->clauses)
