@@ -179,6 +179,17 @@ BEGIN
     RETURN plan->0->'Plan';
 END $$;
 
+-- The nodes of a plan, each before those under it.
+CREATE FUNCTION nodes_of(plan jsonb) RETURNS jsonb[] LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    nodes jsonb[] := ARRAY[plan];
+BEGIN
+    FOR i IN 0 .. coalesce(jsonb_array_length(plan->'Plans'), 0) - 1 LOOP
+        nodes := nodes || nodes_of(plan->'Plans'->i);
+    END LOOP;
+    RETURN nodes;
+END $$;
+
 CREATE FUNCTION is_btree(node jsonb) RETURNS bool STABLE
     RETURN EXISTS (SELECT FROM pg_class c JOIN pg_am a ON a.oid = relam
                    WHERE c.oid = to_regclass(node->>'Index Name') AND amname = 'btree');
@@ -202,7 +213,7 @@ END $$;
 -- The rule that excuses a mismatch, or NULL if there is none.
 CREATE FUNCTION excuse(query text, statement text, wanted text, code text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-    nodes jsonb[] := ARRAY(SELECT jsonb_path_query(explain(statement, false), 'strict $.** ? (exists (@."Node Type"))'));
+    nodes jsonb[] := nodes_of(explain(statement, false));
     bitmap_is_forced bool := NOT current_setting('enable_seqscan')::bool AND NOT current_setting('zonemap.enable')::bool;
 BEGIN
     -- A bitmap scan evaluates its keys before it calls any access method, and cannot run
@@ -253,7 +264,7 @@ DECLARE
                                format('SELECT FROM (%s) q HAVING %s = %L', query, digest_of(query), wanted));
     events text[] := '{comparisons}';
     features text[] := '{}';
-    ordered_features text[] := '{}';
+    feature text;
     plan jsonb;
     node jsonb;
     rule text;
@@ -271,23 +282,24 @@ BEGIN
         END IF;
         RETURN ARRAY['excused: ' || rule];
     END;
-    FOR node IN SELECT jsonb_path_query(plan, 'strict $.** ? (@."Actual Loops" > 0 && exists (@."Index Name"))') LOOP
+    FOREACH node IN ARRAY nodes_of(plan) LOOP
+        CONTINUE WHEN NOT node ? 'Index Name' OR (node->'Actual Loops')::int = 0;
         IF NOT node ? 'Custom Plan Provider' AND is_btree(node) THEN
             events := events || 'B-tree scan'::text;
         ELSE
             events := events || events_of(node);
             features := features_of(query);
-            IF 'Zonemap Ordered Scan, by the locator' = ANY (events) THEN
-                ordered_features := features;
-            END IF;
         END IF;
     END LOOP;
-    RETURN events || ARRAY(SELECT 'with ' || unnest(features))
-                  || ARRAY(SELECT 'in the locator''s order, with ' || unnest(ordered_features))
-                  || ARRAY(SELECT 'from summaries, with ' || unnest(features)
-                           WHERE 'Zonemap Aggregate, used summaries' = ANY (events))
-                  || ARRAY(SELECT 'from rollups, with ' || unnest(features)
-                           WHERE 'Zonemap Aggregate, used rollups' = ANY (events));
+    FOREACH feature IN ARRAY features LOOP
+        events := events || array_remove(ARRAY[
+            'with ' || feature,
+            CASE WHEN 'Zonemap Ordered Scan, by the locator' = ANY (events)
+                 THEN 'in the locator''s order, with ' || feature END,
+            CASE WHEN 'Zonemap Aggregate, used summaries' = ANY (events) THEN 'from summaries, with ' || feature END,
+            CASE WHEN 'Zonemap Aggregate, used rollups' = ANY (events) THEN 'from rollups, with ' || feature END], NULL);
+    END LOOP;
+    RETURN events;
 END $$;
 
 CREATE FUNCTION check_no_leak() RETURNS void LANGUAGE plpgsql AS $$
