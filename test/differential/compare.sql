@@ -214,6 +214,7 @@ END $$;
 CREATE FUNCTION excuse(query text, statement text, wanted text, code text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     nodes jsonb[] := nodes_of(explain(statement, false));
+    btrees_alone bool := (SELECT bool_and(is_btree(n)) FROM unnest(nodes) n WHERE n ? 'Index Name');
     bitmap_is_forced bool := NOT current_setting('enable_seqscan')::bool AND NOT current_setting('zonemap.enable')::bool;
 BEGIN
     -- A bitmap scan evaluates its keys before it calls any access method, and cannot run
@@ -239,8 +240,12 @@ BEGIN
 
     -- A B-tree has quirks of its own. For one, walk_cursor() complains of the order in
     -- which it returns duplicates backwards.
-    IF code = 'WALK0' AND (SELECT bool_and(is_btree(n)) FROM unnest(nodes) n WHERE n ? 'Index Name') THEN
+    IF code = 'WALK0' AND btrees_alone THEN
         RETURN 'a plan of B-trees alone has another order backwards';
+    END IF;
+    -- ANALYZE keeps statistics for a zonemap's expressions, which can tip the choice between stock plans.
+    IF code = '55000' AND btrees_alone AND EXISTS (SELECT FROM unnest(nodes) n WHERE n->>'Node Type' = 'Incremental Sort') THEN
+        RETURN 'an incremental sort over a B-tree cannot run backwards';
     END IF;
     IF wanted IS NOT NULL AND EXISTS (SELECT FROM unnest(nodes) n WHERE is_btree(n)) THEN
         BEGIN
