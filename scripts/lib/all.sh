@@ -5,6 +5,8 @@
 source "${BASH_SOURCE[0]%/*}/common.sh"
 # shellcheck source=scripts/lib/packages.sh
 source "${BASH_SOURCE[0]%/*}/packages.sh"
+# shellcheck source=scripts/lib/cassert.sh
+source "${BASH_SOURCE[0]%/*}/cassert.sh"
 # shellcheck source=scripts/lib/prefix.sh
 source "${BASH_SOURCE[0]%/*}/prefix.sh"
 # shellcheck source=scripts/lib/build.sh

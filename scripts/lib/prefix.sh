@@ -27,11 +27,11 @@ canonical_server() {
 	if [[ $1 == */* ]]; then
 		[[ -f $1 && -x $1 ]] || die "$1 is not a pg_config program"
 		realpath -s "$1"
-	elif [[ $1 == system ]] || conda_spec "$1" >/dev/null; then
+	elif [[ $1 == system || $1 == 15-cassert ]] || conda_spec "$1" >/dev/null; then
 		echo "$1"
 	else
 		die "unknown server \"$1\"" \
-			"Give system, 15, 15-conda, 16, 17, 17-icu73, 17-icu75, 18 or the path of a pg_config."
+			"Give system, 15, 15-cassert, 15-conda, 16, 17, 17-icu73, 17-icu75, 18 or the path of a pg_config."
 	fi
 }
 
@@ -77,6 +77,8 @@ debian_version_of() {
 # Prints the system packages that a server needs.
 server_requirements() {
 	local major
+	[[ $1 != 15-cassert ]] || printf '%s\n' bison:bison flex:flex bzip2:bzip2 pkg-config:pkg-config \
+		libicu-dev:/usr/include/unicode/ucol.h
 	major=$(debian_version_of "$1")
 	[[ -z $major ]] || printf '%s\n' "postgresql-$major:/usr/lib/postgresql/$major/bin/postgres" \
 		libicu-dev:/usr/include/unicode/ucol.h
@@ -117,7 +119,10 @@ locate_server() {
 	origin_config='' origin_spec=''
 
 	major=$(debian_version_of "$server")
-	if [[ -n $major ]]; then
+	if [[ $server == 15-cassert ]]; then
+		exclusively cassert build_cassert_server 15 "$cache/cassert-15"
+		server=$cache/cassert-15/bin/pg_config
+	elif [[ -n $major ]]; then
 		server=/usr/lib/postgresql/$major/bin/pg_config
 		if [[ ! -f /usr/include/postgresql/$major/server/postgres.h ]]; then
 			exclusively apt unpack_debian_server "$major" "$cache/debian-$major" ||
