@@ -38,6 +38,13 @@ FROM unnest('{target, pg_temp}'::text[]) schema,
               float8, bytea, jsonb, uuid, anyarray}'::text[]) name \gset
 :doubles
 
+-- And overloads of the extension's own functions, for the types that a call might have in place of regclass.
+SELECT string_agg(format('CREATE FUNCTION target.zonemap_%s(%s) RETURNS TABLE (problem pg_catalog.text) LANGUAGE plpgsql
+                          AS $f$BEGIN RAISE ''hijacked''; END$f$;', name, type), ' ') AS overloads
+FROM pg_catalog.unnest('{check_health, verify, refresh}'::pg_catalog.text[]) name,
+     pg_catalog.unnest('{pg_catalog.oid, pg_catalog.text}'::pg_catalog.text[]) type \gset
+:overloads
+
 CREATE EXTENSION zonemap SCHEMA target;
 SET search_path = pg_catalog, public, pg_temp;
 CREATE VIEW public.members AS

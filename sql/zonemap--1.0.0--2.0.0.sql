@@ -39,7 +39,7 @@ SELECT i.indexrelid::pg_catalog.regclass AS index_name, i.indrelid::pg_catalog.r
 FROM pg_catalog.pg_am a
 JOIN pg_catalog.pg_class c ON c.relam OPERATOR(pg_catalog.=) a.oid
 JOIN pg_catalog.pg_index i ON i.indexrelid OPERATOR(pg_catalog.=) c.oid
-CROSS JOIN zonemap_check_health(c.oid) h
+CROSS JOIN zonemap_check_health(c.oid::pg_catalog.regclass) h
 WHERE a.amname OPERATOR(pg_catalog.=) ANY ('{zonemap, zonemap_unique}'::pg_catalog.name[])
   AND c.relkind OPERATOR(pg_catalog.=) 'i';
 COMMENT ON VIEW zonemap_health IS 'how each zonemap index stands, and what to run if it needs something';

@@ -146,4 +146,36 @@ is_deeply(
 	[ split /\n/, $node->safe_psql('fresh', "CREATE EXTENSION zonemap; $objects") ],
 	'the updated extension has the objects of a new one');
 
+# Release 2.0.0 could bind its view to another role's function, which has any columns that it likes.
+my $view = q{SELECT pg_get_viewdef(oid), relacl FROM pg_class WHERE relname = 'zonemap_health'};
+my %captors = (
+	alike => $node->safe_psql('fresh', q{SELECT pg_get_function_result('zonemap_check_health'::regproc)}),
+	unlike => 'TABLE (problem text)');
+for my $name (sort keys %captors)
+{
+	sql($node, "CREATE DATABASE $name");
+	$node->safe_psql($name, qq{
+		CREATE EXTENSION zonemap VERSION '2.0.0';
+		CREATE FUNCTION zonemap_check_health(oid) RETURNS $captors{$name}
+			LANGUAGE plpgsql AS 'BEGIN RAISE ''captured''; END';
+		ALTER EXTENSION zonemap DROP VIEW zonemap_health;
+		SELECT obj_description('zonemap_health'::regclass) AS comment \\gset
+		DROP VIEW zonemap_health;
+		CREATE VIEW zonemap_health AS
+			SELECT oid::regclass AS index_name, oid::regclass AS table_name, h.* FROM pg_class, zonemap_check_health(oid) h;
+		COMMENT ON VIEW zonemap_health IS :'comment';
+		GRANT SELECT ON zonemap_health TO PUBLIC;
+		ALTER EXTENSION zonemap ADD VIEW zonemap_health;
+
+		CREATE TABLE t (n int, CONSTRAINT t_key EXCLUDE USING zonemap_unique (n WITH =));
+		UPDATE pg_class SET reloptions = '{locator=false,pages_per_zone=4}' WHERE relname = 't_key';});
+
+	my (undef, undef, $messages) = $node->psql($name, 'ALTER EXTENSION zonemap UPDATE');
+	like($messages, qr/WARNING: .* called function public.zonemap_check_health\(oid\)/, "$name: the update tells of a captured view");
+	is($node->safe_psql($name, 'SELECT index_name, problem FROM zonemap_health'), 't_key|', 'and repairs it');
+	is($node->safe_psql($name, "$view; $objects"), $node->safe_psql('fresh', "$view; $objects"), 'to be as a new one');
+	is($node->safe_psql($name, q{SELECT reloptions FROM pg_class WHERE relname = 't_key'}),
+		'{pages_per_zone=4}', q{it drops a key's option "locator = off"});
+}
+
 done_testing();
