@@ -163,3 +163,31 @@ BEGIN
 END $$;
 SELECT format('%s touches of %s pages: %s', pg_temp.touches(query), :pages, query)
 FROM unnest(ARRAY['SELECT n FROM tidy ORDER BY n', 'SELECT n FROM tidy ORDER BY n DESC']) query;
+
+-- A strict bound leaves out the pages that have only its own value, here nearly all.
+CREATE TEMP TABLE sparse AS
+SELECT i::numeric AS amount, -i::numeric AS debt, CASE WHEN i > 0 THEN md5(i::text) ELSE '' END COLLATE "C" AS word,
+       make_interval(secs => i) AS wait, 1 AS tenant, repeat('x', 200) AS pad
+FROM generate_series(1, 20000) g, LATERAL (SELECT CASE WHEN g % 200 = 0 THEN g ELSE 0 END AS i) x;
+CREATE INDEX ON sparse USING zonemap (amount);
+CREATE INDEX ON sparse USING zonemap (debt);
+CREATE INDEX ON sparse USING zonemap (word);
+CREATE INDEX ON sparse USING zonemap (tenant, wait);
+VACUUM ANALYZE sparse;
+SELECT pg_temp.walks(20,
+    'SELECT amount FROM sparse WHERE amount > 0 ORDER BY amount LIMIT 10',
+    'SELECT amount FROM sparse WHERE amount <> 0 ORDER BY amount LIMIT 10',
+    'SELECT amount FROM sparse WHERE amount NOT IN (0, 200) ORDER BY amount LIMIT 10',
+    'SELECT amount FROM sparse WHERE amount > 0 AND amount < 2000',
+    'SELECT debt FROM sparse WHERE debt < 0 ORDER BY debt DESC LIMIT 10',
+    $$SELECT word FROM sparse WHERE word > '' ORDER BY word LIMIT 10$$,
+    $$SELECT word FROM sparse WHERE word <> '' ORDER BY word LIMIT 10$$,
+    $$SELECT wait FROM sparse WHERE tenant = 1 AND wait > '0' ORDER BY wait LIMIT 10$$);
+
+-- It leaves out no neighbor: a longer string, one in a prefix, or one that is cut alike.
+SELECT load_values('bytea', '{"", \\x00, \\x0000, \\x61, \\x6100, \\x61ff, \\x61ffff, \\x62, \\xff, \\xffff}'::text[]
+                            || ARRAY[repeat('z', 76), repeat('z', 77), repeat('z', 78), repeat('z', 90), repeat('z', 91)]);
+SELECT count(*) FILTER (WHERE result ~ 'Zonemap Scan') || ' of ' || count(*) || ' by the node'
+FROM (SELECT DISTINCT v FROM t WHERE v IS NOT NULL) v,
+     conditions('t', format('v > %L', v), format('v < %L', v), format('v <> %L', v),
+                format('v > %L AND v LIKE %L', v, v || '%'), format('v > %L AND v < %L', v, v || '\x0000')) result;

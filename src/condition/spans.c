@@ -7,8 +7,8 @@
  * (tenant, ts), "tenant IN (3, 8) AND ts > x" has two spans: from (3, x) to the last key
  * that starts with 3, and the same for 8.
  *
- * Spans may take in too much, as the rows are tested anyway.  So an end that is excluded
- * is simply included.
+ * Spans may take in too much, as the rows are tested anyway.  But an end that the condition
+ * excludes is left out where its image allows: "amount > 0" may exclude most of a table.
  */
 #include "postgres.h"
 
@@ -118,6 +118,21 @@ count_points(const ZmCond *cond)
 	return count - test->nranges < MAX_COUNTED_OUT ? count : 0;
 }
 
+/*
+ * Moves an end of a span just inside the keys that start with it.  An end stands for all the
+ * images that it starts, so from 61 00 00 the next lower end is 61 00 01, and the next upper end
+ * is 60.  The marker before the value stops the carry.
+ */
+static void
+step_inside(ZmImage *end, ZmSide side)
+{
+	uint8 limit = side == ZM_LOWER ? PG_UINT8_MAX : 0;
+
+	while (end->bytes[end->len - 1] == limit)
+		end->len--;
+	end->bytes[end->len - 1] += side == ZM_LOWER ? 1 : -1;
+}
+
 static void
 add_end(ZmImage *image, const ZmColumn *column, const ZmValueRange *range,
 		ZmSide side)
@@ -129,11 +144,25 @@ add_end(ZmImage *image, const ZmColumn *column, const ZmValueRange *range,
 		ZmBound end = range->end[side];
 
 		/* The lower end of a prefix must not look like a whole string. */
-		end.flags |= range->end[ZM_UPPER].flags & ZM_BOUND_CUT;
+		if (!range->excludes[side])
+			end.flags |= range->end[ZM_UPPER].flags & ZM_BOUND_CUT;
 		zm_image_add_string(image, column, &end);
 	}
 	else
 		zm_image_add_value(image, column, range->value[side]);
+
+	/* Other values can have an image that is cut or lossy, and they may pass. */
+	if (range->excludes[side] && image->len < ZM_IMAGE_BYTES &&
+		!(range->end[side].flags & (ZM_BOUND_UNKNOWN | ZM_BOUND_CUT)) &&
+		!zm_column_imaging(column).lossy)
+		step_inside(image, side);
+}
+
+static bool
+is_empty(const ZmKeySpan *span)
+{
+	return zm_prefix_compare(span->first.bytes, span->first.len,
+							 span->last.bytes, span->last.len) > 0;
 }
 
 static ZmKeySpan *
@@ -211,6 +240,20 @@ cut_to_order(ZmKeySpans *spans, const ZmColumn *column)
 	}
 }
 
+/* An excluded end can have stepped past the other. */
+static void
+drop_empty(ZmKeySpans *spans)
+{
+	int kept = 0;
+
+	for (int i = 0; i < spans->count; i++)
+	{
+		if (!is_empty(&spans->items[i]))
+			spans->items[kept++] = spans->items[i];
+	}
+	spans->count = kept;
+}
+
 /* The spans of the tests that are the condition, or operands of its AND. */
 static bool
 spans_of_tests(const Request *request, const Scope *scope, ZmKeySpans *spans)
@@ -242,11 +285,16 @@ spans_of_tests(const Request *request, const Scope *scope, ZmKeySpans *spans)
 		test = next;
 	}
 	if (spans->columns == 0)
+	{
 		spans->items = NULL;
-	else if (columns->folds &&
-			 !(spans->points && spans->columns >> (request->nkeys - 1)))
+		return false;
+	}
+	if (columns->folds &&
+		!(spans->points && spans->columns >> (request->nkeys - 1)))
 		cut_to_order(spans, columns);
-	return spans->columns != 0;
+	if (!spans->points)
+		drop_empty(spans);
+	return true;
 }
 
 static int
@@ -316,8 +364,7 @@ zm_spans_intersect(const ZmKeySpans *a, const ZmKeySpans *b)
 		span->last = compare_ends(&left->last, &right->last) < 0
 						 ? a->items[i++].last
 						 : b->items[j++].last;
-		both.count += zm_prefix_compare(span->first.bytes, span->first.len,
-										span->last.bytes, span->last.len) <= 0;
+		both.count += !is_empty(span);
 	}
 	return both;
 }
