@@ -39,17 +39,24 @@ SELECT query || ': ' || by_node(query) FROM unnest(ARRAY[
     'SELECT id FROM facts WHERE id < 5 AND note = ''y'' AND ts < (SELECT ''294276-01-01''::pg_temp.moment) + interval ''9 years'''
 ]) query;
 
--- Core evaluates the keys of a bitmap early too, so it gets none like that.
-SET zonemap.enable = off;
-SELECT 'without the nodes: ' || planned('SELECT x, id FROM inputs JOIN facts ON id = x OR (id < 0 AND k = u::int)');
+-- Core evaluates the keys of a bitmap early, for a B-tree too.  So one that could fail costs an OR nothing.
+CREATE TEMP TABLE mail AS
+SELECT id, id * 7919 % 20011 AS sender, 'u' || id AS address, ts, int4range(id, id + 2) AS span FROM facts;
+CREATE INDEX ON mail USING zonemap (sender);
+CREATE INDEX ON mail USING zonemap (address);
+CREATE INDEX ON mail USING zonemap (ts);
+CREATE INDEX ON mail USING zonemap (span);
+VACUUM ANALYZE mail;
+SET regress.sender = 77;
+SELECT query || ': ' || planned(query) FROM unnest(ARRAY[
+    'SELECT id FROM mail WHERE ts < now() - interval ''1000 years'' OR sender = 5',
+    'SELECT id FROM mail WHERE sender = current_setting(''regress.sender'')::int OR address = ''u7''',
+    'SELECT id FROM mail WHERE address = ''u7'' OR sender = (SELECT max(x) FROM inputs)',
+    'SELECT id FROM inputs JOIN mail ON address = lower(''U'' || x) OR sender = x + 1']) query;
 
--- Nor one whose key is of no use for pruning.
-CREATE TEMP TABLE documents AS SELECT id, to_jsonb(id) AS doc, ARRAY[note] AS tags FROM facts;
-CREATE INDEX ON documents USING zonemap (id, doc, tags);
-VACUUM ANALYZE documents;
-SELECT key || ': ' || planned(format('SELECT id FROM documents WHERE id = 7 OR (id < 0 AND %s)', key))
-FROM unnest(ARRAY['doc > to_jsonb(1 / (SELECT 0))', 'tags > ARRAY[(1 / (SELECT 0))::text]']) key;
-RESET zonemap.enable;
+-- But && is no B-tree's key, so it gets no bitmap if its argument could fail where no row reaches it.
+SELECT argument || ': ' || planned(format('SELECT id FROM mail WHERE sender = 5 OR (id < 0 AND span && %s)', argument))
+FROM unnest(ARRAY['int4range(1, 3)', 'int4range(1, 1 / (SELECT 0))']) argument;
 
 -- An argument that could fail, and does not, prunes as any other.
 PREPARE either(int) AS SELECT id FROM facts WHERE id = 7 OR id = 20000 / $1;

@@ -76,3 +76,27 @@ UPDATE walked SET plain = -1 WHERE n = 4;
 FETCH BACKWARD 2 FROM changing;
 DELETE FROM walked WHERE CURRENT OF changing RETURNING 'deleted ' || n;
 ROLLBACK;
+
+-- Beside our scan of one partition, another gets no B-tree's bitmap scan.  CURRENT OF works there too.
+CREATE TEMP TABLE mixed (part int, n int, plain int) PARTITION BY LIST (part);
+CREATE TEMP TABLE mixed0 PARTITION OF mixed FOR VALUES IN (0);
+CREATE TEMP TABLE mixed1 PARTITION OF mixed FOR VALUES IN (1);
+INSERT INTO mixed SELECT n % 2, CASE n % 2 WHEN 0 THEN n ELSE scattered END, plain FROM walked;
+CREATE INDEX ON mixed0 USING zonemap (n);
+CREATE INDEX ON mixed1 (n);
+VACUUM ANALYZE mixed;
+CREATE FUNCTION pg_temp.scans(statement text) RETURNS text LANGUAGE sql AS $$
+    SELECT string_agg(substring(line FROM '(\w[\w ]* Scan[\w ()]*) on mixed'), ', ')
+    FROM unnest(answer('EXPLAIN (COSTS OFF) ' || statement || ' -- ORDER BY')) line WHERE line !~ 'Bitmap Index'
+$$;
+SELECT declaration || ': ' || pg_temp.scans(declaration || ' FOR SELECT * FROM mixed WHERE n < 600 OR n > 29500')
+FROM unnest('{DECLARE c NO SCROLL CURSOR, DECLARE c CURSOR}'::text[]) declaration;
+SELECT query || ': ' || (pg_temp.walk(query) = pg_temp.stock_walk(query))
+FROM unnest(ARRAY['SELECT * FROM mixed WHERE n < 600 OR n > 29500', 'SELECT n + 1 FROM mixed WHERE n < 600 OR n > 29500',
+                  'SELECT n FROM (SELECT * FROM mixed WHERE n < 600 OR n > 29500 OFFSET 0) s WHERE plain >= 0']) query;
+BEGIN;
+DECLARE both_parts CURSOR FOR SELECT * FROM mixed WHERE n < 600 OR n > 29500;
+MOVE 700 IN both_parts;
+MOVE PRIOR IN both_parts;
+DELETE FROM mixed WHERE CURRENT OF both_parts RETURNING 'deleted from partition ' || part;
+ROLLBACK;

@@ -61,3 +61,8 @@ VACUUM orders;
 SELECT by_node('SELECT n FROM orders WHERE stock <> 0 AND n / stock > 1990')
            ~ '^2 rows; Zonemap Scan read [123] of' AS finds_2_rows_in_3_zones_at_most,
        zonemap_verify('orders_share');
+
+-- Nor by a bitmap scan, which tests every row of its pages, alone or in an OR.
+CREATE INDEX orders_n ON orders (n);
+SELECT cond, by_bitmap('SELECT n FROM orders WHERE ' || cond)
+FROM unnest(ARRAY['stock <> 0 AND n / stock = 2002', '(stock <> 0 AND n / stock = 2002) OR n = 7']) cond;

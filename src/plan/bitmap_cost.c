@@ -3,9 +3,9 @@
  *	  The access method's cost function, which core calls for a bitmap scan.
  *
  * Core makes the bitmap paths of a zonemap itself, and asks us only what the index's
- * share of one costs.  That is also our chance to refuse such a path, which we do
- * where it could fail, lock or scroll differently from the plan that the query would
- * have had without the zonemap.  One that could leak is forbidden beforehand.
+ * share of one costs.  That is also our chance to mend such a path, or to refuse it: where it
+ * could fail although a B-tree's could not, or would lock or scroll worse than the plan that
+ * the query has without the zonemap.  One that could leak is forbidden beforehand.
  */
 #include "postgres.h"
 
@@ -13,52 +13,92 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
-#include "utils/selfuncs.h"
+#include "utils/lsyscache.h"
 
 #include "plan/bitmap_cost.h"
 #include "plan/cost.h"
 #include "plan/rivals.h"
 #include "plan/scrolling.h"
 
-/* This counts the keys that cannot prune too, since core evaluates them all. */
-static bool
-has_fallible_key(PlannerInfo *root, const IndexPath *path)
+/* The clause's argument if its operator is no comparison, and otherwise NULL. */
+static Node *
+own_operators_argument(const IndexOptInfo *info, const IndexClause *clause)
 {
+	const Expr *qual;
+	Oid opno;
+	List *args;
+
+	if (clause->indexquals == NIL)
+		return NULL;
+	qual = linitial_node(RestrictInfo, clause->indexquals)->clause;
+	if (IsA(qual, OpExpr))
+	{
+		opno = ((const OpExpr *) qual)->opno;
+		args = ((const OpExpr *) qual)->args;
+	}
+	else if (IsA(qual, ScalarArrayOpExpr))
+	{
+		opno = ((const ScalarArrayOpExpr *) qual)->opno;
+		args = ((const ScalarArrayOpExpr *) qual)->args;
+	}
+	else
+		return NULL;
+	return get_op_opfamily_strategy(opno, info->opfamily[clause->indexcol]) >=
+				   ZM_FIRST_OWN_STRATEGY
+			   ? lsecond(args)
+			   : NULL;
+}
+
+/*
+ * Core evaluates a bitmap's keys before it reads any row, even those in an arm of OR that no row
+ * reaches.  It does so for a B-tree too.  But an operator such as && is no B-tree's key, so its
+ * argument must not fail in such an arm.
+ */
+static bool
+may_fail_early(PlannerInfo *root, const IndexPath *path)
+{
+	const RelOptInfo *rel = path->indexinfo->rel;
 	ListCell *cell;
 
-	foreach(cell, get_quals_from_indexclauses(path->indexclauses))
+	foreach(cell, path->indexclauses)
 	{
-		Expr *qual = lfirst_node(RestrictInfo, cell)->clause;
-		Node *key = NULL;
+		const IndexClause *clause = lfirst(cell);
+		Node *argument = own_operators_argument(path->indexinfo, clause);
 
-		if (IsA(qual, OpExpr))
-			key = lsecond(((OpExpr *) qual)->args);
-		else if (IsA(qual, ScalarArrayOpExpr))
-			key = lsecond(((ScalarArrayOpExpr *) qual)->args);
-		if (zm_argument_risk(root, key) != ZM_RISK_NONE)
+		if (argument != NULL &&
+			(restriction_is_or_clause(clause->rinfo) ||
+			 (!list_member_ptr(rel->baserestrictinfo, clause->rinfo) &&
+			  !list_member_ptr(rel->joininfo, clause->rinfo))) &&
+			zm_argument_risk(root, argument) != ZM_RISK_NONE)
 			return true;
 	}
 	return false;
 }
 
-/* Core evaluates a bitmap's keys first, even those of an arm of OR. */
-static bool
-bitmap_may_fail_early(const ZmMatch *match, const IndexPath *path)
+/*
+ * Our pages also hold rows that are outside a partial index, and its expressions may fail on
+ * those.  Core rechecks each row by the path's clauses in their order, and by the predicate last.
+ * So put the predicate first, as a clause that gives the index no key.
+ */
+static void
+recheck_predicate_first(PlannerInfo *root, IndexPath *path)
 {
-	const RelOptInfo *rel = match->info->rel;
-	ListCell *cell;
+	const IndexOptInfo *info = path->indexinfo;
 
-	foreach(cell, path->indexclauses)
+	/* A path can be costed twice. */
+	if (info->indpred == NIL || info->indexprs == NIL ||
+		path->indexclauses == NIL ||
+		linitial_node(IndexClause, path->indexclauses)->indexquals == NIL)
+		return;
+	for (int i = list_length(info->indpred) - 1; i >= 0; i--)
 	{
-		RestrictInfo *rinfo = lfirst_node(IndexClause, cell)->rinfo;
+		IndexClause *guard = makeNode(IndexClause);
 
-		if (restriction_is_or_clause(rinfo) ||
-			(rinfo->parent_ec == NULL &&
-			 !list_member_ptr(rel->baserestrictinfo, rinfo) &&
-			 !list_member_ptr(rel->joininfo, rinfo)))
-			return has_fallible_key(match->root, path);
+		guard->rinfo =
+			make_simple_restrictinfo(root, list_nth(info->indpred, i));
+		guard->lossy = true;
+		path->indexclauses = lcons(guard, list_copy(path->indexclauses));
 	}
-	return false;
 }
 
 /* Is it a zonemap?  Every query asks this of every index, so it looks nothing up. */
@@ -143,10 +183,11 @@ zm_cost_bitmap(PlannerInfo *root, IndexPath *path, double loop_count,
 	if (zm_bitmap_locks_more_than_rival(path->indexinfo) ||
 		zm_scan_must_scroll(root))
 		path->indexinfo->amhasgetbitmap = false;
-	if (!path->indexinfo->amhasgetbitmap || bitmap_may_fail_early(match, path))
+	if (!path->indexinfo->amhasgetbitmap || may_fail_early(root, path))
 		*total_cost += disable_cost;
 	else
 		zm_note_isolation(match);
+	recheck_predicate_first(root, path);
 	*correlation = 0;
 	*pages = cost.estimate.index_pages;
 	zm_plan_close(index);

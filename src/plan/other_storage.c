@@ -32,9 +32,6 @@
 #include "heap/extensions.h"
 #include "plan/paths.h"
 
-/* The CustomName of each of our paths starts with this. */
-#define OUR_PATH_PREFIX "Zonemap "
-
 /*
  * Is this core's scan of the table, or ours?  By the time that aggregates are
  * planned, core may have put a projection, a sort or a Gather on top.
@@ -59,11 +56,8 @@ is_heap_scan(const RelOptInfo *rel, const Path *path)
 		case T_TidPath:
 		case T_TidRangePath:
 			return path->parent == rel;
-		case T_CustomPath:
-			return strncmp(((const CustomPath *) path)->methods->CustomName,
-						   OUR_PATH_PREFIX, strlen(OUR_PATH_PREFIX)) == 0;
 		default:
-			return false;
+			return zm_is_our_path(path);
 	}
 }
 

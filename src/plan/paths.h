@@ -9,6 +9,17 @@
 
 #include "plan/cost.h"
 
+/* Is this one of our nodes?  Other extensions make custom paths too. */
+static inline bool
+zm_is_our_path(const Path *path)
+{
+	static const char prefix[] = "Zonemap ";
+
+	return IsA(path, CustomPath) &&
+		   strncmp(((const CustomPath *) path)->methods->CustomName, prefix,
+				   strlen(prefix)) == 0;
+}
+
 /* node_path.c */
 extern bool zm_enable;
 

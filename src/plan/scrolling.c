@@ -6,6 +6,8 @@
  * sort do, and our two scans as well.  But a zonemap also makes plans possible that
  * cannot: a bitmap scan in place of the sequential one, or a merge of ordered
  * partitions in place of the sort.  We avoid the first, and materialize the second.
+ *
+ * A scan is never materialized, as WHERE CURRENT OF could then not find its row.
  */
 #include "postgres.h"
 
@@ -13,6 +15,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/planmain.h"
 
+#include "plan/paths.h"
 #include "plan/scrolling.h"
 
 /* Of the statement that is being planned, if the library was loaded before that began. */
@@ -51,53 +54,60 @@ zm_scan_must_scroll(const PlannerInfo *root)
 									  : is_cursor(root));
 }
 
-/* Can the path's order, or its keeping that order, be owed to a custom scan? */
-static bool
-order_is_ours(const Path *path)
+/* The paths whose rows this one passes on in their order.  A sort has none. */
+static List *
+streamed_inputs(const Path *path)
 {
-	List *inputs = NIL;
-	ListCell *cell;
-
-	check_stack_depth();
 	switch (nodeTag(path))
 	{
 		case T_CustomPath:
-			return true;
+			return ((const CustomPath *) path)->custom_paths;
 		case T_MergeAppendPath:
-			inputs = ((const MergeAppendPath *) path)->subpaths;
-			break;
+			return ((const MergeAppendPath *) path)->subpaths;
 		case T_AppendPath:
-			inputs = ((const AppendPath *) path)->subpaths;
-			break;
+			return ((const AppendPath *) path)->subpaths;
 		case T_NestPath:
 		case T_MergePath:
-			return order_is_ours(((const JoinPath *) path)->outerjoinpath) ||
-				   order_is_ours(((const JoinPath *) path)->innerjoinpath);
-		case T_IncrementalSortPath:
-			return order_is_ours(((const SortPath *) path)->subpath);
-		case T_ProjectionPath:
-			return order_is_ours(((const ProjectionPath *) path)->subpath);
-		case T_SubqueryScanPath:
-			return order_is_ours(((const SubqueryScanPath *) path)->subpath);
-		case T_LimitPath:
-			return order_is_ours(((const LimitPath *) path)->subpath);
-		case T_MemoizePath:
-			return order_is_ours(((const MemoizePath *) path)->subpath);
+			return list_make2(((const JoinPath *) path)->outerjoinpath,
+							  ((const JoinPath *) path)->innerjoinpath);
 		case T_AggPath:
-			return order_is_ours(((const AggPath *) path)->subpath);
 		case T_GroupPath:
-			return order_is_ours(((const GroupPath *) path)->subpath);
+		case T_IncrementalSortPath:
+		case T_LimitPath:
+		case T_MemoizePath:
+		case T_ProjectionPath:
+		case T_SubqueryScanPath:
 		case T_UpperUniquePath:
-			return order_is_ours(((const UpperUniquePath *) path)->subpath);
+			/* In each of these the subpath comes first. */
+			return list_make1(((const SortPath *) path)->subpath);
 		default:
-			break;
+			return NIL;
 	}
-	foreach(cell, inputs)
+}
+
+/* Do rows come from one of our nodes to the top of this path, with no sort between? */
+static bool
+streams_from_us(const Path *path)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (zm_is_our_path(path))
+		return true;
+	foreach(cell, streamed_inputs(path))
 	{
-		if (order_is_ours(lfirst(cell)))
+		if (streams_from_us(lfirst(cell)))
 			return true;
 	}
 	return false;
+}
+
+/* Can this go backwards whenever its inputs can? */
+static bool
+scrolls_with_inputs(const Path *path)
+{
+	return IsA(path, AppendPath) || IsA(path, LimitPath) ||
+		   IsA(path, ProjectionPath) || IsA(path, SubqueryScanPath);
 }
 
 /*
@@ -110,33 +120,70 @@ loses_scrolling(const Path *path, bool sorted)
 	ListCell *cell;
 
 	check_stack_depth();
-	switch (nodeTag(path))
+	if (!scrolls_with_inputs(path))
+		return sorted && !zm_is_our_path(path) && streams_from_us(path);
+
+	sorted |= IsA(path, SubqueryScanPath) && path->parent->subroot != NULL &&
+			  path->parent->subroot->parse->sortClause != NIL;
+	foreach(cell, streamed_inputs(path))
 	{
-		case T_CustomPath:
-			return false;
-		case T_LimitPath:
-			return loses_scrolling(((const LimitPath *) path)->subpath, sorted);
-		case T_ProjectionPath:
-			return loses_scrolling(((const ProjectionPath *) path)->subpath,
-								   sorted);
-		case T_SubqueryScanPath:
-			return loses_scrolling(
-				((const SubqueryScanPath *) path)->subpath,
-				sorted || (path->parent->subroot != NULL &&
-						   path->parent->subroot->parse->sortClause != NIL));
-		case T_AppendPath:
-			foreach(cell, ((const AppendPath *) path)->subpaths)
-			{
-				if (loses_scrolling(lfirst(cell), sorted))
-					return true;
-			}
-			return false;
-		default:
-			return sorted && order_is_ours(path);
+		if (loses_scrolling(lfirst(cell), sorted))
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_bitmap_scan(const Path *path)
+{
+	return IsA(path, ProjectionPath)
+			   ? is_bitmap_scan(((const ProjectionPath *) path)->subpath)
+			   : IsA(path, BitmapHeapPath);
+}
+
+/* The cheapest other scan that can stand in for a bitmap scan, or that itself if there is none. */
+static Path *
+without_bitmap(Path *bitmap)
+{
+	ListCell *cell;
+
+	/* Another extension may have made the bitmap scan only a part of the table's paths. */
+	if (!list_member_ptr(bitmap->parent->pathlist, bitmap))
+		return bitmap;
+
+	/* They are in order of cost. */
+	foreach(cell, bitmap->parent->pathlist)
+	{
+		Path *other = lfirst(cell);
+
+		if (!is_bitmap_scan(other) && other->param_info == bitmap->param_info)
+			return other;
+	}
+	return bitmap;
+}
+
+/*
+ * For a cursor, core chooses between the quickest start of all partitions and the least total.
+ * Our scan of one partition can tip that choice, and so give another a B-tree's bitmap scan in
+ * place of a sequential one.  This takes such scans out again.
+ */
+static void
+replace_bitmap_scans(const Path *path)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (!scrolls_with_inputs(path))
+		return;
+	foreach(cell, streamed_inputs(path))
+	{
+		if (IsA(path, AppendPath) && is_bitmap_scan(lfirst(cell)))
+			lfirst(cell) = without_bitmap(lfirst(cell));
+		replace_bitmap_scans(lfirst(cell));
 	}
 }
 
-/* Materializes the final paths of a cursor that a zonemap has rid of its sort. */
+/* Gives the final paths of a cursor back the scrolling that a zonemap may have cost them. */
 void
 zm_keep_cursor_scrolling(PlannerInfo *root, RelOptInfo *final_rel)
 {
@@ -146,7 +193,11 @@ zm_keep_cursor_scrolling(PlannerInfo *root, RelOptInfo *final_rel)
 		return;
 	foreach(cell, final_rel->pathlist)
 	{
-		if (loses_scrolling(lfirst(cell), root->parse->sortClause != NIL))
-			lfirst(cell) = create_material_path(final_rel, lfirst(cell));
+		Path *path = lfirst(cell);
+
+		if (loses_scrolling(path, root->parse->sortClause != NIL))
+			lfirst(cell) = create_material_path(path->parent, path);
+		else if (streams_from_us(path))
+			replace_bitmap_scans(path);
 	}
 }

@@ -203,6 +203,13 @@ my $totals = [ 'totals', 'SELECT count(*), sum(id) FROM %s' ];
 is(run($totals, 'heir', q{}), '40000|400020000', 'totals over chunks that inherit are right');
 like(plan_of($totals, 'heir'), qr/(?=.*Cold Scan)(?=.*\(Zonemap Aggregate\) on plain)/s, 'and the plain one answers from summaries');
 
+# Only a plan that owes its order to our nodes is materialized for a cursor.
+sql($node, 'CREATE INDEX ON wanted (id)');
+like(
+	run([ 'cursor', 'EXPLAIN DECLARE c CURSOR FOR SELECT * FROM wanted JOIN %s t USING (id) ORDER BY id' ],
+		'chunks.split', join q{ }, map { "SET enable_$_ = off;" } qw(sort hashjoin mergejoin)),
+	qr/\ANested Loop.*Cold Scan/s, q{a cursor over another extension's node is left as it is});
+
 # What zonemap reads of Citus's catalog.
 sql($node, q{
 	SET allow_system_table_mods = on;
