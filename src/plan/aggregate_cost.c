@@ -320,8 +320,8 @@ diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
 	}
 	if (aggregation->keys != NIL)
 		return (ZmMiss){ZM_MISS_SCATTERED_KEY, keys};
-	if (aggregation->filters != NIL)
-		return (ZmMiss){ZM_MISS_SCATTERED_QUAL, aggregation->filter_sources};
+	if (aggregation->conditions != NIL)
+		return (ZmMiss){ZM_MISS_SCATTERED_QUAL, aggregation->conditions};
 	return (ZmMiss){ZM_NO_MISS};
 }
 
@@ -354,7 +354,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	summarized *= sealed;
 	if (match->unmatched != NIL || IsolationIsSerializable())
 		summarized = 0;
-	if (aggregation->may_be_inexact || aggregation->filters != NIL)
+	if (aggregation->may_be_inexact || aggregation->conditions != NIL)
 		summarized /= 2;
 
 	if (aggregation->keys != NIL)

@@ -61,12 +61,12 @@ test_of(Node *clause, BoolTestType type)
 }
 
 static Node *
-null_test_of(Node *expr)
+null_test_of(Node *expr, NullTestType type)
 {
 	NullTest *test = makeNode(NullTest);
 
 	test->arg = (Expr *) expr;
-	test->nulltesttype = IS_NULL;
+	test->nulltesttype = type;
 	test->location = -1;
 	return (Node *) test;
 }
@@ -79,7 +79,7 @@ branch(Splitting *splitting, Node *clause, Reach *reach, Reach *passing)
 	int filter;
 
 	if (reach->null_column != NULL)
-		guards = lappend(guards, null_test_of(reach->null_column));
+		guards = lappend(guards, null_test_of(reach->null_column, IS_NULL));
 	filter = zm_match_filter(splitting->aggregation, (Expr *) clause, guards);
 	if (filter < 0)
 		return zm_refuse(splitting->aggregation, ZM_MISS_FILTER, clause);
@@ -104,7 +104,7 @@ filter_nulls(Splitting *splitting, Reach *reach)
 	reach->null_column = NULL;
 	others = *reach;
 	return column == NULL ||
-		   branch(splitting, null_test_of(column), &others, reach);
+		   branch(splitting, null_test_of(column, IS_NULL), &others, reach);
 }
 
 static bool
@@ -318,23 +318,33 @@ split_condition(Splitting *splitting, Node *clause, Reach reach)
 		   add_constant(splitting, makeBoolConst(false, false), &passing);
 }
 
-/* A system column and a whole row are never NULL either. */
 static bool
-is_never_null(const ZmMatch *match, const Node *expr)
+has_not_null_constraint(const ZmMatch *match, const Var *var)
 {
-	const Var *var = (const Var *) expr;
-	Relation heap;
-	bool not_null;
-
-	if (!IsA(expr, Var))
-		return false;
-	if (var->varattno <= 0)
-		return true;
-	heap = table_open(match->index->rel->rd_index->indrelid, NoLock);
-	not_null =
+	Relation heap = table_open(match->index->rel->rd_index->indrelid, NoLock);
+	bool not_null =
 		zm_attribute_is_not_null(RelationGetDescr(heap), var->varattno - 1);
+
 	table_close(heap, NoLock);
 	return not_null;
+}
+
+/* Adds a count of a column that is not indexed, if summaries can take it for a count of rows. */
+static bool
+count_unindexed(Splitting *splitting, Var *var, Reach reach)
+{
+	int filter;
+
+	/* A system column and a whole row are never NULL. */
+	if (var->varattno <= 0)
+		return add_term(splitting, &reach, NULL, NULL);
+	if (!has_not_null_constraint(splitting->aggregation->match, var) ||
+		(filter =
+			 zm_match_constraint(splitting->aggregation,
+								 null_test_of((Node *) var, IS_NOT_NULL))) < 0)
+		return zm_refuse(splitting->aggregation, ZM_MISS_COLUMN, var);
+	reach.passes = lappend_int(list_copy(reach.passes), filter);
+	return add_term(splitting, &reach, NULL, NULL);
 }
 
 static bool
@@ -348,8 +358,8 @@ split(Splitting *splitting, Node *expr, Reach reach)
 	if (zm_is_argument(aggregation->match, expr))
 		return add_constant(splitting, expr, &reach);
 	if (splitting->type == ZM_AGG_COUNT && only_widens(&reach) &&
-		is_never_null(aggregation->match, expr))
-		return add_term(splitting, &reach, NULL, NULL);
+		IsA(expr, Var) && column == NULL)
+		return count_unindexed(splitting, (Var *) expr, reach);
 	if (exprType(expr) == BOOLOID && (column == NULL || reach.casts != NIL) &&
 		!IsA(expr, CaseExpr) && !(IsA(expr, Var) && column == NULL))
 		return split_condition(splitting, expr, reach);

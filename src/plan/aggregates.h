@@ -30,8 +30,10 @@ typedef struct ZmAggregation
 	/* The distinct conditions of FILTER and CASE. */
 	List *filters;
 	List *filter_clauses;	/* as they are evaluated on rows */
-	List *filter_sources;	/* as they were compiled */
+	List *filter_sources;	/* as they were compiled; NULL for a constraint */
 	List *filter_arguments; /* a list for each */
+	List *
+		conditions; /* the sources that a summary's rows may pass only in part */
 
 	/* The residual quals that are of categories alone. */
 	List *category_quals;
@@ -86,10 +88,12 @@ extern bool zm_match_keys(ZmAggregation *aggregation, List *exprs);
 extern bool zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref);
 
 /* aggregate_filters.c */
+extern bool zm_asks_about_storage(Node *expr);
 extern bool zm_follows_values(Node *expr);
 extern bool zm_match_categories(const ZmMatch *match, Node *expr,
 								uint32 *columns);
 extern uint32 zm_tested_columns(const ZmMatch *match);
+extern int zm_match_constraint(ZmAggregation *aggregation, Node *clause);
 extern int zm_match_filter(ZmAggregation *aggregation, Expr *clause,
 						   List *guards);
 

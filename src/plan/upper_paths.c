@@ -51,6 +51,13 @@ static void
 offer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *output_rel,
 	  Path *path, ZmMiss miss)
 {
+	/* The values that we hand up are copies too. */
+	if (path != NULL && zm_asks_about_storage((Node *) list_make2(
+							root->processed_tlist, root->parse->havingQual)))
+	{
+		path = NULL;
+		miss = (ZmMiss){ZM_MISS_SHAPE};
+	}
 	zm_note_miss(root, input_rel, miss);
 	if (path == NULL)
 		return;
