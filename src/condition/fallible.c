@@ -17,11 +17,13 @@
 
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/pathnodes.h"
 #include "utils/fmgroids.h"
 #include "utils/fmgrtab.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "condition/fallible.h"
 
@@ -212,4 +214,56 @@ zm_try(void (*evaluate)(void *arg), void *arg)
 	}
 	PG_END_TRY();
 	return succeeded;
+}
+
+/* The expression's state, which is compiled if need be. */
+ExprState *
+zm_fallible_state(ZmFallible *fallible)
+{
+	MemoryContext old;
+
+	if (fallible->state != NULL)
+		return fallible->state;
+	if (fallible->memory == NULL)
+		fallible->memory =
+			AllocSetContextCreate(fallible->context->ecxt_per_query_memory,
+								  "zonemap argument", ALLOCSET_SMALL_SIZES);
+	MemoryContextReset(fallible->memory);
+	old = MemoryContextSwitchTo(fallible->memory);
+	fallible->state = ExecInitExprWithParams(
+		fallible->expr, fallible->context->ecxt_param_list_info);
+	MemoryContextSwitchTo(old);
+	return fallible->state;
+}
+
+typedef struct Evaluation
+{
+	ExprState *state;
+	ExprContext *context;
+	NullableDatum *result;
+} Evaluation;
+
+static void
+evaluate_state(void *arg)
+{
+	const Evaluation *evaluation = arg;
+
+	evaluation->result->value = ExecEvalExpr(
+		evaluation->state, evaluation->context, &evaluation->result->isnull);
+}
+
+/*
+ * Evaluates the expression under zm_try().  An error can leave what a function keeps between
+ * calls half made, so the state is then given up.
+ */
+bool
+zm_try_evaluate(ZmFallible *fallible, NullableDatum *result)
+{
+	Evaluation evaluation = {zm_fallible_state(fallible), fallible->context,
+							 result};
+
+	if (zm_try(evaluate_state, &evaluation))
+		return true;
+	fallible->state = NULL;
+	return false;
 }

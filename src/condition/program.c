@@ -282,15 +282,13 @@ run_stepwise(ZmArguments *arguments, const ZmInstruction *next,
 {
 	ZmMapping *mapping =
 		zm_mapping_create(next->steps, arguments->fetch, arguments);
-	ExprContext *context;
-	ExprState *clause;
 	ZmCond *cond;
 
 	if (mapping == NULL || !mapping->understood)
 		return zm_cond_make(ZM_COND_MAYBE, NULL);
-	clause = arguments->prepare(arguments, next->operand, &context);
 	cond = zm_cond_make(ZM_COND_STEPWISE, column);
-	cond->stepwise = zm_stepwise_create(mapping, clause, context);
+	cond->stepwise = zm_stepwise_create(
+		mapping, arguments->prepare(arguments, next->operand));
 	cond->evaluates = true;
 	return cond;
 }

@@ -20,6 +20,7 @@
 
 #include "condition/condition.h"
 #include "calendar/mapping.h"
+#include "condition/fallible.h"
 
 typedef enum ZmOpcode
 {
@@ -61,7 +62,7 @@ typedef struct ZmArguments
 {
 	ZmArgumentFetcher fetch; /* is passed this struct */
 	/* Readies an argument that has a placeholder. */
-	ExprState *(*prepare)(void *arg, int number, ExprContext **context);
+	ZmFallible *(*prepare)(void *arg, int number);
 	uint64 failures; /* "fetch" counts here the NULLs that stand for errors */
 	Bitmapset **params; /* that each depends on; NULL to run only once */
 	bool for_estimate;	/* the condition may admit too much, to save time */

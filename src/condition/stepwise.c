@@ -12,11 +12,9 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
-#include "executor/executor.h"
 #include "utils/memutils.h"
 
 #include "calendar/bucket.h"
-#include "condition/fallible.h"
 #include "condition/stepwise.h"
 
 /* Bounds with more buckets between them are not judged. */
@@ -35,18 +33,15 @@ struct ZmStepwise
 {
 	ZmBucket bucket;
 	uint64 longest; /* the most that is worth judging, in the column's unit */
-	ExprState *clause;
-	ExprContext *context;
+	ZmFallible *clause;
 	MemoryContext scratch;
-	bool passes; /* at the latest evaluation */
 	Outcome of_null;
 	Outcome outcomes[KNOWN_OUTCOMES];
 };
 
 /* Returns a judge of the clause, whose placeholder stands for an understood mapping's result. */
 ZmStepwise *
-zm_stepwise_create(const ZmMapping *mapping, ExprState *clause,
-				   ExprContext *context)
+zm_stepwise_create(const ZmMapping *mapping, ZmFallible *clause)
 {
 	ZmStepwise *stepwise = palloc0(sizeof(ZmStepwise));
 	int64 unit = zm_time_to_microseconds(zm_mapping_input_type(mapping), 1);
@@ -57,36 +52,26 @@ zm_stepwise_create(const ZmMapping *mapping, ExprState *clause,
 				(uint64) (mapping->steps[i].stride / unit) * MAX_BUCKETS);
 	stepwise->bucket.mapping = mapping;
 	stepwise->clause = clause;
-	stepwise->context = context;
 	stepwise->scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap stepwise clause", ALLOCSET_SMALL_SIZES);
 	return stepwise;
-}
-
-static void
-evaluate(void *arg)
-{
-	ZmStepwise *stepwise = arg;
-	bool isnull;
-	Datum value = ExecEvalExpr(stepwise->clause, stepwise->context, &isnull);
-
-	stepwise->passes = !isnull && DatumGetBool(value);
 }
 
 static ZmVerdict
 verdict_on(ZmStepwise *stepwise, Datum value, bool isnull)
 {
 	MemoryContext old = MemoryContextSwitchTo(stepwise->scratch);
+	NullableDatum passes;
 	bool succeeded;
 
-	stepwise->context->domainValue_datum = value;
-	stepwise->context->domainValue_isNull = isnull;
-	succeeded = zm_try(evaluate, stepwise);
+	stepwise->clause->context->domainValue_datum = value;
+	stepwise->clause->context->domainValue_isNull = isnull;
+	succeeded = zm_try_evaluate(stepwise->clause, &passes);
 	MemoryContextSwitchTo(old);
 	MemoryContextReset(stepwise->scratch);
 	if (!succeeded)
 		return ZM_SOME;
-	return stepwise->passes ? ZM_ALL : ZM_NONE;
+	return !passes.isnull && DatumGetBool(passes.value) ? ZM_ALL : ZM_NONE;
 }
 
 static ZmVerdict

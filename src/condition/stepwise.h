@@ -5,15 +5,14 @@
 #ifndef ZM_STEPWISE_H
 #define ZM_STEPWISE_H
 
-#include "nodes/execnodes.h"
-
 #include "calendar/mapping.h"
+#include "condition/fallible.h"
 #include "entry/layout.h"
 
 typedef struct ZmStepwise ZmStepwise;
 
 extern ZmStepwise *zm_stepwise_create(const ZmMapping *mapping,
-									  ExprState *clause, ExprContext *context);
+									  ZmFallible *clause);
 extern ZmVerdict zm_stepwise_judge(ZmStepwise *stepwise, int64 first,
 								   int64 last);
 extern ZmVerdict zm_stepwise_judge_null(ZmStepwise *stepwise);

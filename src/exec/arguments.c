@@ -12,15 +12,7 @@
 #include "executor/nodeSubplan.h"
 #include "nodes/nodeFuncs.h"
 
-#include "condition/fallible.h"
 #include "exec/arguments.h"
-
-typedef struct Evaluation
-{
-	ZmNodeArguments *arguments;
-	int number;
-	NullableDatum result;
-} Evaluation;
 
 /*
  * Returns an argument's value, in the current memory context.  "arg" is the
@@ -30,23 +22,14 @@ Datum
 zm_argument_value(void *arg, int number, bool *isnull)
 {
 	ZmNodeArguments *arguments = arg;
-	const Const *constant;
+	ZmFallible *argument = &arguments->each[number];
+	const Const *constant = (const Const *) argument->expr;
 
-	if (arguments->states[number] != NULL)
-		return ExecEvalExpr(arguments->states[number], arguments->context,
+	if (!IsA(argument->expr, Const))
+		return ExecEvalExpr(zm_fallible_state(argument), arguments->context,
 							isnull);
-	constant = list_nth_node(Const, arguments->exprs, number);
 	*isnull = constant->constisnull;
 	return constant->constvalue;
-}
-
-static void
-evaluate(void *arg)
-{
-	Evaluation *evaluation = arg;
-
-	evaluation->result.value = zm_argument_value(
-		evaluation->arguments, evaluation->number, &evaluation->result.isnull);
 }
 
 /*
@@ -57,7 +40,7 @@ static Datum
 fetch_or_count_failure(void *arg, int number, bool *isnull)
 {
 	ZmNodeArguments *arguments = arg;
-	Evaluation evaluation = {arguments, number};
+	NullableDatum result;
 
 	if (list_nth_int(arguments->risks, number) != ZM_RISK_CATCHABLE)
 		return zm_argument_value(arguments, number, isnull);
@@ -65,22 +48,19 @@ fetch_or_count_failure(void *arg, int number, bool *isnull)
 	/* A subquery holds pins and locks, so it must not run under zm_try(). */
 	ExecSetParamPlanMulti(arguments->arguments.params[number],
 						  arguments->context);
-	if (!zm_try(evaluate, &evaluation))
+	if (!zm_try_evaluate(&arguments->each[number], &result))
 	{
 		arguments->arguments.failures++;
-		evaluation.result = (NullableDatum){.isnull = true};
+		result = (NullableDatum){.isnull = true};
 	}
-	*isnull = evaluation.result.isnull;
-	return evaluation.result.value;
+	*isnull = result.isnull;
+	return result.value;
 }
 
-static ExprState *
-prepare(void *arg, int number, ExprContext **context)
+static ZmFallible *
+prepare(void *arg, int number)
 {
-	ZmNodeArguments *arguments = arg;
-
-	*context = arguments->context;
-	return arguments->states[number];
+	return &((ZmNodeArguments *) arg)->each[number];
 }
 
 static bool
@@ -108,18 +88,18 @@ zm_arguments_init(ZmNodeArguments *arguments, PlanState *node,
 		(ZmNodeArguments){.arguments = {.fetch = fetch_or_count_failure,
 										.prepare = prepare,
 										.params = params},
-						  .exprs = exprs,
 						  .risks = risks,
-						  .states = palloc0(sizeof(ExprState *) * count),
+						  .each = palloc(sizeof(ZmFallible) * count),
 						  .context = context};
 
 	for (int i = 0; i < count; i++)
 	{
 		Node *expr = list_nth(exprs, i);
 
+		arguments->each[i] = (ZmFallible){(Expr *) expr, .context = context};
 		if (IsA(expr, Const))
 			continue;
-		arguments->states[i] = ExecInitExpr((Expr *) expr, node);
+		arguments->each[i].state = ExecInitExpr((Expr *) expr, node);
 		collect_params(expr, &params[i]);
 		arguments->all_params =
 			bms_add_members(arguments->all_params, params[i]);

@@ -12,9 +12,8 @@
 typedef struct ZmNodeArguments
 {
 	ZmArguments arguments; /* for the program */
-	List *exprs;
-	List *risks;		/* a ZmRisk for each */
-	ExprState **states; /* NULL for a constant */
+	List *risks;		   /* a ZmRisk for each */
+	ZmFallible *each;	   /* a constant gets no state */
 	ExprContext *context;
 	Bitmapset *all_params;
 } ZmNodeArguments;

@@ -64,11 +64,14 @@ fetch_constant(void *arg, int number, bool *isnull)
 	return constant->constvalue;
 }
 
-static ExprState *
-prepare_clause(void *arg, int number, ExprContext **context)
+static ZmFallible *
+prepare_clause(void *arg, int number)
 {
-	*context = CreateStandaloneExprContext();
-	return ExecInitExpr((Expr *) ((ZmConstants *) arg)->values[number], NULL);
+	ZmFallible *clause = palloc(sizeof(ZmFallible));
+
+	*clause = (ZmFallible){(Expr *) ((ZmConstants *) arg)->values[number],
+						   .context = CreateStandaloneExprContext()};
+	return clause;
 }
 
 /* Room for the values of the match's arguments, none of which is known yet. */
