@@ -179,3 +179,11 @@ SELECT amname || ' has the right can_unique: ' ||
        (pg_indexam_has_property(oid, 'can_unique') = (:'has_unique' AND amname = 'zonemap_unique'))
 FROM pg_am WHERE amname ~ '^zonemap' ORDER BY amname;
 DROP TABLE unkeyed;
+
+-- ALTER INDEX cannot take a key's locator away, and a build ignores such an option if it is there.
+CREATE TEMP TABLE located (n int, CONSTRAINT located_key EXCLUDE USING zonemap_unique (n WITH =));
+ALTER INDEX located_key SET (locator = off);
+UPDATE pg_class SET reloptions = '{locator=off}' WHERE oid = 'located_key'::regclass;
+INSERT INTO located VALUES (1);
+VACUUM FULL located;
+SELECT key_columns, error_of('INSERT INTO located VALUES (1)') FROM zonemap_locator('located_key');

@@ -102,6 +102,18 @@ VACUUM FREEZE vacuumed;
 ANALYZE vacuumed;
 SELECT * FROM outcome();
 
+-- A comparison that ANALYZE's error has stopped is not resumed by the next query.  The first ANALYZE
+-- leaves the second nothing to store, so that the index stays in the relcache.
+CALL unsealed('(n fussy_ops)');
+ANALYZE vacuumed;
+BEGIN;
+SELECT by_node('SELECT n FROM vacuumed WHERE n = 7');
+SET LOCAL test.poison = 5;
+ANALYZE vacuumed;
+SET LOCAL test.poison = -1;
+SELECT by_node('SELECT n FROM vacuumed WHERE n = 7');
+COMMIT;
+
 -- A function may not write during VACUUM, which must have no transaction ID.
 CALL unsealed('(fussy(n))');
 CREATE TABLE calls (n int);

@@ -27,7 +27,6 @@
 #define ZM_HAVE_CUSTOM_SLOT_OPS (PG_VERSION_NUM >= 160000)
 #define ZM_HAVE_EXTEND_BUFFERED_REL (PG_VERSION_NUM >= 160000)
 #define ZM_HAVE_PARALLEL_BUILD (PG_VERSION_NUM >= 170000)
-#define ZM_HAVE_PARALLEL_SUBTRANSACTIONS (PG_VERSION_NUM >= 170000)
 #define ZM_HAVE_READ_STREAM (PG_VERSION_NUM >= 170000)
 #define ZM_HAVE_SEPARATE_EXPLAIN_HEADERS (PG_VERSION_NUM >= 180000)
 #define ZM_HAVE_EXPLAIN_PLAN_HOOK (PG_VERSION_NUM >= 180000)
@@ -48,6 +47,9 @@
 #define zm_create_groupingsets_path create_groupingsets_path
 #define zm_owns_relation(relid) \
 	object_ownercheck(RelationRelationId, relid, GetUserId())
+#define zm_may_create_in(schema) \
+	(object_aclcheck(NamespaceRelationId, schema, GetUserId(), ACL_CREATE) == \
+	 ACLCHECK_OK)
 #else
 #define zm_decode_abbreviation(name, type, offset, zone) \
 	(*(type) = DecodeTimezoneAbbrev(0, name, offset, zone))
@@ -61,6 +63,8 @@
 #define zm_create_groupingsets_path(...) \
 	create_groupingsets_path(__VA_ARGS__, 0)
 #define zm_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
+#define zm_may_create_in(schema) \
+	(pg_namespace_aclcheck(schema, GetUserId(), ACL_CREATE) == ACLCHECK_OK)
 #endif
 
 #if PG_VERSION_NUM >= 170000
@@ -70,7 +74,6 @@
 #define ZM_MAINTAIN_RIGHT ACL_MAINTAIN
 #define ZM_UUID_TIME_FUNCTION F_UUID_EXTRACT_TIMESTAMP
 #define zm_is_autovacuum_worker() AmAutoVacuumWorkerProcess()
-#define zm_restrict_search_path() RestrictSearchPath()
 #define zm_estimate_array_length(root, array) estimate_array_length(root, array)
 #define zm_old_snapshot_threshold_on() false
 #define zm_test_for_old_snapshot(snapshot, rel, page) ((void) 0)
@@ -79,7 +82,6 @@
 #define ZM_MAINTAIN_RIGHT ACL_NO_RIGHTS
 #define ZM_UUID_TIME_FUNCTION InvalidOid
 #define zm_is_autovacuum_worker() IsAutoVacuumWorkerProcess()
-#define zm_restrict_search_path() ((void) 0)
 #define zm_estimate_array_length(root, array) estimate_array_length(array)
 #define zm_old_snapshot_threshold_on() (old_snapshot_threshold >= 0)
 #define zm_test_for_old_snapshot(snapshot, rel, page) \

@@ -82,7 +82,8 @@ choose(Relation table, List *members, Form_pg_attribute attr)
 	ZmForecast forecast;
 	ZmColumn column;
 
-	if (!OidIsValid(opclass))
+	if (!OidIsValid(opclass) ||
+		zm_class_is_borrowed(attr->atttypid, get_opclass_input_type(opclass)))
 		return (ZmColumnAdvice){"unsupported",
 								InvalidOid,
 								{.share = -1},

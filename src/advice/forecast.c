@@ -115,7 +115,7 @@ try_member(const ZmProposal *proposal, Relation heap,
 	return forecast;
 }
 
-/* "members" are the heaps that hold the table's rows, and are locked.  The caller runs as its owner. */
+/* "members" are the heaps that hold the table's rows, and are locked. */
 ZmForecast
 zm_forecast(const ZmProposal *proposal, List *members)
 {

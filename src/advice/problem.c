@@ -15,9 +15,9 @@
 #include "am/am.h"
 #include "condition/condition.h"
 #include "heap/extensions.h"
-#include "maintain/guard.h"
 #include "search/estimate.h"
 #include "storage/meta.h"
+#include "unique/unique.h"
 
 /* So much of a table may always be waiting for VACUUM: a share, or some pages, or some segments. */
 #define TOLERATED_SHARE 0.1
@@ -46,7 +46,10 @@ zm_problem_of_invalid(Relation rel)
 		psprintf("DROP INDEX CONCURRENTLY %s;", zm_qualified_name(rel))};
 }
 
-/* The remedy is to call one of our functions on the index. */
+/*
+ * The remedy is to call one of our functions on the index.  Without the cast, another role could
+ * have the call go to a function of that name that takes text.
+ */
 ZmProblem
 zm_problem_to_call(Relation rel, const char *function, const char *sentence)
 {
@@ -54,7 +57,7 @@ zm_problem_to_call(Relation rel, const char *function, const char *sentence)
 		get_namespace_name(get_func_namespace(rel->rd_amhandler));
 
 	return (ZmProblem){sentence,
-					   psprintf("SELECT %s(%s);",
+					   psprintf("SELECT %s(%s::pg_catalog.regclass);",
 								quote_qualified_identifier(schema, function),
 								quote_literal_cstr(zm_qualified_name(rel)))};
 }
@@ -147,11 +150,16 @@ zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
 {
 	const ZmColumn *first = &index->columns[0];
 	const char *reason = reason_to_rebuild(index, checkup);
+	const char *borrowing = zm_borrowed_class(index->rel);
 
 	/* A hypertable's own index is only the pattern for those of its chunks, and cannot be rebuilt alone. */
 	if (checkup->heap_pages == 0 && heap->rd_rel->relhassubclass &&
 		OidIsValid(zm_chunk_status_signal()))
 		return (ZmProblem){0};
+	if (borrowing != NULL && zm_enforces_key(index->rel->rd_index))
+		return (ZmProblem){psprintf(
+			"It admits duplicates of its key. %s Delete any duplicates, and replace it with a B-tree.",
+			borrowing)};
 	if (reason != NULL)
 		return zm_problem_to_rebuild(index->rel, reason);
 
@@ -167,13 +175,9 @@ zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
 				"In %.0f%% of the zones, VACUUM has passed over values that are stored out of line.",
 				100 * checkup->unread_share));
 
-	/* A parallel VACUUM may not be able to run the index's own code. */
 	if (reason != NULL)
-		return (ZmProblem){
-			reason,
-			psprintf("VACUUM (INDEX_CLEANUP on%s) %s;",
-					 zm_summarizing_can_fail(index) ? ", PARALLEL 0" : "",
-					 zm_qualified_name(heap))};
+		return (ZmProblem){reason, psprintf("VACUUM (INDEX_CLEANUP on) %s;",
+											zm_qualified_name(heap))};
 
 	if (!zm_has_locator(index) && zm_column_imaging(first).exists &&
 		first->hash == NULL &&
@@ -186,6 +190,11 @@ zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
 				checkup->pages_per_lookup),
 			psprintf("ALTER INDEX %s SET (locator = on);",
 					 zm_qualified_name(index->rel))};
+
+	if (borrowing != NULL)
+		return (ZmProblem){psprintf(
+			"It does not serve a column's own operators. %s Use a B-tree, or index an expression.",
+			borrowing)};
 
 	if (is_for_totals(index, checkup) && zm_build_options(index->rel).rollups &&
 		checkup->heap_pages > TOLERATED_PAGES)

@@ -8,7 +8,6 @@
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/table.h"
-#include "catalog/index.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_opclass.h"
@@ -24,6 +23,7 @@
 #include "heap/members.h"
 #include "maintain/guard.h"
 #include "search/estimate.h"
+#include "storage/expressions.h"
 
 /* The method's class with the name and the type of another method's, or InvalidOid. */
 static Oid
@@ -54,6 +54,11 @@ class_for(Relation index, int i, Oid type, Oid am)
 	Oid given = get_index_column_opclass(RelationGetRelid(index), i + 1);
 	Oid usual = zm_default_class(type, am);
 
+	/* BRIN may have borrowed its class too, and is then no better. */
+	if (index->rd_rel->relam == BTREE_AM_OID && OidIsValid(usual) &&
+		zm_class_is_borrowed(type, get_opclass_input_type(usual)))
+		return InvalidOid;
+
 	/* The locator finds what BRIN needs a Bloom filter or several intervals for. */
 	if (given == GetDefaultOpClass(type, index->rd_rel->relam) ||
 		(index->rd_rel->relam == BRIN_AM_OID && i == 0 && OidIsValid(usual)))
@@ -65,7 +70,7 @@ class_for(Relation index, int i, Oid type, Oid am)
 static bool
 propose(ZmProposal *proposal, Relation table, Relation index)
 {
-	IndexInfo *info = BuildIndexInfo(index);
+	IndexInfo *info = zm_index_info(index);
 
 	*proposal = (ZmProposal){table, info};
 	info->ii_Am =
@@ -249,7 +254,7 @@ make_attempt(void *arg)
 									 attempt->index, attempt->members);
 }
 
-/* Returns a ZmReplacement for each valid B-tree and BRIN of the table.  The caller runs as its owner. */
+/* Returns a ZmReplacement for each valid B-tree and BRIN of the table. */
 List *
 zm_replacements(Relation table, List *members)
 {

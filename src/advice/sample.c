@@ -2,7 +2,7 @@
  * sample.c
  *	  Reads some of a table's pages as a proposed zonemap would see them.
  *
- * This evaluates the proposal's expressions, so the caller must run as the table's owner.
+ * This evaluates the proposal's expressions, which must come from zm_index_info().
  */
 #include "postgres.h"
 

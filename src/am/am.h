@@ -17,6 +17,7 @@ extern bool zm_has_our_method(Relation rel);
 /* options.c */
 extern void zm_options_register(void);
 extern bytea *zm_options(Datum reloptions, bool validate);
+extern bytea *zm_unique_options(Datum reloptions, bool validate);
 extern ZmBuildOptions zm_build_options(Relation rel);
 
 /* validate.c */
@@ -26,6 +27,7 @@ extern bool zm_validate(Oid opclass);
 extern void zm_refusal_register(void);
 extern bool zm_property(Oid index, int attno, IndexAMProperty property,
 						const char *name, bool *result, bool *isnull);
+extern char *zm_borrowed_class(Relation rel);
 extern void zm_check_key_columns(Relation rel);
 
 /* tuples.c */

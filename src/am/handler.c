@@ -13,6 +13,7 @@
 #include "postgres.h"
 
 #include "commands/vacuum.h"
+#include "utils/guc.h"
 
 #include "am/am.h"
 #include "compat.h"
@@ -26,17 +27,18 @@ PG_FUNCTION_INFO_V1(zonemap_unique_handler);
 static IndexBuildResult *
 build(Relation heap, Relation rel, IndexInfo *info)
 {
+	zm_prepare_build(heap, rel, info);
 	return zm_build(heap, rel, info, zm_build_options(rel));
 }
 
 static IndexBuildResult *
 build_unique(Relation heap, Relation rel, IndexInfo *info)
 {
-	zm_check_table_am(heap);
+	zm_prepare_build(heap, rel, info);
 	zm_check_key_columns(rel);
 	if (info->ii_Unique)
 		zm_refuse_duplicates(heap, rel, info);
-	return build(heap, rel, info);
+	return zm_build(heap, rel, info, zm_build_options(rel));
 }
 
 static void
@@ -100,12 +102,30 @@ shared_routine(void)
 	am->ambulkdelete = zm_bulk_delete;
 	am->amvacuumcleanup = zm_vacuum_cleanup;
 	am->amcostestimate = zm_cost_bitmap;
-	am->amoptions = zm_options;
 	am->amproperty = zm_property;
 	am->amvalidate = zm_validate;
 	am->amgetbitmap = zm_get_bitmap;
 	return am;
 }
+
+#if ZM_HAVE_SUMMARIZING_AM
+/*
+ * A server that was configured with --enable-cassert asserts that a summarizing index has no
+ * included columns, though nothing depends on that.  It asks the method and not the index, so
+ * there we do without HOT updates of indexed columns.  Define ZM_ALWAYS_SUMMARIZING to test them
+ * on a server that has had that assertion, in makeIndexInfo(), taken out.
+ */
+static bool
+may_summarize(void)
+{
+#ifdef ZM_ALWAYS_SUMMARIZING
+	return true;
+#else
+	return strcmp(GetConfigOption("debug_assertions", false, false), "off") ==
+		   0;
+#endif
+}
+#endif
 
 /* Returns the properties and callbacks of zonemap. */
 Datum
@@ -114,8 +134,9 @@ zonemap_handler(PG_FUNCTION_ARGS)
 	IndexAmRoutine *am = shared_routine();
 
 #if ZM_HAVE_SUMMARIZING_AM
-	am->amsummarizing = true;
+	am->amsummarizing = may_summarize();
 #endif
+	am->amoptions = zm_options;
 	am->ambuild = build;
 	am->aminsert = zm_insert;
 	am->ambeginscan = zm_begin_scan;
@@ -133,6 +154,7 @@ zonemap_unique_handler(PG_FUNCTION_ARGS)
 #if ZM_HAVE_UNIQUE_AM
 	am->amproperty = NULL;
 #endif
+	am->amoptions = zm_unique_options;
 	am->ambuild = build_unique;
 	am->aminsert = zm_unique_insert;
 	am->ambeginscan = zm_begin_scan;

@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "access/reloptions.h"
+#include "miscadmin.h"
 
 #include "am/am.h"
 #include "storage/index.h"
@@ -114,6 +115,20 @@ zm_options(Datum reloptions, bool validate)
 	return (bytea *) options;
 }
 
+/* The same for a zonemap_unique.  Release 2.0.0 let ALTER INDEX store what this refuses. */
+bytea *
+zm_unique_options(Datum reloptions, bool validate)
+{
+	bytea *options = zm_options(reloptions, validate);
+
+	if (validate && !IsBinaryUpgrade && options != NULL &&
+		((const ZmOptions *) options)->locator == CHOICE_OFF)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("a zonemap_unique index must have a locator"),
+						errhint("Leave out the option \"locator\".")));
+	return options;
+}
+
 /* The index's options, with their defaults filled in. */
 ZmBuildOptions
 zm_build_options(Relation rel)
@@ -131,7 +146,7 @@ zm_build_options(Relation rel)
 
 	return (ZmBuildOptions){
 		.pages_per_zone = given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE,
-		.locator = options->locator == CHOICE_AUTO
+		.locator = options->locator == CHOICE_AUTO || zm_is_for_constraints(rel)
 					   ? !for_brin
 					   : options->locator == CHOICE_ON,
 		.pages_per_lookup = options->pages_per_lookup,

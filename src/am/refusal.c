@@ -1,40 +1,47 @@
 /*
  * refusal.c
- *	  Refuses the unique indexes that cannot work, and says what to write instead.
+ *	  Refuses the keys that cannot work, and says what to write instead.
  *
  * If a method says that it cannot be unique, the server's error has no hint.  So both of ours
  * say that they can, and we refuse as the index enters the catalogs.  The build would be too
- * late: a partitioned index has none, and a failed concurrent one leaves its index behind.
+ * late.  A partitioned index has none, ALTER COLUMN TYPE may skip it, and a failed concurrent one
+ * leaves its index behind.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "am/am.h"
 #include "compat.h"
+#include "unique/unique.h"
 
 static object_access_hook_type next_access_hook;
 
-/* A copy of the row that this command has just added to a catalog, or NULL. */
+/* A copy of the row that this command has just added to pg_index, or NULL if the relation is no index. */
 static HeapTuple
-new_catalog_row(Oid catalog, Oid catalog_index, AttrNumber attno, Oid object)
+new_definition(Oid relation)
 {
-	Relation rel = table_open(catalog, AccessShareLock);
+	Relation rel = table_open(IndexRelationId, AccessShareLock);
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple tuple;
 
-	ScanKeyInit(&key, attno, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(object));
-	scan = systable_beginscan(rel, catalog_index, true, SnapshotSelf, 1, &key);
+	ScanKeyInit(&key, Anum_pg_index_indexrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relation));
+	scan =
+		systable_beginscan(rel, IndexRelidIndexId, true, SnapshotSelf, 1, &key);
 	tuple = heap_copytuple(systable_getnext(scan));
 	systable_endscan(scan);
 	table_close(rel, AccessShareLock);
@@ -42,22 +49,8 @@ new_catalog_row(Oid catalog, Oid catalog_index, AttrNumber attno, Oid object)
 }
 
 static void
-check_new_relation(Oid relation)
+refuse_unique(const IndexAmRoutine *am)
 {
-	HeapTuple tuple = new_catalog_row(IndexRelationId, IndexRelidIndexId,
-									  Anum_pg_index_indexrelid, relation);
-	const IndexAmRoutine *am;
-
-	if (tuple == NULL || !((Form_pg_index) GETSTRUCT(tuple))->indisunique)
-		return;
-	tuple = new_catalog_row(RelationRelationId, ClassOidIndexId,
-							Anum_pg_class_oid, relation);
-	am = GetIndexAmRoutineByAmId(((Form_pg_class) GETSTRUCT(tuple))->relam,
-								 false);
-	if (am->ambulkdelete != zm_bulk_delete ||
-		(ZM_HAVE_UNIQUE_AM && am->amgettuple != NULL))
-		return;
-
 	ereport(
 		ERROR,
 		(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -70,6 +63,94 @@ check_new_relation(Oid relation)
 			 ? errhint("Use CREATE UNIQUE INDEX ... USING zonemap_unique.")
 			 : errhint(
 				   "Use ALTER TABLE ... ADD EXCLUDE USING zonemap_unique (column WITH =).")));
+}
+
+/* The first key column whose class is borrowed, counted from 0, or -1.  See zm_class_is_borrowed(). */
+static int
+find_borrowing(Relation rel, HeapTuple definition)
+{
+	bool isnull;
+	const oidvector *classes =
+		(const oidvector *) DatumGetPointer(SysCacheGetAttr(
+			INDEXRELID, definition, Anum_pg_index_indclass, &isnull));
+
+	for (int i = 0; i < classes->dim1; i++)
+	{
+		if (zm_class_is_borrowed(
+				TupleDescAttr(RelationGetDescr(rel), i)->atttypid,
+				get_opclass_input_type(classes->values[i])))
+			return i;
+	}
+	return -1;
+}
+
+static char *
+describe_borrowing(Relation rel, int column)
+{
+	Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(rel), column);
+
+	return psprintf(
+		"Column \"%s\" has an operator class of another type, which does not compare values as %s does.",
+		NameStr(attr->attname), format_type_be(attr->atttypid));
+}
+
+/* Says in a sentence that a key column's class is borrowed, or returns NULL if none is. */
+char *
+zm_borrowed_class(Relation rel)
+{
+	int column = find_borrowing(rel, rel->rd_indextuple);
+
+	return column >= 0 ? describe_borrowing(rel, column) : NULL;
+}
+
+/* A key would admit duplicates.  Any other index is right, but of little use. */
+static void
+check_classes(Relation rel, HeapTuple definition)
+{
+	int column = find_borrowing(rel, definition);
+
+	if (column < 0)
+		return;
+	if (zm_enforces_key((Form_pg_index) GETSTRUCT(definition)))
+		ereport(
+			IsBinaryUpgrade ? WARNING : ERROR,
+			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			 errmsg("zonemap index \"%s\" cannot enforce this key",
+					RelationGetRelationName(rel)),
+			 errdetail_internal("%s", describe_borrowing(rel, column)),
+			 errhint(
+				 "Use a B-tree, or index an expression such as lower(column::text).")));
+	else
+		ereport(
+			NOTICE,
+			(errmsg(
+				 "zonemap index \"%s\" will not serve a column's own operators",
+				 RelationGetRelationName(rel)),
+			 errdetail_internal("%s", describe_borrowing(rel, column)),
+			 errhint(
+				 "Use a B-tree, or index an expression such as lower(column::text).")));
+}
+
+/* The relcache has a new index's name, method and columns, but not yet its pg_index row. */
+static void
+check_new_relation(Oid relation)
+{
+	HeapTuple definition = new_definition(relation);
+	const IndexAmRoutine *am;
+	Relation rel;
+
+	if (definition == NULL)
+		return;
+	rel = relation_open(relation, NoLock);
+	am = GetIndexAmRoutineByAmId(rel->rd_rel->relam, false);
+	if (am->ambulkdelete == zm_bulk_delete)
+	{
+		if (((Form_pg_index) GETSTRUCT(definition))->indisunique &&
+			!(ZM_HAVE_UNIQUE_AM && am->amgettuple != NULL))
+			refuse_unique(am);
+		check_classes(rel, definition);
+	}
+	relation_close(rel, NoLock);
 }
 
 static void
@@ -107,11 +188,6 @@ void
 zm_check_key_columns(Relation rel)
 {
 	int nkeys = IndexRelationGetNumberOfKeyAttributes(rel);
-
-	if (!zm_build_options(rel).locator)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("a zonemap_unique index must have a locator"),
-						errhint("Leave out the option \"locator\".")));
 
 	for (int i = 0; i < nkeys; i++)
 	{

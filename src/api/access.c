@@ -2,9 +2,11 @@
  * access.c
  *	  Opens an index for a SQL function, with the locks and checks that needs.
  *
- * The functions show table data and can run the index's expressions.  So the
- * caller's rights are checked here, and the work is then done as the table's
- * owner, under the restrictions that VACUUM has.
+ * The functions show table data and can run the index's expressions.  So the caller's rights
+ * are checked first, from the catalogs alone.  The work is then done under the restrictions
+ * that VACUUM has: as the table's owner if the caller may maintain the table, and otherwise as
+ * the caller.  A mere reader never gets to act as the owner, because a session can shape user
+ * code in ways that no search_path undoes.
  */
 #include "postgres.h"
 
@@ -18,7 +20,6 @@
 #include "optimizer/optimizer.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
 
@@ -27,6 +28,7 @@
 #include "compat.h"
 #include "heap/extensions.h"
 #include "heap/members.h"
+#include "storage/expressions.h"
 
 /*
  * Returns the relation's name, or raises an error if there is no such relation.
@@ -68,8 +70,9 @@ may_select_column(Oid user, Oid table, int attno)
  * summaries are table data.  The columns are numbered as by pull_varattnos().
  */
 void
-zm_check_may_read(Oid user, Relation heap, const Bitmapset *columns)
+zm_check_may_read(Relation heap, const Bitmapset *columns)
 {
+	Oid user = GetUserId();
 	Oid table = RelationGetRelid(heap);
 
 	if (pg_class_aclcheck(table, user, ACL_SELECT) != ACLCHECK_OK)
@@ -108,8 +111,8 @@ columns_read_by(Relation rel)
 			columns = bms_add_member(
 				columns, attno - FirstLowInvalidHeapAttributeNumber);
 	}
-	pull_varattnos((Node *) RelationGetIndexExpressions(rel), 1, &columns);
-	pull_varattnos((Node *) RelationGetIndexPredicate(rel), 1, &columns);
+	pull_varattnos((Node *) zm_stored_expressions(rel), 1, &columns);
+	pull_varattnos(zm_stored_predicate(rel), 1, &columns);
 	return columns;
 }
 
@@ -139,26 +142,13 @@ check_readable(Relation heap, Relation rel)
 			 errhint("Wait for its concurrent build to end, or REINDEX it.")));
 }
 
-/* Runs as the table's owner, under VACUUM's restrictions, until zm_become_caller(). */
+/* Runs as the role that examines the table for this caller, until zm_become_caller(). */
 ZmCaller
-zm_become_owner(Relation table)
+zm_become_examiner(Relation table)
 {
-	ZmCaller caller;
-
-	GetUserIdAndSecContext(&caller.user, &caller.context);
-	SetUserIdAndSecContext(table->rd_rel->relowner,
-						   caller.context | SECURITY_RESTRICTED_OPERATION);
-	caller.settings = NewGUCNestLevel();
-	zm_restrict_search_path();
-	return caller;
-}
-
-/* Restores the user and the settings. */
-void
-zm_become_caller(const ZmCaller *caller)
-{
-	AtEOXact_GUC(false, caller->settings);
-	SetUserIdAndSecContext(caller->user, caller->context);
+	return zm_become(zm_may_maintain(RelationGetRelid(table))
+						 ? table->rd_rel->relowner
+						 : GetUserId());
 }
 
 /* Raises an error if the table is Citus's, and so is empty here. */
@@ -245,13 +235,12 @@ zm_access_members(Oid index_oid, ZmPurpose purpose)
 						   get_rel_name(index_oid));
 	}
 	rel = open_both(index_oid, purpose, &heap);
-
-	/* Even loading an index's expressions can run the owner's functions. */
-	caller = zm_become_owner(heap);
 	if (purpose != ZM_TO_MAINTAIN)
-		zm_check_may_read(caller.user, heap, columns_read_by(rel));
+		zm_check_may_read(heap, columns_read_by(rel));
 	zm_refuse_distributed(heap);
 
+	/* Finding a chunk's index loads expressions. */
+	caller = zm_become_examiner(heap);
 	foreach(cell, zm_member_tables(heap, lock_for(purpose)))
 	{
 		Oid member = zm_member_index(heap, rel, lfirst_oid(cell));
@@ -267,14 +256,16 @@ zm_access_members(Oid index_oid, ZmPurpose purpose)
 	return members;
 }
 
-/* Opens one of those, and its table.  Until zm_access_close() we run as that table's owner. */
+/* Opens one of those, and its table.  Until zm_access_close() we run under restrictions. */
 ZmAccess
 zm_access_member(Oid index_oid, ZmPurpose purpose)
 {
 	ZmAccess access;
 	Relation rel = open_both(index_oid, purpose, &access.heap);
 
-	access.caller = zm_become_owner(access.heap);
+	access.caller = purpose == ZM_TO_MAINTAIN
+						? zm_become(access.heap->rd_rel->relowner)
+						: zm_become_examiner(access.heap);
 	access.index = zm_index_open(rel);
 	if (purpose == ZM_TO_MAINTAIN)
 		zm_index_check_writable(access.index);

@@ -5,6 +5,7 @@
 #ifndef ZM_ACCESS_H
 #define ZM_ACCESS_H
 
+#include "maintain/role.h"
 #include "storage/index.h"
 
 typedef enum ZmPurpose
@@ -14,15 +15,7 @@ typedef enum ZmPurpose
 	ZM_TO_MAINTAIN, /* be the one sealer */
 } ZmPurpose;
 
-/* Who called, and with which settings, while we run as a table's owner. */
-typedef struct ZmCaller
-{
-	Oid user;
-	int context;
-	int settings;
-} ZmCaller;
-
-/* While this is open, we run as the owner of the table, under restrictions. */
+/* While this is open, we run under the restrictions of maintain/role.c. */
 typedef struct ZmAccess
 {
 	Relation heap;
@@ -31,12 +24,10 @@ typedef struct ZmAccess
 } ZmAccess;
 
 extern const char *zm_existing_relation_name(Oid oid);
-extern ZmCaller zm_become_owner(Relation table);
-extern void zm_become_caller(const ZmCaller *caller);
+extern ZmCaller zm_become_examiner(Relation table);
 extern void zm_check_reachable(Relation table);
 extern void zm_refuse_distributed(Relation table);
-extern void zm_check_may_read(Oid user, Relation heap,
-							  const Bitmapset *columns);
+extern void zm_check_may_read(Relation heap, const Bitmapset *columns);
 extern List *zm_access_members(Oid index_oid, ZmPurpose purpose);
 extern ZmAccess zm_access_member(Oid index_oid, ZmPurpose purpose);
 extern ZmAccess zm_access_open(Oid index_oid, ZmPurpose purpose);

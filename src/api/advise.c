@@ -8,9 +8,7 @@
 #include "access/sysattr.h"
 #include "commands/defrem.h"
 #include "funcapi.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
@@ -36,7 +34,7 @@ open_table(Oid oid, List **members)
 		ereport(ERROR,
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				 errmsg("\"%s\" is not a table with rows of its own", name)));
-	zm_check_may_read(GetUserId(), table,
+	zm_check_may_read(table,
 					  bms_make_singleton(-FirstLowInvalidHeapAttributeNumber));
 	zm_refuse_distributed(table);
 
@@ -53,16 +51,13 @@ open_table(Oid oid, List **members)
 	return table;
 }
 
-/* The indexes' expressions are the owner's code.  Names that we print must hold under any search path. */
+/* The restricted search_path also has every name that we print come with its schema. */
 static List *
 find_replacements(Relation table, List *members)
 {
-	ZmCaller caller = zm_become_owner(table);
-	List *replacements;
+	ZmCaller caller = zm_become_examiner(table);
+	List *replacements = zm_replacements(table, members);
 
-	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET,
-					  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-	replacements = zm_replacements(table, members);
 	zm_become_caller(&caller);
 	return replacements;
 }

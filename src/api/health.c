@@ -91,7 +91,7 @@ static void
 measure(void *arg)
 {
 	Examination *examination = arg;
-	ZmCaller caller = zm_become_owner(examination->heap);
+	ZmCaller caller = zm_become_examiner(examination->heap);
 	ZmIndex *index = zm_index_open(examination->rel);
 	ZmCheckup checkup = zm_check_up(index, examination->heap);
 

@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 
 #include "api/table_rows.h"
+#include "storage/expressions.h"
 
 /* Starts at the first row that the snapshot sees and the predicate admits. */
 void
@@ -20,7 +21,7 @@ zm_table_rows_begin(ZmTableRows *rows, const ZmIndex *index, Relation heap,
 					Snapshot snapshot)
 {
 	rows->index = index;
-	rows->info = BuildIndexInfo(index->rel);
+	rows->info = zm_index_info(index->rel);
 	rows->estate = CreateExecutorState();
 	rows->row_context = GetPerTupleMemoryContext(rows->estate);
 	rows->predicate = ExecPrepareQual(rows->info->ii_Predicate, rows->estate);

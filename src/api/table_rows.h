@@ -20,13 +20,14 @@ typedef struct ZmTableRows
 	bool nulls[INDEX_MAX_KEYS];
 	MemoryContext row_context; /* reset on moving to the next row */
 
+	ExprState *predicate; /* NULL if there is none, or it folds to true */
+
 	/* The rest is private. */
 	const ZmIndex *index;
 	TableScanDesc scan;
 	TupleTableSlot *slot;
 	IndexInfo *info;
 	EState *estate;
-	ExprState *predicate;
 } ZmTableRows;
 
 extern void zm_table_rows_begin(ZmTableRows *rows, const ZmIndex *index,

@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "am/am.h"
 #include "api/access.h"
 #include "api/table_rows.h"
 #include "api/verify_rollups.h"
@@ -342,6 +343,23 @@ check_serves_snapshot(Relation rel, Snapshot snapshot)
 				 errhint("Verify it in a new transaction.")));
 }
 
+/* Release 2.0.0 accepted such a key, and a type can gain an order of its own at any time. */
+static void
+check_key_classes(Relation rel)
+{
+	const char *borrowing =
+		zm_enforces_key(rel->rd_index) ? zm_borrowed_class(rel) : NULL;
+
+	if (borrowing != NULL)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			 errmsg("zonemap index \"%s\" admits duplicates of its key",
+					RelationGetRelationName(rel)),
+			 errdetail_internal("%s", borrowing),
+			 errhint("Delete any duplicates, and replace it with a B-tree.")));
+}
+
 static void
 verify_member(Oid index_oid)
 {
@@ -351,7 +369,9 @@ verify_member(Oid index_oid)
 	Verifier *verifier = palloc0(sizeof(Verifier));
 	ZmAddress root = zm_root_address(index);
 
+	check_key_classes(index->rel);
 	check_serves_snapshot(index->rel, snapshot);
+	zm_table_rows_begin(&verifier->rows, index, access.heap, snapshot);
 	(void) zm_meta_read_overlap(index->rel);
 	(void) zm_meta_read_tail(index->rel);
 	if (zm_has_locator(index))
@@ -359,7 +379,7 @@ verify_member(Oid index_oid)
 
 	verifier->index = index;
 	/* Release 1.0.0 sealed an index whose predicate folds to true. */
-	verifier->may_have_seals = RelationGetIndexPredicate(index->rel) == NIL;
+	verifier->may_have_seals = verifier->rows.predicate == NULL;
 	verifier->check_seals = zm_seals_usable(index, snapshot);
 	verifier->top = root.level;
 	for (int level = 0; level <= root.level; level++)
@@ -368,7 +388,6 @@ verify_member(Oid index_oid)
 		verifier->levels[level].recomputed = palloc(ZM_CONTENTS_SIZE);
 	}
 	zm_visibility_begin(&verifier->visibility, index, access.heap);
-	zm_table_rows_begin(&verifier->rows, index, access.heap, snapshot);
 
 	verify_page(verifier, root);
 	if (verifier->rows.block != InvalidBlockNumber)
@@ -380,7 +399,7 @@ verify_member(Oid index_oid)
 	zm_visibility_end(&verifier->visibility);
 	if (verifier->check_seals)
 		zm_verify_rollups(index, access.heap, snapshot);
-	zm_verify_uniqueness(access.heap, index->rel, snapshot);
+	zm_verify_uniqueness(access.heap, index->rel);
 	UnregisterSnapshot(snapshot);
 	zm_access_close(&access);
 }

@@ -20,6 +20,7 @@
 #include "compat.h"
 #include "heap/extensions.h"
 #include "heap/members.h"
+#include "storage/expressions.h"
 
 static bool
 is_hypertable(Relation table)
@@ -53,14 +54,18 @@ zm_member_tables(Relation table, LOCKMODE mode)
 	return members;
 }
 
-/* The server's comparison takes no two exclusion constraints to be alike. */
-static IndexInfo *
-definition_of(Relation index)
+/*
+ * Could the member's index be a copy of the table's?  This runs no code.  The copy's expressions
+ * were folded, which may have taken user code out, but has put none in.
+ */
+static bool
+may_be_copy(Relation copy, Relation index)
 {
-	IndexInfo *info = BuildIndexInfo(index);
-
-	info->ii_ExclusionOps = NULL;
-	return info;
+	return copy->rd_rel->relam == index->rd_rel->relam &&
+		   copy->rd_index->indisvalid &&
+		   copy->rd_index->indisexclusion == index->rd_index->indisexclusion &&
+		   (zm_user_code_schemas(copy) == NIL ||
+			zm_user_code_schemas(index) != NIL);
 }
 
 static bool
@@ -94,10 +99,9 @@ likeness(Relation table, Relation index, Relation member, Oid candidate)
 				   : UNLIKE;
 
 	other = index_open(candidate, AccessShareLock);
-	if (other->rd_index->indisvalid &&
-		other->rd_index->indisexclusion == index->rd_index->indisexclusion &&
+	if (may_be_copy(other, index) &&
 		CompareIndexInfo(
-			definition_of(other), definition_of(index), other->rd_indcollation,
+			zm_index_info(other), zm_index_info(index), other->rd_indcollation,
 			index->rd_indcollation, other->rd_opfamily, index->rd_opfamily,
 			zm_map_by_name(RelationGetDescr(member), RelationGetDescr(table))))
 		result = have_same_options(index, other) ? SAME : SAME_BUT_FOR_OPTIONS;

@@ -6,9 +6,7 @@
  * build_leaves.c), and has the sealer compute the levels above.  It logs nothing
  * on the way, and every page at the end.
  *
- * Expressions come only from the IndexInfo that the server passes, never from
- * the relcache.  When it empties a table in place, as at COMMIT, it passes
- * dummies, because no user-defined function can run there.
+ * A build runs as the table's owner, under the search_path that the server gives a B-tree's.
  */
 #include "postgres.h"
 
@@ -33,6 +31,7 @@
 #include "maintain/summarize.h"
 #include "maintain/workers.h"
 #include "search/overlap.h"
+#include "storage/expressions.h"
 
 #define SAMPLED_PAGES 32
 #define MIN_ZONES_TO_JUDGE 8
@@ -49,6 +48,22 @@ zm_check_table_am(Relation heap)
 						get_am_name(heap->rd_rel->relam)),
 				 errdetail("A zonemap reads heap pages directly."),
 				 errhint("Use ALTER TABLE ... SET ACCESS METHOD heap.")));
+}
+
+/*
+ * Checks the table, and readies the IndexInfo that the server has passed to a build.
+ *
+ * REINDEX takes the expressions from the relcache, so we load them again.  But when the server
+ * empties a table in place, as at COMMIT, no user code can run.  It passes dummies, which we keep.
+ */
+void
+zm_prepare_build(Relation heap, Relation rel, IndexInfo *info)
+{
+	zm_check_table_am(heap);
+	if (RelationGetNumberOfBlocks(heap) == 0)
+		return;
+	info->ii_Expressions = zm_load_expressions(rel);
+	info->ii_Predicate = zm_load_predicate(rel);
 }
 
 /*
@@ -210,7 +225,7 @@ point_out_no_seals(Relation heap)
 				RelationGetRelationName(heap)));
 }
 
-/* Fills an empty index from its table, and logs it. */
+/* Fills an empty index from its table, and logs it.  Call zm_prepare_build() first. */
 IndexBuildResult *
 zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
 {
@@ -220,7 +235,6 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
 	ZmIndex *index;
 	int nworkers;
 
-	zm_check_table_am(heap);
 	zm_index_create(rel, MAIN_FORKNUM, options,
 					zm_estimate_rows_per_page(heap));
 	index = zm_index_open(rel);

@@ -1,12 +1,12 @@
 /*
  * guard.c
- *	  Keeps an error in user-defined code from ending a VACUUM.
+ *	  Keeps an error in optional work from ending a VACUUM.
  *
- * Vacuuming a B-tree runs no index expression and no comparison function, but
- * sealing runs both.  They can fail on a row that they once accepted: a
- * function has been replaced, or it depends on search_path.  If that ended the
- * VACUUM, the table's relfrozenxid would never advance.  Seals only save time,
- * so such work runs in a subtransaction, and an error becomes a warning.
+ * Vacuuming a B-tree runs no index expression and no comparison function, and needs no room on
+ * the disk.  Sealing runs both, and rollups take room.  A function can fail on a row that it once
+ * accepted, because it has been replaced, or depends on search_path.  If that or a full disk
+ * ended the VACUUM, the table would never be frozen or truncated.  Seals and rollups only save
+ * time, so such work runs in a subtransaction, and an error becomes a warning.
  */
 #include "postgres.h"
 
@@ -16,7 +16,6 @@
 #include "utils/lsyscache.h"
 #include "utils/resowner.h"
 
-#include "compat.h"
 #include "maintain/guard.h"
 
 static bool
@@ -29,8 +28,8 @@ is_built_in(Oid object)
  * Might comparing or hashing the index's values run user-defined code?  The
  * built-in functions for arrays, ranges and rows call those of their elements.
  */
-bool
-zm_support_can_fail(const ZmIndex *index)
+static bool
+support_can_fail(const ZmIndex *index)
 {
 	for (int i = 0; i < index->ncolumns; i++)
 	{
@@ -57,14 +56,7 @@ zm_summarizing_can_fail(const ZmIndex *index)
 	return index->partial ||
 		   !heap_attisnull(index->rel->rd_indextuple, Anum_pg_index_indexprs,
 						   NULL) ||
-		   zm_support_can_fail(index);
-}
-
-/* May zm_guarded() be called?  A parallel VACUUM's leader is in parallel mode. */
-bool
-zm_guard_available(void)
-{
-	return ZM_HAVE_PARALLEL_SUBTRANSACTIONS || !IsInParallelMode();
+		   support_can_fail(index);
 }
 
 static void
@@ -74,20 +66,37 @@ add_context(void *line)
 }
 
 /*
- * A cancel must end the command.  So must the error of a parallel worker, which
- * the leader raises wherever it happens to be, but without the local context.
+ * A function keeps its state in its FmgrInfo, and an SQL function that an error has stopped
+ * would go on from there at the next call.  So have the next call start afresh.
  */
-static bool
-is_failure_of_work(const ErrorData *error, const char *context_line)
+static void
+forget_state(FmgrInfo *function)
 {
-	return error->sqlerrcode != ERRCODE_QUERY_CANCELED &&
-		   error->context != NULL &&
-		   strstr(error->context, context_line) != NULL;
+	if (function != NULL && !is_built_in(function->fn_oid))
+		function->fn_extra = NULL;
+}
+
+static void
+forget_support_state(const ZmIndex *index)
+{
+	for (const ZmColumn *column = index->columns;
+		 column < index->columns + index->ncolumns; column++)
+	{
+		forget_state(column->type.compare);
+		forget_state(column->element.compare);
+		forget_state(column->subtype.compare);
+		forget_state(column->hash);
+	}
 }
 
 static void
 warn_once(ZmGuard *guard, const ErrorData *error)
 {
+	int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+	bool has_own_remedy =
+		error->hint != NULL && (category == ERRCODE_INSUFFICIENT_RESOURCES ||
+								category == ERRCODE_INTERNAL_ERROR);
+
 	if (guard->warned)
 		return;
 	guard->warned = true;
@@ -95,10 +104,13 @@ warn_once(ZmGuard *guard, const ErrorData *error)
 		WARNING,
 		(errcode(error->sqlerrcode),
 		 errmsg("could not refresh all summaries of zonemap index \"%s\": %s",
-				RelationGetRelationName(guard->rel), error->message),
+				RelationGetRelationName(guard->index->rel), error->message),
 		 errdetail("Queries stay correct, but may read more of the table."),
-		 errhint("Repair the functions that the index uses. "
-				 "zonemap_refresh() reports the error in full.")));
+		 has_own_remedy ? errhint("%s", error->hint)
+		 : zm_summarizing_can_fail(guard->index)
+			 ? errhint("Repair the functions that the index uses. "
+					   "zonemap_refresh() reports the error in full.")
+			 : errhint("zonemap_refresh() reports the error in full.")));
 }
 
 /*
@@ -107,7 +119,8 @@ warn_once(ZmGuard *guard, const ErrorData *error)
  *
  * The work must release every pin and read stream that it takes, and none that
  * it did not take.  After a failure they are gone, and whatever pointed to them
- * must not be used again.  It allocates in the caller's memory context.
+ * must not be used again.  Nor may any ExprState or FmgrInfo that the work was calling.
+ * It allocates in the caller's memory context.  A cancel is not caught.
  */
 ErrorData *
 zm_in_subtransaction(const char *doing, void (*work)(void *arg), void *arg)
@@ -119,7 +132,7 @@ zm_in_subtransaction(const char *doing, void (*work)(void *arg), void *arg)
 									 .arg = unconstify(char *, doing)};
 	ErrorData *volatile error = NULL;
 
-	Assert(zm_guard_available());
+	Assert(!IsInParallelMode());
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(context);
 
@@ -147,7 +160,7 @@ zm_in_subtransaction(const char *doing, void (*work)(void *arg), void *arg)
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
 
-	if (error != NULL && !is_failure_of_work(error, doing))
+	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
 		ReThrowError(error);
 	return error;
 }
@@ -156,13 +169,14 @@ zm_in_subtransaction(const char *doing, void (*work)(void *arg), void *arg)
 bool
 zm_guarded(ZmGuard *guard, void (*work)(void *arg), void *arg)
 {
-	ErrorData *error =
-		zm_in_subtransaction(psprintf("while refreshing zonemap index \"%s\"",
-									  RelationGetRelationName(guard->rel)),
-							 work, arg);
+	ErrorData *error = zm_in_subtransaction(
+		psprintf("while refreshing zonemap index \"%s\"",
+				 RelationGetRelationName(guard->index->rel)),
+		work, arg);
 
 	if (error == NULL)
 		return true;
+	forget_support_state(guard->index);
 	warn_once(guard, error);
 	return false;
 }

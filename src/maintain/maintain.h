@@ -30,6 +30,7 @@ extern void zm_index_create(Relation rel, ForkNumber fork,
 
 /* build.c */
 extern void zm_check_table_am(Relation heap);
+extern void zm_prepare_build(Relation heap, Relation rel, IndexInfo *info);
 extern double zm_estimate_rows_per_page(Relation heap);
 extern IndexBuildResult *zm_build(Relation heap, Relation rel, IndexInfo *info,
 								  ZmBuildOptions options);

@@ -20,6 +20,7 @@
 #include "maintain/summarize.h"
 #include "rollup/partition.h"
 #include "rollup/segment.h"
+#include "storage/expressions.h"
 #include "storage/wait.h"
 
 /* The reading of one segment. */
@@ -101,7 +102,7 @@ read_segment(void *arg)
 	Reading *reading = arg;
 	const ZmIndex *index = reading->index;
 	ZmSummarizer *summarizer =
-		zm_summarizer_begin(index, reading->heap, BuildIndexInfo(index->rel),
+		zm_summarizer_begin(index, reading->heap, zm_index_info(index->rel),
 							ZM_ROWS_ALL_VISIBLE, NULL, NULL);
 	ZmPartition *partition = zm_partition_create(
 		index, reading->rows,

@@ -13,7 +13,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/index.h"
 #include "commands/vacuum.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -26,6 +25,7 @@
 #include "maintain/watch.h"
 #include "rollup/segment.h"
 #include "search/overlap.h"
+#include "storage/expressions.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
 #include "tree/grow.h"
@@ -188,7 +188,7 @@ read_zones(void *arg)
 	Sealer *sealer = reading->sealer;
 	Size width = zm_layout(sealer->index, 0)->width;
 	ZmSummarizer *summarizer = zm_summarizer_begin(
-		sealer->index, sealer->heap, BuildIndexInfo(sealer->index->rel),
+		sealer->index, sealer->heap, zm_index_info(sealer->index->rel),
 		ZM_ROWS_ALL_VISIBLE, NULL, sealer->strategy);
 
 	summarizer->in_vacuum = sealer->who == ZM_SEALER_VACUUM;

@@ -13,24 +13,31 @@
 
 #include "access/table.h"
 #include "access/xact.h"
-#include "catalog/pg_proc.h"
 #include "commands/vacuum.h"
-#include "optimizer/clauses.h"
+#include "utils/memutils.h"
+#include "utils/portal.h"
+#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "heap/visibility.h"
 #include "maintain/maintain.h"
+#include "maintain/role.h"
+#include "storage/expressions.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
 
+/* The optional work on one index. */
 typedef struct Cleanup
 {
-	IndexVacuumInfo *info;
 	Relation heap;
 	ZmIndex *index;
-	bool seal;		/* or else only measure */
-	ZmGuard *guard; /* NULL if no user-defined code will run */
+	BufferAccessStrategy strategy;
+	ZmGuard guard;
 } Cleanup;
+
+/* The indexes whose optional work waits for the end of a parallel VACUUM, and its strategy. */
+static List *postponed_indexes;
+static BufferAccessStrategy postponed_strategy;
 
 static void
 unseal_entry(const ZmIndex *index, ZmAddress address, int position)
@@ -114,63 +121,103 @@ zm_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
 	return report(info, stats);
 }
 
-/*
- * May the index's expressions be evaluated here?  Not if they are parallel
- * unsafe and we lead a parallel VACUUM.  They are folded in any case: if that
- * fails, there is no use in trying each zone.
- */
-static bool
-may_evaluate_expressions(Relation rel)
+static void
+seal(void *arg)
 {
-	Query query = {.type = T_Query, .commandType = CMD_SELECT};
+	Cleanup *cleanup = arg;
+	bool runs_user_code = zm_summarizing_can_fail(cleanup->index);
 
-	query.targetList = list_concat(RelationGetIndexExpressions(rel),
-								   RelationGetIndexPredicate(rel));
-	return !IsInParallelMode() ||
-		   max_parallel_hazard(&query) != PROPARALLEL_UNSAFE;
+	/* If even folding the expressions fails, there is no use in trying each zone. */
+	(void) zm_index_info(cleanup->index->rel);
+	zm_seal(cleanup->index, cleanup->heap, ZM_SEALER_VACUUM, cleanup->strategy,
+			runs_user_code ? &cleanup->guard : NULL);
 }
 
 static void
-clean_up(void *arg)
+measure(void *arg)
 {
 	Cleanup *cleanup = arg;
 
-	if (cleanup->seal && may_evaluate_expressions(cleanup->index->rel))
-		zm_seal(cleanup->index, cleanup->heap, ZM_SEALER_VACUUM,
-				cleanup->info->strategy, cleanup->guard);
-	else
-		zm_remeasure(cleanup->index, cleanup->heap);
+	zm_remeasure(cleanup->index, cleanup->heap);
 }
 
-/*
- * Seals what it can, or for ANALYZE only measures the overlap.  User-defined
- * code runs under a guard or not at all.
- */
-IndexBulkDeleteResult *
-zm_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
+/* Seals and rolls up what it can, or else only measures the index for the planner. */
+static void
+clean_up(Relation rel, BufferAccessStrategy strategy, bool may_seal)
 {
-	Relation heap =
-		table_open(info->index->rd_index->indrelid, AccessShareLock);
-	ZmIndex *index = zm_index_open(info->index);
-	ZmGuard guard = {.rel = info->index};
-	Cleanup cleanup = {.info = info, .heap = heap, .index = index};
+	Relation heap = table_open(rel->rd_index->indrelid, AccessShareLock);
+	ZmCaller caller = zm_become(heap->rd_rel->relowner);
+	ZmIndex *index = zm_index_open(rel);
+	Cleanup cleanup = {heap, index, strategy, {index}};
 
 	zm_wait_point("vacuum-before-seal");
 
 	/* An unknown kind must not stop VACUUM, but we cannot recompute it. */
-	cleanup.seal = !info->analyze_only && index->unknown_kind == 0;
-	if (!zm_summarizing_can_fail(index))
-		clean_up(&cleanup);
-	else if (zm_guard_available())
-	{
-		/* Merging, ranking and measuring entries compare values too. */
-		cleanup.guard = &guard;
-		(void) zm_guarded(&guard, clean_up, &cleanup);
-	}
-	else if (!zm_support_can_fail(index))
-		zm_remeasure(index, heap);
+	if (!may_seal || index->unknown_kind != 0 ||
+		!zm_guarded(&cleanup.guard, seal, &cleanup))
+		(void) zm_guarded(&cleanup.guard, measure, &cleanup);
 
+	zm_become_caller(&caller);
 	table_close(heap, AccessShareLock);
 	pfree(index);
+}
+
+/*
+ * Does the postponed work just before VACUUM commits.  It still has its lock on the table, so
+ * this is as zonemap_refresh() would be just after it.
+ */
+static void
+clean_up_postponed(XactEvent event, void *arg)
+{
+	List *indexes = postponed_indexes;
+	ListCell *cell;
+
+	postponed_indexes = NIL;
+	if (event != XACT_EVENT_PRE_COMMIT)
+		return;
+	foreach(cell, indexes)
+	{
+		Relation rel = index_open(lfirst_oid(cell), RowExclusiveLock);
+		ZmCaller caller = zm_become(rel->rd_rel->relowner);
+
+		PushActiveSnapshot(GetTransactionSnapshot());
+		clean_up(rel, postponed_strategy, true);
+		PopActiveSnapshot();
+
+		/* The commit has closed its cursors already, and a function may have left one open. */
+		(void) PreCommit_Portals(false);
+		zm_become_caller(&caller);
+		index_close(rel, NoLock);
+	}
+}
+
+static void
+postpone(const IndexVacuumInfo *info)
+{
+	static bool is_registered = false;
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+
+	if (!is_registered)
+		RegisterXactCallback(clean_up_postponed, NULL);
+	is_registered = true;
+	postponed_indexes =
+		lappend_oid(postponed_indexes, RelationGetRelid(info->index));
+	postponed_strategy = info->strategy;
+	MemoryContextSwitchTo(old);
+}
+
+/*
+ * Does the optional work (amvacuumcleanup).  For ANALYZE that is only measuring.
+ *
+ * The leader of a parallel VACUUM may run no parallel unsafe function, and before PostgreSQL 17
+ * cannot start the subtransaction that catches errors.  So it waits until its workers are gone.
+ */
+IndexBulkDeleteResult *
+zm_vacuum_cleanup(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
+{
+	if (IsInParallelMode())
+		postpone(info);
+	else
+		clean_up(info->index, info->strategy, !info->analyze_only);
 	return info->analyze_only ? stats : report(info, stats);
 }

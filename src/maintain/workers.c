@@ -10,7 +10,6 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
-#include "catalog/index.h"
 #include "executor/instrument.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
@@ -18,6 +17,7 @@
 #include "compat.h"
 #include "maintain/guard.h"
 #include "maintain/workers.h"
+#include "storage/expressions.h"
 
 #define KEY_WORK 1
 #define KEY_USAGE 2
@@ -128,7 +128,7 @@ zm_build_worker_main(dsm_segment *segment, shm_toc *toc)
 
 	InstrStartParallelQuery();
 	tuplesort_attach_shared(sort, segment);
-	zm_build_share(zm_index_open(rel), heap, BuildIndexInfo(rel), work, sort);
+	zm_build_share(zm_index_open(rel), heap, zm_index_info(rel), work, sort);
 	usage += ParallelWorkerNumber;
 	InstrEndParallelQuery(&usage->buffers, &usage->wal);
 

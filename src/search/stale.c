@@ -17,15 +17,14 @@
 #include "catalog/pg_index.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
-#include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
-#include "utils/syscache.h"
 
 #include "compat.h"
 #include "condition/fallible.h"
 #include "locator/trim.h"
 #include "search/producer.h"
+#include "storage/expressions.h"
 #include "storage/wait.h"
 
 /* Trimming a leaf takes as long as reading some dozens of pages, but is done only once. */
@@ -77,10 +76,7 @@ zm_suspect_page(ZmSource *source, BlockNumber block, const ZmFence *place)
 static ExprState *
 safe_predicate(Relation rel)
 {
-	bool isnull;
-	Datum stored = SysCacheGetAttr(INDEXRELID, rel->rd_indextuple,
-								   Anum_pg_index_indpred, &isnull);
-	Node *predicate = isnull ? NULL : stringToNode(TextDatumGetCString(stored));
+	Node *predicate = zm_stored_predicate(rel);
 
 	if (predicate == NULL || zm_expression_risk(predicate) != ZM_RISK_NONE)
 		return NULL;

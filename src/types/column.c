@@ -12,6 +12,7 @@
 
 #include "access/amapi.h"
 #include "access/genam.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_collation.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_opfamily.h"
@@ -267,6 +268,21 @@ Oid
 zm_default_class(Oid type, Oid am)
 {
 	return is_sortable(type) ? GetDefaultOpClass(type, am) : InvalidOid;
+}
+
+/*
+ * Does a class for "input_type" take a column of this type only by coercion, although the type
+ * has an equality and an order of its own?  So it is with text and citext, but not with text and
+ * varchar.  The index then compares values as the column's own operators do not.
+ */
+bool
+zm_class_is_borrowed(Oid type, Oid input_type)
+{
+	Oid own =
+		type != input_type ? GetDefaultOpClass(type, BTREE_AM_OID) : InvalidOid;
+
+	return OidIsValid(own) &&
+		   own != GetDefaultOpClass(input_type, BTREE_AM_OID);
 }
 
 /* Has the column keep no summary of its values, and compare none. */

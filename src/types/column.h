@@ -135,6 +135,7 @@ zm_column_reads_values(const ZmColumn *column)
 }
 
 extern bool zm_is_for_constraints(Relation index);
+extern bool zm_class_is_borrowed(Oid type, Oid input_type);
 extern Oid zm_default_class(Oid type, Oid am);
 extern uint32 zm_order_signature(const ZmColumn *column);
 extern void zm_column_forget_order(ZmColumn *column);

@@ -215,23 +215,37 @@ is_speculative(Relation heap, ItemPointer tid)
 	return speculative;
 }
 
+/* The row that holds a key, and its own spelling of that key. */
+typedef struct Holder
+{
+	ZmKeyReader *reader;
+	HeapTupleData tuple;
+	ZmRowKey key;
+} Holder;
+
+static void
+read_holder(void *arg)
+{
+	Holder *holder = arg;
+
+	(void) zm_read_key(holder->reader, &holder->tuple, &holder->key);
+}
+
 /* Raises the server's error for an exclusion constraint, which shows both keys. */
 static void
 report_exclusion(Checker *checker)
 {
 	Relation rel = checker->probe.index->rel;
 	Relation heap = checker->probe.reader.heap;
-	HeapTupleData tuple = {.t_self = checker->holder};
 	ZmRowKey ours = *checker->probe.key;
-	ZmRowKey theirs;
+	Holder holder = {&checker->probe.reader, {.t_self = checker->holder}, ours};
 	Buffer buffer;
 	char *description =
 		BuildIndexValueDescription(rel, ours.values, ours.nulls);
 
 	/* Our snapshot keeps the holder from being pruned, even if it has just been deleted. */
-	if (!heap_fetch(heap, SnapshotAny, &tuple, &buffer, false) ||
-		!zm_read_key(&checker->probe.reader, &tuple, &theirs))
-		theirs = ours;
+	if (heap_fetch(heap, SnapshotAny, &holder.tuple, &buffer, false))
+		zm_key_reader_run(holder.reader, read_holder, &holder);
 
 	ereport(
 		ERROR,
@@ -239,9 +253,9 @@ report_exclusion(Checker *checker)
 		 errmsg("conflicting key value violates exclusion constraint \"%s\"",
 				RelationGetRelationName(rel)),
 		 description != NULL
-			 ? errdetail(
-				   "Key %s conflicts with existing key %s.", description,
-				   BuildIndexValueDescription(rel, theirs.values, theirs.nulls))
+			 ? errdetail("Key %s conflicts with existing key %s.", description,
+						 BuildIndexValueDescription(rel, holder.key.values,
+													holder.key.nulls))
 			 : errdetail("Key conflicts with existing key."),
 		 errtableconstraint(heap, RelationGetRelationName(rel))));
 }

@@ -21,7 +21,6 @@
 
 #include "heap/reader.h"
 #include "locator/trim.h"
-#include "maintain/guard.h"
 #include "unique/claims.h"
 
 /* A key's runs are trimmed once it has been looked for in vain on so many pages too many. */
@@ -336,14 +335,29 @@ stands(ZmProbe *probe, Buffer buffer, ZmClaim *claim)
 		!(probe->reader.evaluates || HeapTupleHasExternal(&trial.tuple)))
 		try_row(&trial);
 	else
-	{
-		zm_key_reader_prepare(&probe->reader);
-		claim->is_unread =
-			zm_in_subtransaction(
-				"while reading the key of another transaction's row", try_row,
-				&trial) != NULL;
-	}
+		claim->is_unread = !zm_key_reader_try(&probe->reader, try_row, &trial);
 	return claim->is_unread || trial.matches;
+}
+
+/* The claims of a pinned page, before the exact test. */
+typedef struct Candidates
+{
+	ZmProbe *probe;
+	Buffer buffer;
+	List *claims;
+} Candidates;
+
+static void
+keep_standing(void *arg)
+{
+	Candidates *page = arg;
+	ListCell *cell;
+
+	foreach(cell, page->claims)
+	{
+		if (!stands(page->probe, page->buffer, lfirst(cell)))
+			page->claims = foreach_delete_current(page->claims, cell);
+	}
 }
 
 /*
@@ -357,8 +371,7 @@ zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
 	ZmImage images[INDEX_MAX_KEYS];
 	Buffer buffer;
-	List *claims;
-	ListCell *cell;
+	Candidates page;
 	int count;
 
 	if (zm_clamp_to_length(heap, block + 1) <= block)
@@ -382,21 +395,19 @@ zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
 	if (probe->key != NULL)
 		count =
 			keep_matching(probe, images, BufferGetPage(buffer), offsets, count);
-	claims = judge_tuples(probe, buffer, offsets, count);
+	page = (Candidates){probe, buffer,
+						judge_tuples(probe, buffer, offsets, count)};
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 
 	if (count == 0 && probe->nbarren < ZM_MAX_BARREN)
 		probe->barren[probe->nbarren++] = block;
-	foreach(cell, claims)
-	{
-		if (!stands(probe, buffer, lfirst(cell)))
-			claims = foreach_delete_current(claims, cell);
-	}
-	if (claims != NIL && pin != NULL)
+	if (page.claims != NIL)
+		zm_key_reader_run(&probe->reader, keep_standing, &page);
+	if (page.claims != NIL && pin != NULL)
 		*pin = buffer;
 	else
 		ReleaseBuffer(buffer);
-	return claims;
+	return page.claims;
 }
 
 /*

@@ -11,7 +11,6 @@
 #include "access/heapam.h"
 #include "access/tableam.h"
 #include "access/xact.h"
-#include "catalog/index.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
@@ -23,6 +22,7 @@
 #include "utils/tuplesort.h"
 
 #include "compat.h"
+#include "storage/expressions.h"
 #include "unique/key_reader.h"
 #include "unique/unique.h"
 
@@ -173,11 +173,11 @@ find_duplicate(Relation heap, Relation rel, IndexInfo *info, Snapshot snapshot)
 		tuplesort_begin_datum(BYTEAOID, ByteaLessOperator, InvalidOid, false,
 							  maintenance_work_mem, NULL, TUPLESORT_NONE);
 
-	/* The server ends the scan. */
+	/* The server ends the scan.  It ignores "allow_sync" for ours, but asserts that it is set. */
 	if (snapshot != NULL)
 		scan = table_beginscan_strat(heap, snapshot, 0, NULL, true, false);
-	(void) table_index_build_scan(heap, rel, info, false, false, take_row, hunt,
-								  scan);
+	(void) table_index_build_scan(heap, rel, info, snapshot != NULL, false,
+								  take_row, hunt, scan);
 
 	if (!hunt->rising)
 	{
@@ -218,30 +218,31 @@ zm_refuse_duplicates(Relation heap, Relation rel, IndexInfo *info)
 					errtableconstraint(heap, RelationGetRelationName(rel))));
 }
 
-/* Raises an error if the index enforces a key, and the snapshot sees two rows with one. */
+/* Raises an error if the index enforces a key, and two rows have one. */
 void
-zm_verify_uniqueness(Relation heap, Relation rel, Snapshot snapshot)
+zm_verify_uniqueness(Relation heap, Relation rel)
 {
 	Form_pg_index form = rel->rd_index;
+	Snapshot snapshot;
 	IndexInfo *info;
 	ZmRowKey *key;
 	char *description;
 
-	/*
-	 * Our own transaction's rows may be awaiting a deferred check.  Or they may have taken
-	 * the keys of deleted rows, which an old snapshot still sees.
-	 */
-	if (!(form->indisunique || form->indisexclusion) ||
+	/* Our own transaction's rows may be awaiting a deferred check. */
+	if (!zm_enforces_key(form) ||
 		(TransactionIdIsValid(GetTopTransactionIdIfAny()) &&
-		 (!form->indimmediate || IsolationUsesXactSnapshot())))
+		 !form->indimmediate))
 		return;
 
 	/* This is how the server's scan is told to go by a snapshot, and wait for nobody. */
-	info = BuildIndexInfo(rel);
+	info = zm_index_info(rel);
 	info->ii_Concurrent = true;
 	info->ii_Unique = false;
-	info->ii_ExclusionOps = NULL;
+
+	/* A key holds only for the present.  An older snapshot may see rows that have given it up. */
+	snapshot = RegisterSnapshot(GetLatestSnapshot());
 	key = find_duplicate(heap, rel, info, snapshot);
+	UnregisterSnapshot(snapshot);
 	if (key == NULL)
 		return;
 

@@ -12,11 +12,16 @@
 
 #include "access/htup_details.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "maintain/guard.h"
+#include "storage/expressions.h"
 #include "storage/index.h"
 #include "unique/key_reader.h"
+#include "unique/shield.h"
 
 /* Starts a reader that lasts as long as the current memory context.  This is quick. */
 void
@@ -32,26 +37,68 @@ zm_key_reader_init(ZmKeyReader *reader, Relation rel, Relation heap)
 			rel->rd_index->indkey.values[i] == InvalidAttrNumber;
 }
 
-/* Compiles the expressions, unless that has been done. */
-void
-zm_key_reader_prepare(ZmKeyReader *reader)
+/*
+ * Compiles the expressions.  The session's cached copy will do only for a user who acts as
+ * itself, and may read the rows.  For any other we are in a restricted operation.
+ */
+static void
+prepare(ZmKeyReader *reader)
 {
-	MemoryContext old;
-	ExprContext *scope;
+	Relation rel = reader->rel;
+	bool afresh = InSecurityRestrictedOperation();
+	MemoryContext old = MemoryContextSwitchTo(AllocSetContextCreate(
+		reader->context, "zonemap key expressions", ALLOCSET_DEFAULT_SIZES));
 
-	if (!reader->evaluates || reader->scope != NULL)
-		return;
-	old = MemoryContextSwitchTo(reader->context);
-	scope = CreateStandaloneExprContext();
-	scope->ecxt_scantuple = MakeSingleTupleTableSlot(
+	reader->scope = CreateStandaloneExprContext();
+	reader->scope->ecxt_scantuple = MakeSingleTupleTableSlot(
 		CreateTupleDescCopyConstr(RelationGetDescr(reader->heap)),
 		&TTSOpsHeapTuple);
-	reader->predicate =
-		ExecInitQual(RelationGetIndexPredicate(reader->rel), NULL);
-	reader->expressions =
-		ExecInitExprList(RelationGetIndexExpressions(reader->rel), NULL);
-	reader->scope = scope;
+	reader->predicate = ExecInitQual(
+		afresh ? zm_load_predicate(rel) : RelationGetIndexPredicate(rel), NULL);
+	reader->expressions = ExecInitExprList(
+		afresh ? zm_load_expressions(rel) : RelationGetIndexExpressions(rel),
+		NULL);
 	MemoryContextSwitchTo(old);
+}
+
+/*
+ * Calls work(arg), which reads the keys of rows that the user need not be allowed to see.  It
+ * must neither take a pin that outlasts it, nor release one.
+ */
+void
+zm_key_reader_run(ZmKeyReader *reader, void (*work)(void *arg), void *arg)
+{
+	if (reader->evaluates && !reader->knows_shield)
+	{
+		MemoryContext old = MemoryContextSwitchTo(reader->context);
+
+		reader->shield_path = zm_shield_path(reader->rel, reader->heap);
+		reader->knows_shield = true;
+		MemoryContextSwitchTo(old);
+	}
+	if (reader->shield_path != NULL)
+		zm_run_shielded(reader->rel, reader->shield_path, work, arg);
+	else
+		work(arg);
+}
+
+/* Within that, calls work(arg) to read a key that may fail.  Returns false if it does. */
+bool
+zm_key_reader_try(ZmKeyReader *reader, void (*work)(void *arg), void *arg)
+{
+	/* A failure to load the expressions is no fault of the row's. */
+	if (reader->evaluates && reader->scope == NULL)
+		prepare(reader);
+	if (zm_in_subtransaction(
+			"while reading the key of another transaction's row", work, arg) ==
+		NULL)
+		return true;
+
+	/* A function that was stopped halfway would go on from there, so compile them again. */
+	if (reader->scope != NULL)
+		MemoryContextDelete(reader->scope->ecxt_per_query_memory);
+	reader->scope = NULL;
+	return false;
 }
 
 /*
@@ -66,7 +113,8 @@ zm_read_key(ZmKeyReader *reader, HeapTuple tuple, ZmRowKey *key)
 
 	if (reader->evaluates)
 	{
-		zm_key_reader_prepare(reader);
+		if (reader->scope == NULL)
+			prepare(reader);
 		ResetExprContext(reader->scope);
 		ExecStoreHeapTuple(tuple, reader->scope->ecxt_scantuple, false);
 		if (!ExecQual(reader->predicate, reader->scope))

@@ -20,18 +20,25 @@ typedef struct ZmKeyReader
 	Relation rel;
 	Relation heap;
 	int nkeys;
-	bool evaluates; /* the index has a predicate, or expressions */
-	MemoryContext
-		context; /* of the following, which are set up when first needed */
-	ExprContext *scope;
+	bool evaluates;	   /* the index has a predicate, or expressions */
+	bool knows_shield; /* the next member has been set */
+	char *
+		shield_path; /* for unique/shield.c; NULL if the user needs no shield */
+
+	/* The rest is set up when first needed. */
+	MemoryContext context;
+	FmgrInfo *equals;
+	ExprContext *scope; /* its per-query memory has the next two */
 	ExprState *predicate;
 	List *expressions;
-	FmgrInfo *equals;
 } ZmKeyReader;
 
 extern void zm_key_reader_init(ZmKeyReader *reader, Relation rel,
 							   Relation heap);
-extern void zm_key_reader_prepare(ZmKeyReader *reader);
+extern void zm_key_reader_run(ZmKeyReader *reader, void (*work)(void *arg),
+							  void *arg);
+extern bool zm_key_reader_try(ZmKeyReader *reader, void (*work)(void *arg),
+							  void *arg);
 extern bool zm_read_key(ZmKeyReader *reader, HeapTuple tuple, ZmRowKey *key);
 extern bool zm_keys_equal(ZmKeyReader *reader, const ZmRowKey *a,
 						  const ZmRowKey *b);

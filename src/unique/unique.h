@@ -6,9 +6,17 @@
 #define ZM_UNIQUE_H
 
 #include "access/genam.h"
+#include "catalog/pg_index.h"
 #include "nodes/execnodes.h"
 
 #include "types/image.h"
+
+/* Is it a unique index, or that of an exclusion constraint? */
+static inline bool
+zm_enforces_key(const FormData_pg_index *form)
+{
+	return form->indisunique || form->indisexclusion;
+}
 
 /* arrival.c */
 extern bool zm_unique_insert(Relation rel, Datum *values, bool *isnull,
@@ -19,7 +27,6 @@ extern bool zm_has_just_passed(Relation rel, const ZmImage *key);
 
 /* duplicates.c */
 extern void zm_refuse_duplicates(Relation heap, Relation rel, IndexInfo *info);
-extern void zm_verify_uniqueness(Relation heap, Relation rel,
-								 Snapshot snapshot);
+extern void zm_verify_uniqueness(Relation heap, Relation rel);
 
 #endif /* ZM_UNIQUE_H */

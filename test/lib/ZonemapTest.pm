@@ -15,7 +15,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 our @EXPORT_OK = qw(
-  agrees create_events edit_file index_sql new_node park pick relation_file
+  agrees allows_hot create_events edit_file index_sql new_node park pick relation_file
   scale seed sql start_load start_node start_standby wait_until);
 
 my $root = dirname(__FILE__) . '/../..';
@@ -79,6 +79,20 @@ sub start_node
 	note 'seed ' . seed() . ', scale ' . scale();
 	srand seed();
 	return $node;
+}
+
+# Can an update of an indexed column be HOT?  That depends on the server's major and its assertions.
+sub allows_hot
+{
+	my ($node) = @_;
+
+	return sql($node, q{
+		BEGIN;
+		CREATE TEMP TABLE hot AS SELECT 1 AS n;
+		CREATE INDEX ON hot USING zonemap (n);
+		UPDATE hot SET n = 2;
+		SELECT pg_stat_get_xact_tuples_hot_updated('hot'::regclass);
+		ROLLBACK;});
 }
 
 sub start_standby

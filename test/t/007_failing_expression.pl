@@ -43,14 +43,13 @@ for my $workers (0, 1)
 	create_table();
 	my ($status, undef, $messages) =
 	  $node->psql('postgres', "VACUUM (PARALLEL $workers, VERBOSE) t");
-	my $seals = $workers == 0 || $node->pg_version >= 17;
 
 	is($status, 0, "VACUUM with $workers workers succeeds") or diag $messages;
 	like($messages, qr/parallel vacuum worker/, 'in parallel') if $workers;
-	is(scalar(() = $messages =~ /WARNING/g), $seals ? 1 : 0, 'warnings');
+	is(scalar(() = $messages =~ /WARNING/g), 1, 'it warns once');
 	like(
 		sql($node, "SELECT states('t_map')"),
-		$seals ? qr/^\d+ sealed, 2 unsealed$/ : qr/^\d+ unsealed$/,
+		qr/^\d+ sealed, 2 unsealed$/,
 		'the zones with bad rows are unsealed');
 	sql($node, "VACUUM (PARALLEL $workers, FREEZE) t");
 	is(sql($node, "SELECT $frozen"), 't', 'the table is frozen');

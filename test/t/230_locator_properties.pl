@@ -10,7 +10,7 @@ use lib "$FindBin::RealBin/../lib";
 use List::Util qw(shuffle);
 use PostgreSQL::Test::Utils;
 use Test::More;
-use ZonemapTest qw(scale sql start_node);
+use ZonemapTest qw(allows_hot scale sql start_node);
 
 my $node = start_node('locator',
 	"shared_buffers = 128MB\nclient_min_messages = warning\nmax_parallel_workers_per_gather = 0"
@@ -157,7 +157,7 @@ for my $arrival (qw(ascending random))
 			UPDATE t SET k = stem(place_of('$arrival', nextval('arrivals')::int)) WHERE $rows;
 			COMMIT; END LOOP; END \$\$};
 
-		for my $vacuums (1, $node->pg_version >= 16 ? 0 : ())
+		for my $vacuums (1, allows_hot($node) ? 0 : ())
 		{
 			step("CALL make_table('k', 4, 30)", "CALL add_rows('$arrival', 3000)",
 				'CREATE INDEX ON t (id)');

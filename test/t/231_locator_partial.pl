@@ -4,11 +4,11 @@ use strict;
 use warnings FATAL => 'all';
 
 use Test::More;
-use ZonemapTest qw(sql start_node);
+use ZonemapTest qw(allows_hot sql start_node);
 
 my $node = start_node('partial');
 
-plan skip_all => 'such an update is HOT only from PostgreSQL 16 on' if $node->pg_version < 16;
+plan skip_all => 'such an update is not HOT on this server' if !allows_hot($node);
 
 # A page and a zone for each row, with room for an update. One VACUUM revisits 4,096 zones.
 my $rows = 5000;
