@@ -83,20 +83,23 @@ CREATE TEMP TABLE mixed0 PARTITION OF mixed FOR VALUES IN (0);
 CREATE TEMP TABLE mixed1 PARTITION OF mixed FOR VALUES IN (1);
 INSERT INTO mixed SELECT n % 2, CASE n % 2 WHEN 0 THEN n ELSE scattered END, plain FROM walked;
 CREATE INDEX ON mixed0 USING zonemap (n);
-CREATE INDEX ON mixed1 (n);
+CREATE INDEX ON mixed (n);
 VACUUM ANALYZE mixed;
 CREATE FUNCTION pg_temp.scans(statement text) RETURNS text LANGUAGE sql AS $$
     SELECT string_agg(substring(line FROM '(\w[\w ]* Scan[\w ()]*) on mixed'), ', ')
     FROM unnest(answer('EXPLAIN (COSTS OFF) ' || statement || ' -- ORDER BY')) line WHERE line !~ 'Bitmap Index'
 $$;
-SELECT declaration || ': ' || pg_temp.scans(declaration || ' FOR SELECT * FROM mixed WHERE n < 600 OR n > 29500')
+SELECT declaration || ': ' || pg_temp.scans(declaration || ' FOR SELECT * FROM mixed WHERE n < 3000 OR n > 29500')
 FROM unnest('{DECLARE c NO SCROLL CURSOR, DECLARE c CURSOR}'::text[]) declaration;
+SELECT 'where the bitmap is quickest to start too, it stays: '
+       || (pg_temp.scans('DECLARE c CURSOR FOR SELECT * FROM mixed WHERE n = 600 OR n > 30000') ~ 'Bitmap'
+           OR current_setting('server_version_num') LIKE '17%');
 SELECT query || ': ' || (pg_temp.walk(query) = pg_temp.stock_walk(query))
-FROM unnest(ARRAY['SELECT * FROM mixed WHERE n < 600 OR n > 29500', 'SELECT n + 1 FROM mixed WHERE n < 600 OR n > 29500',
-                  'SELECT n FROM (SELECT * FROM mixed WHERE n < 600 OR n > 29500 OFFSET 0) s WHERE plain >= 0']) query;
+FROM unnest(ARRAY['SELECT * FROM mixed WHERE n < 3000 OR n > 29500', 'SELECT n + 1 FROM mixed WHERE n < 3000 OR n > 29500',
+                  'SELECT n FROM (SELECT * FROM mixed WHERE n < 3000 OR n > 29500 OFFSET 0) s WHERE plain >= 0']) query;
 BEGIN;
-DECLARE both_parts CURSOR FOR SELECT * FROM mixed WHERE n < 600 OR n > 29500;
-MOVE 700 IN both_parts;
+DECLARE both_parts CURSOR FOR SELECT * FROM mixed WHERE n < 3000 OR n > 29500;
+MOVE 2500 IN both_parts;
 MOVE PRIOR IN both_parts;
 DELETE FROM mixed WHERE CURRENT OF both_parts RETURNING 'deleted from partition ' || part;
 ROLLBACK;

@@ -27,6 +27,8 @@ CREATE TABLE mapped AS SELECT 'A'::text AS email;
 CREATE INDEX by_inlined ON mapped USING zonemap (inlined(email));
 CREATE INDEX by_called ON mapped USING zonemap (called(email));
 CREATE INDEX where_inlined ON mapped USING zonemap (email) WHERE inlined(email) > '';
+CREATE DOMAIN checked AS text CHECK (inlined(VALUE) > '');
+CREATE INDEX by_domain ON mapped USING zonemap ((email::checked));
 CREATE INDEX by_built_in ON mapped USING zonemap (upper(email));
 CREATE TABLE btreed AS TABLE mapped;
 CREATE INDEX btree_inlined ON btreed (inlined(email));
@@ -48,13 +50,14 @@ SELECT FROM mapped, btreed LIMIT 0;
 SELECT f || ': ' || error_of(format('SELECT zonemap_%s(''by_inlined'')', f))
 FROM unnest('{stats, zones, collations, locator, rollups, check_health}'::text[]) f;
 SELECT i || ': ' || error_of(format('SELECT zonemap_verify(%L)', i))
-FROM unnest('{by_inlined, by_called, where_inlined, by_built_in}'::text[]) i;
+FROM unnest('{by_inlined, by_called, where_inlined, by_domain, by_built_in}'::text[]) i;
 SELECT index_name, advice FROM zonemap_advise_indexes('btreed') ORDER BY 1;
 SELECT column_name FROM zonemap_advise('btreed');
 
 -- Whoever may maintain the table acts as its owner, under another path and with other copies.
+SELECT 'G'::checked;
 RESET SESSION AUTHORIZATION;
-SELECT zonemap_verify(i) FROM unnest('{by_inlined, by_called, where_inlined}'::regclass[]) i;
+SELECT zonemap_verify(i) FROM unnest('{by_domain, by_inlined, by_called, where_inlined}'::regclass[]) i;
 SELECT index_name, advice FROM zonemap_advise_indexes('btreed') ORDER BY 1;
 
 -- So do zonemap_refresh and VACUUM.  Only the inserts call the guest's function.
@@ -82,13 +85,16 @@ CREATE FUNCTION declaring(t text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS
 'DECLARE result text := pg_catalog.lower(t); BEGIN RETURN result; END';
 CREATE FUNCTION talkative(t text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    RAISE NOTICE 'the key of %', t;
+    RAISE INFO 'the key of %', t;
     IF t = current_setting('regress.poison', true) THEN
         RAISE 'cannot take %', t;
     END IF;
     RETURN t;
 END $$;
 CREATE FUNCTION unqualified(t text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN called(t); END';
+CREATE DOMAIN address AS text CHECK (inlined(VALUE) > '');
+CREATE FUNCTION addressed(t text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS
+'DECLARE result kept.address := t; BEGIN RETURN pg_catalog.lower(result); END';
 CREATE PROCEDURE make_accounts(name text, key text, predicate text = 'true') SET client_min_messages = warning
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -105,6 +111,8 @@ CALL make_accounts('with_policy', 'inlined(email)');
 CALL make_accounts('with_declaring', 'declaring(email)');
 CALL make_accounts('with_talkative', 'talkative(email)');
 CALL make_accounts('with_unqualified', 'unqualified(email)');
+CALL make_accounts('with_domain', '(email::address)');
+CALL make_accounts('with_domain_variable', 'addressed(email)');
 GRANT SELECT ON with_policy TO regress_zm_guest;
 CREATE POLICY own ON with_policy USING (who = current_user);
 ALTER TABLE with_policy ENABLE ROW LEVEL SECURITY;
@@ -126,19 +134,43 @@ SET regress.poison = 'c-hidden';
 INSERT INTO with_talkative VALUES ('b3');
 \set VERBOSITY terse
 
--- Nor does a variable's type, which PL/pgSQL looks up once for the session.
+-- Nor does a domain's constraint, which the session keeps folded.
+INSERT INTO with_domain VALUES ('b2');
+\connect
+SET SESSION AUTHORIZATION regress_zm_guest;
+:hostile_path;
+INSERT INTO with_domain_variable VALUES ('b2');
+
+-- Nor a temporary type, which no search_path leaves out.
 CREATE DOMAIN pg_temp.text AS pg_catalog.text CHECK (guests.lower(VALUE) > '');
 INSERT INTO with_declaring VALUES ('b2');
 
--- An honest writer is not hindered, even by a function that counts on its own schema.
+-- Nor a variable's type, which PL/pgSQL looks up once for the session.
+ALTER DOMAIN pg_temp.text RENAME TO harmless;
+INSERT INTO with_declaring VALUES ('b2');
+
+-- Nor the function of another role that the writer can become.
 \connect
-SET SESSION AUTHORIZATION regress_zm_guest;
+CREATE ROLE regress_zm_clerk NOINHERIT IN ROLE regress_zm_guest;
+GRANT INSERT ON kept.with_called TO regress_zm_clerk;
+SET SESSION AUTHORIZATION regress_zm_clerk;
+:hostile_path;
+INSERT INTO with_called VALUES ('b5');
+
+-- An honest writer keeps its search_path, so that functions which count on that go on working.
+\connect
+CREATE ROLE regress_zm_honest;
+GRANT INSERT ON kept.with_declaring, kept.with_unqualified, kept.with_domain_variable TO regress_zm_honest;
+GRANT CREATE ON SCHEMA kept TO regress_zm_honest;
+SET ROLE regress_zm_honest;
 SET search_path = kept, public;
+CREATE TEMP TABLE staged AS SELECT unnest('{b4, B4, C-HIDDEN}'::text[]) AS email;
 SELECT statement || ': ' || error_of(statement)
-FROM unnest('{with_declaring, with_unqualified}'::text[]) rel, unnest('{b4, B4, C-HIDDEN}'::text[]) email,
+FROM unnest('{with_declaring, with_unqualified, with_domain_variable}'::text[]) rel, staged,
      format('INSERT INTO %s VALUES (%L)', rel, email) statement;
+DROP TABLE staged;
 
 \connect
 SET client_min_messages = warning;
 DROP SCHEMA kept, guests CASCADE;
-DROP ROLE regress_zm_keeper, regress_zm_guest;
+DROP ROLE regress_zm_keeper, regress_zm_guest, regress_zm_clerk, regress_zm_honest;

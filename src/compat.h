@@ -28,6 +28,7 @@
 #define ZM_HAVE_EXTEND_BUFFERED_REL (PG_VERSION_NUM >= 160000)
 #define ZM_HAVE_PARALLEL_BUILD (PG_VERSION_NUM >= 170000)
 #define ZM_HAVE_READ_STREAM (PG_VERSION_NUM >= 170000)
+#define ZM_APPEND_GOES_BY_STARTUP_COST (PG_VERSION_NUM / 10000 == 17)
 #define ZM_HAVE_SEPARATE_EXPLAIN_HEADERS (PG_VERSION_NUM >= 180000)
 #define ZM_HAVE_EXPLAIN_PLAN_HOOK (PG_VERSION_NUM >= 180000)
 #define ZM_HAVE_UNIQUE_AM (PG_VERSION_NUM >= 180000)
@@ -47,9 +48,6 @@
 #define zm_create_groupingsets_path create_groupingsets_path
 #define zm_owns_relation(relid) \
 	object_ownercheck(RelationRelationId, relid, GetUserId())
-#define zm_may_create_in(schema) \
-	(object_aclcheck(NamespaceRelationId, schema, GetUserId(), ACL_CREATE) == \
-	 ACLCHECK_OK)
 #else
 #define zm_decode_abbreviation(name, type, offset, zone) \
 	(*(type) = DecodeTimezoneAbbrev(0, name, offset, zone))
@@ -63,8 +61,6 @@
 #define zm_create_groupingsets_path(...) \
 	create_groupingsets_path(__VA_ARGS__, 0)
 #define zm_owns_relation(relid) pg_class_ownercheck(relid, GetUserId())
-#define zm_may_create_in(schema) \
-	(pg_namespace_aclcheck(schema, GetUserId(), ACL_CREATE) == ACLCHECK_OK)
 #endif
 
 #if PG_VERSION_NUM >= 170000

@@ -266,6 +266,7 @@ zm_access_member(Oid index_oid, ZmPurpose purpose)
 	access.caller = purpose == ZM_TO_MAINTAIN
 						? zm_become(access.heap->rd_rel->relowner)
 						: zm_become_examiner(access.heap);
+	zm_widen_search_path(rel);
 	access.index = zm_index_open(rel);
 	if (purpose == ZM_TO_MAINTAIN)
 		zm_index_check_writable(access.index);

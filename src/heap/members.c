@@ -64,8 +64,7 @@ may_be_copy(Relation copy, Relation index)
 	return copy->rd_rel->relam == index->rd_rel->relam &&
 		   copy->rd_index->indisvalid &&
 		   copy->rd_index->indisexclusion == index->rd_index->indisexclusion &&
-		   (zm_user_code_schemas(copy) == NIL ||
-			zm_user_code_schemas(index) != NIL);
+		   (!zm_has_user_code(copy) || zm_has_user_code(index));
 }
 
 static bool

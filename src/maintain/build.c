@@ -59,11 +59,14 @@ zm_check_table_am(Relation heap)
 void
 zm_prepare_build(Relation heap, Relation rel, IndexInfo *info)
 {
+	const IndexInfo *fresh;
+
 	zm_check_table_am(heap);
 	if (RelationGetNumberOfBlocks(heap) == 0)
 		return;
-	info->ii_Expressions = zm_load_expressions(rel);
-	info->ii_Predicate = zm_load_predicate(rel);
+	fresh = zm_index_info(rel);
+	info->ii_Expressions = fresh->ii_Expressions;
+	info->ii_Predicate = fresh->ii_Predicate;
 }
 
 /*

@@ -5,6 +5,9 @@
 #ifndef ZM_ROLE_H
 #define ZM_ROLE_H
 
+#include "nodes/pg_list.h"
+#include "utils/relcache.h"
+
 /* Who called, and with which settings. */
 typedef struct ZmCaller
 {
@@ -15,6 +18,7 @@ typedef struct ZmCaller
 
 extern ZmCaller zm_become(Oid user);
 extern void zm_become_caller(const ZmCaller *caller);
-extern void zm_set_locally(const char *setting, const char *value);
+extern void zm_set_search_path(const List *schemas);
+extern void zm_widen_search_path(Relation rel);
 
 #endif /* ZM_ROLE_H */

@@ -150,6 +150,7 @@ clean_up(Relation rel, BufferAccessStrategy strategy, bool may_seal)
 	ZmIndex *index = zm_index_open(rel);
 	Cleanup cleanup = {heap, index, strategy, {index}};
 
+	zm_widen_search_path(rel);
 	zm_wait_point("vacuum-before-seal");
 
 	/* An unknown kind must not stop VACUUM, but we cannot recompute it. */

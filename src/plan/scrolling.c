@@ -14,7 +14,9 @@
 #include "miscadmin.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/planmain.h"
+#include "optimizer/planner.h"
 
+#include "compat.h"
 #include "plan/paths.h"
 #include "plan/scrolling.h"
 
@@ -141,18 +143,26 @@ is_bitmap_scan(const Path *path)
 			   : IsA(path, BitmapHeapPath);
 }
 
-/* The cheapest other scan that can stand in for a bitmap scan, or that itself if there is none. */
+/*
+ * A scan to stand in for a partition's bitmap scan, or that itself.  It stays if it is also the
+ * quickest to give the cursor's share of the rows, as core would then have it in any case.  Only
+ * PostgreSQL 17 takes the quickest to start instead, which a bitmap scan never is.
+ */
 static Path *
-without_bitmap(Path *bitmap)
+without_bitmap(const PlannerInfo *root, Path *bitmap)
 {
+	RelOptInfo *rel = bitmap->parent;
 	ListCell *cell;
 
 	/* Another extension may have made the bitmap scan only a part of the table's paths. */
-	if (!list_member_ptr(bitmap->parent->pathlist, bitmap))
+	if (!list_member_ptr(rel->pathlist, bitmap) ||
+		(!ZM_APPEND_GOES_BY_STARTUP_COST &&
+		 is_bitmap_scan(
+			 get_cheapest_fractional_path(rel, root->tuple_fraction))))
 		return bitmap;
 
 	/* They are in order of cost. */
-	foreach(cell, bitmap->parent->pathlist)
+	foreach(cell, rel->pathlist)
 	{
 		Path *other = lfirst(cell);
 
@@ -165,22 +175,31 @@ without_bitmap(Path *bitmap)
 /*
  * For a cursor, core chooses between the quickest start of all partitions and the least total.
  * Our scan of one partition can tip that choice, and so give another a B-tree's bitmap scan in
- * place of a sequential one.  This takes such scans out again.
+ * place of a sequential one.  This takes such scans out again, and returns the cost that it adds.
  */
-static void
-replace_bitmap_scans(const Path *path)
+static Cost
+replace_bitmap_scans(const PlannerInfo *root, Path *path)
 {
+	Cost added = 0;
 	ListCell *cell;
 
 	check_stack_depth();
 	if (!scrolls_with_inputs(path))
-		return;
+		return 0;
 	foreach(cell, streamed_inputs(path))
 	{
-		if (IsA(path, AppendPath) && is_bitmap_scan(lfirst(cell)))
-			lfirst(cell) = without_bitmap(lfirst(cell));
-		replace_bitmap_scans(lfirst(cell));
+		Path *input = lfirst(cell);
+
+		if (IsA(path, AppendPath) && is_bitmap_scan(input))
+		{
+			lfirst(cell) = without_bitmap(root, input);
+			added += ((Path *) lfirst(cell))->total_cost - input->total_cost;
+		}
+		else
+			added += replace_bitmap_scans(root, input);
 	}
+	path->total_cost += added;
+	return added;
 }
 
 /* Gives the final paths of a cursor back the scrolling that a zonemap may have cost them. */
@@ -198,6 +217,6 @@ zm_keep_cursor_scrolling(PlannerInfo *root, RelOptInfo *final_rel)
 		if (loses_scrolling(path, root->parse->sortClause != NIL))
 			lfirst(cell) = create_material_path(path->parent, path);
 		else if (streams_from_us(path))
-			replace_bitmap_scans(path);
+			(void) replace_bitmap_scans(root, path);
 	}
 }

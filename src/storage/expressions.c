@@ -23,7 +23,9 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/plancache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -53,49 +55,82 @@ zm_stored_predicate(Relation rel)
 	return stored_tree(rel, Anum_pg_index_indpred);
 }
 
+/* What the expressions and the predicate name, besides built-in objects. */
+typedef struct Names
+{
+	bool has_user_code;
+	List *schemas;
+} Names;
+
 static bool
 note_function(Oid function, void *arg)
 {
-	List **schemas = arg;
-	HeapTuple tuple;
-	Form_pg_proc form;
+	Names *names = arg;
+	Oid language;
 
 	if (function < FirstNormalObjectId)
 		return false;
-	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for function %u", function);
-	form = (Form_pg_proc) GETSTRUCT(tuple);
-	if (form->prolang != ClanguageId && form->prolang != INTERNALlanguageId)
-		*schemas = list_append_unique_oid(*schemas, form->pronamespace);
-	ReleaseSysCache(tuple);
+	language = GetSysCacheOid1(PROCOID, Anum_pg_proc_prolang,
+							   ObjectIdGetDatum(function));
+	names->has_user_code |=
+		language != ClanguageId && language != INTERNALlanguageId;
+	names->schemas =
+		list_append_unique_oid(names->schemas, get_func_namespace(function));
 	return false;
 }
 
 static bool
-note_user_code(Node *node, void *arg)
+note_names(Node *node, void *arg)
 {
-	List **schemas = arg;
+	Names *names = arg;
 
 	if (node == NULL)
 		return false;
-	if (IsA(node, CoerceToDomain))
-		*schemas = list_append_unique_oid(
-			*schemas, GetSysCacheOid1(TYPEOID, Anum_pg_type_typnamespace,
-									  ObjectIdGetDatum(exprType(node))));
+	names->has_user_code |= IsA(node, CoerceToDomain);
+	if (IsA(node, Var) && exprType(node) >= FirstNormalObjectId)
+		names->schemas = list_append_unique_oid(
+			names->schemas,
+			GetSysCacheOid1(TYPEOID, Anum_pg_type_typnamespace,
+							ObjectIdGetDatum(getBaseType(exprType(node)))));
 	(void) check_functions_in_node(node, note_function, arg);
-	return expression_tree_walker(node, note_user_code, arg);
+	return expression_tree_walker(node, note_names, arg);
 }
 
-/* The schemas of the user code that the expressions and the predicate name.  NIL if they have none. */
-List *
-zm_user_code_schemas(Relation rel)
+static Names
+names_in(Relation rel)
 {
-	List *schemas = NIL;
+	Names names = {false};
 
-	(void) note_user_code((Node *) zm_stored_expressions(rel), &schemas);
-	(void) note_user_code(zm_stored_predicate(rel), &schemas);
-	return schemas;
+	(void) note_names((Node *) zm_stored_expressions(rel), &names);
+	(void) note_names(zm_stored_predicate(rel), &names);
+	return names;
+}
+
+/* Do the expressions or the predicate call user code? */
+bool
+zm_has_user_code(Relation rel)
+{
+	return names_in(rel).has_user_code;
+}
+
+/* If they do, the schemas of their functions and of their columns' types.  Otherwise NIL. */
+List *
+zm_schemas_of_user_code(Relation rel)
+{
+	Names names = names_in(rel);
+
+	return names.has_user_code ? names.schemas : NIL;
+}
+
+/*
+ * A session also keeps folded copies of domains' constraints, and of PL/pgSQL's casts to domains.
+ * This has it load them again when they are next needed.
+ */
+void
+zm_forget_inlined_code(void)
+{
+	CallSyscacheCallbacks(CONSTROID, 0);
+	ResetPlanCache();
 }
 
 /* The expressions, folded now: as the current user, and under the current search_path. */
@@ -130,9 +165,9 @@ zm_index_info(Relation rel)
 {
 	const FormData_pg_index *form = rel->rd_index;
 	IndexInfo *info = makeNode(IndexInfo);
+	bool has_user_code = zm_has_user_code(rel);
 
-	if (GetUserId() != rel->rd_rel->relowner &&
-		zm_user_code_schemas(rel) != NIL)
+	if (has_user_code && GetUserId() != rel->rd_rel->relowner)
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -143,6 +178,8 @@ zm_index_info(Relation rel)
 				 get_rel_name(form->indrelid)),
 			 errhint(
 				 "Use a role that owns the table, or has MAINTAIN on it.")));
+	if (has_user_code)
+		zm_forget_inlined_code();
 
 	info->ii_NumIndexAttrs = form->indnatts;
 	info->ii_NumIndexKeyAttrs = form->indnkeyatts;

@@ -9,7 +9,9 @@
 
 extern List *zm_stored_expressions(Relation rel);
 extern Node *zm_stored_predicate(Relation rel);
-extern List *zm_user_code_schemas(Relation rel);
+extern bool zm_has_user_code(Relation rel);
+extern List *zm_schemas_of_user_code(Relation rel);
+extern void zm_forget_inlined_code(void);
 extern List *zm_load_expressions(Relation rel);
 extern List *zm_load_predicate(Relation rel);
 extern IndexInfo *zm_index_info(Relation rel);

@@ -21,7 +21,6 @@
 #include "storage/expressions.h"
 #include "storage/index.h"
 #include "unique/key_reader.h"
-#include "unique/shield.h"
 
 /* Starts a reader that lasts as long as the current memory context.  This is quick. */
 void
@@ -38,14 +37,14 @@ zm_key_reader_init(ZmKeyReader *reader, Relation rel, Relation heap)
 }
 
 /*
- * Compiles the expressions.  The session's cached copy will do only for a user who acts as
- * itself, and may read the rows.  For any other we are in a restricted operation.
+ * Compiles the expressions.  The session's cached copy will not do behind a shield, or for a
+ * build or a check, which act as the table's owner.
  */
 static void
 prepare(ZmKeyReader *reader)
 {
 	Relation rel = reader->rel;
-	bool afresh = InSecurityRestrictedOperation();
+	bool afresh = reader->shield != NULL || InSecurityRestrictedOperation();
 	MemoryContext old = MemoryContextSwitchTo(AllocSetContextCreate(
 		reader->context, "zonemap key expressions", ALLOCSET_DEFAULT_SIZES));
 
@@ -72,12 +71,12 @@ zm_key_reader_run(ZmKeyReader *reader, void (*work)(void *arg), void *arg)
 	{
 		MemoryContext old = MemoryContextSwitchTo(reader->context);
 
-		reader->shield_path = zm_shield_path(reader->rel, reader->heap);
+		reader->shield = zm_shield_create(reader->rel);
 		reader->knows_shield = true;
 		MemoryContextSwitchTo(old);
 	}
-	if (reader->shield_path != NULL)
-		zm_run_shielded(reader->rel, reader->shield_path, work, arg);
+	if (reader->shield != NULL)
+		zm_run_shielded(reader->shield, work, arg);
 	else
 		work(arg);
 }

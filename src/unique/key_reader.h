@@ -8,6 +8,8 @@
 #include "access/skey.h"
 #include "nodes/execnodes.h"
 
+#include "unique/shield.h"
+
 /* The values of an index's key columns. */
 typedef struct ZmRowKey
 {
@@ -22,8 +24,7 @@ typedef struct ZmKeyReader
 	int nkeys;
 	bool evaluates;	   /* the index has a predicate, or expressions */
 	bool knows_shield; /* the next member has been set */
-	char *
-		shield_path; /* for unique/shield.c; NULL if the user needs no shield */
+	ZmShield *shield;  /* NULL if the user needs none */
 
 	/* The rest is set up when first needed. */
 	MemoryContext context;

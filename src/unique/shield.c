@@ -7,25 +7,31 @@
  * code, the writer could have that call a function of the writer's own, or could read its
  * messages.  So for a writer who may not read the whole table, those evaluations get
  *
- *	- a search_path with no schema that the writer can create anything in;
- *	- their own copy of the expression, loaded under that path;
  *	- no messages, and an error that quotes nothing;
- *	- no PL/pgSQL function that the session has compiled against a type of the writer's.
+ *	- the session's search_path, less any schema in which the writer has planted a name;
+ *	- nothing that the session has compiled under another path.
  *
- * They still run as the writer.  As the table's owner, any gap here would give away the owner's
- * rights, and not only a few values.
+ * An ordinary writer thus keeps its path.  That matters: under another path, a function
+ * could give the neighbors other keys than it gave them when they were written.
+ *
+ * The evaluations still run as the writer.  As the table's owner, any gap here would give away
+ * the owner's rights, and not only a few values.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_namespace.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "plpgsql.h"
+#include "storage/sinval.h"
+#include "tcop/tcopprot.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/syscache.h"
@@ -34,7 +40,26 @@
 #include "maintain/guard.h"
 #include "maintain/role.h"
 #include "storage/expressions.h"
+#include "unique/holdings.h"
 #include "unique/shield.h"
+
+struct ZmShield
+{
+	Relation rel;
+
+	/* The writer's holdings, and how far the catalogs had got when they were found. */
+	MemoryContext context;
+	ZmHoldings holdings;
+	CommandId command;
+	uint64 invalidations;
+
+	/* What is being run. */
+	void (*work)(void *arg);
+	void *arg;
+};
+
+/* For check_variables(), which PL/pgSQL passes nothing of ours. */
+static const ZmShield *current_shield;
 
 static bool
 may_read_all_rows(Oid table)
@@ -44,34 +69,37 @@ may_read_all_rows(Oid table)
 		   zm_owns_relation(table);
 }
 
-/*
- * The search_path for the current user's checks, or NULL if they need no shield.  It has the
- * schemas in which a function is likely to expect its names, so that it goes on working.
- */
-char *
-zm_shield_path(Relation rel, Relation heap)
+/* Returns a shield in the current memory context, or NULL if the current user needs none. */
+ZmShield *
+zm_shield_create(Relation rel)
 {
-	List *schemas = may_read_all_rows(RelationGetRelid(heap))
-						? NIL
-						: zm_user_code_schemas(rel);
-	StringInfoData path;
-	ListCell *cell;
+	ZmShield *shield;
 
-	if (schemas == NIL)
+	if (may_read_all_rows(rel->rd_index->indrelid) || !zm_has_user_code(rel))
 		return NULL;
-	initStringInfo(&path);
-	appendStringInfoString(&path, "pg_catalog, ");
-	foreach(cell,
-			list_append_unique_oid(schemas, get_namespace_oid("public", true)))
-	{
-		Oid schema = lfirst_oid(cell);
+	shield = palloc0(sizeof(ZmShield));
+	shield->rel = rel;
+	shield->context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap shield", ALLOCSET_SMALL_SIZES);
+	return shield;
+}
 
-		if (OidIsValid(schema) && !zm_may_create_in(schema))
-			appendStringInfo(&path, "%s, ",
-							 quote_identifier(get_namespace_name(schema)));
-	}
-	appendStringInfoString(&path, "pg_temp");
-	return path.data;
+/* The writer can create objects while its statement runs, in this session or another. */
+static void
+update_holdings(ZmShield *shield)
+{
+	MemoryContext old;
+
+	if (shield->holdings.roles != NIL &&
+		shield->command == GetCurrentCommandId(false) &&
+		shield->invalidations == SharedInvalidMessageCounter)
+		return;
+	shield->command = GetCurrentCommandId(false);
+	shield->invalidations = SharedInvalidMessageCounter;
+	MemoryContextReset(shield->context);
+	old = MemoryContextSwitchTo(shield->context);
+	shield->holdings = zm_find_holdings(shield->rel->rd_rel->relowner);
+	MemoryContextSwitchTo(old);
 }
 
 static Oid
@@ -85,9 +113,9 @@ type_of_variable(const PLpgSQL_datum *variable)
 }
 
 /*
- * PL/pgSQL looks up the types of a function's variables at the session's first call, and keeps
- * them.  By then the writer may have made a domain called "text", whose constraint sees each
- * value.  So refuse a type that the writer controls, unless its owner controls the function too.
+ * PL/pgSQL looks up the types of a function's variables at the session's first call, and nothing
+ * makes it look again.  By then the writer may have made a domain called "text", whose constraint
+ * sees each value.  So refuse a type of the writer's, unless its owner controls the function too.
  */
 static void
 check_variables(PLpgSQL_execstate *state, PLpgSQL_function *function)
@@ -101,7 +129,7 @@ check_variables(PLpgSQL_execstate *state, PLpgSQL_function *function)
 			continue;
 		owner = GetSysCacheOid1(TYPEOID, Anum_pg_type_typowner,
 								ObjectIdGetDatum(type));
-		if (is_member_of_role(GetSessionUserId(), owner) &&
+		if (list_member_oid(current_shield->holdings.roles, owner) &&
 			!has_privs_of_role(
 				owner, GetSysCacheOid1(PROCOID, Anum_pg_proc_proowner,
 									   ObjectIdGetDatum(function->fn_oid))))
@@ -109,60 +137,77 @@ check_variables(PLpgSQL_execstate *state, PLpgSQL_function *function)
 				ERROR,
 				(errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				 errmsg(
-					 "function %s has a variable of type %s, which the session's user controls",
+					 "function %s has a variable of type %s, which the session's user owns",
 					 function->fn_signature, format_type_be(type))));
 	}
 }
-
-typedef struct Shielded
-{
-	const char *path;
-	void (*work)(void *arg);
-	void *arg;
-} Shielded;
 
 static void
 work_behind_shield(void *arg)
 {
 	static PLpgSQL_plugin checker = {.func_setup = check_variables};
-	const Shielded *shielded = arg;
+	const ZmShield *shield = arg;
+	const ZmShield *outer_shield = current_shield;
 	void **plugin = find_rendezvous_variable("PLpgSQL_plugin");
 	void *other_plugin = *plugin;
-	ZmCaller caller = zm_become(GetUserId());
+	CommandDest client = whereToSendOutput;
+	List *path = fetch_search_path(false);
+	List *safe_path = list_difference_oid(path, shield->holdings.schemas);
+	int settings = NewGUCNestLevel();
 
-	zm_set_locally("search_path", shielded->path);
-	zm_set_locally("client_min_messages", "error");
-	*plugin = &checker;
+	if (list_length(safe_path) < list_length(path))
+		zm_set_search_path(safe_path);
+	if (shield->holdings.has_code)
+		zm_forget_inlined_code();
+
 	PG_TRY();
 	{
-		shielded->work(shielded->arg);
+		current_shield = shield;
+		*plugin = &checker;
+		whereToSendOutput = DestNone;
+		shield->work(shield->arg);
 	}
 	PG_FINALLY();
 	{
+		whereToSendOutput = client;
 		*plugin = other_plugin;
+		current_shield = outer_shield;
 	}
 	PG_END_TRY();
-	zm_become_caller(&caller);
+	AtEOXact_GUC(false, settings);
 }
 
 /* Calls work(arg) behind the shield, under the terms of zm_in_subtransaction(). */
 void
-zm_run_shielded(Relation rel, const char *path, void (*work)(void *arg),
-				void *arg)
+zm_run_shielded(ZmShield *shield, void (*work)(void *arg), void *arg)
 {
-	Shielded shielded = {path, work, arg};
-	ErrorData *error = zm_in_subtransaction(
-		"while reading the keys of other rows", work_behind_shield, &shielded);
+	const char *name = RelationGetRelationName(shield->rel);
+	ErrorData *error;
 
+	/* No search_path leaves the temporary schema out. */
+	update_holdings(shield);
+	if (shield->holdings.namesake != NULL)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			 errmsg(
+				 "cannot check the key of index \"%s\" while temporary object \"%s\" exists",
+				 name, shield->holdings.namesake),
+			 errdetail(
+				 "The index's functions could take it for another of that name, and show it rows that you may not read."),
+			 errhint("Give the temporary object a name of its own.")));
+
+	shield->work = work;
+	shield->arg = arg;
+	error = zm_in_subtransaction("while reading the keys of other rows",
+								 work_behind_shield, shield);
 	if (error != NULL)
 		ereport(
 			ERROR,
 			(errcode(error->sqlerrcode),
 			 errmsg("could not compute the key of another row for index \"%s\"",
-					RelationGetRelationName(rel)),
+					name),
 			 errdetail(
 				 "The cause is in the server's log, as it may show a row that you may not read."),
-			 errdetail_log("%s", error->message),
-			 errhint(
-				 "Give the functions that the index uses a SET search_path clause.")));
+			 errdetail_log("%s", error->message)));
 }

@@ -7,8 +7,10 @@
 
 #include "utils/relcache.h"
 
-extern char *zm_shield_path(Relation rel, Relation heap);
-extern void zm_run_shielded(Relation rel, const char *path,
-							void (*work)(void *arg), void *arg);
+typedef struct ZmShield ZmShield;
+
+extern ZmShield *zm_shield_create(Relation rel);
+extern void zm_run_shielded(ZmShield *shield, void (*work)(void *arg),
+							void *arg);
 
 #endif /* ZM_SHIELD_H */

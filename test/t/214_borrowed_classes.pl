@@ -77,6 +77,19 @@ is( sql($node, q{
 		SELECT string_agg(pruning, ' ') FROM zonemap_advise('members') WHERE column_name IN ('email', 'work')}),
 	"2|0\nunsupported unsupported", 'the advice offers no zonemap for it');
 
+# This function gets citext's regexp_replace() only if its schema is in the search_path.
+is( messages_of(q{
+		CREATE FUNCTION host_of(t citext) RETURNS text LANGUAGE plpgsql IMMUTABLE
+			AS $$BEGIN RETURN regexp_replace(t, '^www[.]', ''); END$$;
+		CREATE TABLE sites (host citext);
+		CREATE INDEX sites_map ON sites USING zonemap (host_of(host));
+		INSERT INTO sites SELECT 'WWW.a' || g FROM generate_series(1, 5000) g;
+		VACUUM sites;
+		SELECT zonemap_verify('sites_map');}),
+	q{}, 'VACUUM gives a function the operators of its argument');
+like(sql($node, q{SELECT states('sites_map'), by_node($$SELECT FROM sites WHERE host_of(host) = 'a777'$$); DROP TABLE sites}),
+	qr/^\d+ sealed\|1 rows; Zonemap Scan/, 'and so loses no row');
+
 # Such a key, as release 2.0.0 left it.
 sql($node, q{
 	CREATE TABLE logins (email text, CONSTRAINT logins_key EXCLUDE USING zonemap_unique (email WITH =));
