@@ -1,13 +1,12 @@
 -- What every round starts with: its own schema, its types, and the comparison.
 SET client_min_messages = warning;
 SET jit = off;
-
--- Only nested loops drive our nodes. Besides, PostgreSQL's hash join of text with
--- name loses rows under a nondeterministic collation.
-SET enable_hashjoin = off;
-SET enable_mergejoin = off;
+SET differential.building = off;
 
 CREATE EXTENSION IF NOT EXISTS zonemap;
+CREATE EXTENSION IF NOT EXISTS citext;
+CREATE EXTENSION IF NOT EXISTS cube;
+CREATE EXTENSION IF NOT EXISTS ltree;
 DROP SCHEMA IF EXISTS differential CASCADE;
 CREATE SCHEMA differential;
 SET search_path = differential, public;
@@ -17,6 +16,14 @@ ALTER TYPE mood ADD VALUE 'a' BEFORE 'b';
 ALTER TYPE mood ADD VALUE 'e' AFTER 'd';
 CREATE TYPE pair AS (n int, word text);
 CREATE DOMAIN quantity AS int8;
+
+-- These get classes as the manual says.  citext has none, and borrows text's.
+CREATE OPERATOR CLASS ltree_minmax_ops DEFAULT FOR TYPE ltree USING zonemap AS
+    OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >,
+    FUNCTION 1 ltree_cmp(ltree, ltree), FUNCTION 2 zonemap_bounds_options(internal);
+CREATE OPERATOR CLASS cube_minmax_ops DEFAULT FOR TYPE cube USING zonemap AS
+    OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >,
+    FUNCTION 1 cube_cmp(cube, cube), FUNCTION 2 zonemap_bounds_options(internal);
 
 -- Stands in for random(), so that a script makes the same rows on every server.
 CREATE FUNCTION noise(id int, salt int, size int) RETURNS int IMMUTABLE PARALLEL SAFE
@@ -43,7 +50,7 @@ GRANT UPDATE ON hidden_row_seen TO PUBLIC;
 CREATE FUNCTION seen(id int, value anyelement) RETURNS anyelement
 IMMUTABLE PARALLEL SAFE COST 0.01 LANGUAGE plpgsql AS $$
 BEGIN
-    IF current_setting('role') = 'pg_read_all_data' THEN
+    IF current_setting('role') = 'pg_read_all_data' AND current_setting('differential.building') = 'off' THEN
         IF NOT differential.visible(id) THEN
             PERFORM setval('differential.hidden_row_seen', id);
         END IF;
@@ -53,7 +60,7 @@ END $$;
 
 CREATE VIEW zonemaps AS
     SELECT c.oid FROM pg_class c JOIN pg_am a ON a.oid = relam
-    WHERE amname = 'zonemap' AND relnamespace IN ('differential'::regnamespace, pg_my_temp_schema());
+    WHERE amname IN ('zonemap', 'zonemap_unique') AND relnamespace IN ('differential'::regnamespace, pg_my_temp_schema());
 
 CREATE PROCEDURE verify_all() LANGUAGE plpgsql AS $$
 BEGIN
@@ -91,6 +98,53 @@ BEGIN
         RETURN;
     END;
     EXECUTE statement;
+END $$;
+
+-- Runs the first of the statements that this server and the key's types allow.  Each comes after
+-- the name of the event that it counts as.
+CREATE FUNCTION build_first(VARIADIC forms text[], OUT event text, OUT times int) LANGUAGE plpgsql AS $$
+BEGIN
+    times := 1;
+    FOR i IN 1 .. cardinality(forms) BY 2 LOOP
+        BEGIN
+            event := forms[i];
+            EXECUTE forms[i + 1];
+            RETURN;
+        EXCEPTION WHEN feature_not_supported OR wrong_object_type OR undefined_object THEN
+            IF i + 1 = cardinality(forms) THEN
+                RAISE;
+            END IF;
+        END;
+    END LOOP;
+END $$;
+
+CREATE PROCEDURE drop_index(name text) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('ALTER TABLE t DROP CONSTRAINT IF EXISTS %1$I; DROP INDEX IF EXISTS %1$I', name);
+END $$;
+
+-- Offers all of a column's values to a key on it.  Fails unless the key is refused, or takes just
+-- one of those that the type holds equal.
+CREATE FUNCTION check_key(name text, OUT event text, OUT times int) LANGUAGE plpgsql AS $$
+DECLARE
+    taken int8;
+    wanted int8;
+BEGIN
+    times := 1;
+    CREATE TABLE keyed (LIKE t) WITH (fillfactor = 10);
+    event := (build_first(
+        'keys that took the distinct values', format('CREATE UNIQUE INDEX ON keyed USING zonemap_unique (%I)', name),
+        'keys that took the distinct values', format('ALTER TABLE keyed ADD EXCLUDE USING zonemap_unique (%I WITH =)', name),
+        'keys that were refused', 'SELECT')).event;
+    IF event <> 'keys that were refused' THEN
+        INSERT INTO keyed TABLE t ON CONFLICT DO NOTHING;
+        GET DIAGNOSTICS taken = ROW_COUNT;
+        EXECUTE format('SELECT count(DISTINCT %1$I) + count(*) - count(%1$I) FROM (TABLE t OFFSET 0) t', name) INTO wanted;
+        IF taken <> wanted THEN
+            RAISE 'a key on % took % rows, not %', name, taken, wanted;
+        END IF;
+    END IF;
+    DROP TABLE keyed;
 END $$;
 
 -- A query starts with a comment that lists its features.
@@ -157,6 +211,38 @@ END $$;
 CREATE FUNCTION hide_zonemaps() RETURNS void SECURITY DEFINER LANGUAGE sql
     AS 'UPDATE pg_index SET indisvalid = false WHERE indexrelid IN (TABLE zonemaps)';
 
+CREATE VIEW twins AS
+    SELECT oid FROM pg_class
+    WHERE relname LIKE 'twin\_%' AND relnamespace IN ('differential'::regnamespace, pg_my_temp_schema());
+
+-- Gives each zonemap a B-tree on its columns, less any box or point, and hides that from the planner.
+CREATE PROCEDURE add_twins() SECURITY DEFINER SET differential.building = on LANGUAGE plpgsql AS $$
+DECLARE
+    statement text;
+BEGIN
+    FOR statement IN
+        SELECT format('CREATE INDEX %I ON %s (%s) WITH (deduplicate_items = off) WHERE %s', 'twin_' || indexrelid,
+                      indrelid::regclass, keys, coalesce(pg_get_expr(indpred, indrelid), 'true'))
+        FROM pg_index JOIN pg_class c ON c.oid = indexrelid, LATERAL (
+            SELECT string_agg(pg_get_indexdef(indexrelid, attnum, false)
+                              || CASE WHEN opcname ~ 'pattern' THEN ' ' || opcname ELSE '' END, ', ' ORDER BY attnum)
+            FROM pg_attribute LEFT JOIN pg_opclass o ON o.oid = indclass[attnum - 1]
+            WHERE attrelid = indexrelid AND atttypid NOT IN ('box'::regtype, 'point'::regtype)) k(keys)
+        WHERE c.oid IN (TABLE zonemaps) AND relkind = 'i' AND to_regclass('twin_' || indexrelid) IS NULL
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+    UPDATE pg_index SET indisvalid = false, indcheckxmin = false WHERE indexrelid IN (TABLE twins);
+END $$;
+
+CREATE PROCEDURE drop_twins() LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE (SELECT coalesce('DROP INDEX ' || string_agg(oid::regclass::text, ', '), '') FROM twins);
+END $$;
+
+CREATE FUNCTION show_twins() RETURNS void SECURITY DEFINER LANGUAGE sql
+    AS 'UPDATE pg_index SET indisvalid = true WHERE indexrelid IN (TABLE twins)';
+
 -- The same as answer_to(), as if there were no zonemap. No setting does that: the
 -- planner costs a disabled bitmap scan too, and so runs the index's code.
 CREATE FUNCTION stock_answer_to(query text) RETURNS text LANGUAGE plpgsql AS $$
@@ -210,52 +296,52 @@ BEGIN
         CASE WHEN (node->'Spills')::int > 0 THEN name || ', spilled' END], NULL);
 END $$;
 
--- The rule that excuses a mismatch, or NULL if there is none.
+-- Runs a query's statement, and returns its plan.  Fails unless it gives the wanted answer.
+CREATE FUNCTION run_checked(query text, statement text, wanted text) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb := explain(statement, true);
+BEGIN
+    IF (CASE WHEN declaration_of(query) IS NULL THEN (plan->'Actual Rows')::numeric <> 1
+             ELSE walk_cursor(query) <> wanted END) THEN
+        RAISE 'wrong answer';
+    END IF;
+    RETURN plan;
+END $$;
+
+-- Why an error is excused, or NULL if it is not.  It is only if it is about a value or about fetching
+-- backwards, and the statement raises it without the zonemaps too, or with B-trees in their places.
+-- The planner need not choose such a plan of its own accord, so it is steered to each kind.
 CREATE FUNCTION excuse(query text, statement text, wanted text, code text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-    nodes jsonb[] := nodes_of(explain(statement, false));
-    btrees_alone bool := (SELECT bool_and(is_btree(n)) FROM unnest(nodes) n WHERE n ? 'Index Name');
-    bitmap_is_forced bool := NOT current_setting('enable_seqscan')::bool AND NOT current_setting('zonemap.enable')::bool;
+    settings text;
+    with_twins bool;
 BEGIN
-    -- A bitmap scan evaluates its keys before it calls any access method, and cannot run
-    -- backwards. Where that matters the planner must avoid a zonemap's, unless it has no choice.
-    -- The pattern finds the arguments that Queries.pm makes to fail, as EXPLAIN shows them, and the cast of an
-    -- outer value, which may be too large.
-    IF code LIKE '22%' AND EXISTS (
-        SELECT FROM unnest(nodes) n
-        WHERE n->>'Index Cond' ~ '13579 /|not_a_number|column3|column2\)::' AND (bitmap_is_forced OR is_btree(n)))
-    THEN
-        RETURN 'a failing argument is the key of a B-tree or of a forced bitmap scan';
+    IF code !~ '^(22...|0A000|55000)$' THEN
+        RETURN NULL;
     END IF;
-    IF code = '22003' AND query !~ ' OR ' AND EXISTS (
-        SELECT FROM unnest(nodes) n WHERE n->>'Index Cond' ~ 'column2\)::')
-    THEN
-        RETURN 'the cast of an outer value is a whole clause''s key in a bitmap scan';
-    END IF;
-    IF code = '55000' AND 'cursor' = ANY (features_of(query)) AND bitmap_is_forced AND EXISTS (
-        SELECT FROM unnest(nodes) n WHERE n->>'Node Type' = 'Bitmap Heap Scan')
-    THEN
-        RETURN 'a forced bitmap scan cannot run backwards';
-    END IF;
-
-    -- A B-tree has quirks of its own. For one, walk_cursor() complains of the order in
-    -- which it returns duplicates backwards.
-    IF code = 'WALK0' AND btrees_alone THEN
-        RETURN 'a plan of B-trees alone has another order backwards';
-    END IF;
-    -- ANALYZE keeps statistics for a zonemap's expressions, which can tip the choice between stock plans.
-    IF code = '55000' AND btrees_alone AND EXISTS (SELECT FROM unnest(nodes) n WHERE n->>'Node Type' = 'Incremental Sort') THEN
-        RETURN 'an incremental sort over a B-tree cannot run backwards';
-    END IF;
-    IF wanted IS NOT NULL AND EXISTS (SELECT FROM unnest(nodes) n WHERE is_btree(n)) THEN
+    FOR with_twins, settings IN SELECT * FROM unnest('{false, true}'::bool[]) t, unnest(ARRAY[
+        '', 'enable_seqscan=off enable_indexscan=off enable_bitmapscan=on',
+        'enable_seqscan=off enable_bitmapscan=off enable_indexscan=on enable_sort=off',
+        'enable_seqscan=off enable_hashjoin=off enable_mergejoin=off enable_material=off']) s ORDER BY 1, 2
+    LOOP
+        DECLARE
+            is_running bool := false;
         BEGIN
-            IF stock_answer_to(query) = wanted THEN
-                RETURN NULL;
+            IF with_twins THEN
+                CALL add_twins();
+                PERFORM show_twins();
             END IF;
-        EXCEPTION WHEN SQLSTATE 'WALK0' THEN
+            PERFORM hide_zonemaps(), apply(string_to_array(settings, ' '));
+            is_running := true;
+            PERFORM run_checked(query, statement, wanted);
+            RAISE SQLSTATE 'UNDO0';
+        EXCEPTION WHEN OTHERS THEN
+            IF is_running AND SQLSTATE = code THEN
+                RETURN format('%s is raised %s too', code,
+                              CASE WHEN with_twins THEN 'with B-trees in their places' ELSE 'without the zonemaps' END);
+            END IF;
         END;
-        RETURN 'the B-tree disagrees without a zonemap too';
-    END IF;
+    END LOOP;
     RETURN NULL;
 END $$;
 
@@ -275,11 +361,7 @@ DECLARE
     rule text;
 BEGIN
     BEGIN
-        plan := explain(statement, true);
-        IF (CASE WHEN declaration_of(query) IS NULL THEN (plan->'Actual Rows')::numeric <> 1
-                 ELSE walk_cursor(query) <> wanted END) THEN
-            RAISE 'wrong answer';
-        END IF;
+        plan := run_checked(query, statement, wanted);
     EXCEPTION WHEN OTHERS THEN
         rule := excuse(query, statement, wanted, SQLSTATE);
         IF rule IS NULL THEN
@@ -293,7 +375,8 @@ BEGIN
             events := events || 'B-tree scan'::text;
         ELSE
             events := events || events_of(node);
-            features := features_of(query);
+            features := features_of(query) || ARRAY(
+                SELECT DISTINCT n->>'Node Type' FROM unnest(nodes_of(plan)) n WHERE n->>'Node Type' ~ ' Join$');
         END IF;
     END LOOP;
     FOREACH feature IN ARRAY features LOOP
@@ -326,7 +409,7 @@ DECLARE
     events text[] := '{}';
     undo text[];
     settings text := 'zonemap.enable=off enable_bitmapscan=off enable_indexscan=off enable_seqscan=on '
-                     'max_parallel_workers_per_gather=0';
+                     'enable_hashjoin=off enable_mergejoin=off max_parallel_workers_per_gather=0';
     n int;
 BEGIN
     undo := apply(string_to_array(settings, ' '));
@@ -349,13 +432,7 @@ BEGIN
         FOR i IN 1 .. cardinality(queries) LOOP
             n := i;
             IF wanted[n] IS NULL THEN
-                BEGIN
-                    PERFORM answer_to(queries[n]);
-                EXCEPTION WHEN SQLSTATE 'WALK0' THEN
-                    IF excuse(queries[n], declaration_of(queries[n]), NULL, SQLSTATE) IS NULL THEN
-                        RAISE;
-                    END IF;
-                END;
+                PERFORM answer_to(queries[n]);
             ELSE
                 events := events || check_answer(queries[n], wanted[n]);
             END IF;

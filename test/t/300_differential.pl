@@ -5,8 +5,12 @@ use warnings FATAL => 'all';
 
 use File::Basename qw(dirname);
 use IPC::Run;
+use List::Util qw(max sum0);
 use Test::More;
 use ZonemapTest qw(scale seed start_node);
+
+# With the default seed and scale, on the major that has the most. Lower it when you can.
+my $most_excused = 36;
 
 my $node = start_node('differential', 'max_prepared_transactions = 1');
 my $report;
@@ -34,24 +38,29 @@ if (ok($agreed, 'every answer is right'))
 		'NULLs moved', 'mixed directions', 'fixed prefix', 'several prefixes',
 		'keyset by a row comparison', 'keyset by OR', 'LATERAL for a prefix',
 		'min or max for a prefix', 'cursor', 'row policy')),
-	  'B-tree scan';
+	  'B-tree scan', 'keys that took the distinct values', 'keys that were refused';
 
 	# A feature is counted only when a zonemap helped to answer the query.
 	like($report, qr/^ *\d+ \Q$_\E$/m, "exercised: $_")
-	  for 'builds over old versions that fail',
+	  for 'builds over old versions that fail', 'keys built',
 	  (map { "from summaries, with $_" } (
 		'extract', 'to_char', 'epoch arithmetic', 'integer division',
 		'constant input', 'widening cast', 'coalesce', 'CASE', 'condition as input',
 		'SELECT DISTINCT', 'count(DISTINCT)', 'grouping sets')),
 	  map { "with $_" } (
 		'rival B-tree', 'temporary table', 'ON COMMIT DELETE ROWS',
-		'cursor', 'SCROLL cursor',
+		'cursor', 'SCROLL cursor', 'self-join', 'Hash Join', 'Merge Join',
 		'failing argument', 'failing outer argument',
 		(map { "$_ date_bin or date_trunc" } qw(extreme invalid)),
 		(map { "long $_" } 'IN', 'NOT IN', 'ANY', 'ALL', 'row-valued IN', 'OR'),
 		'long list under rescans', 'negated row comparison', 'range value', 'containment', 'boxes and points',
 		map { ("row policy, function in $_", "barrier view, function in $_") }
 		  'a condition', 'a sort key', 'a group key', 'an aggregate');
+
+	# A change that makes more statements fail must not hide behind the excuses.
+	my $excused = sum0($report =~ /^ *(\d+) excused: /mg);
+	my $most = seed() == 1 && scale() == 1 ? $most_excused : 4 * $most_excused * max(scale(), 1);
+	cmp_ok($excused, '<=', $most, 'no more errors are excused than before');
 }
 else
 {

@@ -102,12 +102,13 @@ sub transaction
 	return @steps, check(), pick('COMMIT', 'ROLLBACK');
 }
 
-# While it is prepared, its rows are in doubt and its locks are held.
+# While it is prepared, its rows are in doubt and its locks are held. So the B-trees that an
+# excuse may need are built beforehand.
 sub prepared_transaction
 {
-	return 'BEGIN', change(), change(), q{PREPARE TRANSACTION 'differential'},
+	return 'CALL add_twins()', 'BEGIN', change(), change(), q{PREPARE TRANSACTION 'differential'},
 	  insert(), vacuum('TRUNCATE off'), check(),
-	  pick('COMMIT', 'ROLLBACK') . q{ PREPARED 'differential'};
+	  pick('COMMIT', 'ROLLBACK') . q{ PREPARED 'differential'}, 'CALL drop_twins()';
 }
 
 # A table that is emptied at commit has its whole history inside transactions.
@@ -122,7 +123,7 @@ sub replace_index
 	my $indexes = $schema->{indexes};
 	my @dropped = splice @{$indexes}, 0, @{$indexes} > 1 ? 1 : between(0, 1);
 
-	return (map { "DROP INDEX $_->{name}" } @dropped),
+	return (map { "CALL drop_index('$_->{name}')" } @dropped),
 	  $schema->create_index(concurrently()),
 	  chance(0.5) ? $schema->create_rival : ();
 }
@@ -177,13 +178,25 @@ sub abandon_column
 	  insert(), 'ROLLBACK', add_column();
 }
 
+# An exclusion constraint cannot be rebuilt concurrently.
+sub reindex
+{
+	my $index = pick(@{ $schema->{indexes} });
+	return 'REINDEX INDEX ' . ($index->{is_key} ? q{} : concurrently()) . " $index->{name}";
+}
+
+sub check_keys
+{
+	return map { "SELECT * FROM check_key('$_->{sql}')" } @{ $schema->{columns} };
+}
+
 sub ddl
 {
 	return weighted(
 		4 => \&replace_index,
 		2 => \&add_column,
 		1 => \&abandon_column,
-		1 => sub { 'REINDEX INDEX ' . concurrently() . q{ } . some_index() },
+		1 => \&reindex,
 		1 => sub { 'VACUUM FULL t' },
 		1 => sub {
 			'ALTER TABLE t DROP note', 'ALTER TABLE t ADD note text',
@@ -245,7 +258,7 @@ sub steps
 	return time_zone(), $schema->create,
 	  some(2, insert($schema->{rows}), $schema->create_index),
 	  $schema->create_rival, pick('ANALYZE t', ('VACUUM ANALYZE t') x 3), check(),
-	  (map { episode() } 1 .. 12), 'CALL verify_all()', 'DROP TABLE t';
+	  (map { episode() } 1 .. 12), check_keys(), 'CALL verify_all()', 'DROP TABLE t';
 }
 
 1;

@@ -393,8 +393,8 @@ sub condition
 
 # A condition with a branch that would fail, if any row reached it. The branch is
 # always inside an OR, whose arms run in order: the planner is free to reorder a
-# top-level AND, or to make its arms index keys. compare.sql knows the failing
-# numbers by their text.
+# top-level AND, or to make its arms index keys. The OR's first arm is no key, as a
+# B-tree could otherwise evaluate the branch for an OR of bitmaps, and so may we.
 sub unreached
 {
 	my ($failing_number) = @_;
@@ -424,9 +424,9 @@ sub unreached
 	# The arm IS NULL keeps the OR alive if the planner folds the others away.
 	my $never = pick('id < 0', 'id < 0', '(SELECT false)');
 	return pick(
-		"(id > 0 OR $branch)",
-		"($sql IS NOT NULL OR $sql IS NULL OR $branch)",
-		("(@{[ range(pick(@keys)) ]} OR $sql IS NULL OR ($never AND $branch))") x 3);
+		"((SELECT false) OR id > 0 OR $branch)",
+		"((SELECT false) OR $sql IS NOT NULL OR $sql IS NULL OR $branch)",
+		("((SELECT false) OR @{[ range(pick(@keys)) ]} OR $sql IS NULL OR ($never AND $branch))") x 3);
 }
 
 # The same for values that are equal.
@@ -581,12 +581,28 @@ sub aggregate_query
 	  . (chance(0.1) ? ' HAVING count(*) > 2' : q{});
 }
 
-# The scan starts again for each outer row.
+# Either side can be read in order for a merge, or be hashed.
+sub self_join_query
+{
+	my ($where) = @_;
+	my $key = pick(@keys)->{sql};
+	my $outer = "(SELECT id, $key FROM $from WHERE $where AND id % 40 = @{[ between(0, 39) ]}) o(n, v)";
+	my $on = "$where AND $key = o.v" . (chance(0.4) ? ' AND ' . range(pick(@keys)) : q{});
+
+	feature('self-join');
+	return pick(
+		(map { "SELECT n, id FROM $outer $_ JOIN $from ON $on" } q{}, q{}, 'LEFT'),
+		map { "SELECT n FROM $outer WHERE $_ EXISTS (SELECT FROM $from WHERE $on)" } q{}, 'NOT');
+}
+
+# In a nested loop, the scan starts again for each outer row.
 sub join_query
 {
 	my ($where) = @_;
 	my $key = operand();
-	my $type = kin($key);
+
+	# PostgreSQL's hash join of text with name loses rows under a nondeterministic collation.
+	my $type = $key->{collation} eq 'caseless' ? $key->{type} : kin($key);
 	my $outer = sprintf '(VALUES %s) o(n, v, not_a_number)', join ', ',
 	  map { "($_, " . constant($key, $type) . ", 'x')" } 1 .. between(2, 4);
 	my $on = "$key->{sql} " . pick(@operators, ('=') x 6) . ' o.v';
@@ -732,13 +748,24 @@ sub query
 		3 => \&ordered_query,
 		3 => \&key_order_query,
 		6 => \&aggregate_query,
+		1 => \&self_join_query,
 		3 => \&join_query)->($where);
 	return '/* ' . join('; ', sort keys %features) . " */ $sql";
 }
 
+# Only a nested loop gives our nodes parameters, so most plans have that.
+sub join_settings
+{
+	return weighted(
+		4 => 'enable_hashjoin=off enable_mergejoin=off',
+		1 => 'enable_nestloop=off enable_mergejoin=off',
+		1 => 'enable_nestloop=off enable_hashjoin=off',
+		1 => 'enable_nestloop=on');
+}
+
 sub node_settings
 {
-	return join q{ },
+	return join q{ }, join_settings(),
 	  qw(enable_seqscan=off enable_bitmapscan=off enable_material=off
 	  max_parallel_workers_per_gather=0),
 	  grep { chance(0.6) }
@@ -769,7 +796,7 @@ sub batch
 	push @features, 'temporary table' if $schema->{temporary};
 	push @features, 'ON COMMIT DELETE ROWS' if $schema->{emptied_at_commit};
 	return {
-		plans => [ node_settings(), $other ],
+		plans => [ node_settings(), "$other " . join_settings() ],
 		queries => [ map { query(@features) } 1 .. 24 ]
 	};
 }

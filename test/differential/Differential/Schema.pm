@@ -12,7 +12,7 @@ my @type_names = (
 	(sort keys %types),
 	(qw(timestamptz timestamp) x 5),
 	(qw(date int4 int8 numeric text) x 3),
-	qw(inet int4range int4multirange));
+	qw(inet int4range int4multirange citext));
 
 sub quote
 {
@@ -257,6 +257,28 @@ sub operator_class
 	  . (@options ? ' (' . join(', ', @options) . ')' : q{});
 }
 
+# Makes the index a zonemap_unique, in the strongest form that the server and its types allow.
+# Its key ends with the id, so that every history keeps it.
+sub create_key
+{
+	my ($index, $id) = @_;
+	my ($name, $keys) = @{$index}{qw(name keys)};
+	my $where = $index->{predicate} ? " WHERE ($index->{predicate})" : q{};
+
+	push @{$keys}, $id if $keys->[-1] != $id;
+	$index->{is_key} = 1;
+
+	my $columns = join ', ', map { $_->{sql} } @{$keys};
+	my $tests = join ', ', map { "$_->{sql} WITH =" } @{$keys};
+	my $rest = "WITH (pages_per_zone = @{[ pick(1, 2, 8) ]})$where";
+
+	return sprintf 'SELECT * FROM build_first(%s)', join ', ', map { quote($_) } (
+		(chance(0.7) ? ('keys built', "CREATE UNIQUE INDEX $name ON t USING zonemap_unique ($columns) $rest") : ()),
+		'keys built', "ALTER TABLE t ADD CONSTRAINT $name EXCLUDE USING zonemap_unique ($tests) $rest",
+		'keys built that enforce nothing', "CREATE INDEX $name ON t USING zonemap_unique ($columns) $rest",
+		'keys that were refused', "CREATE INDEX $name ON t USING zonemap ($columns) $rest");
+}
+
 # Adds a zonemap on some of the columns, and on any keys that are given.
 sub create_index
 {
@@ -279,6 +301,8 @@ sub create_index
 
 	# Indexes take turns at the locator's options, and at including the id.
 	my $turn = $self->{turn}++;
+	return create_key($index, $self->{id}) if $turn % 7 == 3 && !$how && !@more_keys;
+
 	my @items = map { "$keys[$_]{sql} " . operator_class($keys[$_], $_ == 0) } 0 .. $#keys;
 	my $included = q{};
 	if ($turn % 2 && @keys > 1 && $keys[-1] == $self->{id})
@@ -306,14 +330,15 @@ sub create_index
 	  $index->{predicate} ? " WHERE $index->{predicate}" : q{};
 }
 
-# A B-tree on keys of the newest zonemap, for the planner to choose between.
+# A B-tree on keys of the newest zonemap, for the planner to choose between. One that merged its
+# duplicates would give a cursor another order backwards.
 sub create_rival
 {
 	my ($self) = @_;
 	my @keys = some(pick(1, 1, 2), @{ $self->{indexes}[-1]{keys} });
 
 	return () unless $self->{rivals};
-	return 'CREATE INDEX ON t (' . join(', ', map { $_->{sql} } @keys) . ')';
+	return 'CREATE INDEX ON t (' . join(', ', map { $_->{sql} } @keys) . ') WITH (deduplicate_items = off)';
 }
 
 1;
