@@ -186,7 +186,7 @@ _PG_init(void)
 	DefineCustomEnumVariable(
 		"zonemap.float_sums",
 		"Lets summaries answer sums of floating-point values.",
-		"Their last digits can then differ from those of a sequential scan. "
+		"They can then differ from a sequential scan's by rounding. "
 		"With auto they do if the table could be read in parallel, which has the same effect.",
 		&zm_float_sums, ZM_FLOAT_SUMS_AUTO, float_sums_options, PGC_USERSET,
 		GUC_EXPLAIN, NULL, assign_float_sums, NULL);

@@ -45,7 +45,7 @@ sub errors_of
 		timeout => $PostgreSQL::Test::Utils::timeout_default);
 
 	die "the connection was lost: $errors" if $status != 0;
-	return grep { /ERROR: / } split /^(?=psql:)/m, $errors;
+	return grep { /(?:ERROR|WARNING): / } split /^(?=psql:)/m, $errors;
 }
 
 # The indexes are all alike, so the first shows where things are in each.
@@ -145,9 +145,9 @@ sub damage
 	return;
 }
 
-my $names_a_page = qr/XX002: zonemap index "\w+" is corrupted at block \d+.*HINT: [^\n]*REINDEX/s;
+my $names_a_page = qr/XX002: (?:could not refresh [^:]*: )?zonemap index "\w+" is corrupted at block \d+.*HINT: [^\n]*REINDEX/s;
 
-# Runs the statements in one session. Returns the errors by statement.
+# Runs the statements in one session. Returns the errors by statement, and VACUUM's warnings.
 sub try_statements
 {
 	my ($table, @names) = @_;
@@ -174,7 +174,7 @@ for my $i (0 .. $#cases)
 
 # Here the first to follow the pointer is a join, which has the anchor locked.
 my %errors = try_statements('t' . @cases, 'vacuum');
-like($errors{vacuum}, qr/is corrupted at block $anchor\n/, 'a join does not wait for itself');
+like($errors{vacuum}, qr/WARNING: .*is corrupted at block $anchor\n/, 'a join does not wait for itself, and VACUUM goes on');
 
 sql($node, 'REINDEX INDEX t0_map; INSERT INTO t0 SELECT * FROM new_tickets(1, 1000)');
 located($node, 't0', 'REINDEX repairs a locator');

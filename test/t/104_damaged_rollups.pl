@@ -131,6 +131,7 @@ sub damage
 }
 
 # Runs the statements in one session, which must survive. Returns the errors by statement.
+# VACUUM gives a warning instead.
 sub try_statements
 {
 	my ($table, @names) = @_;
@@ -141,7 +142,7 @@ sub try_statements
 		timeout => $PostgreSQL::Test::Utils::timeout_default);
 
 	die "the connection was lost: $errors" if $exit != 0;
-	return map { /^psql:<stdin>:(\d+): ERROR/ ? ($names[ $1 - 2 ] => $_) : () } split /^(?=psql:)/m, $errors;
+	return map { /^psql:<stdin>:(\d+): (?:ERROR|WARNING)/ ? ($names[ $1 - 2 ] => $_) : () } split /^(?=psql:)/m, $errors;
 }
 
 # Matches an error that suggests REINDEX, and names the block in its message or in its context.
