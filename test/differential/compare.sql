@@ -310,20 +310,25 @@ END $$;
 
 -- Why an error is excused, or NULL if it is not.  It is only if it is about a value or about fetching
 -- backwards, and the statement raises it without the zonemaps too, or with B-trees in their places.
--- The planner need not choose such a plan of its own accord, so it is steered to each kind.
+-- The planner need not choose such a plan of its own accord, so it is steered to each kind.  But a plan
+-- with a zonemap must fetch backwards wherever the same settings give a stock plan that does.
 CREATE FUNCTION excuse(query text, statement text, wanted text, code text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     settings text;
     with_twins bool;
+    is_ours bool;
 BEGIN
     IF code !~ '^(22...|0A000|55000)$' THEN
         RETURN NULL;
     END IF;
+    is_ours := EXISTS (SELECT FROM unnest(nodes_of(explain(statement, false))) n WHERE n ? 'Index Name' AND NOT is_btree(n));
     FOR with_twins, settings IN SELECT * FROM unnest('{false, true}'::bool[]) t, unnest(ARRAY[
         '', 'enable_seqscan=off enable_indexscan=off enable_bitmapscan=on',
         'enable_seqscan=off enable_bitmapscan=off enable_indexscan=on enable_sort=off',
         'enable_seqscan=off enable_hashjoin=off enable_mergejoin=off enable_material=off']) s ORDER BY 1, 2
     LOOP
+        CONTINUE WHEN code = '55000' AND is_ours
+            AND (settings <> '' OR with_twins AND current_setting('enable_seqscan')::bool);
         DECLARE
             is_running bool := false;
         BEGIN
