@@ -62,6 +62,12 @@ SELECT pg_temp.check_walk('SELECT n FROM walked WHERE n BETWEEN 100 AND 900');
 SELECT pg_temp.check_walk('SELECT n FROM (SELECT * FROM walked WHERE n BETWEEN 100 AND 900 OFFSET 0) s WHERE plain >= 0');
 SELECT pg_temp.check_walk('SELECT n FROM walked WHERE n = 100 ORDER BY n');
 SELECT pg_temp.check_walk('SELECT n FROM (SELECT * FROM walked WHERE n = 100 ORDER BY n DESC LIMIT 10) s');
+SET enable_seqscan = off;
+SELECT pg_temp.check_walk('SELECT n FROM walked WHERE n < 900 OR scattered < 900');
+CREATE INDEX walked_btree ON walked (plain);
+SELECT pg_temp.check_walk('SELECT n FROM walked WHERE n < 900 OR plain = 7');
+DROP INDEX walked_btree;
+RESET enable_seqscan;
 RESET zonemap.enable;
 
 BEGIN;

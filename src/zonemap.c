@@ -71,6 +71,8 @@ info_hook(PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel)
 static void
 rel_hook(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 {
+	zm_drop_refused_bitmaps(root, rel);
+
 	/* Other hooks go first, so that plan/other_storage.c sees their paths. */
 	if (next_rel_hook != NULL)
 		next_rel_hook(root, rel, rti, rte);

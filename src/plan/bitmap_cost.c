@@ -12,6 +12,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 
@@ -111,9 +112,7 @@ zm_is_our_index(const IndexOptInfo *info)
 
 /*
  * A bitmap scan tests a partial index's predicate on every row of our pages, hidden or not.
- * So an index whose predicate might leak must give no bitmap.  This has to be said before core
- * makes any path: within an OR, it keeps one that the cost function refuses, and would use
- * it if every other were disabled.
+ * So an index whose predicate might leak must give no bitmap.  We say so before core makes any path.
  */
 void
 zm_forbid_leaking_bitmaps(const PlannerInfo *root, const RelOptInfo *rel)
@@ -129,6 +128,51 @@ zm_forbid_leaking_bitmaps(const PlannerInfo *root, const RelOptInfo *rel)
 			!zm_query_hides_no_rows(root))
 			info->amhasgetbitmap = false;
 	}
+}
+
+static bool
+has_refused_bitmap(const Path *path)
+{
+	ListCell *cell;
+
+	if (IsA(path, IndexPath))
+		return zm_is_our_index(((const IndexPath *) path)->indexinfo) &&
+			   ((const IndexPath *) path)->indextotalcost >= disable_cost;
+	foreach(cell, zm_bitmap_inputs(path))
+	{
+		if (has_refused_bitmap(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+/* Returns whether there were any. */
+static bool
+drop_refused(List **paths)
+{
+	int count = list_length(*paths);
+	ListCell *cell;
+
+	foreach(cell, *paths)
+	{
+		const Path *path = lfirst(cell);
+
+		if (path->total_cost >= disable_cost && has_refused_bitmap(path))
+			*paths = foreach_delete_current(*paths, cell);
+	}
+	return list_length(*paths) < count;
+}
+
+/*
+ * Within an OR, core keeps a bitmap that the cost function has refused, and prefers it to a
+ * sequential scan that a setting disables.  So drop such paths, and offer that scan again.
+ */
+void
+zm_drop_refused_bitmaps(PlannerInfo *root, RelOptInfo *rel)
+{
+	(void) drop_refused(&rel->partial_pathlist);
+	if (drop_refused(&rel->pathlist))
+		add_path(rel, create_seqscan_path(root, rel, rel->lateral_relids, 0));
 }
 
 /* The query's own clauses, where those say the same as the index's. */

@@ -13,6 +13,7 @@ extern void zm_cost_bitmap(PlannerInfo *root, IndexPath *path,
 						   double *correlation, double *pages);
 extern void zm_forbid_leaking_bitmaps(const PlannerInfo *root,
 									  const RelOptInfo *rel);
+extern void zm_drop_refused_bitmaps(PlannerInfo *root, RelOptInfo *rel);
 extern bool zm_is_our_index(const IndexOptInfo *info);
 
 #endif /* ZM_BITMAP_COST_H */

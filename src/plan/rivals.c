@@ -49,23 +49,28 @@ zm_rival_starts_with(const ZmMatch *match, int column)
 	return false;
 }
 
+/* The paths just under a bitmap scan, or under an AND or an OR of bitmaps.  NIL for any other. */
+List *
+zm_bitmap_inputs(const Path *path)
+{
+	if (IsA(path, BitmapHeapPath))
+		return list_make1(((const BitmapHeapPath *) path)->bitmapqual);
+	if (IsA(path, BitmapAndPath))
+		return ((const BitmapAndPath *) path)->bitmapquals;
+	return IsA(path, BitmapOrPath) ? ((const BitmapOrPath *) path)->bitmapquals
+								   : NIL;
+}
+
 static bool
 uses_rival(const Path *path, const IndexOptInfo *ours)
 {
-	List *inputs = NIL;
 	ListCell *cell;
 
 	if (IsA(path, IndexPath))
 		return is_rival(((const IndexPath *) path)->indexinfo, ours);
-	if (IsA(path, BitmapHeapPath))
-		return enable_bitmapscan &&
-			   uses_rival(((const BitmapHeapPath *) path)->bitmapqual, ours);
-
-	if (IsA(path, BitmapAndPath))
-		inputs = ((const BitmapAndPath *) path)->bitmapquals;
-	else if (IsA(path, BitmapOrPath))
-		inputs = ((const BitmapOrPath *) path)->bitmapquals;
-	foreach(cell, inputs)
+	if (IsA(path, BitmapHeapPath) && !enable_bitmapscan)
+		return false;
+	foreach(cell, zm_bitmap_inputs(path))
 	{
 		if (uses_rival(lfirst(cell), ours))
 			return true;

@@ -8,6 +8,7 @@
 #include "plan/clauses.h"
 #include "search/estimate.h"
 
+extern List *zm_bitmap_inputs(const Path *path);
 extern bool zm_rival_starts_with(const ZmMatch *match, int column);
 extern bool zm_search_should_yield(const ZmMatch *match,
 								   const ZmEstimate *estimate);

@@ -327,8 +327,7 @@ BEGIN
         'enable_seqscan=off enable_bitmapscan=off enable_indexscan=on enable_sort=off',
         'enable_seqscan=off enable_hashjoin=off enable_mergejoin=off enable_material=off']) s ORDER BY 1, 2
     LOOP
-        CONTINUE WHEN code = '55000' AND is_ours
-            AND (settings <> '' OR with_twins AND current_setting('enable_seqscan')::bool);
+        CONTINUE WHEN code = '55000' AND is_ours AND (settings <> '' OR with_twins);
         DECLARE
             is_running bool := false;
         BEGIN
