@@ -17,10 +17,10 @@
 #include "am/am.h"
 #include "exec/nodes.h"
 #include "exec/serializable.h"
-#include "plan/aggregates.h"
-#include "plan/bitmap_cost.h"
-#include "plan/paths.h"
-#include "plan/scrolling.h"
+#include "plan/aggregate/aggregates.h"
+#include "plan/scan/bitmap_cost.h"
+#include "plan/scan/paths.h"
+#include "plan/scan/scrolling.h"
 #include "storage/wait.h"
 
 PG_MODULE_MAGIC;
@@ -73,7 +73,7 @@ rel_hook(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 {
 	zm_drop_refused_bitmaps(root, rel);
 
-	/* Other hooks go first, so that plan/other_storage.c sees their paths. */
+	/* Other hooks go first, so that plan/scan/other_storage.c sees their paths. */
 	if (next_rel_hook != NULL)
 		next_rel_hook(root, rel, rti, rte);
 	zm_add_scan_paths(root, rel);

@@ -18,7 +18,7 @@
 #include "am/am.h"
 #include "compat.h"
 #include "maintain/maintain.h"
-#include "plan/bitmap_cost.h"
+#include "plan/scan/bitmap_cost.h"
 #include "unique/unique.h"
 
 PG_FUNCTION_INFO_V1(zonemap_handler);

@@ -38,7 +38,7 @@ typedef enum ZmAggregateItem
 	ZM_AGGREGATE_ROLLUPS, /* a list of ZmRollupItems, or NIL if they cannot answer */
 } ZmAggregateItem;
 
-/* A term of an aggregate's input: see plan/aggregate_terms.c. */
+/* A term of an aggregate's input: see plan/aggregate/aggregate_terms.c. */
 typedef enum ZmTermItem
 {
 	ZM_TERM_NUMBERS, /* a list of ZmTermNumbers */

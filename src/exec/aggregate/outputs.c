@@ -2,7 +2,7 @@
  * outputs.c
  *	  The query's aggregates, each as the terms that its input splits into.
  *
- * plan/aggregate_terms.c says what a term is.  A group accumulates only indexed columns and counts
+ * plan/aggregate/aggregate_terms.c says what a term is.  A group accumulates only indexed columns and counts
  * of rows.  Here a column's total is widened to the aggregate's type, and a constant is multiplied
  * by the number of rows that have it.
  */

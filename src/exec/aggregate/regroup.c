@@ -2,7 +2,7 @@
  * regroup.c
  *	  The Zonemap Regroup node, which passes its child's rows on unchanged.
  *
- * plan/regroup.c computes the query's aggregates by others: count(*), say, as a sum of counts.
+ * plan/aggregate/regroup.c computes the query's aggregates by others: count(*), say, as a sum of counts.
  * The nodes above look for the aggregates that the query wrote.  This node's only job is to
  * declare that its child's columns are those.
  */

@@ -1,0 +1,101 @@
+/*
+ * aggregate_functions.c
+ *	  The aggregate functions that summaries can compute.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "plan/aggregate/aggregates.h"
+
+/* Only a superuser can write an aggregate around this function. */
+static bool
+is_standard_sum(Form_pg_aggregate form)
+{
+	char *module;
+	char *symbol;
+
+	if (form->aggtranstype != INTERNALOID || !OidIsValid(form->aggserialfn))
+		return false;
+	fmgr_symbol(form->aggserialfn, &module, &symbol);
+	return symbol != NULL && strcmp(symbol, "zonemap_sum_serialize") == 0;
+}
+
+/* Is this an aggregate that summaries can compute?  Only min() and its like have an operator. */
+bool
+zm_classify_aggregate(Oid function, ZmAggregateType *type, Oid *sort_operator)
+{
+	HeapTuple tuple;
+	Form_pg_aggregate form;
+	bool known;
+
+	*sort_operator = InvalidOid;
+	switch (function)
+	{
+		case F_COUNT_:
+		case F_COUNT_ANY:
+			*type = ZM_AGG_COUNT;
+			return true;
+		case F_SUM_INT2:
+		case F_SUM_INT4:
+		case F_SUM_INT8:
+		case F_SUM_FLOAT4:
+		case F_SUM_FLOAT8:
+		case F_SUM_NUMERIC:
+		case F_SUM_MONEY:
+		case F_SUM_INTERVAL:
+			*type = ZM_AGG_SUM;
+			return true;
+		case F_AVG_INT2:
+		case F_AVG_INT4:
+		case F_AVG_INT8:
+		case F_AVG_FLOAT4:
+		case F_AVG_FLOAT8:
+		case F_AVG_NUMERIC:
+		case F_AVG_INTERVAL:
+			*type = ZM_AGG_AVG;
+			return true;
+		default:
+			break;
+	}
+
+	tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for aggregate %u", function);
+	form = (Form_pg_aggregate) GETSTRUCT(tuple);
+	*type = ZM_AGG_STANDARD_SUM;
+	known = function < FirstNormalObjectId ? OidIsValid(form->aggsortop)
+										   : is_standard_sum(form);
+	if (known && function < FirstNormalObjectId)
+	{
+		*sort_operator = form->aggsortop;
+		*type = get_opname(*sort_operator)[0] == '<' ? ZM_AGG_MIN : ZM_AGG_MAX;
+	}
+	ReleaseSysCache(tuple);
+	return known;
+}
+
+/*
+ * Of equal values, min() and max() give the last.  Does it not matter which that is, so that their
+ * states may be combined in any order?  A float has two zeros, which go with its sums' last digits.
+ */
+bool
+zm_ties_are_alike(const Aggref *aggref, bool may_sum_floats)
+{
+	Node *input = (Node *) linitial_node(TargetEntry, aggref->args)->expr;
+	int32 typmod = exprTypmod(input);
+	Oid type = getBaseTypeAndTypmod(exprType(input), &typmod);
+
+	if (type == FLOAT4OID || type == FLOAT8OID)
+		return may_sum_floats;
+	if (type == TEXTOID || (type == BPCHAROID && typmod >= 0))
+		return get_collation_isdeterministic(aggref->inputcollid);
+	return get_typbyval(type) || (type == NUMERICOID && typmod >= 0);
+}

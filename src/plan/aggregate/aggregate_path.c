@@ -1,0 +1,427 @@
+/*
+ * aggregate_path.c
+ *	  Paths and plans for the Zonemap Aggregate node.
+ *
+ * The node emits partial states, and core's Agg finalizes them, which gives us
+ * grouping, HAVING and partitions.  Our paths name the scanned table as their
+ * parent, so that core still prunes partitions at run time and gates the node
+ * on pseudoconstant quals.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/appendinfo.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/planner.h"
+#include "optimizer/prep.h"
+#include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
+#include "utils/selfuncs.h"
+
+#include "compat.h"
+#include "exec/nodes.h"
+#include "plan/aggregate/aggregate_path.h"
+#include "plan/aggregate/aggregates.h"
+#include "plan/scan/paths.h"
+#include "plan/cost/rivals.h"
+
+/* About what the state of a sum takes. */
+#define STATE_BYTES 128
+
+typedef struct Planning
+{
+	PlannerInfo *root;
+	RelOptInfo *output_rel;
+	const ZmGrouping *grouping;
+	AggStrategy strategy;
+	bool may_sum_floats;
+	bool has_partitions;
+	AggClauseCosts partial_costs;
+	List *paths; /* one for each table that is read */
+	bool any_ours;
+	ZmMiss miss;
+} Planning;
+
+static bool
+collect_params(Node *node, void *params)
+{
+	if (node != NULL && IsA(node, Param))
+		*(List **) params = lappend(*(List **) params, node);
+	return node != NULL && expression_tree_walker(node, collect_params, params);
+}
+
+static List *
+add_cargo(List *tlist, List *exprs)
+{
+	RowExpr *row = makeNode(RowExpr);
+
+	row->args = exprs;
+	row->row_typeid = RECORDOID;
+	row->location = -1;
+	return lappend(tlist, makeTargetEntry((Expr *) row,
+										  (AttrNumber) (list_length(tlist) + 1),
+										  NULL, true));
+}
+
+static List *
+encode_rollups(const ZmAggregation *aggregation)
+{
+	if (!aggregation->suits_rollups)
+		return NIL;
+	return list_make3_int((int) aggregation->qual_columns,
+						  (int) aggregation->key_columns,
+						  (int) aggregation->needed_columns);
+}
+
+static Plan *
+plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
+			   List *tlist, List *rinfos, List *children)
+{
+	ZmMatch *match = zm_match_path(root, path, rinfos);
+	List *residual = extract_actual_clauses(match->residual, false);
+	PathTarget *scanned = create_empty_pathtarget();
+	List *scan_tlist;
+	ZmAggregation aggregation;
+	List *params = NIL;
+	CustomScan *plan;
+
+	if (!zm_match_aggregation(match, path->path.pathtarget, true, &aggregation))
+		elog(ERROR, "aggregates no longer match the zonemap index");
+	plan = zm_make_plan(match, &zm_aggregate_methods, tlist);
+	plan->flags = 0;
+	plan->custom_private = list_concat(
+		plan->custom_private,
+		list_make5(aggregation.keys, aggregation.outputs,
+				   makeBoolean(match->unmatched == NIL), aggregation.filters,
+				   encode_rollups(&aggregation)));
+
+	scanned->exprs =
+		list_concat_copy(aggregation.key_exprs, aggregation.aggrefs);
+	scan_tlist = make_tlist_from_pathtarget(scanned);
+	scan_tlist = add_cargo(scan_tlist, lsecond(plan->custom_exprs));
+	scan_tlist = add_cargo(scan_tlist, residual);
+	scan_tlist = add_cargo(scan_tlist, lthird(plan->custom_exprs));
+	scan_tlist =
+		add_cargo(scan_tlist, get_tlist_exprs(match->info->indextlist, true));
+	scan_tlist =
+		add_cargo(scan_tlist, copyObjectImpl(aggregation.category_quals));
+	scan_tlist =
+		add_cargo(scan_tlist, copyObjectImpl(aggregation.filter_clauses));
+	plan->custom_scan_tlist =
+		add_cargo(scan_tlist, copyObjectImpl(aggregation.constants));
+
+	/* The planner looks here for the parameters that call for a rescan. */
+	collect_params((Node *) residual, &params);
+	collect_params((Node *) path->path.pathtarget->exprs, &params);
+	plan->custom_exprs = list_concat(list_make2(match->arguments, params),
+									 aggregation.filter_arguments);
+
+	zm_plan_close(match->index);
+	return &plan->scan.plan;
+}
+
+const CustomPathMethods zm_aggregate_path_methods = {
+	.CustomName = "Zonemap Aggregate",
+	.PlanCustomPath = plan_aggregate,
+};
+
+static List *
+keys_of(const Planning *planning, const PathTarget *partial)
+{
+	return list_truncate(list_copy(partial->exprs),
+						 list_length(planning->grouping->clause));
+}
+
+static double
+count_groups(const Planning *planning, List *keys, double rows)
+{
+	return keys != NIL
+			   ? estimate_num_groups(planning->root, keys, rows, NULL, NULL)
+			   : 1;
+}
+
+/* Returns the node's path on one index, or NULL.  Says why, if that would not do much good. */
+static Path *
+match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
+		   ZmMiss *miss)
+{
+	ZmAggregation aggregation;
+	ZmSearchCost search;
+	CustomPath *custom;
+	ListCell *cell;
+
+	*miss = (ZmMiss){match->index->partial ? ZM_MISS_UNUSABLE
+										   : ZM_MISS_SERIALIZABLE};
+	if (match->index->partial ||
+		zm_locks_more_than_rival(match->root, match->info))
+		return NULL;
+	if (!zm_match_aggregation(match, partial, planning->may_sum_floats,
+							  &aggregation))
+	{
+		*miss = aggregation.miss;
+		return NULL;
+	}
+
+	/* The planner would not find a subplan among what the node carries. */
+	foreach(cell, match->residual)
+	{
+		*miss = (ZmMiss){ZM_MISS_QUAL, lfirst_node(RestrictInfo, cell)->clause};
+		if (contain_subplans((Node *) lfirst_node(RestrictInfo, cell)->clause))
+			return NULL;
+	}
+
+	search = zm_cost_search(match, 1);
+	zm_estimate_rollups(match, &aggregation);
+	custom = zm_make_path(match, &zm_aggregate_path_methods, NULL);
+	custom->flags = 0;
+	custom->path.pathtarget = partial;
+	custom->path.parallel_safe &= planning->output_rel->consider_parallel;
+	*miss = zm_cost_aggregation(
+		&custom->path, match, &aggregation, &search,
+		count_groups(planning, aggregation.key_exprs, match->info->rel->rows));
+	if ((aggregation.rolled_share < 1 - ZM_POOR_SHARE &&
+		 zm_search_should_yield(match, &search.estimate)) ||
+		zm_sorted_rival_is_close(match, &custom->path))
+		return NULL;
+	return &custom->path;
+}
+
+/* Core's partial Agg over a partition. */
+static Path *
+stock_path(const Planning *planning, RelOptInfo *rel, PathTarget *partial)
+{
+	PlannerInfo *root = planning->root;
+	Path *path = rel->cheapest_total_path;
+	List *keys = keys_of(planning, partial);
+
+	/* The partition's path labels no key that core found redundant. */
+	List *clause = zm_distinct_group_clause(root);
+
+	/* Core has partitions compute its keys, but not tables that inherit. */
+	if (planning->grouping->is_ours || !planning->has_partitions)
+	{
+		PathTarget *input = create_empty_pathtarget();
+
+		for (int i = 0; i < list_length(keys); i++)
+			add_column_to_pathtarget(input, list_nth(keys, i),
+									 partial->sortgrouprefs[i]);
+		add_new_columns_to_pathtarget(input, path->pathtarget->exprs);
+		path = (Path *) create_projection_path(
+			root, rel, path, set_pathtarget_cost_width(root, input));
+		clause = planning->grouping->clause;
+	}
+	path = (Path *) create_agg_path(
+		root, rel, path, partial,
+		clause == NIL && planning->strategy == AGG_HASHED ? AGG_SORTED
+														  : planning->strategy,
+		AGGSPLIT_INITIAL_SERIAL, clause, NIL, &planning->partial_costs,
+		count_groups(planning, keys, rel->rows));
+	path->parallel_safe &= planning->output_rel->consider_parallel;
+	return path;
+}
+
+/* A partition may do better, or have to make do, with core's partial Agg. */
+static void
+add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
+		  bool is_partition)
+{
+	List *indexes = zm_usable_indexes(planning->root, rel);
+	Path *best = NULL;
+	ZmMiss closest = {ZM_MISS_UNUSABLE};
+	ListCell *cell;
+
+	foreach(cell, indexes)
+	{
+		ZmIndex *index = zm_plan_open(lfirst(cell));
+		ZmMiss miss;
+		Path *path = match_path(planning,
+								zm_match_clauses(planning->root, lfirst(cell),
+												 index, rel->baserestrictinfo),
+								partial, &miss);
+
+		zm_plan_close(index);
+		miss.index = lfirst(cell);
+		if (path != NULL &&
+			(best == NULL || compare_path_costs(path, best, TOTAL_COST) < 0))
+		{
+			best = path;
+			closest = miss;
+		}
+		else if (best == NULL && closest.reason != ZM_NO_MISS &&
+				 (miss.reason == ZM_NO_MISS || miss.reason >= closest.reason))
+			closest = miss;
+	}
+
+	/* Of a partitioned table, the largest partition that has a zonemap speaks for all. */
+	if (closest.index != NULL && (planning->miss.index == NULL ||
+								  rel->rows > planning->miss.index->rel->rows))
+		planning->miss = closest;
+	if (is_partition)
+	{
+		Path *stock = stock_path(planning, rel, partial);
+
+		if (best == NULL || compare_path_costs(stock, best, TOTAL_COST) <= 0)
+			best = stock;
+	}
+	if (best == NULL)
+		return;
+	planning->any_ours |= IsA(best, CustomPath);
+	planning->paths = lappend(planning->paths, best);
+}
+
+static void
+add_partitions(Planning *planning, RelOptInfo *rel, PathTarget *partial)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, zm_child_rels(planning->root, rel))
+	{
+		RelOptInfo *child = lfirst(cell);
+		PathTarget *translated;
+
+		if (IS_DUMMY_REL(child))
+			continue;
+		translated = copy_pathtarget(partial);
+		translated->exprs = (List *) adjust_appendrel_attrs(
+			planning->root, (Node *) partial->exprs, 1,
+			&planning->root->append_rel_array[child->relid]);
+		if (IS_PARTITIONED_REL(child))
+			add_partitions(planning, child, translated);
+		else
+			add_table(planning, child, translated, true);
+	}
+}
+
+/*
+ * What a finalizing Agg needs from below: the keys, then the partial form of each
+ * aggregate, HAVING's too.  NULL if it needs anything else.
+ */
+static PathTarget *
+partial_target(PlannerInfo *root, const ZmGrouping *grouping, ZmMiss *miss)
+{
+	PathTarget *partial = create_empty_pathtarget();
+	List *aggrefs = NIL;
+	ListCell *cell;
+
+	foreach(cell, grouping->target->exprs)
+	{
+		Index ref = get_pathtarget_sortgroupref(grouping->target,
+												foreach_current_index(cell));
+
+		if (ref != 0 &&
+			get_sortgroupref_clause_noerr(ref, grouping->clause) != NULL)
+			add_column_to_pathtarget(partial, lfirst(cell), ref);
+	}
+	if (list_length(partial->exprs) != list_length(grouping->clause) ||
+		zm_find_aggregates(
+			(Node *) list_make2(grouping->target->exprs, grouping->having),
+			partial->exprs, &aggrefs) != NULL)
+		return NULL;
+
+	foreach(cell, aggrefs)
+	{
+		Aggref *aggref = copyObjectImpl(lfirst(cell));
+		ZmAggregateType type;
+		Oid sort_operator;
+
+		/* Any other might have no partial form. */
+		if (aggref->aggorder != NIL ||
+			!zm_classify_aggregate(aggref->aggfnoid, &type, &sort_operator))
+		{
+			*miss = (ZmMiss){ZM_MISS_AGGREGATE, lfirst(cell)};
+			return NULL;
+		}
+		mark_partial_aggref(aggref, AGGSPLIT_INITIAL_SERIAL);
+		add_column_to_pathtarget(partial, (Expr *) aggref, 0);
+	}
+	return set_pathtarget_cost_width(root, partial);
+}
+
+/* The costs of so many ordinary aggregates that are not the query's own. */
+AggClauseCosts
+zm_plain_aggregate_costs(int naggregates)
+{
+	return (AggClauseCosts){
+		.transCost.per_tuple = naggregates * cpu_operator_cost,
+		.transitionSpace = (Size) naggregates * STATE_BYTES};
+}
+
+static AggClauseCosts
+costs_of(const Planning *planning, const PathTarget *partial, AggSplit split)
+{
+	AggClauseCosts costs = {0};
+
+	if (planning->grouping->is_ours)
+		return zm_plain_aggregate_costs(
+			list_length(partial->exprs) -
+			list_length(planning->grouping->clause));
+	get_agg_clause_costs(planning->root, split, &costs);
+	return costs;
+}
+
+/*
+ * Returns a path that computes the grouping through zonemaps, or NULL.  *miss says why there is
+ * none, or why it would read most rows.
+ */
+Path *
+zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
+				 RelOptInfo *output_rel, const ZmGrouping *grouping,
+				 ZmMiss *miss)
+{
+	Planning planning = {root,
+						 output_rel,
+						 grouping,
+						 grouping->clause ? AGG_HASHED : AGG_PLAIN,
+						 zm_may_sum_floats(input_rel),
+						 IS_PARTITIONED_REL(input_rel),
+						 .miss = {ZM_MISS_UNUSABLE}};
+	bool has_children = planner_rt_fetch(input_rel->relid, root)->inh;
+	AggClauseCosts final_costs;
+	PathTarget *partial;
+	Path *path;
+
+	*miss = (ZmMiss){ZM_MISS_SETTING};
+	if (!enable_indexscan || (grouping->clause != NIL && !enable_hashagg))
+		return NULL;
+	*miss = (ZmMiss){ZM_MISS_SHAPE};
+	if (!bms_is_empty(input_rel->lateral_relids) ||
+		!grouping_is_hashable(grouping->clause) ||
+		(partial = partial_target(root, grouping, miss)) == NULL)
+		return NULL;
+
+	if (has_children)
+	{
+		planning.partial_costs =
+			costs_of(&planning, partial, AGGSPLIT_INITIAL_SERIAL);
+		add_partitions(&planning, input_rel, partial);
+	}
+	else
+		add_table(&planning, input_rel, partial, false);
+	*miss = planning.miss;
+	if (!planning.any_ours)
+		return NULL;
+
+	path = linitial(planning.paths);
+	if (has_children)
+	{
+		path = (Path *) create_append_path(root, input_rel, planning.paths, NIL,
+										   NIL, NULL, 0, false, -1);
+		path->pathtarget = partial;
+	}
+
+	final_costs = costs_of(&planning, partial, AGGSPLIT_FINAL_DESERIAL);
+	return (Path *) create_agg_path(
+		root, output_rel, path, grouping->target, planning.strategy,
+		AGGSPLIT_FINAL_DESERIAL, grouping->clause, (List *) grouping->having,
+		&final_costs,
+		Min(path->rows, count_groups(&planning, keys_of(&planning, partial),
+									 input_rel->rows)));
+}

@@ -1,0 +1,37 @@
+/*
+ * aggregate_path.h
+ *	  Paths that group a table's rows through its zonemaps.
+ */
+#ifndef ZM_AGGREGATE_PATH_H
+#define ZM_AGGREGATE_PATH_H
+
+#include "nodes/extensible.h"
+
+#include "plan/aggregate/misses.h"
+
+/* One grouping of a table's rows. */
+typedef struct ZmGrouping
+{
+	PathTarget *target; /* has each key of the clause */
+	List *clause;
+	Node *having;
+	bool
+		is_ours; /* rather than the query's GROUP BY, which the table's paths are labelled for */
+} ZmGrouping;
+
+/* aggregate_path.c */
+extern const CustomPathMethods zm_aggregate_path_methods;
+
+extern AggClauseCosts zm_plain_aggregate_costs(int naggregates);
+extern Path *zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
+							  RelOptInfo *output_rel,
+							  const ZmGrouping *grouping, ZmMiss *miss);
+
+/* regroup.c */
+extern const CustomPathMethods zm_regroup_path_methods;
+
+extern Path *zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
+							 RelOptInfo *grouped_rel, Node *having,
+							 ZmMiss *miss);
+
+#endif /* ZM_AGGREGATE_PATH_H */

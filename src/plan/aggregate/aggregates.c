@@ -1,0 +1,115 @@
+/*
+ * aggregates.c
+ *	  Matches a query's aggregates and groups to an index.
+ *
+ * The aggregate node can compute count, sum, avg, min and max of indexed columns and constants,
+ * grouped by anything that follows from indexed columns and buckets of time.  This file decides
+ * whether a query asks for no more than that, with aggregate_keys.c and aggregate_terms.c.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+
+#include "plan/aggregate/aggregates.h"
+#include "rollup/segment.h"
+
+int zm_float_sums = ZM_FLOAT_SUMS_AUTO;
+bool zm_enable_rollups = true;
+
+/* If workers could read the table, core's own sums already depend on the order of the rows. */
+bool
+zm_may_sum_floats(const RelOptInfo *input_rel)
+{
+	return zm_float_sums == ZM_FLOAT_SUMS_AUTO
+			   ? input_rel->partial_pathlist != NIL
+			   : zm_float_sums == ZM_FLOAT_SUMS_ON;
+}
+
+typedef struct Search
+{
+	List *keys;
+	List **aggrefs;
+	Node *ungrouped;
+} Search;
+
+static bool
+meets_ungrouped(Node *node, void *arg)
+{
+	Search *search = arg;
+
+	if (node == NULL || list_member(search->keys, node) ||
+		IsA(node, GroupingFunc))
+		return false;
+	if (IsA(node, Aggref))
+	{
+		*search->aggrefs = list_append_unique(*search->aggrefs, node);
+		return false;
+	}
+	if (!IsA(node, Var) && !IsA(node, PlaceHolderVar))
+		return expression_tree_walker(node, meets_ungrouped, arg);
+	search->ungrouped = node;
+	return true;
+}
+
+/* Adds an expression's aggregates to a list.  Returns a column that is not among the keys, or NULL. */
+Node *
+zm_find_aggregates(Node *expr, List *keys, List **aggrefs)
+{
+	Search search = {keys, aggrefs};
+
+	meets_ungrouped(expr, &search);
+	return search.ungrouped;
+}
+
+/* Picks the quals that a cohort's constants can decide.  The condition must decide the others. */
+static void
+match_residual(const ZmMatch *match, ZmAggregation *aggregation)
+{
+	ListCell *cell;
+
+	foreach(cell, match->residual)
+	{
+		RestrictInfo *rinfo = lfirst(cell);
+
+		if (zm_match_categories(match, (Node *) rinfo->clause,
+								&aggregation->qual_columns))
+			aggregation->category_quals =
+				lappend(aggregation->category_quals, rinfo->clause);
+		else if (list_member_ptr(match->unmatched, rinfo))
+			aggregation->suits_rollups = false;
+	}
+}
+
+/*
+ * Can the node compute all of this partial target?  Describes it in *aggregation if
+ * so.  May add to the match's arguments.
+ */
+bool
+zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
+					 bool may_sum_floats, ZmAggregation *aggregation)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	*aggregation = (ZmAggregation){
+		match, may_sum_floats,
+		.suits_rollups = zm_enable_rollups && zm_has_rollups(match->index)};
+	foreach(cell, partial->exprs)
+	{
+		if (!IsA(lfirst(cell), Aggref))
+			keys = lappend(keys, lfirst(cell));
+	}
+	if (!zm_match_keys(aggregation, keys))
+		return false;
+	for_each_from(cell, partial->exprs, list_length(keys))
+	{
+		if (!zm_match_aggregate(aggregation, lfirst(cell)))
+			return false;
+	}
+
+	match_residual(match, aggregation);
+	aggregation->needed_columns |= aggregation->key_columns |
+								   aggregation->qual_columns |
+								   zm_tested_columns(match);
+	return true;
+}

@@ -1,0 +1,107 @@
+/*
+ * aggregates.h
+ *	  Matches a query's aggregates and groups to an index.
+ */
+#ifndef ZM_AGGREGATES_H
+#define ZM_AGGREGATES_H
+
+#include "exec/aggregate/accumulate.h"
+#include "exec/page_rows.h"
+#include "plan/cost/cost.h"
+#include "plan/aggregate/misses.h"
+
+/* What the aggregate node computes, encoded as exec/nodes.h says. */
+typedef struct ZmAggregation
+{
+	ZmMatch *match;
+	bool may_sum_floats;
+	ZmMiss miss; /* why the query does not match, if it does not */
+
+	/* What it groups by, from which the query's own keys follow. */
+	List *keys;
+	List *key_exprs;
+	bool is_finer; /* one of the query's groups may be several of the node's */
+
+	List *outputs;
+	List *aggrefs;
+	List *constants;	 /* that the outputs' terms refer to */
+	bool may_be_inexact; /* it needs a bound that a cap can cut */
+
+	/* The distinct conditions of FILTER and CASE. */
+	List *filters;
+	List *filter_clauses;	/* as they are evaluated on rows */
+	List *filter_sources;	/* as they were compiled; NULL for a constraint */
+	List *filter_arguments; /* a list for each */
+	List *
+		conditions; /* the sources that a summary's rows may pass only in part */
+
+	/* The residual quals that are of categories alone. */
+	List *category_quals;
+
+	/* What rollups must have to answer.  Each has a bit for each column. */
+	bool suits_rollups;
+	uint32 qual_columns;
+	uint32 key_columns;
+	uint32 needed_columns;
+
+	/* Set by zm_estimate_rollups(). */
+	double stored_share; /* of the table that has suitable rollups */
+	double rolled_share; /* and has not changed since */
+	double cohorts;
+} ZmAggregation;
+
+/* Notes why the query does not match, unless that is known, and returns false. */
+static inline bool
+zm_refuse(ZmAggregation *aggregation, ZmReason reason, const void *expr)
+{
+	if (aggregation->miss.reason == ZM_NO_MISS)
+		aggregation->miss = (ZmMiss){reason, expr};
+	return false;
+}
+
+typedef enum ZmFloatSums
+{
+	ZM_FLOAT_SUMS_OFF,
+	ZM_FLOAT_SUMS_ON,
+	ZM_FLOAT_SUMS_AUTO,
+} ZmFloatSums;
+
+extern int zm_float_sums;
+extern bool zm_enable_rollups;
+
+/* aggregates.c */
+extern bool zm_may_sum_floats(const RelOptInfo *input_rel);
+extern Node *zm_find_aggregates(Node *expr, List *keys, List **aggrefs);
+extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
+								 bool may_sum_floats,
+								 ZmAggregation *aggregation);
+
+/* aggregate_functions.c */
+extern bool zm_classify_aggregate(Oid function, ZmAggregateType *type,
+								  Oid *sort_operator);
+extern bool zm_ties_are_alike(const Aggref *aggref, bool may_sum_floats);
+
+/* aggregate_keys.c */
+extern bool zm_match_keys(ZmAggregation *aggregation, List *exprs);
+
+/* aggregate_terms.c */
+extern bool zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref);
+
+/* aggregate_filters.c */
+extern bool zm_asks_about_storage(Node *expr);
+extern bool zm_follows_values(Node *expr);
+extern bool zm_match_categories(const ZmMatch *match, Node *expr,
+								uint32 *columns);
+extern uint32 zm_tested_columns(const ZmMatch *match);
+extern int zm_match_constraint(ZmAggregation *aggregation, Node *clause);
+extern int zm_match_filter(ZmAggregation *aggregation, Expr *clause,
+						   List *guards);
+
+/* aggregate_cost.c */
+extern void zm_estimate_rollups(const ZmMatch *match,
+								ZmAggregation *aggregation);
+extern ZmMiss zm_cost_aggregation(Path *path, const ZmMatch *match,
+								  const ZmAggregation *aggregation,
+								  const ZmSearchCost *search, double ngroups);
+
+#endif /* ZM_AGGREGATES_H */

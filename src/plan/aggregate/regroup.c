@@ -1,0 +1,459 @@
+/*
+ * regroup.c
+ *	  Plans grouping sets and DISTINCT aggregates as two groupings.
+ *
+ * Core cannot combine partial states for either.  So we first aggregate by all the grouping columns
+ * and all the arguments of DISTINCT aggregates together, which leaves few rows, and then let core
+ * group those as the query asks:
+ *
+ *		SELECT count(DISTINCT status), avg(amount) FROM t GROUP BY ROLLUP (day)
+ *
+ *		SELECT count(DISTINCT status), sum(s) / sum(n)
+ *		FROM (SELECT day, status, sum(amount) s, count(amount) n FROM t GROUP BY 1, 2)
+ *		GROUP BY ROLLUP (day)
+ *
+ * The quotient is the very one that avg() computes, so the digits are the same.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/tlist.h"
+#include "parser/parse_oper.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "exec/nodes.h"
+#include "plan/aggregate/aggregate_path.h"
+#include "plan/aggregate/aggregates.h"
+
+typedef struct Regrouping
+{
+	PlannerInfo *root;
+	bool may_sum_floats;
+	ZmMiss miss;
+
+	/* The first grouping. */
+	PathTarget *inner; /* its keys, until its aggregates are added */
+	List *clause;
+	Index last_ref;
+	List *inner_aggrefs;
+
+	/* The second. */
+	List *originals;	/* the query's aggregates */
+	List *replacements; /* an expression for each */
+	int nouter;
+} Regrouping;
+
+/* How a type is summed, and how avg() divides that. */
+static const struct Summing
+{
+	Oid type;
+	Oid sum;
+	Oid divide;
+} summings[] = {
+	{INT2OID, F_SUM_INT2},	   {INT4OID, F_SUM_INT4},
+	{INT8OID, F_SUM_INT8},	   {NUMERICOID, F_SUM_NUMERIC, F_NUMERIC_DIV},
+	{FLOAT4OID, F_SUM_FLOAT4}, {FLOAT8OID, F_SUM_FLOAT8, F_FLOAT8DIV},
+	{MONEYOID, F_SUM_MONEY},   {INTERVALOID, F_SUM_INTERVAL, F_INTERVAL_DIV},
+};
+
+static const struct Summing *
+summing_of(const Expr *expr)
+{
+	Oid type = getBaseType(exprType((const Node *) expr));
+	const struct Summing *summing = summings;
+
+	while (summing->type != type)
+		summing++;
+	return summing;
+}
+
+static Expr *
+call(Oid function, List *args)
+{
+	return (Expr *) makeFuncExpr(function, get_func_rettype(function), args,
+								 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+static Aggref *
+make_aggref(Oid function, Expr *input, Expr *filter)
+{
+	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
+	Aggref *aggref = makeNode(Aggref);
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for aggregate %u", function);
+	aggref->aggfnoid = function;
+	aggref->aggtype = get_func_rettype(function);
+	aggref->aggtranstype = ((Form_pg_aggregate) GETSTRUCT(tuple))->aggtranstype;
+	aggref->aggargtypes = list_make1_oid(exprType((Node *) input));
+	aggref->args = list_make1(makeTargetEntry(input, 1, NULL, false));
+	aggref->aggfilter = filter;
+	aggref->aggkind = AGGKIND_NORMAL;
+	aggref->location = -1;
+	ReleaseSysCache(tuple);
+	return aggref;
+}
+
+/* An Agg node wants its aggregates numbered without gaps. */
+static Expr *
+add_inner(Regrouping *regrouping, Aggref *aggref)
+{
+	aggref->aggno = aggref->aggtransno = list_length(regrouping->inner_aggrefs);
+	zm_forget_presorting(aggref);
+	regrouping->inner_aggrefs = lappend(regrouping->inner_aggrefs, aggref);
+	return (Expr *) aggref;
+}
+
+static Expr *
+add_outer(Regrouping *regrouping, Aggref *aggref)
+{
+	aggref->aggno = aggref->aggtransno = regrouping->nouter++;
+	zm_forget_presorting(aggref);
+	return (Expr *) aggref;
+}
+
+/* The total of an aggregate over the first grouping's rows.  That of bigints is a numeric. */
+static Expr *
+total_of(Regrouping *regrouping, Aggref *aggref)
+{
+	Expr *inner = add_inner(regrouping, aggref);
+
+	return add_outer(regrouping,
+					 make_aggref(summing_of(inner)->sum, inner, NULL));
+}
+
+static Expr *
+replace_count(Regrouping *regrouping, Aggref *aggref)
+{
+	CoalesceExpr *count = makeNode(CoalesceExpr);
+
+	count->coalescetype = INT8OID;
+	count->args = list_make2(
+		call(F_INT8_NUMERIC, list_make1(total_of(regrouping, aggref))),
+		makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0),
+				  false, FLOAT8PASSBYVAL));
+	count->location = -1;
+	return (Expr *) count;
+}
+
+static Expr *
+replace_avg(Regrouping *regrouping, const Aggref *aggref)
+{
+	Expr *input = linitial_node(TargetEntry, aggref->args)->expr;
+	Expr *sum;
+	Expr *count;
+
+	if (summing_of(input)->type == FLOAT4OID)
+		input = call(F_FLOAT8_FLOAT4, list_make1(input));
+	sum = total_of(regrouping, make_aggref(summing_of(input)->sum, input,
+										   aggref->aggfilter));
+	count = total_of(regrouping,
+					 make_aggref(F_COUNT_ANY, input, aggref->aggfilter));
+	if (summing_of(sum)->type != NUMERICOID)
+		count = call(F_FLOAT8_NUMERIC, list_make1(count));
+	return call(summing_of(sum)->divide, list_make2(sum, count));
+}
+
+static Expr *
+replace_extreme(Regrouping *regrouping, Aggref *aggref)
+{
+	Aggref *outer = copyObjectImpl(aggref);
+
+	linitial_node(TargetEntry, outer->args)->expr =
+		add_inner(regrouping, aggref);
+	outer->aggfilter = NULL;
+	return add_outer(regrouping, outer);
+}
+
+/* Has the first grouping keep apart the values of an expression that this clause tells apart. */
+static void
+add_key(Regrouping *regrouping, Expr *expr, const SortGroupClause *like,
+		Index ref)
+{
+	SortGroupClause *clause = copyObjectImpl(like);
+
+	clause->tleSortGroupRef = ref;
+	regrouping->clause = lappend(regrouping->clause, clause);
+	add_column_to_pathtarget(regrouping->inner, expr, ref);
+}
+
+/*
+ * Wraps an expression so that nothing else in the query equals it.  The planner would take any
+ * equal one from this key, which a grouping set does not set to NULL.
+ */
+static Expr *
+set_apart(Expr *expr)
+{
+	return (Expr *) makeRelabelType(
+		expr, exprType((Node *) expr), exprTypmod((Node *) expr),
+		exprCollation((Node *) expr), COERCE_IMPLICIT_CAST);
+}
+
+/* A DISTINCT aggregate stays as it is, since all that it reads become keys. */
+static Expr *
+keep_distinct(Regrouping *regrouping, Aggref *aggref)
+{
+	SortGroupClause of_filter = {.type = T_SortGroupClause};
+	ListCell *cell;
+
+	foreach(cell, aggref->aggdistinct)
+	{
+		TargetEntry *argument =
+			get_sortgroupclause_tle(lfirst(cell), aggref->args);
+
+		argument->expr = set_apart(argument->expr);
+		add_key(regrouping, argument->expr, lfirst(cell),
+				++regrouping->last_ref);
+	}
+	if (aggref->aggfilter != NULL)
+	{
+		aggref->aggfilter = set_apart(aggref->aggfilter);
+		get_sort_group_operators(BOOLOID, true, true, false, &of_filter.sortop,
+								 &of_filter.eqop, NULL, &of_filter.hashable);
+		add_key(regrouping, aggref->aggfilter, &of_filter,
+				++regrouping->last_ref);
+	}
+	return add_outer(regrouping, aggref);
+}
+
+/* Returns what the second grouping computes for one of the query's aggregates, or NULL. */
+static Expr *
+replace(Regrouping *regrouping, Aggref *aggref)
+{
+	ZmAggregateType type;
+	Oid sort_operator;
+	Expr *sum;
+
+	/* The first grouping would evaluate an argument on the rows that a FILTER leaves out. */
+	if (aggref->aggdistinct != NIL)
+		return aggref->aggfilter == NULL ||
+					   zm_argument_risk(regrouping->root,
+										(Node *) get_tlist_exprs(
+											aggref->args, true)) == ZM_RISK_NONE
+				   ? keep_distinct(regrouping, aggref)
+				   : NULL;
+	if (aggref->aggorder != NIL ||
+		!zm_classify_aggregate(aggref->aggfnoid, &type, &sort_operator))
+		return NULL;
+	switch (type)
+	{
+		case ZM_AGG_COUNT:
+			return replace_count(regrouping, aggref);
+		case ZM_AGG_SUM:
+			sum = total_of(regrouping, aggref);
+			return aggref->aggtype == INT8OID
+					   ? call(F_INT8_NUMERIC, list_make1(sum))
+					   : sum;
+		case ZM_AGG_AVG:
+			return replace_avg(regrouping, aggref);
+		case ZM_AGG_MIN:
+		case ZM_AGG_MAX:
+			return zm_ties_are_alike(aggref, regrouping->may_sum_floats)
+					   ? replace_extreme(regrouping, aggref)
+					   : NULL;
+		case ZM_AGG_STANDARD_SUM:
+			break;
+	}
+	return NULL;
+}
+
+static Node *
+replace_aggregates(Node *node, void *arg)
+{
+	Regrouping *regrouping = arg;
+	Expr *replacement;
+	ListCell *cell;
+
+	if (node == NULL || !IsA(node, Aggref))
+		return expression_tree_mutator(node, replace_aggregates, arg);
+	foreach(cell, regrouping->originals)
+	{
+		if (equal(lfirst(cell), node))
+			return copyObjectImpl(list_nth(regrouping->replacements,
+										   foreach_current_index(cell)));
+	}
+
+	replacement = replace(regrouping, copyObjectImpl(node));
+	if (replacement == NULL)
+		regrouping->miss = (ZmMiss){ZM_MISS_REGROUP, node};
+	regrouping->originals = lappend(regrouping->originals, node);
+	regrouping->replacements = lappend(regrouping->replacements, replacement);
+	return replacement != NULL ? (Node *) replacement : node;
+}
+
+static void
+add_query_keys(Regrouping *regrouping)
+{
+	PlannerInfo *root = regrouping->root;
+	ListCell *cell;
+
+	foreach(cell, root->processed_tlist)
+		regrouping->last_ref =
+			Max(regrouping->last_ref,
+				lfirst_node(TargetEntry, cell)->ressortgroupref);
+	foreach(cell, root->parse->groupClause)
+	{
+		SortGroupClause *clause = lfirst(cell);
+		Node *expr = get_sortgroupclause_expr(clause, root->processed_tlist);
+
+		add_key(regrouping, (Expr *) zm_below_grouping_sets(root, expr), clause,
+				clause->tleSortGroupRef);
+	}
+}
+
+static Plan *
+plan_regroup(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+			 List *rinfos, List *children)
+{
+	CustomScan *plan = makeNode(CustomScan);
+
+	plan->scan.plan.targetlist = tlist;
+	plan->custom_scan_tlist = copyObjectImpl(tlist);
+	plan->custom_plans = children;
+	plan->methods = &zm_regroup_methods;
+	return &plan->scan.plan;
+}
+
+const CustomPathMethods zm_regroup_path_methods = {
+	.CustomName = "Zonemap Regroup",
+	.PlanCustomPath = plan_regroup,
+};
+
+static Path *
+present_as_query(RelOptInfo *grouped_rel, Path *outer)
+{
+	CustomPath *custom = makeNode(CustomPath);
+
+	custom->path = *outer;
+	custom->path.type = T_CustomPath;
+	custom->path.pathtype = T_CustomScan;
+	custom->path.pathtarget = grouped_rel->reltarget;
+	custom->custom_paths = list_make1(outer);
+	custom->methods = &zm_regroup_path_methods;
+	return &custom->path;
+}
+
+static Path *
+sorted(PlannerInfo *root, RelOptInfo *rel, Path *path, List *pathkeys)
+{
+	return pathkeys != NIL
+			   ? (Path *) create_sort_path(root, rel, path, pathkeys, -1)
+			   : path;
+}
+
+/* Core has worked out how to compute the sets, so we copy that from its cheapest path. */
+static Path *
+group_by_sets(PlannerInfo *root, RelOptInfo *rel, Path *inner, List *having,
+			  const AggClauseCosts *costs)
+{
+	const GroupingSetsPath *model = linitial(rel->pathlist);
+	List *rollups = NIL;
+	ListCell *cell;
+
+	if (!IsA(model, GroupingSetsPath))
+		return NULL;
+	foreach(cell, model->rollups)
+	{
+		RollupData *rollup = palloc(sizeof(RollupData));
+
+		*rollup = *lfirst_node(RollupData, cell);
+		rollup->numGroups = Min(rollup->numGroups, inner->rows + 1);
+		rollups = lappend(rollups, rollup);
+	}
+	if (model->aggstrategy != AGG_HASHED)
+		inner = sorted(root, rel, inner, root->group_pathkeys);
+	return (Path *) zm_create_groupingsets_path(
+		root, rel, inner, having, model->aggstrategy, rollups, costs);
+}
+
+static Path *
+group_by_keys(PlannerInfo *root, RelOptInfo *rel, Path *inner, List *having,
+			  const AggClauseCosts *costs)
+{
+	List *clause = zm_distinct_group_clause(root);
+
+	if (!grouping_is_sortable(clause))
+		return NULL;
+	return (Path *) create_agg_path(
+		root, rel,
+		sorted(
+			root, rel, inner,
+			make_pathkeys_for_sortclauses(root, clause, root->processed_tlist)),
+		rel->reltarget, root->parse->groupClause ? AGG_SORTED : AGG_PLAIN,
+		AGGSPLIT_SIMPLE, clause, having, costs,
+		Min(inner->rows, ((const Path *) linitial(rel->pathlist))->rows));
+}
+
+/* A column that is not grouped depends on a primary key, and the first grouping would lose it. */
+static bool
+needs_ungrouped_column(const Regrouping *regrouping, Node *exprs)
+{
+	List *aggrefs = NIL;
+
+	return zm_find_aggregates(zm_below_grouping_sets(regrouping->root, exprs),
+							  regrouping->inner->exprs, &aggrefs) != NULL;
+}
+
+/* Returns a path for a query with grouping sets or DISTINCT aggregates, or NULL. */
+Path *
+zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
+				RelOptInfo *grouped_rel, Node *having, ZmMiss *miss)
+{
+	Regrouping regrouping = {root, zm_may_sum_floats(input_rel),
+							 .inner = create_empty_pathtarget()};
+	PathTarget *target = copy_pathtarget(grouped_rel->reltarget);
+	AggClauseCosts costs;
+	Path *path;
+	ListCell *cell;
+
+	*miss = (ZmMiss){ZM_MISS_SHAPE};
+	add_query_keys(&regrouping);
+	if (input_rel->reloptkind != RELOPT_BASEREL ||
+		contain_subplans((Node *) target->exprs) ||
+		needs_ungrouped_column(&regrouping,
+							   (Node *) list_make2(target->exprs, having)))
+		return NULL;
+
+	target->exprs =
+		(List *) replace_aggregates((Node *) target->exprs, &regrouping);
+	having = replace_aggregates(having, &regrouping);
+	if (regrouping.miss.reason != ZM_NO_MISS)
+	{
+		*miss = regrouping.miss;
+		return NULL;
+	}
+	foreach(cell, regrouping.inner_aggrefs)
+		add_column_to_pathtarget(regrouping.inner, lfirst(cell), 0);
+
+	path = zm_grouping_path(
+		root, input_rel, grouped_rel,
+		&(ZmGrouping){set_pathtarget_cost_width(root, regrouping.inner),
+					  regrouping.clause, .is_ours = true},
+		miss);
+	if (path == NULL)
+		return NULL;
+	costs = zm_plain_aggregate_costs(regrouping.nouter);
+	path =
+		root->parse->groupingSets != NIL
+			? group_by_sets(root, grouped_rel, path, (List *) having, &costs)
+			: group_by_keys(root, grouped_rel, path, (List *) having, &costs);
+	if (path == NULL)
+	{
+		*miss = (ZmMiss){ZM_MISS_SHAPE};
+		return NULL;
+	}
+	path->pathtarget = target;
+	return present_as_query(grouped_rel, path);
+}

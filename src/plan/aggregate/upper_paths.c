@@ -1,0 +1,191 @@
+/*
+ * upper_paths.c
+ *	  Offers our paths for GROUP BY, aggregates and DISTINCT, and notes why not.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+
+#include "plan/aggregate/aggregate_path.h"
+#include "plan/aggregate/aggregates.h"
+#include "plan/scan/paths.h"
+#include "plan/scan/bitmap_cost.h"
+
+/* Has the table or a partition a zonemap, usable or not?  This runs for every grouping, so it must be quick to say no. */
+static bool
+has_zonemap(PlannerInfo *root, RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	if (!zm_enable || !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION)
+		return false;
+	check_stack_depth();
+	foreach(cell, rel->indexlist)
+	{
+		if (zm_is_our_index(lfirst(cell)))
+			return true;
+	}
+	foreach(cell, zm_child_rels(root, rel))
+	{
+		if (has_zonemap(root, lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+static void
+note_join(PlannerInfo *root, const RelOptInfo *join)
+{
+	for (int i = -1; (i = bms_next_member(join->relids, i)) >= 0;)
+	{
+		RelOptInfo *rel = root->simple_rel_array[i];
+
+		if (rel != NULL && has_zonemap(root, rel))
+			zm_note_miss(root, rel, (ZmMiss){ZM_MISS_JOIN});
+	}
+}
+
+static void
+offer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *output_rel,
+	  Path *path, ZmMiss miss)
+{
+	/* The values that we hand up are copies too. */
+	if (path != NULL && zm_asks_about_storage((Node *) list_make2(
+							root->processed_tlist, root->parse->havingQual)))
+	{
+		path = NULL;
+		miss = (ZmMiss){ZM_MISS_SHAPE};
+	}
+	zm_note_miss(root, input_rel, miss);
+	if (path == NULL)
+		return;
+
+	/*
+	 * If TimescaleDB's hook runs after ours, it takes any Agg over a hypertable for core's, and would
+	 * aggregate our partial states again.  It leaves a projection alone, and this one does no work.
+	 */
+	if (input_rel->fdw_private != NULL)
+		path = (Path *) create_projection_path(root, output_rel, path,
+											   path->pathtarget);
+	add_path(output_rel, path);
+}
+
+static bool
+has_distinct_aggregate(PathTarget *target, Node *having)
+{
+	List *found =
+		pull_var_clause((Node *) list_make2(target->exprs, having),
+						PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS |
+							PVC_INCLUDE_PLACEHOLDERS);
+	ListCell *cell;
+
+	foreach(cell, found)
+	{
+		if (IsA(lfirst(cell), Aggref) &&
+			lfirst_node(Aggref, cell)->aggdistinct != NIL)
+			return true;
+	}
+	return false;
+}
+
+/* Offers a path that aggregates through zonemaps, if the query allows one. */
+void
+zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
+					   RelOptInfo *grouped_rel, GroupPathExtraData *extra)
+{
+	ZmGrouping grouping = {grouped_rel->reltarget, root->parse->groupClause,
+						   extra->havingQual};
+	ZmMiss miss;
+	Path *path;
+
+	if (zm_report_misses && input_rel->reloptkind == RELOPT_JOINREL)
+		note_join(root, input_rel);
+	if (!has_zonemap(root, input_rel) || IS_DUMMY_REL(input_rel) ||
+		(!root->parse->hasAggs && root->parse->groupClause == NIL))
+		return;
+
+	if (root->parse->groupingSets != NIL ||
+		has_distinct_aggregate(grouping.target, grouping.having))
+		path = zm_regroup_path(root, input_rel, grouped_rel, grouping.having,
+							   &miss);
+	else
+		path = zm_grouping_path(root, input_rel, grouped_rel, &grouping, &miss);
+	offer(root, input_rel, grouped_rel, path, miss);
+}
+
+/* The same for SELECT DISTINCT, which is a grouping with no aggregates. */
+void
+zm_add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel,
+					  RelOptInfo *distinct_rel)
+{
+	ZmGrouping grouping = {root->upper_targets[UPPERREL_DISTINCT],
+						   root->parse->distinctClause, .is_ours = true};
+	ZmMiss miss;
+	Path *path;
+
+	if (root->parse->hasDistinctOn || root->parse->hasTargetSRFs ||
+		!has_zonemap(root, input_rel) || IS_DUMMY_REL(input_rel))
+		return;
+	path = zm_grouping_path(root, input_rel, distinct_rel, &grouping, &miss);
+	offer(root, input_rel, distinct_rel, path, miss);
+}
+
+static ZmServing
+serving_of(const Path *path)
+{
+	ListCell *cell;
+
+	switch (nodeTag(path))
+	{
+		case T_CustomPath:
+			return ((const CustomPath *) path)->methods ==
+							   &zm_aggregate_path_methods ||
+						   ((const CustomPath *) path)->methods ==
+							   &zm_regroup_path_methods
+					   ? ZM_SERVED_BY_NODE
+					   : ZM_SERVED_BY_ROWS;
+		case T_MinMaxAggPath:
+			return ZM_SERVED_BY_ENDS;
+		case T_AppendPath:
+			foreach(cell, ((const AppendPath *) path)->subpaths)
+			{
+				if (serving_of(lfirst(cell)) == ZM_SERVED_BY_NODE)
+					return ZM_SERVED_BY_NODE;
+			}
+			return ZM_SERVED_BY_ROWS;
+		case T_AggPath:
+		case T_IncrementalSortPath:
+		case T_LimitPath:
+		case T_ProjectionPath:
+		case T_ProjectSetPath:
+		case T_SortPath:
+		case T_UpperUniquePath:
+		case T_WindowAggPath:
+			/* In each of these the subpath comes first. */
+			return serving_of(((const SortPath *) path)->subpath);
+		default:
+			return ZM_SERVED_BY_ROWS;
+	}
+}
+
+/* Call this when a query's paths are complete. */
+void
+zm_finish_upper_paths(PlannerInfo *root, RelOptInfo *final_rel)
+{
+	const Path *best = NULL;
+	ListCell *cell;
+
+	if (!zm_has_pending_misses(root))
+		return;
+	foreach(cell, final_rel->pathlist)
+	{
+		if (best == NULL ||
+			compare_fractional_path_costs(
+				lfirst(cell), unconstify(Path *, best),
+				root->parse->limitCount ? 1 : root->tuple_fraction) < 0)
+			best = lfirst(cell);
+	}
+	zm_settle_misses(root, best != NULL ? serving_of(best) : ZM_SERVED_BY_ROWS);
+}

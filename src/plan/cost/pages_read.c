@@ -1,0 +1,351 @@
+/*
+ * pages_read.c
+ *	  Estimates what the search for a match will read.
+ *
+ * Column correlation says little about zones: one stray row in each leaves it
+ * near 1.  So the clauses whose arguments are constants are looked up in the index
+ * itself (search/estimate.c), and for the others we guess (guess.c).  A search
+ * must pass both sorts, so the narrower of the two estimates stands.
+ *
+ * The locator gets an estimate of its own in the same way.  A search goes by whichever
+ * structure reads less, and chooses when it runs, so the plan is priced by the better one.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "port/pg_bitutils.h"
+
+#include "locator/find.h"
+#include "plan/cost/cost.h"
+#include "plan/cost/rivals.h"
+#include "search/source.h"
+
+#define CLUSTERED_OVERLAP 2
+
+/* If the locator names no more pages than this, the zones are not asked. */
+#define FEW_LOCATED_PAGES 8
+
+/* Reading this many cached zones takes about as long as planning does. */
+#define ZONES_PER_PLANNING 8
+
+/*
+ * Does the clause test one column that an ordered index starts with, and that is
+ * well clustered or not at all?  Then we guess even for a constant, from the same
+ * statistics as that index.  If we looked, a plan for the actual values would seem
+ * so much cheaper than the generic one that a prepared statement would be planned
+ * at every execution, which takes longer than a short range does.
+ */
+static bool
+belongs_to_rival(const ZmMatch *match, const ZmClause *clause)
+{
+	int column;
+	double overlap;
+
+	/* That index cannot search by a mapping, and a mapping is never exact. */
+	if (pg_popcount32(clause->columns) != 1 || !clause->exact)
+		return false;
+	column = pg_rightmost_one_pos32(clause->columns);
+	if (!zm_rival_starts_with(match, column))
+		return false;
+	overlap = zm_column_overlap(match, column);
+	return overlap <= CLUSTERED_OVERLAP ||
+		   overlap >= (double) zm_heap_zones(match);
+}
+
+static Datum
+fetch_constant(void *arg, int number, bool *isnull)
+{
+	const Const *constant =
+		castNode(Const, ((ZmConstants *) arg)->values[number]);
+
+	*isnull = constant->constisnull;
+	return constant->constvalue;
+}
+
+static ZmFallible *
+prepare_clause(void *arg, int number)
+{
+	ZmFallible *clause = palloc(sizeof(ZmFallible));
+
+	*clause = (ZmFallible){(Expr *) ((ZmConstants *) arg)->values[number],
+						   .context = CreateStandaloneExprContext()};
+	return clause;
+}
+
+/* Room for the values of the match's arguments, none of which is known yet. */
+ZmConstants *
+zm_constants_create(const ZmMatch *match)
+{
+	ZmConstants *constants =
+		palloc(offsetof(ZmConstants, values) +
+			   sizeof(Node *) * list_length(match->arguments));
+
+	constants->arguments = (ZmArguments){.fetch = fetch_constant,
+										 .prepare = prepare_clause,
+										 .for_estimate = true};
+	return constants;
+}
+
+static bool
+is_variable(Node *node, void *arg)
+{
+	return node != NULL &&
+		   (IsA(node, Var) || IsA(node, Param) || IsA(node, PlaceHolderVar) ||
+			expression_tree_walker(node, is_variable, arg));
+}
+
+static bool
+has_placeholder(Node *node, void *arg)
+{
+	return node != NULL && (IsA(node, CoerceToDomainValue) ||
+							expression_tree_walker(node, has_placeholder, arg));
+}
+
+/* Core's folding would hold catalog entries when a function fails. */
+static void
+evaluate(void *arg)
+{
+	Node **expr = arg;
+
+	*expr = (Node *) evaluate_expr((Expr *) *expr, exprType(*expr),
+								   exprTypmod(*expr), exprCollation(*expr));
+}
+
+/*
+ * Can the arguments from first up to end be taken for constants?  Stores their
+ * values if so.  Planning must raise no error that the query would not.
+ */
+bool
+zm_reduce_arguments(const ZmMatch *match, int first, int end,
+					ZmConstants *constants)
+{
+	for (int i = first; i < end; i++)
+	{
+		Node *expr = list_nth(match->arguments, i);
+
+		if (!IsA(expr, Const) &&
+			(is_variable(expr, NULL) ||
+			 zm_expression_risk(expr) == ZM_RISK_OPAQUE ||
+			 !(has_placeholder(expr, NULL) || zm_try(evaluate, &expr))))
+			return false;
+		constants->values[i] = expr;
+	}
+	return true;
+}
+
+static bool
+is_one_key(const List *program)
+{
+	ZmInstruction only;
+
+	if (list_length(program) != 1)
+		return false;
+	only = zm_instruction_decode(linitial(program));
+	return only.opcode == ZM_OP_COMPARE &&
+		   only.strategy == BTEqualStrategyNumber;
+}
+
+/*
+ * The plan cache takes planning to be nearly free, and would plan a lookup at every
+ * execution for the sake of a zone or two.  So a key is never estimated to read less
+ * than the generic plan's does, where that is little.
+ */
+static double
+no_less_than_usual(const ZmMatch *match, double pages, double usual)
+{
+	double most = ZONES_PER_PLANNING * match->index->pages_per_zone;
+
+	return usual <= most && usual < zm_heap_pages(match) ? Max(pages, usual)
+														 : pages;
+}
+
+/* The clauses of a match, sorted by whether they can be looked up. */
+typedef struct Known
+{
+	bool may_look;
+	List *program; /* of those that can */
+	List *others;  /* ZmClauses */
+	ZmCond *cond;  /* of the program; NULL if there is nothing to look up */
+} Known;
+
+static Known
+find_known(const ZmMatch *match)
+{
+	ZmConstants *values = zm_constants_create(match);
+	Known known = {zm_query_hides_no_rows(match->root)};
+	ListCell *cell;
+
+	foreach(cell, match->clauses)
+	{
+		ZmClause *clause = lfirst(cell);
+
+		if (known.may_look && !zm_prunes_leaves_only(match, clause) &&
+			!belongs_to_rival(match, clause) &&
+			zm_reduce_arguments(match, clause->first_argument,
+								clause->end_argument, values))
+			known.program = list_concat(known.program, clause->program);
+		else
+			known.others = lappend(known.others, clause);
+	}
+	if (known.program != NIL || (known.may_look && match->index->partial))
+		known.cond = zm_program_run(zm_program_load(
+			known.program, match->index->columns, &values->arguments));
+	return known;
+}
+
+static ZmEstimate
+by_zones(const ZmMatch *match, const Known *known)
+{
+	ZmEstimate estimate = zm_guess_clauses(match, known->others);
+
+	if (known->cond != NULL)
+		estimate = zm_narrower(estimate, zm_estimate(match->index, known->cond,
+													 zm_heap_pages(match)));
+	if (known->others == NIL && is_one_key(known->program))
+		estimate.pages =
+			no_less_than_usual(match, estimate.pages,
+							   zm_guess_clauses(match, match->clauses).pages);
+	return estimate;
+}
+
+/* Replaces the guess of what the locator reads, if all its keys can be looked up. */
+static void
+look_in_locator(const ZmMatch *match, const Known *known, ZmEstimate *estimate)
+{
+	const ZmIndex *index = match->index;
+	uint32 key_columns = (uint32) (((uint64) 1 << index->locator.nkeys) - 1);
+	ZmLocatorEstimate found;
+	ZmKeySpans spans;
+	ListCell *cell;
+
+	foreach(cell, known->others)
+	{
+		if (((const ZmClause *) lfirst(cell))->columns & key_columns)
+			return;
+	}
+	if (known->cond == NULL || !zm_cond_spans(known->cond, index->columns,
+											  index->locator.nkeys, &spans))
+		return;
+
+	found = zm_locator_estimate(index, &spans);
+	if (spans.points)
+		found.pages = no_less_than_usual(match, found.pages, estimate->pages);
+	*estimate = (ZmEstimate){.pages = Min(found.pages, zm_heap_pages(match)),
+							 .seeks = found.seeks,
+							 .index_pages = 1 + found.leaves};
+}
+
+/*
+ * The bitmap scan, our scans and the aggregate node all ask about the same
+ * clauses in turn.  This lasts as long as the planner's memory does.
+ */
+typedef struct Memo
+{
+	const IndexOptInfo *info;
+	List *rinfos;
+	ZmEstimate best;
+	ZmEstimate by_zones;
+	bool has_best;
+	bool has_by_zones;
+	MemoryContextCallback callback;
+} Memo;
+
+static Memo *last_estimate = NULL;
+
+static void
+forget_estimate(void *memo)
+{
+	if (last_estimate == memo)
+		last_estimate = NULL;
+}
+
+static bool
+was_just_estimated(const ZmMatch *match)
+{
+	ListCell *cell;
+
+	if (last_estimate == NULL || last_estimate->info != match->info ||
+		list_length(last_estimate->rinfos) != list_length(match->clauses))
+		return false;
+	foreach(cell, match->clauses)
+	{
+		RestrictInfo *rinfo = ((ZmClause *) lfirst(cell))->rinfo;
+
+		/* They mostly come in the same order. */
+		if (list_nth(last_estimate->rinfos, foreach_current_index(cell)) !=
+				rinfo &&
+			!list_member_ptr(last_estimate->rinfos, rinfo))
+			return false;
+	}
+	return true;
+}
+
+static Memo *
+memo_for(const ZmMatch *match)
+{
+	Memo *memo;
+	ListCell *cell;
+
+	if (was_just_estimated(match))
+		return last_estimate;
+	memo = palloc0(sizeof(Memo));
+	memo->info = match->info;
+	foreach(cell, match->clauses)
+		memo->rinfos =
+			lappend(memo->rinfos, ((ZmClause *) lfirst(cell))->rinfo);
+	memo->callback = (MemoryContextCallback){forget_estimate, memo};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &memo->callback);
+	return last_estimate = memo;
+}
+
+static ZmEstimate
+remember_by_zones(Memo *memo, const ZmMatch *match, const Known *known)
+{
+	if (!memo->has_by_zones)
+		memo->by_zones = by_zones(match, known);
+	memo->has_by_zones = true;
+	return memo->by_zones;
+}
+
+/* The one place where the estimate for a match is made. */
+static ZmEstimate
+make_estimate(Memo *memo, const ZmMatch *match)
+{
+	Known known = find_known(match);
+	ZmEstimate located;
+	ZmEstimate zoned;
+
+	if (!zm_enable_locator || !zm_guess_locator(match, &located))
+		return remember_by_zones(memo, match, &known);
+	look_in_locator(match, &known, &located);
+	if (located.pages <= FEW_LOCATED_PAGES)
+		return located;
+	zoned = remember_by_zones(memo, match, &known);
+	return zoned.pages <= ZM_ZONE_ADVANTAGE * located.pages ? zoned : located;
+}
+
+/* What one search by the match's clauses is expected to read. */
+ZmEstimate
+zm_estimate_match(const ZmMatch *match)
+{
+	Memo *memo = memo_for(match);
+
+	if (!memo->has_best)
+		memo->best = make_estimate(memo, match);
+	memo->has_best = true;
+	return memo->best;
+}
+
+/* The same for a search that cannot use the locator. */
+ZmEstimate
+zm_estimate_by_zones(const ZmMatch *match)
+{
+	Memo *memo = memo_for(match);
+	Known known = {0};
+
+	if (!memo->has_by_zones)
+		known = find_known(match);
+	return remember_by_zones(memo, match, &known);
+}

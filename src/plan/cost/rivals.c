@@ -1,0 +1,208 @@
+/*
+ * rivals.c
+ *	  When a zonemap leaves a query to another index of the table.
+ *
+ * Adding a zonemap must not make a query slower, or make a transaction fail.  The
+ * cheapest path by cost does not always keep that promise: core prices some of its
+ * own scans far above what they take when the table is cached, and no cost says
+ * what a search locks.  Rather than bend our prices to match, we state the
+ * exceptions here.  A "rival" is any index of the table that is not a zonemap.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+
+#include "exec/serializable.h"
+#include "plan/cost/rivals.h"
+
+/* How many times cheaper we must be to take a query from a sorted rival. */
+#define CLEAR_WIN 2.0
+
+static bool
+is_rival(const IndexOptInfo *other, const IndexOptInfo *ours)
+{
+	return other->amcostestimate != ours->amcostestimate;
+}
+
+/* Does an ordered index of all the table's rows start with this column of ours? */
+bool
+zm_rival_starts_with(const ZmMatch *match, int column)
+{
+	ListCell *cell;
+
+	foreach(cell, match->info->rel->indexlist)
+	{
+		const IndexOptInfo *other = lfirst(cell);
+
+		if (other->sortopfamily != NULL && other->indpred == NIL &&
+			other->indexkeys[0] != 0 &&
+			other->indexkeys[0] == match->info->indexkeys[column] &&
+			other->indexcollations[0] ==
+				match->index->columns[column].collation)
+			return true;
+	}
+	return false;
+}
+
+/* The paths just under a bitmap scan, or under an AND or an OR of bitmaps.  NIL for any other. */
+List *
+zm_bitmap_inputs(const Path *path)
+{
+	if (IsA(path, BitmapHeapPath))
+		return list_make1(((const BitmapHeapPath *) path)->bitmapqual);
+	if (IsA(path, BitmapAndPath))
+		return ((const BitmapAndPath *) path)->bitmapquals;
+	return IsA(path, BitmapOrPath) ? ((const BitmapOrPath *) path)->bitmapquals
+								   : NIL;
+}
+
+static bool
+uses_rival(const Path *path, const IndexOptInfo *ours)
+{
+	ListCell *cell;
+
+	if (IsA(path, IndexPath))
+		return is_rival(((const IndexPath *) path)->indexinfo, ours);
+	if (IsA(path, BitmapHeapPath) && !enable_bitmapscan)
+		return false;
+	foreach(cell, zm_bitmap_inputs(path))
+	{
+		if (uses_rival(lfirst(cell), ours))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Does the search prune little, while a rival beats the sequential scan?  Then it
+ * should get no path.
+ *
+ * Such a search is a slightly cheaper sequential scan, and core prices the rival's
+ * scattered reads as if from disk, so we could win on cost and be slower.  It also
+ * undercuts a generic plan of the rival's, and a prepared statement then settles on
+ * reading the whole table where plans for its values read less.
+ */
+bool
+zm_search_should_yield(const ZmMatch *match, const ZmEstimate *estimate)
+{
+	List *paths = match->info->rel->pathlist;
+	ListCell *cell;
+
+	if (estimate->pages - estimate->whole_pages <
+		ZM_POOR_SHARE * Max(match->info->rel->pages, 1))
+		return false;
+
+	/* They are in order of cost. */
+	foreach(cell, paths)
+	{
+		const Path *path = lfirst(cell);
+
+		if (path->param_info == NULL)
+			return uses_rival(path, match->info);
+	}
+	return false;
+}
+
+/*
+ * Does a rival's index-only scan give the query's order at not much more than this
+ * path's cost?  Then the path should be dropped.  Such a scan spares the query a sort
+ * or a hash table, and core overprices it: a GROUP BY of a few hundred keys takes a
+ * sixth longer by our path, though that costs less.
+ */
+bool
+zm_sorted_rival_is_close(const ZmMatch *match, const Path *path)
+{
+	List *wanted = match->root->query_pathkeys;
+	const Path *rival;
+
+	if (wanted == NIL || !enable_indexonlyscan)
+		return false;
+	rival = get_cheapest_path_for_pathkeys(path->parent->pathlist, wanted, NULL,
+										   TOTAL_COST, false);
+	return rival != NULL && rival->pathtype == T_IndexOnlyScan &&
+		   rival->total_cost < CLEAR_WIN * path->total_cost;
+}
+
+static bool
+has_rival(const IndexOptInfo *ours)
+{
+	ListCell *cell;
+
+	foreach(cell, ours->rel->indexlist)
+	{
+		if (is_rival(lfirst(cell), ours))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A serializable search by a zonemap conflicts with every write to the table.  That
+ * is no worse than a sequential scan, but is worse than any other index's search.
+ * Is this such a search, and has core found a use for another index?
+ */
+bool
+zm_locks_more_than_rival(const PlannerInfo *root, const IndexOptInfo *ours)
+{
+	ListCell *cell;
+
+	if (!IsolationIsSerializable())
+		return false;
+	foreach(cell, ours->rel->pathlist)
+	{
+		if (uses_rival(lfirst(cell), ours))
+			return true;
+	}
+	return root->minmax_aggs != NIL && has_rival(ours);
+}
+
+/* A plan that may have displaced another index must not run as serializable. */
+void
+zm_note_isolation(const ZmMatch *match)
+{
+	if (!IsolationIsSerializable() && has_rival(match->info))
+		zm_assume_weak_isolation(match->root, match->index->rel);
+}
+
+/*
+ * The same question for a bitmap, which is costed before the other indexes have
+ * their paths.  So ask whether the query has anything that they could search by.
+ */
+bool
+zm_bitmap_locks_more_than_rival(const IndexOptInfo *ours)
+{
+	const RelOptInfo *rel = ours->rel;
+	Bitmapset *tested = NULL;
+	ListCell *cell;
+
+	if (!IsolationIsSerializable() || !has_rival(ours))
+		return false;
+	if (rel->joininfo != NIL || rel->has_eclass_joins)
+		return true;
+
+	pull_varattnos(
+		(Node *) extract_actual_clauses(rel->baserestrictinfo, false),
+		rel->relid, &tested);
+	foreach(cell, rel->indexlist)
+	{
+		const IndexOptInfo *other = lfirst(cell);
+
+		if (!is_rival(other, ours))
+			continue;
+		if (other->predOK || other->indexprs != NIL)
+			return true;
+		for (int i = 0; i < other->nkeycolumns; i++)
+		{
+			if (bms_is_member(other->indexkeys[i] -
+								  FirstLowInvalidHeapAttributeNumber,
+							  tested))
+				return true;
+		}
+	}
+	return false;
+}

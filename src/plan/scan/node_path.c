@@ -1,0 +1,162 @@
+/*
+ * node_path.c
+ *	  What the paths and plans of all our nodes have in common.
+ *
+ * A path records only which index it uses.  If the planner chooses it, the clauses
+ * are matched again in their final form, and the plan carries them as a program
+ * with a list of argument expressions.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+#include "optimizer/restrictinfo.h"
+#include "optimizer/pathnode.h"
+#include "parser/parsetree.h"
+
+#include "exec/node_search.h"
+#include "plan/scan/bitmap_cost.h"
+#include "plan/scan/paths.h"
+#include "plan/cost/rivals.h"
+
+bool zm_enable = true;
+
+static bool
+rel_is_suitable(PlannerInfo *root, RelOptInfo *rel)
+{
+	RangeTblEntry *rte = planner_rt_fetch(rel->relid, root);
+	ListCell *cell;
+
+	if (rte->inh || rte->tablesample != NULL || IS_DUMMY_REL(rel))
+		return false;
+
+	/* Only a TID scan can evaluate this. */
+	foreach(cell, rel->baserestrictinfo)
+	{
+		if (IsA(lfirst_node(RestrictInfo, cell)->clause, CurrentOfExpr))
+			return false;
+	}
+	return zm_heap_has_all_rows(root, rel);
+}
+
+/*
+ * The relation's zonemap indexes that cover the query's rows.  This runs for
+ * every table in every query, so it must be quick to find none.
+ */
+List *
+zm_usable_indexes(PlannerInfo *root, RelOptInfo *rel)
+{
+	List *indexes = NIL;
+	ListCell *cell;
+
+	if (!zm_enable || !enable_indexscan)
+		return NIL;
+	foreach(cell, rel->indexlist)
+	{
+		IndexOptInfo *info = lfirst(cell);
+
+		if (zm_is_our_index(info) && !info->hypothetical &&
+			(info->indpred == NIL || info->predOK))
+			indexes = lappend(indexes, info);
+	}
+	return indexes != NIL && rel_is_suitable(root, rel) ? indexes : NIL;
+}
+
+/* A path with no costs.  It names the index only: see zm_match_path(). */
+CustomPath *
+zm_make_path(const ZmMatch *match, const CustomPathMethods *methods,
+			 ParamPathInfo *param_info)
+{
+	RelOptInfo *rel = match->info->rel;
+	CustomPath *custom = makeNode(CustomPath);
+	Path *path = &custom->path;
+
+	path->pathtype = T_CustomScan;
+	path->parent = rel;
+	path->pathtarget = rel->reltarget;
+	path->param_info = param_info;
+	path->parallel_safe = rel->consider_parallel;
+	path->rows = param_info != NULL ? param_info->ppi_rows : rel->rows;
+	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	custom->custom_private = list_make1(list_make1_oid(match->info->indexoid));
+	custom->methods = methods;
+	return custom;
+}
+
+/*
+ * Matches the clauses of a chosen path, which are final and in order only now.
+ * The caller closes the index.
+ */
+ZmMatch *
+zm_match_path(PlannerInfo *root, const CustomPath *path, List *rinfos)
+{
+	Oid oid = linitial_oid(linitial(path->custom_private));
+	ListCell *cell;
+
+	foreach(cell, path->path.parent->indexlist)
+	{
+		IndexOptInfo *info = lfirst(cell);
+
+		if (info->indexoid == oid)
+			return zm_match_clauses(root, info, zm_plan_open(info), rinfos);
+	}
+	elog(ERROR, "index %u is not among those of the planned relation", oid);
+}
+
+/* A plan with the members that exec/node_search.c reads. */
+CustomScan *
+zm_make_plan(const ZmMatch *match, const CustomScanMethods *methods,
+			 List *tlist)
+{
+	CustomScan *plan = makeNode(CustomScan);
+	List *clauses = NIL;
+	List *risks = NIL;
+	List *all_quals = NIL;
+	ListCell *cell;
+
+	foreach(cell, match->clauses)
+		clauses = lappend(clauses, ((ZmClause *) lfirst(cell))->rinfo->clause);
+	foreach(cell, match->arguments)
+		risks = lappend_int(risks, zm_expression_risk(lfirst(cell)));
+	if (list_member_int(risks, ZM_RISK_CATCHABLE))
+		all_quals = extract_actual_clauses(match->rinfos, false);
+
+	plan->scan.plan.targetlist = tlist;
+	plan->scan.scanrelid = match->info->rel->relid;
+	plan->flags =
+		CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
+	plan->methods = methods;
+	plan->custom_private = list_make3(list_make1_oid(match->info->indexoid),
+									  zm_match_code(match), risks);
+	plan->custom_exprs = list_make3(match->arguments, clauses, all_quals);
+	zm_note_isolation(match);
+	return plan;
+}
+
+/*
+ * The partitions, or the tables that inherit, that a query reads in the place of this relation.
+ * TimescaleDB's chunks are of the second sort.  NIL for a relation that is read itself.
+ */
+List *
+zm_child_rels(PlannerInfo *root, const RelOptInfo *rel)
+{
+	List *children = NIL;
+	ListCell *cell;
+
+	if (rel->part_rels != NULL)
+	{
+		for (int i = -1; (i = bms_next_member(rel->live_parts, i)) >= 0;)
+			children = lappend(children, rel->part_rels[i]);
+	}
+	else if (planner_rt_fetch(rel->relid, root)->inh)
+	{
+		foreach(cell, root->append_rel_list)
+		{
+			const AppendRelInfo *link = lfirst(cell);
+
+			if (link->parent_relid == rel->relid)
+				children = lappend(
+					children, find_base_rel(root, (int) link->child_relid));
+		}
+	}
+	return children;
+}

@@ -1,0 +1,418 @@
+/*
+ * ordered_path.c
+ *	  Paths and plans for the Zonemap Ordered Scan node.
+ *
+ * The node sorts by as many of the query's leading keys as are indexed.  Core's
+ * incremental sort sees to the rest.
+ *
+ * The order comes from the locator if the first sort key is its first column, or follows
+ * columns that the query fixes.  The zones can give the order of any column.  Beside the
+ * locator they get a path only if they read clearly less: they can skip pages by other
+ * columns, and never come back to one.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "partitioning/partbounds.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+#include "compat.h"
+#include "exec/nodes.h"
+#include "plan/scan/paths.h"
+
+/* Of queueing a row and fetching it again, in units of cpu_operator_cost. */
+#define ROW_ORDERING_COST 6.0
+
+/*
+ * In the same units: more than the descent of any B-tree.  We spread our startup
+ * cost over ordered partitions and a B-tree does not, so without this floor we would
+ * take ORDER BY ... LIMIT from it, and be several times slower at it.
+ */
+#define LEAST_STARTUP_COST 300.0
+
+/* With this many zones open at once, rows come from all over the heap. */
+#define SCATTERING_ZONES 64.0
+
+/* A column follows the table's order if a value falls in at most so many zones. */
+#define TIDY_OVERLAP 2.0
+
+/* A walk that reads this many times the table's pages comes back to a good many. */
+#define REREADING 1.1
+
+static Expr *
+column_expr(const ZmMatch *match, int column)
+{
+	return list_nth_node(TargetEntry, match->info->indextlist, column)->expr;
+}
+
+/* Bounds are values of rows, and the scan compares those of hidden rows too. */
+static bool
+compares_without_leaks(const ZmColumn *column)
+{
+	const ZmType *type =
+		column->order == ZM_ORDER_LIST ? &column->element : &column->type;
+
+	return type->key != ZM_KEY_NONE || column->string != ZM_STRING_NONE ||
+		   get_func_leakproof(type->compare->fn_oid);
+}
+
+/* Encoded as exec/nodes.h says, or NIL if the column does not give this order. */
+static List *
+match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
+{
+	EquivalenceClass *eclass = pathkey->pk_eclass;
+	EquivalenceMember *member;
+	ZmInstruction comparison;
+	Oid opno;
+
+	/* A partial index's expression may fail on the other rows of its zones. */
+	if (eclass->ec_has_volatile ||
+		(match->index->partial && column->heap_attno == InvalidAttrNumber))
+		return NIL;
+	member = find_ec_member_matching_expr(
+		eclass, column_expr(match, column->number), match->info->rel->relids);
+	if (member == NULL)
+		return NIL;
+
+	opno = get_opfamily_member(
+		pathkey->pk_opfamily, member->em_datatype, member->em_datatype,
+		zm_pathkey_descends(pathkey) ? BTGreaterStrategyNumber
+									 : BTLessStrategyNumber);
+	if (!zm_match_operator(match, column, opno, eclass->ec_collation,
+						   &comparison) ||
+		!zm_comparison_is_exact(column, comparison.type) ||
+		(!zm_query_hides_no_rows(match->root) &&
+		 !compares_without_leaks(column)))
+		return NIL;
+	return list_make4_int(
+		column->number,
+		comparison.strategy == BTLessStrategyNumber ? ZM_LOWER : ZM_UPPER,
+		pathkey->pk_nulls_first, (int) opno);
+}
+
+/* The leading keys of the query's order that the index can give, or NIL. */
+List *
+zm_match_order(const ZmMatch *match)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	/*
+	 * A join clause can prove the predicate too, but then the scan returns rows
+	 * that the index has not seen, wherever it meets them.
+	 */
+	if (!predicate_implied_by(match->info->indpred,
+							  match->info->rel->baserestrictinfo, false))
+		return NIL;
+
+	foreach(cell, match->root->query_pathkeys)
+	{
+		List *key = NIL;
+
+		for (int i = 0; i < match->index->ncolumns && key == NIL; i++)
+			key = match_key(match, lfirst(cell), &match->index->columns[i]);
+		if (key == NIL || list_length(keys) == INDEX_MAX_KEYS)
+			break;
+		keys = lappend(keys, key);
+	}
+	return keys;
+}
+
+static Plan *
+plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+			 List *rinfos, List *children)
+{
+	ZmMatch *match = zm_match_path(root, path, rinfos);
+	CustomScan *plan = zm_make_plan(match, &zm_ordered_methods, tlist);
+	List *keys = lsecond(path->custom_private);
+	Integer *by_locator = lthird(path->custom_private);
+	List *exprs = NIL;
+	List *locator_keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, keys)
+		exprs = lappend(
+			exprs, copyObjectImpl(column_expr(
+					   match, list_nth_int(lfirst(cell), ZM_SORT_COLUMN))));
+	for (int i = 0; intVal(by_locator) > 0 && i < match->index->locator.nkeys;
+		 i++)
+		locator_keys =
+			lappend(locator_keys, copyObjectImpl(column_expr(match, i)));
+	plan->scan.plan.qual = extract_actual_clauses(match->residual, false);
+	plan->custom_private = list_concat(
+		plan->custom_private,
+		list_make3(keys, makeBoolean(!zm_query_hides_no_rows(match->root)),
+				   by_locator));
+	plan->custom_exprs =
+		list_concat(plan->custom_exprs, list_make2(exprs, locator_keys));
+	zm_plan_close(match->index);
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods ordered_path_methods = {
+	.CustomName = "Zonemap Ordered Scan",
+	.PlanCustomPath = plan_ordered,
+};
+
+static bool
+compares_column(const ZmMatch *match, int column)
+{
+	uint32 columns = 0;
+	ListCell *cell;
+
+	foreach(cell, match->clauses)
+		columns |= ((ZmClause *) lfirst(cell))->columns;
+	return (columns >> column & 1) != 0;
+}
+
+/*
+ * The first row waits for every zone that overlaps it.  But if the scan starts
+ * at the column's very end, where the bounds are, a few rows take only about a
+ * zone each, however the zones overlap.
+ */
+static double
+zones_before_first_row(const ZmMatch *match, const ZmSearchCost *search,
+					   int column, double overlap)
+{
+	const RelOptInfo *rel = match->info->rel;
+	double wanted = match->root->limit_tuples;
+	double rows_read = rel->tuples * search->share;
+
+	if (wanted <= 0 || compares_column(match, column) ||
+		bms_membership(match->root->all_baserels) != BMS_SINGLETON)
+		return overlap;
+	return Min(overlap, 2 * wanted * Max(rows_read / rel->rows, 1));
+}
+
+/* Of a partition and its siblings, how many will be read one after another? */
+static int
+partitions_in_sequence(const ZmMatch *match, int column)
+{
+	PlannerInfo *root = match->root;
+	const AppendRelInfo *link =
+		root->append_rel_array ? root->append_rel_array[match->info->rel->relid]
+							   : NULL;
+	RelOptInfo *parent =
+		link ? find_base_rel(root, (int) link->parent_relid) : NULL;
+	const Var *key;
+
+	if (parent == NULL || !IS_PARTITIONED_REL(parent) ||
+		!partitions_are_ordered(parent->boundinfo, parent->live_parts))
+		return 1;
+	key = linitial(parent->partexprs[0]);
+	if (!IsA(key, Var) ||
+		!equal(list_nth(link->translated_vars, key->varattno - 1),
+			   column_expr(match, column)))
+		return 1;
+	return Max(bms_num_members(parent->live_parts), 1);
+}
+
+/* The scan opens a zone at a time, and each seek is to another zone. */
+static double
+count_zones(const ZmMatch *match, const ZmEstimate *estimate)
+{
+	return Max(estimate->pages / match->index->pages_per_zone, estimate->seeks);
+}
+
+static Path *
+make_path(const ZmMatch *match, List *keys, int by_locator,
+		  const ZmSearchCost *search)
+{
+	CustomPath *custom = zm_make_path(match, &ordered_path_methods, NULL);
+
+	custom->custom_private = list_concat(
+		custom->custom_private, list_make2(keys, makeInteger(by_locator)));
+	custom->path.pathkeys = list_truncate(
+		list_copy(match->root->query_pathkeys), list_length(keys));
+	zm_cost_scan(&custom->path, match, search);
+	return &custom->path;
+}
+
+/* Adds to the startup cost what is read before the first row. */
+static void
+add_wait(Path *path, const ZmMatch *match, int column, Cost wait)
+{
+	/* The first page is a seek, however many follow it. */
+	path->startup_cost =
+		Min(path->startup_cost + wait + random_page_cost, path->total_cost);
+
+	/* An ordered Append starts one partition, but core charges it for them all. */
+	path->startup_cost =
+		Max(path->startup_cost / partitions_in_sequence(match, column),
+			Min(path->startup_cost, LEAST_STARTUP_COST * cpu_operator_cost));
+}
+
+static Path *
+path_by_zones(const ZmMatch *match, List *keys, const ZmEstimate *estimate)
+{
+	ZmSearchCost search = zm_price_search(match, *estimate, 1);
+	Path *path = make_path(match, keys, 0, &search);
+	double zones = count_zones(match, &search.estimate);
+	int column = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
+	double overlap = zm_column_overlap(match, column);
+	double waiting_share = Min(overlap / zones, 1);
+	double scatter = Min(Max(Min(overlap, zones) - 2, 0) / SCATTERING_ZONES, 1);
+	double first_share =
+		Min(zones_before_first_row(match, &search, column, overlap) / zones, 1);
+	Cost reading = path->total_cost - path->startup_cost +
+				   search.rows * cpu_operator_cost *
+					   (ROW_ORDERING_COST +
+						2 * scatter * log2(search.rows * waiting_share + 1));
+	Cost refetching =
+		scatter * (search.rows * cpu_tuple_cost +
+				   random_page_cost *
+					   index_pages_fetched(search.rows,
+										   (BlockNumber) search.estimate.pages,
+										   match->info->pages, match->root));
+
+	path->total_cost = path->startup_cost + reading + refetching;
+	add_wait(path, match, column,
+			 Max(first_share * reading, waiting_share * search.index));
+	return path;
+}
+
+/* Does a sort key put NULLs where the locator has them? */
+static bool
+has_usual_nulls(const List *key)
+{
+	return (list_nth_int(key, ZM_SORT_START) == ZM_UPPER) ==
+		   (bool) list_nth_int(key, ZM_SORT_NULLS_FIRST);
+}
+
+/* How many of the leading sort keys the locator's order gives. */
+static int
+count_located_keys(const ZmMatch *match, List *keys)
+{
+	const ZmIndex *index = match->index;
+	int fixed = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
+	int count = 0;
+
+	for (; count < list_length(keys) && fixed + count < index->locator.nkeys;
+		 count++)
+	{
+		const List *key = list_nth(keys, count);
+
+		if (list_nth_int(key, ZM_SORT_COLUMN) != fixed + count ||
+			!zm_column_imaging(&index->columns[fixed + count]).ordered ||
+			list_nth_int(key, ZM_SORT_START) !=
+				list_nth_int(linitial(keys), ZM_SORT_START) ||
+			(count > 0 && !has_usual_nulls(key)))
+			break;
+	}
+
+	/* The scan needs each row's whole key, but may evaluate only what the query does. */
+	for (int i = 0; i < index->locator.nkeys; i++)
+	{
+		if (index->columns[i].heap_attno == InvalidAttrNumber &&
+			(index->partial || i >= fixed + count))
+			return 0;
+	}
+	return count;
+}
+
+/* Of the rows, the share that ties with the first on the located keys, and must be sorted. */
+static double
+tied_share(const ZmMatch *match, List *keys, int located, double rows)
+{
+	List *exprs = NIL;
+
+	if (located == list_length(keys))
+		return 0;
+	for (int i = 0; i < located; i++)
+		exprs =
+			lappend(exprs, column_expr(match, list_nth_int(list_nth(keys, i),
+														   ZM_SORT_COLUMN)));
+	return 1 / estimate_num_groups(match->root, exprs, rows, NULL, NULL);
+}
+
+/*
+ * The share of a walk that comes before its first row.  Core takes the rows that pass a
+ * filter to be spread evenly.  But if the zones rule most pages out, those rows lie in a few
+ * stretches of the heap, and a walk that follows the heap's order must first get to one.
+ */
+static double
+share_before_first_row(const ZmMatch *match, int column, const ZmWalk *walk,
+					   const ZmEstimate *by_zones)
+{
+	double heap_pages = zm_heap_pages(match);
+	double zones = heap_pages / match->index->pages_per_zone;
+	double ruled_out =
+		1 - by_zones->pages / Min(walk->estimate.pages, heap_pages);
+	double in_order = 1 - zm_column_overlap(match, column) / zones;
+
+	return Max(ruled_out, 0) * Max(in_order, 0) / (by_zones->seeks + 1);
+}
+
+/* "barren" is what share_before_first_row() gave, or 0. */
+static Path *
+path_by_locator(const ZmMatch *match, List *keys, int located, double prefixes,
+				const ZmWalk *walk, double barren)
+{
+	ZmSearchCost search = zm_price_walk(match, walk);
+	Path *path = make_path(match, keys, located, &search);
+	double tied = tied_share(match, keys, located, search.rows);
+	Cost reading =
+		path->total_cost - path->startup_cost +
+		search.rows * cpu_operator_cost *
+			(ROW_ORDERING_COST + 2 * log2(search.rows * tied + prefixes));
+
+	path->total_cost = path->startup_cost + reading;
+	add_wait(path, match, list_nth_int(linitial(keys), ZM_SORT_COLUMN),
+			 reading *
+				 (barren + Max(tied, (prefixes - 1) / walk->estimate.pages)));
+	return path;
+}
+
+/* Offers scans in the order of these keys, which zm_match_order() gave. */
+void
+zm_add_ordered_paths(const ZmMatch *match, List *keys)
+{
+	RelOptInfo *rel = match->info->rel;
+	int located = zm_enable_locator ? count_located_keys(match, keys) : 0;
+	int column = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
+	double prefixes = located > 0 ? zm_guess_prefixes(match, column) : 0;
+	double barren = 0;
+	bool rereads;
+	Path *by_locator;
+	Path *by_zones = NULL;
+	ZmEstimate estimate;
+	ZmWalk walk = {0};
+
+	if (prefixes > 0)
+		walk = zm_guess_walk(match);
+
+	/* Tidy zones give the order about as soon, and may skip more than we can foresee. */
+	if (prefixes == 0 || (column == 0 && !walk.uses_all_clauses &&
+						  zm_column_overlap(match, column) <= TIDY_OVERLAP))
+	{
+		estimate = zm_estimate_by_zones(match);
+		add_path(rel, path_by_zones(match, keys, &estimate));
+		return;
+	}
+
+	/* A scan that is wanted whole is better off reading each page once. */
+	rereads = match->root->tuple_fraction <= 0 &&
+			  walk.estimate.pages > REREADING * zm_heap_pages(match);
+	if (!walk.uses_all_clauses || located < list_length(keys) || rereads ||
+		walk.estimate.pages > ZM_ZONE_ADVANTAGE * zm_heap_pages(match))
+	{
+		estimate = zm_estimate_by_zones(match);
+		by_zones = path_by_zones(match, keys, &estimate);
+		if (!walk.uses_all_clauses)
+			barren = share_before_first_row(match, column, &walk, &estimate);
+	}
+	by_locator = path_by_locator(match, keys, located, prefixes, &walk, barren);
+	if (by_zones != NULL &&
+		(rereads ||
+		 ZM_ZONE_ADVANTAGE * by_zones->total_cost < by_locator->total_cost ||
+		 ZM_ZONE_ADVANTAGE * by_zones->startup_cost < by_locator->startup_cost))
+		add_path(rel, by_zones);
+	add_path(rel, by_locator);
+}

@@ -1,0 +1,54 @@
+/*
+ * paths.h
+ *	  Offers the planner our nodes.
+ */
+#ifndef ZM_PATHS_H
+#define ZM_PATHS_H
+
+#include "nodes/extensible.h"
+
+#include "plan/cost/cost.h"
+
+/* Is this one of our nodes?  Other extensions make custom paths too. */
+static inline bool
+zm_is_our_path(const Path *path)
+{
+	static const char prefix[] = "Zonemap ";
+
+	return IsA(path, CustomPath) &&
+		   strncmp(((const CustomPath *) path)->methods->CustomName, prefix,
+				   strlen(prefix)) == 0;
+}
+
+/* node_path.c */
+extern bool zm_enable;
+
+extern List *zm_child_rels(PlannerInfo *root, const RelOptInfo *rel);
+extern List *zm_usable_indexes(PlannerInfo *root, RelOptInfo *rel);
+extern CustomPath *zm_make_path(const ZmMatch *match,
+								const CustomPathMethods *methods,
+								ParamPathInfo *param_info);
+extern ZmMatch *zm_match_path(PlannerInfo *root, const CustomPath *path,
+							  List *rinfos);
+extern CustomScan *zm_make_plan(const ZmMatch *match,
+								const CustomScanMethods *methods, List *tlist);
+
+/* other_storage.c */
+extern bool zm_heap_has_all_rows(PlannerInfo *root, const RelOptInfo *rel);
+
+/* scan_path.c */
+extern void zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel);
+
+/* ordered_path.c */
+extern List *zm_match_order(const ZmMatch *match);
+extern void zm_add_ordered_paths(const ZmMatch *match, List *keys);
+
+/* upper_paths.c */
+extern void zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
+								   RelOptInfo *grouped_rel,
+								   GroupPathExtraData *extra);
+extern void zm_add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel,
+								  RelOptInfo *distinct_rel);
+extern void zm_finish_upper_paths(PlannerInfo *root, RelOptInfo *final_rel);
+
+#endif /* ZM_PATHS_H */
