@@ -104,7 +104,7 @@ SELECT planned(query), n->'Plan Rows' AS estimated_rows
 FROM (VALUES ($$SELECT date_trunc('day', ts), count(*) FROM strays GROUP BY 1$$)) q(query), plan_nodes(query) n
 WHERE n ? 'Index Name';
 
--- Equal values that look different: min and max give the last, as a scan does.
+-- Equal values that look different: min and max give any one of them, so we compare hashes.
 CREATE TEMP TABLE alike (n numeric, f float8, i interval, pad char(4) COLLATE "C");
 INSERT INTO alike
 SELECT (ARRAY[1.0, 1.00, 1])[g / 700 % 3 + 1], (ARRAY['0', '-0'])[g / 900 % 2 + 1]::float8,
@@ -112,7 +112,11 @@ SELECT (ARRAY[1.0, 1.00, 1])[g / 700 % 3 + 1], (ARRAY['0', '-0'])[g / 900 % 2 + 
 FROM generate_series(1, 12000) g;
 CREATE INDEX ON alike USING zonemap (n, f, i, pad);
 VACUUM ANALYZE alike;
-SELECT c AS column_name, planned(format('SELECT count(*), min(%s), max(%1$s) FROM alike', c)) FROM unnest('{n, f, i, pad}'::text[]) c;
+SELECT c AS column_name, planned(format('SELECT count(*), hash_array(ARRAY[min(%s), max(%1$s)]) FROM alike', c))
+FROM unnest('{n, f, i, pad}'::text[]) c;
+
+-- An expression of a group's key can tell them apart, so a zone that has both is read.
+SELECT c AS column_name, by_node(format('SELECT %s::text, count(*) FROM alike GROUP BY 1', c)) FROM unnest('{n, f}'::text[]) c;
 
 -- Partitions, with pruning when the plan is made and when it runs.
 CREATE TEMP TABLE parts (day int, v int) PARTITION BY RANGE (day);

@@ -46,7 +46,6 @@ SELECT stddev(amount) FROM sales;
 SELECT string_agg(status, '' ORDER BY at) FROM sales;
 SELECT count(DISTINCT status), stddev(amount) FROM sales;
 SELECT avg(weight) FROM sales;
-SELECT max(weight) FROM sales GROUP BY extract(day FROM at);
 SELECT count(*) FROM sales GROUP BY tableoid;
 SELECT count(*) FILTER (WHERE spare > (SELECT 5)) FROM sales;
 SELECT count(*) FROM sales WHERE note <> '';

@@ -293,3 +293,13 @@ CREATE INDEX ON parts USING zonemap (day, kind, n) WITH (pages_per_zone = 1, pag
 VACUUM ANALYZE parts;
 SELECT pg_temp.each('SELECT upper(kind), day, sum(n) FILTER (WHERE kind > ''k0'') FROM parts WHERE %s GROUP BY 1, 2',
     'true', 'day < ''2025-01-15''', 'day < (SELECT date ''2025-01-11'') AND kind <> ''k1''');
+
+-- The extremes of floats, and groups of them.  The two zeros are equal, so either may be given.
+CREATE TEMP TABLE gauges AS
+SELECT g % 3 AS shop, (ARRAY['0', '-0', 'NaN'])[g % 3 + 1]::float8 AS level,
+       CASE g WHEN 70 THEN 'NaN' WHEN 71 THEN '-Infinity' ELSE nullif(g % 101, 7) / 8.0 END::float4 AS reading
+FROM generate_series(1, 17000) g;
+CREATE INDEX ON gauges USING zonemap (shop) INCLUDE (level, reading) WITH (pages_per_zone = 2, pages_per_rollup = 32);
+VACUUM ANALYZE gauges;
+SELECT pg_temp.each('SELECT shop, %s FROM gauges GROUP BY shop', 'min(reading), max(reading)', 'abs(min(level)), abs(max(level))');
+SELECT pg_temp.used('SELECT shop, level::text, count(*) FROM gauges GROUP BY 1, 2');

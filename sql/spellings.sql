@@ -148,12 +148,13 @@ SELECT pg_temp.check(
     $$SELECT sum(CASE WHEN shop >= 0 THEN 1 WHEN status = (SELECT status FROM t) THEN 2 END) FROM t$$,
     $$SELECT count(DISTINCT shop = (SELECT shop FROM t)) FILTER (WHERE shop < 0), count(*) FROM t$$);
 
--- Groups that are finer than the query's would lose track of which equal value came last.
+-- Groups that are finer than the query's may give either of two equal values.
 CREATE TEMP TABLE ties AS
 SELECT CASE WHEN i / 1000 = 1 THEN 3 ELSE 1 END AS k, CASE WHEN i < 2000 THEN 1.0 ELSE 1.00 END AS x FROM generate_series(0, 2999) i;
 CREATE INDEX ON ties USING zonemap (k, x) WITH (pages_per_zone = 1);
 VACUUM ANALYZE ties;
-SELECT pg_temp.check($$SELECT k, max(x) FROM ties GROUP BY 1$$, $$SELECT k % 2, max(x) FROM ties GROUP BY 1$$,
+SELECT pg_temp.check($$SELECT k, trim_scale(max(x)) FROM ties GROUP BY 1$$, $$SELECT k % 2, trim_scale(max(x)) FROM ties GROUP BY 1$$,
+                     $$SELECT k, trim_scale(min(x)) FROM ties GROUP BY ROLLUP (1)$$,
                      $$SELECT k % 2, max(price) FROM (SELECT shop, price FROM t) s(k) GROUP BY 1$$);
 
 -- Partitions, of which one has no zonemap.
@@ -168,7 +169,7 @@ SELECT pg_temp.share(planned(q)), q FROM unnest(ARRAY[
     $$SELECT shop, count(DISTINCT at::date), avg(n), count(id) FROM parts GROUP BY 1$$,
     $$SELECT shop, to_char(at, 'IW'), sum(coalesce(n, 1)) FROM parts GROUP BY CUBE (1, 2)$$]) q;
 
--- By default, floats are summed just if workers could read the table.
+-- By default, floats are summed just if the table is large enough for workers, even if there are none.
 CREATE TABLE metrics WITH (autovacuum_enabled = off) AS SELECT at, real4, n FROM t;
 CREATE INDEX ON metrics USING zonemap (at, real4, n);
 CREATE FUNCTION pg_temp.sums_floats() RETURNS bool LANGUAGE sql AS $$
@@ -177,16 +178,25 @@ $$;
 SET parallel_setup_cost = 1e9;
 SHOW zonemap.float_sums;
 SELECT 'too small', pg_temp.sums_floats();
-ALTER TABLE metrics SET (parallel_workers = 2);
+SET min_parallel_table_scan_size = '64kB';
 PREPARE float_sum AS SELECT sum(real4) FROM metrics;
 SET enable_seqscan = off;
 \set plan 'EXPLAIN (COSTS off) EXECUTE float_sum'
 :plan;
 SET max_parallel_workers_per_gather = 0;
 SELECT 'no workers', pg_temp.sums_floats();
+RESET min_parallel_table_scan_size;
 SET zonemap.float_sums = true;
 SELECT 'on', pg_temp.sums_floats();
 RESET max_parallel_workers_per_gather;
-SET zonemap.float_sums = 'f';
+SET min_parallel_table_scan_size = '64kB';
+SET zonemap.float_sums = no;
 SELECT 'off', pg_temp.sums_floats();
+RESET zonemap.float_sums;
+
+-- Partitions count together.
+SELECT relpages + 1 AS pages FROM pg_class WHERE relname = 'early' \gset
+SET min_parallel_table_scan_size = :pages;
+SELECT name, by_node('SELECT sum(n::float8) FROM ' || name) ~ 'Zonemap Aggregate' FROM unnest('{early, parts}'::text[]) name;
+RESET min_parallel_table_scan_size;
 DROP TABLE metrics;

@@ -29,29 +29,13 @@ PG_MODULE_MAGIC;
 void _PG_init(void); /* NOLINT(bugprone-reserved-identifier) */
 #endif
 
-/* The hidden ones are all the other spellings of a Boolean. */
+/* The hidden ones are the spellings of a Boolean that the server's own such settings accept. */
 static const struct config_enum_entry float_sums_options[] = {
-	{"auto", ZM_FLOAT_SUMS_AUTO, false},
-	{"on", ZM_FLOAT_SUMS_ON, false},
-	{"off", ZM_FLOAT_SUMS_OFF, false},
-	{"true", ZM_FLOAT_SUMS_ON, true},
-	{"tru", ZM_FLOAT_SUMS_ON, true},
-	{"tr", ZM_FLOAT_SUMS_ON, true},
-	{"t", ZM_FLOAT_SUMS_ON, true},
-	{"yes", ZM_FLOAT_SUMS_ON, true},
-	{"ye", ZM_FLOAT_SUMS_ON, true},
-	{"y", ZM_FLOAT_SUMS_ON, true},
-	{"1", ZM_FLOAT_SUMS_ON, true},
-	{"false", ZM_FLOAT_SUMS_OFF, true},
-	{"fals", ZM_FLOAT_SUMS_OFF, true},
-	{"fal", ZM_FLOAT_SUMS_OFF, true},
-	{"fa", ZM_FLOAT_SUMS_OFF, true},
-	{"f", ZM_FLOAT_SUMS_OFF, true},
-	{"no", ZM_FLOAT_SUMS_OFF, true},
-	{"n", ZM_FLOAT_SUMS_OFF, true},
-	{"of", ZM_FLOAT_SUMS_OFF, true},
-	{"0", ZM_FLOAT_SUMS_OFF, true},
-	{NULL, 0, false},
+	{"auto", ZM_FLOAT_SUMS_AUTO, false}, {"on", ZM_FLOAT_SUMS_ON, false},
+	{"off", ZM_FLOAT_SUMS_OFF, false},	 {"true", ZM_FLOAT_SUMS_ON, true},
+	{"yes", ZM_FLOAT_SUMS_ON, true},	 {"1", ZM_FLOAT_SUMS_ON, true},
+	{"false", ZM_FLOAT_SUMS_OFF, true},	 {"no", ZM_FLOAT_SUMS_OFF, true},
+	{"0", ZM_FLOAT_SUMS_OFF, true},		 {NULL, 0, false},
 };
 
 static planner_hook_type next_planner_hook;

@@ -147,16 +147,17 @@ zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
 
 	zm_entry_limit(layout, entry, column, ZM_UPPER, &upper);
 	if (zm_entry_nulls(layout, entry, column) != 0 ||
-		!zm_limit_is_answer(column, &lower) ||
-		!zm_limit_is_answer(column, &upper))
+		!zm_limit_is_value(column, &lower) ||
+		!zm_limit_is_value(column, &upper))
 		return false;
 
 	if (key->mapped)
 		return zm_group_of_times(key, zm_key_to_int(lower.key.high),
 								 zm_key_to_int(upper.key.high), group);
 
-	/* The two zeros of a float are equal, but an expression of the key can tell them apart. */
-	if (zm_limit_compare(column, &lower, ZM_LOWER, &upper, ZM_UPPER) != 0 ||
+	/* An expression of the key can tell equal values apart, such as 1.0 and 1.00 or a float's two zeros. */
+	if (((lower.bound.flags | upper.bound.flags) & ZM_BOUND_TIED) ||
+		zm_limit_compare(column, &lower, ZM_LOWER, &upper, ZM_UPPER) != 0 ||
 		zm_key_less(lower.key, upper.key))
 		return false;
 	*group = (NullableDatum){zm_limit_answer(column, &lower, ZM_LOWER)};

@@ -63,7 +63,6 @@ typedef struct ZmOffer
 	ZmSource *source;
 	const ZmLayout *layout;
 	const char *entries;
-	BlockNumber first_block;
 	uint64 blocks_each;
 } ZmOffer;
 

@@ -61,12 +61,11 @@ is_taken(ZmSource *source, const ZmSpan *span)
 		return false;
 
 	source->offered = *span;
-	offer = (ZmOffer){
-		.source = source,
-		.layout = zm_layout(index, span->page.level),
-		.entries = span->entry,
-		.first_block = zm_zone_start(index, zm_span_first(index, span)),
-		.blocks_each = index->span[span->page.level] * index->pages_per_zone};
+	offer = (ZmOffer){.source = source,
+					  .layout = zm_layout(index, span->page.level),
+					  .entries = span->entry,
+					  .blocks_each = index->span[span->page.level] *
+									 index->pages_per_zone};
 	zm_blame_begin(&blame, index->rel, span->page.block);
 	taken = source->taker.take(source->taker.arg, &offer);
 	zm_blame_end(&blame);

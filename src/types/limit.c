@@ -111,7 +111,7 @@ zm_limit_to_datum(const ZmColumn *column, const ZmLimit *limit, ZmSide side,
 		   step_outside_list(column, side, value);
 }
 
-/* The value of a limit that zm_limit_is_answer() accepts, just as a row has it. */
+/* The value of a limit that zm_limit_is_value() accepts, just as a row has it. */
 Datum
 zm_limit_answer(const ZmColumn *column, const ZmLimit *limit, ZmSide side)
 {

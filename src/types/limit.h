@@ -17,11 +17,11 @@ typedef struct ZmLimit
 	ZmBound bound; /* points into the entry */
 } ZmLimit;
 
-/* If its entry is sealed, is this just what min() or max() gives? */
+/* If its entry is sealed, is this a value that some row has?  An equal one may look different. */
 static inline bool
-zm_limit_is_answer(const ZmColumn *column, const ZmLimit *limit)
+zm_limit_is_value(const ZmColumn *column, const ZmLimit *limit)
 {
-	return limit->bound.flags == ZM_BOUND_PRESENT &&
+	return zm_bound_is_exact(&limit->bound) &&
 		   (column->string != ZM_STRING_BPCHAR || column->padded_typmod > 0);
 }
 

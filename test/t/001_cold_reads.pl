@@ -14,7 +14,7 @@ create_events($node, 6000);
 # A page for each row. The first group's zones are read, but for its last.
 sql($node, q{
 	CREATE TABLE alike (k int, v numeric, pad char(500) DEFAULT '') WITH (fillfactor = 10);
-	INSERT INTO alike SELECT greatest(g, 9), CASE g WHEN 9 THEN 1.00 ELSE 1.0 END FROM generate_series(0, 600) g;
+	INSERT INTO alike SELECT greatest(g, 9), g FROM generate_series(0, 600) g;
 	CREATE INDEX ON alike USING zonemap (k, v) WITH (pages_per_zone = 1, locator = off);
 	VACUUM ANALYZE alike;
 	BEGIN; DELETE FROM alike WHERE ctid < '(9,0)'; ROLLBACK;});
@@ -76,7 +76,7 @@ like(
 	sql($node, q{SET work_mem = '64kB'; SET enable_sort = off;
 				 SELECT by_node('SELECT k, max(v) FROM alike GROUP BY k')}),
 	qr/^592 rows; Zonemap Aggregate read 9 of/,
-	'summaries that overtake rows leave max() the last of equal values');
+	'summaries that overtake rows join the same groups');
 
 # A backend notes which buffer held a leaf. Other pages now pass through a
 # small cache, each read so many times.

@@ -42,14 +42,14 @@ zm_entry_answers(const ZmInput *input, const ZmLayout *layout,
 
 		if (input->needs_extreme[side] &&
 			zm_entry_limit(layout, entry, input->column, side, &limit) &&
-			!zm_limit_is_answer(input->column, &limit))
+			!zm_limit_is_value(input->column, &limit))
 			return false;
 	}
 	return true;
 }
 
-/* Positive if a lies further out on this side than b, and zero if they tie. */
-static inline int
+/* Does a lie further out on this side than b? */
+static inline bool
 outdoes(const ZmColumn *column, Datum a, Datum b, ZmSide side)
 {
 	ZmKeyType key = column->type.key;
@@ -61,24 +61,16 @@ outdoes(const ZmColumn *column, Datum a, Datum b, ZmSide side)
 	else
 		order = DatumGetInt32(
 			FunctionCall2Coll(column->type.compare, column->collation, a, b));
-	return side == ZM_UPPER ? order : (order < 0) - (order > 0);
+	return side == ZM_UPPER ? order > 0 : order < 0;
 }
 
-/*
- * Makes the value the extreme if it lies further out, or ties and is no earlier
- * in the table.
- */
+/* Makes the value the extreme if it lies further out. */
 static void
 consider_extreme(const ZmColumn *column, ZmExtreme *extreme, ZmSide side,
-				 Datum value, BlockNumber block, MemoryContext context)
+				 Datum value, MemoryContext context)
 {
-	if (extreme->found)
-	{
-		int order = outdoes(column, value, extreme->value, side);
-
-		if (order < 0 || (order == 0 && block < extreme->block))
-			return;
-	}
+	if (extreme->found && !outdoes(column, value, extreme->value, side))
+		return;
 
 	if (!column->type.byval)
 	{
@@ -91,17 +83,14 @@ consider_extreme(const ZmColumn *column, ZmExtreme *extreme, ZmSide side,
 		if (extreme->found)
 			pfree(DatumGetPointer(extreme->value));
 	}
-	*extreme = (ZmExtreme){true, block, value};
+	*extreme = (ZmExtreme){true, value};
 }
 
-/*
- * Adds the rows of an entry that starts at this block. zm_entry_answers() must
- * have accepted it.
- */
+/* Adds the rows of an entry that zm_entry_answers() has accepted. */
 void
 zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
 					const ZmLayout *layout, const char *entry,
-					BlockNumber block, MemoryContext context)
+					MemoryContext context)
 {
 	const ZmColumn *column = input->column;
 
@@ -128,12 +117,11 @@ zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
 		if (input->needs_extreme[side] &&
 			zm_entry_limit(layout, entry, column, side, &limit))
 			consider_extreme(column, &accumulator->extremes[side], side,
-							 zm_limit_answer(column, &limit, side), block,
-							 context);
+							 zm_limit_answer(column, &limit, side), context);
 	}
 }
 
-/* Takes the extremes from a cohort.  Equal values of the column must be identical. */
+/* Takes the extremes from a cohort. */
 void
 zm_accumulate_bounds(const ZmInput *input, ZmAccumulator *accumulator,
 					 const ZmRollupColumn *column, int cohort,
@@ -145,7 +133,7 @@ zm_accumulate_bounds(const ZmInput *input, ZmAccumulator *accumulator,
 	{
 		if (input->needs_extreme[side])
 			consider_extreme(input->column, &accumulator->extremes[side], side,
-							 zm_key_to_datum(input->column->type.key, key), 0,
+							 zm_key_to_datum(input->column->type.key, key),
 							 context);
 		key.high += zm_vector_at(&column->spread, cohort);
 	}
@@ -156,7 +144,7 @@ outermost(const ZmColumn *column, const Datum *values, int count, ZmSide side)
 {
 	Datum best = values[0];
 
-	/* The commonest case, in which equal values are identical. */
+	/* The commonest case. */
 	if (column->type.key == ZM_KEY_INT64 && FLOAT8PASSBYVAL)
 	{
 		int64 least = DatumGetInt64(best);
@@ -172,17 +160,17 @@ outermost(const ZmColumn *column, const Datum *values, int count, ZmSide side)
 
 	for (int i = 1; i < count; i++)
 	{
-		if (outdoes(column, values[i], best, side) >= 0)
+		if (outdoes(column, values[i], best, side))
 			best = values[i];
 	}
 	return best;
 }
 
-/* Adds the values of some rows of one heap page, given in the page's order. */
+/* Adds the values of some rows of one heap page. */
 void
 zm_accumulate_values(const ZmInput *input, ZmAccumulator *accumulator,
 					 const Datum *values, const bool *nulls, int count,
-					 BlockNumber block, MemoryContext context)
+					 MemoryContext context)
 {
 	Datum present[MaxHeapTuplesPerPage];
 	int npresent = 0;
@@ -205,6 +193,6 @@ zm_accumulate_values(const ZmInput *input, ZmAccumulator *accumulator,
 		if (input->needs_extreme[side])
 			consider_extreme(input->column, &accumulator->extremes[side], side,
 							 outermost(input->column, present, npresent, side),
-							 block, context);
+							 context);
 	}
 }

@@ -55,7 +55,6 @@ typedef struct ZmInput
 typedef struct ZmExtreme
 {
 	bool found;
-	BlockNumber block; /* of equal values, min() and max() give the last */
 	Datum value;
 } ZmExtreme;
 
@@ -73,12 +72,11 @@ extern bool zm_entry_answers(const ZmInput *input, const ZmLayout *layout,
 extern void zm_accumulate_entry(const ZmInput *input,
 								ZmAccumulator *accumulator,
 								const ZmLayout *layout, const char *entry,
-								BlockNumber block, MemoryContext context);
+								MemoryContext context);
 extern void zm_accumulate_values(const ZmInput *input,
 								 ZmAccumulator *accumulator,
 								 const Datum *values, const bool *nulls,
-								 int count, BlockNumber block,
-								 MemoryContext context);
+								 int count, MemoryContext context);
 extern void zm_accumulate_bounds(const ZmInput *input,
 								 ZmAccumulator *accumulator,
 								 const ZmRollupColumn *column, int cohort,

@@ -34,8 +34,7 @@ typedef struct ZmAggregateState
 
 	bool started;
 	bool keys_ready;
-	bool finished;			  /* the last zone has been read */
-	BlockNumber last_summary; /* where the entries last taken start */
+	bool finished; /* the last zone has been read */
 	ZmGrouper grouper;
 	int *first_like; /* for each key, the first of the same expression */
 	int noutputs;
@@ -120,9 +119,6 @@ take_summaries(void *arg, const ZmOffer *offer)
 			zm_grouper_entries(&state->grouper, offer, zm_offer_confirm(offer));
 	MemoryContextSwitchTo(old);
 	MemoryContextReset(state->scratch);
-
-	if (taken > 0)
-		state->last_summary = offer->first_block;
 	return taken;
 }
 
@@ -165,18 +161,6 @@ groups_are_full(void *arg)
 	return zm_groups_are_full(&((ZmAggregateState *) arg)->grouper.groups);
 }
 
-/*
- * With read-ahead, summaries are taken before the rows of earlier pages.  Those
- * rows must go out with them: of equal values, min() and max() give the last.
- */
-static bool
-rows_lag_behind(const ZmAggregateState *state)
-{
-	return BufferIsValid(state->search.reader.buffer) &&
-		   BufferGetBlockNumber(state->search.reader.buffer) <
-			   state->last_summary;
-}
-
 /* Starts a search by the condition.  "rollup_share" is negative to leave the rollups alone. */
 static void
 start_search(ZmAggregateState *state, const ZmCond *cond, double rollup_share)
@@ -189,7 +173,6 @@ start_search(ZmAggregateState *state, const ZmCond *cond, double rollup_share)
 			rollup_share >= 0 ? take_rollup : NULL, Max(rollup_share, 0)});
 	state->search.cond = cond;
 	zm_search_start(&state->search);
-	state->last_summary = 0;
 }
 
 /* Is there nothing more to read?  If a second search is due, starts that instead. */
@@ -210,8 +193,7 @@ static void
 fill_groups(ZmAggregateState *state)
 {
 	zm_groups_clear(&state->grouper.groups);
-	while (!state->finished && (!zm_groups_are_full(&state->grouper.groups) ||
-								rows_lag_behind(state)))
+	while (!state->finished && !zm_groups_are_full(&state->grouper.groups))
 	{
 		if (zm_page_rows_gather(&state->rows))
 		{

@@ -155,8 +155,6 @@ add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number,
 		  uint64 passed)
 {
 	const char *entry = offer->entries + (Size) number * offer->layout->width;
-	BlockNumber block =
-		(BlockNumber) (offer->first_block + number * offer->blocks_each);
 	uint64 rows = zm_entry_rows(offer->layout, entry);
 
 	if (rows > offer->blocks_each * MaxHeapTuplesPerPage)
@@ -168,7 +166,7 @@ add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number,
 
 		if (zm_filters_admit(input->filters, passed))
 			zm_accumulate_entry(input, &group->accumulators[i], offer->layout,
-								entry, block, grouper->groups.context);
+								entry, grouper->groups.context);
 	}
 }
 
@@ -209,7 +207,7 @@ zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer, int count)
 /* Adds some of the gathered rows to one input.  Those that its filters leave out count as NULLs. */
 static void
 add_rows(ZmGrouper *grouper, ZmGroup *group, int number, int start, int count,
-		 const uint64 *passed, BlockNumber block)
+		 const uint64 *passed)
 {
 	const ZmInput *input = &grouper->inputs[number];
 	const ZmPageColumn *from = grouper->input_values[number];
@@ -229,7 +227,7 @@ add_rows(ZmGrouper *grouper, ZmGroup *group, int number, int start, int count,
 	zm_accumulate_values(input, &group->accumulators[number],
 						 from->values + start,
 						 is_filtered ? nulls : from->nulls + start, count,
-						 block, grouper->groups.context);
+						 grouper->groups.context);
 }
 
 /* Adds the gathered rows, taking neighbors of the same group together. */
@@ -237,7 +235,6 @@ void
 zm_grouper_rows(ZmGrouper *grouper)
 {
 	const ZmPageRows *rows = grouper->rows;
-	BlockNumber block = BufferGetBlockNumber(rows->reader->buffer);
 	uint64 passed[MaxHeapTuplesPerPage];
 
 	memset(passed, 0, sizeof(uint64) * rows->count);
@@ -269,6 +266,6 @@ zm_grouper_rows(ZmGrouper *grouper)
 		group = zm_groups_find(&grouper->groups, grouper->keys);
 		group->rows += count;
 		for (int i = 0; i < grouper->groups.ninputs; i++)
-			add_rows(grouper, group, i, start, count, passed, block);
+			add_rows(grouper, group, i, start, count, passed);
 	}
 }

@@ -70,7 +70,7 @@ note_times(Sample *sample, const ZmColumn *column, const ZmLayout *layout,
 		int64 time;
 
 		if (!zm_entry_limit(layout, entry, column, side, &limit) ||
-			!zm_limit_is_answer(column, &limit))
+			!zm_limit_is_value(column, &limit))
 			return;
 		time = zm_key_to_int(limit.key.high);
 		if (zm_time_is_ordinary(column->input_type, time))

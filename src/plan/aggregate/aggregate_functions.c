@@ -8,7 +8,6 @@
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
-#include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -80,22 +79,4 @@ zm_classify_aggregate(Oid function, ZmAggregateType *type, Oid *sort_operator)
 	}
 	ReleaseSysCache(tuple);
 	return known;
-}
-
-/*
- * Of equal values, min() and max() give the last.  Does it not matter which that is, so that their
- * states may be combined in any order?  A float has two zeros, which go with its sums' last digits.
- */
-bool
-zm_ties_are_alike(const Aggref *aggref, bool may_sum_floats)
-{
-	Node *input = (Node *) linitial_node(TargetEntry, aggref->args)->expr;
-	int32 typmod = exprTypmod(input);
-	Oid type = getBaseTypeAndTypmod(exprType(input), &typmod);
-
-	if (type == FLOAT4OID || type == FLOAT8OID)
-		return may_sum_floats;
-	if (type == TEXTOID || (type == BPCHAROID && typmod >= 0))
-		return get_collation_isdeterministic(aggref->inputcollid);
-	return get_typbyval(type) || (type == NUMERICOID && typmod >= 0);
 }

@@ -64,8 +64,6 @@ add_column(ZmAggregation *aggregation, Node *expr, const ZmColumn *column)
 	/* A date, say, is one group wherever a cohort's bounds are equal. */
 	if (zm_is_category(column) || !zm_rollup_has_bounds(column))
 		aggregation->key_columns |= (uint32) 1 << column->number;
-	else
-		aggregation->suits_rollups &= !zm_key_is_float(column->type.key);
 	add_key(aggregation, expr, column, NIL);
 	return true;
 }
@@ -81,7 +79,6 @@ add_bucket(Walk *walk, const ZmTimeBucket *bucket)
 
 	if (zm_match_column(match, bucket->time) == NULL)
 		*mappings = lappend(*mappings, bucket->time);
-	walk->aggregation->is_finer |= bucket->has_period;
 	add_key(walk->aggregation, bucket->time, column, steps);
 }
 
@@ -168,9 +165,6 @@ zm_match_keys(ZmAggregation *aggregation, List *exprs)
 			return zm_refuse(aggregation, ZM_MISS_VOLATILE, lfirst(cell));
 		if (meets_unknown(lfirst(cell), &walk))
 			return false;
-		aggregation->is_finer |=
-			contain_var_clause(lfirst(cell)) &&
-			!list_member(aggregation->key_exprs, lfirst(cell));
 	}
 
 	/* The node maps every row's time, and so must not meet an error that the query would not. */

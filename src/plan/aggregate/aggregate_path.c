@@ -380,7 +380,7 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 						 output_rel,
 						 grouping,
 						 grouping->clause ? AGG_HASHED : AGG_PLAIN,
-						 zm_may_sum_floats(input_rel),
+						 zm_may_sum_floats(root, input_rel),
 						 IS_PARTITIONED_REL(input_rel),
 						 .miss = {ZM_MISS_UNUSABLE}};
 	bool has_children = planner_rt_fetch(input_rel->relid, root)->inh;

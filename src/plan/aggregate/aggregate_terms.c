@@ -197,10 +197,7 @@ column_for_extreme(const Splitting *splitting, Node *operand)
 	if (column == NULL)
 		return NULL;
 	aggregation->may_be_inexact |= column->type.len < 0;
-
-	/* Of equal values that look different min() gives the last, and cohorts have no order. */
-	aggregation->suits_rollups &=
-		zm_rollup_has_bounds(column) && !zm_key_is_float(column->type.key);
+	aggregation->suits_rollups &= zm_rollup_has_bounds(column);
 	return column;
 }
 
@@ -408,14 +405,8 @@ zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref)
 					  : !split(&splitting, input, reach))
 		return false;
 
-	if (OidIsValid(splitting.sort_operator))
-	{
-		if ((aggregation->is_finer || list_length(splitting.terms) > 1) &&
-			!zm_ties_are_alike(aggref, aggregation->may_sum_floats))
-			return zm_refuse(aggregation, ZM_MISS_TIES, aggref);
-	}
-	else if (splitting.type != ZM_AGG_COUNT && !aggregation->may_sum_floats &&
-			 zm_sum_is_float(zm_sum_type_of(getBaseType(exprType(input)))))
+	if (zm_aggregate_sums(splitting.type) && !aggregation->may_sum_floats &&
+		zm_sum_is_float(zm_sum_type_of(getBaseType(exprType(input)))))
 		return zm_refuse(aggregation, ZM_MISS_FLOATS, aggref);
 
 	aggregation->aggrefs = lappend(aggregation->aggrefs, aggref);

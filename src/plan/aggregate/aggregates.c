@@ -9,19 +9,38 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/paths.h"
+#include "parser/parsetree.h"
 
 #include "plan/aggregate/aggregates.h"
+#include "plan/scan/paths.h"
 #include "rollup/segment.h"
 
 int zm_float_sums = ZM_FLOAT_SUMS_AUTO;
 bool zm_enable_rollups = true;
 
-/* If workers could read the table, core's own sums already depend on the order of the rows. */
+static double
+table_pages(PlannerInfo *root, const RelOptInfo *rel)
+{
+	double pages = 0;
+	ListCell *cell;
+
+	if (!planner_rt_fetch(rel->relid, root)->inh)
+		return rel->pages;
+	foreach(cell, zm_child_rels(root, rel))
+		pages += table_pages(root, lfirst(cell));
+	return pages;
+}
+
+/*
+ * May floats be added in another order than the table's?  By default they may from the size at
+ * which core would use workers, whose sums already vary from run to run.
+ */
 bool
-zm_may_sum_floats(const RelOptInfo *input_rel)
+zm_may_sum_floats(PlannerInfo *root, const RelOptInfo *rel)
 {
 	return zm_float_sums == ZM_FLOAT_SUMS_AUTO
-			   ? input_rel->partial_pathlist != NIL
+			   ? table_pages(root, rel) >= min_parallel_table_scan_size
 			   : zm_float_sums == ZM_FLOAT_SUMS_ON;
 }
 

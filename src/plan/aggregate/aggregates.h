@@ -20,7 +20,6 @@ typedef struct ZmAggregation
 	/* What it groups by, from which the query's own keys follow. */
 	List *keys;
 	List *key_exprs;
-	bool is_finer; /* one of the query's groups may be several of the node's */
 
 	List *outputs;
 	List *aggrefs;
@@ -70,7 +69,7 @@ extern int zm_float_sums;
 extern bool zm_enable_rollups;
 
 /* aggregates.c */
-extern bool zm_may_sum_floats(const RelOptInfo *input_rel);
+extern bool zm_may_sum_floats(PlannerInfo *root, const RelOptInfo *rel);
 extern Node *zm_find_aggregates(Node *expr, List *keys, List **aggrefs);
 extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 								 bool may_sum_floats,
@@ -79,7 +78,6 @@ extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 /* aggregate_functions.c */
 extern bool zm_classify_aggregate(Oid function, ZmAggregateType *type,
 								  Oid *sort_operator);
-extern bool zm_ties_are_alike(const Aggref *aggref, bool may_sum_floats);
 
 /* aggregate_keys.c */
 extern bool zm_match_keys(ZmAggregation *aggregation, List *exprs);

@@ -79,9 +79,6 @@ static const struct
 	[ZM_MISS_FILTER] =
 		{"The index cannot judge the condition %s.",
 		 "Index its columns, and compare them with values, or use only columns with few values."},
-	[ZM_MISS_TIES] =
-		{"%s must give the last of values that are equal and look different, and here their order is lost.",
-		 "Give a numeric column a scale, set zonemap.float_sums to on for floats, or group by date_trunc or date_bin."},
 	[ZM_MISS_FLOATS] =
 		{"%s adds floating-point values, and their order could change its last digits.",
 		 "Set zonemap.float_sums to on."},

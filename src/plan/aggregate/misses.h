@@ -23,7 +23,6 @@ typedef enum ZmReason
 	ZM_MISS_NO_BOUNDS,
 	ZM_MISS_INPUT,
 	ZM_MISS_FILTER,
-	ZM_MISS_TIES,
 	ZM_MISS_FLOATS,
 
 	/* The node can run, but would read most rows. */

@@ -40,7 +40,6 @@
 typedef struct Regrouping
 {
 	PlannerInfo *root;
-	bool may_sum_floats;
 	ZmMiss miss;
 
 	/* The first grouping. */
@@ -260,9 +259,7 @@ replace(Regrouping *regrouping, Aggref *aggref)
 			return replace_avg(regrouping, aggref);
 		case ZM_AGG_MIN:
 		case ZM_AGG_MAX:
-			return zm_ties_are_alike(aggref, regrouping->may_sum_floats)
-					   ? replace_extreme(regrouping, aggref)
-					   : NULL;
+			return replace_extreme(regrouping, aggref);
 		case ZM_AGG_STANDARD_SUM:
 			break;
 	}
@@ -411,8 +408,7 @@ Path *
 zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
 				RelOptInfo *grouped_rel, Node *having, ZmMiss *miss)
 {
-	Regrouping regrouping = {root, zm_may_sum_floats(input_rel),
-							 .inner = create_empty_pathtarget()};
+	Regrouping regrouping = {root, .inner = create_empty_pathtarget()};
 	PathTarget *target = copy_pathtarget(grouped_rel->reltarget);
 	AggClauseCosts costs;
 	Path *path;
