@@ -14,6 +14,7 @@
 
 #include "advice/health.h"
 #include "advice/replacement.h"
+#include "advice/statement.h"
 
 #define RECOMMENDED \
 	"autovacuum_vacuum_threshold = 50, autovacuum_vacuum_scale_factor = 0.0001, " \

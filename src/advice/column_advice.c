@@ -18,6 +18,7 @@
 
 #include "advice/column_advice.h"
 #include "advice/replacement.h"
+#include "advice/statement.h"
 #include "search/estimate.h"
 #include "types/sum.h"
 

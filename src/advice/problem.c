@@ -12,6 +12,7 @@
 
 #include "advice/health.h"
 #include "advice/replacement.h"
+#include "advice/statement.h"
 #include "am/am.h"
 #include "condition/condition.h"
 #include "heap/extensions.h"

@@ -19,6 +19,7 @@
 #include "utils/syscache.h"
 
 #include "advice/replacement.h"
+#include "advice/statement.h"
 #include "compat.h"
 #include "heap/members.h"
 #include "maintain/guard.h"

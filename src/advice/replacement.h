@@ -17,12 +17,6 @@ typedef struct ZmReplacement
 	const char *statement; /* NULL if the index should stay */
 } ZmReplacement;
 
-/* replacement.c */
 extern List *zm_replacements(Relation table, List *members);
-
-/* statement.c */
-extern char *zm_qualified_name(Relation rel);
-extern char *zm_replacing_statement(Relation index, const ZmProposal *proposal,
-									bool as_exclusion);
 
 #endif /* ZM_REPLACEMENT_H */

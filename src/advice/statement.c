@@ -10,7 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
-#include "advice/replacement.h"
+#include "advice/statement.h"
 
 /* The name, quoted and with its schema. */
 char *

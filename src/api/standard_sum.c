@@ -12,7 +12,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "types/sum.h"
+#include "types/total.h"
 
 typedef struct SumState
 {

@@ -69,7 +69,7 @@ extern ZmCond *zm_test_intersection(const ZmTest *a, const ZmTest *b);
 extern ZmCond *zm_test_complement(const ZmTest *test);
 extern bool zm_test_is_inequality(const ZmTest *test);
 
-/* condition.c.  The results may point into the operands, which do not change. */
+/* logic.c.  The results may point into the operands, which do not change. */
 extern ZmCond *zm_cond_and(ZmCond *a, ZmCond *b);
 extern ZmCond *zm_cond_or(ZmCond *a, ZmCond *b);
 extern ZmCond *zm_cond_between(ZmCond *sure, ZmCond *possible);

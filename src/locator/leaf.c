@@ -19,6 +19,7 @@
  */
 #include "postgres.h"
 
+#include "locator/leaf.h"
 #include "locator/leaf_format.h"
 
 static pg_noinline void

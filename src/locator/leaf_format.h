@@ -8,14 +8,14 @@
 #ifndef ZM_LEAF_FORMAT_H
 #define ZM_LEAF_FORMAT_H
 
-#include "locator/leaf.h"
+#include "locator/locator_page.h"
 
 /* On-disk format: one item of the directory. */
-typedef struct ZmGroup
+typedef struct ZmRunGroup
 {
 	uint16 offset;
 	uint16 reach; /* how many of the following groups start within its runs */
-} ZmGroup;
+} ZmRunGroup;
 
 /* The first byte of a packed run.  A count of 7 says that it is in a byte of its own. */
 #define RUN_WHOLE 0x80
@@ -37,20 +37,20 @@ static inline int
 zm_directory_offset(const ZmLocatorContents *contents)
 {
 	return contents->header.end -
-		   contents->header.count * (int) sizeof(ZmGroup);
+		   contents->header.count * (int) sizeof(ZmRunGroup);
 }
 
 /* The directory's item for a group. */
-static inline ZmGroup
+static inline ZmRunGroup
 zm_group_at(const ZmLocatorContents *contents, int number)
 {
-	ZmGroup group;
+	ZmRunGroup group;
 
 	Assert(number >= 0 && number < contents->header.count);
 	memcpy(&group,
 		   contents->body + zm_directory_offset(contents) +
-			   sizeof(ZmGroup) * number,
-		   sizeof(ZmGroup));
+			   sizeof(ZmRunGroup) * number,
+		   sizeof(ZmRunGroup));
 	return group;
 }
 

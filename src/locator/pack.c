@@ -9,13 +9,14 @@
  */
 #include "postgres.h"
 
+#include "locator/leaf.h"
 #include "locator/leaf_format.h"
 #include "locator/pack.h"
 #include "storage/wal.h"
 
 #define MAX_PACKED_RUN (2 * (3 + ZM_IMAGE_BYTES) + 5)
 #define MAX_TAIL_RUN (TAIL_TRAILER + 2 * ZM_IMAGE_BYTES)
-#define MAX_GROUPS (ZM_BODY_SIZE / (int) sizeof(ZmGroup))
+#define MAX_GROUPS (ZM_BODY_SIZE / (int) sizeof(ZmRunGroup))
 
 /* The groups of a leaf, as they are put together. */
 typedef struct Packer
@@ -23,7 +24,7 @@ typedef struct Packer
 	int room; /* for them and the directory */
 	int size;
 	int ngroups;
-	ZmGroup groups[MAX_GROUPS];
+	ZmRunGroup groups[MAX_GROUPS];
 	const ZmRun *farthest[MAX_GROUPS]; /* of each; NULL if its reach is known */
 	uint8 bytes[ZM_BODY_SIZE + MAX_PACKED_RUN];
 } Packer;
@@ -168,14 +169,15 @@ start_packing(Packer *packer, int room)
 static inline bool
 fits(const Packer *packer, int end)
 {
-	return end + (packer->ngroups + 1) * (int) sizeof(ZmGroup) <= packer->room;
+	return end + (packer->ngroups + 1) * (int) sizeof(ZmRunGroup) <=
+		   packer->room;
 }
 
 static void
 add_group(Packer *packer, int end, int reach, const ZmRun *farthest)
 {
 	packer->groups[packer->ngroups] =
-		(ZmGroup){(uint16) packer->size, (uint16) reach};
+		(ZmRunGroup){(uint16) packer->size, (uint16) reach};
 	packer->farthest[packer->ngroups++] = farthest;
 	packer->size = end;
 }
@@ -235,7 +237,7 @@ static void
 finish_packing(Packer *packer, ZmLocatorContents *contents, const ZmFence *low,
 			   const ZmFence *high)
 {
-	Size directory = sizeof(ZmGroup) * packer->ngroups;
+	Size directory = sizeof(ZmRunGroup) * packer->ngroups;
 	uint16 end = (uint16) (packer->size + directory);
 
 	for (int g = 0; g < packer->ngroups; g++)
@@ -296,7 +298,7 @@ static bool
 copy_group(Packer *packer, const ZmLocatorPage *leaf, int number,
 		   bool next_changes)
 {
-	ZmGroup group = zm_group_at(leaf->contents, number);
+	ZmRunGroup group = zm_group_at(leaf->contents, number);
 	int size = zm_group_size(leaf, number);
 	ZmRuns runs = {0};
 

@@ -13,7 +13,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "maintain/workers.h"
+#include "maintain/build_leaves.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
 #include "tree/grow.h"

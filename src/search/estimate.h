@@ -10,9 +10,6 @@
 /* A search prunes poorly if it reads this share of the zones in doubt. */
 #define ZM_POOR_SHARE 0.3
 
-/* The zone tree is preferred unless it reads this many times the locator's pages. */
-#define ZM_ZONE_ADVANTAGE 1.25
-
 /* What one search reads.  It says nothing of how the pages are found. */
 typedef struct ZmEstimate
 {

@@ -1,6 +1,6 @@
 /*
  * located.c
- *	  Produces the pages that the locator names, and decides when to ask it.
+ *	  Produces the pages that the locator names, if choice.h finds that the better way.
  *
  * The choice is made for each search, with the arguments' real values.  We first ask the
  * locator, and if it names only a few pages that is that.  Otherwise we compare estimates,
@@ -15,20 +15,14 @@
 
 #include "miscadmin.h"
 
+#include "search/choice.h"
 #include "search/estimate.h"
 #include "search/producer.h"
 
 bool zm_enable_locator = true;
 
-/* So many pages, and so many more for each span, are read sooner than estimated. */
-#define FEW_PAGES 48
-#define PAGES_PER_SPAN 4
-
-/* Looking up a list this long takes longer than asking whether the zones do better. */
-#define LONG_LIST 256
-
-/* Reading a page takes about as long as looking up this many keys. */
-#define SPANS_PER_PAGE 4
+/* With so many spans, runs often reach over several values of the first column. */
+#define MANY_SPANS 48
 
 /* A rollup takes about this share of the time of reading its pages. */
 #define ROLLUP_COST 0.02
@@ -75,27 +69,26 @@ zm_locate(ZmSource *source)
 	if (!zm_enable_locator || !zm_has_locator(index))
 		return false;
 	nspans = zm_cond_count_spans(source->cond, &index->columns[0]);
-	if (nspans > LONG_LIST)
+	if (zm_list_is_long(nspans))
 	{
 		by_zones = pages_by_zones(source);
-		if (SPANS_PER_PAGE * by_zones < nspans)
+		if (zm_zones_beat_list(by_zones, nspans))
 			return false;
 	}
 	if (!zm_cond_spans(source->cond, index->columns, index->locator.nkeys,
 					   &spans))
 		return false;
 
-	/* Even a few dozen pages take longer than their summaries. */
-	if (!find_at_most(source, &spans,
-					  (source->taker.take != NULL ? 0 : FEW_PAGES) +
-						  (double) PAGES_PER_SPAN * spans.count))
+	if (!find_at_most(
+			source, &spans,
+			zm_few_located_pages(spans.count, source->taker.take != NULL)))
 	{
 		BlockNumber heap_pages = RelationGetNumberOfBlocks(source->heap);
 		double by_locator = zm_locator_estimate(index, &spans).pages;
 
-		if (nspans <= LONG_LIST)
+		if (!zm_list_is_long(nspans))
 			by_zones = pages_by_zones(source);
-		if (by_zones <= ZM_ZONE_ADVANTAGE * Min(by_locator, heap_pages) ||
+		if (zm_zones_win(by_zones, Min(by_locator, heap_pages), false) ||
 			!find_at_most(source, &spans, by_zones))
 			return false;
 	}
@@ -104,7 +97,7 @@ zm_locate(ZmSource *source)
 	source->checks_zones =
 		source->blocks.count >= MIN_PAGES_TO_CHECK &&
 		(zm_cond_columns(source->cond) &
-		 ~(spans.count > FEW_PAGES ? 1 : spans.columns)) != 0;
+		 ~(spans.count > MANY_SPANS ? 1 : spans.columns)) != 0;
 	return true;
 }
 

@@ -123,7 +123,7 @@ zm_zones_in_blocks(const ZmIndex *index, BlockNumber nblocks)
 		   index->pages_per_zone;
 }
 
-/* index.c */
+/* open.c */
 extern bool zm_index_is_partial(Relation rel);
 extern ZmIndex *zm_index_open(Relation rel);
 extern void zm_index_forget(Relation rel);

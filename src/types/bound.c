@@ -16,6 +16,7 @@
 #include "collation/cut.h"
 #include "compat.h"
 #include "types/bound.h"
+#include "types/list.h"
 
 /* numeric packs two decimal digits into a byte. */
 #define NUMERIC_DIGITS_PER_BYTE 2

@@ -19,39 +19,14 @@
 #include "utils/varbit.h"
 
 #include "compat.h"
-#include "types/column.h"
 #include "types/damage.h"
+#include "types/value_bytes.h"
 
 typedef enum ZmSide
 {
 	ZM_LOWER,
 	ZM_UPPER,
 } ZmSide;
-
-/* Flags, which are on-disk format. */
-#define ZM_BOUND_PRESENT 0x01 /* clear in a summary of no values */
-#define ZM_BOUND_CUT 0x02	  /* a proper prefix of the value */
-#define ZM_BOUND_SHAPED 0x04  /* all of a list but its unusual dimensions */
-#define ZM_BOUND_LOOSE 0x08	  /* a valid limit that no row need reach */
-#define ZM_BOUND_UNKNOWN 0x10 /* no limit at all */
-#define ZM_BOUND_TIED 0x20	  /* an equal value may look different */
-#define ZM_BOUND_FLAGS 0x3F
-
-typedef struct ZmBound
-{
-	const char *data;
-	int len;
-	uint8 flags;
-	uint8 pad_bits; /* unused bits in the last byte of a bit string */
-} ZmBound;
-
-/* Room for any encoded bound, with a list's bitmap of NULL elements. */
-typedef union ZmBoundSpace
-{
-	char data[ZM_MAX_BOUND_BYTES + ZM_MAX_BOUND_BYTES / BITS_PER_BYTE];
-	double force_align;
-	int64 force_align_int;
-} ZmBoundSpace;
 
 /* Is the bound a whole value, rather than a part of one or a mere limit? */
 static inline bool
@@ -90,7 +65,6 @@ zm_bound_of_string(ZmStringType type, Datum value)
 	return bound;
 }
 
-/* bound.c */
 extern const ZmBound zm_unknown_bound;
 extern ZmBound zm_bound_of_value(const ZmColumn *column, Datum value,
 								 ZmBoundSpace *space);
@@ -100,19 +74,5 @@ extern int zm_bound_capacity(const ZmColumn *column, int bound_bytes);
 extern int zm_bound_compare(const ZmColumn *column, const ZmBound *a,
 							ZmSide a_side, const ZmBound *b, ZmSide b_side);
 extern Datum zm_bound_to_datum(const ZmColumn *column, const ZmBound *bound);
-
-/* value_bytes.c: one value as bytes, with no varlena header */
-extern ZmBound zm_bytes_of(const ZmType *type, Datum value, char *by_value);
-extern Datum zm_bytes_to_datum(const ZmType *type, const char *data, int len);
-extern int zm_bytes_compare(const ZmType *type, Oid collation, const char *a,
-							int a_len, const char *b, int b_len);
-
-/* list.c */
-extern int zm_list_capacity(const ZmColumn *column, int bound_bytes);
-extern ZmBound zm_list_encode(const ZmColumn *column, Datum value,
-							  ZmBoundSpace *space);
-extern int zm_list_compare(const ZmColumn *column, const ZmBound *a,
-						   const ZmBound *b, int *longer);
-extern Datum zm_list_to_datum(const ZmColumn *column, const ZmBound *bound);
 
 #endif /* ZM_BOUND_H */

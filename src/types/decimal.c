@@ -14,7 +14,7 @@
 #include "utils/numeric.h"
 
 #include "compat.h"
-#include "types/sum.h"
+#include "types/decimal.h"
 
 /*
  * numeric's stored form, which no header declares but pg_upgrade keeps fixed: a

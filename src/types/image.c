@@ -28,8 +28,8 @@
 #include "utils/fmgroids.h"
 
 #include "collation/identity.h"
+#include "types/decimal.h"
 #include "types/image.h"
-#include "types/sum.h"
 
 #define FOLD_MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
 

@@ -18,7 +18,9 @@
 #include "utils/arrayaccess.h"
 
 #include "compat.h"
-#include "types/bound.h"
+#include "compat.h"
+#include "types/damage.h"
+#include "types/list.h"
 
 #define MAX_ELEMENT_BYTES (PG_UINT8_MAX - 1)
 

@@ -15,6 +15,7 @@
 #include "utils/cash.h"
 #include "utils/timestamp.h"
 
+#include "types/decimal.h"
 #include "types/sum.h"
 
 static const ZmSum overflowed = {.flags = ZM_SUM_OVERFLOWED};

@@ -16,7 +16,7 @@
 #include "utils/numeric.h"
 
 #include "compat.h"
-#include "types/sum.h"
+#include "types/total.h"
 
 static bool
 add_values(ZmSumType type, Datum a, Datum b, Datum *result)

@@ -11,7 +11,9 @@
 #include "access/tupmacs.h"
 
 #include "compat.h"
-#include "types/bound.h"
+#include "compat.h"
+#include "types/damage.h"
+#include "types/value_bytes.h"
 
 /*
  * Returns a value's bytes as a whole bound.  It points into the value, which

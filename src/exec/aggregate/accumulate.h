@@ -8,7 +8,7 @@
 #include "nodes/primnodes.h"
 
 #include "rollup/rollup.h"
-#include "types/sum.h"
+#include "types/total.h"
 
 typedef enum ZmAggregateType
 {

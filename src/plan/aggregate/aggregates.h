@@ -1,6 +1,6 @@
 /*
  * aggregates.h
- *	  Matches a query's aggregates and groups to an index.
+ *	  What the files that match and price an aggregation share.
  */
 #ifndef ZM_AGGREGATES_H
 #define ZM_AGGREGATES_H
@@ -68,7 +68,7 @@ typedef enum ZmFloatSums
 extern int zm_float_sums;
 extern bool zm_enable_rollups;
 
-/* aggregates.c */
+/* aggregate_match.c */
 extern bool zm_may_sum_floats(PlannerInfo *root, const RelOptInfo *rel);
 extern Node *zm_find_aggregates(Node *expr, List *keys, List **aggrefs);
 extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,

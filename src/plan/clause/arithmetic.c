@@ -18,7 +18,7 @@
 #include "utils/lsyscache.h"
 
 #include "condition/unmap.h"
-#include "plan/clause/times.h"
+#include "plan/clause/arithmetic.h"
 
 static bool
 is_number_type(Oid type)

@@ -19,6 +19,7 @@
 
 #include "compat.h"
 #include "condition/unmap.h"
+#include "plan/clause/clauses.h"
 #include "plan/clause/times.h"
 
 typedef struct Compiler

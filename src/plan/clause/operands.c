@@ -16,7 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
-#include "plan/clause/clauses.h"
+#include "plan/clause/operands.h"
 
 /* The first column after "after", which may be NULL, that the operand is. */
 const ZmColumn *

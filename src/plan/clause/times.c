@@ -19,6 +19,7 @@
 #include "utils/fmgroids.h"
 
 #include "compat.h"
+#include "plan/clause/arithmetic.h"
 #include "plan/clause/times.h"
 
 static const ZmColumn *

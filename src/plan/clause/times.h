@@ -6,7 +6,7 @@
 #define ZM_TIMES_H
 
 #include "calendar/line.h"
-#include "plan/clause/clauses.h"
+#include "plan/clause/operands.h"
 
 /* An expression that has one value for each stretch of a time. */
 typedef struct ZmTimeBucket
@@ -26,8 +26,5 @@ zm_bucket_steps(ZmMatch *match, const ZmTimeBucket *bucket, List **steps);
 extern Node *zm_match_stepwise(ZmMatch *match, Node *clause,
 							   ZmTimeBucket *bucket);
 extern void zm_add_struct_argument(ZmMatch *match, const void *data, Size size);
-
-/* arithmetic.c */
-extern Node *zm_unwind_arithmetic(Node *expr, ZmLine *line);
 
 #endif /* ZM_TIMES_H */

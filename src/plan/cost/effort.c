@@ -14,7 +14,8 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
-#include "plan/cost/cost.h"
+#include "plan/clause/clauses.h"
+#include "plan/cost/effort.h"
 
 /* One comparison of keys, in a sort or a bisection, as a share of an operator. */
 #define KEY_COMPARISON 0.25

@@ -14,7 +14,8 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
-#include "plan/cost/cost.h"
+#include "plan/clause/clauses.h"
+#include "plan/cost/guess.h"
 
 #define MIXED_COLUMNS INDEX_MAX_KEYS
 

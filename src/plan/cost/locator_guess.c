@@ -14,7 +14,9 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
-#include "plan/cost/cost.h"
+#include "plan/clause/clauses.h"
+#include "plan/cost/locator_guess.h"
+#include "storage/meta.h"
 
 /* A leaf has about so many runs. */
 #define RUNS_PER_LEAF 700

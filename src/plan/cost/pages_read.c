@@ -18,14 +18,15 @@
 #include "port/pg_bitutils.h"
 
 #include "locator/find.h"
-#include "plan/cost/cost.h"
+#include "plan/clause/clauses.h"
+#include "plan/cost/guess.h"
+#include "plan/cost/locator_guess.h"
+#include "plan/cost/pages_read.h"
 #include "plan/cost/rivals.h"
+#include "search/choice.h"
 #include "search/source.h"
 
 #define CLUSTERED_OVERLAP 2
-
-/* If the locator names no more pages than this, the zones are not asked. */
-#define FEW_LOCATED_PAGES 8
 
 /* Reading this many cached zones takes about as long as planning does. */
 #define ZONES_PER_PLANNING 8
@@ -320,10 +321,12 @@ make_estimate(Memo *memo, const ZmMatch *match)
 	if (!zm_enable_locator || !zm_guess_locator(match, &located))
 		return remember_by_zones(memo, match, &known);
 	look_in_locator(match, &known, &located);
-	if (located.pages <= FEW_LOCATED_PAGES)
+
+	/* The aggregate node shares this estimate. */
+	if (located.pages <= zm_few_located_pages(1, true))
 		return located;
 	zoned = remember_by_zones(memo, match, &known);
-	return zoned.pages <= ZM_ZONE_ADVANTAGE * located.pages ? zoned : located;
+	return zm_zones_win(zoned.pages, located.pages, false) ? zoned : located;
 }
 
 /* What one search by the match's clauses is expected to read. */

@@ -26,6 +26,7 @@
 #include "compat.h"
 #include "exec/nodes.h"
 #include "plan/scan/paths.h"
+#include "search/choice.h"
 
 /* Of queueing a row and fetching it again, in units of cpu_operator_cost. */
 #define ROW_ORDERING_COST 6.0
@@ -401,7 +402,7 @@ zm_add_ordered_paths(const ZmMatch *match, List *keys)
 	rereads = match->root->tuple_fraction <= 0 &&
 			  walk.estimate.pages > REREADING * zm_heap_pages(match);
 	if (!walk.uses_all_clauses || located < list_length(keys) || rereads ||
-		walk.estimate.pages > ZM_ZONE_ADVANTAGE * zm_heap_pages(match))
+		zm_zones_win(zm_heap_pages(match), walk.estimate.pages, true))
 	{
 		estimate = zm_estimate_by_zones(match);
 		by_zones = path_by_zones(match, keys, &estimate);
@@ -411,8 +412,8 @@ zm_add_ordered_paths(const ZmMatch *match, List *keys)
 	by_locator = path_by_locator(match, keys, located, prefixes, &walk, barren);
 	if (by_zones != NULL &&
 		(rereads ||
-		 ZM_ZONE_ADVANTAGE * by_zones->total_cost < by_locator->total_cost ||
-		 ZM_ZONE_ADVANTAGE * by_zones->startup_cost < by_locator->startup_cost))
+		 zm_zones_win(by_zones->total_cost, by_locator->total_cost, true) ||
+		 zm_zones_win(by_zones->startup_cost, by_locator->startup_cost, true)))
 		add_path(rel, by_zones);
 	add_path(rel, by_locator);
 }

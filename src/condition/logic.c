@@ -1,5 +1,5 @@
 /*
- * condition.c
+ * logic.c
  *	  Combines conditions with AND and OR, simplifying as it goes.
  *
  * Tests of one column are folded into one set of ranges.  That is not only

@@ -1,5 +1,5 @@
 /*
- * index.c
+ * open.c
  *	  Opens an index: matches the metapage's fields with the catalogs' columns.
  *
  * The result is cached in rd_amcache.  An invalidation can free that at almost

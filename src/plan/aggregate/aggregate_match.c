@@ -1,5 +1,5 @@
 /*
- * aggregates.c
+ * aggregate_match.c
  *	  Matches a query's aggregates and groups to an index.
  *
  * The aggregate node can compute count, sum, avg, min and max of indexed columns and constants,

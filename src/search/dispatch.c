@@ -1,5 +1,5 @@
 /*
- * source.c
+ * dispatch.c
  *	  The one source of candidate pages: which heap pages a search has to read.
  *
  * Every plan node and the bitmap scan give a source their condition, and get back

@@ -1,0 +1,50 @@
+/*
+ * match.h
+ *	  A query's clauses, as matched to one index.
+ */
+#ifndef ZM_MATCH_H
+#define ZM_MATCH_H
+
+#include "nodes/pathnodes.h"
+
+#include "condition/program.h"
+#include "storage/index.h"
+
+/* A clause that the index can prune by. */
+typedef struct ZmClause
+{
+	RestrictInfo *rinfo;
+	List *program;	/* one term */
+	uint32 columns; /* as zm_program_columns() gives them */
+	int first_argument;
+	int end_argument;
+	bool exact; /* the condition admits just the clause's rows */
+} ZmClause;
+
+typedef struct ZmMatch
+{
+	PlannerInfo *root;
+	IndexOptInfo *info;
+	ZmIndex *index;
+	List *clauses;	 /* ZmClauses */
+	List *arguments; /* of all their programs */
+	List *rinfos;	 /* all that were offered, in their order */
+	List *residual;	 /* RestrictInfos that the executor must test */
+	List *unmatched; /* those of them that are not among the clauses */
+} ZmMatch;
+
+/* The length that the planner takes the table to have, and at least 1. */
+static inline BlockNumber
+zm_heap_pages(const ZmMatch *match)
+{
+	return Max(match->info->rel->pages, 1);
+}
+
+/* The same in zones. */
+static inline ZmZone
+zm_heap_zones(const ZmMatch *match)
+{
+	return zm_zones_in_blocks(match->index, zm_heap_pages(match));
+}
+
+#endif /* ZM_MATCH_H */

@@ -1,0 +1,51 @@
+/*
+ * choice.h
+ *	  Decides whether a search goes by the locator or by the zones.
+ *
+ * The planner asks with its estimates, and each search asks again with its arguments' real
+ * values.  Both ask here, so that a path is priced for the way that it will go.
+ */
+#ifndef ZM_CHOICE_H
+#define ZM_CHOICE_H
+
+/* One way must be this much better than the other before we believe the estimates. */
+#define ZM_CLEAR_GAIN 1.25
+
+/*
+ * If the locator names no more pages than this for so many ranges of keys, they are read
+ * without asking the zones, since the estimate would take longer.  The limit is low for a
+ * search that could take the pages' summaries instead.
+ */
+static inline double
+zm_few_located_pages(int nspans, bool may_summarize)
+{
+	return (may_summarize ? 4 : 48) + 4.0 * nspans;
+}
+
+/* Is a list of keys so long that the zones should be asked before it is looked up? */
+static inline bool
+zm_list_is_long(int nspans)
+{
+	return nspans > 256;
+}
+
+/* Is reading the zones' pages quicker than even looking a list up?  A page is worth four keys. */
+static inline bool
+zm_zones_beat_list(double zone_pages, int nspans)
+{
+	return 4 * zone_pages < nspans;
+}
+
+/*
+ * Should the zones be used, given what each way would take?  A close call goes to the zones,
+ * which also know where every row matches.  If the rows are wanted in order it goes to the
+ * locator, which keeps fewer of them waiting.
+ */
+static inline bool
+zm_zones_win(double by_zones, double by_locator, bool in_order)
+{
+	return in_order ? ZM_CLEAR_GAIN * by_zones < by_locator
+					: by_zones <= ZM_CLEAR_GAIN * by_locator;
+}
+
+#endif /* ZM_CHOICE_H */
