@@ -13,6 +13,7 @@
 #include "access/tupdesc.h"
 
 #include "compat.h"
+#include "entry/test.h"
 
 /* What it takes to step over one attribute. */
 typedef struct ZmRawShape
@@ -92,6 +93,61 @@ zm_raw_find(const ZmRawAttribute *attribute, const HeapTupleHeaderData *tuple,
 	result = zm_raw_walk(attribute, tuple, len, &walked);
 	*data = walked;
 	return result;
+}
+
+/*
+ * Shortens a locked page's list of offsets by one attribute.  The caller takes each value with
+ * zm_raw_next(), and gives its verdict to zm_raw_judge().  A tuple whose value cannot be found
+ * is kept without asking.  Everything is inlined, so that each caller gets a tight loop.
+ */
+typedef struct ZmRawFilter
+{
+	const ZmRawAttribute *attribute;
+	Page page;
+	OffsetNumber *offsets;
+	int count;
+	int next;
+	int kept;	   /* the offsets that are left, at the front of the list */
+	bool in_doubt; /* some of those may not pass */
+	bool is_null;
+	const char *data; /* the value at hand, unless it is NULL */
+} ZmRawFilter;
+
+/* ZM_NONE drops the tuple at hand, and ZM_SOME keeps it in doubt. */
+static pg_attribute_always_inline void
+zm_raw_judge(ZmRawFilter *filter, ZmVerdict verdict)
+{
+	filter->offsets[filter->kept] = filter->offsets[filter->next++];
+	filter->kept += verdict != ZM_NONE;
+	filter->in_doubt |= verdict == ZM_SOME;
+}
+
+static pg_attribute_always_inline bool
+zm_raw_next(ZmRawFilter *filter)
+{
+	while (filter->next < filter->count)
+	{
+		ItemId item =
+			PageGetItemId(filter->page, filter->offsets[filter->next]);
+		ZmRawResult result =
+			zm_raw_find(filter->attribute,
+						(HeapTupleHeader) PageGetItem(filter->page, item),
+						ItemIdGetLength(item), &filter->data);
+
+		filter->is_null = result == ZM_RAW_NULL;
+		if (likely(result != ZM_RAW_UNKNOWN))
+			return true;
+		zm_raw_judge(filter, ZM_SOME);
+	}
+	return false;
+}
+
+/* Is the value at hand out of line or compressed, so that its bytes say nothing? */
+static inline bool
+zm_raw_is_toasted(const ZmRawFilter *filter)
+{
+	return filter->attribute->len == -1 &&
+		   (VARATT_IS_1B_E(filter->data) || VARATT_IS_4B_C(filter->data));
 }
 
 #endif /* ZM_RAW_H */

@@ -256,16 +256,6 @@ zm_sieve_create(const ZmCond *cond, TupleDesc desc)
 	return sieve;
 }
 
-static pg_attribute_always_inline ZmRawResult
-find(const ZmRawAttribute *attribute, Page page, OffsetNumber offset,
-	 const char **data)
-{
-	ItemId item = PageGetItemId(page, offset);
-
-	return zm_raw_find(attribute, (HeapTupleHeader) PageGetItem(page, item),
-					   ItemIdGetLength(item), data);
-}
-
 /*
  * The keys whose high words are from start to start + span.  They are all
  * inside the test's ranges or all outside.  For ranges 10..19 and 40..49, the
@@ -320,17 +310,15 @@ sift_keys(const Step *step, ZmKeyType type, Page page, OffsetNumber *offsets,
 	bool known = one_range;
 	Stretch stretch = {test->keys->first.high,
 					   test->keys->last.high - test->keys->first.high, true};
-	int kept = 0;
+	ZmRawFilter filter = {&attribute, page, offsets, count};
 
-	for (int i = 0; i < count; i++)
+	while (zm_raw_next(&filter))
 	{
-		const char *data;
-		ZmRawResult result = find(&attribute, page, offsets[i], &data);
-		bool keep = result == ZM_RAW_UNKNOWN;
+		bool keep = false;
 
-		if (likely(result == ZM_RAW_FOUND))
+		if (likely(!filter.is_null))
 		{
-			uint64 high = zm_key_load_high(type, data);
+			uint64 high = zm_key_load_high(type, filter.data);
 			bool within = high - stretch.start <= stretch.span;
 
 			if (one_range)
@@ -340,15 +328,12 @@ sift_keys(const Step *step, ZmKeyType type, Page page, OffsetNumber *offsets,
 				keep = stretch.inside;
 			else
 				keep = zm_key_ranges_contain(test->keys, test->nranges,
-											 zm_key_load(type, data));
+											 zm_key_load(type, filter.data));
 		}
-		else if (keep)
-			*exact = false;
-
-		offsets[kept] = offsets[i];
-		kept += keep;
+		zm_raw_judge(&filter, keep ? ZM_ALL : ZM_NONE);
 	}
-	return kept;
+	*exact &= !filter.in_doubt;
+	return filter.kept;
 }
 
 /* The commonest types get a loop of their own, with no switch in it. */
@@ -466,9 +451,6 @@ judge_value(const Step *step, StepType type, const char *data)
 {
 	Items list;
 
-	if (step->attribute.len == -1 &&
-		(VARATT_IS_1B_E(data) || VARATT_IS_4B_C(data)))
-		return ZM_SOME;
 	if (type == STEP_STRINGS)
 		return strings_admit(step, data) ? ZM_ALL : ZM_NONE;
 	if (type == STEP_OWN)
@@ -484,29 +466,21 @@ sift_others(const Step step, StepType type, Page page, OffsetNumber *offsets,
 			int count, bool *exact)
 {
 	bool wants_null = step.cond->type == ZM_COND_IS_NULL;
-	int kept = 0;
+	ZmRawFilter filter = {&step.attribute, page, offsets, count};
 
-	for (int i = 0; i < count; i++)
+	while (zm_raw_next(&filter))
 	{
-		const char *data;
-		ZmRawResult result = find(&step.attribute, page, offsets[i], &data);
-		ZmVerdict verdict;
-
-		if (result == ZM_RAW_UNKNOWN)
-			verdict = ZM_SOME;
-		else if ((result == ZM_RAW_NULL) != wants_null)
-			verdict = ZM_NONE;
+		if (filter.is_null != wants_null)
+			zm_raw_judge(&filter, ZM_NONE);
 		else if (type == STEP_NULL_TEST)
-			verdict = ZM_ALL;
+			zm_raw_judge(&filter, ZM_ALL);
+		else if (zm_raw_is_toasted(&filter))
+			zm_raw_judge(&filter, ZM_SOME);
 		else
-			verdict = judge_value(&step, type, data);
-
-		if (verdict == ZM_SOME)
-			*exact = false;
-		offsets[kept] = offsets[i];
-		kept += verdict != ZM_NONE;
+			zm_raw_judge(&filter, judge_value(&step, type, filter.data));
 	}
-	return kept;
+	*exact &= !filter.in_doubt;
+	return filter.kept;
 }
 
 /*

@@ -60,40 +60,27 @@ prepare_attributes(ZmProbe *probe)
 	MemoryContextSwitchTo(old);
 }
 
-static pg_attribute_always_inline ZmRawResult
-find_value(const ZmRawAttribute *attribute, Page page, OffsetNumber offset,
-		   const char **data)
-{
-	ItemId item = PageGetItemId(page, offset);
-
-	return zm_raw_find(attribute, (HeapTupleHeader) PageGetItem(page, item),
-					   ItemIdGetLength(item), data);
-}
-
 /* Keeps the tuples that may have this fixed-width value.  A float's bits would not tell. */
 static pg_attribute_always_inline int
 keep_same_key(ZmRawAttribute attribute, ZmKeyType type, Datum value, Page page,
 			  OffsetNumber *offsets, int count)
 {
 	ZmKey wanted = zm_key_of_datum(type, value);
-	int kept = 0;
+	ZmRawFilter filter = {&attribute, page, offsets, count};
 
-	for (int i = 0; i < count; i++)
+	while (zm_raw_next(&filter))
 	{
-		const char *data;
-		ZmRawResult result = find_value(&attribute, page, offsets[i], &data);
+		bool is_same = false;
 
-		if (likely(result == ZM_RAW_FOUND))
+		if (likely(!filter.is_null))
 		{
-			ZmKey key = zm_key_load(type, data);
+			ZmKey key = zm_key_load(type, filter.data);
 
-			if (likely(key.high != wanted.high || key.low != wanted.low))
-				continue;
+			is_same = key.high == wanted.high && key.low == wanted.low;
 		}
-		if (result != ZM_RAW_NULL)
-			offsets[kept++] = offsets[i];
+		zm_raw_judge(&filter, is_same ? ZM_SOME : ZM_NONE);
 	}
-	return kept;
+	return filter.kept;
 }
 
 /* Keeps those that may have a value, or a NULL, with this image. */
@@ -102,28 +89,26 @@ keep_same_image(const ZmRawAttribute *attribute, const ZmColumn *column,
 				const ZmImage *wanted, Page page, OffsetNumber *offsets,
 				int count)
 {
-	int kept = 0;
+	ZmRawFilter filter = {attribute, page, offsets, count};
 
-	for (int i = 0; i < count; i++)
+	while (zm_raw_next(&filter))
 	{
-		const char *data;
-		ZmRawResult result = find_value(attribute, page, offsets[i], &data);
 		ZmImage image;
+		bool differs;
 
 		image.len = 0;
-		if (result == ZM_RAW_NULL)
+		if (filter.is_null)
 			zm_image_add_null(&image);
-		else if (result == ZM_RAW_FOUND &&
-				 (column->type.len != -1 ||
-				  !(VARATT_IS_1B_E(data) || VARATT_IS_4B_C(data))))
+		else if (!zm_raw_is_toasted(&filter))
 			zm_image_add_value(
 				&image, column,
-				fetch_att(data, column->type.byval, column->type.len));
-		if (image.len == 0 || zm_image_compare(image.bytes, image.len,
-											   wanted->bytes, wanted->len) == 0)
-			offsets[kept++] = offsets[i];
+				fetch_att(filter.data, column->type.byval, column->type.len));
+		differs =
+			image.len > 0 && zm_image_compare(image.bytes, image.len,
+											  wanted->bytes, wanted->len) != 0;
+		zm_raw_judge(&filter, differs ? ZM_NONE : ZM_SOME);
 	}
-	return kept;
+	return filter.kept;
 }
 
 static bool

@@ -56,32 +56,28 @@ sift(ZmWindowRows *picker, ZmKeyType type, Edge low, Edge high, Page page,
 	 OffsetNumber *offsets, int count)
 {
 	const ZmRawAttribute attribute = picker->first_ordered->attribute;
-	bool on_edge = false;
-	int kept = 0;
+	ZmRawFilter filter = {&attribute, page, offsets, count};
 
-	for (int i = 0; i < count; i++)
+	while (zm_raw_next(&filter))
 	{
-		ItemId item = PageGetItemId(page, offsets[i]);
-		const char *data;
+		ZmVerdict verdict = ZM_SOME;
 
-		if (likely(zm_raw_find(&attribute,
-							   (HeapTupleHeader) PageGetItem(page, item),
-							   ItemIdGetLength(item), &data) == ZM_RAW_FOUND))
+		if (likely(!filter.is_null))
 		{
-			uint64 key = zm_key_load_high(type, data);
+			uint64 key = zm_key_load_high(type, filter.data);
 
 			if (zm_key_is_float(type) && key == ZM_KEY_MINUS_ZERO)
 				key = ZM_KEY_PLUS_ZERO;
 			if (key - low.least > high.greatest - low.least)
-				continue;
-			on_edge |= key <= low.greatest || key >= high.least;
+				verdict = ZM_NONE;
+			else if (key > low.greatest && key < high.least)
+				verdict = ZM_ALL;
 		}
-		else
-			on_edge = true;
-		offsets[kept++] = offsets[i];
+		zm_raw_judge(&filter, verdict);
 	}
-	picker->all_inside = !on_edge && zm_source_has_one_prefix(picker->source);
-	return kept;
+	picker->all_inside =
+		!filter.in_doubt && zm_source_has_one_prefix(picker->source);
+	return filter.kept;
 }
 
 /* A ZmNarrower. */
