@@ -140,11 +140,11 @@ zm_source_hear(void *arg, BlockNumber block, int number, bool has_rows,
 		zm_check_suspects(source);
 }
 
-/* Notes that an ordered search has come to its first row. */
+/* Gives the taker pages until its first row is the next in order, or none are left. */
 void
-zm_source_leave_head(ZmSource *source)
+zm_source_read_in_order(ZmSource *source, const ZmRowTaker *taker)
 {
-	source->at_head = false;
+	source->producer->read_in_order(source, taker);
 }
 
 /* Has a search in the table's order come to its end, rather than to a pause? */

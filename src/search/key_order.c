@@ -2,12 +2,14 @@
  * key_order.c
  *	  Produces zones best first for a sort order, and only when they are needed.
  *
- * The caller holds the rows that it has read and not yet returned.  It compares its
- * best with zm_source_next_places(), before which no unread row can come.  If that
- * settles nothing it calls zm_source_advance(), and reads what has become due.  A
- * caller that runs out of memory gives the order up, and is then given all the rest.
+ * Entries wait in a queue, by the first place in the order that their rows can have.  While the
+ * taker has no row before the first entry's, we take that entry: an inner one is replaced by its
+ * children, and a zone is read.  A taker that runs out of memory gives the order up, and is then
+ * given all the rest.
  */
 #include "postgres.h"
+
+#include "miscadmin.h"
 
 #include "search/producer.h"
 
@@ -33,35 +35,39 @@ take_entry(ZmSource *source, ZmSpan *span)
 	return true;
 }
 
+static void
+read_zones(ZmSource *source, const ZmRowTaker *taker)
+{
+	const ZmPending *first;
+
+	while (
+		(first = zm_frontier_first(&source->frontier)) != NULL &&
+		!taker->has_row_before(taker->arg, (ZmUnread){.places = first->places}))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!source->unordered)
+		{
+			source->has_due =
+				take_entry(source, &source->due) &&
+				!zm_frontier_expand(&source->frontier, &source->due);
+			if (!source->has_due)
+				continue;
+		}
+		for (zm_reader_rewind(taker->reader);
+			 zm_reader_next_page(taker->reader);)
+			taker->take_page(taker->arg);
+	}
+}
+
 /*
- * Returns, for each sort key, a place that no unread row comes before.  Returns
- * NULL once all has been read.
+ * Makes all the remaining pages due, in no order, and queues nothing more.  A search by the
+ * locator has no queue to outgrow memory, and goes on as it was.
  */
-const ZmPlace *
-zm_source_next_places(ZmSource *source)
-{
-	const ZmPending *first = zm_frontier_first(&source->frontier);
-
-	Assert(source->producer == &zm_in_key_order);
-	return first != NULL ? first->places : NULL;
-}
-
-/* Takes one step past those places.  Returns true if there are now pages to read. */
-bool
-zm_source_advance(ZmSource *source)
-{
-	Assert(source->producer == &zm_in_key_order);
-	if (source->unordered)
-		return true;
-	source->has_due = take_entry(source, &source->due) &&
-					  !zm_frontier_expand(&source->frontier, &source->due);
-	return source->has_due;
-}
-
-/* Makes all the remaining pages due, in no order, and queues nothing more. */
 void
 zm_source_give_up_order(ZmSource *source)
 {
+	if (source->producer != &zm_in_key_order)
+		return;
 	zm_cursor_reset(&source->cursor, source->cond);
 	source->unordered = true;
 }
@@ -93,4 +99,4 @@ next_due(ZmSource *source, ZmBlockRange *range)
 	return true;
 }
 
-const ZmProducer zm_in_key_order = {start_in_order, next_due};
+const ZmProducer zm_in_key_order = {start_in_order, next_due, read_zones};

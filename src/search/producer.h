@@ -17,6 +17,8 @@ typedef struct ZmProducer
 {
 	void (*start)(ZmSource *source);
 	bool (*next)(ZmSource *source, ZmBlockRange *range);
+	void (*read_in_order)(ZmSource *source,
+						  const ZmRowTaker *taker); /* if it has an order */
 } ZmProducer;
 
 struct ZmSource

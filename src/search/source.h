@@ -81,6 +81,23 @@ typedef struct ZmSummaryTaker
 	double rollup_share; /* of the table, that it expects to take so */
 } ZmSummaryTaker;
 
+/* A point in a sort order that no unread row comes before.  One of the two is set. */
+typedef struct ZmUnread
+{
+	const ZmPlace *places; /* by the zones: one for each sort key */
+	const ZmImage *
+		image; /* by the locator: how the ordered columns start, by zm_order_nulls() */
+} ZmUnread;
+
+/* Someone who holds the rows that an ordered search has read, until it is their turn. */
+typedef struct ZmRowTaker
+{
+	ZmReader *reader;
+	bool (*has_row_before)(void *arg, ZmUnread unread);
+	void (*take_page)(void *arg); /* the reader's current one */
+	void *arg;
+} ZmRowTaker;
+
 /* How the locator's order gives that of some sort keys. */
 typedef struct ZmKeyOrder
 {
@@ -114,18 +131,14 @@ extern void zm_source_stop(ZmSource *source);
 extern void zm_source_release(ZmSource *source);
 extern uint64 zm_source_counter(const ZmSource *source, ZmCounter counter);
 
-/* In order, by the zones. */
-extern const ZmPlace *zm_source_next_places(ZmSource *source);
-extern bool zm_source_advance(ZmSource *source);
+/* In order. */
+extern void zm_source_read_in_order(ZmSource *source, const ZmRowTaker *taker);
 extern void zm_source_give_up_order(ZmSource *source);
 
-/* In order, by the locator. */
+/* The windows that an ordered search by the locator reads its pages for. */
 extern bool zm_source_has_windows(const ZmSource *source);
 extern bool zm_source_has_one_prefix(const ZmSource *source);
-extern const ZmImage *zm_source_next_start(const ZmSource *source);
-extern bool zm_source_plan_visits(ZmSource *source);
 extern const ZmWindowVisit *zm_source_visit(const ZmSource *source, int number);
-extern void zm_source_leave_head(ZmSource *source);
 extern void zm_order_nulls(const ZmSortKey *key, ZmImage *image);
 
 /* With summaries. */

@@ -271,12 +271,9 @@ zm_source_has_one_prefix(const ZmSource *source)
 	return source->windows->nlanes == 1;
 }
 
-/*
- * Plans the next visits, once the last have all been read.  Returns false if no page is left.
- * The reader must then be rewound.
- */
-bool
-zm_source_plan_visits(ZmSource *source)
+/* Plans the next visits, once the last have all been read.  Returns false if no page is left. */
+static bool
+plan_visits(ZmSource *source)
 {
 	ZmWindows *windows = source->windows;
 
@@ -307,18 +304,32 @@ zm_source_plan_visits(ZmSource *source)
 	return windows->nvisits > 0;
 }
 
-/*
- * No unread row comes before the keys whose ordered columns start so, by zm_order_nulls().
- * NULL if the planned visits have all been read.
- */
-const ZmImage *
-zm_source_next_start(const ZmSource *source)
+static void
+read_windows(ZmSource *source, const ZmRowTaker *taker)
 {
 	const ZmWindows *windows = source->windows;
 
-	return windows->heard < windows->nvisits
-			   ? &windows->visits[windows->heard].page->start
-			   : NULL;
+	for (;;)
+	{
+		if (windows->heard == windows->nvisits)
+		{
+			/* This comes first, so that a finished scan keeps no page pinned. */
+			zm_reader_rewind(taker->reader);
+			if (!plan_visits(source))
+				return;
+		}
+		else if (taker->has_row_before(
+					 taker->arg,
+					 (ZmUnread){
+						 .image =
+							 &windows->visits[windows->heard].page->start}))
+		{
+			source->at_head = false;
+			return;
+		}
+		else if (zm_reader_step(taker->reader))
+			taker->take_page(taker->arg);
+	}
 }
 
 /* The visit that a page's tag has the number of. */
@@ -362,4 +373,4 @@ next_visit(ZmSource *source, ZmBlockRange *range)
 	return true;
 }
 
-const ZmProducer zm_in_windows = {zm_count_rest, next_visit};
+const ZmProducer zm_in_windows = {zm_count_rest, next_visit, read_windows};

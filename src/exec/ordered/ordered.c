@@ -14,7 +14,6 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "pgstat.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -50,8 +49,7 @@ spill_if_full(ZmOrderedState *state)
 	if (state->spilled || !zm_backlog_is_full(&state->backlog))
 		return;
 	zm_backlog_spill(&state->backlog, state->scan.node.ss.ps.state);
-	if (!zm_source_has_windows(state->scan.search.source))
-		zm_source_give_up_order(state->scan.search.source);
+	zm_source_give_up_order(state->scan.search.source);
 	state->spilled = true;
 	state->spills++;
 }
@@ -68,11 +66,13 @@ release_page(ZmOrderedState *state)
 
 /* Adds the rows of the reader's page to the backlog, and keeps that page pinned. */
 static void
-add_page(ZmOrderedState *state, bool has_windows)
+add_page(void *arg)
 {
+	ZmOrderedState *state = arg;
+
 	while (zm_page_rows_gather(&state->rows))
 	{
-		if (has_windows)
+		if (zm_source_has_windows(state->scan.search.source))
 			zm_window_rows_pick(&state->picker);
 		for (int added = 0; added < state->rows.count;)
 		{
@@ -85,26 +85,6 @@ add_page(ZmOrderedState *state, bool has_windows)
 		}
 	}
 	ExecClearTuple(state->rows.slot);
-}
-
-/* Reads until the backlog's first row is the next in order, if there is one. */
-static void
-advance_by_zones(ZmOrderedState *state)
-{
-	ZmSource *source = state->scan.search.source;
-	ZmReader *reader = &state->scan.search.reader;
-	const ZmPlace *places;
-
-	while ((places = zm_source_next_places(source)) != NULL &&
-		   !zm_backlog_precedes(&state->backlog, places))
-	{
-		CHECK_FOR_INTERRUPTS();
-		spill_if_full(state);
-		if (!zm_source_advance(source))
-			continue;
-		for (zm_reader_rewind(reader); zm_reader_next_page(reader);)
-			add_page(state, false);
-	}
 }
 
 /* May the first waiting row be returned, if the unread ones have keys from this start on? */
@@ -124,32 +104,19 @@ first_row_precedes(ZmOrderedState *state, const ZmImage *start)
 		   first.len < ZM_IMAGE_BYTES;
 }
 
-/* The same as advance_by_zones(). */
-static void
-advance_by_locator(ZmOrderedState *state)
+static bool
+has_row_before(void *arg, ZmUnread unread)
 {
-	ZmSource *source = state->scan.search.source;
-	ZmReader *reader = &state->scan.search.reader;
+	ZmOrderedState *state = arg;
 
-	for (;;)
-	{
-		const ZmImage *start = zm_source_next_start(source);
+	if (unread.image != NULL)
+		return first_row_precedes(state, unread.image);
+	if (zm_backlog_precedes(&state->backlog, unread.places))
+		return true;
 
-		if (start == NULL)
-		{
-			/* This comes first, so that a finished scan keeps no page pinned. */
-			zm_reader_rewind(reader);
-			if (!zm_source_plan_visits(source))
-				return;
-		}
-		else if (first_row_precedes(state, start))
-		{
-			zm_source_leave_head(source);
-			return;
-		}
-		else if (zm_reader_step(reader))
-			add_page(state, true);
-	}
+	/* The source's queue is about to grow, and shares the backlog's memory. */
+	spill_if_full(state);
+	return false;
 }
 
 /*
@@ -211,10 +178,9 @@ ordered_next(ScanState *node)
 
 	if (unlikely(!state->scan.started))
 		start(state);
-	if (zm_source_has_windows(state->scan.search.source))
-		advance_by_locator(state);
-	else
-		advance_by_zones(state);
+	zm_source_read_in_order(state->scan.search.source,
+							&(ZmRowTaker){&state->scan.search.reader,
+										  has_row_before, add_page, state});
 	if (!zm_backlog_take(&state->backlog, &tid, &copy))
 	{
 		release_page(state);
