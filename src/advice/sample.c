@@ -76,7 +76,7 @@ zm_sample_begin(const ZmProposal *proposal, Relation heap)
 	sample->map = zm_map_by_name(RelationGetDescr(heap), columns);
 	GetPerTupleExprContext(sample->estate)->ecxt_scantuple = ExecAllocTableSlot(
 		&sample->estate->es_tupleTable, columns, &TTSOpsVirtual);
-	zm_batch_init(&sample->batch, sample->index.ncolumns, 1);
+	zm_new_rows_init(&sample->batch, sample->index.ncolumns, 1);
 	zm_reader_begin(&sample->reader, heap, GetActiveSnapshot(),
 					sample->row_context, next_range, sample);
 	zm_reader_start(&sample->reader, &zm_cond_true);
@@ -128,11 +128,11 @@ zm_sample_next(ZmSample *sample)
 	sample->block = ItemPointerGetBlockNumber(&sample->slot->tts_tid);
 	FormIndexDatum(sample->info, context->ecxt_scantuple, sample->estate,
 				   sample->values, sample->nulls);
-	zm_batch_reset(&sample->batch, index->ncolumns,
-				   zm_part_of_block(index, sample->block));
+	zm_new_rows_reset(&sample->batch, index->ncolumns,
+					  zm_part_of_block(index, sample->block));
 	for (int i = 0; i < index->ncolumns; i++)
-		zm_batch_append(&sample->batch, &index->columns[i], sample->values[i],
-						sample->nulls[i]);
+		zm_new_rows_append(&sample->batch, &index->columns[i],
+						   sample->values[i], sample->nulls[i]);
 	MemoryContextSwitchTo(old);
 	return true;
 }

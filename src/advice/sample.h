@@ -23,7 +23,7 @@ typedef struct ZmSample
 	BlockNumber block;
 	Datum values[INDEX_MAX_KEYS];
 	bool nulls[INDEX_MAX_KEYS];
-	ZmBatch batch;
+	ZmNewRows batch;
 	MemoryContext row_context;
 
 	/* The rest is private. */

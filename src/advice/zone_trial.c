@@ -82,7 +82,8 @@ zm_try_zones(ZmSample *sample, ZmForecast *forecast)
 								   column->input_type, probes[i].value);
 		memset(verdicts, ZM_SOME, nzones);
 		verdicts[i] = ZM_NONE;
-		zm_cond_judge(cond, layout, entries, nzones, verdicts);
+		zm_cond_judge(cond, &(ZmBatch){ZM_ENTRIES, nzones, layout, entries},
+					  verdicts);
 		for (int other = 0; other < nzones; other++)
 			read += verdicts[other] != ZM_NONE;
 		tried += nzones - 1;

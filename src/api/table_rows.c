@@ -27,7 +27,7 @@ zm_table_rows_begin(ZmTableRows *rows, const ZmIndex *index, Relation heap,
 	rows->predicate = ExecPrepareQual(rows->info->ii_Predicate, rows->estate);
 	rows->slot = table_slot_create(heap, NULL);
 	GetPerTupleExprContext(rows->estate)->ecxt_scantuple = rows->slot;
-	zm_batch_init(&rows->row, index->ncolumns, 1);
+	zm_new_rows_init(&rows->row, index->ncolumns, 1);
 
 	/* A synchronized scan could start in the middle. */
 	rows->scan = table_beginscan_strat(heap, snapshot, 0, NULL, true, false);
@@ -44,10 +44,10 @@ form_row(ZmTableRows *rows)
 
 	rows->block = ItemPointerGetBlockNumber(&rows->slot->tts_tid);
 	FormIndexDatum(rows->info, rows->slot, rows->estate, values, nulls);
-	zm_batch_reset(&rows->row, index->ncolumns,
-				   zm_part_of_block(index, rows->block));
+	zm_new_rows_reset(&rows->row, index->ncolumns,
+					  zm_part_of_block(index, rows->block));
 	for (int i = 0; i < index->ncolumns; i++)
-		zm_batch_append(&rows->row, &index->columns[i], values[i], nulls[i]);
+		zm_new_rows_append(&rows->row, &index->columns[i], values[i], nulls[i]);
 	zm_row_key(index, &rows->row, nulls, &rows->key);
 	MemoryContextSwitchTo(old);
 }

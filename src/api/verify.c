@@ -102,7 +102,7 @@ check_found(const Verifier *verifier, const ZmCond *cond,
 
 		if (zm_entry_state(entry) == ZM_OPEN)
 			continue;
-		zm_cond_judge(cond, layout, entry, 1, &verdict);
+		zm_cond_judge(cond, &(ZmBatch){ZM_ENTRIES, 1, layout, entry}, &verdict);
 		if (verdict == ZM_NONE || zm_entry_is_empty(layout, entry) ||
 			!zm_cond_parts(cond, layout, entry,
 						   zm_part_of_block(verifier->index, block)))
@@ -134,7 +134,7 @@ check_covered(const Verifier *verifier, const ZmColumn *column,
 }
 
 static void
-check_row(const Verifier *verifier, BlockNumber block, const ZmBatch *row)
+check_row(const Verifier *verifier, BlockNumber block, const ZmNewRows *row)
 {
 	for (int c = 0; c < verifier->index->ncolumns; c++)
 	{

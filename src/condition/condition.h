@@ -17,6 +17,7 @@
 #include "executor/tuptable.h"
 #include "nodes/pg_list.h"
 
+#include "batch/batch.h"
 #include "entry/layout.h"
 
 typedef enum ZmCondType
@@ -106,8 +107,8 @@ extern ZmCond *zm_cond_compare_datetimes(const ZmColumn *column,
 										 bool any);
 
 /* verdict.c */
-extern void zm_cond_judge(const ZmCond *cond, const ZmLayout *layout,
-						  const char *entries, int count, ZmVerdict *verdicts);
+extern void zm_cond_judge(const ZmCond *cond, const ZmBatch *batch,
+						  ZmVerdict *verdicts);
 
 extern ZmParts zm_cond_parts(const ZmCond *cond, const ZmLayout *layout,
 							 const char *entry, ZmParts wanted);

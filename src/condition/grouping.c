@@ -1,6 +1,6 @@
 /*
  * grouping.c
- *	  Finds the group of a row, or the one group of all of an entry's rows.
+ *	  Finds the group of a row, or the one group of all of a summary's rows.
  *
  * For SELECT shop, ts::date, count(*) ... GROUP BY 1, 2, an entry can stand in
  * for its rows only if they all have one shop and one date.  They have one shop
@@ -126,13 +126,13 @@ zm_group_of_times(ZmGroupKey *key, int64 first, int64 last,
 }
 
 /*
- * Gives the group of all the rows under an entry, sealed or not.  Returns false
+ * Gives the group of all the rows of a cohort, or of an entry, sealed or not.  Returns false
  * unless they are surely in one.  A bound may be a dead row's value, so this
  * never raises the error of a mapping's function.
  */
 bool
-zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
-				  NullableDatum *group)
+zm_group_of_summary(ZmGroupKey *key, const ZmBatch *batch, int i,
+					NullableDatum *group)
 {
 	const ZmColumn *column = key->column;
 	ZmLimit lower;
@@ -142,11 +142,11 @@ zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
 	if (!key->has_bounds)
 		return false;
 	if ((key->mapped && key->bucket.mapping == NULL) ||
-		!zm_entry_limit(layout, entry, column, ZM_LOWER, &lower))
+		!zm_batch_limit(batch, batch->type, i, column, ZM_LOWER, &lower))
 		return true;
 
-	zm_entry_limit(layout, entry, column, ZM_UPPER, &upper);
-	if (zm_entry_nulls(layout, entry, column) != 0 ||
+	zm_batch_limit(batch, batch->type, i, column, ZM_UPPER, &upper);
+	if (zm_batch_nulls(batch, batch->type, i, column) != 0 ||
 		!zm_limit_is_value(column, &lower) ||
 		!zm_limit_is_value(column, &upper))
 		return false;
@@ -165,12 +165,11 @@ zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout, const char *entry,
 }
 
 /*
- * After zm_group_of_entry() has found a group for the first of these entries, how
+ * After zm_group_of_summary() has found a group for the first of these entries, how
  * many of them are surely in it, before one that is in doubt?
  */
 int
-zm_count_same_group(const ZmGroupKey *key, const ZmLayout *layout,
-					const char *entries, int count)
+zm_count_same_group(const ZmGroupKey *key, const ZmBatch *batch)
 {
 	ZmKeyRange range = {{zm_key_of_int(key->bucket.first.values[0]), 0},
 						{zm_key_of_int(key->bucket.last), PG_UINT64_MAX}};
@@ -182,9 +181,9 @@ zm_count_same_group(const ZmGroupKey *key, const ZmLayout *layout,
 
 	if (!key->bucket.known)
 		return 1;
-	memset(verdicts, ZM_SOME, count);
-	zm_cond_judge(&within, layout, entries, count, verdicts);
-	while (nsure < count && verdicts[nsure] == ZM_ALL)
+	memset(verdicts, ZM_SOME, batch->count);
+	zm_cond_judge(&within, batch, verdicts);
+	while (nsure < batch->count && verdicts[nsure] == ZM_ALL)
 		nsure++;
 	return Max(nsure, 1);
 }

@@ -1,6 +1,6 @@
 /*
  * grouping.h
- *	  Finds the group of a row, or the one group of all of an entry's rows.
+ *	  Finds the group of a row, or the one group of all of a summary's rows.
  */
 #ifndef ZM_GROUPING_H
 #define ZM_GROUPING_H
@@ -72,9 +72,8 @@ extern int zm_group_of_values(ZmGroupKey *key, const Datum *values,
 							  NullableDatum *group);
 extern bool zm_group_of_times(ZmGroupKey *key, int64 first, int64 last,
 							  NullableDatum *group);
-extern bool zm_group_of_entry(ZmGroupKey *key, const ZmLayout *layout,
-							  const char *entry, NullableDatum *group);
-extern int zm_count_same_group(const ZmGroupKey *key, const ZmLayout *layout,
-							   const char *entries, int count);
+extern bool zm_group_of_summary(ZmGroupKey *key, const ZmBatch *batch, int i,
+								NullableDatum *group);
+extern int zm_count_same_group(const ZmGroupKey *key, const ZmBatch *batch);
 
 #endif /* ZM_GROUPING_H */

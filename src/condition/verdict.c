@@ -1,13 +1,13 @@
 /*
  * verdict.c
- *	  Judges whether none, some or all of an entry's rows meet a condition.
+ *	  Judges whether none, some or all of a summary's rows meet a condition.
  *
  * This is what lets a search skip a zone (ZM_NONE), or take its rows untested
  * (ZM_ALL).  ZM_SOME is always a safe answer.  With bounds of 10 and 20 and no
  * NULLs, "x > 30" gets ZM_NONE, "x > 15" ZM_SOME and "x > 5" ZM_ALL.
  *
- * A page's entries are judged together, so that each kind works in a tight
- * loop.
+ * A batch's entries or cohorts are judged together, so that each test runs in a
+ * tight loop.
  */
 #include "postgres.h"
 
@@ -16,39 +16,32 @@
 #include "condition/condition.h"
 #include "condition/stepwise.h"
 
-static void
-judge_null_test(const ZmCond *cond, const ZmLayout *layout, const char *entries,
-				int count, ZmVerdict *verdicts)
+/* Turns verdicts on the column's values into verdicts on the rows, given that on a NULL. */
+static pg_attribute_always_inline ZmVerdict
+with_nulls(const ZmBatch *batch, ZmBatchType type, int i,
+		   const ZmColumn *column, ZmVerdict of_values, ZmVerdict of_null)
 {
-	bool wants_null = cond->type == ZM_COND_IS_NULL;
 	ZmLimit limit;
 
-	for (int i = 0; i < count; i++)
-	{
-		const char *entry = entries + (Size) i * layout->width;
-
-		if (verdicts[i] != ZM_SOME)
-			continue;
-		if (zm_entry_nulls(layout, entry, cond->test.column) == 0)
-			verdicts[i] = wants_null ? ZM_NONE : ZM_ALL;
-		else if (!zm_entry_limit(layout, entry, cond->test.column, ZM_LOWER,
-								 &limit))
-			verdicts[i] = wants_null ? ZM_ALL : ZM_NONE;
-	}
+	if (of_values == of_null || zm_batch_nulls(batch, type, i, column) == 0)
+		return of_values;
+	return zm_batch_limit(batch, type, i, column, ZM_LOWER, &limit) ? ZM_SOME
+																	: of_null;
 }
 
-static ZmVerdict
-judge_stepwise(const ZmCond *cond, const ZmLayout *layout, const char *entry)
+static pg_attribute_always_inline ZmVerdict
+judge_stepwise(const ZmCond *cond, const ZmBatch *batch, ZmBatchType type,
+			   int i)
 {
 	const ZmColumn *column = cond->test.column;
-	bool has_nulls = zm_entry_nulls(layout, entry, column) > 0;
+	bool has_nulls = zm_batch_nulls(batch, type, i, column) > 0;
 	ZmLimit lower;
 	ZmLimit upper;
 	ZmVerdict verdict;
 
-	if (!zm_entry_limit(layout, entry, column, ZM_LOWER, &lower))
+	if (!zm_batch_limit(batch, type, i, column, ZM_LOWER, &lower))
 		return has_nulls ? zm_stepwise_judge_null(cond->stepwise) : ZM_NONE;
-	zm_entry_limit(layout, entry, column, ZM_UPPER, &upper);
+	zm_batch_limit(batch, type, i, column, ZM_UPPER, &upper);
 	if ((lower.bound.flags | upper.bound.flags) & ZM_BOUND_UNKNOWN)
 		return ZM_SOME;
 	verdict = zm_stepwise_judge(cond->stepwise, zm_key_to_int(lower.key.high),
@@ -58,10 +51,10 @@ judge_stepwise(const ZmCond *cond, const ZmLayout *layout, const char *entry)
 			   : verdict;
 }
 
-/* Lets each of the column's kinds judge a ZM_COND_TEST or a ZM_COND_OWN. */
+/* Lets each of the column's kinds judge a ZM_COND_TEST or a ZM_COND_OWN.  They ignore NULLs. */
 static void
-judge_values(const ZmCond *cond, const ZmLayout *layout, const char *entries,
-			 int count, ZmVerdict *verdicts)
+ask_kinds(const ZmCond *cond, const ZmLayout *layout, const char *entries,
+		  int count, ZmVerdict *verdicts)
 {
 	const ZmColumn *column = cond->test.column;
 
@@ -78,32 +71,61 @@ judge_values(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 		else if (kind == cond->own.kind)
 			kind->judge_own(&summaries, &cond->own, verdicts);
 	}
+}
 
-	/* The kinds speak only of the values, and a NULL passes no test. */
+/* Judges a condition on one column. */
+static pg_attribute_always_inline void
+judge_column(const ZmCond *cond, const ZmBatch *batch, ZmBatchType type,
+			 ZmVerdict *verdicts)
+{
+	const ZmColumn *column = cond->test.column;
+	ZmVerdict of_null = cond->type == ZM_COND_IS_NULL ? ZM_ALL : ZM_NONE;
+	int count = batch->count;
+
+	if (cond->type == ZM_COND_TEST || cond->type == ZM_COND_OWN)
+	{
+		if (type == ZM_ENTRIES)
+			ask_kinds(cond, batch->layout, batch->entries, count, verdicts);
+		else if (cond->type == ZM_COND_TEST)
+			batch->judge_test(batch->rollup, &cond->test, verdicts);
+		if (type == ZM_COHORTS &&
+			zm_vector_is_zero(&batch->cohort_columns[column->number].nulls))
+			return;
+
+		/* A NULL passes no test. */
+		for (int i = 0; i < count; i++)
+			verdicts[i] =
+				with_nulls(batch, type, i, column, verdicts[i], ZM_NONE);
+		return;
+	}
 	for (int i = 0; i < count; i++)
 	{
-		if (verdicts[i] == ZM_ALL &&
-			zm_entry_nulls(layout, entries + (Size) i * layout->width, column))
-			verdicts[i] = ZM_SOME;
+		if (verdicts[i] == ZM_NONE)
+			continue;
+		verdicts[i] =
+			cond->type == ZM_COND_STEPWISE
+				? judge_stepwise(cond, batch, type, i)
+				: with_nulls(batch, type, i, column, ZM_ALL - of_null, of_null);
 	}
 }
 
 /*
  * An AND gets the least of its children's verdicts, and an OR the greatest.
- * Each child is asked only about the entries that are still undecided.
+ * Each child is asked only about the members that are still undecided.
  */
 static void
-judge_children(const ZmCond *cond, const ZmLayout *layout, const char *entries,
-			   int count, ZmVerdict *verdicts)
+judge_children(const ZmCond *cond, const ZmBatch *batch, ZmVerdict *verdicts)
 {
+	int count = batch->count;
 	bool is_and = cond->type == ZM_COND_AND;
 	/* Once one arm of a long OR may match, we do not look for a better one. */
 	ZmVerdict enough = cond->nodes > ZM_SHORT_CONDITION ? ZM_SOME : ZM_ALL;
-	ZmVerdict so_far[ZM_MAX_FANOUT];
-	ZmVerdict next[ZM_MAX_FANOUT];
+	ZmVerdict room[2 * ZM_MAX_FANOUT];
+	ZmVerdict *so_far =
+		count <= ZM_MAX_FANOUT ? room : palloc((Size) 2 * count);
+	ZmVerdict *next = so_far + count;
 	ListCell *cell;
 
-	Assert(count <= ZM_MAX_FANOUT);
 	check_stack_depth();
 
 	for (int i = 0; i < count; i++)
@@ -122,57 +144,55 @@ judge_children(const ZmCond *cond, const ZmLayout *layout, const char *entries,
 		}
 		if (undecided == ZM_NONE)
 			break;
-		zm_cond_judge(lfirst(cell), layout, entries, count, next);
+		zm_cond_judge(lfirst(cell), batch, next);
 		for (int i = 0; i < count; i++)
 			so_far[i] =
 				is_and ? Min(so_far[i], next[i]) : Max(so_far[i], next[i]);
 	}
 	memcpy(verdicts, so_far, count);
+	if (so_far != room)
+		pfree(so_far);
 }
 
 /*
- * Judges consecutive entries.  The caller sets each verdict to ZM_SOME, or to
- * ZM_NONE to have that entry passed over.  It also deals with open and empty
+ * Judges a batch of summaries.  The caller sets each verdict to ZM_SOME, or to
+ * ZM_NONE to have that member passed over.  It also deals with open and empty
  * entries, and with partial indexes.
  */
 void
-zm_cond_judge(const ZmCond *cond, const ZmLayout *layout, const char *entries,
-			  int count, ZmVerdict *verdicts)
+zm_cond_judge(const ZmCond *cond, const ZmBatch *batch, ZmVerdict *verdicts)
 {
+	/* These three are never left to the executor. */
+	bool passes_doubts = batch->is_rechecked && cond->type != ZM_COND_TEST &&
+						 cond->type != ZM_COND_IS_NULL &&
+						 cond->type != ZM_COND_NOT_NULL;
+
 	switch (cond->type)
 	{
 		case ZM_COND_FALSE:
-			memset(verdicts, ZM_NONE, count);
-			break;
+			memset(verdicts, ZM_NONE, batch->count);
+			return;
 		case ZM_COND_TRUE:
-			for (int i = 0; i < count; i++)
-				verdicts[i] = verdicts[i] == ZM_SOME ? ZM_ALL : ZM_NONE;
+			passes_doubts = true;
 			break;
 		case ZM_COND_MAYBE:
 		case ZM_COND_PREFIX:
 			break;
-		case ZM_COND_IS_NULL:
-		case ZM_COND_NOT_NULL:
-			judge_null_test(cond, layout, entries, count, verdicts);
-			break;
-		case ZM_COND_STEPWISE:
-			for (int i = 0; i < count; i++)
-			{
-				if (verdicts[i] == ZM_SOME)
-					verdicts[i] = judge_stepwise(
-						cond, layout, entries + (Size) i * layout->width);
-			}
-			break;
-		case ZM_COND_OWN:
-		case ZM_COND_TEST:
-			judge_values(cond, layout, entries, count, verdicts);
-			break;
 		case ZM_COND_AND:
 		case ZM_COND_OR:
-			if (!cond->rows_only)
-				judge_children(cond, layout, entries, count, verdicts);
-			break;
+			/* The sieve goes through a long list faster than thousands of cohorts would. */
+			if (batch->type == ZM_ENTRIES ? !cond->rows_only
+										  : cond->nodes <= ZM_SHORT_CONDITION)
+				judge_children(cond, batch, verdicts);
+			return;
+		default:
+			if (batch->type == ZM_ENTRIES)
+				judge_column(cond, batch, ZM_ENTRIES, verdicts);
+			else
+				judge_column(cond, batch, ZM_COHORTS, verdicts);
 	}
+	for (int i = 0, count = passes_doubts ? batch->count : 0; i < count; i++)
+		verdicts[i] = verdicts[i] == ZM_NONE ? ZM_NONE : ZM_ALL;
 }
 
 /* Does the condition test a column that the entry has no usable bounds of? */
@@ -210,7 +230,7 @@ test_parts(const ZmCond *cond, const ZmLayout *layout, const char *entry,
 	ZmVerdict verdict = ZM_SOME;
 
 	if (is_alternative)
-		judge_values(cond, layout, entry, 1, &verdict);
+		ask_kinds(cond, layout, entry, 1, &verdict);
 	if (verdict == ZM_NONE)
 		return 0;
 

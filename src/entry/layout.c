@@ -66,7 +66,7 @@ zm_parts_field(const ZmLayout *layout, const ZmColumn *column)
 
 /* Allocates room for max_rows values of each column. */
 void
-zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows)
+zm_new_rows_init(ZmNewRows *batch, int ncolumns, int max_rows)
 {
 	ZmKey *keys = palloc(sizeof(ZmKey) * ncolumns * max_rows);
 	Datum *datums = palloc(sizeof(Datum) * ncolumns * max_rows);
@@ -83,7 +83,7 @@ zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows)
 
 /* Empties a batch, for rows of a page in the given part of its zone. */
 void
-zm_batch_reset(ZmBatch *batch, int ncolumns, ZmParts part)
+zm_new_rows_reset(ZmNewRows *batch, int ncolumns, ZmParts part)
 {
 	for (int i = 0; i < ncolumns; i++)
 	{
@@ -100,7 +100,7 @@ zm_batch_reset(ZmBatch *batch, int ncolumns, ZmParts part)
  * characters of a collated string are noted in "values".
  */
 Datum
-zm_batch_prepare(ZmValues *values, const ZmColumn *column, Datum value)
+zm_new_rows_prepare(ZmValues *values, const ZmColumn *column, Datum value)
 {
 	ZmCharacters *all = &values->characters;
 	ZmCharacters these;
@@ -159,8 +159,8 @@ append_keys(ZmValues *values, ZmKeyType type, const Datum *datums,
 
 /* Adds one column of many rows.  No value may be compressed or external. */
 void
-zm_batch_append_many(ZmBatch *batch, const ZmColumn *column,
-					 const Datum *datums, const bool *nulls, int count)
+zm_new_rows_append_many(ZmNewRows *batch, const ZmColumn *column,
+						const Datum *datums, const bool *nulls, int count)
 {
 	ZmValues *values = &batch->columns[column->number];
 
@@ -177,7 +177,7 @@ zm_batch_append_many(ZmBatch *batch, const ZmColumn *column,
 				is_repeat(seen, DatumGetPointer(datums[i])))
 				values->nrows++;
 			else
-				zm_batch_append(batch, column, datums[i], nulls[i]);
+				zm_new_rows_append(batch, column, datums[i], nulls[i]);
 		}
 	}
 	else if (column->type.key == ZM_KEY_INT64)
@@ -196,14 +196,14 @@ zm_entry_copy_fields(const ZmLayout *layout, char *entry, const char *from)
 
 /* The row count is the same in every column. */
 static inline const ZmValues *
-values_for(const ZmField *field, const ZmBatch *batch)
+values_for(const ZmField *field, const ZmNewRows *batch)
 {
 	return &batch->columns[field->column ? field->column->number : 0];
 }
 
 /* Adds a batch of rows to an entry that is being computed from its zone. */
 void
-zm_entry_add(const ZmLayout *layout, char *entry, const ZmBatch *batch)
+zm_entry_add(const ZmLayout *layout, char *entry, const ZmNewRows *batch)
 {
 	for (int i = 0; i < layout->nfields; i++)
 	{
@@ -224,7 +224,7 @@ widen_field(const ZmField *field, char *entry, const ZmValues *value)
 
 /* Makes the entry valid for one more row, and unseals it. */
 void
-zm_entry_widen(const ZmLayout *layout, char *entry, const ZmBatch *row)
+zm_entry_widen(const ZmLayout *layout, char *entry, const ZmNewRows *row)
 {
 	const ZmField *end = layout->fields + layout->nfields;
 
@@ -255,10 +255,10 @@ zm_entry_widen(const ZmLayout *layout, char *entry, const ZmBatch *row)
  * rows a change.  If "guess_leads", a key that comes with no lead may be given one.
  */
 void
-zm_entry_widen_loosely(const ZmLayout *layout, char *entry, const ZmBatch *row,
-					   bool guess_leads)
+zm_entry_widen_loosely(const ZmLayout *layout, char *entry,
+					   const ZmNewRows *row, bool guess_leads)
 {
-	ZmBatch loose;
+	ZmNewRows loose;
 
 	for (int i = 1; i < layout->nfields; i++)
 	{

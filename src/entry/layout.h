@@ -29,10 +29,10 @@ typedef struct ZmLayout
 #define ZM_ENTRY_ALIGN 8
 
 /* Some rows, column by column. */
-typedef struct ZmBatch
+typedef struct ZmNewRows
 {
 	ZmValues columns[INDEX_MAX_KEYS];
-} ZmBatch;
+} ZmNewRows;
 
 /* Room for one entry of any layout. */
 typedef union ZmEntrySpace
@@ -100,21 +100,21 @@ extern const ZmField *zm_sum_field(const ZmLayout *layout,
 								   const ZmColumn *column);
 extern const ZmField *zm_parts_field(const ZmLayout *layout,
 									 const ZmColumn *column);
-extern void zm_batch_init(ZmBatch *batch, int ncolumns, int max_rows);
-extern void zm_batch_reset(ZmBatch *batch, int ncolumns, ZmParts part);
-extern Datum zm_batch_prepare(ZmValues *values, const ZmColumn *column,
-							  Datum value);
-extern void zm_batch_append_many(ZmBatch *batch, const ZmColumn *column,
-								 const Datum *datums, const bool *nulls,
-								 int count);
+extern void zm_new_rows_init(ZmNewRows *batch, int ncolumns, int max_rows);
+extern void zm_new_rows_reset(ZmNewRows *batch, int ncolumns, ZmParts part);
+extern Datum zm_new_rows_prepare(ZmValues *values, const ZmColumn *column,
+								 Datum value);
+extern void zm_new_rows_append_many(ZmNewRows *batch, const ZmColumn *column,
+									const Datum *datums, const bool *nulls,
+									int count);
 extern void zm_entry_copy_fields(const ZmLayout *layout, char *entry,
 								 const char *from);
 extern void zm_entry_add(const ZmLayout *layout, char *entry,
-						 const ZmBatch *batch);
+						 const ZmNewRows *batch);
 extern void zm_entry_widen(const ZmLayout *layout, char *entry,
-						   const ZmBatch *row);
+						   const ZmNewRows *row);
 extern void zm_entry_widen_loosely(const ZmLayout *layout, char *entry,
-								   const ZmBatch *row, bool guess_leads);
+								   const ZmNewRows *row, bool guess_leads);
 extern void zm_entry_keep(const ZmLayout *layout, char *entry, const char *old,
 						  uint32 unread);
 extern void zm_entry_merge(const ZmLayout *layout, char *entry,
@@ -132,8 +132,8 @@ extern void zm_entry_print_column(const ZmLayout *layout, const char *entry,
 
 /* Adds one column of a row.  Detoasts into the current memory context. */
 static inline void
-zm_batch_append(ZmBatch *batch, const ZmColumn *column, Datum value,
-				bool isnull)
+zm_new_rows_append(ZmNewRows *batch, const ZmColumn *column, Datum value,
+				   bool isnull)
 {
 	ZmValues *values = &batch->columns[column->number];
 
@@ -146,7 +146,7 @@ zm_batch_append(ZmBatch *batch, const ZmColumn *column, Datum value,
 	if (column->order == ZM_ORDER_KEY)
 		values->keys[values->count] = zm_key_of_datum(column->type.key, value);
 	else
-		value = zm_batch_prepare(values, column, value);
+		value = zm_new_rows_prepare(values, column, value);
 	values->datums[values->count++] = value;
 }
 

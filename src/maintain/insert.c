@@ -40,7 +40,7 @@ struct ZmInserter
 	ZmIndex *index;
 
 	MemoryContext scratch; /* NULL if nothing allocates */
-	ZmBatch row;
+	ZmNewRows row;
 	ItemPointerData last_tid;
 	Rise rises[FLEXIBLE_ARRAY_MEMBER];
 };
@@ -57,7 +57,7 @@ zm_inserter_create(Relation rel, MemoryContext context)
 	inserter->index = zm_index_open(rel);
 	zm_index_check_writable(inserter->index);
 	zm_index_begin_writes(inserter->index);
-	zm_batch_init(&inserter->row, inserter->index->ncolumns, 1);
+	zm_new_rows_init(&inserter->row, inserter->index->ncolumns, 1);
 	for (int i = 0; i < inserter->index->ncolumns; i++)
 	{
 		if (inserter->index->columns[i].order != ZM_ORDER_KEY &&
@@ -135,11 +135,11 @@ zm_insert_row(ZmInserter *inserter, Relation heap, const Datum *values,
 	if (inserter->scratch != NULL)
 		MemoryContextSwitchTo(inserter->scratch);
 
-	zm_batch_reset(&inserter->row, index->ncolumns,
-				   zm_part_of_block(index, block));
+	zm_new_rows_reset(&inserter->row, index->ncolumns,
+					  zm_part_of_block(index, block));
 	for (int i = 0; i < index->ncolumns; i++)
-		zm_batch_append(&inserter->row, &index->columns[i], values[i],
-						isnull[i]);
+		zm_new_rows_append(&inserter->row, &index->columns[i], values[i],
+						   isnull[i]);
 
 	/* With no locator, lookups need the zones to be as tight as they can be. */
 	if (zm_has_locator(index))

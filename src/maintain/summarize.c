@@ -75,7 +75,7 @@ zm_summarizer_begin(const ZmIndex *index, Relation heap, IndexInfo *info,
 
 	summarizer->zones = palloc0(sizeof(ZmZoneSummary) * layout->fanout);
 	summarizer->entries = palloc(ZM_CONTENTS_SIZE);
-	zm_batch_init(&summarizer->batch, index->ncolumns, MaxHeapTuplesPerPage);
+	zm_new_rows_init(&summarizer->batch, index->ncolumns, MaxHeapTuplesPerPage);
 	zm_stream_begin(&summarizer->stream, heap, strategy, next_zone, summarizer);
 	summarizer->stream.maintenance = true;
 
@@ -278,7 +278,7 @@ add_row(ZmSummarizer *summarizer, ZmZoneSummary *zone, HeapTuple tuple)
 			summarizer->batch.columns[i].nrows++;
 		}
 		else
-			zm_batch_append(&summarizer->batch, column, value, isnull);
+			zm_new_rows_append(&summarizer->batch, column, value, isnull);
 		nulls[i] = isnull;
 	}
 	if (summarizer->keys_known)
@@ -324,7 +324,8 @@ add_columns(ZmSummarizer *summarizer, Page page, const OffsetNumber *offsets,
 						   values, nulls) ||
 			(column->type.len == -1 && has_toasted_value(values, nulls, count)))
 			return false;
-		zm_batch_append_many(&summarizer->batch, column, values, nulls, count);
+		zm_new_rows_append_many(&summarizer->batch, column, values, nulls,
+								count);
 		if (i < nkeys)
 			zm_images_add_column(summarizer->keys.images, column, values, nulls,
 								 count);
@@ -337,8 +338,8 @@ add_columns(ZmSummarizer *summarizer, Page page, const OffsetNumber *offsets,
 static void
 start_batch(ZmSummarizer *summarizer, BlockNumber block)
 {
-	zm_batch_reset(&summarizer->batch, summarizer->index->ncolumns,
-				   zm_part_of_block(summarizer->index, block));
+	zm_new_rows_reset(&summarizer->batch, summarizer->index->ncolumns,
+					  zm_part_of_block(summarizer->index, block));
 }
 
 static void

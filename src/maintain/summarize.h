@@ -72,7 +72,7 @@ typedef struct ZmSummarizer
 	ZmZone first_zone;
 	int next_position;
 	Buffer map;
-	ZmBatch batch;
+	ZmNewRows batch;
 	ZmPageKeys keys;
 } ZmSummarizer;
 

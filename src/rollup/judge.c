@@ -1,16 +1,17 @@
 /*
  * judge.c
- *	  Judges whether none, some or all of each cohort's rows meet a condition.
+ *	  Presents a rollup as a batch, and judges its cohorts' values by a test of one column.
  *
  * A fixed-width column is judged by its bounds, as in a zone.  Any other can be judged only if
  * the cohorts are split by it.  Then its one value is tested as a row's would be.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "miscadmin.h"
 
-#include "condition/stepwise.h"
 #include "rollup/rollup.h"
+#include "storage/meta.h"
 
 /* Gives the test's range that a key is in, or else the gap, and returns the verdict on that. */
 static ZmVerdict
@@ -45,7 +46,9 @@ judge_bounds(const ZmRollup *rollup, const ZmTest *test, ZmVerdict *verdicts)
 
 		if (zm_key_less(least, known.first) || zm_key_less(known.last, least))
 			of_known = stretch_around(test, least, &known);
-		verdicts[i] = zm_key_less(known.last, greatest) ? ZM_SOME : of_known;
+		if (verdicts[i] != ZM_NONE)
+			verdicts[i] =
+				zm_key_less(known.last, greatest) ? ZM_SOME : of_known;
 	}
 }
 
@@ -64,117 +67,32 @@ judge_constants(const ZmRollup *rollup, const ZmTest *test, ZmVerdict *verdicts)
 								: ZM_NONE;
 	}
 	for (int i = 0; i < rollup->ncohorts; i++)
-		verdicts[i] = of_combination[zm_cohort_combination(rollup, i)];
-}
-
-/* The verdicts so far are on the values.  Takes in the NULLs, whose verdict is given. */
-static void
-judge_nulls(const ZmRollup *rollup, const ZmColumn *column, ZmVerdict of_null,
-			ZmVerdict *verdicts)
-{
-	const ZmVector *nulls = &rollup->columns[column->number].nulls;
-
-	if (nulls->width == 0 && nulls->base == 0)
-		return;
-	for (int i = 0; i < rollup->ncohorts; i++)
 	{
-		uint64 count = zm_vector_at(nulls, i);
+		ZmVerdict verdict = of_combination[zm_cohort_combination(rollup, i)];
 
-		if (count == zm_vector_at(&rollup->rows, i))
-			verdicts[i] = of_null;
-		else if (count > 0 && verdicts[i] != of_null)
-			verdicts[i] = ZM_SOME;
+		verdicts[i] = verdicts[i] == ZM_NONE ? ZM_NONE : verdict;
 	}
 }
 
 static void
-judge_stepwise(const ZmRollup *rollup, const ZmCond *cond,
-			   ZmVerdict when_in_doubt, ZmVerdict *verdicts)
+judge_test(const ZmRollup *rollup, const ZmTest *test, ZmVerdict *verdicts)
 {
-	const ZmRollupColumn *column = &rollup->columns[cond->test.column->number];
-
-	for (int i = 0; i < rollup->ncohorts; i++)
-	{
-		uint64 least = zm_vector_at(&column->least, i);
-
-		verdicts[i] = zm_stepwise_judge(
-			cond->stepwise, zm_key_to_int(least),
-			zm_key_to_int(least + zm_vector_at(&column->spread, i)));
-	}
-	judge_nulls(rollup, cond->test.column,
-				zm_stepwise_judge_null(cond->stepwise), verdicts);
-	for (int i = 0; i < rollup->ncohorts; i++)
-		verdicts[i] = verdicts[i] == ZM_SOME ? when_in_doubt : verdicts[i];
-}
-
-static void
-judge_children(const ZmRollup *rollup, const ZmCond *cond,
-			   ZmVerdict when_in_doubt, ZmVerdict *verdicts)
-{
-	bool is_and = cond->type == ZM_COND_AND;
-	ZmVerdict *next = palloc(rollup->ncohorts);
-	ListCell *cell;
-
-	check_stack_depth();
-	memset(verdicts, is_and ? ZM_ALL : ZM_NONE, rollup->ncohorts);
-	foreach(cell, cond->children)
-	{
-		zm_rollup_judge(rollup, lfirst(cell), when_in_doubt, next);
-		for (int i = 0; i < rollup->ncohorts; i++)
-			verdicts[i] =
-				is_and ? Min(verdicts[i], next[i]) : Max(verdicts[i], next[i]);
-	}
-	pfree(next);
-}
-
-/*
- * Sets a verdict for each cohort.  What the condition leaves to the executor gets the verdict
- * "when_in_doubt": ZM_SOME, or ZM_ALL if the caller will have the executor test the cohort.
- */
-void
-zm_rollup_judge(const ZmRollup *rollup, const ZmCond *cond,
-				ZmVerdict when_in_doubt, ZmVerdict *verdicts)
-{
-	const ZmColumn *column = cond->test.column;
-	ZmVerdict verdict = ZM_SOME;
-
 	CHECK_FOR_INTERRUPTS();
-	switch (cond->type)
-	{
-		case ZM_COND_FALSE:
-		case ZM_COND_TRUE:
-			verdict = cond->type == ZM_COND_TRUE ? ZM_ALL : ZM_NONE;
-			break;
-		case ZM_COND_MAYBE:
-		case ZM_COND_PREFIX:
-		case ZM_COND_OWN:
-			verdict = when_in_doubt;
-			break;
-		case ZM_COND_STEPWISE:
-			judge_stepwise(rollup, cond, when_in_doubt, verdicts);
-			return;
-		case ZM_COND_AND:
-		case ZM_COND_OR:
-			/* The sieve goes through a long list faster than we could. */
-			if (cond->nodes > ZM_SHORT_CONDITION)
-				break;
-			judge_children(rollup, cond, when_in_doubt, verdicts);
-			return;
-		case ZM_COND_IS_NULL:
-		case ZM_COND_NOT_NULL:
-			verdict = cond->type == ZM_COND_IS_NULL ? ZM_NONE : ZM_ALL;
-			memset(verdicts, verdict, rollup->ncohorts);
-			judge_nulls(rollup, column, ZM_ALL - verdict, verdicts);
-			return;
-		case ZM_COND_TEST:
-			if (zm_rollup_has_bounds(column))
-				judge_bounds(rollup, &cond->test, verdicts);
-			else if (rollup->split >> column->number & 1)
-				judge_constants(rollup, &cond->test, verdicts);
-			else
-				memset(verdicts, ZM_SOME, rollup->ncohorts);
-			judge_nulls(rollup, column, ZM_NONE, verdicts);
-			return;
-	}
-	memset(verdicts, verdict, rollup->ncohorts);
+	if (zm_rollup_has_bounds(test->column))
+		judge_bounds(rollup, test, verdicts);
+	else if (rollup->split >> test->column->number & 1)
+		judge_constants(rollup, test, verdicts);
+}
+
+ZmBatch
+zm_rollup_batch(const ZmRollup *rollup)
+{
+	return (ZmBatch){ZM_COHORTS,
+					 rollup->ncohorts,
+					 .rollup = rollup,
+					 .rows = rollup->rows,
+					 .cohort_columns = rollup->columns,
+					 .judge_test = judge_test,
+					 .max_rows = (uint64) ZM_MAX_PAGES_PER_ROLLUP * 2 *
+								 MaxHeapTuplesPerPage};
 }

@@ -6,7 +6,6 @@
 #define ZM_ROLLUP_H
 
 #include "condition/condition.h"
-#include "rollup/vector.h"
 #include "storage/index.h"
 
 #define ZM_MAX_COHORTS 32768
@@ -22,24 +21,6 @@ typedef enum ZmTimeUnit
 	ZM_UNCUT,
 } ZmTimeUnit;
 
-/* What a rollup has of one column.  The vectors go by cohort, unless they say otherwise. */
-typedef struct ZmRollupColumn
-{
-	ZmVector nulls;
-	ZmVector least; /* key, if the column has bounds and the cohort a value */
-	ZmVector spread;
-	ZmVector sum_low; /* if the column has a sum */
-	ZmVector sum_high;
-	ZmVector sum_flags;
-
-	/* If the cohorts are split by it. */
-	ZmVector codes; /* by combination: 0 for NULL, or a value's number from 1 */
-	ZmVector ends;	/* by code: where its bytes end */
-	int ncodes;
-	const char *bytes;
-	uint64 nbytes;
-} ZmRollupColumn;
-
 typedef struct ZmRollup
 {
 	const ZmIndex *index;
@@ -52,13 +33,6 @@ typedef struct ZmRollup
 	ZmVector combinations;
 	ZmRollupColumn *columns;
 } ZmRollup;
-
-/* Does a rollup keep the column's least and greatest key?  Those of a uuid would be too long. */
-static inline bool
-zm_rollup_has_bounds(const ZmColumn *column)
-{
-	return column->order == ZM_ORDER_KEY && column->type.key != ZM_KEY_UUID;
-}
 
 /* The number of the time slot that a key lies in, for slots of this many keys. */
 static inline int64
@@ -78,19 +52,6 @@ zm_cohort_combination(const ZmRollup *rollup, int cohort)
 	return (int) combination;
 }
 
-/* The sum of a column's values in a cohort. */
-static inline ZmSum
-zm_cohort_sum(const ZmRollupColumn *column, int cohort)
-{
-	int64 low = zm_key_to_int(zm_vector_at(&column->sum_low, cohort));
-	uint64 flags = zm_vector_at(&column->sum_flags, cohort);
-	uint128 high = (uint128) zm_vector_at(&column->sum_high, cohort) << 64;
-
-	return (ZmSum){.integer = (int128) (high + (uint128) (int128) low),
-				   .flags = (uint8) flags,
-				   .scale = (uint8) (flags >> BITS_PER_BYTE)};
-}
-
 /* rollup.c */
 extern bool zm_is_category(const ZmColumn *column);
 extern const ZmColumn *zm_time_column(const ZmIndex *index);
@@ -102,7 +63,6 @@ extern NullableDatum zm_rollup_constant(const ZmRollup *rollup, int column,
 										int combination);
 
 /* judge.c */
-extern void zm_rollup_judge(const ZmRollup *rollup, const ZmCond *cond,
-							ZmVerdict when_in_doubt, ZmVerdict *verdicts);
+extern ZmBatch zm_rollup_batch(const ZmRollup *rollup);
 
 #endif /* ZM_ROLLUP_H */

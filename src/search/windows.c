@@ -3,8 +3,8 @@
  *	  Produces heap pages in the order of the locator's keys.
  *
  * The keys are taken a window at a time (locator/window.c), and each page is given for the rows
- * of one window only.  The caller holds the rows that it has read and not yet returned.  It
- * returns the first if that comes before zm_source_next_start(), and otherwise reads on.
+ * of one window only.  Pages are read until the taker has a row that comes before the keys
+ * of the next one.
  *
  * With the key (tenant, ts), "tenant IN (3, 8) ORDER BY ts" has two lanes, one for each
  * value of the fixed columns.  Each goes through its own keys, and their pages are merged by

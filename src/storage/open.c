@@ -351,7 +351,7 @@ zm_index_begin_writes(ZmIndex *index)
 
 /* The locator's key for the row that was last added to a batch, whose NULLs these are. */
 void
-zm_row_key(const ZmIndex *index, const ZmBatch *batch, const bool *nulls,
+zm_row_key(const ZmIndex *index, const ZmNewRows *batch, const bool *nulls,
 		   ZmImage *key)
 {
 	key->len = 0;

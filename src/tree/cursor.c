@@ -65,7 +65,9 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 			   (Size) count * page->layout->width);
 
 	memset(verdicts, ZM_SOME, count);
-	zm_cond_judge(cond, page->layout, page->entries, count, verdicts);
+	zm_cond_judge(cond,
+				  &(ZmBatch){ZM_ENTRIES, count, page->layout, page->entries},
+				  verdicts);
 
 	visit->page = page->address;
 	visit->count = visit->next = visit->renewed = 0;

@@ -48,7 +48,7 @@ classify_widening(const ZmLockedPage *page, int position, const char *widened)
  */
 static bool
 widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
-			ZmZone zone, const ZmBatch *row, ZmAddress *parent,
+			ZmZone zone, const ZmNewRows *row, ZmAddress *parent,
 			ZmWidening *widening)
 {
 	ZmLockedPage page;
@@ -100,7 +100,8 @@ widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
  * that widened it may not have reached the parent yet, or may have failed.
  */
 ZmWidening
-zm_widen(const ZmIndex *index, ZmAddress leaf, ZmZone zone, const ZmBatch *row)
+zm_widen(const ZmIndex *index, ZmAddress leaf, ZmZone zone,
+		 const ZmNewRows *row)
 {
 	ZmAddress parent = {0};
 	ZmWidening widening = ZM_WIDENED_LITTLE;

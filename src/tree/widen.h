@@ -16,7 +16,7 @@ typedef enum ZmWidening
 } ZmWidening;
 
 extern ZmWidening zm_widen(const ZmIndex *index, ZmAddress leaf, ZmZone zone,
-						   const ZmBatch *row);
+						   const ZmNewRows *row);
 extern void zm_close_page(const ZmIndex *index, ZmAddress address);
 extern void zm_recompute_parent(const ZmIndex *index, ZmAddress address);
 

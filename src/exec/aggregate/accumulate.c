@@ -1,9 +1,9 @@
 /*
  * accumulate.c
- *	  A group's running counts, sums and extremes, from rows and entries alike.
+ *	  A group's running counts, sums and extremes, from any kind of batch.
  *
- * Part of a group comes from sealed entries and the rest from heap rows, in no
- * fixed order.  Both go into one accumulator for each column, which all the
+ * Part of a group comes from entries or cohorts and the rest from heap rows, in no
+ * fixed order.  All go into one accumulator for each column, which all the
  * aggregates of that column share.
  */
 #include "postgres.h"
@@ -13,39 +13,58 @@
 
 #include "exec/aggregate/accumulate.h"
 
-static const ZmField *
-sum_field(const ZmInput *input, const ZmLayout *layout)
+static pg_attribute_always_inline ZmSum
+sum_of(const ZmInput *input, const ZmBatch *batch, ZmBatchType type, int i)
 {
-	return input->sum_fields[!layout->fields[0].leaf];
+	const ZmField *field;
+
+	if (type == ZM_COHORTS)
+		return zm_cohort_sum(&batch->cohort_columns[input->column->number], i);
+	field = input->sum_fields[!batch->layout->fields[0].leaf];
+	return field != NULL ? field->kind->sum(field, zm_batch_entry(batch, i) +
+													   field->offset)
+						 : (ZmSum){.flags = ZM_SUM_OVERFLOWED};
 }
 
-/*
- * Can this sealed entry stand in for its rows?  Not if a sum that the input
- * needs has overflowed, or a bound that it needs is not an actual value.
- */
-bool
-zm_entry_answers(const ZmInput *input, const ZmLayout *layout,
-				 const char *entry)
+static pg_attribute_always_inline bool
+answers(const ZmInput *input, const ZmBatch *batch, int i)
 {
-	if (input->sum_type != ZM_SUM_NONE)
-	{
-		const ZmField *field = sum_field(input, layout);
-
-		if (field == NULL ||
-			(field->kind->sum(field, entry + field->offset).flags &
-			 ZM_SUM_OVERFLOWED))
-			return false;
-	}
+	if (input->sum_type != ZM_SUM_NONE &&
+		(sum_of(input, batch, batch->type, i).flags & ZM_SUM_OVERFLOWED))
+		return false;
 	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
 	{
 		ZmLimit limit;
 
 		if (input->needs_extreme[side] &&
-			zm_entry_limit(layout, entry, input->column, side, &limit) &&
+			zm_batch_limit(batch, batch->type, i, input->column, side,
+						   &limit) &&
 			!zm_limit_is_value(input->column, &limit))
 			return false;
 	}
 	return true;
+}
+
+/*
+ * How many leading summaries can stand in for their rows?  One cannot if a sum that the input
+ * needs has overflowed, or a bound that it needs is not an actual value.  Entries must be sealed.
+ */
+int
+zm_count_answering(const ZmInput *input, const ZmBatch *batch)
+{
+	int count = 0;
+
+	if (input->column == NULL)
+		return batch->count;
+
+	/* A cohort's bounds are always values, and mostly the cohorts' sums all have the same flags. */
+	if (batch->type == ZM_COHORTS &&
+		(input->sum_type == ZM_SUM_NONE ||
+		 batch->cohort_columns[input->column->number].sum_flags.width == 0))
+		return batch->count > 0 && answers(input, batch, 0) ? batch->count : 0;
+	while (count < batch->count && answers(input, batch, count))
+		count++;
+	return count;
 }
 
 /* Does a lie further out on this side than b? */
@@ -86,59 +105,6 @@ consider_extreme(const ZmColumn *column, ZmExtreme *extreme, ZmSide side,
 	*extreme = (ZmExtreme){true, value};
 }
 
-/* Adds the rows of an entry that zm_entry_answers() has accepted. */
-void
-zm_accumulate_entry(const ZmInput *input, ZmAccumulator *accumulator,
-					const ZmLayout *layout, const char *entry,
-					MemoryContext context)
-{
-	const ZmColumn *column = input->column;
-
-	if (column == NULL)
-	{
-		accumulator->count += (int64) zm_entry_rows(layout, entry);
-		return;
-	}
-	if (zm_entry_nulls(layout, entry, column) > zm_entry_rows(layout, entry))
-		zm_summary_damaged("An entry counts more NULLs than rows.");
-	accumulator->count += (int64) (zm_entry_rows(layout, entry) -
-								   zm_entry_nulls(layout, entry, column));
-	if (input->sum_type != ZM_SUM_NONE)
-	{
-		const ZmField *field = sum_field(input, layout);
-		ZmSum sum = field->kind->sum(field, entry + field->offset);
-
-		zm_total_merge(input->sum_type, &accumulator->total, &sum, context);
-	}
-	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
-	{
-		ZmLimit limit;
-
-		if (input->needs_extreme[side] &&
-			zm_entry_limit(layout, entry, column, side, &limit))
-			consider_extreme(column, &accumulator->extremes[side], side,
-							 zm_limit_answer(column, &limit, side), context);
-	}
-}
-
-/* Takes the extremes from a cohort. */
-void
-zm_accumulate_bounds(const ZmInput *input, ZmAccumulator *accumulator,
-					 const ZmRollupColumn *column, int cohort,
-					 MemoryContext context)
-{
-	ZmKey key = {zm_vector_at(&column->least, cohort)};
-
-	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
-	{
-		if (input->needs_extreme[side])
-			consider_extreme(input->column, &accumulator->extremes[side], side,
-							 zm_key_to_datum(input->column->type.key, key),
-							 context);
-		key.high += zm_vector_at(&column->spread, cohort);
-	}
-}
-
 static Datum
 outermost(const ZmColumn *column, const Datum *values, int count, ZmSide side)
 {
@@ -166,20 +132,37 @@ outermost(const ZmColumn *column, const Datum *values, int count, ZmSide side)
 	return best;
 }
 
-/* Adds the values of some rows of one heap page. */
-void
-zm_accumulate_values(const ZmInput *input, ZmAccumulator *accumulator,
-					 const Datum *values, const bool *nulls, int count,
-					 MemoryContext context)
+/* Adds rows of one group to an input.  Its values are gathered, to be added in one call. */
+static void
+add_rows(const ZmInput *input, int number, const ZmBatch *batch,
+		 const ZmPlacement *placement, MemoryContext context)
 {
+	ZmAccumulator *accumulator = &placement->group->accumulators[number];
+	const ZmFilterSet filters = input->filters;
+	bool is_filtered = (filters.passes | filters.fails) != 0;
+	const uint64 *passed = placement->passed;
+	int end = placement->end;
 	Datum present[MaxHeapTuplesPerPage];
 	int npresent = 0;
+	ZmRowColumn from;
 
-	Assert(count <= MaxHeapTuplesPerPage);
-	for (int i = 0; i < count; i++)
+	Assert(batch->count <= MaxHeapTuplesPerPage);
+	if (input->column == NULL)
 	{
-		present[npresent] = values[i];
-		npresent += !nulls[i];
+		for (int i = placement->first; i < end; i++)
+			accumulator->count += zm_filters_admit(filters, passed[i]);
+		return;
+	}
+	from = batch->row_columns[input->column->number];
+	for (int i = placement->first; !is_filtered && i < end; i++)
+	{
+		present[npresent] = from.values[i];
+		npresent += !from.nulls[i];
+	}
+	for (int i = placement->first; is_filtered && i < end; i++)
+	{
+		present[npresent] = from.values[i];
+		npresent += !from.nulls[i] && zm_filters_admit(filters, passed[i]);
 	}
 	if (npresent == 0)
 		return;
@@ -195,4 +178,129 @@ zm_accumulate_values(const ZmInput *input, ZmAccumulator *accumulator,
 							 outermost(input->column, present, npresent, side),
 							 context);
 	}
+}
+
+/* Does the input need only a sum of integers, which fits 64 bits in each cohort? */
+static bool
+needs_small_sums(const ZmInput *input, const ZmBatch *batch)
+{
+	return batch->type == ZM_COHORTS && zm_sum_is_integer(input->sum_type) &&
+		   !input->needs_extreme[ZM_LOWER] && !input->needs_extreme[ZM_UPPER] &&
+		   zm_vector_is_zero(
+			   &batch->cohort_columns[input->column->number].sum_high);
+}
+
+/*
+ * Adds entries or cohorts to an input.  What the loop reads is copied first, as the compiler
+ * cannot know that the accumulators are not among it.
+ */
+static pg_attribute_always_inline void
+add_summaries(const ZmInput input, int number, const ZmBatch batch,
+			  ZmBatchType type, bool small_sums, const ZmPlacement placement,
+			  MemoryContext context)
+{
+	const ZmRollupColumn stored =
+		small_sums ? batch.cohort_columns[input.column->number]
+				   : (ZmRollupColumn){0};
+
+	for (int i = placement.first; i < placement.end; i++)
+	{
+		ZmGroup *group =
+			type == ZM_COHORTS ? placement.groups[i] : placement.group;
+		uint64 rows = zm_batch_rows(&batch, type, i);
+		uint64 nulls = small_sums ? zm_vector_at(&stored.nulls, i)
+					   : input.column != NULL
+						   ? zm_batch_nulls(&batch, type, i, input.column)
+						   : 0;
+		ZmAccumulator *accumulator;
+
+		if (unlikely(nulls > rows))
+			zm_summary_damaged("A summary counts more NULLs than rows.");
+		if (group == NULL || nulls == rows ||
+			!zm_filters_admit(input.filters, placement.passed[i]))
+			continue;
+		accumulator = &group->accumulators[number];
+		accumulator->count += (int64) (rows - nulls);
+		if (small_sums)
+		{
+			accumulator->total.held.integer +=
+				zm_key_to_int(zm_vector_at(&stored.sum_low, i));
+			accumulator->total.held.flags |= ZM_SUM_PRESENT;
+			continue;
+		}
+
+		if (input.sum_type != ZM_SUM_NONE)
+		{
+			ZmSum sum = sum_of(&input, &batch, type, i);
+
+			zm_total_merge(input.sum_type, &accumulator->total, &sum, context);
+		}
+		for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
+		{
+			ZmLimit limit;
+
+			if (input.needs_extreme[side] &&
+				zm_batch_limit(&batch, type, i, input.column, side, &limit))
+				consider_extreme(
+					input.column, &accumulator->extremes[side], side,
+					zm_limit_answer(input.column, &limit, side), context);
+		}
+	}
+}
+
+static pg_attribute_always_inline void
+count_rows(const ZmBatch batch, ZmBatchType type, const ZmPlacement placement)
+{
+	for (int i = placement.first; i < placement.end; i++)
+	{
+		ZmGroup *group =
+			type == ZM_COHORTS ? placement.groups[i] : placement.group;
+		uint64 rows = zm_batch_rows(&batch, type, i);
+
+		if (unlikely(rows > batch.max_rows))
+			zm_summary_damaged(
+				"A summary counts more rows than its pages hold.");
+		if (group != NULL)
+			group->rows += (int64) rows;
+	}
+}
+
+static pg_noinline void
+accumulate_summaries(const ZmInput *inputs, int ninputs, const ZmBatch *batch,
+					 const ZmPlacement *placement, MemoryContext context)
+{
+	if (batch->type == ZM_ENTRIES)
+		count_rows(*batch, ZM_ENTRIES, *placement);
+	else
+		count_rows(*batch, ZM_COHORTS, *placement);
+	for (int i = 0; i < ninputs; i++)
+	{
+		if (batch->type == ZM_ENTRIES)
+			add_summaries(inputs[i], i, *batch, ZM_ENTRIES, false, *placement,
+						  context);
+		else if (needs_small_sums(&inputs[i], batch))
+			add_summaries(inputs[i], i, *batch, ZM_COHORTS, true, *placement,
+						  context);
+		else
+			add_summaries(inputs[i], i, *batch, ZM_COHORTS, false, *placement,
+						  context);
+	}
+}
+
+/*
+ * Adds members of a batch to their groups.  Summaries must have passed zm_count_answering().
+ * Values that must last are copied into "context".
+ */
+void
+zm_accumulate(const ZmInput *inputs, int ninputs, const ZmBatch *batch,
+			  const ZmPlacement *placement, MemoryContext context)
+{
+	if (batch->type != ZM_ROWS)
+	{
+		accumulate_summaries(inputs, ninputs, batch, placement, context);
+		return;
+	}
+	placement->group->rows += placement->end - placement->first;
+	for (int i = 0; i < ninputs; i++)
+		add_rows(&inputs[i], i, batch, placement, context);
 }

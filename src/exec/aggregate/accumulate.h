@@ -1,13 +1,13 @@
 /*
  * accumulate.h
- *	  A group's running counts, sums and extremes, from rows and entries alike.
+ *	  A group's running counts, sums and extremes, from any kind of batch.
  */
 #ifndef ZM_ACCUMULATE_H
 #define ZM_ACCUMULATE_H
 
 #include "nodes/primnodes.h"
 
-#include "rollup/rollup.h"
+#include "batch/batch.h"
 #include "types/total.h"
 
 typedef enum ZmAggregateType
@@ -66,46 +66,29 @@ typedef struct ZmAccumulator
 	ZmExtreme extremes[2];
 } ZmAccumulator;
 
-/* accumulate.c.  Values that must last are copied into "context". */
-extern bool zm_entry_answers(const ZmInput *input, const ZmLayout *layout,
-							 const char *entry);
-extern void zm_accumulate_entry(const ZmInput *input,
-								ZmAccumulator *accumulator,
-								const ZmLayout *layout, const char *entry,
-								MemoryContext context);
-extern void zm_accumulate_values(const ZmInput *input,
-								 ZmAccumulator *accumulator,
-								 const Datum *values, const bool *nulls,
-								 int count, MemoryContext context);
-extern void zm_accumulate_bounds(const ZmInput *input,
-								 ZmAccumulator *accumulator,
-								 const ZmRollupColumn *column, int cohort,
-								 MemoryContext context);
-
-/* Adds a cohort's rows.  Its sum must not have overflowed, if that is needed. */
-static inline void
-zm_accumulate_cohort(const ZmInput *input, ZmAccumulator *accumulator,
-					 const ZmRollup *rollup, int cohort, MemoryContext context)
+typedef struct ZmGroup
 {
-	const ZmRollupColumn *column =
-		input->column ? &rollup->columns[input->column->number] : NULL;
-	uint64 rows = zm_vector_at(&rollup->rows, cohort);
-	uint64 nulls = column != NULL ? zm_vector_at(&column->nulls, cohort) : 0;
+	struct ZmGroup *next; /* in the order in which they were met */
+	NullableDatum *keys;
+	int64 rows;
+	ZmAccumulator accumulators[FLEXIBLE_ARRAY_MEMBER];
+} ZmGroup;
 
-	if (nulls >= rows)
-		return;
-	accumulator->count += (int64) (rows - nulls);
-	if (column == NULL)
-		return;
-	if (input->sum_type != ZM_SUM_NONE)
-	{
-		ZmSum sum = zm_cohort_sum(column, cohort);
+/* Where some members of a batch go. */
+typedef struct ZmPlacement
+{
+	int first;
+	int end;
+	ZmGroup *group;			/* of them all, if they are rows or entries */
+	ZmGroup *const *groups; /* by cohort; NULL for one that is left out */
+	const uint64 *passed;	/* by member, a bit for each filter */
+} ZmPlacement;
 
-		zm_total_merge(input->sum_type, &accumulator->total, &sum, context);
-	}
-	if (input->needs_extreme[ZM_LOWER] || input->needs_extreme[ZM_UPPER])
-		zm_accumulate_bounds(input, accumulator, column, cohort, context);
-}
+/* accumulate.c */
+extern int zm_count_answering(const ZmInput *input, const ZmBatch *batch);
+extern void zm_accumulate(const ZmInput *inputs, int ninputs,
+						  const ZmBatch *batch, const ZmPlacement *placement,
+						  MemoryContext context);
 
 /* transition.c */
 typedef struct ZmTransition ZmTransition;

@@ -18,8 +18,6 @@
 #include "utils/memutils.h"
 
 #include "exec/aggregate/cohorts.h"
-#include "storage/meta.h"
-#include "types/damage.h"
 
 /* Each mapped key remembers the results of so many time slots: about six weeks of hours. */
 #define KNOWN_SLOTS 1024
@@ -59,6 +57,7 @@ struct ZmCohortTaker
 
 	/* Of the rollup at hand. */
 	const ZmRollup *rollup;
+	ZmBatch batch;
 	bool tests_quals;
 	uint64 constant_filters; /* a bit for each that is tested by constants */
 	Combination *combinations;
@@ -230,18 +229,16 @@ map_cohort(ZmCohortTaker *taker, int number, int cohort, const KnownSlot **last,
 {
 	ZmGroupKey *key = &taker->grouper->groups.keys[number];
 	const ZmRollupColumn *column = &taker->rollup->columns[key->column->number];
-	uint64 nulls = zm_vector_at(&column->nulls, cohort);
 	uint64 least = zm_vector_at(&column->least, cohort);
 	int64 first = zm_key_to_int(least);
 	int64 end = zm_key_to_int(least + zm_vector_at(&column->spread, cohort));
 	const KnownSlot *known = *last;
 	NullableDatum only = {0};
 
-	*result = (NullableDatum){.isnull = true};
-	if (key->mapped && key->bucket.mapping == NULL)
-		return true;
-	if (nulls > 0)
-		return nulls == zm_vector_at(&taker->rollup->rows, cohort);
+	/* What follows are shortcuts for the many cohorts that have times and no NULLs. */
+	if ((key->mapped && key->bucket.mapping == NULL) ||
+		zm_vector_at(&column->nulls, cohort) > 0)
+		return zm_group_of_summary(key, &taker->batch, cohort, result);
 	if (key->mapped && zm_is_datetime_type(key->column->input_type) &&
 		(known == NULL ||
 		 (uint64) first - (uint64) known->start >= (uint64) known->length))
@@ -307,9 +304,8 @@ judge_filters(ZmCohortTaker *taker)
 			continue;
 		}
 		taker->filter_verdicts[i] = palloc(rollup->ncohorts);
-		zm_rollup_judge(rollup, filter->cond, ZM_SOME,
-						taker->filter_verdicts[i]);
-		zm_filter_settle(filter, taker->filter_verdicts[i], rollup->ncohorts);
+		memset(taker->filter_verdicts[i], ZM_SOME, rollup->ncohorts);
+		zm_filter_judge(filter, &taker->batch, taker->filter_verdicts[i]);
 	}
 }
 
@@ -365,91 +361,6 @@ place_cohorts(ZmCohortTaker *taker, const ZmVerdict *verdicts)
 	return true;
 }
 
-static bool
-has_needed_sums(const ZmCohortTaker *taker)
-{
-	for (int n = 0; n < taker->grouper->groups.ninputs; n++)
-	{
-		const ZmInput *input = &taker->grouper->inputs[n];
-		const ZmVector *flags;
-
-		if (input->sum_type == ZM_SUM_NONE)
-			continue;
-		flags = &taker->rollup->columns[input->column->number].sum_flags;
-		for (int i = 0; i < (flags->width > 0 ? taker->rollup->ncohorts : 1);
-			 i++)
-		{
-			if (zm_vector_at(flags, i) & ZM_SUM_OVERFLOWED)
-				return false;
-		}
-	}
-	return true;
-}
-
-/*
- * The commonest input: a sum of integers.  The vectors are copied, as the compiler cannot know
- * that the accumulators are not among them.
- */
-static void
-add_integers(const ZmCohortTaker *taker, int number)
-{
-	const ZmInput *input = &taker->grouper->inputs[number];
-	const ZmRollupColumn column = taker->rollup->columns[input->column->number];
-	const ZmVector rows = taker->rollup->rows;
-	const ZmFilterSet filters = input->filters;
-	ZmGroup *const *groups = taker->groups;
-	const uint64 *passed = taker->passed;
-
-	for (int i = 0, count = taker->rollup->ncohorts; i < count; i++)
-	{
-		uint64 all = zm_vector_at(&rows, i);
-		uint64 nulls = zm_vector_at(&column.nulls, i);
-		ZmAccumulator *accumulator;
-
-		if (groups[i] == NULL || nulls >= all ||
-			!zm_filters_admit(filters, passed[i]))
-			continue;
-		accumulator = &groups[i]->accumulators[number];
-		accumulator->count += (int64) (all - nulls);
-		accumulator->total.held.integer +=
-			zm_key_to_int(zm_vector_at(&column.sum_low, i));
-		accumulator->total.held.flags |= ZM_SUM_PRESENT;
-	}
-}
-
-/* Do all the cohorts' sums fit 64 bits, and is the sum all that the input needs? */
-static bool
-needs_small_sums(const ZmRollup *rollup, const ZmInput *input)
-{
-	const ZmVector *high;
-
-	if (!zm_sum_is_integer(input->sum_type) || input->needs_extreme[ZM_LOWER] ||
-		input->needs_extreme[ZM_UPPER])
-		return false;
-	high = &rollup->columns[input->column->number].sum_high;
-	return high->width == 0 && high->base == 0;
-}
-
-static void
-add_input(const ZmCohortTaker *taker, int number)
-{
-	const ZmRollup *rollup = taker->rollup;
-	const ZmInput *input = &taker->grouper->inputs[number];
-
-	if (needs_small_sums(rollup, input))
-	{
-		add_integers(taker, number);
-		return;
-	}
-	for (int i = 0; i < rollup->ncohorts; i++)
-	{
-		if (taker->groups[i] != NULL &&
-			zm_filters_admit(input->filters, taker->passed[i]))
-			zm_accumulate_cohort(input, &taker->groups[i]->accumulators[number],
-								 rollup, i, taker->grouper->groups.context);
-	}
-}
-
 /*
  * Adds up all of a rollup's rows that meet the search's condition and the other quals, or adds
  * none and returns false.  It allocates in the current memory context.
@@ -460,18 +371,21 @@ zm_take_cohorts(ZmCohortTaker *taker, const ZmRollup *rollup,
 {
 	const ZmCohortPlan *plan = &taker->plan;
 	bool knows_quals = (plan->qual_categories & ~rollup->split) == 0;
+	const ZmGrouper *grouper = taker->grouper;
+	ZmBatch batch = zm_rollup_batch(rollup);
 	ZmVerdict *verdicts;
 
 	if ((plan->key_categories & ~rollup->split) != 0 ||
 		!(knows_quals || plan->all_matched))
 		return false;
 	verdicts = palloc(rollup->ncohorts);
-	zm_rollup_judge(rollup, cond,
-					knows_quals && plan->has_all_quals ? ZM_ALL : ZM_SOME,
-					verdicts);
+	memset(verdicts, ZM_SOME, rollup->ncohorts);
 	taker->rollup = rollup;
+	taker->batch = batch;
+	batch.is_rechecked = knows_quals && plan->has_all_quals;
+	zm_cond_judge(cond, &batch, verdicts);
 	if (memchr(verdicts, ZM_SOME, rollup->ncohorts) != NULL ||
-		!has_needed_sums(taker))
+		zm_grouper_count_answering(grouper, batch) < batch.count)
 		return false;
 
 	if (taker->context == NULL)
@@ -482,18 +396,9 @@ zm_take_cohorts(ZmCohortTaker *taker, const ZmRollup *rollup,
 	if (!place_cohorts(taker, verdicts))
 		return false;
 
-	for (int i = 0; i < rollup->ncohorts; i++)
-	{
-		uint64 rows = zm_vector_at(&rollup->rows, i);
-
-		if (unlikely(rows > (uint64) ZM_MAX_PAGES_PER_ROLLUP * 2 *
-								MaxHeapTuplesPerPage))
-			zm_summary_damaged(
-				"A cohort counts more rows than its pages hold.");
-		if (taker->groups[i] != NULL)
-			taker->groups[i]->rows += (int64) rows;
-	}
-	for (int i = 0; i < taker->grouper->groups.ninputs; i++)
-		add_input(taker, i);
+	zm_accumulate(grouper->inputs, grouper->groups.ninputs, &batch,
+				  &(ZmPlacement){0, batch.count, .groups = taker->groups,
+								 .passed = taker->passed},
+				  grouper->groups.context);
 	return true;
 }

@@ -43,10 +43,12 @@ zm_filter_evaluate(ZmFilterClause *filter, const ZmNodeSearch *search)
 	MemoryContextSwitchTo(old);
 }
 
-/* Turns verdicts on its condition into verdicts on the whole clause. */
+/* Judges a batch of summaries by the whole clause.  The verdicts start as for zm_cond_judge(). */
 void
-zm_filter_settle(const ZmFilterClause *filter, ZmVerdict *verdicts, int count)
+zm_filter_judge(const ZmFilterClause *filter, const ZmBatch *batch,
+				ZmVerdict *verdicts)
 {
-	for (int i = 0; !filter->all_matched && i < count; i++)
+	zm_cond_judge(filter->cond, batch, verdicts);
+	for (int i = 0; !filter->all_matched && i < batch->count; i++)
 		verdicts[i] = Min(verdicts[i], ZM_SOME);
 }

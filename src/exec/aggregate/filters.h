@@ -30,7 +30,7 @@ extern void zm_filter_init(ZmFilterClause *filter, const List *encoded,
 						   ZmPageRows *rows);
 extern void zm_filter_evaluate(ZmFilterClause *filter,
 							   const ZmNodeSearch *search);
-extern void zm_filter_settle(const ZmFilterClause *filter, ZmVerdict *verdicts,
-							 int count);
+extern void zm_filter_judge(const ZmFilterClause *filter, const ZmBatch *batch,
+							ZmVerdict *verdicts);
 
 #endif /* ZM_FILTERS_H */

@@ -12,12 +12,15 @@
 
 #include "exec/aggregate/grouper.h"
 
-static ZmPageColumn *
-values_of(const ZmGrouper *grouper, int column)
+static void
+gather_column(ZmGrouper *grouper, int column)
 {
-	return zm_page_rows_add_column(grouper->rows, grouper->rows->node,
-								   &grouper->index->columns[column],
-								   list_nth(grouper->column_exprs, column));
+	const ZmPageColumn *gathered = zm_page_rows_add_column(
+		grouper->rows, grouper->rows->node, &grouper->index->columns[column],
+		list_nth(grouper->column_exprs, column));
+
+	grouper->row_columns[column] =
+		(ZmRowColumn){gathered->values, gathered->nulls};
 }
 
 /* Sets up a zeroed grouper, which allocates under the current memory context. */
@@ -34,16 +37,13 @@ zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, ZmPageRows *rows,
 		CurrentMemoryContext, "zonemap groups", ALLOCSET_DEFAULT_SIZES);
 	grouper->groups.nkeys = nkeys;
 	grouper->groups.keys = palloc(sizeof(ZmGroupKey) * nkeys);
-	grouper->key_values = palloc(sizeof(ZmPageColumn *) * nkeys);
 	grouper->keys = palloc(sizeof(NullableDatum) * nkeys);
 	grouper->key_ends = palloc(sizeof(int) * nkeys);
 	grouper->inputs = palloc(0);
-	grouper->input_values = palloc(0);
 	grouper->nfilters = nfilters;
 	grouper->filters = palloc(sizeof(ZmFilterClause) * nfilters);
 	for (int i = 0; i < nkeys; i++)
-		grouper->key_values[i] =
-			values_of(grouper, linitial_int(list_nth(keys, i)));
+		gather_column(grouper, linitial_int(list_nth(keys, i)));
 }
 
 /*
@@ -69,12 +69,10 @@ zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
 	{
 		grouper->groups.ninputs++;
 		grouper->inputs = repalloc(grouper->inputs, sizeof(ZmInput) * (i + 1));
-		grouper->input_values =
-			repalloc(grouper->input_values, sizeof(ZmPageColumn *) * (i + 1));
 		input = &grouper->inputs[i];
 		*input = (ZmInput){column, filters};
-		grouper->input_values[i] =
-			column != NULL ? values_of(grouper, column_number) : NULL;
+		if (column != NULL)
+			gather_column(grouper, column_number);
 	}
 
 	if (type == ZM_AGG_MIN || type == ZM_AGG_MAX)
@@ -99,42 +97,47 @@ zm_grouper_find_group(ZmGrouper *grouper, const ZmOffer *offer)
 {
 	for (int i = 0; i < grouper->groups.nkeys; i++)
 	{
-		if (!zm_group_of_entry(&grouper->groups.keys[i], offer->layout,
-							   offer->entries, &grouper->keys[i]))
+		if (!zm_group_of_summary(
+				&grouper->groups.keys[i],
+				&(ZmBatch){ZM_ENTRIES, 1, offer->layout, offer->entries}, 0,
+				&grouper->keys[i]))
 			return false;
 	}
 	return true;
 }
 
-static bool
-entry_answers(const ZmGrouper *grouper, const ZmLayout *layout,
-			  const char *entry)
+/* How many leading summaries have all that the aggregates need? */
+int
+zm_grouper_count_answering(const ZmGrouper *grouper, ZmBatch batch)
 {
 	for (int i = 0; i < grouper->groups.ninputs; i++)
-	{
-		if (!zm_entry_answers(&grouper->inputs[i], layout, entry))
-			return false;
-	}
-	return true;
+		batch.count = zm_count_answering(&grouper->inputs[i], &batch);
+	return batch.count;
 }
 
-/* Sets a bit for each filter that all of an entry's rows pass.  False if only some pass one. */
-static bool
-judge_filters(const ZmGrouper *grouper, const ZmLayout *layout,
-			  const char *entry, uint64 *passed)
+/*
+ * Sets a bit for each filter that all of an entry's rows pass.  Returns the number of leading
+ * entries that pass or fail every filter as a whole.
+ */
+static int
+judge_filters(const ZmGrouper *grouper, ZmBatch batch, uint64 *passed)
 {
-	*passed = 0;
-	for (int i = 0; i < grouper->nfilters; i++)
-	{
-		ZmVerdict verdict = ZM_SOME;
+	ZmVerdict verdicts[ZM_MAX_FANOUT];
 
-		zm_cond_judge(grouper->filters[i].cond, layout, entry, 1, &verdict);
-		zm_filter_settle(&grouper->filters[i], &verdict, 1);
-		if (verdict == ZM_SOME)
-			return false;
-		*passed |= (uint64) (verdict == ZM_ALL) << i;
+	memset(passed, 0, sizeof(uint64) * batch.count);
+	for (int f = 0; f < grouper->nfilters && batch.count > 0; f++)
+	{
+		int sure = 0;
+
+		for (int i = 0; i < batch.count; i++)
+			verdicts[i] =
+				zm_batch_rows(&batch, ZM_ENTRIES, i) > 0 ? ZM_SOME : ZM_NONE;
+		zm_filter_judge(&grouper->filters[f], &batch, verdicts);
+		for (; sure < batch.count && verdicts[sure] != ZM_SOME; sure++)
+			passed[sure] |= (uint64) (verdicts[sure] == ZM_ALL) << f;
+		batch.count = sure;
 	}
-	return true;
+	return batch.count;
 }
 
 /* Why a sealed entry whose rows all meet the condition was not taken. */
@@ -146,28 +149,33 @@ zm_grouper_cause(ZmGrouper *grouper, const ZmLayout *layout, const char *entry)
 	if (!zm_grouper_find_group(grouper,
 							   &(ZmOffer){.layout = layout, .entries = entry}))
 		return ZM_CAUSE_GROUPS;
-	return judge_filters(grouper, layout, entry, &passed) ? ZM_CAUSE_OTHER
-														  : ZM_CAUSE_CONDITION;
+	return judge_filters(grouper, (ZmBatch){ZM_ENTRIES, 1, layout, entry},
+						 &passed) > 0
+			   ? ZM_CAUSE_OTHER
+			   : ZM_CAUSE_CONDITION;
 }
 
-static void
-add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number,
-		  uint64 passed)
+/* Adds leading entries of the group at hand for as long as they answer, and returns how many. */
+static int
+add_entries(ZmGrouper *grouper, ZmBatch batch)
 {
-	const char *entry = offer->entries + (Size) number * offer->layout->width;
-	uint64 rows = zm_entry_rows(offer->layout, entry);
+	uint64 passed[ZM_MAX_FANOUT];
+	ZmPlacement placement = {.passed = passed};
 
-	if (rows > offer->blocks_each * MaxHeapTuplesPerPage)
-		zm_summary_damaged("An entry counts more rows than its pages hold.");
-	group->rows += (int64) rows;
-	for (int i = 0; i < grouper->groups.ninputs; i++)
+	batch.count = zm_grouper_count_answering(grouper, batch);
+	placement.end = judge_filters(grouper, batch, passed);
+
+	/* Empty entries alone must not make a group. */
+	while (placement.first < placement.end &&
+		   zm_batch_rows(&batch, ZM_ENTRIES, placement.first) == 0)
+		placement.first++;
+	if (placement.first < placement.end)
 	{
-		const ZmInput *input = &grouper->inputs[i];
-
-		if (zm_filters_admit(input->filters, passed))
-			zm_accumulate_entry(input, &group->accumulators[i], offer->layout,
-								entry, grouper->groups.context);
+		placement.group = zm_groups_find(&grouper->groups, grouper->keys);
+		zm_accumulate(grouper->inputs, grouper->groups.ninputs, &batch,
+					  &placement, grouper->groups.context);
 	}
+	return placement.end;
 }
 
 /*
@@ -178,56 +186,33 @@ add_entry(ZmGrouper *grouper, ZmGroup *group, const ZmOffer *offer, int number,
 int
 zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer, int count)
 {
-	const ZmLayout *layout = offer->layout;
-	const char *entry = offer->entries;
-	ZmGroup *group = NULL;
-	uint64 passed;
-	int taken;
+	ZmBatch all = {ZM_ENTRIES, count, offer->layout, offer->entries,
+				   .max_rows = offer->blocks_each * MaxHeapTuplesPerPage};
+	int taken = 0;
 
-	for (int i = 0; i < grouper->groups.nkeys && count > 1; i++)
-		count =
-			zm_count_same_group(&grouper->groups.keys[i], layout, entry, count);
+	for (int i = 0; i < grouper->groups.nkeys && all.count > 1; i++)
+		all.count = zm_count_same_group(&grouper->groups.keys[i], &all);
 
-	for (taken = 0; taken < count; taken++, entry += layout->width)
+	/*
+	 * The entries after one that fails will be offered again.  So that they are not judged each
+	 * time, the batches start small and grow.
+	 */
+	for (int size = 1; taken < all.count; size *= 4)
 	{
-		if (zm_entry_state(entry) != ZM_SEALED ||
-			!entry_answers(grouper, layout, entry))
+		ZmBatch batch = all;
+		int added;
+
+		batch.entries = zm_batch_entry(&all, taken);
+		batch.count = 0;
+		while (batch.count < Min(size, all.count - taken) &&
+			   zm_entry_state(zm_batch_entry(&batch, batch.count)) == ZM_SEALED)
+			batch.count++;
+		added = add_entries(grouper, batch);
+		taken += added;
+		if (added < size)
 			break;
-		if (zm_entry_is_empty(layout, entry))
-			continue;
-		if (!judge_filters(grouper, layout, entry, &passed))
-			break;
-		if (group == NULL)
-			group = zm_groups_find(&grouper->groups, grouper->keys);
-		add_entry(grouper, group, offer, taken, passed);
 	}
 	return taken;
-}
-
-/* Adds some of the gathered rows to one input.  Those that its filters leave out count as NULLs. */
-static void
-add_rows(ZmGrouper *grouper, ZmGroup *group, int number, int start, int count,
-		 const uint64 *passed)
-{
-	const ZmInput *input = &grouper->inputs[number];
-	const ZmPageColumn *from = grouper->input_values[number];
-	bool is_filtered = (input->filters.passes | input->filters.fails) != 0;
-	bool nulls[MaxHeapTuplesPerPage];
-
-	if (from == NULL)
-	{
-		for (int i = 0; i < count; i++)
-			group->accumulators[number].count +=
-				zm_filters_admit(input->filters, passed[start + i]);
-		return;
-	}
-	for (int i = 0; is_filtered && i < count; i++)
-		nulls[i] = from->nulls[start + i] ||
-				   !zm_filters_admit(input->filters, passed[start + i]);
-	zm_accumulate_values(input, &group->accumulators[number],
-						 from->values + start,
-						 is_filtered ? nulls : from->nulls + start, count,
-						 grouper->groups.context);
 }
 
 /* Adds the gathered rows, taking neighbors of the same group together. */
@@ -235,6 +220,8 @@ void
 zm_grouper_rows(ZmGrouper *grouper)
 {
 	const ZmPageRows *rows = grouper->rows;
+	const ZmBatch batch = {ZM_ROWS, rows->count,
+						   .row_columns = grouper->row_columns};
 	uint64 passed[MaxHeapTuplesPerPage];
 
 	memset(passed, 0, sizeof(uint64) * rows->count);
@@ -247,25 +234,26 @@ zm_grouper_rows(ZmGrouper *grouper)
 				(uint64) (!filter->nulls[i] && DatumGetBool(filter->values[i]))
 				<< f;
 	}
-	for (int start = 0, count; start < rows->count; start += count)
+	for (int first = 0, end; first < batch.count; first = end)
 	{
-		ZmGroup *group;
-
-		count = rows->count - start;
+		end = batch.count;
 		for (int i = 0; i < grouper->groups.nkeys; i++)
 		{
-			if (start == 0 || grouper->key_ends[i] == start)
+			ZmGroupKey *key = &grouper->groups.keys[i];
+			const ZmRowColumn *from = &batch.row_columns[key->column->number];
+
+			if (first == 0 || grouper->key_ends[i] == first)
 				grouper->key_ends[i] =
-					start +
-					zm_group_of_values(&grouper->groups.keys[i],
-									   grouper->key_values[i]->values + start,
-									   grouper->key_values[i]->nulls + start,
-									   rows->count - start, &grouper->keys[i]);
-			count = Min(count, grouper->key_ends[i] - start);
+					first + zm_group_of_values(
+								key, from->values + first, from->nulls + first,
+								batch.count - first, &grouper->keys[i]);
+			end = Min(end, grouper->key_ends[i]);
 		}
-		group = zm_groups_find(&grouper->groups, grouper->keys);
-		group->rows += count;
-		for (int i = 0; i < grouper->groups.ninputs; i++)
-			add_rows(grouper, group, i, start, count, passed);
+		zm_accumulate(
+			grouper->inputs, grouper->groups.ninputs, &batch,
+			&(ZmPlacement){first, end,
+						   zm_groups_find(&grouper->groups, grouper->keys),
+						   .passed = passed},
+			grouper->groups.context);
 	}
 }

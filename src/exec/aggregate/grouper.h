@@ -15,11 +15,11 @@ typedef struct ZmGrouper
 	ZmPageRows *rows;
 	List *column_exprs; /* the index's columns, as expressions */
 	ZmGroups groups;	/* whose keys the caller sets up */
-	ZmPageColumn **key_values;
-	NullableDatum *keys; /* of the row or entry at hand */
-	int *key_ends;		 /* the gathered row at which each may change */
+	ZmRowColumn
+		row_columns[INDEX_MAX_KEYS]; /* those that keys and inputs need */
+	NullableDatum *keys;			 /* of the row or entry at hand */
+	int *key_ends; /* the gathered row at which each may change */
 	ZmInput *inputs;
-	ZmPageColumn **input_values;
 	int nfilters;
 	ZmFilterClause *filters; /* set up by the caller */
 } ZmGrouper;
@@ -34,6 +34,7 @@ extern ZmCause zm_grouper_cause(ZmGrouper *grouper, const ZmLayout *layout,
 extern bool zm_grouper_find_group(ZmGrouper *grouper, const ZmOffer *offer);
 extern int zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer,
 							  int count);
+extern int zm_grouper_count_answering(const ZmGrouper *grouper, ZmBatch batch);
 extern void zm_grouper_rows(ZmGrouper *grouper);
 
 #endif /* ZM_GROUPER_H */

@@ -8,14 +8,6 @@
 #include "condition/grouping.h"
 #include "exec/aggregate/accumulate.h"
 
-typedef struct ZmGroup
-{
-	struct ZmGroup *next; /* in the order in which they were met */
-	NullableDatum *keys;
-	int64 rows;
-	ZmAccumulator accumulators[FLEXIBLE_ARRAY_MEMBER];
-} ZmGroup;
-
 typedef struct ZmGroups
 {
 	MemoryContext context; /* of the groups and all that they hold */

@@ -100,7 +100,9 @@ sample_zones(ZmIndex *index, ZmGroupKey *keys, int nkeys, ZmZone heap_zones)
 			continue;
 		zm_blame_begin(&blame, index->rel, span.page.block);
 		for (int k = 0; one && k < nkeys; k++)
-			one = zm_group_of_entry(&keys[k], layout, span.entry, &group);
+			one = zm_group_of_summary(
+				&keys[k], &(ZmBatch){ZM_ENTRIES, 1, layout, span.entry}, 0,
+				&group);
 		if (keys->bucket.mapping != NULL)
 			note_times(&sample, keys->column, layout, span.entry);
 		zm_blame_end(&blame);

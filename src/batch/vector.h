@@ -39,6 +39,12 @@ zm_vector_at(const ZmVector *vector, int i)
 	return vector->base + (zm_little_endian(word) & vector->mask);
 }
 
+static inline bool
+zm_vector_is_zero(const ZmVector *vector)
+{
+	return vector->width == 0 && vector->base == 0;
+}
+
 extern void zm_vector_write(StringInfo out, const uint64 *numbers, int count);
 extern ZmVector zm_vector_parse(ZmBytesLeft *in, int count);
 extern const char *zm_bytes_take(ZmBytesLeft *in, uint64 len);

@@ -14,7 +14,7 @@
 
 #include "port/pg_bitutils.h"
 
-#include "rollup/vector.h"
+#include "batch/vector.h"
 #include "types/damage.h"
 
 #define WIDTH_BITS 4
