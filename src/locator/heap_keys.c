@@ -15,7 +15,7 @@
 #include "heap/reader.h"
 #include "locator/trim.h"
 
-/* Pages that one oracle reads at most.  Nobody can be cancelled while it does. */
+/* Pages that one oracle reads at most.  The leaf's lock holds off interrupts meanwhile. */
 #define MAX_READS 192
 
 typedef struct HeapOracle
@@ -73,7 +73,7 @@ read_page(HeapOracle *oracle, BlockNumber block, const Bitmapset *outside)
 	Buffer buffer;
 	int count;
 
-	/* A page that the table has lost has no rows. */
+	/* A block past the table's end, as after truncation, has no rows. */
 	oracle->keys.count = 0;
 	if (block > MaxBlockNumber ||
 		zm_clamp_to_length(oracle->heap, block + 1) <= block)
@@ -126,7 +126,7 @@ keys_of(ZmKeyOracle *base, BlockNumber block, ZmSortedKeys *keys)
 bool
 zm_keys_are_stored(const ZmIndex *index)
 {
-	/* A bit string has a header of its own, which a dead tuple need not. */
+	/* A bit string's image trusts a header inside the value, which a dead tuple may lack. */
 	for (int i = 0; i < index->locator.nkeys; i++)
 	{
 		if (index->columns[i].heap_attno == InvalidAttrNumber ||

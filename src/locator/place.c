@@ -14,7 +14,7 @@
  *
  * A HOT update of a key leaves a run behind and may never start a VACUUM.  So whoever is
  * about to split a leaf first checks whether its runs are stale, and afterwards checks a
- * few other leaves.  The more of the tree is stale, the more each split frees.
+ * few other leaves.  The staler the tree is, the more room each split wins back.
  */
 #include "postgres.h"
 
@@ -31,20 +31,29 @@
 #include "locator/trim.h"
 #include "storage/wait.h"
 
-/* Packing costs as much as a whole leaf, so one that keys come to at random keeps more tail. */
+/*
+ * Where keys come at random, packing the tail rewrites nearly every group.  Such a leaf is
+ * split sooner, which leaves room for a longer tail, so that it is packed less often.
+ */
 #define SCATTERED_LEAF_ROOM (ZM_LEAF_ROOM - 500)
 
-/* Where keys keep coming, each insert reads the tail, and packing it costs little. */
+/*
+ * Where keys come in order, each insert searches the tail and packing rewrites few groups.
+ * So the tail is packed once it has this many runs.
+ */
 #define BUSY_TAIL_RUNS 48
 
-/* A run is stretched to twice its length for a page's first rows, and then by a quarter. */
+/*
+ * How far a run is stretched past a new key: by its whole length for the first FIRST_ROWS
+ * rows of a heap page, and by LATER_STRETCH of its length after that.
+ */
 #define FIRST_ROWS 16
 #define LATER_STRETCH 0.25
 
-/* A new page's run is this much of the last one's length. */
+/* A new heap page's run starts out this many times as long as the previous page's. */
 #define NEW_PAGE_STRETCH 1.03
 
-/* After a split, the search for stale leaves ends with this many that are not. */
+/* patrol() stops once it has left PATROL_MISSES leaves unchanged, or tried MAX_PATROL. */
 #define PATROL_MISSES 2
 #define MAX_PATROL 6
 
@@ -91,7 +100,10 @@ word_at(const ZmImage *image, int at)
 							  Min((int) sizeof(uint64), ZM_IMAGE_BYTES - at));
 }
 
-/* An end beyond a key, by so many times the distance from "first" to "last". */
+/*
+ * Returns about key + times * (last - first), as the new last end of a run.  The images are
+ * treated as numbers, using eight bytes from near where "first" and "key" begin to differ.
+ */
 static ZmImage
 end_beyond(const ZmImage *key, const ZmImage *first, const ZmImage *last,
 		   double times)
@@ -112,7 +124,7 @@ end_beyond(const ZmImage *key, const ZmImage *first, const ZmImage *last,
 		times * (double) (word_at(last, at) - word_at(first, at)), 0x1p63);
 	word = word + distance >= word ? word + distance : PG_UINT64_MAX;
 
-	/* Two bytes of the distance are precise enough. */
+	/* A short end takes less room, so cut it after the distance's two highest bytes. */
 	end.len = (uint8) Min(
 		at + (int) sizeof(word) + 1 -
 			(pg_leftmost_one_pos64(distance | 0x100) / BITS_PER_BYTE),
@@ -128,14 +140,21 @@ others_allowed(const ZmLocatorPage *leaf, const ZmRun *run)
 	return zm_others_allowed(leaf->index->locator.pages_per_lookup, run->block);
 }
 
-/* Takes a run on from "last" to "end", if it can afford the next page's meeting it. */
+/*
+ * Makes a run go on past its keys, from "last" to "end", and says whether it did.  The next
+ * heap page's run will probably overlap that part, so one fewer other page may meet it now
+ * than the rule in run.c allows.
+ */
 static bool
 overreach(const ZmLocatorPage *leaf, ZmRun *run, const ZmImage *last,
 		  const ZmImage *end)
 {
 	int allowed = others_allowed(leaf, run);
 
-	/* A row that finds itself covered must check its page, here by evaluating every key. */
+	/*
+	 * In a zonemap_unique, each row that is covered in advance has its key checked against
+	 * its own heap page.  That costs too much if every key there has to be evaluated.
+	 */
 	if (leaf->index->columns->folds && !zm_keys_are_stored(leaf->index))
 		return false;
 	if (allowed < 2 || !gap_is_clear(leaf, last, end, run->block, allowed - 1))
@@ -158,6 +177,7 @@ stretch(const ZmLocatorPage *leaf, const ZmRun *newest, const ZmImage *key,
 	ZmImage first = image_of(newest->first, newest->first_len);
 	ZmImage last = image_of(newest->last, newest->last_len);
 
+	/* The caller found the key not covered, so if the run reaches it, it lies before the run. */
 	if (zm_run_reaches(newest, key->bytes, key->len))
 	{
 		if (!gap_is_clear(leaf, key, &first, run->block, allowed))
@@ -168,6 +188,7 @@ stretch(const ZmLocatorPage *leaf, const ZmRun *newest, const ZmImage *key,
 		return true;
 	}
 
+	/* The key lies beyond the run.  Go past it if we may, and otherwise just up to it. */
 	*space =
 		end_beyond(key, &first, key, offset <= FIRST_ROWS ? 1 : LATER_STRETCH);
 	if (!overreach(leaf, run, &last, space) &&
@@ -178,7 +199,11 @@ stretch(const ZmLocatorPage *leaf, const ZmRun *newest, const ZmImage *key,
 	return true;
 }
 
-/* If a page's first row follows on from another page's run, expects as many keys again. */
+/*
+ * Stretches the run of a heap page's first row in advance.  If the key comes after the
+ * start of the tail's newest run, the new page will probably span as many keys as that
+ * run's page did.
+ */
 static void
 follow_last_page(const ZmLocatorPage *leaf, const ZmImage *key, ZmRun *run,
 				 ZmImage *space)
@@ -193,7 +218,10 @@ follow_last_page(const ZmLocatorPage *leaf, const ZmImage *key, ZmRun *run,
 						 key->len) >= 0)
 		return;
 
-	/* That run may go too far, or the keys may have jumped, so take the lesser length. */
+	/*
+	 * That run may have been stretched too far, or the keys may have jumped since.  So
+	 * measure from its start to its end or to our key, whichever comes first.
+	 */
 	first = image_of(before.first, before.first_len);
 	last = image_of(before.last, before.last_len);
 	*space =
@@ -223,6 +251,7 @@ cover_in_tail(const ZmLocatorPage *leaf, const ZmImage *key, BlockNumber block,
 	int newest_end = in_order ? zm_leaf_newest(leaf, block, &newest) : 0;
 	bool stretched = false;
 
+	/* If the page's newest run covers the key already, there is nothing to write. */
 	if (newest_end > 0 && zm_run_reaches(&newest, key->bytes, key->len) &&
 		zm_image_compare(newest.first, newest.first_len, key->bytes,
 						 key->len) <= 0)
@@ -234,6 +263,8 @@ cover_in_tail(const ZmLocatorPage *leaf, const ZmImage *key, BlockNumber block,
 		stretched = stretch(leaf, &newest, key, offset, &run, &space);
 	else if (in_order && offset == FirstOffsetNumber)
 		follow_last_page(leaf, key, &run, &space);
+
+	/* A stretched run overwrites the old one only if that is last in the tail. */
 	zm_leaf_append(leaf, &run,
 				   stretched && newest_end == leaf->contents->header.tail_end);
 	return true;
@@ -290,10 +321,15 @@ clear_stale_runs(const ZmLocatorPage *leaf, Relation heap, uint32 seed)
 		!zm_runs_trim(&runs, oracle))
 		return false;
 	clip_to_leaf(leaf, &runs, fences);
+
+	/* Unless an eighth of the room is now free we would soon be back, so split instead. */
 	return tidy_and_repack(leaf, &runs, room_for_runs(leaf->index) * 7 / 8);
 }
 
-/* Splits the leaf that holds a place, if it is still full.  Returns how many there are. */
+/*
+ * Splits the leaf that holds a place, unless someone has made room in it since we unlocked
+ * it.  Returns the number of leaves in the tree.
+ */
 static uint32
 split(const ZmIndex *index, const ZmFence *place)
 {
@@ -317,6 +353,7 @@ split(const ZmIndex *index, const ZmFence *place)
 	return reshape.anchor.leaves;
 }
 
+/* Samples a few leaves at random, and trims those that look stale. */
 static void
 patrol(const ZmIndex *index, Relation heap, uint32 seed)
 {
@@ -351,6 +388,8 @@ make_room(ZmLocatorPage *leaf, Relation heap, const ZmFence *place)
 	uint32 leaves = 0;
 
 	zm_locator_unlock(leaf);
+
+	/* A split starts by locking the anchor, which must be done with no leaf held. */
 	if (!has_room)
 	{
 		leaves = split(index, place);
@@ -359,11 +398,18 @@ make_room(ZmLocatorPage *leaf, Relation heap, const ZmFence *place)
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(scratch);
 
-	/* That is four to eight times as it doubles. */
+	/*
+	 * Measuring reads many leaves, so ask for it only when their number is 1, 3, 5 or 7
+	 * times a power of two: at 8, 10, 12, 14, 16, 20 and so on, or four times for each
+	 * doubling.
+	 */
 	return leaves > 0 && leaves >> pg_rightmost_one_pos32(leaves) < 8;
 }
 
-/* Locks the leaf for a place.  Rows that come in order mostly have the last one's. */
+/*
+ * Locks the leaf for a place.  If the last two rows went to one leaf, try that before
+ * descending.  It may have been split or reused since, which its level and fences show.
+ */
 static void
 lock_leaf(ZmLocatorPage *leaf, ZmIndex *index, const ZmFence *place)
 {
@@ -403,16 +449,23 @@ zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
 	for (;;)
 	{
 		lock_leaf(&leaf, index, &place);
+
+		/* Look before adding our run, which would send the check to our page for nothing. */
 		has_others = others == NULL || zm_leaf_find_key(&leaf, key, others);
 		if (cover_in_tail(&leaf, key, block, ItemPointerGetOffsetNumber(tid)))
 			break;
 		has_grown |= make_room(&leaf, heap, &place);
 
-		/* A split goes by the downlinks, and so must we, in case a fence is damaged. */
+		/*
+		 * Descend next time.  split() finds its leaf that way, so if a damaged fence made
+		 * our remembered leaf a different one, we would loop for ever.
+		 */
 		index->locator.same_leaf = false;
 		CHECK_FOR_INTERRUPTS();
 	}
 	zm_locator_unlock(&leaf);
+
+	/* The key's runs may lie in several leaves.  Ours is in place now, so search them all. */
 	if (!has_others)
 		zm_locator_find_key(index, key, &others->blocks);
 	return has_grown;

@@ -4,9 +4,9 @@
  *
  * Runs outlive their rows, and are stretched further than they need be.  This is the only
  * code that makes one cover less, so it is the only code that could lose a row.  It is
- * safe because it works under the leaf's exclusive lock, from an oracle that knows every
- * key that the heap page had at some moment since.  An inserter either had its row on the
- * page by then, or comes to the leaf after us and adds a run again.
+ * safe because it works under the leaf's exclusive lock, from an oracle that knows the key
+ * of every row on the heap page whose inserter has been to the leaf already.  Any other
+ * inserter comes to the leaf after us, and adds a run again.
  *
  * There are two oracles: heap_keys.c looks at the page there and then, and VACUUM
  * remembers the keys that it read for sealing.
@@ -22,7 +22,10 @@
 #include "locator/trim.h"
 #include "storage/wait.h"
 
-/* A run is crowded if this many others start inside it. */
+/*
+ * A run is crowded if this many others start inside it.  A search for any of their keys
+ * reads its page too, mostly in vain.
+ */
 #define CROWD 48
 
 /* So many heap pages may be read to break up crowded runs, each time a leaf is packed. */
@@ -57,7 +60,10 @@ zm_page_keys_sort(ZmPageKeys *keys)
 	return (ZmSortedKeys){keys->count, keys->sorted};
 }
 
-/* The number of keys that come before the run's start, or else are not past its end. */
+/*
+ * Counts the keys before the run's start or, if "end", those that are not past its end.
+ * The first "low" keys are known to count.
+ */
 static int
 count_keys_before(const ZmSortedKeys *keys, int low, const ZmRun *run, bool end)
 {
@@ -76,7 +82,7 @@ count_keys_before(const ZmSortedKeys *keys, int low, const ZmRun *run, bool end)
 	return low;
 }
 
-/* Does the run start at the i'th key, rather than before or after it? */
+/* Is the i'th key the first that does not come before the run?  This checks a bookmark. */
 static bool
 starts_at(const ZmSortedKeys *keys, int i, const ZmRun *run)
 {
@@ -98,7 +104,7 @@ keys_in_run(const ZmSortedKeys *keys, const ZmRun *run)
 					: count_keys_before(keys, 0, run, false);
 	int end = first;
 
-	/* Most runs of an untidy table have one key. */
+	/* In a table with no order most runs have one key, so step twice before bisecting. */
 	while (end < keys->count &&
 		   zm_run_reaches(run, keys->items[end] + 1, keys->items[end][0]))
 	{
@@ -148,6 +154,7 @@ trim_run(const ZmRun *run, bool crowded, ZmKeyOracle *oracle, ZmRuns *into)
 		const uint8 *least = keys.items[0];
 		const uint8 *greatest = keys.items[keys.count - 1];
 
+		/* Both ends are still prefixes of real keys, so the run is tight already. */
 		if (starts_with(least, run->first, run->first_len) &&
 			starts_with(greatest, run->last, run->last_len))
 			return false;
@@ -155,6 +162,8 @@ trim_run(const ZmRun *run, bool crowded, ZmKeyOracle *oracle, ZmRuns *into)
 		trimmed.last = greatest + 1;
 		trimmed.last_len = greatest[0];
 	}
+
+	/* Keys that were read earlier may be out of date.  Asking takes a lock, so it comes last. */
 	if (oracle->still_holds != NULL && !oracle->still_holds(oracle, run->block))
 		return false;
 
@@ -206,7 +215,11 @@ zm_runs_trim(ZmRuns *runs, ZmKeyOracle *oracle)
 	if (oracle->reads_pages)
 		qsort_arg(order, runs->count, sizeof(int), compare_blocks, runs->items);
 
-	/* An oracle that reads pages tires early, so start at another place each time. */
+	/*
+	 * The oracle of heap_keys.c reads only so many pages, and the runs that it does not get
+	 * to stay as they are.  Vary the starting point, so that those are not always the same
+	 * ones.
+	 */
 	for (int n = 0; n < runs->count; n++)
 	{
 		int i =
@@ -222,8 +235,9 @@ zm_runs_trim(ZmRuns *runs, ZmKeyOracle *oracle)
 }
 
 /*
- * Trims just a few crowded runs, and says whether any changed.  A stray key at the right
- * edge makes such a run, and a few of those would keep all later runs from stretching.
+ * Trims just a few crowded runs, and says whether any changed.  One key far ahead of the
+ * others makes its page's run reach over all the keys that come later.  A few such runs use
+ * up what pages_per_lookup allows, and then no later run could be stretched or merged.
  */
 bool
 zm_runs_break_up_crowded(ZmRuns *runs, ZmKeyOracle *oracle)
@@ -245,7 +259,7 @@ zm_runs_break_up_crowded(ZmRuns *runs, ZmKeyOracle *oracle)
 	return changed;
 }
 
-/* Do a few of the runs suggest that trimming them all is worth a read for each? */
+/* Samples a few runs, to tell whether trimming them all is worth a heap read for each. */
 bool
 zm_runs_look_stale(const ZmRuns *runs, ZmKeyOracle *oracle, uint32 seed)
 {
@@ -264,8 +278,8 @@ zm_runs_look_stale(const ZmRuns *runs, ZmKeyOracle *oracle, uint32 seed)
 }
 
 /*
- * Trims the leaf that holds a place, frees it if it is then small, and moves the place on
- * to the next leaf.  Says whether it trimmed or freed anything.
+ * Trims the leaf that holds a place, tries to join it with a neighbor if it is then small,
+ * and moves the place on to the next leaf.  Returns true if any run was trimmed.
  */
 bool
 zm_trim_leaf(const ZmIndex *index, ZmFence *place, ZmKeyOracle *oracle,
@@ -292,6 +306,8 @@ zm_trim_leaf(const ZmIndex *index, ZmFence *place, ZmKeyOracle *oracle,
 		/* Runs that were broken up may not fit.  The old ones are still right. */
 		changed = zm_leaf_repack(&leaf, &runs, ZM_BODY_SIZE);
 	}
+
+	/* A join locks the anchor, so try one for an unchanged leaf only if it is nearly empty. */
 	is_small =
 		leaf.contents->header.tail_end < ZM_BODY_SIZE / (changed ? 2 : 8) &&
 		leaf.block != index->locator.root;
