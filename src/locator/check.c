@@ -13,7 +13,7 @@
 
 #include "locator/check.h"
 
-/* Free pages that are checked under one hold of the anchor, and so in all. */
+/* Only so many free pages are checked, as the anchor must stay locked throughout. */
 #define MAX_FREE_CHECKED 1000
 
 static bool

@@ -47,7 +47,7 @@ make_distinct(ZmBlocks *blocks)
 								  sizeof(BlockNumber), compare_blocks);
 }
 
-/* False if there turn out to be more than "most" blocks. */
+/* Makes room by dropping repeats, or else growing.  False if over "most" blocks remain. */
 static bool
 make_room(ZmBlocks *blocks, int most)
 {
@@ -146,7 +146,10 @@ zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans, int most,
 		const ZmKeySpan *span = &spans->items[i];
 		ZmFence place = start_of(span);
 
-		/* A lock holds off interrupts, and a long list can lie in one leaf. */
+		/*
+		 * A buffer lock holds off interrupts, and many spans can lie in one leaf, so let go
+		 * of it.
+		 */
 		if (unlikely(INTERRUPTS_PENDING_CONDITION()) && leaf.contents != NULL)
 			zm_locator_unlock(&leaf);
 		do
@@ -207,6 +210,7 @@ find_in_last_runs(const ZmLocatorPage *leaf, const ZmImage *key,
 	ZmLastRuns *copy = &pages->last_runs;
 	ZmBlocks *blocks = &pages->blocks;
 
+	/* Without WAL the LSN shows no change.  If the runs were too many, retry only after packing. */
 	if (!leaf->index->logged || !leaf->index->locator.same_leaf ||
 		(copy->leaf == leaf->block && copy->count > ZM_LAST_RUNS &&
 		 leaf->contents->header.tail_count > 1))
@@ -236,7 +240,10 @@ find_in_last_runs(const ZmLocatorPage *leaf, const ZmImage *key,
 	return true;
 }
 
-/* The same from an exclusively locked leaf, if that holds the key for every block.  Else false. */
+/*
+ * Does what zm_locator_find_key() does, from one exclusively locked leaf.  Returns false if
+ * the key's runs may also lie in another leaf.
+ */
 bool
 zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmImage *key,
 				 ZmKeyPages *pages)
@@ -274,7 +281,7 @@ count_in_leaf(ZmLocatorEstimate *estimate, const ZmLocatorPage *leaf,
 	pfree(blocks.items);
 }
 
-/* Counts in the leaves at both ends of a span, and in one of those between for them all. */
+/* Reads the leaves at both ends of a span, and one between, which stands for all the rest. */
 static void
 estimate_span(ZmLocatorEstimate *estimate, const ZmIndex *index,
 			  const ZmKeySpan *span, double weight)
@@ -375,7 +382,7 @@ zm_locator_measure(const ZmIndex *index, BlockNumber heap_pages)
 	UnlockReleaseBuffer(buffer);
 	for (int i = 0; i < MEASURED_RUNS; i++)
 	{
-		/* Steps of the golden ratio never fall in with a period in the data. */
+		/* Offsets by the golden ratio keep the samples from matching a period in the data. */
 		double jitter = fmod(0.5 + i * 0.6180339887, 1.0);
 		ZmFence place =
 			zm_locator_pick_leaf(index, (i + jitter) / MEASURED_RUNS);

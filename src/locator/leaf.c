@@ -52,7 +52,7 @@ read_end(const ZmLocatorPage *leaf, int *at, int counts, uint8 *end, int len)
 				 *at + add > leaf->contents->header.end))
 		report_bad_run(leaf);
 
-	/* Copying a whole word saves a call.  The page has a trailer to read into. */
+	/* Copying a fixed size saves a call.  The extra bytes still lie within the page. */
 	if (likely(add <= (int) sizeof(uint64) &&
 			   len + sizeof(uint64) <= ZM_IMAGE_BYTES))
 		memcpy(end + len, leaf->contents->body + *at, sizeof(uint64));
@@ -203,6 +203,7 @@ next_group(ZmLeafScan *scan)
 {
 	const ZmLocatorContents *contents = scan->leaf->contents;
 
+	/* Of the groups before the starting one, skip those whose runs do not reach into it. */
 	while (scan->group < scan->start_group &&
 		   scan->group + zm_group_at(contents, scan->group).reach <
 			   scan->start_group)
@@ -228,6 +229,8 @@ next_packed(ZmLeafScan *scan)
 		if (zm_prefix_compare(run->first, run->first_len, scan->last->bytes,
 							  scan->last->len) <= 0)
 			return run;
+
+		/* The runs are sorted by their starts, so none of the rest can match. */
 		scan->group = PG_UINT16_MAX;
 		scan->group_end = 0;
 	}
@@ -251,7 +254,7 @@ tail_run(const ZmLocatorPage *leaf, int *at)
 	run = zm_run_of_key(leaf->contents->body + *at, first_len, 0);
 	memcpy(&run.block, trailer, sizeof(BlockNumber));
 
-	/* Otherwise it is of one whole key. */
+	/* A run of one whole key stores no last end. */
 	if (last_len > 0)
 	{
 		run.last = run.first + first_len;

@@ -14,7 +14,7 @@
 #include "locator/pack.h"
 #include "storage/wal.h"
 
-/* More runs than a leaf can take. */
+/* Runs that are gathered between flushes.  This is more than a leaf can take. */
 #define BATCH_RUNS 8192
 
 /* Inner pages are left with room for a few splits. */

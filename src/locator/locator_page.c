@@ -30,7 +30,7 @@ StaticAssertDecl(sizeof(ZmLocatorContents) == ZM_CONTENTS_SIZE,
 #define DOWNLINK_LEN (2 * sizeof(BlockNumber))
 #define DOWNLINK_KEY (DOWNLINK_LEN + 1)
 
-/* After this many descents that went astray, we keep the tree still for the next. */
+/* After this many descents that went astray, the next locks the anchor so that no page moves. */
 #define MAX_RESTARTS 3
 
 /* Raises the error for a page that cannot be right. */
@@ -72,6 +72,7 @@ zm_locator_lock(ZmLocatorPage *page, const ZmIndex *index, BlockNumber block,
 	if (page->level == ZM_FREE_LEVEL)
 		return;
 
+	/* Read the flags as bytes: on a damaged page they need not be valid bools. */
 	memcpy(&infinite[0], &header->low.infinite, 1);
 	memcpy(&infinite[1], &header->high.infinite, 1);
 	if (page->level >= ZM_MAX_LOCATOR_LEVELS || infinite[0] != 0 ||
@@ -232,6 +233,8 @@ try_descent(ZmLocatorPage *page, const ZmIndex *index, const ZmFence *place,
 
 	zm_locator_lock(page, index, index->locator.root, false);
 	expected = descent->top = page->level;
+
+	/* The root's level can change while we lock it again, which the loop below notices. */
 	if (expected < level || (expected == level && exclusive))
 	{
 		zm_locator_unlock(page);

@@ -315,12 +315,12 @@ copy_group(Packer *packer, const ZmLocatorPage *leaf, int number,
 
 /*
  * Moves an exclusively locked leaf's tail into its groups, and logs that.  Returns false,
- * and changes nothing, if that takes more than "room", or if some run is so long that all
- * the leaf must be looked at.
+ * and changes nothing, if that takes more than "room", or if some run reaches past the next
+ * group, so that all the leaf must be looked at.
  *
- * Each group that gains a run is packed together with the one before it.  That one has any
- * run that reaches in, which the rule for merging must see.  It also starts where it did,
- * so the reaches of the groups further back stay right.
+ * Each group that gains a run is packed together with the one before it, for two reasons.
+ * Merging must see any run that reaches in from there.  And the earlier group keeps its
+ * first key, so the stored reaches of the groups before it stay right.
  */
 bool
 zm_leaf_pack_tail(const ZmLocatorPage *leaf, int room)
@@ -371,7 +371,7 @@ zm_leaf_pack_tail(const ZmLocatorPage *leaf, int room)
 		if (add_runs(&packer, &runs) < runs.count)
 			return false;
 
-		/* The packer points into that list. */
+		/* The packer still points into that list, so start another. */
 		runs = (ZmRuns){.spare = runs.spare, .nspare = runs.nspare};
 	}
 	if (ngroups > 0)

@@ -43,9 +43,9 @@ zm_reshape_end(ZmReshape *reshape)
 }
 
 /*
- * Every step changes a count in the anchor.  So a standby's replay locks the anchor too,
- * and there as well nothing moves while someone holds it.  Replay locks the pages in the
- * order in which they were added, so this goes first.
+ * Starts a step's WAL record with the anchor, in which every step changes a count.  Replay
+ * locks pages in the order in which they were added to the record.  So on a standby too the
+ * anchor is locked first, and no page moves while a reader holds it.
  */
 static void
 start_step(ZmReshape *reshape, ZmChange *change)
@@ -187,7 +187,10 @@ split_page(ZmReshape *reshape, const ZmLocatorPage *page,
 	pfree(downlinks);
 }
 
-/* Keys that keep coming at the right edge leave full pages behind them. */
+/*
+ * Splits an inner page in half.  If the place is in its last child the keys are probably
+ * rising, and the left page will get no more, so that keeps nine tenths.
+ */
 static void
 split_inner_page(ZmReshape *reshape, const ZmLocatorPage *page,
 				 const ZmFence *place)
@@ -247,10 +250,12 @@ zm_make_parent_room(ZmReshape *reshape, const ZmFence *place, int level)
 }
 
 /*
- * Where to split.  New runs that lie close together show a spot where keys keep coming,
- * such as the end of the table or of one tenant.  The split puts that spot at the right
- * edge of a leaf, so that the leaves which it leaves behind are full.  Where there are many
- * such spots, most rows have a run of their own and an update adds one, so some room stays.
+ * Chooses the first run of the right half.  If the new runs lie close together, keys keep
+ * coming at that spot, such as the end of the table or of one tenant.  Splitting there
+ * leaves full leaves behind as the spot moves on.  Otherwise split in the middle.
+ *
+ * Unless "has_one_spot", inserts alternate between leaves.  Then most rows have a run of
+ * their own and each update adds one, so the left half keeps an eighth free.
  */
 static int
 choose_split(const ZmRuns *runs, bool has_one_spot)
@@ -268,6 +273,7 @@ choose_split(const ZmRuns *runs, bool has_one_spot)
 	if (nfresh == 0)
 		return runs->count / 2;
 
+	/* Ignore an eighth of the new runs at either end, which may be strays. */
 	first = fresh[nfresh / 8];
 	last = fresh[nfresh - 1 - nfresh / 8];
 	if (last - first > runs->count / 8)
@@ -454,7 +460,7 @@ join_at_level(ZmReshape *reshape, const ZmFence *place, int level)
 			return true;
 	}
 
-	/* An only child gets siblings once its parent is joined. */
+	/* A page with no siblings has none to join.  Join its parent first, and try again. */
 	return first == last && join_at_level(reshape, place, level + 1) &&
 		   join_at_level(reshape, place, level);
 }

@@ -22,7 +22,7 @@
 /* The bytes of ends are allocated this many at a time. */
 #define BYTES_PER_CHUNK 8000
 
-/* A cut end covers at most one part in this many of the way to its neighbor. */
+/* If the first byte in which two ends differ is closer than this, one more byte is kept. */
 #define CUT_PRECISION 16
 
 static inline int
@@ -186,7 +186,7 @@ merge_runs(ZmRuns *runs, int pages_per_lookup)
 			nlatest = Min(nlatest + 1, pages_per_lookup);
 		}
 
-		/* Mostly it now ends last of all, which takes one comparison. */
+		/* Move it to its place in "latest".  That is usually the front, so try there first. */
 		if (at > 0 && zm_run_ends_compare(moved, latest[0]) >= 0)
 		{
 			for (; at > 0; at--)
@@ -199,7 +199,7 @@ merge_runs(ZmRuns *runs, int pages_per_lookup)
 	runs->count = kept;
 }
 
-/* How many bytes of an end keep it well apart from another. */
+/* How many bytes of an end to keep, so that cutting takes it only a little towards another. */
 static int
 bytes_to_tell(const uint8 *end, int len, const uint8 *other, int other_len)
 {
@@ -224,7 +224,7 @@ cut_length(const ZmRuns *runs, int i, const uint8 *end, int len)
 		int for_first = bytes_to_tell(end, len, other->first, other->first_len);
 		int for_last = bytes_to_tell(end, len, other->last, other->last_len);
 
-		/* Of its own run, only the other end counts. */
+		/* Skip the comparison of the end with itself, which always asks for more than "len". */
 		if (n != i || for_first <= len)
 			needed = Max(needed, for_first);
 		if (n != i || for_last <= len)

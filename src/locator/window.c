@@ -55,6 +55,7 @@ place_before(const ZmFence *fence)
 		return place;
 	}
 
+	/* Take the last block of the greatest image that is less than the fence's. */
 	place.block = InvalidBlockNumber;
 	if (key->len > 0 && key->bytes[key->len - 1]-- == 0)
 		key->len--;
