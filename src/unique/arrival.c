@@ -144,7 +144,10 @@ settle(Checker *checker, List *claims)
 
 	for (; claims != NIL; claims = gather_claims_again(checker))
 	{
-		/* This comes after the claims, one of which may be the row's own successor. */
+		/*
+		 * Ask only after gathering the claims.  If the row was updated meanwhile, one of
+		 * them may be its own new version, which is no duplicate.
+		 */
 		if (has_died(checker))
 			break;
 		if (find_holder(checker, claims))
@@ -152,6 +155,8 @@ settle(Checker *checker, List *claims)
 			zm_wait_point("unique-found-holder");
 			return false;
 		}
+
+		/* We replace a row of our own, so pause instead of waiting, as explained above. */
 		if (checker->probe.gave_up_key)
 		{
 			claims = drop_parked(checker, claims);
@@ -182,9 +187,10 @@ are_younger_upserts(const List *claims)
 }
 
 /*
- * The same for ON CONFLICT, which backs out and tries again unless the key is surely free.  Two
- * that see each other could do so for ever, so the older one lets the younger back out first.
- * It only pauses for that, as the younger may be waiting for it in another index.
+ * As settle(), for ON CONFLICT, which backs out and tries again unless the key is surely
+ * free.  Two upserts that see each other could do so for ever, so the older one lets the
+ * younger back out first.  It pauses and does not block, as the younger may be waiting for
+ * it in another index.
  */
 static bool
 settle_upsert(Checker *checker, List *claims)
@@ -282,7 +288,10 @@ settle_exclusion(Checker *checker, List *claims)
 	just_passed.key = checker->placed.key;
 }
 
-/* Is this the scan that follows a row that settle_exclusion() passed?  Only one can be. */
+/*
+ * Is this the server's scan for the row that settle_exclusion() has just passed?  The pass
+ * is used up by asking, so that no later scan can skip its check.
+ */
 bool
 zm_has_just_passed(Relation rel, const ZmImage *key)
 {
@@ -301,7 +310,7 @@ report_violation(Relation rel, Relation heap, ZmRowKey *key)
 {
 	char *description;
 
-	/* A transaction that found the key absent is told to retry instead. */
+	/* A serializable transaction that had read the key as absent gets 40001 instead. */
 	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
 
 	description = BuildIndexValueDescription(rel, key->values, key->nulls);
@@ -329,7 +338,7 @@ zm_unique_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 	ZmRowKey key;
 	List *claims;
 
-	/* Only a constraint can be deferred, and the server allows us no unique one. */
+	/* Only a deferrable UNIQUE constraint asks for this, and no such constraint can use us. */
 	if (check_unique == UNIQUE_CHECK_EXISTING)
 		elog(ERROR, "index \"%s\" cannot be deferred",
 			 RelationGetRelationName(rel));

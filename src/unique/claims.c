@@ -23,7 +23,7 @@
 #include "locator/trim.h"
 #include "unique/claims.h"
 
-/* A key's runs are trimmed once it has been looked for in vain on so many pages too many. */
+/* Trim once a key was sought in vain on this many pages more than pages_per_lookup. */
 #define SPARE_BARREN_PAGES 4
 
 /* Sets up a probe that lasts as long as the current memory context.  This is quick. */
@@ -60,7 +60,10 @@ prepare_attributes(ZmProbe *probe)
 	MemoryContextSwitchTo(old);
 }
 
-/* Keeps the tuples that may have this fixed-width value.  A float's bits would not tell. */
+/*
+ * Keeps the tuples that may have this fixed-width value.  It is not used for floats, which
+ * can be equal with different bits.
+ */
 static pg_attribute_always_inline int
 keep_same_key(ZmRawAttribute attribute, ZmKeyType type, Datum value, Page page,
 			  OffsetNumber *offsets, int count)
@@ -117,7 +120,10 @@ has_plain_key(const ZmColumn *column)
 	return column->order == ZM_ORDER_KEY && !zm_key_is_float(column->type.key);
 }
 
-/* A bit string has a header of its own, which a dead tuple need not. */
+/*
+ * Can the column be compared in a raw tuple?  A bit string's image trusts a header inside
+ * the value, which a dead tuple may lack.
+ */
 static bool
 is_stored(const ZmColumn *column)
 {
@@ -170,8 +176,9 @@ keep_matching(const ZmProbe *probe, const ZmImage *images, Page page,
 }
 
 /*
- * A row that is appended finds itself covered by its own page's run, and has to look at that page.
- * This is the quick way to learn that no other tuple there has a first column that ends as ours does.
+ * A quick test for appended rows, which are covered by their own page's run and so must
+ * check that page.  Returns true if every other tuple there differs from ours in the last
+ * eight bytes of the first column.  False means only that the full test is needed.
  */
 static bool
 is_alone_on_page(const ZmProbe *probe, Page page)
@@ -275,7 +282,7 @@ judge_tuples(ZmProbe *probe, Buffer buffer, const OffsetNumber *offsets,
 				heap_get_root_tuples(page, roots);
 			has_roots = true;
 
-			/* Only a rolled-back version has none. */
+			/* A heap-only tuple with no root was rolled back. */
 			if (roots[offsets[i] - 1] == InvalidOffsetNumber)
 				continue;
 			claim.root.ip_posid = roots[offsets[i] - 1];
@@ -308,6 +315,7 @@ try_row(void *arg)
 							: zm_key_passes(&key, probe->tests, probe->ntests));
 }
 
+/* Does the claim's row really have the key?  If its key cannot be read, assume so. */
 static bool
 stands(ZmProbe *probe, Buffer buffer, ZmClaim *claim)
 {

@@ -173,7 +173,10 @@ find_duplicate(Relation heap, Relation rel, IndexInfo *info, Snapshot snapshot)
 		tuplesort_begin_datum(BYTEAOID, ByteaLessOperator, InvalidOid, false,
 							  maintenance_work_mem, NULL, TUPLESORT_NONE);
 
-	/* The server ends the scan.  It ignores "allow_sync" for ours, but asserts that it is set. */
+	/*
+	 * table_index_build_scan() ends the scan.  When it is given one it ignores
+	 * "allow_sync", but asserts that it is true.
+	 */
 	if (snapshot != NULL)
 		scan = table_beginscan_strat(heap, snapshot, 0, NULL, true, false);
 	(void) table_index_build_scan(heap, rel, info, snapshot != NULL, false,
@@ -239,7 +242,10 @@ zm_verify_uniqueness(Relation heap, Relation rel)
 	info->ii_Concurrent = true;
 	info->ii_Unique = false;
 
-	/* A key holds only for the present.  An older snapshot may see rows that have given it up. */
+	/*
+	 * Only the latest state must be unique.  An older snapshot may see a row that has since
+	 * given up its key, beside our own row that took it.
+	 */
 	snapshot = RegisterSnapshot(GetLatestSnapshot());
 	key = find_duplicate(heap, rel, info, snapshot);
 	UnregisterSnapshot(snapshot);

@@ -29,7 +29,11 @@
 
 #include "unique/holdings.h"
 
-/* If the session's user can act as the owner, nothing is hidden from it.  Then go by the role that it has set. */
+/*
+ * The roles whose objects the writer may control: the session's user, and all that it is a
+ * member of.  A user who can act as the table's owner could read the rows anyway, so then
+ * start from the role that it has set.
+ */
 static List *
 reachable_roles(Oid owner)
 {
@@ -98,7 +102,10 @@ name_if_shared(Oid type)
 	return is_shared ? NameStr(*name) : NULL;
 }
 
-/* A type or a relation can only stand in for one of its name.  Each relation with columns has a type. */
+/*
+ * Notes an object if it could capture a name.  A type or a relation can do so only if
+ * another has the same name.  A relation is looked up by its row type, which has its name.
+ */
 static void
 note_object(ZmHoldings *holdings, Oid catalog, Oid object)
 {

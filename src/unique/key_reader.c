@@ -81,11 +81,11 @@ zm_key_reader_run(ZmKeyReader *reader, void (*work)(void *arg), void *arg)
 		work(arg);
 }
 
-/* Within that, calls work(arg) to read a key that may fail.  Returns false if it does. */
+/* Inside zm_key_reader_run(), calls work(arg) in a subtransaction.  False if it fails. */
 bool
 zm_key_reader_try(ZmKeyReader *reader, void (*work)(void *arg), void *arg)
 {
-	/* A failure to load the expressions is no fault of the row's. */
+	/* Compile first: a failure there is not the row's fault, and must be raised. */
 	if (reader->evaluates && reader->scope == NULL)
 		prepare(reader);
 	if (zm_in_subtransaction(

@@ -58,7 +58,7 @@ struct ZmShield
 	void *arg;
 };
 
-/* For check_variables(), which PL/pgSQL passes nothing of ours. */
+/* PL/pgSQL's plugin calls take no argument of ours, so check_variables() finds the shield here. */
 static const ZmShield *current_shield;
 
 static bool
@@ -84,7 +84,10 @@ zm_shield_create(Relation rel)
 	return shield;
 }
 
-/* The writer can create objects while its statement runs, in this session or another. */
+/*
+ * Finds the writer's holdings again if the catalogs may have changed.  The writer can
+ * create objects while its statement runs, in this session or another.
+ */
 static void
 update_holdings(ZmShield *shield)
 {
@@ -184,7 +187,7 @@ zm_run_shielded(ZmShield *shield, void (*work)(void *arg), void *arg)
 	const char *name = RelationGetRelationName(shield->rel);
 	ErrorData *error;
 
-	/* No search_path leaves the temporary schema out. */
+	/* The temporary schema is searched whatever the search_path is, so we can only refuse. */
 	update_holdings(shield);
 	if (shield->holdings.namesake != NULL)
 		ereport(
