@@ -101,7 +101,10 @@ write_number(Encoder *encoder, uint64 number)
 						(encoder)->partition->count); \
 	} while (0)
 
-/* A cohort with no value takes another's, so as not to widen the vector. */
+/*
+ * A cohort whose values are all NULL has no bounds.  Store another cohort's key for it, so
+ * that the vector's numbers stay close together and take few bytes.
+ */
 static void
 fill_empty_bounds(const ZmPartition *partition, int c)
 {
@@ -118,7 +121,7 @@ fill_empty_bounds(const ZmPartition *partition, int c)
 	}
 }
 
-/* What is left of a sum without its low word, taken as signed.  For most that is 0. */
+/* A sum's high word, once its low word is taken as signed.  It is 0 if the sum fits an int64. */
 static uint64
 high_word(const ZmSum *sum)
 {

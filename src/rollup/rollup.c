@@ -47,7 +47,7 @@ zm_is_category(const ZmColumn *column)
 	}
 }
 
-/* The column whose values cut the cohorts, or NULL. */
+/* The column by whose time slots the cohorts are split, or NULL. */
 const ZmColumn *
 zm_time_column(const ZmIndex *index)
 {
@@ -62,7 +62,7 @@ zm_time_column(const ZmIndex *index)
 	return NULL;
 }
 
-/* The keys in one slot of a time column.  A date has no unit shorter than a day. */
+/* A slot's length in the column's own units: microseconds, or for a date always one day. */
 int64
 zm_slot_length(const ZmColumn *column, ZmTimeUnit unit)
 {

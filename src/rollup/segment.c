@@ -93,7 +93,7 @@ next_stretch(ZmSegments *segments, uint32 segment, Stretch *stretch)
 	return false;
 }
 
-/* An empty entry is never sealed, but is as exact. */
+/* Does the entry describe its zone exactly?  An empty one does, though it is never sealed. */
 static bool
 is_exact(const ZmLayout *layout, const char *entry)
 {
@@ -210,7 +210,7 @@ zm_rollups_measure(ZmIndex *index, Relation heap)
 		BlockNumber block;
 		const ZmRollup *rollup = zm_segment_rollup(&segments, segment, &block);
 
-		/* A segment that retention has emptied is no loss. */
+		/* An empty segment needs no rollup, so it does not count against the share. */
 		tried += rollup != NULL ||
 				 zm_segment_state(&segments, segment) == ZM_SEGMENT_CHANGED ||
 				 segments.rows > 0;
@@ -228,6 +228,7 @@ zm_rollups_measure(ZmIndex *index, Relation heap)
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(scratch);
 
+	/* Set a column's bit if most rollups are split by it; for the time, by hours or finer. */
 	if (zm_time_column(index) != NULL)
 		splits[zm_time_column(index)->number] = hourly;
 	for (int c = 0; c < index->ncolumns; c++)

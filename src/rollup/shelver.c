@@ -101,7 +101,10 @@ survey_shelf(ZmShelver *shelver, BlockNumber block, const ZmListing *listings,
 		at += sizeof(piece) + piece.len;
 	}
 
-	/* New shelves go in front, and at the end of the file, so this rules a circle out. */
+	/*
+	 * A new shelf is added at the file's end and the list's front, so blocks must fall.
+	 * That stops a damaged loop.
+	 */
 	if (next >= block)
 		zm_corrupt(shelver->index->rel, block,
 				   "The next page of rollups is out of range.");
@@ -243,8 +246,9 @@ lock_roomy_shelf(ZmShelver *shelver, ZmShelf **shelf)
 }
 
 /*
- * Writes the pieces from last to first, and returns the block of the first.  All but the first
- * fill their shelves, so no shelf gets two.
+ * Writes the pieces from last to first, so that each can name the next one's block, and
+ * returns the block of the first.  All but the first fill their shelves, so no shelf gets
+ * two, which remove_piece() relies on.
  */
 static BlockNumber
 write_pieces(ZmShelver *shelver, ZmPiece piece, const StringInfoData *bytes)

@@ -52,7 +52,7 @@ zm_directory_lock(ZmDirectory *directory, uint32 segment, bool exclusive,
 		if (next == 0)
 			break;
 
-		/* Pages are added at the end of the file, so this rules a circle out. */
+		/* Pages are added at the file's end, so blocks must rise.  That stops a damaged loop. */
 		if (next <= directory->block)
 			zm_corrupt(directory->index->rel, directory->block,
 					   "The directory's next page is out of range.");
@@ -142,6 +142,7 @@ copy_piece(const ZmIndex *index, Copy *copy)
 			continue;
 		if (copy->bytes == NULL)
 		{
+			/* The first piece gives the size.  Vectors are read by whole words, so add one. */
 			copy->size = piece.left;
 			copy->bytes = palloc(copy->size + sizeof(uint64));
 			memset(copy->bytes + copy->size, 0, sizeof(uint64));
