@@ -21,6 +21,7 @@
 #include "plan/scan/bitmap_cost.h"
 #include "plan/scan/paths.h"
 #include "plan/scan/scrolling.h"
+#include "search/source.h"
 #include "storage/wait.h"
 
 PG_MODULE_MAGIC;

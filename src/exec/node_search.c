@@ -19,37 +19,24 @@
 #include "exec/node_search.h"
 #include "exec/serializable.h"
 
-static CustomScan *
-plan_of(const ZmNodeSearch *search)
-{
-	return (CustomScan *) search->node->ss.ps.plan;
-}
-
-/* Returns the OID of the plan's index, whether or not that is open. */
-Oid
-zm_search_index_oid(const ZmNodeSearch *search)
-{
-	return linitial_oid(
-		list_nth(plan_of(search)->custom_private, ZM_PRIVATE_INDEX));
-}
-
 /*
  * Opens the index and sets up the source, the reader and the program, except
  * for a plain EXPLAIN.  The index is locked here, because a cached plan holds
  * no lock on it, and it may have been rebuilt.
  */
 void
-zm_search_begin(ZmNodeSearch *search, CustomScanState *node, int eflags)
+zm_search_begin(ZmNodeSearch *search, CustomScanState *node,
+				const ZmSearchPlan *plan, int eflags)
 {
-	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
 	EState *estate = node->ss.ps.state;
 
 	search->node = node;
+	search->plan = plan;
 	search->heap = node->ss.ss_currentRelation;
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 
-	search->rel = index_open(zm_search_index_oid(search), AccessShareLock);
+	search->rel = index_open(plan->index, AccessShareLock);
 	search->index = zm_index_open(search->rel);
 	search->source =
 		zm_source_create(search->index, search->heap, estate->es_snapshot,
@@ -61,11 +48,10 @@ zm_search_begin(ZmNodeSearch *search, CustomScanState *node, int eflags)
 	search->reader.listener = zm_source_hear;
 
 	zm_arguments_init(&search->arguments, &node->ss.ps, search->context,
-					  list_nth(plan->custom_exprs, ZM_EXPRS_ARGUMENTS),
-					  list_nth(plan->custom_private, ZM_PRIVATE_RISKS));
+					  plan->condition.arguments, plan->condition.risks);
 	search->program =
-		zm_program_load(list_nth(plan->custom_private, ZM_PRIVATE_PROGRAM),
-						search->index->columns, &search->arguments.arguments);
+		zm_program_load(plan->condition.code, search->index->columns,
+						&search->arguments.arguments);
 }
 
 /*

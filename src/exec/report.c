@@ -13,7 +13,7 @@
 #include "utils/ruleutils.h"
 
 #include "compat.h"
-#include "exec/nodes.h"
+#include "exec/report.h"
 
 #if ZM_HAVE_SEPARATE_EXPLAIN_HEADERS
 #include "commands/explain_format.h"
@@ -42,23 +42,21 @@ zm_explain_clauses(const char *label, List *clauses, CustomScanState *node,
 
 /* Shows an ordered scan's keys as ORDER BY would spell them. */
 void
-zm_explain_order(List *keys, List *exprs, CustomScanState *node,
-				 List *ancestors, ExplainState *es)
+zm_explain_order(List *keys, CustomScanState *node, List *ancestors,
+				 ExplainState *es)
 {
 	List *items = NIL;
 
 	for (int i = 0; i < list_length(keys); i++)
 	{
-		bool descending =
-			list_nth_int(list_nth(keys, i), ZM_SORT_START) == ZM_UPPER;
-		bool nulls_first = list_nth_int(list_nth(keys, i), ZM_SORT_NULLS_FIRST);
-		const char *nulls = nulls_first ? " NULLS FIRST" : " NULLS LAST";
+		const ZmSortKeyPlan *key = list_nth(keys, i);
+		bool descending = key->start == ZM_UPPER;
+		const char *nulls = key->nulls_first ? " NULLS FIRST" : " NULLS LAST";
 
 		items = lappend(
-			items,
-			psprintf("%s%s%s", deparse(list_nth(exprs, i), node, ancestors, es),
-					 descending ? " DESC" : "",
-					 nulls_first == descending ? "" : nulls));
+			items, psprintf("%s%s%s", deparse(key->expr, node, ancestors, es),
+							descending ? " DESC" : "",
+							key->nulls_first == descending ? "" : nulls));
 	}
 	ExplainPropertyList("Order By", items, es);
 }
@@ -81,16 +79,16 @@ zm_explain_rare_counter(const char *label, uint64 count, ExplainState *es)
 
 /* Shows the index, the clauses that it judges, and the counts of zones. */
 void
-zm_explain_search(const ZmNodeSearch *search, List *clauses, List *ancestors,
-				  ExplainState *es)
+zm_explain_search(const ZmNodeSearch *search, List *ancestors, ExplainState *es)
 {
-	const char *name = get_rel_name(zm_search_index_oid(search));
+	const char *name = get_rel_name(search->plan->index);
 	bool by_locator;
 
 	if (es->format == EXPLAIN_FORMAT_TEXT)
 		name = quote_identifier(name);
 	ExplainPropertyText("Index Name", name, es);
-	zm_explain_clauses("Zone Cond", clauses, search->node, ancestors, es);
+	zm_explain_clauses("Zone Cond", search->plan->clauses, search->node,
+					   ancestors, es);
 	if (!es->analyze)
 		return;
 

@@ -9,13 +9,13 @@
 
 #include "exec/node_search.h"
 
-extern void zm_explain_search(const ZmNodeSearch *search, List *clauses,
-							  List *ancestors, ExplainState *es);
+extern void zm_explain_search(const ZmNodeSearch *search, List *ancestors,
+							  ExplainState *es);
 extern void zm_explain_clauses(const char *label, List *clauses,
 							   CustomScanState *node, List *ancestors,
 							   ExplainState *es);
-extern void zm_explain_order(List *keys, List *exprs, CustomScanState *node,
-							 List *ancestors, ExplainState *es);
+extern void zm_explain_order(List *keys, CustomScanState *node, List *ancestors,
+							 ExplainState *es);
 extern void zm_explain_counter(const char *label, uint64 count,
 							   ExplainState *es);
 extern void zm_explain_rare_counter(const char *label, uint64 count,

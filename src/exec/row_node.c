@@ -12,12 +12,6 @@
 #include "exec/report.h"
 #include "exec/row_node.h"
 
-static List *
-plan_exprs(const ZmRowNode *node, ZmExprsItem item)
-{
-	return list_nth(((CustomScan *) node->node.ss.ps.plan)->custom_exprs, item);
-}
-
 /* Returns a zeroed node state of this size, starting with a ZmRowNode. */
 Node *
 zm_row_node_create(Size size, const CustomExecMethods *methods)
@@ -53,10 +47,11 @@ use_heap_slot(CustomScanState *node)
 
 /* Opens the search.  "find_next" stores each row in the scan slot. */
 void
-zm_row_node_begin(ZmRowNode *node, int eflags, ExecScanAccessMtd find_next)
+zm_row_node_begin(ZmRowNode *node, const ZmSearchPlan *plan, int eflags,
+				  ExecScanAccessMtd find_next)
 {
 	use_heap_slot(&node->node);
-	zm_search_begin(&node->search, &node->node, eflags);
+	zm_search_begin(&node->search, &node->node, plan, eflags);
 	node->find_next = find_next;
 	if (eflags & EXEC_FLAG_BACKWARD)
 		node->scroll = zm_scroll_create(&node->node.ss, find_next);
@@ -104,7 +99,7 @@ zm_row_node_exec(CustomScanState *custom)
 	if (unlikely(node->search.cond == NULL) &&
 		!zm_search_evaluate(&node->search))
 		*(node->tests_early ? &node->early_qual : &state->qual) =
-			ExecInitQual(plan_exprs(node, ZM_EXPRS_ALL_QUALS), state);
+			ExecInitQual(node->search.plan->all_quals, state);
 	return ExecScan(&custom->ss,
 					node->scroll != NULL ? scroll_step : node->find_next,
 					recheck);
@@ -146,6 +141,5 @@ zm_row_node_explain(CustomScanState *custom, List *ancestors, ExplainState *es)
 {
 	ZmRowNode *node = (ZmRowNode *) custom;
 
-	zm_explain_search(&node->search, plan_exprs(node, ZM_EXPRS_CLAUSES),
-					  ancestors, es);
+	zm_explain_search(&node->search, ancestors, es);
 }

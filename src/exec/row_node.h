@@ -25,8 +25,8 @@ typedef struct ZmRowNode
 } ZmRowNode;
 
 extern Node *zm_row_node_create(Size size, const CustomExecMethods *methods);
-extern void zm_row_node_begin(ZmRowNode *node, int eflags,
-							  ExecScanAccessMtd find_next);
+extern void zm_row_node_begin(ZmRowNode *node, const ZmSearchPlan *plan,
+							  int eflags, ExecScanAccessMtd find_next);
 extern void zm_row_node_test_early(ZmRowNode *node);
 extern TupleTableSlot *zm_row_node_exec(CustomScanState *node);
 extern void zm_row_node_rescan(CustomScanState *node);

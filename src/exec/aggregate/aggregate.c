@@ -20,6 +20,7 @@
 #include "exec/aggregate/edges.h"
 #include "exec/aggregate/outputs.h"
 #include "exec/nodes.h"
+#include "exec/report.h"
 #include "rollup/segment.h"
 
 /* With so many zones for a typical time, a search gains from setting its edges apart. */
@@ -28,6 +29,7 @@
 typedef struct ZmAggregateState
 {
 	CustomScanState node;
+	const ZmAggregatePlan *plan;
 	ZmNodeSearch search;
 	ZmPageRows rows;
 	MemoryContext scratch;
@@ -55,30 +57,13 @@ plan_of(const ZmAggregateState *state)
 	return (CustomScan *) state->node.ss.ps.plan;
 }
 
-static void *
-private_item(const ZmAggregateState *state, ZmAggregateItem item)
-{
-	return list_nth(plan_of(state)->custom_private, item);
-}
-
-/* Returns one of the lists that the plan carries in its custom_scan_tlist. */
-static List *
-carried(const ZmAggregateState *state, ZmAggregateCargo cargo)
-{
-	List *tlist = plan_of(state)->custom_scan_tlist;
-	TargetEntry *entry =
-		list_nth(tlist, list_length(tlist) - ZM_CARGO_COUNT + (int) cargo);
-
-	return castNode(RowExpr, entry->expr)->args;
-}
-
 /* The arguments of a group key may fail, so they wait until there is a row. */
 static void
 ready_keys(void *arg)
 {
 	ZmAggregateState *state = arg;
 	ZmNodeSearch *search = &state->search;
-	List *keys = private_item(state, ZM_AGGREGATE_KEYS);
+	List *keys = state->plan->keys;
 	MemoryContext old;
 
 	if (state->keys_ready)
@@ -250,7 +235,7 @@ plan_rollups(ZmAggregateState *state, const ZmCond **cond)
 	const ZmColumn *time = zm_time_column(index);
 	List *filters = NIL;
 	ZmMetaTail tail;
-	uint32 needed;
+	uint32 needed = state->plan->needed_columns;
 	double share;
 
 	if (state->cohorts == NULL ||
@@ -260,8 +245,6 @@ plan_rollups(ZmAggregateState *state, const ZmCond **cond)
 	tail = zm_meta_read_tail(index->rel);
 	if (tail.rollup_roots.directory == 0)
 		return -1;
-	needed = list_nth_int(private_item(state, ZM_AGGREGATE_ROLLUPS),
-						  ZM_ROLLUP_NEEDED_COLUMNS);
 	share = zm_rollup_share(index, &tail.rollup_stats, needed);
 	zm_cohort_taker_start(state->cohorts);
 
@@ -287,8 +270,7 @@ start(ZmAggregateState *state)
 	double rollup_share;
 
 	if (!zm_search_evaluate(search))
-		zm_page_rows_set_quals(&state->rows,
-							   carried(state, ZM_CARGO_ALL_QUALS));
+		zm_page_rows_set_quals(&state->rows, state->plan->search.all_quals);
 	for (int i = 0; i < state->grouper.nfilters; i++)
 		zm_filter_evaluate(&state->grouper.filters[i], search);
 
@@ -391,14 +373,13 @@ aggregate_exec(CustomScanState *node)
 static void
 init_grouper(ZmAggregateState *state)
 {
-	List *keys = private_item(state, ZM_AGGREGATE_KEYS);
-	List *aggregates = private_item(state, ZM_AGGREGATE_OUTPUTS);
-	List *filters = private_item(state, ZM_AGGREGATE_FILTERS);
+	List *keys = state->plan->keys;
+	List *aggregates = state->plan->outputs;
+	List *filters = state->plan->filters;
 	int nkeys = list_length(keys);
 
 	zm_grouper_init(&state->grouper, state->search.index, &state->rows,
-					carried(state, ZM_CARGO_COLUMNS), keys,
-					list_length(filters));
+					state->plan->columns, keys, list_length(filters));
 	state->first_like = palloc0(sizeof(int) * nkeys);
 	for (int i = 1; i < nkeys; i++)
 	{
@@ -407,21 +388,20 @@ init_grouper(ZmAggregateState *state)
 			state->first_like[i]++;
 	}
 	for (int i = 0; i < list_length(filters); i++)
-		zm_filter_init(
-			&state->grouper.filters[i], list_nth(filters, i),
-			list_nth(carried(state, ZM_CARGO_FILTERS), i),
-			list_nth(plan_of(state)->custom_exprs, ZM_EXPRS_FIRST_FILTER + i),
-			&state->search, &state->rows);
+		zm_filter_init(&state->grouper.filters[i], list_nth(filters, i),
+					   list_nth(state->plan->filter_clauses, i),
+					   list_nth(state->plan->filter_arguments, i),
+					   &state->search, &state->rows);
 
 	state->noutputs = list_length(aggregates);
 	state->outputs = palloc(sizeof(ZmOutput *) * state->noutputs);
 	state->nterms = 1;
 	for (int i = 0; i < state->noutputs; i++)
 	{
-		state->outputs[i] = zm_output_create(
-			list_nth(aggregates, i),
-			castNode(Aggref, output_expr(state, nkeys + i)),
-			carried(state, ZM_CARGO_CONSTANTS), &state->grouper);
+		state->outputs[i] =
+			zm_output_create(list_nth(aggregates, i),
+							 castNode(Aggref, output_expr(state, nkeys + i)),
+							 state->plan->constants, &state->grouper);
 		state->nterms = Max(state->nterms, zm_output_terms(state->outputs[i]));
 	}
 }
@@ -429,18 +409,18 @@ init_grouper(ZmAggregateState *state)
 static void
 init_cohorts(ZmAggregateState *state)
 {
-	List *encoded = private_item(state, ZM_AGGREGATE_ROLLUPS);
-	ZmCohortPlan plan = {.quals = carried(state, ZM_CARGO_CATEGORY_QUALS),
-						 .all_matched = state->rows.qual_follows};
+	const ZmAggregatePlan *plan = state->plan;
+	ZmCohortPlan cohorts = {.quals = plan->category_quals,
+							.all_matched = state->rows.qual_follows,
+							.has_all_quals =
+								list_length(plan->category_quals) ==
+								list_length(plan->residual),
+							.qual_categories = plan->qual_columns,
+							.key_categories = plan->key_columns};
 
-	if (encoded == NIL || !zm_has_rollups(state->search.index))
-		return;
-	plan.has_all_quals = list_length(plan.quals) ==
-						 list_length(carried(state, ZM_CARGO_RESIDUAL));
-	plan.qual_categories = list_nth_int(encoded, ZM_ROLLUP_QUAL_COLUMNS);
-	plan.key_categories = list_nth_int(encoded, ZM_ROLLUP_KEY_COLUMNS);
-	state->cohorts =
-		zm_cohort_taker_create(&state->grouper, plan, ready_keys, state);
+	if (plan->suits_rollups && zm_has_rollups(state->search.index))
+		state->cohorts =
+			zm_cohort_taker_create(&state->grouper, cohorts, ready_keys, state);
 }
 
 static void
@@ -448,7 +428,8 @@ aggregate_begin(CustomScanState *node, EState *estate, int eflags)
 {
 	ZmAggregateState *state = (ZmAggregateState *) node;
 
-	zm_search_begin(&state->search, node, eflags);
+	state->plan = zm_unpack_aggregate(node->ss.ps.plan);
+	zm_search_begin(&state->search, node, &state->plan->search, eflags);
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 
@@ -456,8 +437,8 @@ aggregate_begin(CustomScanState *node, EState *estate, int eflags)
 		CurrentMemoryContext, "zonemap aggregate", ALLOCSET_DEFAULT_SIZES);
 	state->search.reader.row_context = state->scratch;
 	zm_page_rows_init(&state->rows, &state->search.reader, &node->ss.ps,
-					  carried(state, ZM_CARGO_RESIDUAL),
-					  boolVal(private_item(state, ZM_AGGREGATE_ALL_MATCHED)));
+					  state->plan->residual,
+					  state->plan->search.condition.all_matched);
 	init_grouper(state);
 	init_cohorts(state);
 }
@@ -489,10 +470,8 @@ aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 		[ZM_CAUSE_OTHER] = "Pages Without Usable Totals"};
 	ZmAggregateState *state = (ZmAggregateState *) node;
 
-	zm_explain_clauses("Filter", carried(state, ZM_CARGO_RESIDUAL), node,
-					   ancestors, es);
-	zm_explain_search(&state->search, carried(state, ZM_CARGO_CLAUSES),
-					  ancestors, es);
+	zm_explain_clauses("Filter", state->plan->residual, node, ancestors, es);
+	zm_explain_search(&state->search, ancestors, es);
 	if (!es->analyze)
 		return;
 	zm_explain_counter(

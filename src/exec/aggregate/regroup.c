@@ -10,6 +10,7 @@
 
 #include "executor/executor.h"
 
+#include "exec/node_search.h"
 #include "exec/nodes.h"
 
 static void

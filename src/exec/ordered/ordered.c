@@ -23,11 +23,13 @@
 #include "exec/nodes.h"
 #include "exec/ordered/backlog.h"
 #include "exec/ordered/window_rows.h"
+#include "exec/report.h"
 #include "exec/row_node.h"
 
 typedef struct ZmOrderedState
 {
 	ZmRowNode scan;
+	const ZmOrderedPlan *plan;
 	int nkeys;
 	ZmSortKey *keys;
 	ZmPageColumn **key_values;
@@ -233,10 +235,9 @@ ordered_next(ScanState *node)
 static void
 init_windows(ZmOrderedState *state)
 {
-	CustomScan *plan = (CustomScan *) state->scan.node.ss.ps.plan;
-	List *exprs = list_nth(plan->custom_exprs, ZM_EXPRS_LOCATOR_KEYS);
+	List *exprs = state->plan->locator_keys;
 	const ZmIndex *index = state->scan.search.index;
-	int ordered = intVal(list_nth(plan->custom_private, ZM_ORDERED_BY_LOCATOR));
+	int ordered = state->plan->located;
 
 	if (ordered == 0 || list_length(exprs) != index->locator.nkeys)
 		return;
@@ -251,27 +252,23 @@ init_windows(ZmOrderedState *state)
 static void
 init_keys(ZmOrderedState *state)
 {
-	CustomScan *plan = (CustomScan *) state->scan.node.ss.ps.plan;
-	List *keys = list_nth(plan->custom_private, ZM_ORDERED_KEYS);
-	List *exprs = list_nth(plan->custom_exprs, ZM_EXPRS_SORT_KEYS);
 	ZmIndex *index = state->scan.search.index;
-	int nkeys = state->nkeys = list_length(keys);
+	int nkeys = state->nkeys = list_length(state->plan->keys);
 	Oid *operators = palloc(sizeof(Oid) * nkeys);
 
 	state->keys = palloc0(sizeof(ZmSortKey) * nkeys);
 	state->key_values = palloc(sizeof(ZmPageColumn *) * nkeys);
 	for (int i = 0; i < nkeys; i++)
 	{
-		const List *encoded = list_nth(keys, i);
+		const ZmSortKeyPlan *planned = list_nth(state->plan->keys, i);
 		ZmSortKey *key = &state->keys[i];
 
-		key->column = &index->columns[list_nth_int(encoded, ZM_SORT_COLUMN)];
-		key->start = list_nth_int(encoded, ZM_SORT_START);
-		key->nulls_first = list_nth_int(encoded, ZM_SORT_NULLS_FIRST);
-		operators[i] = (Oid) list_nth_int(encoded, ZM_SORT_OPERATOR);
-		state->key_values[i] =
-			zm_page_rows_add_column(&state->rows, &state->scan.node.ss.ps,
-									key->column, list_nth(exprs, i));
+		key->column = &index->columns[planned->column];
+		key->start = planned->start;
+		key->nulls_first = planned->nulls_first;
+		operators[i] = planned->sort_operator;
+		state->key_values[i] = zm_page_rows_add_column(
+			&state->rows, &state->scan.node.ss.ps, key->column, planned->expr);
 	}
 	init_windows(state);
 	zm_source_order_by(state->scan.search.source, state->keys, nkeys,
@@ -286,7 +283,8 @@ ordered_begin(CustomScanState *node, EState *estate, int eflags)
 	ZmOrderedState *state = (ZmOrderedState *) node;
 	Relation heap = node->ss.ss_currentRelation;
 
-	zm_row_node_begin(&state->scan, eflags, ordered_next);
+	state->plan = zm_unpack_ordered(node->ss.ps.plan);
+	zm_row_node_begin(&state->scan, &state->plan->search, eflags, ordered_next);
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
 
@@ -300,8 +298,7 @@ ordered_begin(CustomScanState *node, EState *estate, int eflags)
 	init_keys(state);
 
 	/* No function of a sort key may be given a row that the qual hides. */
-	if (boolVal(list_nth(((CustomScan *) node->ss.ps.plan)->custom_private,
-						 ZM_ORDERED_HIDES_ROWS)))
+	if (state->plan->hides_rows)
 		zm_row_node_test_early(&state->scan);
 }
 
@@ -318,14 +315,11 @@ ordered_end(CustomScanState *node)
 static void
 ordered_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 {
-	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
-	uint64 spills = ((ZmOrderedState *) node)->spills;
+	ZmOrderedState *state = (ZmOrderedState *) node;
 
 	zm_row_node_explain(node, ancestors, es);
-	zm_explain_order(list_nth(plan->custom_private, ZM_ORDERED_KEYS),
-					 list_nth(plan->custom_exprs, ZM_EXPRS_SORT_KEYS), node,
-					 ancestors, es);
-	zm_explain_rare_counter("Spills", spills, es);
+	zm_explain_order(state->plan->keys, node, ancestors, es);
+	zm_explain_rare_counter("Spills", state->spills, es);
 }
 
 static const CustomExecMethods exec_methods = {

@@ -37,7 +37,8 @@ scan_next(ScanState *scan)
 static void
 scan_begin(CustomScanState *node, EState *estate, int eflags)
 {
-	zm_row_node_begin((ZmRowNode *) node, eflags, scan_next);
+	zm_row_node_begin((ZmRowNode *) node, zm_unpack_search(node->ss.ps.plan),
+					  eflags, scan_next);
 }
 
 static void

@@ -245,10 +245,11 @@ zm_estimate_rollups(const ZmMatch *match, ZmAggregation *aggregation)
 	ZmRollupStats stats = {0};
 	double share;
 
-	if (aggregation->suits_rollups && !IsolationIsSerializable())
+	if (aggregation->plan.suits_rollups && !IsolationIsSerializable())
 		stats = zm_meta_read_tail(match->index->rel).rollup_stats;
 	aggregation->cohorts = stats.cohorts;
-	share = zm_rollup_share(match->index, &stats, aggregation->needed_columns);
+	share =
+		zm_rollup_share(match->index, &stats, aggregation->plan.needed_columns);
 	aggregation->stored_share = share;
 	aggregation->rolled_share =
 		share > 0
@@ -284,7 +285,7 @@ evaluated_on_rows(const ZmAggregation *aggregation)
 		collect_indexed_expressions(
 			(Node *) list_make2(aggregation->key_exprs, aggregation->aggrefs),
 			&evaluated);
-	return list_concat(evaluated.exprs, aggregation->filter_clauses);
+	return list_concat(evaluated.exprs, aggregation->plan.filter_clauses);
 }
 
 /* The likeliest reason why the node would read most of its rows.  "sealed" is a share of the zones. */
@@ -301,7 +302,7 @@ diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
 	{
 		Expr *clause = lfirst_node(RestrictInfo, cell)->clause;
 
-		if (!list_member_ptr(aggregation->category_quals, clause))
+		if (!list_member_ptr(aggregation->plan.category_quals, clause))
 			return (ZmMiss){ZM_MISS_QUAL, clause};
 	}
 	if (sealed < MOSTLY ||
@@ -318,7 +319,7 @@ diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
 		if (!IsA(lfirst(cell), Aggref))
 			keys = lappend(keys, lfirst(cell));
 	}
-	if (aggregation->keys != NIL)
+	if (aggregation->plan.keys != NIL)
 		return (ZmMiss){ZM_MISS_SCATTERED_KEY, keys};
 	if (aggregation->conditions != NIL)
 		return (ZmMiss){ZM_MISS_SCATTERED_QUAL, aggregation->conditions};
@@ -337,10 +338,10 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	double zones = search->estimate.pages / match->index->pages_per_zone;
 	double summarized =
 		search->estimate.whole_pages / match->index->pages_per_zone;
-	int noutputs = list_length(aggregation->outputs);
-	Cost row_cost =
-		cpu_operator_cost * (ROW_COST + ROW_OUTPUT_COST * noutputs +
-							 ROW_KEY_COST * list_length(aggregation->keys));
+	int noutputs = list_length(aggregation->plan.outputs);
+	Cost row_cost = cpu_operator_cost *
+					(ROW_COST + ROW_OUTPUT_COST * noutputs +
+					 ROW_KEY_COST * list_length(aggregation->plan.keys));
 	double rolled = aggregation->rolled_share;
 	double cohorts = aggregation->cohorts;
 	double sealed = Min(match->info->rel->allvisfrac,
@@ -357,11 +358,11 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	if (aggregation->may_be_inexact || aggregation->conditions != NIL)
 		summarized /= 2;
 
-	if (aggregation->keys != NIL)
-		summarized *=
-			summarized >= MIN_ZONES_TO_SAMPLE
-				? estimate_groups(match, aggregation->keys, search, &ngroups)
-				: 0;
+	if (aggregation->plan.keys != NIL)
+		summarized *= summarized >= MIN_ZONES_TO_SAMPLE
+						  ? estimate_groups(match, aggregation->plan.keys,
+											search, &ngroups)
+						  : 0;
 
 	/* If rollups will answer, their segments are unchanged. */
 	if (summarized >= MIN_ZONES_TO_REPORT && rolled < MOSTLY)
@@ -373,7 +374,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	}
 
 	read_share = 1 - summarized / zones;
-	if (rolled > 0 && estimate_cohort_groups(match, aggregation->keys,
+	if (rolled > 0 && estimate_cohort_groups(match, aggregation->plan.keys,
 											 aggregation->key_exprs, &ngroups))
 	{
 		/* A window of time costs about a segment's pages at its edges. */

@@ -171,10 +171,10 @@ static int
 find_filter(const ZmAggregation *aggregation, const void *source,
 			const void *clause)
 {
-	for (int i = 0; i < list_length(aggregation->filters); i++)
+	for (int i = 0; i < list_length(aggregation->plan.filters); i++)
 	{
 		if (equal(list_nth(aggregation->filter_sources, i), source) &&
-			equal(list_nth(aggregation->filter_clauses, i), clause))
+			equal(list_nth(aggregation->plan.filter_clauses, i), clause))
 			return i;
 	}
 	return -1;
@@ -188,19 +188,20 @@ add_filter(ZmAggregation *aggregation, void *source, void *clause,
 	List *risks = NIL;
 	ListCell *cell;
 
-	if (list_length(aggregation->filters) == ZM_MAX_FILTERS)
+	if (list_length(aggregation->plan.filters) == ZM_MAX_FILTERS)
 		return -1;
 	foreach(cell, match->arguments)
 		risks = lappend_int(risks, zm_expression_risk(lfirst(cell)));
 	aggregation->filter_sources = lappend(aggregation->filter_sources, source);
-	aggregation->filter_clauses = lappend(aggregation->filter_clauses, clause);
-	aggregation->filter_arguments =
-		lappend(aggregation->filter_arguments, match->arguments);
-	aggregation->filters =
-		lappend(aggregation->filters,
+	aggregation->plan.filter_clauses =
+		lappend(aggregation->plan.filter_clauses, clause);
+	aggregation->plan.filter_arguments =
+		lappend(aggregation->plan.filter_arguments, match->arguments);
+	aggregation->plan.filters =
+		lappend(aggregation->plan.filters,
 				list_make4(zm_match_code(match), risks,
 						   makeBoolean(match->unmatched == NIL), categories));
-	return list_length(aggregation->filters) - 1;
+	return list_length(aggregation->plan.filters) - 1;
 }
 
 /*
@@ -247,7 +248,7 @@ zm_match_filter(ZmAggregation *aggregation, Expr *clause, List *guards)
 		return -1;
 
 	aggregation->conditions = lappend(aggregation->conditions, clause);
-	aggregation->needed_columns |= categories | zm_tested_columns(match);
+	aggregation->plan.needed_columns |= categories | zm_tested_columns(match);
 	return add_filter(aggregation, clause, guarded, match,
 					  is_of_categories ? list_make1_int((int) categories)
 									   : NIL);

@@ -32,19 +32,19 @@ static void
 add_key(ZmAggregation *aggregation, Node *expr, const ZmColumn *column,
 		List *steps)
 {
-	aggregation->needed_columns |= (uint32) 1 << column->number;
+	aggregation->plan.needed_columns |= (uint32) 1 << column->number;
 	aggregation->key_exprs = lappend(aggregation->key_exprs, expr);
-	aggregation->keys =
-		lappend(aggregation->keys, lcons_int(column->number, steps));
+	aggregation->plan.keys =
+		lappend(aggregation->plan.keys, lcons_int(column->number, steps));
 }
 
 /* Is the expression's own value a key already, rather than a period of it? */
 static bool
 has_key(const ZmAggregation *aggregation, const Node *expr)
 {
-	for (int i = 0; i < list_length(aggregation->keys); i++)
+	for (int i = 0; i < list_length(aggregation->plan.keys); i++)
 	{
-		if (list_length(list_nth(aggregation->keys, i)) == 1 &&
+		if (list_length(list_nth(aggregation->plan.keys, i)) == 1 &&
 			equal(list_nth(aggregation->key_exprs, i), expr))
 			return true;
 	}
@@ -63,9 +63,9 @@ add_column(ZmAggregation *aggregation, Node *expr, const ZmColumn *column)
 
 	/* A date, say, is one group wherever a cohort's bounds are equal. */
 	if (zm_is_category(column) || !zm_rollup_has_bounds(column))
-		aggregation->key_columns |= (uint32) 1 << column->number;
+		aggregation->plan.key_columns |= (uint32) 1 << column->number;
 	else
-		aggregation->suits_rollups &= !zm_key_is_float(column->type.key);
+		aggregation->plan.suits_rollups &= !zm_key_is_float(column->type.key);
 	add_key(aggregation, expr, column, NIL);
 	return true;
 }

@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -57,74 +56,27 @@ collect_params(Node *node, void *params)
 	return node != NULL && expression_tree_walker(node, collect_params, params);
 }
 
-static List *
-add_cargo(List *tlist, List *exprs)
-{
-	RowExpr *row = makeNode(RowExpr);
-
-	row->args = exprs;
-	row->row_typeid = RECORDOID;
-	row->location = -1;
-	return lappend(tlist, makeTargetEntry((Expr *) row,
-										  (AttrNumber) (list_length(tlist) + 1),
-										  NULL, true));
-}
-
-static List *
-encode_rollups(const ZmAggregation *aggregation)
-{
-	if (!aggregation->suits_rollups)
-		return NIL;
-	return list_make3_int((int) aggregation->qual_columns,
-						  (int) aggregation->key_columns,
-						  (int) aggregation->needed_columns);
-}
-
 static Plan *
 plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 			   List *tlist, List *rinfos, List *children)
 {
 	ZmMatch *match = zm_match_path(root, path, rinfos);
-	List *residual = extract_actual_clauses(match->residual, false);
-	PathTarget *scanned = create_empty_pathtarget();
-	List *scan_tlist;
 	ZmAggregation aggregation;
-	List *params = NIL;
-	CustomScan *plan;
+	ZmAggregatePlan *plan = &aggregation.plan;
 
 	if (!zm_match_aggregation(match, path->path.pathtarget, true, &aggregation))
 		elog(ERROR, "aggregates no longer match the zonemap index");
-	plan = zm_make_plan(match, &zm_aggregate_methods, tlist);
-	plan->flags = 0;
-	plan->custom_private = list_concat(
-		plan->custom_private,
-		list_make5(aggregation.keys, aggregation.outputs,
-				   makeBoolean(match->unmatched == NIL), aggregation.filters,
-				   encode_rollups(&aggregation)));
-
-	scanned->exprs =
+	plan->search = zm_plan_search(match);
+	plan->residual = extract_actual_clauses(match->residual, false);
+	plan->columns = get_tlist_exprs(match->info->indextlist, true);
+	plan->emitted =
 		list_concat_copy(aggregation.key_exprs, aggregation.aggrefs);
-	scan_tlist = make_tlist_from_pathtarget(scanned);
-	scan_tlist = add_cargo(scan_tlist, lsecond(plan->custom_exprs));
-	scan_tlist = add_cargo(scan_tlist, residual);
-	scan_tlist = add_cargo(scan_tlist, lthird(plan->custom_exprs));
-	scan_tlist =
-		add_cargo(scan_tlist, get_tlist_exprs(match->info->indextlist, true));
-	scan_tlist =
-		add_cargo(scan_tlist, copyObjectImpl(aggregation.category_quals));
-	scan_tlist =
-		add_cargo(scan_tlist, copyObjectImpl(aggregation.filter_clauses));
-	plan->custom_scan_tlist =
-		add_cargo(scan_tlist, copyObjectImpl(aggregation.constants));
 
-	/* The planner looks here for the parameters that call for a rescan. */
-	collect_params((Node *) residual, &params);
-	collect_params((Node *) path->path.pathtarget->exprs, &params);
-	plan->custom_exprs = list_concat(list_make2(match->arguments, params),
-									 aggregation.filter_arguments);
-
-	zm_plan_close(match->index);
-	return &plan->scan.plan;
+	/* The planner does not look for parameters where these expressions are carried. */
+	collect_params((Node *) plan->residual, &plan->params);
+	collect_params((Node *) path->path.pathtarget->exprs, &plan->params);
+	return zm_finish_plan(zm_pack_aggregate(plan), match, &zm_aggregate_methods,
+						  tlist);
 }
 
 const CustomPathMethods zm_aggregate_path_methods = {

@@ -112,10 +112,12 @@ add_term(Splitting *splitting, const Reach *reach, const ZmColumn *column,
 		 Node *constant)
 {
 	ZmAggregation *aggregation = splitting->aggregation;
-	int constant_number = constant ? list_length(aggregation->constants) : -1;
+	int constant_number =
+		constant ? list_length(aggregation->plan.constants) : -1;
 
 	if (constant != NULL)
-		aggregation->constants = lappend(aggregation->constants, constant);
+		aggregation->plan.constants =
+			lappend(aggregation->plan.constants, constant);
 	if (reach->null_column != NULL)
 		column = zm_match_column(aggregation->match, reach->null_column);
 	splitting->terms = lappend(
@@ -199,7 +201,7 @@ column_for_extreme(const Splitting *splitting, Node *operand)
 	aggregation->may_be_inexact |= column->type.len < 0;
 
 	/* Of equal values that look different min() gives the last, and cohorts have no order. */
-	aggregation->suits_rollups &=
+	aggregation->plan.suits_rollups &=
 		zm_rollup_has_bounds(column) && !zm_key_is_float(column->type.key);
 	return column;
 }
@@ -419,8 +421,8 @@ zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref)
 		return zm_refuse(aggregation, ZM_MISS_FLOATS, aggref);
 
 	aggregation->aggrefs = lappend(aggregation->aggrefs, aggref);
-	aggregation->outputs =
-		lappend(aggregation->outputs,
+	aggregation->plan.outputs =
+		lappend(aggregation->plan.outputs,
 				list_make2(makeInteger(splitting.type), splitting.terms));
 	return true;
 }

@@ -72,11 +72,11 @@ match_residual(const ZmMatch *match, ZmAggregation *aggregation)
 		RestrictInfo *rinfo = lfirst(cell);
 
 		if (zm_match_categories(match, (Node *) rinfo->clause,
-								&aggregation->qual_columns))
-			aggregation->category_quals =
-				lappend(aggregation->category_quals, rinfo->clause);
+								&aggregation->plan.qual_columns))
+			aggregation->plan.category_quals =
+				lappend(aggregation->plan.category_quals, rinfo->clause);
 		else if (list_member_ptr(match->unmatched, rinfo))
-			aggregation->suits_rollups = false;
+			aggregation->plan.suits_rollups = false;
 	}
 }
 
@@ -91,9 +91,10 @@ zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 	List *keys = NIL;
 	ListCell *cell;
 
-	*aggregation = (ZmAggregation){
-		match, may_sum_floats,
-		.suits_rollups = zm_enable_rollups && zm_has_rollups(match->index)};
+	*aggregation =
+		(ZmAggregation){match, may_sum_floats,
+						.plan.suits_rollups =
+							zm_enable_rollups && zm_has_rollups(match->index)};
 	foreach(cell, partial->exprs)
 	{
 		if (!IsA(lfirst(cell), Aggref))
@@ -108,8 +109,8 @@ zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 	}
 
 	match_residual(match, aggregation);
-	aggregation->needed_columns |= aggregation->key_columns |
-								   aggregation->qual_columns |
-								   zm_tested_columns(match);
+	aggregation->plan.needed_columns |= aggregation->plan.key_columns |
+										aggregation->plan.qual_columns |
+										zm_tested_columns(match);
 	return true;
 }

@@ -5,44 +5,30 @@
 #ifndef ZM_AGGREGATES_H
 #define ZM_AGGREGATES_H
 
-#include "exec/aggregate/accumulate.h"
 #include "exec/page_rows.h"
+#include "exec/plans.h"
 #include "plan/cost/cost.h"
 #include "plan/aggregate/misses.h"
 
-/* What the aggregate node computes, encoded as exec/nodes.h says. */
+/* The aggregate node's plan in the making, and what only the planner needs to know of it. */
 typedef struct ZmAggregation
 {
 	ZmMatch *match;
 	bool may_sum_floats;
 	ZmMiss miss; /* why the query does not match, if it does not */
+	ZmAggregatePlan plan;
 
 	/* What it groups by, from which the query's own keys follow. */
-	List *keys;
 	List *key_exprs;
 	bool is_finer; /* one of the query's groups may be several of the node's */
 
-	List *outputs;
 	List *aggrefs;
-	List *constants;	 /* that the outputs' terms refer to */
 	bool may_be_inexact; /* it needs a bound that a cap can cut */
 
 	/* The distinct conditions of FILTER and CASE. */
-	List *filters;
-	List *filter_clauses;	/* as they are evaluated on rows */
-	List *filter_sources;	/* as they were compiled; NULL for a constraint */
-	List *filter_arguments; /* a list for each */
+	List *filter_sources; /* as they were compiled; NULL for a constraint */
 	List *
 		conditions; /* the sources that a summary's rows may pass only in part */
-
-	/* The residual quals that are of categories alone. */
-	List *category_quals;
-
-	/* What rollups must have to answer.  Each has a bit for each column. */
-	bool suits_rollups;
-	uint32 qual_columns;
-	uint32 key_columns;
-	uint32 needed_columns;
 
 	/* Set by zm_estimate_rollups(). */
 	double stored_share; /* of the table that has suitable rollups */

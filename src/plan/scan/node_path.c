@@ -13,7 +13,6 @@
 #include "optimizer/pathnode.h"
 #include "parser/parsetree.h"
 
-#include "exec/node_search.h"
 #include "plan/scan/bitmap_cost.h"
 #include "plan/scan/paths.h"
 #include "plan/cost/rivals.h"
@@ -84,7 +83,7 @@ zm_make_path(const ZmMatch *match, const CustomPathMethods *methods,
 
 /*
  * Matches the clauses of a chosen path, which are final and in order only now.
- * The caller closes the index.
+ * The index stays open until zm_finish_plan().
  */
 ZmMatch *
 zm_match_path(PlannerInfo *root, const CustomPath *path, List *rinfos)
@@ -102,34 +101,55 @@ zm_match_path(PlannerInfo *root, const CustomPath *path, List *rinfos)
 	elog(ERROR, "index %u is not among those of the planned relation", oid);
 }
 
-/* A plan with the members that exec/node_search.c reads. */
-CustomScan *
-zm_make_plan(const ZmMatch *match, const CustomScanMethods *methods,
-			 List *tlist)
+/* The matched clauses, as a plan carries them. */
+ZmConditionPlan
+zm_plan_condition(const ZmMatch *match)
 {
-	CustomScan *plan = makeNode(CustomScan);
-	List *clauses = NIL;
-	List *risks = NIL;
-	List *all_quals = NIL;
+	ZmConditionPlan condition = {.code = zm_match_code(match),
+								 .arguments = match->arguments,
+								 .all_matched = match->unmatched == NIL};
+	ListCell *cell;
+
+	foreach(cell, match->arguments)
+		condition.risks =
+			lappend_int(condition.risks, zm_expression_risk(lfirst(cell)));
+	return condition;
+}
+
+/* The part of a plan that all the nodes have. */
+ZmSearchPlan
+zm_plan_search(const ZmMatch *match)
+{
+	ZmSearchPlan plan = {match->info->indexoid, zm_plan_condition(match)};
 	ListCell *cell;
 
 	foreach(cell, match->clauses)
-		clauses = lappend(clauses, ((ZmClause *) lfirst(cell))->rinfo->clause);
-	foreach(cell, match->arguments)
-		risks = lappend_int(risks, zm_expression_risk(lfirst(cell)));
-	if (list_member_int(risks, ZM_RISK_CATCHABLE))
-		all_quals = extract_actual_clauses(match->rinfos, false);
-
-	plan->scan.plan.targetlist = tlist;
-	plan->scan.scanrelid = match->info->rel->relid;
-	plan->flags =
-		CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
-	plan->methods = methods;
-	plan->custom_private = list_make3(list_make1_oid(match->info->indexoid),
-									  zm_match_code(match), risks);
-	plan->custom_exprs = list_make3(match->arguments, clauses, all_quals);
-	zm_note_isolation(match);
+		plan.clauses =
+			lappend(plan.clauses, ((ZmClause *) lfirst(cell))->rinfo->clause);
+	if (list_member_int(plan.condition.risks, ZM_RISK_CATCHABLE))
+		plan.all_quals = extract_actual_clauses(match->rinfos, false);
 	return plan;
+}
+
+/* Makes a plan node of a CustomScan that exec/plans.c has packed, and closes the index. */
+Plan *
+zm_finish_plan(CustomScan *scan, const ZmMatch *match,
+			   const CustomScanMethods *methods, List *tlist)
+{
+	scan->scan.plan.targetlist = tlist;
+	scan->scan.scanrelid = match->info->rel->relid;
+	scan->methods = methods;
+
+	/* A node that returns the table's own rows has a qual, as any scan does. */
+	if (scan->custom_scan_tlist == NIL)
+	{
+		scan->scan.plan.qual = extract_actual_clauses(match->residual, false);
+		scan->flags =
+			CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
+	}
+	zm_note_isolation(match);
+	zm_plan_close(match->index);
+	return &scan->scan.plan;
 }
 
 /*

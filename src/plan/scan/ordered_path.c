@@ -18,7 +18,6 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
-#include "optimizer/restrictinfo.h"
 #include "partitioning/partbounds.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
@@ -26,6 +25,7 @@
 #include "compat.h"
 #include "exec/nodes.h"
 #include "plan/scan/paths.h"
+#include "search/source.h"
 
 /* Of queueing a row and fetching it again, in units of cpu_operator_cost. */
 #define ROW_ORDERING_COST 6.0
@@ -46,6 +46,12 @@
 /* A walk that reads this many times the table's pages comes back to a good many. */
 #define REREADING 1.1
 
+static const ZmSortKeyPlan *
+key_at(const List *keys, int number)
+{
+	return list_nth(keys, number);
+}
+
 static Expr *
 column_expr(const ZmMatch *match, int column)
 {
@@ -63,23 +69,24 @@ compares_without_leaks(const ZmColumn *column)
 		   get_func_leakproof(type->compare->fn_oid);
 }
 
-/* Encoded as exec/nodes.h says, or NIL if the column does not give this order. */
-static List *
+/* Returns NULL if the column does not give this order. */
+static ZmSortKeyPlan *
 match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
 {
 	EquivalenceClass *eclass = pathkey->pk_eclass;
 	EquivalenceMember *member;
 	ZmInstruction comparison;
+	ZmSortKeyPlan *key;
 	Oid opno;
 
 	/* A partial index's expression may fail on the other rows of its zones. */
 	if (eclass->ec_has_volatile ||
 		(match->index->partial && column->heap_attno == InvalidAttrNumber))
-		return NIL;
+		return NULL;
 	member = find_ec_member_matching_expr(
 		eclass, column_expr(match, column->number), match->info->rel->relids);
 	if (member == NULL)
-		return NIL;
+		return NULL;
 
 	opno = get_opfamily_member(
 		pathkey->pk_opfamily, member->em_datatype, member->em_datatype,
@@ -90,14 +97,16 @@ match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
 		!zm_comparison_is_exact(column, comparison.type) ||
 		(!zm_query_hides_no_rows(match->root) &&
 		 !compares_without_leaks(column)))
-		return NIL;
-	return list_make4_int(
-		column->number,
+		return NULL;
+	key = palloc(sizeof(ZmSortKeyPlan));
+	*key = (ZmSortKeyPlan){
+		column->number, column_expr(match, column->number),
 		comparison.strategy == BTLessStrategyNumber ? ZM_LOWER : ZM_UPPER,
-		pathkey->pk_nulls_first, (int) opno);
+		pathkey->pk_nulls_first, opno};
+	return key;
 }
 
-/* The leading keys of the query's order that the index can give, or NIL. */
+/* The leading keys of the query's order that the index can give, as ZmSortKeyPlans. */
 List *
 zm_match_order(const ZmMatch *match)
 {
@@ -114,11 +123,11 @@ zm_match_order(const ZmMatch *match)
 
 	foreach(cell, match->root->query_pathkeys)
 	{
-		List *key = NIL;
+		ZmSortKeyPlan *key = NULL;
 
-		for (int i = 0; i < match->index->ncolumns && key == NIL; i++)
+		for (int i = 0; i < match->index->ncolumns && key == NULL; i++)
 			key = match_key(match, lfirst(cell), &match->index->columns[i]);
-		if (key == NIL || list_length(keys) == INDEX_MAX_KEYS)
+		if (key == NULL || list_length(keys) == INDEX_MAX_KEYS)
 			break;
 		keys = lappend(keys, key);
 	}
@@ -130,30 +139,14 @@ plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 			 List *rinfos, List *children)
 {
 	ZmMatch *match = zm_match_path(root, path, rinfos);
-	CustomScan *plan = zm_make_plan(match, &zm_ordered_methods, tlist);
-	List *keys = lsecond(path->custom_private);
-	Integer *by_locator = lthird(path->custom_private);
-	List *exprs = NIL;
-	List *locator_keys = NIL;
-	ListCell *cell;
+	ZmOrderedPlan *plan = zm_unpack_ordered(llast(path->custom_private));
 
-	foreach(cell, keys)
-		exprs = lappend(
-			exprs, copyObjectImpl(column_expr(
-					   match, list_nth_int(lfirst(cell), ZM_SORT_COLUMN))));
-	for (int i = 0; intVal(by_locator) > 0 && i < match->index->locator.nkeys;
-		 i++)
-		locator_keys =
-			lappend(locator_keys, copyObjectImpl(column_expr(match, i)));
-	plan->scan.plan.qual = extract_actual_clauses(match->residual, false);
-	plan->custom_private = list_concat(
-		plan->custom_private,
-		list_make3(keys, makeBoolean(!zm_query_hides_no_rows(match->root)),
-				   by_locator));
-	plan->custom_exprs =
-		list_concat(plan->custom_exprs, list_make2(exprs, locator_keys));
-	zm_plan_close(match->index);
-	return &plan->scan.plan;
+	plan->search = zm_plan_search(match);
+	plan->hides_rows = !zm_query_hides_no_rows(root);
+	for (int i = 0; plan->located > 0 && i < match->index->locator.nkeys; i++)
+		plan->locator_keys = lappend(plan->locator_keys, column_expr(match, i));
+	return zm_finish_plan(zm_pack_ordered(plan), match, &zm_ordered_methods,
+						  tlist);
 }
 
 static const CustomPathMethods ordered_path_methods = {
@@ -221,14 +214,16 @@ count_zones(const ZmMatch *match, const ZmEstimate *estimate)
 	return Max(estimate->pages / match->index->pages_per_zone, estimate->seeks);
 }
 
+/* The path carries the part of its plan that is known by now, for plan_ordered() to complete. */
 static Path *
-make_path(const ZmMatch *match, List *keys, int by_locator,
+make_path(const ZmMatch *match, List *keys, int located,
 		  const ZmSearchCost *search)
 {
 	CustomPath *custom = zm_make_path(match, &ordered_path_methods, NULL);
+	ZmOrderedPlan plan = {.keys = keys, .located = located};
 
-	custom->custom_private = list_concat(
-		custom->custom_private, list_make2(keys, makeInteger(by_locator)));
+	custom->custom_private =
+		lappend(custom->custom_private, zm_pack_ordered(&plan));
 	custom->path.pathkeys = list_truncate(
 		list_copy(match->root->query_pathkeys), list_length(keys));
 	zm_cost_scan(&custom->path, match, search);
@@ -255,7 +250,7 @@ path_by_zones(const ZmMatch *match, List *keys, const ZmEstimate *estimate)
 	ZmSearchCost search = zm_price_search(match, *estimate, 1);
 	Path *path = make_path(match, keys, 0, &search);
 	double zones = count_zones(match, &search.estimate);
-	int column = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
+	int column = key_at(keys, 0)->column;
 	double overlap = zm_column_overlap(match, column);
 	double waiting_share = Min(overlap / zones, 1);
 	double scatter = Min(Max(Min(overlap, zones) - 2, 0) / SCATTERING_ZONES, 1);
@@ -280,10 +275,9 @@ path_by_zones(const ZmMatch *match, List *keys, const ZmEstimate *estimate)
 
 /* Does a sort key put NULLs where the locator has them? */
 static bool
-has_usual_nulls(const List *key)
+has_usual_nulls(const ZmSortKeyPlan *key)
 {
-	return (list_nth_int(key, ZM_SORT_START) == ZM_UPPER) ==
-		   (bool) list_nth_int(key, ZM_SORT_NULLS_FIRST);
+	return (key->start == ZM_UPPER) == key->nulls_first;
 }
 
 /* How many of the leading sort keys the locator's order gives. */
@@ -291,18 +285,17 @@ static int
 count_located_keys(const ZmMatch *match, List *keys)
 {
 	const ZmIndex *index = match->index;
-	int fixed = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
+	int fixed = key_at(keys, 0)->column;
 	int count = 0;
 
 	for (; count < list_length(keys) && fixed + count < index->locator.nkeys;
 		 count++)
 	{
-		const List *key = list_nth(keys, count);
+		const ZmSortKeyPlan *key = key_at(keys, count);
 
-		if (list_nth_int(key, ZM_SORT_COLUMN) != fixed + count ||
+		if (key->column != fixed + count ||
 			!zm_column_imaging(&index->columns[fixed + count]).ordered ||
-			list_nth_int(key, ZM_SORT_START) !=
-				list_nth_int(linitial(keys), ZM_SORT_START) ||
+			key->start != key_at(keys, 0)->start ||
 			(count > 0 && !has_usual_nulls(key)))
 			break;
 	}
@@ -326,9 +319,7 @@ tied_share(const ZmMatch *match, List *keys, int located, double rows)
 	if (located == list_length(keys))
 		return 0;
 	for (int i = 0; i < located; i++)
-		exprs =
-			lappend(exprs, column_expr(match, list_nth_int(list_nth(keys, i),
-														   ZM_SORT_COLUMN)));
+		exprs = lappend(exprs, key_at(keys, i)->expr);
 	return 1 / estimate_num_groups(match->root, exprs, rows, NULL, NULL);
 }
 
@@ -364,7 +355,7 @@ path_by_locator(const ZmMatch *match, List *keys, int located, double prefixes,
 			(ROW_ORDERING_COST + 2 * log2(search.rows * tied + prefixes));
 
 	path->total_cost = path->startup_cost + reading;
-	add_wait(path, match, list_nth_int(linitial(keys), ZM_SORT_COLUMN),
+	add_wait(path, match, key_at(keys, 0)->column,
 			 reading *
 				 (barren + Max(tied, (prefixes - 1) / walk->estimate.pages)));
 	return path;
@@ -376,7 +367,7 @@ zm_add_ordered_paths(const ZmMatch *match, List *keys)
 {
 	RelOptInfo *rel = match->info->rel;
 	int located = zm_enable_locator ? count_located_keys(match, keys) : 0;
-	int column = list_nth_int(linitial(keys), ZM_SORT_COLUMN);
+	int column = key_at(keys, 0)->column;
 	double prefixes = located > 0 ? zm_guess_prefixes(match, column) : 0;
 	double barren = 0;
 	bool rereads;

@@ -7,6 +7,7 @@
 
 #include "nodes/extensible.h"
 
+#include "exec/plans.h"
 #include "plan/cost/cost.h"
 
 /* Is this one of our nodes?  Other extensions make custom paths too. */
@@ -30,8 +31,10 @@ extern CustomPath *zm_make_path(const ZmMatch *match,
 								ParamPathInfo *param_info);
 extern ZmMatch *zm_match_path(PlannerInfo *root, const CustomPath *path,
 							  List *rinfos);
-extern CustomScan *zm_make_plan(const ZmMatch *match,
-								const CustomScanMethods *methods, List *tlist);
+extern ZmConditionPlan zm_plan_condition(const ZmMatch *match);
+extern ZmSearchPlan zm_plan_search(const ZmMatch *match);
+extern Plan *zm_finish_plan(CustomScan *scan, const ZmMatch *match,
+							const CustomScanMethods *methods, List *tlist);
 
 /* other_storage.c */
 extern bool zm_heap_has_all_rows(PlannerInfo *root, const RelOptInfo *rel);

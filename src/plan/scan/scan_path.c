@@ -17,17 +17,17 @@
 #include "exec/nodes.h"
 #include "plan/scan/paths.h"
 #include "plan/cost/rivals.h"
+#include "search/source.h"
 
 static Plan *
 plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 		  List *rinfos, List *children)
 {
 	ZmMatch *match = zm_match_path(root, path, rinfos);
-	CustomScan *plan = zm_make_plan(match, &zm_scan_methods, tlist);
+	ZmSearchPlan plan = zm_plan_search(match);
 
-	plan->scan.plan.qual = extract_actual_clauses(match->residual, false);
-	zm_plan_close(match->index);
-	return &plan->scan.plan;
+	return zm_finish_plan(zm_pack_search(&plan), match, &zm_scan_methods,
+						  tlist);
 }
 
 static const CustomPathMethods scan_path_methods = {

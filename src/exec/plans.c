@@ -1,0 +1,245 @@
+/*
+ * plans.c
+ *	  Packs the structs of plans.h into a CustomScan, and unpacks them again.
+ *
+ * The server copies a plan, sends it to workers as text and rewrites its
+ * expressions, all of which it can do only to nodes and lists.  So each struct has a
+ * function that visits its fields in turn.  When packing, a visit appends the field to
+ * a list, and when unpacking it takes the next member of that list.  The same function
+ * serves both directions, so they cannot disagree about the order.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "optimizer/tlist.h"
+
+#include "exec/plans.h"
+
+/* The lists that fields go to, by what the server must do with them. */
+typedef enum Place
+{
+	PRIVATE,   /* data that it only copies */
+	ARGUMENTS, /* expressions without any column of the table */
+	ON_ROWS,   /* expressions that are evaluated on the table's rows */
+	EMITTED,   /* the columns that the aggregate node computes */
+	NPLACES,
+} Place;
+
+typedef struct Packer
+{
+	bool unpacks;
+	List *lists[NPLACES];
+	int taken[NPLACES]; /* how many members of each have been unpacked */
+} Packer;
+
+/* Visit a field that is a node or a list of nodes, one without pointers, or a list of structs. */
+#define NODE(place, field) ((field) = visit_node(packer, place, field))
+#define SCALAR(field) visit_scalar(packer, &(field), sizeof(field))
+#define STRUCTS(type, field, visit) \
+	do \
+	{ \
+		visit_length(packer, &(field), sizeof(type)); \
+		for (int i = 0; i < list_length(field); i++) \
+			visit(packer, (type *) list_nth(field, i)); \
+	} while (0)
+
+static void *
+visit_node(Packer *packer, Place place, void *node)
+{
+	if (packer->unpacks)
+		return list_nth(packer->lists[place], packer->taken[place]++);
+	packer->lists[place] = lappend(packer->lists[place], node);
+	return node;
+}
+
+/* The field's bytes travel as a list of integers, whatever its type. */
+static void
+visit_scalar(Packer *packer, void *field, Size size)
+{
+	List *words = NIL;
+
+	for (Size at = 0; !packer->unpacks && at < size; at += sizeof(int))
+	{
+		words = lappend_int(words, 0);
+		memcpy(&llast_int(words), (char *) field + at,
+			   Min(size - at, sizeof(int)));
+	}
+	NODE(PRIVATE, words);
+	for (Size at = 0; packer->unpacks && at < size; at += sizeof(int))
+		memcpy((char *) field + at,
+			   &list_nth_cell(words, (int) (at / sizeof(int)))->int_value,
+			   Min(size - at, sizeof(int)));
+}
+
+/* When unpacking, this fills the list with zeroed structs of the given size. */
+static void
+visit_length(Packer *packer, List **structs, Size size)
+{
+	int length = list_length(*structs);
+
+	SCALAR(length);
+	while (list_length(*structs) < length)
+		*structs = lappend(*structs, palloc0(size));
+}
+
+static void
+visit_condition(Packer *packer, ZmConditionPlan *condition)
+{
+	NODE(PRIVATE, condition->code);
+	NODE(ARGUMENTS, condition->arguments);
+	NODE(PRIVATE, condition->risks);
+	SCALAR(condition->all_matched);
+}
+
+static void
+visit_search(Packer *packer, ZmSearchPlan *plan)
+{
+	SCALAR(plan->index);
+	visit_condition(packer, &plan->condition);
+	NODE(ON_ROWS, plan->clauses);
+	NODE(ON_ROWS, plan->all_quals);
+}
+
+static void
+visit_sort_key(Packer *packer, ZmSortKeyPlan *key)
+{
+	SCALAR(key->column);
+	NODE(ON_ROWS, key->expr);
+	SCALAR(key->start);
+	SCALAR(key->nulls_first);
+	SCALAR(key->sort_operator);
+}
+
+static void
+visit_ordered(Packer *packer, ZmOrderedPlan *plan)
+{
+	visit_search(packer, &plan->search);
+	STRUCTS(ZmSortKeyPlan, plan->keys, visit_sort_key);
+	SCALAR(plan->located);
+	NODE(ON_ROWS, plan->locator_keys);
+	SCALAR(plan->hides_rows);
+}
+
+static void
+visit_aggregate(Packer *packer, ZmAggregatePlan *plan)
+{
+	visit_search(packer, &plan->search);
+	NODE(ON_ROWS, plan->residual);
+	NODE(ON_ROWS, plan->columns);
+	NODE(ARGUMENTS, plan->params);
+	NODE(PRIVATE, plan->keys);
+	NODE(PRIVATE, plan->outputs);
+	NODE(PRIVATE, plan->filters);
+	NODE(ON_ROWS, plan->filter_clauses);
+	NODE(ARGUMENTS, plan->filter_arguments);
+	NODE(ON_ROWS, plan->constants);
+	packer->lists[EMITTED] = plan->emitted;
+	SCALAR(plan->suits_rollups);
+	NODE(ON_ROWS, plan->category_quals);
+	SCALAR(plan->qual_columns);
+	SCALAR(plan->key_columns);
+	SCALAR(plan->needed_columns);
+}
+
+static CustomScan *
+finish_packing(const Packer *packer)
+{
+	CustomScan *scan = makeNode(CustomScan);
+
+	scan->custom_private = packer->lists[PRIVATE];
+	scan->custom_exprs =
+		list_make2(packer->lists[ARGUMENTS], packer->lists[ON_ROWS]);
+	return scan;
+}
+
+static Packer
+begin_unpacking(const Plan *packed)
+{
+	const CustomScan *scan = (const CustomScan *) packed;
+
+	Assert(IsA(packed, CustomScan));
+	return (Packer){.unpacks = true,
+					.lists = {[PRIVATE] = scan->custom_private,
+							  [ARGUMENTS] = linitial(scan->custom_exprs),
+							  [ON_ROWS] = lsecond(scan->custom_exprs)}};
+}
+
+/* Returns a CustomScan that carries the plan, and has nothing else set. */
+CustomScan *
+zm_pack_search(ZmSearchPlan *plan)
+{
+	Packer packer = {0};
+
+	visit_search(&packer, plan);
+	return finish_packing(&packer);
+}
+
+/* Returns the plan that a CustomScan carries.  Its nodes are shared, not copied. */
+ZmSearchPlan *
+zm_unpack_search(const Plan *packed)
+{
+	Packer packer = begin_unpacking(packed);
+	ZmSearchPlan *plan = palloc0(sizeof(ZmSearchPlan));
+
+	visit_search(&packer, plan);
+	return plan;
+}
+
+/* The same as zm_pack_search(), for an ordered scan. */
+CustomScan *
+zm_pack_ordered(ZmOrderedPlan *plan)
+{
+	Packer packer = {0};
+
+	visit_ordered(&packer, plan);
+	return finish_packing(&packer);
+}
+
+/* The reverse of zm_pack_ordered(). */
+ZmOrderedPlan *
+zm_unpack_ordered(const Plan *packed)
+{
+	Packer packer = begin_unpacking(packed);
+	ZmOrderedPlan *plan = palloc0(sizeof(ZmOrderedPlan));
+
+	visit_ordered(&packer, plan);
+	return plan;
+}
+
+/*
+ * The aggregate node's custom_scan_tlist lists the columns that it emits, and setrefs.c
+ * makes every Var elsewhere in the plan refer to those.  So the expressions on the table's
+ * rows go into that list too, wrapped in a last column that is never computed.
+ */
+CustomScan *
+zm_pack_aggregate(ZmAggregatePlan *plan)
+{
+	Packer packer = {0};
+	RowExpr *wrapper = makeNode(RowExpr);
+	CustomScan *scan;
+
+	visit_aggregate(&packer, plan);
+	wrapper->args = packer.lists[ON_ROWS];
+	wrapper->row_typeid = RECORDOID;
+	wrapper->location = -1;
+	packer.lists[ON_ROWS] = NIL;
+	scan = finish_packing(&packer);
+	scan->custom_scan_tlist = make_tlist_from_pathtarget(
+		&(PathTarget){.exprs = lappend(packer.lists[EMITTED], wrapper)});
+	llast_node(TargetEntry, scan->custom_scan_tlist)->resjunk = true;
+	return scan;
+}
+
+/* The reverse of zm_pack_aggregate(). */
+ZmAggregatePlan *
+zm_unpack_aggregate(const Plan *packed)
+{
+	Packer packer = begin_unpacking(packed);
+	ZmAggregatePlan *plan = palloc0(sizeof(ZmAggregatePlan));
+
+	packer.lists[EMITTED] =
+		get_tlist_exprs(((const CustomScan *) packed)->custom_scan_tlist, true);
+	packer.lists[ON_ROWS] = llast_node(RowExpr, packer.lists[EMITTED])->args;
+	visit_aggregate(&packer, plan);
+	return plan;
+}

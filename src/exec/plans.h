@@ -1,0 +1,79 @@
+/*
+ * plans.h
+ *	  What the planner tells each of our nodes.
+ *
+ * A field that is added here must be added to its struct's function in plans.c.
+ */
+#ifndef ZM_PLANS_H
+#define ZM_PLANS_H
+
+#include "nodes/plannodes.h"
+
+#include "exec/aggregate/accumulate.h"
+
+/* Some clauses, compiled as condition/program.h says. */
+typedef struct ZmConditionPlan
+{
+	List *code;
+	List *arguments;
+	List *risks;	  /* a ZmRisk for each argument */
+	bool all_matched; /* ZM_ALL proves every clause */
+} ZmConditionPlan;
+
+/* The search that every node makes.  The Zonemap Scan needs nothing more. */
+typedef struct ZmSearchPlan
+{
+	Oid index;
+	ZmConditionPlan condition;
+	List *clauses;	 /* those that the condition was made from */
+	List *all_quals; /* what rows must pass if an argument fails */
+} ZmSearchPlan;
+
+typedef struct ZmSortKeyPlan
+{
+	int column; /* of the index */
+	Expr *expr; /* the same, as an expression */
+	ZmSide start;
+	bool nulls_first;
+	Oid sort_operator;
+} ZmSortKeyPlan;
+
+typedef struct ZmOrderedPlan
+{
+	ZmSearchPlan search;
+	List *keys;			/* ZmSortKeyPlans */
+	int located;		/* how many of them the locator is to give */
+	List *locator_keys; /* as expressions, if it is to give any */
+	bool hides_rows; /* the qual must be tested before the keys are computed */
+} ZmOrderedPlan;
+
+typedef struct ZmAggregatePlan
+{
+	ZmSearchPlan search;
+	List *residual; /* the quals that heap rows are tested by */
+	List *columns;	/* of the index, as expressions */
+	List *params;	/* the Params whose change calls for a rescan */
+	List *keys;
+	List *outputs;
+	List *filters;
+	List *filter_clauses;
+	List *filter_arguments;
+	List *constants;
+	List *emitted;
+
+	/* What rollups must have to answer.  The masks have a bit for each column. */
+	bool suits_rollups;
+	List *category_quals;  /* the residual quals that are of categories alone */
+	uint32 qual_columns;   /* whose constants those quals need */
+	uint32 key_columns;	   /* whose constants the keys need */
+	uint32 needed_columns; /* that cohorts must likely be parted by */
+} ZmAggregatePlan;
+
+extern CustomScan *zm_pack_search(ZmSearchPlan *plan);
+extern ZmSearchPlan *zm_unpack_search(const Plan *packed);
+extern CustomScan *zm_pack_ordered(ZmOrderedPlan *plan);
+extern ZmOrderedPlan *zm_unpack_ordered(const Plan *packed);
+extern CustomScan *zm_pack_aggregate(ZmAggregatePlan *plan);
+extern ZmAggregatePlan *zm_unpack_aggregate(const Plan *packed);
+
+#endif /* ZM_PLANS_H */
