@@ -25,26 +25,22 @@ zm_bounds_are_values(const ZmColumn *column)
 		   zm_comparison_is_exact(column, column->input_type);
 }
 
-/*
- * Sets up one key.  "encoded" is a list of integers: the column, then
- * the steps of any mapping.
- */
+/* Sets up one key.  "steps" are those of a mapping of the column, or NIL. */
 void
-zm_group_key_init(ZmGroupKey *key, const List *encoded, const ZmColumn *columns,
+zm_group_key_init(ZmGroupKey *key, const ZmColumn *column, const List *steps,
 				  ZmArgumentFetcher fetch, void *arg)
 {
-	const ZmColumn *column = &columns[linitial_int(encoded)];
 	const ZmMapping *mapping;
 
 	*key = (ZmGroupKey){.column = column,
 						.has_bounds = zm_bounds_are_values(column),
-						.mapped = list_length(encoded) > 1,
+						.mapped = steps != NIL,
 						.len = column->type.len,
 						.byval = column->type.byval};
 	if (!key->mapped)
 		return;
 
-	mapping = zm_mapping_create(list_copy_tail(encoded, 1), fetch, arg);
+	mapping = zm_mapping_create(steps, fetch, arg);
 	key->bucket.mapping = mapping;
 	if (mapping != NULL)
 	{

@@ -64,8 +64,8 @@ zm_group_is(const ZmGroupKey *key, NullableDatum a, NullableDatum b)
 }
 
 extern bool zm_bounds_are_values(const ZmColumn *column);
-extern void zm_group_key_init(ZmGroupKey *key, const List *encoded,
-							  const ZmColumn *columns, ZmArgumentFetcher fetch,
+extern void zm_group_key_init(ZmGroupKey *key, const ZmColumn *column,
+							  const List *steps, ZmArgumentFetcher fetch,
 							  void *arg);
 extern int zm_group_of_values(ZmGroupKey *key, const Datum *values,
 							  const bool *nulls, int count,

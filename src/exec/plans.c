@@ -18,7 +18,8 @@
 /* The lists that fields go to, by what the server must do with them. */
 typedef enum Place
 {
-	PRIVATE,   /* data that it only copies */
+	NUMBERS,   /* integers, which it only copies */
+	PRIVATE,   /* lists that it only copies */
 	ARGUMENTS, /* expressions without any column of the table */
 	ON_ROWS,   /* expressions that are evaluated on the table's rows */
 	EMITTED,   /* the columns that the aggregate node computes */
@@ -32,7 +33,10 @@ typedef struct Packer
 	int taken[NPLACES]; /* how many members of each have been unpacked */
 } Packer;
 
-/* Visit a field that is a node or a list of nodes, one without pointers, or a list of structs. */
+/*
+ * These visit a field.  NODE is for a node, a list of nodes or NULL.  SCALAR is for
+ * anything that has no pointers.  STRUCTS is for a list of the structs of plans.h.
+ */
 #define NODE(place, field) ((field) = visit_node(packer, place, field))
 #define SCALAR(field) visit_scalar(packer, &(field), sizeof(field))
 #define STRUCTS(type, field, visit) \
@@ -52,23 +56,28 @@ visit_node(Packer *packer, Place place, void *node)
 	return node;
 }
 
-/* The field's bytes travel as a list of integers, whatever its type. */
+/* The field's bytes travel as integers, whatever its type. */
 static void
 visit_scalar(Packer *packer, void *field, Size size)
 {
-	List *words = NIL;
-
-	for (Size at = 0; !packer->unpacks && at < size; at += sizeof(int))
+	for (Size at = 0; at < size; at += sizeof(int))
 	{
-		words = lappend_int(words, 0);
-		memcpy(&llast_int(words), (char *) field + at,
-			   Min(size - at, sizeof(int)));
+		Size bytes = Min(size - at, sizeof(int));
+		int number = 0;
+
+		if (packer->unpacks)
+		{
+			number =
+				list_nth_int(packer->lists[NUMBERS], packer->taken[NUMBERS]++);
+			memcpy((char *) field + at, &number, bytes);
+		}
+		else
+		{
+			memcpy(&number, (char *) field + at, bytes);
+			packer->lists[NUMBERS] =
+				lappend_int(packer->lists[NUMBERS], number);
+		}
 	}
-	NODE(PRIVATE, words);
-	for (Size at = 0; packer->unpacks && at < size; at += sizeof(int))
-		memcpy((char *) field + at,
-			   &list_nth_cell(words, (int) (at / sizeof(int)))->int_value,
-			   Min(size - at, sizeof(int)));
 }
 
 /* When unpacking, this fills the list with zeroed structs of the given size. */
@@ -121,19 +130,51 @@ visit_ordered(Packer *packer, ZmOrderedPlan *plan)
 }
 
 static void
+visit_group_key(Packer *packer, ZmGroupKeyPlan *key)
+{
+	NODE(EMITTED, key->expr);
+	SCALAR(key->column);
+	NODE(PRIVATE, key->steps);
+}
+
+static void
+visit_term(Packer *packer, ZmTermPlan *term)
+{
+	SCALAR(term->filters);
+	SCALAR(term->column);
+	SCALAR(term->of_nulls);
+	NODE(ON_ROWS, term->constant);
+}
+
+static void
+visit_output(Packer *packer, ZmOutputPlan *output)
+{
+	NODE(EMITTED, output->aggref);
+	SCALAR(output->type);
+	STRUCTS(ZmTermPlan, output->terms, visit_term);
+}
+
+static void
+visit_filter(Packer *packer, ZmFilterPlan *filter)
+{
+	NODE(ON_ROWS, filter->clause);
+	visit_condition(packer, &filter->condition);
+	SCALAR(filter->is_of_categories);
+	SCALAR(filter->categories);
+}
+
+static void
 visit_aggregate(Packer *packer, ZmAggregatePlan *plan)
 {
 	visit_search(packer, &plan->search);
 	NODE(ON_ROWS, plan->residual);
 	NODE(ON_ROWS, plan->columns);
 	NODE(ARGUMENTS, plan->params);
-	NODE(PRIVATE, plan->keys);
-	NODE(PRIVATE, plan->outputs);
-	NODE(PRIVATE, plan->filters);
-	NODE(ON_ROWS, plan->filter_clauses);
-	NODE(ARGUMENTS, plan->filter_arguments);
-	NODE(ON_ROWS, plan->constants);
-	packer->lists[EMITTED] = plan->emitted;
+
+	/* The node emits the keys first, and then the aggregates. */
+	STRUCTS(ZmGroupKeyPlan, plan->keys, visit_group_key);
+	STRUCTS(ZmOutputPlan, plan->outputs, visit_output);
+	STRUCTS(ZmFilterPlan, plan->filters, visit_filter);
 	SCALAR(plan->suits_rollups);
 	NODE(ON_ROWS, plan->category_quals);
 	SCALAR(plan->qual_columns);
@@ -146,7 +187,8 @@ finish_packing(const Packer *packer)
 {
 	CustomScan *scan = makeNode(CustomScan);
 
-	scan->custom_private = packer->lists[PRIVATE];
+	scan->custom_private =
+		list_make2(packer->lists[NUMBERS], packer->lists[PRIVATE]);
 	scan->custom_exprs =
 		list_make2(packer->lists[ARGUMENTS], packer->lists[ON_ROWS]);
 	return scan;
@@ -159,7 +201,8 @@ begin_unpacking(const Plan *packed)
 
 	Assert(IsA(packed, CustomScan));
 	return (Packer){.unpacks = true,
-					.lists = {[PRIVATE] = scan->custom_private,
+					.lists = {[NUMBERS] = linitial(scan->custom_private),
+							  [PRIVATE] = lsecond(scan->custom_private),
 							  [ARGUMENTS] = linitial(scan->custom_exprs),
 							  [ON_ROWS] = lsecond(scan->custom_exprs)}};
 }

@@ -47,19 +47,48 @@ typedef struct ZmOrderedPlan
 	bool hides_rows; /* the qual must be tested before the keys are computed */
 } ZmOrderedPlan;
 
+/* Something that the aggregate node groups by. */
+typedef struct ZmGroupKeyPlan
+{
+	Expr *expr;
+	int column;	 /* of the index */
+	List *steps; /* of a mapping of that column, or NIL */
+} ZmGroupKeyPlan;
+
+/* A term of an aggregate's input: see plan/aggregate/aggregate_terms.c. */
+typedef struct ZmTermPlan
+{
+	ZmFilterSet filters;
+	int column;		/* of the index, or -1 */
+	bool of_nulls;	/* its rows are those where the column is NULL */
+	Expr *constant; /* or NULL */
+} ZmTermPlan;
+
+typedef struct ZmOutputPlan
+{
+	Aggref *aggref;
+	ZmAggregateType type;
+	List *terms; /* ZmTermPlans */
+} ZmOutputPlan;
+
+/* One of the distinct conditions of FILTER and CASE. */
+typedef struct ZmFilterPlan
+{
+	Expr *clause; /* as it is evaluated on rows */
+	ZmConditionPlan condition;
+	bool is_of_categories; /* a cohort's constants can decide it */
+	uint32 categories;	   /* the columns that it then needs */
+} ZmFilterPlan;
+
 typedef struct ZmAggregatePlan
 {
 	ZmSearchPlan search;
 	List *residual; /* the quals that heap rows are tested by */
 	List *columns;	/* of the index, as expressions */
 	List *params;	/* the Params whose change calls for a rescan */
-	List *keys;
-	List *outputs;
-	List *filters;
-	List *filter_clauses;
-	List *filter_arguments;
-	List *constants;
-	List *emitted;
+	List *keys;	   /* ZmGroupKeyPlans, from which the query's own keys follow */
+	List *outputs; /* ZmOutputPlans */
+	List *filters; /* ZmFilterPlans */
 
 	/* What rollups must have to answer.  The masks have a bit for each column. */
 	bool suits_rollups;

@@ -51,10 +51,10 @@ typedef struct ZmAggregateState
 		*cut_hours; /* what a second search is still to find, or NULL */
 } ZmAggregateState;
 
-static CustomScan *
-plan_of(const ZmAggregateState *state)
+static const ZmGroupKeyPlan *
+key_plan(const ZmAggregateState *state, int number)
 {
-	return (CustomScan *) state->node.ss.ps.plan;
+	return list_nth(state->plan->keys, number);
 }
 
 /* The arguments of a group key may fail, so they wait until there is a row. */
@@ -63,15 +63,15 @@ ready_keys(void *arg)
 {
 	ZmAggregateState *state = arg;
 	ZmNodeSearch *search = &state->search;
-	List *keys = state->plan->keys;
 	MemoryContext old;
 
 	if (state->keys_ready)
 		return;
 	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
-	for (int i = 0; i < list_length(keys); i++)
-		zm_group_key_init(&state->grouper.groups.keys[i], list_nth(keys, i),
-						  search->index->columns, zm_argument_value,
+	for (int i = 0; i < state->grouper.groups.nkeys; i++)
+		zm_group_key_init(&state->grouper.groups.keys[i],
+						  &search->index->columns[key_plan(state, i)->column],
+						  key_plan(state, i)->steps, zm_argument_value,
 						  &search->arguments);
 	MemoryContextSwitchTo(old);
 	state->keys_ready = true;
@@ -288,13 +288,6 @@ start(ZmAggregateState *state)
 	state->started = true;
 }
 
-static Expr *
-output_expr(const ZmAggregateState *state, int number)
-{
-	return list_nth_node(TargetEntry, plan_of(state)->custom_scan_tlist, number)
-		->expr;
-}
-
 /*
  * Several keys may be periods of one time, such as its day of the week and its hour, and the
  * projection reads only the first.  The latest of their starts lies in them all.
@@ -373,35 +366,28 @@ aggregate_exec(CustomScanState *node)
 static void
 init_grouper(ZmAggregateState *state)
 {
-	List *keys = state->plan->keys;
-	List *aggregates = state->plan->outputs;
-	List *filters = state->plan->filters;
-	int nkeys = list_length(keys);
+	const ZmAggregatePlan *plan = state->plan;
+	int nkeys = list_length(plan->keys);
 
-	zm_grouper_init(&state->grouper, state->search.index, &state->rows,
-					state->plan->columns, keys, list_length(filters));
+	zm_grouper_init(&state->grouper, state->search.index, &state->rows, plan);
 	state->first_like = palloc0(sizeof(int) * nkeys);
 	for (int i = 1; i < nkeys; i++)
 	{
-		while (!equal(output_expr(state, state->first_like[i]),
-					  output_expr(state, i)))
+		while (!equal(key_plan(state, state->first_like[i])->expr,
+					  key_plan(state, i)->expr))
 			state->first_like[i]++;
 	}
-	for (int i = 0; i < list_length(filters); i++)
-		zm_filter_init(&state->grouper.filters[i], list_nth(filters, i),
-					   list_nth(state->plan->filter_clauses, i),
-					   list_nth(state->plan->filter_arguments, i),
+	for (int i = 0; i < state->grouper.nfilters; i++)
+		zm_filter_init(&state->grouper.filters[i], list_nth(plan->filters, i),
 					   &state->search, &state->rows);
 
-	state->noutputs = list_length(aggregates);
+	state->noutputs = list_length(plan->outputs);
 	state->outputs = palloc(sizeof(ZmOutput *) * state->noutputs);
 	state->nterms = 1;
 	for (int i = 0; i < state->noutputs; i++)
 	{
 		state->outputs[i] =
-			zm_output_create(list_nth(aggregates, i),
-							 castNode(Aggref, output_expr(state, nkeys + i)),
-							 state->plan->constants, &state->grouper);
+			zm_output_create(list_nth(plan->outputs, i), &state->grouper);
 		state->nterms = Max(state->nterms, zm_output_terms(state->outputs[i]));
 	}
 }

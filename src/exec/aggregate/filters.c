@@ -8,26 +8,22 @@
 #include "postgres.h"
 
 #include "exec/aggregate/filters.h"
-#include "exec/nodes.h"
 
-/* Sets a filter up.  "encoded" is a list of ZmFilterItems. */
+/* Sets a filter up, and has it evaluated on the rows that are gathered. */
 void
-zm_filter_init(ZmFilterClause *filter, const List *encoded, Expr *expr,
-			   List *arguments, ZmNodeSearch *search, ZmPageRows *rows)
+zm_filter_init(ZmFilterClause *filter, const ZmFilterPlan *plan,
+			   ZmNodeSearch *search, ZmPageRows *rows)
 {
-	const List *categories = list_nth(encoded, ZM_FILTER_CATEGORIES);
-
-	filter->expr = expr;
-	filter->values = zm_page_rows_add_expression(rows, expr);
+	filter->expr = plan->clause;
+	filter->values = zm_page_rows_add_expression(rows, plan->clause);
 	zm_arguments_init(&filter->arguments, &search->node->ss.ps, search->context,
-					  arguments, list_nth(encoded, ZM_FILTER_RISKS));
+					  plan->condition.arguments, plan->condition.risks);
 	filter->program =
-		zm_program_load(list_nth(encoded, ZM_FILTER_PROGRAM),
-						search->index->columns, &filter->arguments.arguments);
-	filter->all_matched = boolVal(list_nth(encoded, ZM_FILTER_ALL_MATCHED));
-	filter->is_of_categories = categories != NIL;
-	filter->categories =
-		categories != NIL ? (uint32) linitial_int(categories) : 0;
+		zm_program_load(plan->condition.code, search->index->columns,
+						&filter->arguments.arguments);
+	filter->all_matched = plan->condition.all_matched;
+	filter->is_of_categories = plan->is_of_categories;
+	filter->categories = plan->categories;
 }
 
 /* Builds its condition, which lasts as long as the search's own. */

@@ -25,9 +25,8 @@ typedef struct ZmFilterClause
 	uint32 categories; /* the columns that it then needs */
 } ZmFilterClause;
 
-extern void zm_filter_init(ZmFilterClause *filter, const List *encoded,
-						   Expr *expr, List *arguments, ZmNodeSearch *search,
-						   ZmPageRows *rows);
+extern void zm_filter_init(ZmFilterClause *filter, const ZmFilterPlan *plan,
+						   ZmNodeSearch *search, ZmPageRows *rows);
 extern void zm_filter_evaluate(ZmFilterClause *filter,
 							   const ZmNodeSearch *search);
 extern void zm_filter_settle(const ZmFilterClause *filter, ZmVerdict *verdicts,

@@ -23,13 +23,13 @@ values_of(const ZmGrouper *grouper, int column)
 /* Sets up a zeroed grouper, which allocates under the current memory context. */
 void
 zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, ZmPageRows *rows,
-				List *column_exprs, const List *keys, int nfilters)
+				const ZmAggregatePlan *plan)
 {
-	int nkeys = list_length(keys);
+	int nkeys = list_length(plan->keys);
 
 	grouper->index = index;
 	grouper->rows = rows;
-	grouper->column_exprs = column_exprs;
+	grouper->column_exprs = plan->columns;
 	grouper->groups.context = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap groups", ALLOCSET_DEFAULT_SIZES);
 	grouper->groups.nkeys = nkeys;
@@ -39,11 +39,11 @@ zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, ZmPageRows *rows,
 	grouper->key_ends = palloc(sizeof(int) * nkeys);
 	grouper->inputs = palloc(0);
 	grouper->input_values = palloc(0);
-	grouper->nfilters = nfilters;
-	grouper->filters = palloc(sizeof(ZmFilterClause) * nfilters);
+	grouper->nfilters = list_length(plan->filters);
+	grouper->filters = palloc(sizeof(ZmFilterClause) * grouper->nfilters);
 	for (int i = 0; i < nkeys; i++)
-		grouper->key_values[i] =
-			values_of(grouper, linitial_int(list_nth(keys, i)));
+		grouper->key_values[i] = values_of(
+			grouper, ((ZmGroupKeyPlan *) list_nth(plan->keys, i))->column);
 }
 
 /*

@@ -25,8 +25,7 @@ typedef struct ZmGrouper
 } ZmGrouper;
 
 extern void zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index,
-							ZmPageRows *rows, List *column_exprs,
-							const List *keys, int nfilters);
+							ZmPageRows *rows, const ZmAggregatePlan *plan);
 extern int zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
 								int column_number, ZmFilterSet filters);
 extern ZmCause zm_grouper_cause(ZmGrouper *grouper, const ZmLayout *layout,

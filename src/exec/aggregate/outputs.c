@@ -13,7 +13,6 @@
 #include "utils/lsyscache.h"
 
 #include "exec/aggregate/outputs.h"
-#include "exec/nodes.h"
 
 /* In place of an input's number: all the group's rows, which need no accumulator. */
 #define ALL_ROWS (-1)
@@ -36,29 +35,14 @@ struct ZmOutput
 	Term terms[FLEXIBLE_ARRAY_MEMBER];
 };
 
-static uint64
-mask_of(const List *filters)
-{
-	uint64 mask = 0;
-	ListCell *cell;
-
-	foreach(cell, filters)
-		mask |= UINT64CONST(1) << lfirst_int(cell);
-	return mask;
-}
-
 static Term
-make_term(const List *encoded, ZmAggregateType type, const List *constants,
-		  ZmGrouper *grouper)
+make_term(const ZmTermPlan *plan, ZmAggregateType type, ZmGrouper *grouper)
 {
-	const List *numbers = list_nth(encoded, ZM_TERM_NUMBERS);
-	int column = list_nth_int(numbers, ZM_TERM_COLUMN);
-	int constant = list_nth_int(numbers, ZM_TERM_CONSTANT);
-	ZmFilterSet filters = {mask_of(list_nth(encoded, ZM_TERM_PASSES)),
-						   mask_of(list_nth(encoded, ZM_TERM_FAILS))};
+	int column = plan->column;
+	ZmFilterSet filters = plan->filters;
 	Term term = {.input = ALL_ROWS, .not_null = -1};
 
-	if (column >= 0 && !list_nth_int(numbers, ZM_TERM_OF_NULLS))
+	if (column >= 0 && !plan->of_nulls)
 	{
 		term.input = zm_grouper_add_input(grouper, type, column, filters);
 		term.has_values = true;
@@ -71,30 +55,27 @@ make_term(const List *encoded, ZmAggregateType type, const List *constants,
 	if (column >= 0)
 		term.not_null =
 			zm_grouper_add_input(grouper, ZM_AGG_COUNT, column, filters);
-	if (constant >= 0)
-		term.constant =
-			ExecInitExpr(list_nth(constants, constant), grouper->rows->node);
+	term.constant = ExecInitExpr(plan->constant, grouper->rows->node);
 	return term;
 }
 
 /* Sets an aggregate up, and has the grouper accumulate what it needs. */
 ZmOutput *
-zm_output_create(const List *encoded, const Aggref *aggref,
-				 const List *constants, ZmGrouper *grouper)
+zm_output_create(const ZmOutputPlan *plan, ZmGrouper *grouper)
 {
-	const List *terms = lsecond(encoded);
+	const Aggref *aggref = plan->aggref;
+	const List *terms = plan->terms;
 	ZmOutput *output =
 		palloc0(offsetof(ZmOutput, terms) + sizeof(Term) * list_length(terms));
 
-	output->type = intVal(linitial(encoded));
+	output->type = plan->type;
 	if (zm_aggregate_sums(output->type))
 		output->sum_type = zm_sum_type_of(getBaseType(
 			exprType((Node *) linitial_node(TargetEntry, aggref->args)->expr)));
 	output->transition = zm_transition_create(aggref, output->type);
 	output->nterms = list_length(terms);
 	for (int i = 0; i < output->nterms; i++)
-		output->terms[i] =
-			make_term(list_nth(terms, i), output->type, constants, grouper);
+		output->terms[i] = make_term(list_nth(terms, i), output->type, grouper);
 	return output;
 }
 

@@ -9,8 +9,7 @@
 
 typedef struct ZmOutput ZmOutput;
 
-extern ZmOutput *zm_output_create(const List *encoded, const Aggref *aggref,
-								  const List *constants, ZmGrouper *grouper);
+extern ZmOutput *zm_output_create(const ZmOutputPlan *plan, ZmGrouper *grouper);
 extern int zm_output_terms(const ZmOutput *output);
 extern NullableDatum zm_output_state(const ZmOutput *output, int term,
 									 const ZmGroup *group,

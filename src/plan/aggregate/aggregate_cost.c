@@ -36,18 +36,22 @@
 #define ROLLUP_COST 100.0 /* of finding and checking one */
 
 static ZmGroupKey *
-constant_keys(const ZmMatch *match, const List *encoded)
+constant_keys(const ZmMatch *match, const List *planned)
 {
-	ZmGroupKey *keys = palloc(sizeof(ZmGroupKey) * list_length(encoded));
+	ZmGroupKey *keys = palloc(sizeof(ZmGroupKey) * list_length(planned));
 	ZmConstants *values = zm_constants_create(match);
 	const ZmClause *last = match->clauses ? llast(match->clauses) : NULL;
 
 	if (!zm_reduce_arguments(match, last ? last->end_argument : 0,
 							 list_length(match->arguments), values))
 		return NULL;
-	for (int i = 0; i < list_length(encoded); i++)
-		zm_group_key_init(&keys[i], list_nth(encoded, i), match->index->columns,
-						  values->arguments.fetch, values);
+	for (int i = 0; i < list_length(planned); i++)
+	{
+		const ZmGroupKeyPlan *key = list_nth(planned, i);
+
+		zm_group_key_init(&keys[i], &match->index->columns[key->column],
+						  key->steps, values->arguments.fetch, values);
+	}
 	return keys;
 }
 
@@ -132,16 +136,16 @@ count_buckets(ZmBucket *bucket, const Sample *sample, double most)
 
 /* Lowers the planner's number of groups, and returns the share of zones in one. */
 static double
-estimate_groups(const ZmMatch *match, const List *encoded,
+estimate_groups(const ZmMatch *match, const List *planned,
 				const ZmSearchCost *search, double *ngroups)
 {
 	ZmGroupKey *keys = zm_query_hides_no_rows(match->root)
-						   ? constant_keys(match, encoded)
+						   ? constant_keys(match, planned)
 						   : NULL;
 	Sample sample = {.share = 0.5};
 
 	if (keys != NULL)
-		sample = sample_zones(match->index, keys, list_length(encoded),
+		sample = sample_zones(match->index, keys, list_length(planned),
 							  zm_heap_zones(match));
 
 	/* A few zones of NULLs, or of one value, say nothing of how many values the others have. */
@@ -151,7 +155,7 @@ estimate_groups(const ZmMatch *match, const List *encoded,
 										 match->index->pages_per_zone *
 										 (1 - sample.share) +
 									 1);
-	else if (list_length(encoded) == 1 && sample.least < sample.greatest)
+	else if (list_length(planned) == 1 && sample.least < sample.greatest)
 		*ngroups = count_buckets(&keys->bucket, &sample, *ngroups);
 	return sample.share;
 }
@@ -175,15 +179,15 @@ keeps_hours_whole(ZmGroupKey *key, const Sample *sample)
  * finer than they do.
  */
 static bool
-estimate_cohort_groups(const ZmMatch *match, const List *encoded, List *exprs,
+estimate_cohort_groups(const ZmMatch *match, const List *planned, List *exprs,
 					   double *ngroups)
 {
 	ZmGroupKey *keys = zm_query_hides_no_rows(match->root)
-						   ? constant_keys(match, encoded)
+						   ? constant_keys(match, planned)
 						   : NULL;
 	double product = 1;
 
-	for (int i = 0; keys != NULL && i < list_length(encoded); i++)
+	for (int i = 0; keys != NULL && i < list_length(planned); i++)
 	{
 		Sample sample = {0};
 
@@ -280,12 +284,20 @@ static List *
 evaluated_on_rows(const ZmAggregation *aggregation)
 {
 	Evaluated evaluated = {aggregation->match};
+	ListCell *cell;
 
 	if (aggregation->match->info->indexprs != NIL)
-		collect_indexed_expressions(
-			(Node *) list_make2(aggregation->key_exprs, aggregation->aggrefs),
-			&evaluated);
-	return list_concat(evaluated.exprs, aggregation->plan.filter_clauses);
+	{
+		collect_indexed_expressions((Node *) aggregation->key_exprs,
+									&evaluated);
+		foreach(cell, aggregation->plan.outputs)
+			collect_indexed_expressions(
+				(Node *) ((ZmOutputPlan *) lfirst(cell))->aggref, &evaluated);
+	}
+	foreach(cell, aggregation->plan.filters)
+		evaluated.exprs =
+			lappend(evaluated.exprs, ((ZmFilterPlan *) lfirst(cell))->clause);
+	return evaluated.exprs;
 }
 
 /* The likeliest reason why the node would read most of its rows.  "sealed" is a share of the zones. */

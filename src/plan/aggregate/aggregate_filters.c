@@ -21,6 +21,7 @@
 
 #include "compat.h"
 #include "plan/aggregate/aggregates.h"
+#include "plan/scan/paths.h"
 #include "rollup/rollup.h"
 
 /*
@@ -173,34 +174,27 @@ find_filter(const ZmAggregation *aggregation, const void *source,
 {
 	for (int i = 0; i < list_length(aggregation->plan.filters); i++)
 	{
+		const ZmFilterPlan *filter = list_nth(aggregation->plan.filters, i);
+
 		if (equal(list_nth(aggregation->filter_sources, i), source) &&
-			equal(list_nth(aggregation->plan.filter_clauses, i), clause))
+			equal(filter->clause, clause))
 			return i;
 	}
 	return -1;
 }
 
-/* "match" is the compiled source, and "categories" is as ZM_FILTER_CATEGORIES. */
+/* Returns the new filter's number, or -1 if there are too many. */
 static int
-add_filter(ZmAggregation *aggregation, void *source, void *clause,
-		   const ZmMatch *match, List *categories)
+add_filter(ZmAggregation *aggregation, void *source, ZmFilterPlan filter)
 {
-	List *risks = NIL;
-	ListCell *cell;
+	ZmFilterPlan *copy;
 
 	if (list_length(aggregation->plan.filters) == ZM_MAX_FILTERS)
 		return -1;
-	foreach(cell, match->arguments)
-		risks = lappend_int(risks, zm_expression_risk(lfirst(cell)));
+	copy = palloc(sizeof(ZmFilterPlan));
+	*copy = filter;
+	aggregation->plan.filters = lappend(aggregation->plan.filters, copy);
 	aggregation->filter_sources = lappend(aggregation->filter_sources, source);
-	aggregation->plan.filter_clauses =
-		lappend(aggregation->plan.filter_clauses, clause);
-	aggregation->plan.filter_arguments =
-		lappend(aggregation->plan.filter_arguments, match->arguments);
-	aggregation->plan.filters =
-		lappend(aggregation->plan.filters,
-				list_make4(zm_match_code(match), risks,
-						   makeBoolean(match->unmatched == NIL), categories));
 	return list_length(aggregation->plan.filters) - 1;
 }
 
@@ -213,14 +207,10 @@ add_filter(ZmAggregation *aggregation, void *source, void *clause,
 int
 zm_match_constraint(ZmAggregation *aggregation, Node *clause)
 {
-	const ZmMatch *outer = aggregation->match;
+	ZmFilterPlan filter = {(Expr *) clause, .condition.all_matched = true};
 	int found = find_filter(aggregation, NULL, clause);
 
-	return found >= 0 ? found
-					  : add_filter(aggregation, NULL, clause,
-								   zm_match_clauses(outer->root, outer->info,
-													outer->index, NIL),
-								   NIL);
+	return found >= 0 ? found : add_filter(aggregation, NULL, filter);
 }
 
 /*
@@ -249,7 +239,7 @@ zm_match_filter(ZmAggregation *aggregation, Expr *clause, List *guards)
 
 	aggregation->conditions = lappend(aggregation->conditions, clause);
 	aggregation->plan.needed_columns |= categories | zm_tested_columns(match);
-	return add_filter(aggregation, clause, guarded, match,
-					  is_of_categories ? list_make1_int((int) categories)
-									   : NIL);
+	return add_filter(aggregation, clause,
+					  (ZmFilterPlan){guarded, zm_plan_condition(match),
+									 is_of_categories, categories});
 }

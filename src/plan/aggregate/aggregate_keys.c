@@ -32,10 +32,12 @@ static void
 add_key(ZmAggregation *aggregation, Node *expr, const ZmColumn *column,
 		List *steps)
 {
+	ZmGroupKeyPlan *key = palloc(sizeof(ZmGroupKeyPlan));
+
+	*key = (ZmGroupKeyPlan){(Expr *) expr, column->number, steps};
 	aggregation->plan.needed_columns |= (uint32) 1 << column->number;
 	aggregation->key_exprs = lappend(aggregation->key_exprs, expr);
-	aggregation->plan.keys =
-		lappend(aggregation->plan.keys, lcons_int(column->number, steps));
+	aggregation->plan.keys = lappend(aggregation->plan.keys, key);
 }
 
 /* Is the expression's own value a key already, rather than a period of it? */
@@ -44,8 +46,9 @@ has_key(const ZmAggregation *aggregation, const Node *expr)
 {
 	for (int i = 0; i < list_length(aggregation->plan.keys); i++)
 	{
-		if (list_length(list_nth(aggregation->plan.keys, i)) == 1 &&
-			equal(list_nth(aggregation->key_exprs, i), expr))
+		const ZmGroupKeyPlan *key = list_nth(aggregation->plan.keys, i);
+
+		if (key->steps == NIL && equal(key->expr, expr))
 			return true;
 	}
 	return false;

@@ -10,7 +10,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
@@ -69,8 +68,6 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 	plan->search = zm_plan_search(match);
 	plan->residual = extract_actual_clauses(match->residual, false);
 	plan->columns = get_tlist_exprs(match->info->indextlist, true);
-	plan->emitted =
-		list_concat_copy(aggregation.key_exprs, aggregation.aggrefs);
 
 	/* The planner does not look for parameters where these expressions are carried. */
 	collect_params((Node *) plan->residual, &plan->params);

@@ -40,8 +40,7 @@ typedef struct Splitting
 /* The rows that reach a part of the input, and what is done to its value on the way out. */
 typedef struct Reach
 {
-	List *passes; /* filters, by number */
-	List *fails;
+	ZmFilterSet filters;
 	List *guards;	   /* the same, as expressions */
 	Node *null_column; /* this column is NULL too, or NULL */
 	List *casts;	   /* FuncExprs of one argument, innermost first */
@@ -85,10 +84,10 @@ branch(Splitting *splitting, Node *clause, Reach *reach, Reach *passing)
 		return zm_refuse(splitting->aggregation, ZM_MISS_FILTER, clause);
 
 	*passing = *reach;
-	passing->passes = lappend_int(list_copy(reach->passes), filter);
+	passing->filters.passes |= UINT64CONST(1) << filter;
 	passing->guards =
 		lappend(list_copy(reach->guards), test_of(clause, IS_TRUE));
-	reach->fails = lappend_int(list_copy(reach->fails), filter);
+	reach->filters.fails |= UINT64CONST(1) << filter;
 	reach->guards =
 		lappend(list_copy(reach->guards), test_of(clause, IS_NOT_TRUE));
 	return true;
@@ -111,20 +110,15 @@ static bool
 add_term(Splitting *splitting, const Reach *reach, const ZmColumn *column,
 		 Node *constant)
 {
-	ZmAggregation *aggregation = splitting->aggregation;
-	int constant_number =
-		constant ? list_length(aggregation->plan.constants) : -1;
+	ZmTermPlan *term = palloc(sizeof(ZmTermPlan));
 
-	if (constant != NULL)
-		aggregation->plan.constants =
-			lappend(aggregation->plan.constants, constant);
 	if (reach->null_column != NULL)
-		column = zm_match_column(aggregation->match, reach->null_column);
-	splitting->terms = lappend(
-		splitting->terms,
-		list_make3(list_make3_int(column != NULL ? column->number : NO_COLUMN,
-								  reach->null_column != NULL, constant_number),
-				   reach->passes, reach->fails));
+		column =
+			zm_match_column(splitting->aggregation->match, reach->null_column);
+	*term = (ZmTermPlan){reach->filters,
+						 column != NULL ? column->number : NO_COLUMN,
+						 reach->null_column != NULL, (Expr *) constant};
+	splitting->terms = lappend(splitting->terms, term);
 	return true;
 }
 
@@ -345,7 +339,7 @@ count_unindexed(Splitting *splitting, Var *var, Reach reach)
 			 zm_match_constraint(splitting->aggregation,
 								 null_test_of((Node *) var, IS_NOT_NULL))) < 0)
 		return zm_refuse(splitting->aggregation, ZM_MISS_COLUMN, var);
-	reach.passes = lappend_int(list_copy(reach.passes), filter);
+	reach.filters.passes |= UINT64CONST(1) << filter;
 	return add_term(splitting, &reach, NULL, NULL);
 }
 
@@ -395,6 +389,7 @@ zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref)
 					  : NULL;
 	Reach reach = {0};
 	Reach others = {0};
+	ZmOutputPlan *output;
 
 	if (aggref->aggorder != NIL || aggref->aggdistinct != NIL ||
 		!zm_classify_aggregate(aggref->aggfnoid, &splitting.type,
@@ -420,9 +415,8 @@ zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref)
 			 zm_sum_is_float(zm_sum_type_of(getBaseType(exprType(input)))))
 		return zm_refuse(aggregation, ZM_MISS_FLOATS, aggref);
 
-	aggregation->aggrefs = lappend(aggregation->aggrefs, aggref);
-	aggregation->plan.outputs =
-		lappend(aggregation->plan.outputs,
-				list_make2(makeInteger(splitting.type), splitting.terms));
+	output = palloc(sizeof(ZmOutputPlan));
+	*output = (ZmOutputPlan){aggref, splitting.type, splitting.terms};
+	aggregation->plan.outputs = lappend(aggregation->plan.outputs, output);
 	return true;
 }

@@ -18,14 +18,12 @@ typedef struct ZmAggregation
 	ZmMiss miss; /* why the query does not match, if it does not */
 	ZmAggregatePlan plan;
 
-	/* What it groups by, from which the query's own keys follow. */
-	List *key_exprs;
+	List *key_exprs; /* of the plan's keys */
 	bool is_finer; /* one of the query's groups may be several of the node's */
 
-	List *aggrefs;
 	bool may_be_inexact; /* it needs a bound that a cap can cut */
 
-	/* The distinct conditions of FILTER and CASE. */
+	/* Of the plan's filters. */
 	List *filter_sources; /* as they were compiled; NULL for a constraint */
 	List *
 		conditions; /* the sources that a summary's rows may pass only in part */
