@@ -36,18 +36,22 @@
 #define ROLLUP_COST 100.0 /* of finding and checking one */
 
 static ZmGroupKey *
-constant_keys(const ZmMatch *match, const List *encoded)
+constant_keys(const ZmMatch *match, const List *planned)
 {
-	ZmGroupKey *keys = palloc(sizeof(ZmGroupKey) * list_length(encoded));
+	ZmGroupKey *keys = palloc(sizeof(ZmGroupKey) * list_length(planned));
 	ZmConstants *values = zm_constants_create(match);
 	const ZmClause *last = match->clauses ? llast(match->clauses) : NULL;
 
 	if (!zm_reduce_arguments(match, last ? last->end_argument : 0,
 							 list_length(match->arguments), values))
 		return NULL;
-	for (int i = 0; i < list_length(encoded); i++)
-		zm_group_key_init(&keys[i], list_nth(encoded, i), match->index->columns,
-						  values->arguments.fetch, values);
+	for (int i = 0; i < list_length(planned); i++)
+	{
+		const ZmGroupKeyPlan *key = list_nth(planned, i);
+
+		zm_group_key_init(&keys[i], &match->index->columns[key->column],
+						  key->steps, values->arguments.fetch, values);
+	}
 	return keys;
 }
 
@@ -134,16 +138,16 @@ count_buckets(ZmBucket *bucket, const Sample *sample, double most)
 
 /* Lowers the planner's number of groups, and returns the share of zones in one. */
 static double
-estimate_groups(const ZmMatch *match, const List *encoded,
+estimate_groups(const ZmMatch *match, const List *planned,
 				const ZmSearchCost *search, double *ngroups)
 {
 	ZmGroupKey *keys = zm_query_hides_no_rows(match->root)
-						   ? constant_keys(match, encoded)
+						   ? constant_keys(match, planned)
 						   : NULL;
 	Sample sample = {.share = 0.5};
 
 	if (keys != NULL)
-		sample = sample_zones(match->index, keys, list_length(encoded),
+		sample = sample_zones(match->index, keys, list_length(planned),
 							  zm_heap_zones(match));
 
 	/* A few zones of NULLs, or of one value, say nothing of how many values the others have. */
@@ -153,7 +157,7 @@ estimate_groups(const ZmMatch *match, const List *encoded,
 										 match->index->pages_per_zone *
 										 (1 - sample.share) +
 									 1);
-	else if (list_length(encoded) == 1 && sample.least < sample.greatest)
+	else if (list_length(planned) == 1 && sample.least < sample.greatest)
 		*ngroups = count_buckets(&keys->bucket, &sample, *ngroups);
 	return sample.share;
 }
@@ -177,15 +181,15 @@ keeps_hours_whole(ZmGroupKey *key, const Sample *sample)
  * finer than they do.
  */
 static bool
-estimate_cohort_groups(const ZmMatch *match, const List *encoded, List *exprs,
+estimate_cohort_groups(const ZmMatch *match, const List *planned, List *exprs,
 					   double *ngroups)
 {
 	ZmGroupKey *keys = zm_query_hides_no_rows(match->root)
-						   ? constant_keys(match, encoded)
+						   ? constant_keys(match, planned)
 						   : NULL;
 	double product = 1;
 
-	for (int i = 0; keys != NULL && i < list_length(encoded); i++)
+	for (int i = 0; keys != NULL && i < list_length(planned); i++)
 	{
 		Sample sample = {0};
 
@@ -247,10 +251,11 @@ zm_estimate_rollups(const ZmMatch *match, ZmAggregation *aggregation)
 	ZmRollupStats stats = {0};
 	double share;
 
-	if (aggregation->suits_rollups && !IsolationIsSerializable())
+	if (aggregation->plan.suits_rollups && !IsolationIsSerializable())
 		stats = zm_meta_read_tail(match->index->rel).rollup_stats;
 	aggregation->cohorts = stats.cohorts;
-	share = zm_rollup_share(match->index, &stats, aggregation->needed_columns);
+	share =
+		zm_rollup_share(match->index, &stats, aggregation->plan.needed_columns);
 	aggregation->stored_share = share;
 	aggregation->rolled_share =
 		share > 0
@@ -281,12 +286,20 @@ static List *
 evaluated_on_rows(const ZmAggregation *aggregation)
 {
 	Evaluated evaluated = {aggregation->match};
+	ListCell *cell;
 
 	if (aggregation->match->info->indexprs != NIL)
-		collect_indexed_expressions(
-			(Node *) list_make2(aggregation->key_exprs, aggregation->aggrefs),
-			&evaluated);
-	return list_concat(evaluated.exprs, aggregation->filter_clauses);
+	{
+		collect_indexed_expressions((Node *) aggregation->key_exprs,
+									&evaluated);
+		foreach(cell, aggregation->plan.outputs)
+			collect_indexed_expressions(
+				(Node *) ((ZmOutputPlan *) lfirst(cell))->aggref, &evaluated);
+	}
+	foreach(cell, aggregation->plan.filters)
+		evaluated.exprs =
+			lappend(evaluated.exprs, ((ZmFilterPlan *) lfirst(cell))->clause);
+	return evaluated.exprs;
 }
 
 /* The likeliest reason why the node would read most of its rows.  "sealed" is a share of the zones. */
@@ -303,7 +316,7 @@ diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
 	{
 		Expr *clause = lfirst_node(RestrictInfo, cell)->clause;
 
-		if (!list_member_ptr(aggregation->category_quals, clause))
+		if (!list_member_ptr(aggregation->plan.category_quals, clause))
 			return (ZmMiss){ZM_MISS_QUAL, clause};
 	}
 	if (sealed < MOSTLY ||
@@ -320,7 +333,7 @@ diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
 		if (!IsA(lfirst(cell), Aggref))
 			keys = lappend(keys, lfirst(cell));
 	}
-	if (aggregation->keys != NIL)
+	if (aggregation->plan.keys != NIL)
 		return (ZmMiss){ZM_MISS_SCATTERED_KEY, keys};
 	if (aggregation->conditions != NIL)
 		return (ZmMiss){ZM_MISS_SCATTERED_QUAL, aggregation->conditions};
@@ -339,10 +352,10 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	double zones = search->estimate.pages / match->index->pages_per_zone;
 	double summarized =
 		search->estimate.whole_pages / match->index->pages_per_zone;
-	int noutputs = list_length(aggregation->outputs);
-	Cost row_cost =
-		cpu_operator_cost * (ROW_COST + ROW_OUTPUT_COST * noutputs +
-							 ROW_KEY_COST * list_length(aggregation->keys));
+	int noutputs = list_length(aggregation->plan.outputs);
+	Cost row_cost = cpu_operator_cost *
+					(ROW_COST + ROW_OUTPUT_COST * noutputs +
+					 ROW_KEY_COST * list_length(aggregation->plan.keys));
 	double rolled = aggregation->rolled_share;
 	double cohorts = aggregation->cohorts;
 	double sealed = Min(match->info->rel->allvisfrac,
@@ -359,11 +372,11 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	if (aggregation->may_be_inexact || aggregation->conditions != NIL)
 		summarized /= 2;
 
-	if (aggregation->keys != NIL)
-		summarized *=
-			summarized >= MIN_ZONES_TO_SAMPLE
-				? estimate_groups(match, aggregation->keys, search, &ngroups)
-				: 0;
+	if (aggregation->plan.keys != NIL)
+		summarized *= summarized >= MIN_ZONES_TO_SAMPLE
+						  ? estimate_groups(match, aggregation->plan.keys,
+											search, &ngroups)
+						  : 0;
 
 	/* If rollups will answer, their segments are unchanged. */
 	if (summarized >= MIN_ZONES_TO_REPORT && rolled < MOSTLY)
@@ -375,7 +388,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	}
 
 	read_share = 1 - summarized / zones;
-	if (rolled > 0 && estimate_cohort_groups(match, aggregation->keys,
+	if (rolled > 0 && estimate_cohort_groups(match, aggregation->plan.keys,
 											 aggregation->key_exprs, &ngroups))
 	{
 		/* A window of time costs about a segment's pages at its edges. */

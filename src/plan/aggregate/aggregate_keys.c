@@ -32,20 +32,23 @@ static void
 add_key(ZmAggregation *aggregation, Node *expr, const ZmColumn *column,
 		List *steps)
 {
-	aggregation->needed_columns |= (uint32) 1 << column->number;
+	ZmGroupKeyPlan *key = palloc(sizeof(ZmGroupKeyPlan));
+
+	*key = (ZmGroupKeyPlan){(Expr *) expr, column->number, steps};
+	aggregation->plan.needed_columns |= (uint32) 1 << column->number;
 	aggregation->key_exprs = lappend(aggregation->key_exprs, expr);
-	aggregation->keys =
-		lappend(aggregation->keys, lcons_int(column->number, steps));
+	aggregation->plan.keys = lappend(aggregation->plan.keys, key);
 }
 
 /* Is the expression's own value a key already, rather than a period of it? */
 static bool
 has_key(const ZmAggregation *aggregation, const Node *expr)
 {
-	for (int i = 0; i < list_length(aggregation->keys); i++)
+	for (int i = 0; i < list_length(aggregation->plan.keys); i++)
 	{
-		if (list_length(list_nth(aggregation->keys, i)) == 1 &&
-			equal(list_nth(aggregation->key_exprs, i), expr))
+		const ZmGroupKeyPlan *key = list_nth(aggregation->plan.keys, i);
+
+		if (key->steps == NIL && equal(key->expr, expr))
 			return true;
 	}
 	return false;
@@ -63,7 +66,7 @@ add_column(ZmAggregation *aggregation, Node *expr, const ZmColumn *column)
 
 	/* A date, say, is one group wherever a cohort's bounds are equal. */
 	if (zm_is_category(column) || !zm_rollup_has_bounds(column))
-		aggregation->key_columns |= (uint32) 1 << column->number;
+		aggregation->plan.key_columns |= (uint32) 1 << column->number;
 	add_key(aggregation, expr, column, NIL);
 	return true;
 }
