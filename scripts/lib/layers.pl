@@ -4,7 +4,8 @@
 #   1. A directory includes only those above it in the README's table.
 #   2. Outside src/kinds, nothing names a kind or includes a kind's header.
 #   3. Outside src/storage, nothing reads the metapage itself.
-#   4. No two files need each other, whether by a call or by an include.
+#   4. No two modules need each other, whether by a call or by an include. A module is a
+#      source file with the header of the same name, or either one alone.
 use strict;
 use warnings FATAL => 'all';
 
@@ -91,7 +92,13 @@ sub check_owners
 	return;
 }
 
-# For each file, those that it includes or whose functions and objects it uses.
+sub module
+{
+	my ($path) = @_;
+	return $path =~ s/[.][ch]$//r;
+}
+
+# For each module, those that it includes or whose functions and objects it uses.
 sub needs
 {
 	my ($code) = @_;
@@ -106,24 +113,23 @@ sub needs
 	{
 		my $uses = $code->{$path} =~ s/^extern\b.*?;//msgr;
 		my @needed = (includes($code, $path), grep { defined } @home{ $uses =~ /\b(zm_\w+)/g });
+		my $module = module($path);
 
-		# An inline function may call into its header's own source file.
-		my $own_source = $path =~ s/[.]h$/.c/r;
-		$needs{$path} = { map { $_ => 1 } grep { $_ ne $path && $_ ne $own_source } @needed };
+		$needs{$module}{$_} = 1 for grep { $_ ne $module } map { module($_) } @needed;
 	}
 	return \%needs;
 }
 
 sub find_circles
 {
-	my ($needs, $visited, $path, @trail) = @_;
+	my ($needs, $visited, $module, @trail) = @_;
 
-	if (my ($start) = grep { $trail[$_] eq $path } 0 .. $#trail)
+	if (my ($start) = grep { $trail[$_] eq $module } 0 .. $#trail)
 	{
-		complain('a circle: ' . join ' needs ', @trail[ $start .. $#trail ], $path);
+		complain('a circle: ' . join ' needs ', @trail[ $start .. $#trail ], $module);
 	}
-	return if $visited->{$path}++;
-	find_circles($needs, $visited, $_, @trail, $path) for sort keys %{ $needs->{$path} };
+	return if $visited->{$module}++;
+	find_circles($needs, $visited, $_, @trail, $module) for sort keys %{ $needs->{$module} };
 	return;
 }
 
