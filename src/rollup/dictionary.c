@@ -9,11 +9,64 @@
 
 #include "access/tupmacs.h"
 #include "common/hashfn.h"
-#include "port/pg_bitutils.h"
 
 #include "compat.h"
 #include "rollup/dictionary.h"
 #include "rollup/rollup.h"
+
+/* The hash table holds only codes, so the value that is being looked up needs one too. */
+#define SOUGHT 0
+
+typedef struct Bucket
+{
+	uint16 code;
+	char status;
+} Bucket;
+
+static inline const char *
+bytes_of(const ZmDictionary *dictionary, int code, int *len)
+{
+	if (code == SOUGHT)
+	{
+		*len = dictionary->sought_len;
+		return dictionary->sought;
+	}
+	*len = (int) (dictionary->ends[code] - dictionary->ends[code - 1]);
+	return dictionary->bytes.data + dictionary->ends[code - 1];
+}
+
+static inline uint32
+hash_code(const ZmDictionary *dictionary, int code)
+{
+	int len;
+	const char *bytes = bytes_of(dictionary, code, &len);
+
+	return hash_bytes((const unsigned char *) bytes, len);
+}
+
+static inline int
+compare_codes(const void *a, const void *b, void *dictionary)
+{
+	int a_len;
+	int b_len;
+	const char *a_bytes = bytes_of(dictionary, *(const uint16 *) a, &a_len);
+	const char *b_bytes = bytes_of(dictionary, *(const uint16 *) b, &b_len);
+
+	return a_len != b_len ? a_len - b_len : memcmp(a_bytes, b_bytes, a_len);
+}
+
+#define SH_PREFIX zmcodes
+#define SH_ELEMENT_TYPE Bucket
+#define SH_KEY_TYPE uint16
+#define SH_KEY code
+#define SH_HASH_KEY(table, key) hash_code((table)->private_data, key)
+#define SH_EQUAL(table, a, b) \
+	(compare_codes(&(a), &(b), (table)->private_data) == 0)
+#define SH_FILLFACTOR 0.5
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
 
 /* A dictionary with room for so many values, in the current memory context. */
 ZmDictionary *
@@ -26,39 +79,28 @@ zm_dictionary_create(const ZmColumn *column, int most)
 	dictionary->most = most;
 	dictionary->ends = palloc(sizeof(uint64) * (most + 1));
 	dictionary->ends[0] = 0;
-	dictionary->mask = pg_nextpower2_32(2 * most + 1) - 1;
-	dictionary->table = palloc0(sizeof(uint16) * (dictionary->mask + 1));
+	dictionary->table = zmcodes_create(CurrentMemoryContext, most, dictionary);
 	initStringInfo(&dictionary->bytes);
 	return dictionary;
-}
-
-static inline const char *
-bytes_of(const ZmDictionary *dictionary, int code, int *len)
-{
-	*len = (int) (dictionary->ends[code] - dictionary->ends[code - 1]);
-	return dictionary->bytes.data + dictionary->ends[code - 1];
 }
 
 /* The code of these bytes, or 0 if they are new and there is no room. */
 static inline uint16
 look_up(ZmDictionary *dictionary, const char *bytes, int len)
 {
-	uint32 at =
-		hash_bytes((const unsigned char *) bytes, len) & dictionary->mask;
+	Bucket *bucket;
+	bool found;
 
-	for (; dictionary->table[at] != 0; at = (at + 1) & dictionary->mask)
-	{
-		int its_len;
-		const char *its = bytes_of(dictionary, dictionary->table[at], &its_len);
-
-		if (its_len == len && memcmp(its, bytes, len) == 0)
-			return dictionary->table[at];
-	}
+	dictionary->sought = bytes;
+	dictionary->sought_len = len;
+	bucket = zmcodes_lookup(dictionary->table, SOUGHT);
+	if (bucket != NULL)
+		return bucket->code;
 	if (dictionary->count == dictionary->most)
 		return 0;
 	appendBinaryStringInfo(&dictionary->bytes, bytes, len);
 	dictionary->ends[++dictionary->count] = dictionary->bytes.len;
-	return dictionary->table[at] = (uint16) dictionary->count;
+	return zmcodes_insert(dictionary->table, dictionary->count, &found)->code;
 }
 
 /* Gives each value its code, and NULL 0.  False if there are too many, or one is long. */
@@ -95,17 +137,6 @@ zm_dictionary_encode(ZmDictionary *dictionary, const Datum *values,
 			return false;
 	}
 	return true;
-}
-
-static int
-compare_codes(const void *a, const void *b, void *dictionary)
-{
-	int a_len;
-	int b_len;
-	const char *a_bytes = bytes_of(dictionary, *(const uint16 *) a, &a_len);
-	const char *b_bytes = bytes_of(dictionary, *(const uint16 *) b, &b_len);
-
-	return a_len != b_len ? a_len - b_len : memcmp(a_bytes, b_bytes, a_len);
 }
 
 /*

@@ -16,8 +16,9 @@ typedef struct ZmDictionary
 	int count;	  /* of values, whose codes start at 1 */
 	uint64 *ends; /* by code: where its bytes end */
 	StringInfoData bytes;
-	uint32 mask;
-	uint16 *table; /* of codes, by hash */
+	struct zmcodes_hash *table;
+	const char *sought; /* the bytes that are being looked up */
+	int sought_len;
 } ZmDictionary;
 
 extern ZmDictionary *zm_dictionary_create(const ZmColumn *column, int most);
