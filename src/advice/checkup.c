@@ -16,6 +16,7 @@
 #include "search/estimate.h"
 #include "search/overlap.h"
 #include "storage/registry.h"
+#include "storage/spread.h"
 
 #define SAMPLED_ZONES 400
 #define SAMPLED_SEGMENTS 100
@@ -176,7 +177,7 @@ sample_segments(ZmCheckup *checkup, ZmIndex *index, ZmVisibility *visibility)
 
 	for (int i = 0; i < nsamples; i++)
 	{
-		uint32 segment = (uint32) ((i + 0.5) * nsegments / nsamples);
+		uint32 segment = (uint32) zm_spread(i, nsamples, nsegments);
 		ZmSegmentState state = zm_segment_state(&segments, segment);
 		bool is_listed =
 			zm_directory_read(&segments.directory, segment).block != 0;

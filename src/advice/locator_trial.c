@@ -11,6 +11,7 @@
 #include "advice/sample.h"
 #include "locator/pack.h"
 #include "maintain/maintain.h"
+#include "storage/spread.h"
 
 #define PROBES 32
 
@@ -107,7 +108,7 @@ zm_try_locator(ZmSample *sample, ZmForecast *forecast)
 	forecast->pages = 0;
 	for (int i = 0; i < PROBES; i++)
 		forecast->pages +=
-			pages_for_key(&rows, (int) ((i + 0.5) * rows.count / PROBES), &runs,
+			pages_for_key(&rows, (int) zm_spread(i, PROBES, rows.count), &runs,
 						  scale) /
 			PROBES;
 	return count_leaves(runs) / pages;

@@ -15,6 +15,7 @@
 #include "compat.h"
 #include "kinds/kinds.h"
 #include "maintain/maintain.h"
+#include "storage/spread.h"
 
 /* Gives the sample the columns and the layouts that a real index would have. */
 static void
@@ -98,9 +99,9 @@ zm_sample_seek_stretch(ZmSample *sample, int number)
 {
 	uint64 all =
 		((uint64) sample->nblocks + ZM_STRETCH_PAGES - 1) / ZM_STRETCH_PAGES;
-	BlockNumber first = (BlockNumber) ((2 * number + 1) * all / 2 /
-									   zm_sample_stretches(sample)) *
-						ZM_STRETCH_PAGES;
+	BlockNumber first =
+		(BlockNumber) zm_spread(number, zm_sample_stretches(sample), all) *
+		ZM_STRETCH_PAGES;
 	uint32 pages = Min(ZM_STRETCH_PAGES, sample->nblocks - first);
 
 	zm_sample_seek(sample, first, pages);

@@ -10,11 +10,10 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "port/pg_bitutils.h"
 
 #include "search/estimate.h"
+#include "storage/spread.h"
 
 /* Leaves that one estimate may visit, give or take rounding. */
 #define LEAF_BUDGET 3
@@ -119,7 +118,7 @@ walk_page(Walk *walk, const ZmSpan *parent, int depth, int budget,
 		ZmSpan span = zm_visit_span(visit, walk->index, i);
 
 		if (is_final(&span) ||
-			seen++ != (2 * taken + 1) * pending / (2 * samples))
+			seen++ != (int) zm_spread(taken, samples, pending))
 			continue;
 		taken++;
 		walk_page(walk, &span, depth + 1, budget / samples,
@@ -171,8 +170,7 @@ bool
 zm_sample_zone(ZmIndex *index, ZmVisit *visit, int i, int nsamples,
 			   ZmZone heap_zones, ZmSpan *span)
 {
-	/* Steps of the golden ratio never fall in with a period in the data. */
-	double jitter = fmod(0.5 + i * 0.6180339887, 1.0);
+	double jitter = zm_spread_jitter(i);
 	ZmZone zone = (ZmZone) ((i + jitter) * (double) heap_zones / nsamples);
 
 	if (visit->count == 0 || zone - visit->page.first_zone >= index->span[1])
