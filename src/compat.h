@@ -6,8 +6,8 @@
 #define ZM_COMPAT_H
 
 /*
- * Each major changes interfaces that we use, and storage/wal.c relies on a record
- * layout that has to be tested with each.  META.json gives the same range.
+ * Each major changes interfaces that we use, and server/README.md lists what has
+ * to be checked with each.  META.json gives the same range.
  */
 #if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
 #error "zonemap supports only PostgreSQL 15 to 18"

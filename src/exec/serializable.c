@@ -15,11 +15,10 @@
 
 #include "access/xact.h"
 #include "optimizer/planmain.h"
-#include "utils/inval.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 
 #include "exec/serializable.h"
+#include "server/invalidation.h"
 
 /* The handler, if some cached plan may depend on it. */
 static Oid handler = InvalidOid;
@@ -46,7 +45,6 @@ zm_notice_isolation(void)
 	if (!OidIsValid(handler) || !(IsolationIsSerializable() ||
 								  DefaultXactIsoLevel == XACT_SERIALIZABLE))
 		return;
-	CallSyscacheCallbacks(
-		PROCOID, GetSysCacheHashValue1(PROCOID, ObjectIdGetDatum(handler)));
+	zm_forget_plans_calling(handler);
 	handler = InvalidOid;
 }

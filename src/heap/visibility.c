@@ -9,21 +9,13 @@
  */
 #include "postgres.h"
 
-#include "access/visibilitymap.h"
 #include "access/xact.h"
-#include "miscadmin.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "heap/visibility.h"
+#include "server/visibility_map.h"
 #include "storage/wait.h"
-
-/* The map's on-disk layout, which its header leaves out. */
-#define MAP_BYTES (BLCKSZ - MAXALIGN(SizeOfPageHeaderData))
-#define BLOCKS_PER_BYTE (BITS_PER_BYTE / BITS_PER_HEAPBLOCK)
-#define BLOCKS_PER_WORD (BLOCKS_PER_BYTE * sizeof(uint64))
-#define BLOCKS_PER_MAP_PAGE (MAP_BYTES * BLOCKS_PER_BYTE)
-#define WORD_ALL_VISIBLE UINT64CONST(0x5555555555555555)
 
 /*
  * Prepares to read the map, and notes the heap's length.  A reader must have
@@ -57,28 +49,6 @@ zm_visibility_end(ZmVisibility *visibility)
 	visibility->map = InvalidBuffer;
 }
 
-/* The first block whose bit is clear, or end, both counted within the map page. */
-static uint32
-first_clear_bit(const char *map, uint32 block, uint32 end)
-{
-	const uint64 *words = (const uint64 *) map;
-
-	while (block < end)
-	{
-		if (block % BLOCKS_PER_WORD == 0 &&
-			(words[block / BLOCKS_PER_WORD] & WORD_ALL_VISIBLE) ==
-				WORD_ALL_VISIBLE)
-			block += BLOCKS_PER_WORD;
-		else if ((uint8) map[block / BLOCKS_PER_BYTE] >>
-					 (block % BLOCKS_PER_BYTE * BITS_PER_HEAPBLOCK) &
-				 VISIBILITYMAP_ALL_VISIBLE)
-			block++;
-		else
-			return block;
-	}
-	return end;
-}
-
 /* Of "count" entries from the position on, how many in a row are all-visible? */
 int
 zm_count_visible(ZmVisibility *visibility, ZmAddress page, int position,
@@ -91,27 +61,11 @@ zm_count_visible(ZmVisibility *visibility, ZmAddress page, int position,
 		zm_zone_start(index, zm_position_zone(index, page, position + count));
 
 	end = Min(end, visibility->nblocks);
-	while (block < end)
-	{
-		uint32 first = block % BLOCKS_PER_MAP_PAGE;
-		uint32 wanted = Min(end - block, BLOCKS_PER_MAP_PAGE - first);
-		uint32 set = 0;
-
-		CHECK_FOR_INTERRUPTS();
-
-		/* This pins the map page, if there is one. */
-		if (VM_ALL_VISIBLE(visibility->heap, block, &visibility->map))
-			set =
-				first_clear_bit(PageGetContents(BufferGetPage(visibility->map)),
-								first, first + wanted) -
-				first;
-		block += set;
-		if (set < wanted)
-			return zm_zone_position(index, page,
-									zm_zone_of_block(index, block)) -
-				   position;
-	}
-	return count;
+	block = zm_skip_all_visible(visibility->heap, block, end, &visibility->map);
+	if (block >= end)
+		return count;
+	return zm_zone_position(index, page, zm_zone_of_block(index, block)) -
+		   position;
 }
 
 /* Is every existing heap page under this entry all-visible? */

@@ -20,6 +20,7 @@
 #include "locator/find.h"
 #include "maintain/watch.h"
 #include "search/overlap.h"
+#include "server/invalidation.h"
 
 /* A backend glances at one widening in 2^(FIRST_SHIFT + its patience). */
 #define FIRST_SHIFT 3

@@ -23,9 +23,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
-#include "utils/inval.h"
 #include "utils/lsyscache.h"
-#include "utils/plancache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -120,17 +118,6 @@ zm_schemas_of_user_code(Relation rel)
 	Names names = names_in(rel);
 
 	return names.has_user_code ? names.schemas : NIL;
-}
-
-/*
- * A session also keeps folded copies of domains' constraints, and of PL/pgSQL's casts to domains.
- * This has it load them again when they are next needed.
- */
-void
-zm_forget_inlined_code(void)
-{
-	CallSyscacheCallbacks(CONSTROID, 0);
-	ResetPlanCache();
 }
 
 /* The expressions, folded now: as the current user, and under the current search_path. */

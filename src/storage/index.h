@@ -130,7 +130,6 @@ extern void zm_index_forget(Relation rel);
 extern void zm_index_remember(const ZmIndex *index);
 extern void zm_index_check_writable(const ZmIndex *index);
 extern const char *zm_column_name(const ZmIndex *index, const ZmColumn *column);
-extern void zm_invalidate_now(Relation rel, Oid relid);
 extern void zm_index_begin_writes(ZmIndex *index);
 extern void zm_row_key(const ZmIndex *index, const ZmNewRows *batch,
 					   const bool *nulls, ZmImage *key);

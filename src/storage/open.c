@@ -8,13 +8,11 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/xlog.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
-#include "storage/sinval.h"
-#include "storage/standby.h"
 
 #include "kinds/kinds.h"
+#include "server/invalidation.h"
 #include "storage/index.h"
 #include "storage/meta.h"
 #include "storage/registry.h"
@@ -309,23 +307,6 @@ zm_column_name(const ZmIndex *index, const ZmColumn *column)
 {
 	return NameStr(
 		TupleDescAttr(RelationGetDescr(index->rel), column->number)->attname);
-}
-
-/*
- * Has all backends and standbys drop what they have cached of a relation, and its plans.
- * An invalid OID stands for all.
- * This is for changes that stay even if the transaction is long or rolls back.
- */
-void
-zm_invalidate_now(Relation rel, Oid relid)
-{
-	SharedInvalidationMessage message = {.rc = {.id = SHAREDINVALRELCACHE_ID,
-												.dbId = MyDatabaseId,
-												.relId = relid}};
-
-	SendSharedInvalidMessages(&message, 1);
-	if (RelationNeedsWAL(rel) && XLogStandbyInfoActive())
-		LogStandbyInvalidations(1, &message, false);
 }
 
 /* Records what must be known before any summary is changed. */

@@ -5,11 +5,6 @@
  * The records are generic, so that replay needs no preloaded library.  The
  * GenericXLog API copies and compares whole pages, which would be most of the
  * cost of an insert; we know what changed, and assemble the record ourselves.
- * Its layout is private to PostgreSQL: a list of {uint16 offset, uint16 length,
- * bytes} for each block.  No other file depends on that.
- *
- * For example, changing the bytes at offsets 100, 101 and 300 of a page logs
- * two fragments, {100, 2, ...} and {300, 1, ...}.
  */
 #include "postgres.h"
 
@@ -23,13 +18,7 @@
 #include "compat.h"
 #include "storage/wal.h"
 
-typedef struct Fragment
-{
-	uint16 offset;
-	uint16 length;
-} Fragment;
-
-/* Larger than a Fragment, so that a delta never outgrows what it describes. */
+/* Larger than a ZmFragment, so that a delta never outgrows what it describes. */
 #define WORD sizeof(uint64)
 
 /* Starts an empty change.  It will write WAL only if "logged". */
@@ -55,7 +44,7 @@ page_change(ZmChange *change, Buffer buffer)
 	page = &change->pages[change->npages++];
 	page->buffer = buffer;
 	page->contents = NULL;
-	page->delta_len = 0;
+	page->delta.len = 0;
 	return page;
 }
 
@@ -99,9 +88,8 @@ zm_change_write(ZmChange *change, Buffer buffer, const void *target,
 	{
 		uint64 bits = difference(target, source, at, len);
 		uint64 next;
-		Fragment fragment;
 		Size start;
-		char *to;
+		Size end;
 
 		if (bits == 0)
 			continue;
@@ -109,24 +97,12 @@ zm_change_write(ZmChange *change, Buffer buffer, const void *target,
 		for (; (next = difference(target, source, at + WORD, len)) != 0;
 			 at += WORD)
 			bits = next;
+		end = at + pg_leftmost_one_pos64(bits) / BITS_PER_BYTE + 1;
 
-		fragment.offset = (uint16) (base + start);
-		fragment.length =
-			(uint16) (at + pg_leftmost_one_pos64(bits) / BITS_PER_BYTE + 1 -
-					  start);
 		if (page == NULL)
 			page = page_change(change, buffer);
-		Assert(page->delta_len + sizeof(fragment) + fragment.length + WORD <=
-			   sizeof(page->delta));
-		memcpy(page->delta + page->delta_len, &fragment, sizeof(fragment));
-		to = page->delta + page->delta_len + sizeof(fragment);
-
-		/* Copying a whole word saves a call, and the delta has room to spare. */
-		if (fragment.length <= WORD && start + WORD <= len)
-			memcpy(to, (const char *) source + start, WORD);
-		else
-			memcpy(to, (const char *) source + start, fragment.length);
-		page->delta_len += (int) sizeof(fragment) + fragment.length;
+		zm_delta_add(&page->delta, (ZmFragment){base + start, end - start},
+					 (const char *) source + start, len - start);
 	}
 }
 
@@ -140,40 +116,12 @@ zm_change_new_page(ZmChange *change, Buffer buffer, const char *contents)
 	page_change(change, buffer)->contents = contents;
 }
 
-/* Most fragments are a few bytes, for which a call costs more than the copy. */
-static inline void
-copy_fragment(char *to, const char *from, int length)
-{
-	if (length > (int) WORD)
-		memcpy(to, from, length);
-	else if (length >= (int) sizeof(uint32))
-	{
-		memcpy(to, from, sizeof(uint32));
-		memcpy(to + length - sizeof(uint32), from + length - sizeof(uint32),
-			   sizeof(uint32));
-	}
-	else
-	{
-		to[0] = from[0];
-		to[length / 2] = from[length / 2];
-		to[length - 1] = from[length - 1];
-	}
-}
-
 static void
 apply(const ZmPageChange *change, char *page)
 {
-	Fragment fragment;
-
 	if (change->contents != NULL)
 		memcpy(page, change->contents, BLCKSZ);
-	for (int at = 0; at < change->delta_len; at += fragment.length)
-	{
-		memcpy(&fragment, change->delta + at, sizeof(fragment));
-		at += sizeof(fragment);
-		copy_fragment(page + fragment.offset, change->delta + at,
-					  fragment.length);
-	}
+	zm_delta_apply(&change->delta, page);
 }
 
 static void
@@ -194,7 +142,7 @@ apply_and_log(ZmChange *change)
 			REGBUF_STANDARD |
 				(page->contents != NULL ? REGBUF_FORCE_IMAGE : 0));
 		if (page->contents == NULL)
-			XLogRegisterBufData(i, page->delta, page->delta_len);
+			XLogRegisterBufData(i, page->delta.bytes, page->delta.len);
 	}
 	lsn = XLogInsert(RM_GENERIC_ID, 0);
 	for (int i = 0; i < change->npages; i++)

@@ -7,6 +7,7 @@
 
 #include "storage/bufmgr.h"
 
+#include "server/generic_delta.h"
 #include "storage/format.h"
 
 #define ZM_CHANGE_PAGES 4
@@ -16,8 +17,7 @@ typedef struct ZmPageChange
 {
 	Buffer buffer;
 	const char *contents; /* of a new page, or NULL */
-	int delta_len;
-	char delta[BLCKSZ + 64];
+	ZmDelta delta;
 } ZmPageChange;
 
 /*

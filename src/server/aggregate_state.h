@@ -1,0 +1,15 @@
+/*
+ * aggregate_state.h
+ *	  Makes the transition states of the server's own sum() and avg().
+ */
+#ifndef ZM_AGGREGATE_STATE_H
+#define ZM_AGGREGATE_STATE_H
+
+typedef struct ZmStateMaker ZmStateMaker;
+
+extern ZmStateMaker *zm_state_maker_create(Oid aggregate);
+extern Datum zm_internal_state(ZmStateMaker *maker, int64 count, Datum sum);
+extern Datum zm_bigint_state(ZmStateMaker *maker, int64 count, int128 sum);
+extern Datum zm_array_state(Oid state_type, int64 count, Datum sum);
+
+#endif /* ZM_AGGREGATE_STATE_H */
