@@ -1,4 +1,4 @@
--- Keys of a zonemap_unique around and past the length of an image, whose end is then a hash.
+-- Keys of a zonemap_unique around and past the length of a normalized key, whose end is then a hash.
 \pset tuples_only on
 \pset format unaligned
 SET jit = off;

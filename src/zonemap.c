@@ -2,8 +2,8 @@
  * zonemap.c
  *	  The library's entry point: settings and planner hooks.
  *
- * The planner opens a table's indexes, and so loads us, before it calls either
- * hook.  That is why no preload is needed.
+ * The planner opens a table's indexes, and so loads us, before it calls the
+ * hooks that add paths.  That is why no preload is needed.
  */
 #include "postgres.h"
 
@@ -116,41 +116,19 @@ utility_hook(PlannedStmt *statement, const char *text, bool read_only_tree,
 	zm_notice_isolation();
 }
 
-/* A plan that was cached under the old value must not outlive it. */
-static void
-assign_enable(bool value, void *extra)
-{
-	if (value != zm_enable)
-		ResetPlanCache();
-}
+/* Defines an assign hook, so that no plan outlives the value that it was cached under. */
+#define REPLAN_ON_CHANGE(type, name) \
+	static void assign_##name(type value, void *extra) \
+	{ \
+		if (value != zm_##name) \
+			ResetPlanCache(); \
+	}
 
-static void
-assign_enable_locator(bool value, void *extra)
-{
-	if (value != zm_enable_locator)
-		ResetPlanCache();
-}
-
-static void
-assign_enable_rollups(bool value, void *extra)
-{
-	if (value != zm_enable_rollups)
-		ResetPlanCache();
-}
-
-static void
-assign_report_misses(bool value, void *extra)
-{
-	if (value && !zm_report_misses)
-		ResetPlanCache();
-}
-
-static void
-assign_float_sums(int value, void *extra)
-{
-	if (value != zm_float_sums)
-		ResetPlanCache();
-}
+REPLAN_ON_CHANGE(bool, enable)
+REPLAN_ON_CHANGE(bool, enable_locator)
+REPLAN_ON_CHANGE(bool, enable_rollups)
+REPLAN_ON_CHANGE(bool, report_misses)
+REPLAN_ON_CHANGE(int, float_sums)
 
 /* Defines the settings and the index options, and installs the hooks. */
 void

@@ -13,7 +13,6 @@
 #include "utils/fmgrprotos.h"
 
 #include "advice/health.h"
-#include "advice/replacement.h"
 #include "advice/statement.h"
 
 #define RECOMMENDED \
@@ -81,7 +80,7 @@ zm_autovacuum_problem(Relation heap)
 		(options.enabled && !waits_for_new && !(is_changed && waits_for_dead)))
 		return (ZmProblem){0};
 	return (ZmProblem){
-		"The table is being written to, and its autovacuum settings will leave aggregates slow for long stretches.",
+		"The table is being written to, and its autovacuum settings will leave aggregates slow for long periods.",
 		psprintf("ALTER TABLE %s SET (%s" RECOMMENDED ");",
 				 zm_qualified_name(heap),
 				 options.enabled ? "" : "autovacuum_enabled = on, ")};

@@ -129,20 +129,20 @@ sample_zones(ZmCheckup *checkup, ZmIndex *index, ZmVisibility *visibility)
 
 	for (int i = 0; i < nsamples; i++)
 	{
-		ZmSpan span;
+		ZmHit hit;
 		ZmBlame blame;
 		uint32 unusable;
 
-		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &span))
+		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &hit))
 			continue;
-		zm_blame_begin(&blame, index->rel, span.page.block);
-		unusable = unusable_columns(index, span.entry);
+		zm_blame_begin(&blame, index->rel, hit.page.block);
+		unusable = unusable_columns(index, hit.entry);
 		zm_blame_end(&blame);
 		tried++;
-		if (zm_all_visible(visibility, span.page, span.position))
+		if (zm_all_visible(visibility, hit.page, hit.position))
 		{
-			sealed += zm_entry_state(span.entry) == ZM_SEALED;
-			unread += (zm_entry_flags(span.entry) & ZM_ENTRY_UNREAD) != 0;
+			sealed += zm_entry_state(hit.entry) == ZM_SEALED;
+			unread += (zm_entry_flags(hit.entry) & ZM_ENTRY_UNREAD) != 0;
 		}
 		unpruned += unusable != 0;
 		columns |= unusable;

@@ -17,7 +17,6 @@
 #include "utils/syscache.h"
 
 #include "advice/column_advice.h"
-#include "advice/replacement.h"
 #include "advice/statement.h"
 #include "search/estimate.h"
 #include "types/sum.h"
@@ -99,7 +98,7 @@ choose(Relation table, List *members, Form_pg_attribute attr)
 		return (ZmColumnAdvice){
 			"good", opclass, forecast,
 			"The values follow the table's order, so the column prunes wherever it is in a zonemap."};
-	if (forecast.share <= ZM_GOOD_SHARE && zm_column_imaging(&column).ordered)
+	if (forecast.share <= ZM_GOOD_SHARE && zm_normkey_traits(&column).ordered)
 		return (ZmColumnAdvice){
 			"good", opclass, forecast,
 			"Put it first in a zonemap, whose locator then serves lookups, ranges and ORDER BY."};

@@ -24,23 +24,11 @@ roll_up(ZmSample *sample, uint32 pages)
 	const ZmIndex *index = &sample->index;
 	ZmPartition *partition = zm_partition_create(
 		index, (uint64) (sample->rows_per_page * pages), pages);
-	ZmRowValues *row = zm_row_values_create(index);
 
-	row->count = 1;
 	while (zm_sample_next(sample))
 	{
-		MemoryContext old = MemoryContextSwitchTo(sample->row_context);
-
-		for (int i = 0; i < index->ncolumns; i++)
-		{
-			row->columns[i].nulls[0] = sample->nulls[i];
-			row->columns[i].values[0] =
-				sample->nulls[i] || !(partition->split >> i & 1)
-					? sample->values[i]
-					: zm_column_detoast(&index->columns[i], sample->values[i]);
-		}
-		MemoryContextSwitchTo(old);
-		if (!zm_partition_add(partition, row))
+		if (!zm_partition_add_row(partition, sample->values, sample->nulls,
+								  sample->row_context))
 			return NULL;
 	}
 	return zm_partition_finish(partition) ? partition : NULL;
@@ -54,9 +42,9 @@ try_rollups(ZmSample *sample, ZmForecast *forecast)
 	double bytes = 0;
 	double pages = 0;
 
-	for (int i = 0; i < zm_sample_stretches(sample); i++)
+	for (int i = 0; i < zm_sample_slices(sample); i++)
 	{
-		uint32 length = zm_sample_seek_stretch(sample, i);
+		uint32 length = zm_sample_seek_slice(sample, i);
 		ZmPartition *partition = roll_up(sample, length);
 
 		pages += length;
@@ -68,7 +56,7 @@ try_rollups(ZmSample *sample, ZmForecast *forecast)
 	}
 	for (int c = 0; c < sample->index.ncolumns; c++)
 		forecast->categories |=
-			(uint32) (2 * splits[c] > zm_sample_stretches(sample)) << c;
+			(uint32) (2 * splits[c] > zm_sample_slices(sample)) << c;
 	return bytes / BLCKSZ / Max(pages, 1);
 }
 

@@ -2,8 +2,8 @@
  * locator_trial.c
  *	  Tries a proposed zonemap's locator on a sample.
  *
- * The keys of some stretches of pages are merged into runs and packed, as a build would.  A
- * stretch shows how neighboring pages overlap, and the other stretches stand for the rest of the
+ * The keys of some slices of pages are merged into runs and packed, as a build would.  A
+ * slice shows how neighboring pages overlap, and the other slices stand for the rest of the
  * table, which keeps a page's stray keys from joining its run.
  */
 #include "postgres.h"
@@ -15,7 +15,7 @@
 
 #define PROBES 32
 
-/* The pages that the runs name for the key of one of the rows, in a table "scale" times the sample's other stretches. */
+/* The pages that the runs name for the key of one of the rows, in a table "scale" times the sample's other slices. */
 static double
 pages_for_key(const ZmRuns *rows, int row, const ZmRuns *runs, double scale)
 {
@@ -30,19 +30,18 @@ pages_for_key(const ZmRuns *rows, int row, const ZmRuns *runs, double scale)
 		pages += zm_run_reaches(run, key->first, key->first_len);
 	}
 
-	/* A key that is in other stretches is also in the pages that we have not read. */
+	/* A key that is in other slices is also in the pages that we have not read. */
 	for (int step = -1; step <= 1; step += 2)
 	{
 		for (int i = row + step; i >= 0 && i < rows->count; i += step)
 		{
 			const ZmRun *other = &rows->items[i];
 
-			if (zm_image_compare(other->first, other->first_len, key->first,
-								 key->first_len) != 0)
+			if (zm_normkey_compare(other->first, other->first_len, key->first,
+								   key->first_len) != 0)
 				break;
 			if (other->block != other[-step].block &&
-				other->block / ZM_STRETCH_PAGES !=
-					key->block / ZM_STRETCH_PAGES)
+				other->block / ZM_SLICE_PAGES != key->block / ZM_SLICE_PAGES)
 				pages += scale - 1;
 		}
 	}
@@ -78,15 +77,15 @@ zm_try_locator(ZmSample *sample, ZmForecast *forecast)
 	uint32 pages = 0;
 	double scale;
 
-	for (int i = 0; i < zm_sample_stretches(sample); i++)
+	for (int i = 0; i < zm_sample_slices(sample); i++)
 	{
-		pages += zm_sample_seek_stretch(sample, i);
+		pages += zm_sample_seek_slice(sample, i);
 		while (zm_sample_next(sample))
 		{
 			MemoryContext old = MemoryContextSwitchTo(sample->row_context);
-			ZmImage key;
+			ZmNormKey key;
 
-			zm_row_key(&sample->index, &sample->batch, sample->nulls, &key);
+			zm_row_key(&sample->index, &sample->row, sample->nulls, &key);
 			MemoryContextSwitchTo(old);
 			zm_runs_add_copy(&rows,
 							 zm_run_of_key(key.bytes, key.len, sample->block));
@@ -102,8 +101,8 @@ zm_try_locator(ZmSample *sample, ZmForecast *forecast)
 	zm_runs_tidy(&runs, ZM_DEFAULT_PAGES_PER_LOOKUP);
 
 	scale = pages < sample->nblocks
-				? (double) (sample->nblocks - ZM_STRETCH_PAGES) /
-					  (pages - ZM_STRETCH_PAGES)
+				? (double) (sample->nblocks - ZM_SLICE_PAGES) /
+					  (pages - ZM_SLICE_PAGES)
 				: 1;
 	forecast->pages = 0;
 	for (int i = 0; i < PROBES; i++)

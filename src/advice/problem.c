@@ -11,7 +11,6 @@
 #include "utils/lsyscache.h"
 
 #include "advice/health.h"
-#include "advice/replacement.h"
 #include "advice/statement.h"
 #include "am/am.h"
 #include "condition/condition.h"
@@ -180,7 +179,7 @@ zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
 		return (ZmProblem){reason, psprintf("VACUUM (INDEX_CLEANUP on) %s;",
 											zm_qualified_name(heap))};
 
-	if (!zm_has_locator(index) && zm_column_imaging(first).exists &&
+	if (!zm_has_locator(index) && zm_normkey_traits(first).exists &&
 		first->hash == NULL &&
 		checkup->pages_per_lookup >
 			Max(ZM_POOR_SHARE * checkup->heap_pages, TOLERATED_PAGES) &&

@@ -163,7 +163,7 @@ advice_on_btree(Relation index, const ZmProposal *proposal,
 	StringInfo advice = makeStringInfo();
 
 	appendStringInfoString(advice, "A zonemap can replace it.");
-	if (!zm_column_imaging(&first).ordered &&
+	if (!zm_normkey_traits(&first).ordered &&
 		forecast->zone_share >= ZM_POOR_SHARE)
 		appendStringInfoString(
 			advice,

@@ -77,7 +77,7 @@ zm_sample_begin(const ZmProposal *proposal, Relation heap)
 	sample->map = zm_map_by_name(RelationGetDescr(heap), columns);
 	GetPerTupleExprContext(sample->estate)->ecxt_scantuple = ExecAllocTableSlot(
 		&sample->estate->es_tupleTable, columns, &TTSOpsVirtual);
-	zm_new_rows_init(&sample->batch, sample->index.ncolumns, 1);
+	zm_new_rows_init(&sample->row, sample->index.ncolumns, 1);
 	zm_reader_begin(&sample->reader, heap, GetActiveSnapshot(),
 					sample->row_context, next_range, sample);
 	zm_reader_start(&sample->reader, &zm_cond_true);
@@ -93,16 +93,16 @@ zm_sample_seek(ZmSample *sample, BlockNumber first, uint32 pages)
 	zm_reader_rewind(&sample->reader);
 }
 
-/* The same for one of the stretches.  Returns its pages. */
+/* The same for one of the slices.  Returns its pages. */
 uint32
-zm_sample_seek_stretch(ZmSample *sample, int number)
+zm_sample_seek_slice(ZmSample *sample, int number)
 {
 	uint64 all =
-		((uint64) sample->nblocks + ZM_STRETCH_PAGES - 1) / ZM_STRETCH_PAGES;
+		((uint64) sample->nblocks + ZM_SLICE_PAGES - 1) / ZM_SLICE_PAGES;
 	BlockNumber first =
-		(BlockNumber) zm_spread(number, zm_sample_stretches(sample), all) *
-		ZM_STRETCH_PAGES;
-	uint32 pages = Min(ZM_STRETCH_PAGES, sample->nblocks - first);
+		(BlockNumber) zm_spread(number, zm_sample_slices(sample), all) *
+		ZM_SLICE_PAGES;
+	uint32 pages = Min(ZM_SLICE_PAGES, sample->nblocks - first);
 
 	zm_sample_seek(sample, first, pages);
 	return pages;
@@ -129,11 +129,11 @@ zm_sample_next(ZmSample *sample)
 	sample->block = ItemPointerGetBlockNumber(&sample->slot->tts_tid);
 	FormIndexDatum(sample->info, context->ecxt_scantuple, sample->estate,
 				   sample->values, sample->nulls);
-	zm_new_rows_reset(&sample->batch, index->ncolumns,
+	zm_new_rows_reset(&sample->row, index->ncolumns,
 					  zm_part_of_block(index, sample->block));
 	for (int i = 0; i < index->ncolumns; i++)
-		zm_new_rows_append(&sample->batch, &index->columns[i],
-						   sample->values[i], sample->nulls[i]);
+		zm_new_rows_append(&sample->row, &index->columns[i], sample->values[i],
+						   sample->nulls[i]);
 	MemoryContextSwitchTo(old);
 	return true;
 }

@@ -8,9 +8,9 @@
 #include "advice/proposal.h"
 #include "heap/reader.h"
 
-/* The locator and the rollups are tried on so many stretches of neighboring pages. */
-#define ZM_STRETCHES 12
-#define ZM_STRETCH_PAGES 128
+/* The locator and the rollups are tried on so many slices of neighboring pages. */
+#define ZM_SLICES 12
+#define ZM_SLICE_PAGES 128
 
 typedef struct ZmSample
 {
@@ -23,7 +23,7 @@ typedef struct ZmSample
 	BlockNumber block;
 	Datum values[INDEX_MAX_KEYS];
 	bool nulls[INDEX_MAX_KEYS];
-	ZmNewRows batch;
+	ZmNewRows row;
 	MemoryContext row_context;
 
 	/* The rest is private. */
@@ -36,19 +36,19 @@ typedef struct ZmSample
 	struct AttrMap *map; /* from the partition's columns to the table's */
 } ZmSample;
 
-/* How many stretches the sample has.  Those of a small table are all of it. */
+/* How many slices the sample has.  Those of a small table are all of it. */
 static inline int
-zm_sample_stretches(const ZmSample *sample)
+zm_sample_slices(const ZmSample *sample)
 {
-	return (int) Min(ZM_STRETCHES,
-					 ((uint64) sample->nblocks + ZM_STRETCH_PAGES - 1) /
-						 ZM_STRETCH_PAGES);
+	return (int) Min(ZM_SLICES,
+					 ((uint64) sample->nblocks + ZM_SLICE_PAGES - 1) /
+						 ZM_SLICE_PAGES);
 }
 
 /* sample.c */
 extern ZmSample *zm_sample_begin(const ZmProposal *proposal, Relation heap);
 extern void zm_sample_seek(ZmSample *sample, BlockNumber first, uint32 pages);
-extern uint32 zm_sample_seek_stretch(ZmSample *sample, int number);
+extern uint32 zm_sample_seek_slice(ZmSample *sample, int number);
 extern bool zm_sample_next(ZmSample *sample);
 extern void zm_sample_end(ZmSample *sample);
 

@@ -22,7 +22,7 @@ static void
 keep_probe(const ZmSample *sample, NullableDatum *probe)
 {
 	const ZmType *type = &sample->index.columns[0].type;
-	const ZmValues *values = &sample->batch.columns[0];
+	const ZmValues *values = &sample->row.columns[0];
 
 	if (probe->isnull && values->count > 0 &&
 		sample->reader.next >= sample->reader.count / 2 &&
@@ -44,7 +44,7 @@ summarize_zone(ZmSample *sample, ZmZone zone, char *entry)
 	{
 		MemoryContext old = MemoryContextSwitchTo(sample->row_context);
 
-		zm_entry_add(zm_layout(index, 0), entry, &sample->batch);
+		zm_entry_add(zm_layout(index, 0), entry, &sample->row);
 		MemoryContextSwitchTo(old);
 		keep_probe(sample, &probe);
 	}

@@ -13,7 +13,6 @@
 #include "miscadmin.h"
 
 #include "am/am.h"
-#include "storage/index.h"
 #include "storage/meta.h"
 
 typedef enum Choice

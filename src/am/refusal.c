@@ -192,11 +192,11 @@ zm_check_key_columns(Relation rel)
 	for (int i = 0; i < nkeys; i++)
 	{
 		ZmColumn column;
-		ZmImaging imaging;
+		ZmNormKeyTraits traits;
 
 		zm_column_init(&column, rel, i);
-		imaging = zm_column_imaging(&column);
-		if (imaging.exists && (!imaging.lossy || i == nkeys - 1))
+		traits = zm_normkey_traits(&column);
+		if (traits.exists && (!traits.lossy || i == nkeys - 1))
 			continue;
 		ereport(
 			ERROR,
@@ -204,7 +204,7 @@ zm_check_key_columns(Relation rel)
 			 errmsg(
 				 "column \"%s\" cannot be in the key of a zonemap_unique index",
 				 NameStr(TupleDescAttr(RelationGetDescr(rel), i)->attname)),
-			 imaging.exists
+			 traits.exists
 				 ? errdetail("A column of type %s can only come last.",
 							 format_type_be(column.type.oid))
 			 : column.order == ZM_ORDER_COLLATED
@@ -212,7 +212,7 @@ zm_check_key_columns(Relation rel)
 				 : errdetail(
 					   "The locator has no keys for type %s with this operator class.",
 					   format_type_be(column.type.oid)),
-			 imaging.exists ? errhint("Reorder the columns, or use a B-tree.")
-							: errhint("Use a B-tree.")));
+			 traits.exists ? errhint("Reorder the columns, or use a B-tree.")
+						   : errhint("Use a B-tree.")));
 	}
 }

@@ -29,7 +29,7 @@ typedef struct TupleScan
 
 	/* The pages come from the locator if the scan is for one whole key, or else from a source. */
 	ZmRowKey key;
-	ZmImage image;
+	ZmNormKey normkey;
 	ZmBlocks blocks;
 	int next_block;
 	ZmSource *source;
@@ -97,11 +97,11 @@ start(IndexScanDesc scan)
 	{
 		probe->key = &state->key;
 		for (int i = 0; i < index->locator.nkeys; i++)
-			zm_images_add_column(&state->image, &index->columns[i],
-								 &state->key.values[i], &state->key.nulls[i],
-								 1);
-		if (!zm_has_just_passed(index->rel, &state->image))
-			zm_locator_find_key(index, &state->image, &state->blocks);
+			zm_normkeys_add_column(&state->normkey, &index->columns[i],
+								   &state->key.values[i], &state->key.nulls[i],
+								   1);
+		if (!zm_has_just_passed(index->rel, &state->normkey))
+			zm_locator_find_key(index, &state->normkey, &state->blocks);
 	}
 	else
 	{
@@ -301,7 +301,7 @@ zm_end_tuples(IndexScanDesc scan)
 	if (state->source != NULL)
 		zm_source_release(state->source);
 	else
-		zm_probe_trim(&state->probe, &state->image);
+		zm_probe_trim(&state->probe, &state->normkey);
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(state->context);
 	scan->opaque = NULL;

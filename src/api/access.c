@@ -18,7 +18,6 @@
 #include "catalog/objectaddress.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
-#include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"

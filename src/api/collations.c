@@ -46,11 +46,11 @@ count_zones(ZmIndex *index, const ZmVersions *versions, int page, int64 *counts)
 {
 	const ZmLayout *layout = zm_layout(index, 0);
 	ZmCursor cursor;
-	ZmSpan span;
+	ZmHit hit;
 
 	zm_cursor_init(&cursor, index, true);
 	zm_cursor_start(&cursor, &zm_cond_true);
-	while (zm_cursor_next_zone(&cursor, &span))
+	while (zm_cursor_next_zone(&cursor, &hit))
 	{
 		ZmBoundsStatus worst = ZM_BOUNDS_UNNEEDED;
 
@@ -63,7 +63,7 @@ count_zones(ZmIndex *index, const ZmVersions *versions, int page, int64 *counts)
 				zm_registry_page_of(index->columns, column) != page)
 				continue;
 			status =
-				zm_entry_bounds_status(layout, span.entry, column, versions);
+				zm_entry_bounds_status(layout, hit.entry, column, versions);
 			worst = Max(worst, status);
 		}
 		counts[worst]++;

@@ -11,7 +11,6 @@
 #include "utils/arrayaccess.h"
 #include "utils/lsyscache.h"
 
-#include "compat.h"
 #include "types/total.h"
 
 typedef struct SumState

@@ -129,22 +129,22 @@ add_member(TableStats *table, ZmIndex *index, Relation heap)
 	ZmOverlap overlap;
 	ZmVisibility visibility;
 	ZmCursor cursor;
-	ZmSpan span;
+	ZmHit hit;
 	ZmZone end = 0;
 
 	zm_visibility_begin(&visibility, index, heap);
 	zm_cursor_init(&cursor, index, true);
 	zm_cursor_start(&cursor, &zm_cond_true);
-	while (zm_cursor_next_zone(&cursor, &span))
+	while (zm_cursor_next_zone(&cursor, &hit))
 	{
-		bool holds = zm_renew_seals(&visibility, &cursor, &span) > 0 &&
-					 zm_entry_state(span.entry) == ZM_SEALED;
+		bool holds = zm_renew_seals(&visibility, &cursor, &hit) > 0 &&
+					 zm_entry_state(hit.entry) == ZM_SEALED;
 
 		table->zones++;
 		table->sealed += holds;
-		end = zm_span_end(index, &span);
+		end = zm_hit_end(index, &hit);
 		for (int i = 0; i < index->ncolumns; i++)
-			add_zone(&stats[i], zm_layout(index, 0), span.entry,
+			add_zone(&stats[i], zm_layout(index, 0), hit.entry,
 					 &index->columns[i], holds);
 	}
 	zm_visibility_end(&visibility);

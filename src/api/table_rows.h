@@ -14,7 +14,7 @@ typedef struct ZmTableRows
 {
 	/* The current row.  At the end of the table, InvalidBlockNumber. */
 	BlockNumber block;
-	ZmImage key; /* if the index has a locator */
+	ZmNormKey key; /* if the index has a locator */
 	ZmNewRows row;
 	Datum values[INDEX_MAX_KEYS]; /* the same, as the table has them */
 	bool nulls[INDEX_MAX_KEYS];

@@ -161,7 +161,7 @@ check_leaf_rows(Verifier *verifier)
 	ZmTableRows *rows = &verifier->rows;
 	Level *at = &verifier->levels[0];
 	BlockNumber end =
-		zm_zone_start(index, at->address.first_zone + index->span[1]);
+		zm_zone_start(index, at->address.first_zone + index->reach[1]);
 
 	for (; rows->block < end; zm_table_rows_advance(rows))
 	{

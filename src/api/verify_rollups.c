@@ -23,25 +23,12 @@ recompute(const ZmRollup *stored, ZmTableRows *rows, BlockNumber end)
 {
 	const ZmIndex *index = stored->index;
 	ZmPartition *partition = zm_partition_like(stored);
-	ZmRowValues *row = zm_row_values_create(index);
 	StringInfo bytes;
 
-	row->count = 1;
 	for (; rows->block < end; zm_table_rows_advance(rows))
 	{
-		MemoryContext old = MemoryContextSwitchTo(rows->row_context);
-
-		/* A HOT update can have moved a value to TOAST since the rollup was made. */
-		for (int i = 0; i < index->ncolumns; i++)
-		{
-			row->columns[i].nulls[0] = rows->nulls[i];
-			row->columns[i].values[0] =
-				rows->nulls[i] || !(stored->split >> i & 1)
-					? rows->values[i]
-					: zm_column_detoast(&index->columns[i], rows->values[i]);
-		}
-		MemoryContextSwitchTo(old);
-		if (!zm_partition_add(partition, row))
+		if (!zm_partition_add_row(partition, rows->values, rows->nulls,
+								  rows->row_context))
 			return NULL;
 	}
 	if (partition->count == 0)

@@ -67,7 +67,7 @@ zonemap_zones(PG_FUNCTION_ARGS)
 		CurrentMemoryContext, "zonemap_zones", ALLOCSET_DEFAULT_SIZES);
 	ZmAccess access;
 	ZmCursor cursor;
-	ZmSpan span;
+	ZmHit hit;
 	ZmZone nzones;
 	bool more;
 
@@ -78,17 +78,17 @@ zonemap_zones(PG_FUNCTION_ARGS)
 
 	zm_cursor_init(&cursor, access.index, true);
 	zm_cursor_start(&cursor, &zm_cond_true);
-	more = zm_cursor_next_zone(&cursor, &span);
+	more = zm_cursor_next_zone(&cursor, &hit);
 	for (ZmZone zone = 0; zone < nzones; zone++)
 	{
 		MemoryContext old = MemoryContextSwitchTo(context);
-		bool has_rows = more && zm_span_first(access.index, &span) == zone;
+		bool has_rows = more && zm_hit_first(access.index, &hit) == zone;
 
 		CHECK_FOR_INTERRUPTS();
 		put_zone((ReturnSetInfo *) fcinfo->resultinfo, access.index, zone,
-				 has_rows ? span.entry : NULL);
+				 has_rows ? hit.entry : NULL);
 		if (has_rows)
-			more = zm_cursor_next_zone(&cursor, &span);
+			more = zm_cursor_next_zone(&cursor, &hit);
 		MemoryContextSwitchTo(old);
 		MemoryContextReset(context);
 	}

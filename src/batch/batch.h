@@ -2,7 +2,7 @@
  * batch.h
  *	  What is judged, grouped and added up: heap rows, entries or a rollup's cohorts.
  *
- * A batch is a view of some members, and copies nothing.  A member is either one row, or a
+ * A batch is a view of some items, and copies nothing.  An item is either one row, or a
  * summary of many with a count, sums and bounds.  The functions here read a summary of either
  * type, so that the code above them is written once.  A loop that is inlined with a constant
  * "type" has no test of it left.
@@ -85,7 +85,7 @@ typedef struct ZmBatch
 	uint64
 		max_rows; /* that a summary's pages can hold, if it is to be added up */
 	bool
-		is_rechecked; /* the executor will test each member as a whole, so what is left to it passes */
+		is_rechecked; /* the executor will test each item as a whole, so what is left to it passes */
 } ZmBatch;
 
 static inline const char *

@@ -6,7 +6,7 @@
  * for its rows only if they all have one shop and one date.  They have one shop
  * if its bounds are equal, and one date if bucket.c finds that everything
  * between the bounds of ts maps to it.  Other entries' rows are read, and are
- * handed out in stretches that belong to one group.
+ * handed out in sequences that belong to one group.
  */
 #include "postgres.h"
 

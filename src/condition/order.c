@@ -86,7 +86,7 @@ advance_within_parts(const ZmSortKey *key, const ZmField *field,
 {
 	ZmKey possible;
 
-	/* This ends, as each repeat passes one of the entry's stretches of keys. */
+	/* This ends, as each repeat passes one of the entry's ranges of keys. */
 	do
 	{
 		if (!field->kind->skip_to_key(field, entry + field->offset, parts,

@@ -31,8 +31,8 @@ extern bool zm_entry_start(const ZmSortKey *key, const ZmLayout *layout,
 						   const char *entry, ZmParts parts, ZmPlace *place);
 
 /*
- * Negative if a comes first.  A cut limit stands for a stretch: b is taken at
- * the start of its stretch, and a at the given side of its own.
+ * Negative if a comes first.  A cut limit stands for a range: b is taken at
+ * the start of its range, and a at the given side of its own.
  */
 static inline int
 zm_place_compare(const ZmSortKey *key, const ZmPlace *a, ZmSide a_side,

@@ -1,6 +1,6 @@
 /*
  * spans.c
- *	  The stretches of the locator's keys in which a condition's rows lie.
+ *	  The ranges of the locator's keys in which a condition's rows lie.
  *
  * As for a B-tree, the first key column must be tested, and a further one narrows the
  * search only while those before it are tested for single values.  With the key
@@ -8,7 +8,7 @@
  * that starts with 3, and the same for 8.
  *
  * Spans may take in too much, as the rows are tested anyway.  But an end that the condition
- * excludes is left out where its image allows: "amount > 0" may exclude most of a table.
+ * excludes is left out where its normalized key allows: "amount > 0" may exclude most of a table.
  */
 #include "postgres.h"
 
@@ -53,7 +53,7 @@ is_searchable(const ZmCond *cond, const ZmColumn *column)
 		return false;
 	if (cond->type == ZM_COND_TEST)
 		return cond->test.equality || cond->test.keys != NULL ||
-			   zm_column_imaging(column).ordered;
+			   zm_normkey_traits(column).ordered;
 	return cond->type == ZM_COND_IS_NULL || cond->type == ZM_COND_PREFIX;
 }
 
@@ -120,11 +120,11 @@ count_points(const ZmCond *cond)
 
 /*
  * Moves an end of a span just inside the keys that start with it.  An end stands for all the
- * images that it starts, so from 61 00 00 the next lower end is 61 00 01, and the next upper end
+ * normalized keys that it starts, so from 61 00 00 the next lower end is 61 00 01, and the next upper end
  * is 60.  The marker before the value stops the carry.
  */
 static void
-step_inside(ZmImage *end, ZmSide side)
+step_inside(ZmNormKey *end, ZmSide side)
 {
 	uint8 limit = side == ZM_LOWER ? PG_UINT8_MAX : 0;
 
@@ -134,11 +134,11 @@ step_inside(ZmImage *end, ZmSide side)
 }
 
 static void
-add_end(ZmImage *image, const ZmColumn *column, const ZmValueRange *range,
+add_end(ZmNormKey *normkey, const ZmColumn *column, const ZmValueRange *range,
 		ZmSide side)
 {
 	if (range->end[side].flags & ZM_BOUND_UNKNOWN)
-		zm_image_add_any_value(image);
+		zm_normkey_add_any_value(normkey);
 	else if (column->string != ZM_STRING_NONE)
 	{
 		ZmBound end = range->end[side];
@@ -146,16 +146,16 @@ add_end(ZmImage *image, const ZmColumn *column, const ZmValueRange *range,
 		/* The lower end of a prefix must not look like a whole string. */
 		if (!range->excludes[side])
 			end.flags |= range->end[ZM_UPPER].flags & ZM_BOUND_CUT;
-		zm_image_add_string(image, column, &end);
+		zm_normkey_add_string(normkey, column, &end);
 	}
 	else
-		zm_image_add_value(image, column, range->value[side]);
+		zm_normkey_add_value(normkey, column, range->value[side]);
 
-	/* Other values can have an image that is cut or lossy, and they may pass. */
-	if (range->excludes[side] && image->len < ZM_IMAGE_BYTES &&
+	/* Other values can have a normalized key that is cut or lossy, and they may pass. */
+	if (range->excludes[side] && normkey->len < ZM_NORMKEY_BYTES &&
 		!(range->end[side].flags & (ZM_BOUND_UNKNOWN | ZM_BOUND_CUT)) &&
-		!zm_column_imaging(column).lossy)
-		step_inside(image, side);
+		!zm_normkey_traits(column).lossy)
+		step_inside(normkey, side);
 }
 
 static bool
@@ -166,7 +166,7 @@ is_empty(const ZmKeySpan *span)
 }
 
 static ZmKeySpan *
-add_span(ZmKeySpans *spans, const ZmImage *before)
+add_span(ZmKeySpans *spans, const ZmNormKey *before)
 {
 	ZmKeySpan *span = &spans->items[spans->count++];
 
@@ -176,7 +176,7 @@ add_span(ZmKeySpans *spans, const ZmImage *before)
 
 /* Adds a span for each key of a range, after the earlier columns' values. */
 static void
-count_out(ZmKeySpans *spans, const ZmImage *before, const ZmColumn *column,
+count_out(ZmKeySpans *spans, const ZmNormKey *before, const ZmColumn *column,
 		  const ZmKeyRange *range)
 {
 	ZmKey key = range->first;
@@ -185,7 +185,7 @@ count_out(ZmKeySpans *spans, const ZmImage *before, const ZmColumn *column,
 	{
 		ZmKeySpan *span = add_span(spans, before);
 
-		zm_image_add_key(&span->first, column, key);
+		zm_normkey_add_key(&span->first, column, key);
 		span->last = span->first;
 		if (column->type.key == ZM_KEY_UUID)
 			key.low++;
@@ -196,7 +196,7 @@ count_out(ZmKeySpans *spans, const ZmImage *before, const ZmColumn *column,
 
 /* Adds the spans of a test, after the earlier columns' values. */
 static void
-add_test(ZmKeySpans *spans, const ZmImage *before, const ZmCond *cond,
+add_test(ZmKeySpans *spans, const ZmNormKey *before, const ZmCond *cond,
 		 bool as_points)
 {
 	const ZmTest *test = &cond->test;
@@ -205,7 +205,7 @@ add_test(ZmKeySpans *spans, const ZmImage *before, const ZmCond *cond,
 	if (cond->type == ZM_COND_IS_NULL)
 	{
 		span = add_span(spans, before);
-		zm_image_add_null(&span->first);
+		zm_normkey_add_null(&span->first);
 		span->last = span->first;
 	}
 	for (int i = 0; i < test->nranges; i++)
@@ -219,8 +219,8 @@ add_test(ZmKeySpans *spans, const ZmImage *before, const ZmCond *cond,
 		span = add_span(spans, before);
 		if (test->keys != NULL)
 		{
-			zm_image_add_key(&span->first, test->column, test->keys[i].first);
-			zm_image_add_key(&span->last, test->column, test->keys[i].last);
+			zm_normkey_add_key(&span->first, test->column, test->keys[i].first);
+			zm_normkey_add_key(&span->last, test->column, test->keys[i].last);
 		}
 		else
 		{
@@ -235,8 +235,8 @@ cut_to_order(ZmKeySpans *spans, const ZmColumn *column)
 {
 	for (int i = 0; i < spans->count; i++)
 	{
-		zm_image_cut_to_order(&spans->items[i].first, column);
-		zm_image_cut_to_order(&spans->items[i].last, column);
+		zm_normkey_cut_to_order(&spans->items[i].first, column);
+		zm_normkey_cut_to_order(&spans->items[i].last, column);
 	}
 }
 
@@ -300,15 +300,15 @@ spans_of_tests(const Request *request, const Scope *scope, ZmKeySpans *spans)
 static int
 compare_spans(const void *a, const void *b, void *arg)
 {
-	const ZmImage *left = &((const ZmKeySpan *) a)->first;
-	const ZmImage *right = &((const ZmKeySpan *) b)->first;
+	const ZmNormKey *left = &((const ZmKeySpan *) a)->first;
+	const ZmNormKey *right = &((const ZmKeySpan *) b)->first;
 
-	return zm_image_compare(left->bytes, left->len, right->bytes, right->len);
+	return zm_normkey_compare(left->bytes, left->len, right->bytes, right->len);
 }
 
 /* Positive if a span that ends with "a" goes on beyond one that ends with "b". */
 static int
-compare_ends(const ZmImage *a, const ZmImage *b)
+compare_ends(const ZmNormKey *a, const ZmNormKey *b)
 {
 	return zm_start_compare(b, a, true);
 }
@@ -335,7 +335,7 @@ join_overlapping(ZmKeySpans *spans)
 	spans->count = (int) (last - spans->items) + 1;
 }
 
-/* Arms of an OR come in any order, and so do the images of an enum or a word. */
+/* Arms of an OR come in any order, and so do the normalized keys of an enum or a word. */
 static void
 put_in_order(ZmKeySpans *spans)
 {

@@ -1,18 +1,18 @@
 /*
  * spans.h
- *	  The stretches of the locator's keys in which a condition's rows lie.
+ *	  The ranges of the locator's keys in which a condition's rows lie.
  */
 #ifndef ZM_SPANS_H
 #define ZM_SPANS_H
 
 #include "condition/condition.h"
-#include "types/image.h"
+#include "types/normkey.h"
 
 /* The keys from those that start with "first" to those that start with "last". */
 typedef struct ZmKeySpan
 {
-	ZmImage first;
-	ZmImage last;
+	ZmNormKey first;
+	ZmNormKey last;
 } ZmKeySpan;
 
 /* Sorted and disjoint. */

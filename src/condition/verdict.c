@@ -111,7 +111,7 @@ judge_column(const ZmCond *cond, const ZmBatch *batch, ZmBatchType type,
 
 /*
  * An AND gets the least of its children's verdicts, and an OR the greatest.
- * Each child is asked only about the members that are still undecided.
+ * Each child is asked only about the items that are still undecided.
  */
 static void
 judge_children(const ZmCond *cond, const ZmBatch *batch, ZmVerdict *verdicts)
@@ -156,7 +156,7 @@ judge_children(const ZmCond *cond, const ZmBatch *batch, ZmVerdict *verdicts)
 
 /*
  * Judges a batch of summaries.  The caller sets each verdict to ZM_SOME, or to
- * ZM_NONE to have that member passed over.  It also deals with open and empty
+ * ZM_NONE to have that item passed over.  It also deals with open and empty
  * entries, and with partial indexes.
  */
 void

@@ -66,7 +66,7 @@ zm_parts_field(const ZmLayout *layout, const ZmColumn *column)
 
 /* Allocates room for max_rows values of each column. */
 void
-zm_new_rows_init(ZmNewRows *batch, int ncolumns, int max_rows)
+zm_new_rows_init(ZmNewRows *rows, int ncolumns, int max_rows)
 {
 	ZmKey *keys = palloc(sizeof(ZmKey) * ncolumns * max_rows);
 	Datum *datums = palloc(sizeof(Datum) * ncolumns * max_rows);
@@ -74,24 +74,24 @@ zm_new_rows_init(ZmNewRows *batch, int ncolumns, int max_rows)
 	Assert(ncolumns > 0 && ncolumns <= INDEX_MAX_KEYS);
 	for (int i = 0; i < ncolumns; i++)
 	{
-		batch->columns[i].keys = keys + i * max_rows;
-		batch->columns[i].datums = datums + i * max_rows;
-		batch->columns[i].lead = 0;
-		batch->columns[i].loosely = false;
+		rows->columns[i].keys = keys + i * max_rows;
+		rows->columns[i].datums = datums + i * max_rows;
+		rows->columns[i].lead = 0;
+		rows->columns[i].loosely = false;
 	}
 }
 
-/* Empties a batch, for rows of a page in the given part of its zone. */
+/* Empties the rows, for those of a page in the given part of its zone. */
 void
-zm_new_rows_reset(ZmNewRows *batch, int ncolumns, ZmParts part)
+zm_new_rows_reset(ZmNewRows *rows, int ncolumns, ZmParts part)
 {
 	for (int i = 0; i < ncolumns; i++)
 	{
-		batch->columns[i].part = part;
-		batch->columns[i].nrows = 0;
-		batch->columns[i].nnulls = 0;
-		batch->columns[i].count = 0;
-		batch->columns[i].characters = (ZmCharacters){.min = PG_UINT32_MAX};
+		rows->columns[i].part = part;
+		rows->columns[i].nrows = 0;
+		rows->columns[i].nnulls = 0;
+		rows->columns[i].count = 0;
+		rows->columns[i].characters = (ZmCharacters){.min = PG_UINT32_MAX};
 	}
 }
 
@@ -159,10 +159,10 @@ append_keys(ZmValues *values, ZmKeyType type, const Datum *datums,
 
 /* Adds one column of many rows.  No value may be compressed or external. */
 void
-zm_new_rows_append_many(ZmNewRows *batch, const ZmColumn *column,
+zm_new_rows_append_many(ZmNewRows *rows, const ZmColumn *column,
 						const Datum *datums, const bool *nulls, int count)
 {
-	ZmValues *values = &batch->columns[column->number];
+	ZmValues *values = &rows->columns[column->number];
 
 	if (column->order != ZM_ORDER_KEY)
 	{
@@ -177,7 +177,7 @@ zm_new_rows_append_many(ZmNewRows *batch, const ZmColumn *column,
 				is_repeat(seen, DatumGetPointer(datums[i])))
 				values->nrows++;
 			else
-				zm_new_rows_append(batch, column, datums[i], nulls[i]);
+				zm_new_rows_append(rows, column, datums[i], nulls[i]);
 		}
 	}
 	else if (column->type.key == ZM_KEY_INT64)
@@ -196,14 +196,14 @@ zm_entry_copy_fields(const ZmLayout *layout, char *entry, const char *from)
 
 /* The row count is the same in every column. */
 static inline const ZmValues *
-values_for(const ZmField *field, const ZmNewRows *batch)
+values_for(const ZmField *field, const ZmNewRows *rows)
 {
-	return &batch->columns[field->column ? field->column->number : 0];
+	return &rows->columns[field->column ? field->column->number : 0];
 }
 
-/* Adds a batch of rows to an entry that is being computed from its zone. */
+/* Adds rows to an entry that is being computed from its zone. */
 void
-zm_entry_add(const ZmLayout *layout, char *entry, const ZmNewRows *batch)
+zm_entry_add(const ZmLayout *layout, char *entry, const ZmNewRows *rows)
 {
 	for (int i = 0; i < layout->nfields; i++)
 	{
@@ -211,7 +211,7 @@ zm_entry_add(const ZmLayout *layout, char *entry, const ZmNewRows *batch)
 
 		if (field->width > 0)
 			field->kind->add(field, entry + field->offset,
-							 values_for(field, batch));
+							 values_for(field, rows));
 	}
 }
 

@@ -100,17 +100,17 @@ extern const ZmField *zm_sum_field(const ZmLayout *layout,
 								   const ZmColumn *column);
 extern const ZmField *zm_parts_field(const ZmLayout *layout,
 									 const ZmColumn *column);
-extern void zm_new_rows_init(ZmNewRows *batch, int ncolumns, int max_rows);
-extern void zm_new_rows_reset(ZmNewRows *batch, int ncolumns, ZmParts part);
+extern void zm_new_rows_init(ZmNewRows *rows, int ncolumns, int max_rows);
+extern void zm_new_rows_reset(ZmNewRows *rows, int ncolumns, ZmParts part);
 extern Datum zm_new_rows_prepare(ZmValues *values, const ZmColumn *column,
 								 Datum value);
-extern void zm_new_rows_append_many(ZmNewRows *batch, const ZmColumn *column,
+extern void zm_new_rows_append_many(ZmNewRows *rows, const ZmColumn *column,
 									const Datum *datums, const bool *nulls,
 									int count);
 extern void zm_entry_copy_fields(const ZmLayout *layout, char *entry,
 								 const char *from);
 extern void zm_entry_add(const ZmLayout *layout, char *entry,
-						 const ZmNewRows *batch);
+						 const ZmNewRows *rows);
 extern void zm_entry_widen(const ZmLayout *layout, char *entry,
 						   const ZmNewRows *row);
 extern void zm_entry_widen_loosely(const ZmLayout *layout, char *entry,
@@ -132,10 +132,10 @@ extern void zm_entry_print_column(const ZmLayout *layout, const char *entry,
 
 /* Adds one column of a row.  Detoasts into the current memory context. */
 static inline void
-zm_new_rows_append(ZmNewRows *batch, const ZmColumn *column, Datum value,
+zm_new_rows_append(ZmNewRows *rows, const ZmColumn *column, Datum value,
 				   bool isnull)
 {
-	ZmValues *values = &batch->columns[column->number];
+	ZmValues *values = &rows->columns[column->number];
 
 	values->nrows++;
 	if (isnull)

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/attmap.h"
 #include "access/genam.h"
 #include "access/table.h"
 #include "catalog/index.h"

@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/detoast.h"
 #include "access/tupmacs.h"
 
 #include "compat.h"

@@ -259,18 +259,18 @@ zm_sieve_create(const ZmCond *cond, TupleDesc desc)
 /*
  * The keys whose high words are from start to start + span.  They are all
  * inside the test's ranges or all outside.  For ranges 10..19 and 40..49, the
- * stretch around 25 is 20..39, outside.
+ * one around 25 is 20..39, outside.
  */
-typedef struct Stretch
+typedef struct HighRange
 {
 	uint64 start;
 	uint64 span;
 	bool inside;
-} Stretch;
+} HighRange;
 
-/* Finds the stretch around a high word; false if the low word matters. */
+/* Finds the range around a high word; false if the low word matters. */
 static bool
-find_stretch(const ZmTest *test, uint64 high, Stretch *stretch)
+find_range(const ZmTest *test, uint64 high, HighRange *range)
 {
 	const ZmKeyRange *ranges = test->keys;
 	int i = zm_key_ranges_search(ranges, test->nranges, (ZmKey){high, 0});
@@ -291,13 +291,13 @@ find_stretch(const ZmTest *test, uint64 high, Stretch *stretch)
 		first = i > 0 ? ranges[i - 1].last.high + 1 : 0;
 		last = i < test->nranges ? ranges[i].first.high - 1 : PG_UINT64_MAX;
 	}
-	*stretch = (Stretch){first, last - first, inside};
+	*range = (HighRange){first, last - first, inside};
 	return true;
 }
 
 /*
  * Keeps the offsets whose keys are in the test's ranges, or cannot be read.
- * Neighboring rows are mostly alike, so the stretch that one search finds
+ * Neighboring rows are mostly alike, so the range that one search finds
  * decides many of them with a single comparison.
  */
 static pg_attribute_always_inline int
@@ -308,7 +308,7 @@ sift_keys(const Step *step, ZmKeyType type, Page page, OffsetNumber *offsets,
 	const ZmTest *test = &step->cond->test;
 	bool one_range = test->nranges == 1 && type != ZM_KEY_UUID;
 	bool known = one_range;
-	Stretch stretch = {test->keys->first.high,
+	HighRange range = {test->keys->first.high,
 					   test->keys->last.high - test->keys->first.high, true};
 	ZmRawFilter filter = {&attribute, page, offsets, count};
 
@@ -319,13 +319,13 @@ sift_keys(const Step *step, ZmKeyType type, Page page, OffsetNumber *offsets,
 		if (likely(!filter.is_null))
 		{
 			uint64 high = zm_key_load_high(type, filter.data);
-			bool within = high - stretch.start <= stretch.span;
+			bool within = high - range.start <= range.span;
 
 			if (one_range)
 				keep = within;
 			else if ((known && within) ||
-					 (known = find_stretch(test, high, &stretch)))
-				keep = stretch.inside;
+					 (known = find_range(test, high, &range)))
+				keep = range.inside;
 			else
 				keep = zm_key_ranges_contain(test->keys, test->nranges,
 											 zm_key_load(type, filter.data));

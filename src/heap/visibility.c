@@ -10,7 +10,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "heap/visibility.h"
@@ -115,26 +114,26 @@ zm_read_seals(ZmVisibility *visibility, ZmAddress page, int position, int count,
  * verdict.  Returns how many are renewed, from that entry on.
  */
 int
-zm_renew_seals(ZmVisibility *visibility, ZmCursor *cursor, const ZmSpan *span)
+zm_renew_seals(ZmVisibility *visibility, ZmCursor *cursor, const ZmHit *hit)
 {
 	ZmVisit *visit = cursor->visits[cursor->depth];
 
 	Assert(cursor->copy_entries);
-	if (span->position >= visit->renewed)
+	if (hit->position >= visit->renewed)
 	{
 		int last = visit->next - 1;
 
-		Assert(visit->matches[last].position == span->position);
+		Assert(visit->matches[last].position == hit->position);
 		while (last + 1 < visit->count &&
-			   visit->matches[last + 1].verdict == span->verdict &&
+			   visit->matches[last + 1].verdict == hit->verdict &&
 			   visit->matches[last + 1].position ==
 				   visit->matches[last].position + 1)
 			last++;
 		visit->renewed =
-			span->position +
-			zm_read_seals(visibility, span->page, span->position,
-						  visit->matches[last].position + 1 - span->position,
-						  unconstify(char *, span->entry));
+			hit->position +
+			zm_read_seals(visibility, hit->page, hit->position,
+						  visit->matches[last].position + 1 - hit->position,
+						  unconstify(char *, hit->entry));
 	}
-	return visit->renewed - span->position;
+	return visit->renewed - hit->position;
 }

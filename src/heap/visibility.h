@@ -32,6 +32,6 @@ extern bool zm_seals_usable(const ZmIndex *index, Snapshot snapshot);
 extern int zm_read_seals(ZmVisibility *visibility, ZmAddress page, int position,
 						 int count, char *entries);
 extern int zm_renew_seals(ZmVisibility *visibility, ZmCursor *cursor,
-						  const ZmSpan *span);
+						  const ZmHit *hit);
 
 #endif /* ZM_VISIBILITY_H */

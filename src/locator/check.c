@@ -140,7 +140,7 @@ zm_locator_check(const ZmIndex *index)
 
 /* Raises an error that names a page, unless a run covers this row. */
 void
-zm_locator_check_row(const ZmIndex *index, const ZmImage *key,
+zm_locator_check_row(const ZmIndex *index, const ZmNormKey *key,
 					 BlockNumber block)
 {
 	ZmFence place = {.block = block, .key = *key};

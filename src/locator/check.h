@@ -8,7 +8,7 @@
 #include "locator/leaf.h"
 
 extern void zm_locator_check(const ZmIndex *index);
-extern void zm_locator_check_row(const ZmIndex *index, const ZmImage *key,
+extern void zm_locator_check_row(const ZmIndex *index, const ZmNormKey *key,
 								 BlockNumber block);
 
 #endif /* ZM_CHECK_H */

@@ -167,7 +167,8 @@ zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans, int most,
 
 /* Sets "blocks" to the heap pages that may have rows with one whole key. */
 void
-zm_locator_find_key(const ZmIndex *index, const ZmImage *key, ZmBlocks *blocks)
+zm_locator_find_key(const ZmIndex *index, const ZmNormKey *key,
+					ZmBlocks *blocks)
 {
 	ZmKeySpan span = {*key, *key};
 
@@ -175,9 +176,10 @@ zm_locator_find_key(const ZmIndex *index, const ZmImage *key, ZmBlocks *blocks)
 }
 
 static void
-copy_last_runs(ZmLastRuns *copy, const ZmLocatorPage *leaf, const ZmImage *key)
+copy_last_runs(ZmLastRuns *copy, const ZmLocatorPage *leaf,
+			   const ZmNormKey *key)
 {
-	static const ZmImage anything = {0};
+	static const ZmNormKey anything = {0};
 	const ZmRun *run;
 	ZmLeafScan scan;
 
@@ -204,7 +206,7 @@ copy_last_runs(ZmLastRuns *copy, const ZmLocatorPage *leaf, const ZmImage *key)
  * group for each row.  Returns false if the keys do not come like that.
  */
 static bool
-find_in_last_runs(const ZmLocatorPage *leaf, const ZmImage *key,
+find_in_last_runs(const ZmLocatorPage *leaf, const ZmNormKey *key,
 				  ZmKeyPages *pages)
 {
 	ZmLastRuns *copy = &pages->last_runs;
@@ -217,8 +219,8 @@ find_in_last_runs(const ZmLocatorPage *leaf, const ZmImage *key,
 		return false;
 	if (copy->leaf != leaf->block ||
 		copy->lsn != PageGetLSN(BufferGetPage(leaf->buffer)) ||
-		zm_image_compare(key->bytes, key->len, copy->key.bytes, copy->key.len) <
-			0)
+		zm_normkey_compare(key->bytes, key->len, copy->key.bytes,
+						   copy->key.len) < 0)
 		copy_last_runs(copy, leaf, key);
 	if (copy->count > ZM_LAST_RUNS)
 		return false;
@@ -245,7 +247,7 @@ find_in_last_runs(const ZmLocatorPage *leaf, const ZmImage *key,
  * the key's runs may also lie in another leaf.
  */
 bool
-zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmImage *key,
+zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmNormKey *key,
 				 ZmKeyPages *pages)
 {
 	const ZmLocatorHeader *header = &leaf->contents->header;
@@ -300,8 +302,8 @@ estimate_span(ZmLocatorEstimate *estimate, const ZmIndex *index,
 	if (!passes_fence(span, &place))
 		return;
 
-	memset(end.key.bytes + end.key.len, 0xFF, ZM_IMAGE_BYTES - end.key.len);
-	end.key.len = ZM_IMAGE_BYTES;
+	memset(end.key.bytes + end.key.len, 0xFF, ZM_NORMKEY_BYTES - end.key.len);
+	end.key.len = ZM_NORMKEY_BYTES;
 	zm_locator_descend(&leaf, index, &end, 0, 0, &last);
 	count_in_leaf(estimate, &leaf, span, weight);
 	zm_locator_unlock(&leaf);
@@ -359,7 +361,8 @@ zm_locator_pick_leaf(const ZmIndex *index, double fraction)
 static ZmKeySpan
 key_of_run(const ZmRun *run)
 {
-	ZmKeySpan span = {.first.len = run->whole ? run->last_len : ZM_IMAGE_BYTES};
+	ZmKeySpan span = {.first.len =
+						  run->whole ? run->last_len : ZM_NORMKEY_BYTES};
 
 	memcpy(span.first.bytes, run->whole ? run->last : run->first,
 		   run->whole ? run->last_len : run->first_len);

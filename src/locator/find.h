@@ -28,7 +28,7 @@ typedef struct ZmLastRuns
 {
 	BlockNumber leaf; /* 0 if there is no copy */
 	XLogRecPtr lsn;
-	ZmImage key;
+	ZmNormKey key;
 	int count; /* more than there is room for, if they were too many */
 	BlockNumber blocks[ZM_LAST_RUNS];
 	ZmKeySpan ends[ZM_LAST_RUNS];
@@ -52,9 +52,9 @@ typedef struct ZmLocatorEstimate
 
 extern bool zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans,
 							int most, ZmBlocks *blocks);
-extern void zm_locator_find_key(const ZmIndex *index, const ZmImage *key,
+extern void zm_locator_find_key(const ZmIndex *index, const ZmNormKey *key,
 								ZmBlocks *blocks);
-extern bool zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmImage *key,
+extern bool zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmNormKey *key,
 							 ZmKeyPages *pages);
 extern ZmLocatorEstimate zm_locator_estimate(const ZmIndex *index,
 											 const ZmKeySpans *spans);

@@ -38,11 +38,11 @@ typedef struct HeapOracle
 
 static bool
 read_key(const HeapOracle *oracle, Page page, OffsetNumber offset,
-		 ZmImage *image)
+		 ZmNormKey *normkey)
 {
 	ItemId item = PageGetItemId(page, offset);
 
-	image->len = 0;
+	normkey->len = 0;
 	for (int i = 0; i < oracle->index->locator.nkeys; i++)
 	{
 		const ZmColumn *column = &oracle->index->columns[i];
@@ -52,14 +52,14 @@ read_key(const HeapOracle *oracle, Page page, OffsetNumber offset,
 			ItemIdGetLength(item), &data);
 
 		if (result == ZM_RAW_NULL)
-			zm_image_add_null(image);
+			zm_normkey_add_null(normkey);
 		else if (result == ZM_RAW_UNKNOWN ||
 				 (column->type.len == -1 &&
 				  (VARATT_IS_1B_E(data) || VARATT_IS_4B_C(data))))
 			return false;
 		else
-			zm_image_add_value(
-				image, column,
+			zm_normkey_add_value(
+				normkey, column,
 				fetch_att(data, column->type.byval, column->type.len));
 	}
 	return true;
@@ -87,7 +87,7 @@ read_page(HeapOracle *oracle, BlockNumber block, const Bitmapset *outside)
 		if (!bms_is_member(offsets[i], outside))
 			known = oracle->keys_are_stored &&
 					read_key(oracle, BufferGetPage(buffer), offsets[i],
-							 &oracle->keys.images[oracle->keys.count++]);
+							 &oracle->keys.normkeys[oracle->keys.count++]);
 	}
 	UnlockReleaseBuffer(buffer);
 	return known;
@@ -126,7 +126,7 @@ keys_of(ZmKeyOracle *base, BlockNumber block, ZmSortedKeys *keys)
 bool
 zm_keys_are_stored(const ZmIndex *index)
 {
-	/* A bit string's image trusts a header inside the value, which a dead tuple may lack. */
+	/* A bit string's normalized key trusts a header inside the value, which a dead tuple may lack. */
 	for (int i = 0; i < index->locator.nkeys; i++)
 	{
 		if (index->columns[i].heap_attno == InvalidAttrNumber ||

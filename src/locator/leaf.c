@@ -48,13 +48,13 @@ read_end(const ZmLocatorPage *leaf, int *at, int counts, uint8 *end, int len)
 	if (add == COUNT_FOLLOWS)
 		add = read_byte(leaf, at);
 	len -= drop;
-	if (unlikely(len < 0 || len + add > ZM_IMAGE_BYTES ||
+	if (unlikely(len < 0 || len + add > ZM_NORMKEY_BYTES ||
 				 *at + add > leaf->contents->header.end))
 		report_bad_run(leaf);
 
 	/* Copying a fixed size saves a call.  The extra bytes still lie within the page. */
 	if (likely(add <= (int) sizeof(uint64) &&
-			   len + sizeof(uint64) <= ZM_IMAGE_BYTES))
+			   len + sizeof(uint64) <= ZM_NORMKEY_BYTES))
 		memcpy(end + len, leaf->contents->body + *at, sizeof(uint64));
 	else
 		memcpy(end + len, leaf->contents->body + *at, add);
@@ -122,7 +122,7 @@ read_run(ZmLeafScan *scan)
 		int counts = read_byte(leaf, &at);
 
 		run->first =
-			memcpy(scan->first_bytes, scan->last_bytes, ZM_IMAGE_BYTES);
+			memcpy(scan->first_bytes, scan->last_bytes, ZM_NORMKEY_BYTES);
 		len = read_end(leaf, &at, counts, scan->last_bytes, len);
 	}
 	run->last_len = (uint8) len;
@@ -156,7 +156,7 @@ group_starts_by(const ZmLocatorPage *leaf, int group, const uint8 *key, int len,
 	first = zm_group_start(leaf->contents->body + at - 1, &first_len);
 	if (unlikely(at + first_len >= leaf->contents->header.end))
 		report_bad_run(leaf);
-	order = zm_image_compare(first, first_len, key, len);
+	order = zm_normkey_compare(first, first_len, key, len);
 	return order != 0 ? order < 0
 					  : block == InvalidBlockNumber ||
 							start_of_group(leaf, group).block <= block;
@@ -186,7 +186,7 @@ zm_group_for(const ZmLocatorPage *leaf, const uint8 *key, int len,
 /* Starts on the runs that meet the keys from "first" to those that start with "last". */
 void
 zm_leaf_scan_start(ZmLeafScan *scan, const ZmLocatorPage *leaf,
-				   const ZmImage *first, const ZmImage *last)
+				   const ZmNormKey *first, const ZmNormKey *last)
 {
 	scan->leaf = leaf;
 	scan->first = first;
@@ -249,7 +249,7 @@ tail_run(const ZmLocatorPage *leaf, int *at)
 
 	*at -= TAIL_TRAILER + first_len + last_len;
 	if (unlikely(*at < leaf->contents->header.end ||
-				 first_len > ZM_IMAGE_BYTES || last_len > ZM_IMAGE_BYTES))
+				 first_len > ZM_NORMKEY_BYTES || last_len > ZM_NORMKEY_BYTES))
 		report_bad_run(leaf);
 	run = zm_run_of_key(leaf->contents->body + *at, first_len, 0);
 	memcpy(&run.block, trailer, sizeof(BlockNumber));
@@ -401,8 +401,8 @@ zm_leaf_check(const ZmLocatorPage *leaf)
 			const ZmRun *run = &runs.items[i];
 
 			if (!zm_run_reaches(run, run->first, run->first_len) ||
-				(i > 0 && zm_image_compare(run[-1].first, run[-1].first_len,
-										   run->first, run->first_len) > 0))
+				(i > 0 && zm_normkey_compare(run[-1].first, run[-1].first_len,
+											 run->first, run->first_len) > 0))
 				zm_locator_damaged(leaf, "The runs are out of order.");
 			if (!limit.infinite &&
 				zm_run_reaches(run, limit.key.bytes, limit.key.len))

@@ -14,20 +14,20 @@
 typedef struct ZmLeafScan
 {
 	const ZmLocatorPage *leaf;
-	const ZmImage *first; /* of the keys, as in a ZmKeySpan */
-	const ZmImage *last;
+	const ZmNormKey *first; /* of the keys, as in a ZmKeySpan */
+	const ZmNormKey *last;
 	int start_group; /* the last that starts at or before "first" */
 	int group;		 /* the next to decode */
 	int at;			 /* in the body */
 	int group_end;
 	int tail_at;
 	ZmRun run; /* the latest one */
-	uint8 first_bytes[ZM_IMAGE_BYTES];
-	uint8 last_bytes[ZM_IMAGE_BYTES];
+	uint8 first_bytes[ZM_NORMKEY_BYTES];
+	uint8 last_bytes[ZM_NORMKEY_BYTES];
 } ZmLeafScan;
 
 extern void zm_leaf_scan_start(ZmLeafScan *scan, const ZmLocatorPage *leaf,
-							   const ZmImage *first, const ZmImage *last);
+							   const ZmNormKey *first, const ZmNormKey *last);
 extern const ZmRun *zm_leaf_next(ZmLeafScan *scan);
 extern int zm_leaf_newest(const ZmLocatorPage *leaf, BlockNumber block,
 						  ZmRun *run);

@@ -15,7 +15,7 @@
 #include "storage/wal.h"
 
 /* Runs that are gathered between flushes.  This is more than a leaf can take. */
-#define BATCH_RUNS 8192
+#define RUNS_AT_ONCE 8192
 
 /* Inner pages are left with room for a few splits. */
 #define INNER_FILL (ZM_BODY_SIZE * 9 / 10)
@@ -33,7 +33,7 @@ struct ZmLoader
 {
 	const ZmIndex *index;
 	MemoryContext context;
-	MemoryContext batches[2]; /* the first has the pending runs */
+	MemoryContext memory[2]; /* the first has the pending runs */
 	ZmRuns pending;
 	int limit;	 /* on those */
 	ZmFence low; /* of the next leaf */
@@ -63,9 +63,9 @@ zm_loader_begin(const ZmIndex *index)
 	Assert(!index->logged);
 	loader->index = index;
 	loader->context = CurrentMemoryContext;
-	loader->limit = BATCH_RUNS;
+	loader->limit = RUNS_AT_ONCE;
 	for (int i = 0; i < 2; i++)
-		loader->batches[i] = AllocSetContextCreate(
+		loader->memory[i] = AllocSetContextCreate(
 			CurrentMemoryContext, "zonemap loader", ALLOCSET_DEFAULT_SIZES);
 	return loader;
 }
@@ -167,7 +167,7 @@ write_full_leaf(ZmLoader *loader, ZmRuns *runs)
 static void
 flush(ZmLoader *loader)
 {
-	MemoryContext full = loader->batches[0];
+	MemoryContext full = loader->memory[0];
 	MemoryContext old = MemoryContextSwitchTo(full);
 	ZmRuns runs = loader->pending;
 
@@ -175,16 +175,16 @@ flush(ZmLoader *loader)
 	while (write_full_leaf(loader, &runs))
 		continue;
 
-	loader->batches[0] = loader->batches[1];
-	loader->batches[1] = full;
-	MemoryContextSwitchTo(loader->batches[0]);
+	loader->memory[0] = loader->memory[1];
+	loader->memory[1] = full;
+	MemoryContextSwitchTo(loader->memory[0]);
 	loader->pending = (ZmRuns){0};
 	for (int i = 0; i < runs.count; i++)
 	{
 		runs.items[i].fresh = 0;
 		zm_runs_add_copy(&loader->pending, runs.items[i]);
 	}
-	loader->limit = runs.count + BATCH_RUNS;
+	loader->limit = runs.count + RUNS_AT_ONCE;
 	MemoryContextSwitchTo(old);
 	MemoryContextReset(full);
 }
@@ -197,7 +197,7 @@ zm_loader_add(ZmLoader *loader, ZmRun run)
 
 	if (loader->pending.count == loader->limit)
 		flush(loader);
-	old = MemoryContextSwitchTo(loader->batches[0]);
+	old = MemoryContextSwitchTo(loader->memory[0]);
 	zm_runs_add_copy(&loader->pending, run);
 	MemoryContextSwitchTo(old);
 }
@@ -220,5 +220,5 @@ zm_loader_end(ZmLoader *loader)
 	zm_write(false, buffer, anchor, &loader->anchor, sizeof(ZmAnchor));
 	UnlockReleaseBuffer(buffer);
 	for (int i = 0; i < 2; i++)
-		MemoryContextDelete(loader->batches[i]);
+		MemoryContextDelete(loader->memory[i]);
 }

@@ -76,8 +76,8 @@ zm_locator_lock(ZmLocatorPage *page, const ZmIndex *index, BlockNumber block,
 	memcpy(&infinite[0], &header->low.infinite, 1);
 	memcpy(&infinite[1], &header->high.infinite, 1);
 	if (page->level >= ZM_MAX_LOCATOR_LEVELS || infinite[0] != 0 ||
-		infinite[1] > 1 || header->low.key.len > ZM_IMAGE_BYTES ||
-		header->high.key.len > ZM_IMAGE_BYTES ||
+		infinite[1] > 1 || header->low.key.len > ZM_NORMKEY_BYTES ||
+		header->high.key.len > ZM_NORMKEY_BYTES ||
 		header->end > header->tail_end || header->tail_end > ZM_BODY_SIZE ||
 		header->count > header->end / sizeof(uint32) ||
 		(page->level > 0 && header->count == 0))
@@ -109,7 +109,7 @@ bool
 zm_page_holds(const ZmLocatorPage *page, const ZmFence *place)
 {
 	const ZmLocatorHeader *header = &page->contents->header;
-	const ZmImage *key = &place->key;
+	const ZmNormKey *key = &place->key;
 
 	Assert(page->level != ZM_FREE_LEVEL && !place->infinite);
 	return zm_fence_compare(key->bytes, key->len, place->block, &header->low) >=
@@ -127,7 +127,7 @@ stored_downlink(const ZmLocatorPage *page, int i)
 
 	Assert(page->level > 0 && i >= 0 && i < page->contents->header.count);
 	if (offset + DOWNLINK_KEY > end ||
-		body[offset + DOWNLINK_LEN] > ZM_IMAGE_BYTES ||
+		body[offset + DOWNLINK_LEN] > ZM_NORMKEY_BYTES ||
 		offset + DOWNLINK_KEY + body[offset + DOWNLINK_LEN] > end)
 		zm_locator_damaged(page, "A downlink lies outside its page.");
 	return body + offset;

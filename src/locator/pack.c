@@ -14,8 +14,8 @@
 #include "locator/pack.h"
 #include "storage/wal.h"
 
-#define MAX_PACKED_RUN (2 * (3 + ZM_IMAGE_BYTES) + 5)
-#define MAX_TAIL_RUN (TAIL_TRAILER + 2 * ZM_IMAGE_BYTES)
+#define MAX_PACKED_RUN (2 * (3 + ZM_NORMKEY_BYTES) + 5)
+#define MAX_TAIL_RUN (TAIL_TRAILER + 2 * ZM_NORMKEY_BYTES)
 #define MAX_GROUPS (ZM_BODY_SIZE / (int) sizeof(ZmRunGroup))
 
 /* The groups of a leaf, as they are put together. */

@@ -5,9 +5,9 @@
  * A row adds a run of one key to its leaf's tail, and runs are merged when the tail is packed.
  * But rows that keep coming to one leaf are probably in order.  For them we first look for the
  * newest run of the row's page.  If it covers the key there is nothing to do, and otherwise we
- * stretch it if the rule in run.c allows.
+ * extend it if the rule in run.c allows.
  *
- * A run that is stretched upwards is made longer than it needs to be, and a new page's run
+ * A run that is extended upwards is made longer than it needs to be, and a new page's run
  * starts out as long as the last page's turned out.  So when rows come in order, one or two
  * of a page's 80 write anything, and the others find themselves covered.  That costs some
  * lookups one more page.
@@ -44,14 +44,14 @@
 #define BUSY_TAIL_RUNS 48
 
 /*
- * How far a run is stretched past a new key: by its whole length for the first FIRST_ROWS
- * rows of a heap page, and by LATER_STRETCH of its length after that.
+ * How far a run is extended past a new key: by its whole length for the first FIRST_ROWS
+ * rows of a heap page, and by LATER_EXTENSION of its length after that.
  */
 #define FIRST_ROWS 16
-#define LATER_STRETCH 0.25
+#define LATER_EXTENSION 0.25
 
 /* A new heap page's run starts out this many times as long as the previous page's. */
-#define NEW_PAGE_STRETCH 1.03
+#define NEW_PAGE_EXTENSION 1.03
 
 /* patrol() stops once it has left PATROL_MISSES leaves unchanged, or tried MAX_PATROL. */
 #define PATROL_MISSES 2
@@ -59,8 +59,8 @@
 
 /* Do at most "allowed" other heap pages have runs that meet these keys? */
 static bool
-gap_is_clear(const ZmLocatorPage *leaf, const ZmImage *first,
-			 const ZmImage *last, BlockNumber block, int allowed)
+gap_is_clear(const ZmLocatorPage *leaf, const ZmNormKey *first,
+			 const ZmNormKey *last, BlockNumber block, int allowed)
 {
 	BlockNumber others[ZM_MAX_PAGES_PER_LOOKUP];
 	int count = 0;
@@ -83,32 +83,32 @@ gap_is_clear(const ZmLocatorPage *leaf, const ZmImage *first,
 	return true;
 }
 
-static ZmImage
-image_of(const uint8 *bytes, int len)
+static ZmNormKey
+normkey_of(const uint8 *bytes, int len)
 {
-	ZmImage image = {.len = (uint8) len};
+	ZmNormKey normkey = {.len = (uint8) len};
 
-	memcpy(image.bytes, bytes, len);
-	return image;
+	memcpy(normkey.bytes, bytes, len);
+	return normkey;
 }
 
-/* The eight bytes from "at" on as a number.  The image must be padded with zeros. */
+/* The eight bytes from "at" on as a number.  The normalized key must be padded with zeros. */
 static uint64
-word_at(const ZmImage *image, int at)
+word_at(const ZmNormKey *normkey, int at)
 {
-	return zm_load_big_endian((const char *) image->bytes + at,
-							  Min((int) sizeof(uint64), ZM_IMAGE_BYTES - at));
+	return zm_load_big_endian((const char *) normkey->bytes + at,
+							  Min((int) sizeof(uint64), ZM_NORMKEY_BYTES - at));
 }
 
 /*
- * Returns about key + times * (last - first), as the new last end of a run.  The images are
+ * Returns about key + times * (last - first), as the new last end of a run.  The normalized keys are
  * treated as numbers, using eight bytes from near where "first" and "key" begin to differ.
  */
-static ZmImage
-end_beyond(const ZmImage *key, const ZmImage *first, const ZmImage *last,
+static ZmNormKey
+end_beyond(const ZmNormKey *key, const ZmNormKey *first, const ZmNormKey *last,
 		   double times)
 {
-	ZmImage end = image_of(key->bytes, key->len);
+	ZmNormKey end = normkey_of(key->bytes, key->len);
 	uint64 distance;
 	uint64 word;
 	int at = 0;
@@ -146,8 +146,8 @@ others_allowed(const ZmLocatorPage *leaf, const ZmRun *run)
  * than the rule in run.c allows.
  */
 static bool
-overreach(const ZmLocatorPage *leaf, ZmRun *run, const ZmImage *last,
-		  const ZmImage *end)
+overreach(const ZmLocatorPage *leaf, ZmRun *run, const ZmNormKey *last,
+		  const ZmNormKey *end)
 {
 	int allowed = others_allowed(leaf, run);
 
@@ -170,12 +170,12 @@ overreach(const ZmLocatorPage *leaf, ZmRun *run, const ZmImage *last,
  * the rule allows.  It may then point into the leaf and into "space".
  */
 static bool
-stretch(const ZmLocatorPage *leaf, const ZmRun *newest, const ZmImage *key,
-		OffsetNumber offset, ZmRun *run, ZmImage *space)
+extend(const ZmLocatorPage *leaf, const ZmRun *newest, const ZmNormKey *key,
+	   OffsetNumber offset, ZmRun *run, ZmNormKey *space)
 {
 	int allowed = others_allowed(leaf, run);
-	ZmImage first = image_of(newest->first, newest->first_len);
-	ZmImage last = image_of(newest->last, newest->last_len);
+	ZmNormKey first = normkey_of(newest->first, newest->first_len);
+	ZmNormKey last = normkey_of(newest->last, newest->last_len);
 
 	/* The caller found the key not covered, so if the run reaches it, it lies before the run. */
 	if (zm_run_reaches(newest, key->bytes, key->len))
@@ -189,8 +189,8 @@ stretch(const ZmLocatorPage *leaf, const ZmRun *newest, const ZmImage *key,
 	}
 
 	/* The key lies beyond the run.  Go past it if we may, and otherwise just up to it. */
-	*space =
-		end_beyond(key, &first, key, offset <= FIRST_ROWS ? 1 : LATER_STRETCH);
+	*space = end_beyond(key, &first, key,
+						offset <= FIRST_ROWS ? 1 : LATER_EXTENSION);
 	if (!overreach(leaf, run, &last, space) &&
 		!gap_is_clear(leaf, &last, key, run->block, allowed))
 		return false;
@@ -200,34 +200,34 @@ stretch(const ZmLocatorPage *leaf, const ZmRun *newest, const ZmImage *key,
 }
 
 /*
- * Stretches the run of a heap page's first row in advance.  If the key comes after the
+ * Extends the run of a heap page's first row in advance.  If the key comes after the
  * start of the tail's newest run, the new page will probably span as many keys as that
  * run's page did.
  */
 static void
-follow_last_page(const ZmLocatorPage *leaf, const ZmImage *key, ZmRun *run,
-				 ZmImage *space)
+follow_last_page(const ZmLocatorPage *leaf, const ZmNormKey *key, ZmRun *run,
+				 ZmNormKey *space)
 {
 	ZmRun before;
-	ZmImage first;
-	ZmImage last;
+	ZmNormKey first;
+	ZmNormKey last;
 
 	if (zm_leaf_newest(leaf, InvalidBlockNumber, &before) == 0 ||
 		before.whole ||
-		zm_image_compare(before.first, before.first_len, key->bytes,
-						 key->len) >= 0)
+		zm_normkey_compare(before.first, before.first_len, key->bytes,
+						   key->len) >= 0)
 		return;
 
 	/*
-	 * That run may have been stretched too far, or the keys may have jumped since.  So
+	 * That run may have been extended too far, or the keys may have jumped since.  So
 	 * measure from its start to its end or to our key, whichever comes first.
 	 */
-	first = image_of(before.first, before.first_len);
-	last = image_of(before.last, before.last_len);
+	first = normkey_of(before.first, before.first_len);
+	last = normkey_of(before.last, before.last_len);
 	*space =
 		end_beyond(key, &first,
 				   zm_run_reaches(&before, key->bytes, key->len) ? key : &last,
-				   NEW_PAGE_STRETCH);
+				   NEW_PAGE_EXTENSION);
 	(void) overreach(leaf, run, key, space);
 }
 
@@ -241,32 +241,32 @@ tail_is_full(const ZmLocatorPage *leaf)
 
 /* Covers the key in a leaf that holds it.  Returns false if that takes room that it lacks. */
 static bool
-cover_in_tail(const ZmLocatorPage *leaf, const ZmImage *key, BlockNumber block,
-			  OffsetNumber offset)
+cover_in_tail(const ZmLocatorPage *leaf, const ZmNormKey *key,
+			  BlockNumber block, OffsetNumber offset)
 {
 	bool in_order = leaf->index->locator.same_leaf;
 	ZmRun run = zm_run_of_key(key->bytes, key->len, block);
 	ZmRun newest;
-	ZmImage space;
+	ZmNormKey space;
 	int newest_end = in_order ? zm_leaf_newest(leaf, block, &newest) : 0;
-	bool stretched = false;
+	bool extended = false;
 
 	/* If the page's newest run covers the key already, there is nothing to write. */
 	if (newest_end > 0 && zm_run_reaches(&newest, key->bytes, key->len) &&
-		zm_image_compare(newest.first, newest.first_len, key->bytes,
-						 key->len) <= 0)
+		zm_normkey_compare(newest.first, newest.first_len, key->bytes,
+						   key->len) <= 0)
 		return true;
 	if (tail_is_full(leaf))
 		return false;
 
 	if (newest_end > 0)
-		stretched = stretch(leaf, &newest, key, offset, &run, &space);
+		extended = extend(leaf, &newest, key, offset, &run, &space);
 	else if (in_order && offset == FirstOffsetNumber)
 		follow_last_page(leaf, key, &run, &space);
 
-	/* A stretched run overwrites the old one only if that is last in the tail. */
+	/* An extended run overwrites the old one only if that is last in the tail. */
 	zm_leaf_append(leaf, &run,
-				   stretched && newest_end == leaf->contents->header.tail_end);
+				   extended && newest_end == leaf->contents->header.tail_end);
 	return true;
 }
 
@@ -436,7 +436,7 @@ lock_leaf(ZmLocatorPage *leaf, ZmIndex *index, const ZmFence *place)
  * been put in by the time that this one was.
  */
 bool
-zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
+zm_locator_insert(ZmIndex *index, Relation heap, const ZmNormKey *key,
 				  ItemPointer tid, ZmKeyPages *others)
 {
 	BlockNumber block = ItemPointerGetBlockNumber(tid);

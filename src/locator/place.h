@@ -9,7 +9,8 @@
 
 #include "locator/find.h"
 
-extern bool zm_locator_insert(ZmIndex *index, Relation heap, const ZmImage *key,
-							  ItemPointer tid, ZmKeyPages *others);
+extern bool zm_locator_insert(ZmIndex *index, Relation heap,
+							  const ZmNormKey *key, ItemPointer tid,
+							  ZmKeyPages *others);
 
 #endif /* ZM_PLACE_H */

@@ -234,7 +234,7 @@ zm_make_parent_room(ZmReshape *reshape, const ZmFence *place, int level)
 			continue;
 		}
 		has_room =
-			parent.contents->header.end + zm_downlink_size(ZM_IMAGE_BYTES) <=
+			parent.contents->header.end + zm_downlink_size(ZM_NORMKEY_BYTES) <=
 			ZM_BODY_SIZE;
 		zm_locator_unlock(&parent);
 		if (has_room)

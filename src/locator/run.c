@@ -29,7 +29,7 @@ static inline int
 compare_runs(const ZmRun *a, const ZmRun *b)
 {
 	int order =
-		zm_image_compare(a->first, a->first_len, b->first, b->first_len);
+		zm_normkey_compare(a->first, a->first_len, b->first, b->first_len);
 
 	return order != 0 ? order : (a->block > b->block) - (a->block < b->block);
 }
@@ -47,14 +47,14 @@ zm_fence_at(const uint8 *key, int len, BlockNumber block)
 {
 	ZmFence fence = {.block = block, .key.len = (uint8) len};
 
-	Assert(len <= ZM_IMAGE_BYTES);
+	Assert(len <= ZM_NORMKEY_BYTES);
 	memcpy(fence.key.bytes, key, len);
 	return fence;
 }
 
 /* The fence just after all the rows whose keys start with these bytes. */
 ZmFence
-zm_fence_after(const ZmImage *start)
+zm_fence_after(const ZmNormKey *start)
 {
 	ZmFence fence = {.key = *start};
 
@@ -332,7 +332,7 @@ zm_runs_fence_before(const ZmRuns *runs, int i)
 	bool same_key;
 
 	Assert(i > 0 && i < runs->count);
-	same_key = zm_image_compare(run[-1].first, run[-1].first_len, run->first,
-								run->first_len) == 0;
+	same_key = zm_normkey_compare(run[-1].first, run[-1].first_len, run->first,
+								  run->first_len) == 0;
 	return zm_fence_at(run->first, run->first_len, same_key ? run->block : 0);
 }

@@ -8,7 +8,7 @@
 #include "storage/block.h"
 
 #include "storage/meta.h"
-#include "types/image.h"
+#include "types/normkey.h"
 
 /*
  * Says that a heap page may have rows with keys from those that start with "first" to
@@ -36,7 +36,7 @@ typedef struct ZmRun
 typedef struct ZmFence
 {
 	BlockNumber block;
-	ZmImage key;
+	ZmNormKey key;
 	bool infinite; /* after every row */
 	uint8 unused[2];
 } ZmFence;
@@ -53,11 +53,11 @@ typedef struct ZmRuns
 
 /*
  * While a table is this small, any two keys of a page look like neighbors, even random
- * ones.  So its runs stretch only over gaps that no other run meets.
+ * ones.  So its runs extend only over gaps that no other run meets.
  */
 #define ZM_TINY_TABLE_PAGES 40
 
-/* How many runs of other pages may meet a gap that a run of this page stretches over. */
+/* How many runs of other pages may meet a gap that a run of this page extends over. */
 static inline int
 zm_others_allowed(int pages_per_lookup, BlockNumber block)
 {
@@ -96,7 +96,7 @@ zm_fence_compare(const uint8 *key, int len, BlockNumber block,
 
 	if (fence->infinite)
 		return -1;
-	order = zm_image_compare(key, len, fence->key.bytes, fence->key.len);
+	order = zm_normkey_compare(key, len, fence->key.bytes, fence->key.len);
 	return order != 0 ? order : (block > fence->block) - (block < fence->block);
 }
 
@@ -110,7 +110,7 @@ zm_fence_precedes(const ZmFence *a, const ZmFence *b)
 
 extern bool zm_run_is_between(const ZmRun *run, const ZmFence *low,
 							  const ZmFence *high);
-extern ZmFence zm_fence_after(const ZmImage *start);
+extern ZmFence zm_fence_after(const ZmNormKey *start);
 extern ZmFence zm_fence_at(const uint8 *key, int len, BlockNumber block);
 extern void zm_runs_add(ZmRuns *runs, ZmRun run);
 extern void zm_runs_add_copy(ZmRuns *runs, ZmRun run);

@@ -2,7 +2,7 @@
  * trim.c
  *	  Shrinks runs to the keys that their heap pages have now.
  *
- * Runs outlive their rows, and are stretched further than they need be.  This is the only
+ * Runs outlive their rows, and are extended further than they need be.  This is the only
  * code that makes one cover less, so it is the only code that could lose a row.  It is
  * safe because it works under the leaf's exclusive lock, from an oracle that knows the key
  * of every row on the heap page whose inserter has been to the leaf already.  Any other
@@ -38,7 +38,7 @@
 static inline int
 compare_keys(const uint8 *a, const uint8 *b)
 {
-	return zm_image_compare(a + 1, a[0], b + 1, b[0]);
+	return zm_normkey_compare(a + 1, a[0], b + 1, b[0]);
 }
 
 typedef const uint8 *Key;
@@ -55,7 +55,7 @@ ZmSortedKeys
 zm_page_keys_sort(ZmPageKeys *keys)
 {
 	for (int i = 0; i < keys->count; i++)
-		keys->sorted[i] = &keys->images[i].len;
+		keys->sorted[i] = &keys->normkeys[i].len;
 	sort_keys(keys->sorted, keys->count);
 	return (ZmSortedKeys){keys->count, keys->sorted};
 }
@@ -73,8 +73,8 @@ count_keys_before(const ZmSortedKeys *keys, int low, const ZmRun *run, bool end)
 		const uint8 *key = keys->items[middle];
 
 		if (end ? zm_run_reaches(run, key + 1, key[0])
-				: zm_image_compare(key + 1, key[0], run->first,
-								   run->first_len) < 0)
+				: zm_normkey_compare(key + 1, key[0], run->first,
+									 run->first_len) < 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -89,10 +89,10 @@ starts_at(const ZmSortedKeys *keys, int i, const ZmRun *run)
 	const uint8 *const *key = keys->items + i;
 
 	return i > 0 && i < keys->count &&
-		   zm_image_compare(key[-1] + 1, key[-1][0], run->first,
-							run->first_len) < 0 &&
-		   zm_image_compare(key[0] + 1, key[0][0], run->first,
-							run->first_len) >= 0;
+		   zm_normkey_compare(key[-1] + 1, key[-1][0], run->first,
+							  run->first_len) < 0 &&
+		   zm_normkey_compare(key[0] + 1, key[0][0], run->first,
+							  run->first_len) >= 0;
 }
 
 /* Those of a page's keys that the run covers. */
@@ -237,7 +237,7 @@ zm_runs_trim(ZmRuns *runs, ZmKeyOracle *oracle)
 /*
  * Trims just a few crowded runs, and says whether any changed.  One key far ahead of the
  * others makes its page's run reach over all the keys that come later.  A few such runs use
- * up what pages_per_lookup allows, and then no later run could be stretched or merged.
+ * up what pages_per_lookup allows, and then no later run could be extended or merged.
  */
 bool
 zm_runs_break_up_crowded(ZmRuns *runs, ZmKeyOracle *oracle)

@@ -9,7 +9,7 @@
 
 #include "locator/leaf.h"
 
-/* Keys in ascending order, each as a byte with its length and then its image. */
+/* Keys in ascending order, each as a byte with its length and then its normalized key. */
 typedef struct ZmSortedKeys
 {
 	int count;
@@ -24,7 +24,7 @@ typedef struct ZmPageKeys
 {
 	int count;
 	const uint8 *sorted[MaxHeapTuplesPerPage];
-	ZmImage images[MaxHeapTuplesPerPage];
+	ZmNormKey normkeys[MaxHeapTuplesPerPage];
 } ZmPageKeys;
 
 /* Knows the keys of some heap pages.  It is asked while a leaf is exclusively locked. */

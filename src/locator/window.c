@@ -45,7 +45,7 @@ static ZmFence
 place_before(const ZmFence *fence)
 {
 	ZmFence place = *fence;
-	ZmImage *key = &place.key;
+	ZmNormKey *key = &place.key;
 
 	if (fence->infinite)
 		place = (ZmFence){0};
@@ -55,14 +55,14 @@ place_before(const ZmFence *fence)
 		return place;
 	}
 
-	/* Take the last block of the greatest image that is less than the fence's. */
+	/* Take the last block of the greatest normalized key that is less than the fence's. */
 	place.block = InvalidBlockNumber;
 	if (key->len > 0 && key->bytes[key->len - 1]-- == 0)
 		key->len--;
 	else
 	{
-		memset(key->bytes + key->len, 0xFF, ZM_IMAGE_BYTES - key->len);
-		key->len = ZM_IMAGE_BYTES;
+		memset(key->bytes + key->len, 0xFF, ZM_NORMKEY_BYTES - key->len);
+		key->len = ZM_NORMKEY_BYTES;
 	}
 	return place;
 }
@@ -134,7 +134,7 @@ zm_window_take(ZmWindow *window, const ZmIndex *index, ZmFence *low,
 			   ZmFence *high, bool backward, int groups)
 {
 	ZmFence place = backward ? place_before(high) : *low;
-	static const ZmImage anything = {0};
+	static const ZmNormKey anything = {0};
 	ZmLocatorPage leaf;
 	ZmDescent descent;
 	ZmLeafScan scan;

@@ -11,7 +11,8 @@
 typedef struct ZmWindowPage
 {
 	BlockNumber block;
-	ZmImage start; /* none of those rows comes before the keys that start so */
+	ZmNormKey
+		start; /* none of those rows comes before the keys that start so */
 } ZmWindowPage;
 
 /* The rows from one fence up to another, and their pages in the order of their starts. */

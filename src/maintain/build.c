@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "access/heapam.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xloginsert.h"
@@ -20,7 +19,6 @@
 #include "commands/progress.h"
 #include "optimizer/plancat.h"
 #include "pgstat.h"
-#include "utils/builtins.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
@@ -164,7 +162,7 @@ point_out_poor_columns(const ZmIndex *index)
 				 ? errdetail(
 					   "No bounds are kept for its type, whose order can change.")
 				 : errdetail("Many zones have overlapping values."),
-			 zm_column_imaging(column).exists
+			 zm_normkey_traits(column).exists
 				 ? errhint(
 					   "For lookups by it, put it first in a zonemap that has a locator.")
 				 : errhint(

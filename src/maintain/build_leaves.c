@@ -32,7 +32,7 @@ write_leaf(ZmIndex *index, ZmSummarizer *summarizer, ZmZone first_zone,
 	bool created;
 	ZmLockedPage page;
 
-	Assert(first_zone % index->span[1] == 0);
+	Assert(first_zone % index->reach[1] == 0);
 	for (int position = 0; position < layout->fanout; position++)
 	{
 		ZmZoneSummary *zone = &summarizer->zones[position];
@@ -83,7 +83,7 @@ build_leaves(ZmIndex *index, Relation heap, IndexInfo *info, ZmBuildWork *work,
 	for (;;)
 	{
 		ZmZone zone =
-			pg_atomic_fetch_add_u64(&work->next_leaf, 1) * index->span[1];
+			pg_atomic_fetch_add_u64(&work->next_leaf, 1) * index->reach[1];
 		uint64 indexed;
 
 		if (zm_zone_start(index, zone) >= work->nblocks)

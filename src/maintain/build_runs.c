@@ -31,13 +31,13 @@ struct ZmRunSorter
 {
 	Tuplesortstate *sort;
 	int chains_left;
-	ZmImage chain_end;
+	ZmNormKey chain_end;
 	int pages_below; /* in a row */
 
 	/* The page that waits to be compared with the next. */
 	BlockNumber block;
 	int count;
-	ZmImage keys[MaxHeapTuplesPerPage]; /* sorted */
+	ZmNormKey keys[MaxHeapTuplesPerPage]; /* sorted */
 };
 
 /* A sort of runs.  "coordinate" is NULL unless the build is parallel. */
@@ -60,12 +60,12 @@ zm_run_sorter_create(const ZmIndex *index, Tuplesortstate *sort)
 }
 
 static void
-put_run(ZmRunSorter *sorter, const ZmImage *first, const ZmImage *last)
+put_run(ZmRunSorter *sorter, const ZmNormKey *first, const ZmNormKey *last)
 {
 	union
 	{
 		bytea header;
-		char bytes[VARHDRSZ + 2 * ZM_IMAGE_BYTES + sizeof(BlockNumber) + 1];
+		char bytes[VARHDRSZ + 2 * ZM_NORMKEY_BYTES + sizeof(BlockNumber) + 1];
 		int32 force_align;
 	} item;
 	uint32 block = pg_hton32(sorter->block);
@@ -81,9 +81,9 @@ put_run(ZmRunSorter *sorter, const ZmImage *first, const ZmImage *last)
 }
 
 static int
-compare_images(const ZmImage *a, const ZmImage *b)
+compare_normkeys(const ZmNormKey *a, const ZmNormKey *b)
 {
-	return zm_image_compare(a->bytes, a->len, b->bytes, b->len);
+	return zm_normkey_compare(a->bytes, a->len, b->bytes, b->len);
 }
 
 static void
@@ -92,7 +92,7 @@ put_singly(ZmRunSorter *sorter, int first, int end)
 	for (int i = first; i < end; i++)
 	{
 		if (i == first ||
-			compare_images(&sorter->keys[i - 1], &sorter->keys[i]) != 0)
+			compare_normkeys(&sorter->keys[i - 1], &sorter->keys[i]) != 0)
 			put_run(sorter, &sorter->keys[i], &sorter->keys[i]);
 	}
 }
@@ -106,15 +106,15 @@ is_enough_for_link(const ZmRunSorter *sorter, int count)
 
 /* Puts the waiting page in the sort.  A link may take its keys up to the ceiling. */
 static void
-put_page(ZmRunSorter *sorter, const ZmImage *ceiling)
+put_page(ZmRunSorter *sorter, const ZmNormKey *ceiling)
 {
 	int first = 0;
 	int end = sorter->count;
 
-	while (end > 0 && compare_images(&sorter->keys[end - 1], ceiling) > 0)
+	while (end > 0 && compare_normkeys(&sorter->keys[end - 1], ceiling) > 0)
 		end--;
 	while (first < end &&
-		   compare_images(&sorter->keys[first], &sorter->chain_end) < 0)
+		   compare_normkeys(&sorter->keys[first], &sorter->chain_end) < 0)
 		first++;
 
 	if (is_enough_for_link(sorter, end - first))
@@ -147,11 +147,11 @@ zm_run_sorter_take_page(void *arg, BlockNumber block, ZmPageKeys *keys)
 
 	if (sorted.count == 0)
 		return;
-	put_page(sorter, (const ZmImage *) sorted.items[sorted.count / 4]);
+	put_page(sorter, (const ZmNormKey *) sorted.items[sorted.count / 4]);
 	sorter->block = block;
 	sorter->count = sorted.count;
 	for (int i = 0; i < sorted.count; i++)
-		sorter->keys[i] = *(const ZmImage *) sorted.items[i];
+		sorter->keys[i] = *(const ZmNormKey *) sorted.items[i];
 }
 
 /* Puts the last page in the sort. */

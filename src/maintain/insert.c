@@ -19,16 +19,16 @@
 #include "tree/widen.h"
 
 /* The rows over which a column's rise is measured, and that a summary is led by. */
-#define STRETCH_ROWS 8
+#define STEP_ROWS 8
 #define LEAD_ROWS 64
 
 /* How a column's keys have risen in the latest rows. */
 typedef struct Rise
 {
 	uint64 last;
-	uint64 start;	 /* of the current stretch */
-	uint64 previous; /* the rise over the stretch before it */
-	int rows;		 /* in the current stretch */
+	uint64 start;	 /* of the current step */
+	uint64 previous; /* the rise over the step before it */
+	int rows;		 /* in the current step */
 } Rise;
 
 /*
@@ -78,7 +78,7 @@ zm_inserter_index(const ZmInserter *inserter)
 
 /*
  * Sets each column's lead, if the statement is filling pages with rising keys.  We go by
- * the lesser rise of two stretches, so that one jump does not count.
+ * the lesser rise of two steps, so that one jump does not count.
  */
 static void
 follow_rises(ZmInserter *inserter, ItemPointer tid)
@@ -105,10 +105,10 @@ follow_rises(ZmInserter *inserter, ItemPointer tid)
 			*rise = (Rise){.start = key};
 			value->lead = 0;
 		}
-		else if (++rise->rows == STRETCH_ROWS)
+		else if (++rise->rows == STEP_ROWS)
 		{
 			value->lead = Min(key - rise->start, rise->previous) *
-						  (LEAD_ROWS / STRETCH_ROWS);
+						  (LEAD_ROWS / STEP_ROWS);
 			*rise = (Rise){.start = key, .previous = key - rise->start};
 		}
 		rise->last = key;
@@ -146,7 +146,7 @@ zm_insert_row(ZmInserter *inserter, Relation heap, const Datum *values,
 		follow_rises(inserter, tid);
 
 	if (index->leaf.block == ZM_NO_CHILD ||
-		zone - index->leaf.first_zone >= index->span[1])
+		zone - index->leaf.first_zone >= index->reach[1])
 	{
 		index->leaf = zm_leaf_for(index, zone, &created);
 		zm_index_remember(index);
@@ -156,8 +156,8 @@ zm_insert_row(ZmInserter *inserter, Relation heap, const Datum *values,
 	/* This comes second, because the sweep relies on the zone's mark being gone. */
 	if (zm_has_locator(index))
 	{
-		ZmImage own;
-		ZmImage *key = placed != NULL ? &placed->key : &own;
+		ZmNormKey own;
+		ZmNormKey *key = placed != NULL ? &placed->key : &own;
 
 		zm_row_key(index, &inserter->row, isnull, key);
 		if (placed != NULL)

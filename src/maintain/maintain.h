@@ -42,7 +42,7 @@ typedef struct ZmInserter ZmInserter;
 /* A new row's key, and the pages of the rows that had it in the locator before. */
 typedef struct ZmPlaced
 {
-	ZmImage key;
+	ZmNormKey key;
 	ZmKeyPages others;
 } ZmPlaced;
 

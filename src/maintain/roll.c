@@ -150,7 +150,7 @@ zm_roll_up(ZmIndex *index, Relation heap, bool in_vacuum,
 {
 	MemoryContext scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap rollup", ALLOCSET_DEFAULT_SIZES);
-	ZmShelver *shelver = NULL;
+	ZmStoreWriter *writer = NULL;
 	ZmVisibility visibility;
 	ZmSegments segments;
 	uint32 nsegments;
@@ -185,11 +185,11 @@ zm_roll_up(ZmIndex *index, Relation heap, bool in_vacuum,
 			continue;
 		zm_wait_point("roll-after-read");
 
-		if (shelver == NULL &&
+		if (writer == NULL &&
 			(reading.bytes != NULL || segments.directory.first != 0))
-			shelver = zm_shelver_create(index);
-		if (shelver != NULL)
-			zm_shelver_replace(shelver, segment, reading.bytes);
+			writer = zm_store_writer_create(index);
+		if (writer != NULL)
+			zm_store_replace(writer, segment, reading.bytes);
 		zm_wait_point("roll-before-flags");
 		zm_segment_note_rolled(&segments, segment);
 	}

@@ -410,9 +410,8 @@ seal_leaves(Sealer *sealer)
 	walk_subtree(sealer, zm_root_address(index), read_if_leaf);
 	finish_leaves(sealer);
 	if (revisits)
-		zm_meta_write_revisit(
-			index->rel, index->logged,
-			sealer->revisits > 0 ? 0 : (uint32) sealer->revisit_from);
+		ZM_META_WRITE(index, revisit_from,
+					  sealer->revisits > 0 ? 0 : (uint32) sealer->revisit_from);
 }
 
 /* Measures and stores the overlap of the zones, for the planner. */
@@ -424,8 +423,7 @@ zm_remeasure(ZmIndex *index, Relation heap)
 	if (zm_has_locator(index))
 		zm_watch_locator(index, heap);
 	if (zm_has_rollups(index))
-		zm_meta_write_rollup_stats(index->rel, index->logged,
-								   zm_rollups_measure(index, heap));
+		ZM_META_WRITE(index, rollup_stats, zm_rollups_measure(index, heap));
 }
 
 /*

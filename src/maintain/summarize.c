@@ -27,8 +27,8 @@
 #include "heap/reader.h"
 #include "maintain/summarize.h"
 
-/* A batch is cut short when its detoasted values take this much. */
-#define MAX_BATCH_BYTES (1024 * 1024)
+/* Gathered rows are added to their entry once their detoasted values take this much. */
+#define MAX_GATHERED_BYTES (1024 * 1024)
 
 /* The stream's callback: gives the blocks of the next wanted zone. */
 static bool
@@ -75,7 +75,7 @@ zm_summarizer_begin(const ZmIndex *index, Relation heap, IndexInfo *info,
 
 	summarizer->zones = palloc0(sizeof(ZmZoneSummary) * layout->fanout);
 	summarizer->entries = palloc(ZM_CONTENTS_SIZE);
-	zm_new_rows_init(&summarizer->batch, index->ncolumns, MaxHeapTuplesPerPage);
+	zm_new_rows_init(&summarizer->rows, index->ncolumns, MaxHeapTuplesPerPage);
 	zm_stream_begin(&summarizer->stream, heap, strategy, next_zone, summarizer);
 	summarizer->stream.maintenance = true;
 
@@ -230,7 +230,7 @@ zm_expressions_read_external(ZmSummarizer *summarizer)
 }
 
 /*
- * Adds the row's indexed values to the batch.
+ * Adds the row's indexed values to the gathered rows.
  *
  * VACUUM's xmin holds back no other VACUUM, so a TOAST value could be removed
  * while we read it.  The caller keeps the old summary of what is left unread.
@@ -275,15 +275,15 @@ add_row(ZmSummarizer *summarizer, ZmZoneSummary *zone, HeapTuple tuple)
 		{
 			zone->unread |= (uint32) 1 << i;
 			summarizer->keys_known &= i >= index->locator.nkeys;
-			summarizer->batch.columns[i].nrows++;
+			summarizer->rows.columns[i].nrows++;
 		}
 		else
-			zm_new_rows_append(&summarizer->batch, column, value, isnull);
+			zm_new_rows_append(&summarizer->rows, column, value, isnull);
 		nulls[i] = isnull;
 	}
 	if (summarizer->keys_known)
-		zm_row_key(index, &summarizer->batch, nulls,
-				   &summarizer->keys.images[summarizer->keys.count++]);
+		zm_row_key(index, &summarizer->rows, nulls,
+				   &summarizer->keys.normkeys[summarizer->keys.count++]);
 	summarizer->indexed_rows++;
 }
 
@@ -303,7 +303,7 @@ has_toasted_value(const Datum *values, const bool *nulls, int count)
 
 /*
  * Does what add_row() would for all these tuples, but a column at a time and with no
- * slot.  Returns false, with the batch half filled, at a TOASTed or missing value.
+ * slot.  Returns false, with some columns gathered, at a TOASTed or missing value.
  */
 static bool
 add_columns(ZmSummarizer *summarizer, Page page, const OffsetNumber *offsets,
@@ -315,7 +315,7 @@ add_columns(ZmSummarizer *summarizer, Page page, const OffsetNumber *offsets,
 	bool nulls[MaxHeapTuplesPerPage];
 
 	for (int i = 0; nkeys > 0 && i < count; i++)
-		summarizer->keys.images[i].len = 0;
+		summarizer->keys.normkeys[i].len = 0;
 	for (int i = 0; i < index->ncolumns; i++)
 	{
 		const ZmColumn *column = &index->columns[i];
@@ -324,11 +324,11 @@ add_columns(ZmSummarizer *summarizer, Page page, const OffsetNumber *offsets,
 						   values, nulls) ||
 			(column->type.len == -1 && has_toasted_value(values, nulls, count)))
 			return false;
-		zm_new_rows_append_many(&summarizer->batch, column, values, nulls,
+		zm_new_rows_append_many(&summarizer->rows, column, values, nulls,
 								count);
 		if (i < nkeys)
-			zm_images_add_column(summarizer->keys.images, column, values, nulls,
-								 count);
+			zm_normkeys_add_column(summarizer->keys.normkeys, column, values,
+								   nulls, count);
 	}
 	summarizer->keys.count = nkeys > 0 ? count : 0;
 	summarizer->indexed_rows += count;
@@ -336,23 +336,23 @@ add_columns(ZmSummarizer *summarizer, Page page, const OffsetNumber *offsets,
 }
 
 static void
-start_batch(ZmSummarizer *summarizer, BlockNumber block)
+start_rows(ZmSummarizer *summarizer, BlockNumber block)
 {
-	zm_new_rows_reset(&summarizer->batch, summarizer->index->ncolumns,
+	zm_new_rows_reset(&summarizer->rows, summarizer->index->ncolumns,
 					  zm_part_of_block(summarizer->index, block));
 }
 
 static void
-flush_batch(ZmSummarizer *summarizer, int position, BlockNumber block)
+flush_rows(ZmSummarizer *summarizer, int position, BlockNumber block)
 {
 	zm_entry_add(zm_layout(summarizer->index, 0),
-				 summarizer->zones[position].entry, &summarizer->batch);
-	start_batch(summarizer, block);
+				 summarizer->zones[position].entry, &summarizer->rows);
+	start_rows(summarizer, block);
 	ResetPerTupleExprContext(summarizer->estate);
 	CHECK_FOR_INTERRUPTS();
 }
 
-/* Adds the tuples one by one, in as many batches as their values need. */
+/* Adds the tuples one by one, and flushes them as often as their values need. */
 static void
 add_rows(ZmSummarizer *summarizer, int position, Buffer buffer,
 		 const OffsetNumber *offsets, int count)
@@ -361,13 +361,13 @@ add_rows(ZmSummarizer *summarizer, int position, Buffer buffer,
 	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(summarizer->heap)};
 	MemoryContext context = GetPerTupleMemoryContext(summarizer->estate);
 
-	start_batch(summarizer, block);
+	start_rows(summarizer, block);
 	for (int i = 0; i < count; i++)
 	{
 		zm_page_tuple(BufferGetPage(buffer), block, offsets[i], &tuple);
 		add_row(summarizer, &summarizer->zones[position], &tuple);
-		if (i == count - 1 || context->mem_allocated > MAX_BATCH_BYTES)
-			flush_batch(summarizer, position, block);
+		if (i == count - 1 || context->mem_allocated > MAX_GATHERED_BYTES)
+			flush_rows(summarizer, position, block);
 	}
 	ExecClearTuple(summarizer->slot);
 }
@@ -394,10 +394,10 @@ add_page(ZmSummarizer *summarizer, int position, Buffer buffer)
 			 summarizer->key_taker.arg, block,
 			 PageGetExactFreeSpace(BufferGetPage(buffer)))) &&
 		(zone->all_visible || summarizer->choice != ZM_ROWS_ALL_VISIBLE);
-	start_batch(summarizer, block);
+	start_rows(summarizer, block);
 	if (count > 0 && summarizer->attributes != NULL &&
 		add_columns(summarizer, BufferGetPage(buffer), offsets, count))
-		flush_batch(summarizer, position, block);
+		flush_rows(summarizer, position, block);
 	else
 		add_rows(summarizer, position, buffer, offsets, count);
 	MemoryContextSwitchTo(old);

@@ -72,7 +72,7 @@ typedef struct ZmSummarizer
 	ZmZone first_zone;
 	int next_position;
 	Buffer map;
-	ZmNewRows batch;
+	ZmNewRows rows;
 	ZmPageKeys keys;
 } ZmSummarizer;
 

@@ -92,7 +92,7 @@ still_holds(ZmKeyOracle *oracle, BlockNumber block)
 	if (page == NULL)
 		return true;
 	zm_lock_page(&leaf, index,
-				 (ZmAddress){page->leaf, 0, zone - zone % index->span[1]},
+				 (ZmAddress){page->leaf, 0, zone - zone % index->reach[1]},
 				 false);
 	is_marked =
 		zm_entry_state(zm_locked_entry(

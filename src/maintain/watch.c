@@ -14,7 +14,6 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
-#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "locator/find.h"
@@ -121,7 +120,7 @@ zm_watch_locator(ZmIndex *index, Relation heap)
 	ZmLocatorStats is =
 		zm_locator_measure(index, RelationGetNumberOfBlocks(heap));
 
-	zm_meta_write_stats(index->rel, index->logged, &is);
+	ZM_META_WRITE(index, stats, is);
 	if (was.pages_per_key > 0 &&
 		(is.pages_per_key > 2 * was.pages_per_key + TOLERATED_ZONES ||
 		 is.visits_per_page > 2 * was.visits_per_page + TOLERATED_ZONES))

@@ -15,19 +15,19 @@
 
 /* Gives the test's range that a key is in, or else the gap, and returns the verdict on that. */
 static ZmVerdict
-stretch_around(const ZmTest *test, ZmKey key, ZmKeyRange *stretch)
+range_around(const ZmTest *test, ZmKey key, ZmKeyRange *range)
 {
 	int next = zm_key_ranges_search(test->keys, test->nranges, key);
 
 	if (next < test->nranges && !zm_key_less(key, test->keys[next].first))
 	{
-		*stretch = test->keys[next];
+		*range = test->keys[next];
 		return ZM_ALL;
 	}
-	stretch->first =
+	range->first =
 		next > 0 ? zm_key_after(test->keys[next - 1].last) : ZM_KEY_MIN;
-	stretch->last = next < test->nranges ? zm_key_before(test->keys[next].first)
-										 : ZM_KEY_MAX;
+	range->last = next < test->nranges ? zm_key_before(test->keys[next].first)
+									   : ZM_KEY_MAX;
 	return ZM_NONE;
 }
 
@@ -45,7 +45,7 @@ judge_bounds(const ZmRollup *rollup, const ZmTest *test, ZmVerdict *verdicts)
 		ZmKey greatest = {least.high + zm_vector_at(&column.spread, i)};
 
 		if (zm_key_less(least, known.first) || zm_key_less(known.last, least))
-			of_known = stretch_around(test, least, &known);
+			of_known = range_around(test, least, &known);
 		if (verdicts[i] != ZM_NONE)
 			verdicts[i] =
 				zm_key_less(known.last, greatest) ? ZM_SOME : of_known;

@@ -398,3 +398,25 @@ zm_partition_finish(ZmPartition *partition)
 	}
 	return partition->count > (partition->split == 0);
 }
+
+/* The same for one row, whose values may be TOASTed.  "scratch" must last until it returns. */
+bool
+zm_partition_add_row(ZmPartition *partition, const Datum *values,
+					 const bool *nulls, MemoryContext scratch)
+{
+	const ZmIndex *index = partition->index;
+	MemoryContext old = MemoryContextSwitchTo(scratch);
+	ZmRowValues *row = zm_row_values_create(index);
+
+	row->count = 1;
+	for (int i = 0; i < index->ncolumns; i++)
+	{
+		row->columns[i].nulls[0] = nulls[i];
+		row->columns[i].values[0] =
+			nulls[i] || !(partition->split >> i & 1)
+				? values[i]
+				: zm_column_detoast(&index->columns[i], values[i]);
+	}
+	MemoryContextSwitchTo(old);
+	return zm_partition_add(partition, row);
+}

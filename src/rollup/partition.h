@@ -61,6 +61,8 @@ extern ZmPartition *zm_partition_create(const ZmIndex *index, uint64 rows,
 										uint32 pages);
 extern ZmPartition *zm_partition_like(const ZmRollup *rollup);
 extern bool zm_partition_add(ZmPartition *partition, const ZmRowValues *rows);
+extern bool zm_partition_add_row(ZmPartition *partition, const Datum *values,
+								 const bool *nulls, MemoryContext scratch);
 extern bool zm_partition_finish(ZmPartition *partition);
 
 /* encode.c */

@@ -12,12 +12,11 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "rollup/segment.h"
+#include "storage/spread.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
 
@@ -42,11 +41,11 @@ find_leaf(ZmSegments *segments, ZmZone zone)
 	ZmAddress address = segments->leaf;
 
 	if (address.block != ZM_NO_CHILD &&
-		zone - address.first_zone < index->span[1])
+		zone - address.first_zone < index->reach[1])
 		return address;
 
 	address = zm_root_address(index);
-	if (zone >= index->span[address.level + 1])
+	if (zone >= index->reach[address.level + 1])
 		address.block = ZM_NO_CHILD;
 	while (address.level > 0 && address.block != ZM_NO_CHILD)
 	{
@@ -60,34 +59,32 @@ find_leaf(ZmSegments *segments, ZmZone zone)
 		zm_unlock_page(&page);
 	}
 	return segments->leaf =
-			   (ZmAddress){address.block, 0, zone - zone % index->span[1]};
+			   (ZmAddress){address.block, 0, zone - zone % index->reach[1]};
 }
 
 /* Those of a segment's zones that are on one leaf. */
-typedef struct Stretch
+typedef struct Slice
 {
 	ZmAddress leaf;
 	int position;
 	int count;
-} Stretch;
+} Slice;
 
-/* Moves a zeroed stretch to the segment's first, or on to its next.  False after the last. */
+/* Moves a zeroed slice to the segment's first, or on to its next.  False after the last. */
 static bool
-next_stretch(ZmSegments *segments, uint32 segment, Stretch *stretch)
+next_slice(ZmSegments *segments, uint32 segment, Slice *slice)
 {
 	const ZmIndex *index = segments->index;
 	ZmZone end = zm_segment_zone(index, (uint64) segment + 1);
-	ZmZone zone = stretch->count == 0
-					  ? zm_segment_zone(index, segment)
-					  : stretch->leaf.first_zone + index->span[1];
+	ZmZone zone = slice->count == 0 ? zm_segment_zone(index, segment)
+									: slice->leaf.first_zone + index->reach[1];
 
-	for (; zone < end; zone = stretch->leaf.first_zone + index->span[1])
+	for (; zone < end; zone = slice->leaf.first_zone + index->reach[1])
 	{
-		stretch->leaf = find_leaf(segments, zone);
-		stretch->position = zm_zone_position(index, stretch->leaf, zone);
-		stretch->count =
-			(int) Min(end - zone, index->span[1] - stretch->position);
-		if (stretch->leaf.block != ZM_NO_CHILD)
+		slice->leaf = find_leaf(segments, zone);
+		slice->position = zm_zone_position(index, slice->leaf, zone);
+		slice->count = (int) Min(end - zone, index->reach[1] - slice->position);
+		if (slice->leaf.block != ZM_NO_CHILD)
 			return true;
 	}
 	return false;
@@ -107,24 +104,23 @@ ZmSegmentState
 zm_segment_state(ZmSegments *segments, uint32 segment)
 {
 	ZmSegmentState state = ZM_SEGMENT_ROLLED;
-	Stretch stretch = {0};
+	Slice slice = {0};
 
 	segments->rows = 0;
-	while (state != ZM_SEGMENT_CHANGED &&
-		   next_stretch(segments, segment, &stretch))
+	while (state != ZM_SEGMENT_CHANGED && next_slice(segments, segment, &slice))
 	{
 		ZmLockedPage page;
 
 		zm_wait_point("rollup-before-map");
-		if (zm_count_visible(segments->visibility, stretch.leaf,
-							 stretch.position, stretch.count) < stretch.count)
+		if (zm_count_visible(segments->visibility, slice.leaf, slice.position,
+							 slice.count) < slice.count)
 			return ZM_SEGMENT_CHANGED;
 		zm_wait_point("rollup-after-map");
 
-		zm_lock_page(&page, segments->index, stretch.leaf, false);
-		for (int i = 0; i < stretch.count; i++)
+		zm_lock_page(&page, segments->index, slice.leaf, false);
+		for (int i = 0; i < slice.count; i++)
 		{
-			const char *entry = zm_locked_entry(&page, stretch.position + i);
+			const char *entry = zm_locked_entry(&page, slice.position + i);
 
 			if (!is_exact(page.layout, entry))
 				state = ZM_SEGMENT_CHANGED;
@@ -159,17 +155,17 @@ zm_segment_rollup(ZmSegments *segments, uint32 segment, BlockNumber *block)
 void
 zm_segment_note_rolled(ZmSegments *segments, uint32 segment)
 {
-	Stretch stretch = {0};
+	Slice slice = {0};
 
-	while (next_stretch(segments, segment, &stretch))
+	while (next_slice(segments, segment, &slice))
 	{
 		PGAlignedBlock entries;
 		ZmLockedPage page;
 		Size size;
 
-		zm_lock_page(&page, segments->index, stretch.leaf, true);
-		size = (Size) stretch.count * page.layout->width;
-		memcpy(entries.data, zm_locked_entry(&page, stretch.position), size);
+		zm_lock_page(&page, segments->index, slice.leaf, true);
+		size = (Size) slice.count * page.layout->width;
+		memcpy(entries.data, zm_locked_entry(&page, slice.position), size);
 		for (char *entry = entries.data; entry < entries.data + size;
 			 entry += page.layout->width)
 		{
@@ -178,7 +174,7 @@ zm_segment_note_rolled(ZmSegments *segments, uint32 segment)
 									zm_entry_flags(entry) | ZM_ENTRY_ROLLED);
 		}
 		zm_write(segments->index->logged, page.buffer,
-				 zm_locked_entry(&page, stretch.position), entries.data, size);
+				 zm_locked_entry(&page, slice.position), entries.data, size);
 		zm_unlock_page(&page);
 	}
 }
@@ -206,7 +202,7 @@ zm_rollups_measure(ZmIndex *index, Relation heap)
 	nsamples = (int) Min(nsegments, MEASURED_SEGMENTS);
 	for (int i = 0; i < nsamples; i++)
 	{
-		uint32 segment = (uint32) ((i + 0.5) * nsegments / nsamples);
+		uint32 segment = (uint32) zm_spread(i, nsamples, nsegments);
 		BlockNumber block;
 		const ZmRollup *rollup = zm_segment_rollup(&segments, segment, &block);
 

@@ -6,7 +6,7 @@
  * page holds pieces of several.  A directory gives the shelf of each segment's first piece.
  *
  * A reader locks one page at a time, so VACUUM may rewrite the rollup under it.  Every piece
- * therefore names its segment and edition.  If the next one is not where it should be, the
+ * therefore names its segment and version.  If the next one is not where it should be, the
  * reader does without that rollup.
  */
 #include "postgres.h"
@@ -25,14 +25,14 @@ zm_directory_open(const ZmIndex *index, BlockNumber first)
 }
 
 /*
- * Locks the page with a segment's listing.  Returns InvalidBuffer if the directory ends before
+ * Locks the page with a segment's directory entry.  Returns InvalidBuffer if the directory ends before
  * it, and is then at its last page.
  */
 Buffer
 zm_directory_lock(ZmDirectory *directory, uint32 segment, bool exclusive,
-				  ZmListing **listing)
+				  ZmDirEntry **entry)
 {
-	uint32 wanted = segment / ZM_LISTINGS_PER_PAGE;
+	uint32 wanted = segment / ZM_DIR_ENTRIES_PER_PAGE;
 
 	if (wanted < directory->number)
 		*directory = zm_directory_open(directory->index, directory->first);
@@ -45,7 +45,7 @@ zm_directory_lock(ZmDirectory *directory, uint32 segment, bool exclusive,
 			(ZmDirectoryPage *) PageGetContents(BufferGetPage(buffer));
 		BlockNumber next = page->next;
 
-		*listing = &page->listings[segment % ZM_LISTINGS_PER_PAGE];
+		*entry = &page->entries[segment % ZM_DIR_ENTRIES_PER_PAGE];
 		if (directory->number == wanted)
 			return buffer;
 		UnlockReleaseBuffer(buffer);
@@ -63,20 +63,20 @@ zm_directory_lock(ZmDirectory *directory, uint32 segment, bool exclusive,
 	return InvalidBuffer;
 }
 
-/* A segment's listing, which is zeros if it has never had one. */
-ZmListing
+/* A segment's directory entry, which is zeros if it has never had one. */
+ZmDirEntry
 zm_directory_read(ZmDirectory *directory, uint32 segment)
 {
-	ZmListing *stored;
+	ZmDirEntry *stored;
 	Buffer buffer = zm_directory_lock(directory, segment, false, &stored);
-	ZmListing listing = {0};
+	ZmDirEntry entry = {0};
 
 	if (BufferIsValid(buffer))
 	{
-		listing = *stored;
+		entry = *stored;
 		UnlockReleaseBuffer(buffer);
 	}
-	return listing;
+	return entry;
 }
 
 /* Locks a shelf, and checks its header. */
@@ -116,7 +116,7 @@ zm_piece_at(const ZmIndex *index, Buffer buffer, uint32 offset)
 typedef struct Copy
 {
 	uint32 segment;
-	ZmListing next;
+	ZmDirEntry next;
 	char *bytes;
 	uint32 size;
 	uint32 done;
@@ -136,7 +136,7 @@ copy_piece(const ZmIndex *index, Copy *copy)
 
 		at += sizeof(piece) + piece.len;
 		found = piece.segment == copy->segment &&
-				piece.edition == copy->next.edition &&
+				piece.version == copy->next.version &&
 				(copy->bytes == NULL || piece.left == copy->size - copy->done);
 		if (!found)
 			continue;

@@ -9,28 +9,28 @@
 #include "storage/page.h"
 
 /* On-disk format: where a segment's rollup starts. */
-typedef struct ZmListing
+typedef struct ZmDirEntry
 {
 	BlockNumber block; /* 0 if it has none */
-	uint32 edition;	   /* counts the times that it has been written */
-} ZmListing;
+	uint32 version;	   /* counts the times that it has been written */
+} ZmDirEntry;
 
-#define ZM_LISTINGS_PER_PAGE \
-	((ZM_CONTENTS_SIZE - sizeof(ZmListing)) / sizeof(ZmListing))
+#define ZM_DIR_ENTRIES_PER_PAGE \
+	((ZM_CONTENTS_SIZE - sizeof(ZmDirEntry)) / sizeof(ZmDirEntry))
 
 /* On-disk format.  The directory is a list of these, in the order of the segments. */
 typedef struct ZmDirectoryPage
 {
 	BlockNumber next; /* 0 if none */
 	uint32 unused;
-	ZmListing listings[ZM_LISTINGS_PER_PAGE];
+	ZmDirEntry entries[ZM_DIR_ENTRIES_PER_PAGE];
 } ZmDirectoryPage;
 
 /* On-disk format: what comes before each piece of a rollup.  It is not aligned. */
 typedef struct ZmPiece
 {
 	uint32 segment;
-	uint32 edition;
+	uint32 version;
 	uint32 left;	  /* the rollup's bytes from this piece on */
 	BlockNumber next; /* of the next piece, or 0 */
 	uint32 len;
@@ -58,19 +58,19 @@ typedef struct ZmDirectory
 /* store.c */
 extern ZmDirectory zm_directory_open(const ZmIndex *index, BlockNumber first);
 extern Buffer zm_directory_lock(ZmDirectory *directory, uint32 segment,
-								bool exclusive, ZmListing **listing);
-extern ZmListing zm_directory_read(ZmDirectory *directory, uint32 segment);
+								bool exclusive, ZmDirEntry **entry);
+extern ZmDirEntry zm_directory_read(ZmDirectory *directory, uint32 segment);
 extern Buffer zm_shelf_lock(const ZmIndex *index, BlockNumber block,
 							bool exclusive, ZmShelf **shelf);
 extern ZmPiece zm_piece_at(const ZmIndex *index, Buffer buffer, uint32 offset);
 extern ZmRollup *zm_rollup_load(ZmDirectory *directory, uint32 segment,
 								BlockNumber *block);
 
-/* shelver.c */
-typedef struct ZmShelver ZmShelver;
+/* store_writer.c */
+typedef struct ZmStoreWriter ZmStoreWriter;
 
-extern ZmShelver *zm_shelver_create(const ZmIndex *index);
-extern void zm_shelver_replace(ZmShelver *shelver, uint32 segment,
-							   const StringInfoData *bytes);
+extern ZmStoreWriter *zm_store_writer_create(const ZmIndex *index);
+extern void zm_store_replace(ZmStoreWriter *writer, uint32 segment,
+							 const StringInfoData *bytes);
 
 #endif /* ZM_STORE_H */

@@ -13,12 +13,12 @@
 
 /* Is the zone read for want of collated bounds?  False unless counting. */
 bool
-zm_count_lacks_bounds(const ZmSource *source, const ZmSpan *zone)
+zm_count_lacks_bounds(const ZmSource *source, const ZmHit *zone)
 {
 	const ZmIndex *index = source->index;
 	ZmEntrySpace entry;
 
-	if (zm_span_first(index, zone) >= source->heap_zones ||
+	if (zm_hit_first(index, zone) >= source->heap_zones ||
 		zm_registry_pages(index->columns, index->ncolumns) == 0)
 		return false;
 	zm_copy_entries(index, zone->page, zone->position, 1, entry.data);
@@ -30,11 +30,11 @@ zm_count_lacks_bounds(const ZmSource *source, const ZmSpan *zone)
  * as skipped the zones between the last entry counted and these.
  */
 static uint64
-pass_entries(ZmSource *source, const ZmSpan *span, int count)
+pass_entries(ZmSource *source, const ZmHit *hit, int count)
 {
-	ZmZone first = Min(zm_span_first(source->index, span), source->heap_zones);
+	ZmZone first = Min(zm_hit_first(source->index, hit), source->heap_zones);
 	ZmZone end =
-		zm_position_zone(source->index, span->page, span->position + count);
+		zm_position_zone(source->index, hit->page, hit->position + count);
 
 	Assert(first >= source->counted);
 	source->counters[ZM_COUNT_SKIPPED] += first - source->counted;
@@ -44,7 +44,7 @@ pass_entries(ZmSource *source, const ZmSpan *span, int count)
 
 /* Counts the next zone in the table's order that is read. */
 void
-zm_count_read(ZmSource *source, const ZmSpan *zone)
+zm_count_read(ZmSource *source, const ZmHit *zone)
 {
 	source->counters[ZM_COUNT_READ] += pass_entries(source, zone, 1);
 	source->counters[ZM_COUNT_UNBOUNDED] += zm_count_lacks_bounds(source, zone);
@@ -52,9 +52,9 @@ zm_count_read(ZmSource *source, const ZmSpan *zone)
 
 /* Counts as read a zone that zm_count_rest() has counted as skipped. */
 void
-zm_count_read_after_all(ZmSource *source, const ZmSpan *zone)
+zm_count_read_after_all(ZmSource *source, const ZmHit *zone)
 {
-	if (zm_span_first(source->index, zone) >= source->heap_zones)
+	if (zm_hit_first(source->index, zone) >= source->heap_zones)
 		return;
 	source->counters[ZM_COUNT_SKIPPED]--;
 	source->counters[ZM_COUNT_READ]++;
@@ -63,9 +63,9 @@ zm_count_read_after_all(ZmSource *source, const ZmSpan *zone)
 
 /* Counts the zones under some neighboring entries whose summaries were taken. */
 void
-zm_count_summarized(ZmSource *source, const ZmSpan *span, int count)
+zm_count_summarized(ZmSource *source, const ZmHit *hit, int count)
 {
-	source->counters[ZM_COUNT_SUMMARIZED] += pass_entries(source, span, count);
+	source->counters[ZM_COUNT_SUMMARIZED] += pass_entries(source, hit, count);
 }
 
 /* Counts a segment whose rollup was taken, and its zones. */

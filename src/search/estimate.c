@@ -34,16 +34,16 @@ typedef struct Walk
 
 /* Needs no descent: a zone, or an inner entry all of whose rows match. */
 static bool
-is_final(const ZmSpan *span)
+is_final(const ZmHit *hit)
 {
-	return span->page.level == 0 || span->verdict == ZM_ALL;
+	return hit->page.level == 0 || hit->verdict == ZM_ALL;
 }
 
 /* Is the first page to read for the i'th hit next to the last of the one before? */
 static bool
 continues_last_hit(const ZmIndex *index, const ZmVisit *visit, int i)
 {
-	const struct ZmHit *hit = &visit->matches[i];
+	const struct ZmPackedHit *hit = &visit->matches[i];
 	ZmParts last_part = zm_part_of_block(index, index->pages_per_zone - 1);
 
 	return i > 0 && hit[-1].position == hit->position - 1 &&
@@ -52,12 +52,12 @@ continues_last_hit(const ZmIndex *index, const ZmVisit *visit, int i)
 
 /* Counts the pages of an entry.  A gap within a zone is too short for a seek. */
 static void
-count_final(Walk *walk, const ZmSpan *span, bool continues, double weight)
+count_final(Walk *walk, const ZmHit *hit, bool continues, double weight)
 {
 	const ZmIndex *index = walk->index;
-	BlockNumber first = zm_zone_start(index, zm_span_first(index, span));
+	BlockNumber first = zm_zone_start(index, zm_hit_first(index, hit));
 	BlockNumber end =
-		Min(zm_zone_start(index, zm_span_end(index, span)), walk->heap_pages);
+		Min(zm_zone_start(index, zm_hit_end(index, hit)), walk->heap_pages);
 	double zones;
 	double pages;
 
@@ -65,23 +65,22 @@ count_final(Walk *walk, const ZmSpan *span, bool continues, double weight)
 		return;
 	zones = (double) zm_zones_in_blocks(index, end - first);
 	pages = end - first;
-	if (span->page.level == 0)
+	if (hit->page.level == 0)
 		pages =
-			Min(pages, pg_popcount32(span->parts) * zm_pages_per_part(index));
+			Min(pages, pg_popcount32(hit->parts) * zm_pages_per_part(index));
 	else
-		walk->total.index_pages += weight * zones / (double) index->span[1];
+		walk->total.index_pages += weight * zones / (double) index->reach[1];
 
 	walk->zones += weight * zones;
 	walk->total.pages += weight * pages;
-	if (span->verdict == ZM_ALL)
+	if (hit->verdict == ZM_ALL)
 		walk->total.whole_pages += weight * pages;
 	if (!continues)
 		walk->total.seeks += weight;
 }
 
 static void
-walk_page(Walk *walk, const ZmSpan *parent, int depth, int budget,
-		  double weight)
+walk_page(Walk *walk, const ZmHit *parent, int depth, int budget, double weight)
 {
 	ZmVisit *visit;
 	int pending = 0;
@@ -97,10 +96,10 @@ walk_page(Walk *walk, const ZmSpan *parent, int depth, int budget,
 
 	for (int i = 0; i < visit->count; i++)
 	{
-		ZmSpan span = zm_visit_span(visit, walk->index, i);
+		ZmHit hit = zm_visit_hit(visit, walk->index, i);
 
-		if (is_final(&span))
-			count_final(walk, &span, continues_last_hit(walk->index, visit, i),
+		if (is_final(&hit))
+			count_final(walk, &hit, continues_last_hit(walk->index, visit, i),
 						weight);
 		else
 			pending++;
@@ -115,13 +114,13 @@ walk_page(Walk *walk, const ZmSpan *parent, int depth, int budget,
 		samples = Min(pending, Max(budget, 1));
 	for (int i = 0; taken < samples; i++)
 	{
-		ZmSpan span = zm_visit_span(visit, walk->index, i);
+		ZmHit hit = zm_visit_hit(visit, walk->index, i);
 
-		if (is_final(&span) ||
+		if (is_final(&hit) ||
 			seen++ != (int) zm_spread(taken, samples, pending))
 			continue;
 		taken++;
-		walk_page(walk, &span, depth + 1, budget / samples,
+		walk_page(walk, &hit, depth + 1, budget / samples,
 				  weight * pending / samples);
 	}
 }
@@ -168,25 +167,25 @@ zm_estimate_zones(ZmIndex *index, const ZmCond *cond, ZmZone heap_zones)
  */
 bool
 zm_sample_zone(ZmIndex *index, ZmVisit *visit, int i, int nsamples,
-			   ZmZone heap_zones, ZmSpan *span)
+			   ZmZone heap_zones, ZmHit *hit)
 {
 	double jitter = zm_spread_jitter(i);
 	ZmZone zone = (ZmZone) ((i + jitter) * (double) heap_zones / nsamples);
 
-	if (visit->count == 0 || zone - visit->page.first_zone >= index->span[1])
+	if (visit->count == 0 || zone - visit->page.first_zone >= index->reach[1])
 		zm_visit(visit, index, &zm_cond_true, NULL);
 	while (visit->count > 0)
 	{
-		int hit = 0;
+		int match = 0;
 
-		while (hit + 1 < visit->count &&
+		while (match + 1 < visit->count &&
 			   zm_position_zone(index, visit->page,
-								visit->matches[hit].position + 1) <= zone)
-			hit++;
-		*span = zm_visit_span(visit, index, hit);
-		if (span->page.level == 0)
+								visit->matches[match].position + 1) <= zone)
+			match++;
+		*hit = zm_visit_hit(visit, index, match);
+		if (hit->page.level == 0)
 			return true;
-		zm_visit(visit, index, &zm_cond_true, span);
+		zm_visit(visit, index, &zm_cond_true, hit);
 	}
 	return false;
 }

@@ -26,6 +26,6 @@ extern ZmEstimate zm_estimate(ZmIndex *index, const ZmCond *cond,
 extern double zm_estimate_zones(ZmIndex *index, const ZmCond *cond,
 								ZmZone heap_zones);
 extern bool zm_sample_zone(ZmIndex *index, ZmVisit *visit, int i, int nsamples,
-						   ZmZone heap_zones, ZmSpan *span);
+						   ZmZone heap_zones, ZmHit *hit);
 
 #endif /* ZM_ESTIMATE_H */

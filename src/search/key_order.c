@@ -24,14 +24,14 @@ start_in_order(ZmSource *source)
 }
 
 static bool
-take_entry(ZmSource *source, ZmSpan *span)
+take_entry(ZmSource *source, ZmHit *hit)
 {
 	bool is_whole;
 
-	if (!zm_frontier_take(&source->frontier, span, &is_whole))
+	if (!zm_frontier_take(&source->frontier, hit, &is_whole))
 		return false;
-	if (is_whole && span->page.level == 0)
-		zm_count_read_after_all(source, span);
+	if (is_whole && hit->page.level == 0)
+		zm_count_read_after_all(source, hit);
 	return true;
 }
 
@@ -74,17 +74,17 @@ zm_source_give_up_order(ZmSource *source)
 
 /* Walks depth first under each of the entries that were queued. */
 static bool
-any_zone(ZmSource *source, ZmSpan *span)
+any_zone(ZmSource *source, ZmHit *hit)
 {
-	while (!zm_cursor_next_zone(&source->cursor, span))
+	while (!zm_cursor_next_zone(&source->cursor, hit))
 	{
-		if (!take_entry(source, span))
+		if (!take_entry(source, hit))
 			return false;
-		if (span->page.level == 0)
+		if (hit->page.level == 0)
 			return true;
-		zm_cursor_descend(&source->cursor, span);
+		zm_cursor_descend(&source->cursor, hit);
 	}
-	zm_count_read_after_all(source, span);
+	zm_count_read_after_all(source, hit);
 	return true;
 }
 
@@ -95,7 +95,7 @@ next_due(ZmSource *source, ZmBlockRange *range)
 		!(source->unordered && any_zone(source, &source->due)))
 		return false;
 	source->has_due = false;
-	*range = zm_span_blocks(source->index, &source->due);
+	*range = zm_hit_blocks(source->index, &source->due);
 	return true;
 }
 

@@ -120,14 +120,14 @@ ask_zones(ZmSource *source, BlockNumber block)
 {
 	const ZmIndex *index = source->index;
 	ZmZone zone = zm_zone_of_block(index, block);
-	ZmSpan *ahead = &source->ahead;
+	ZmHit *ahead = &source->ahead;
 
 	while (source->has_ahead || zm_cursor_next(&source->cursor, ahead))
 	{
-		source->has_ahead = zm_span_end(index, ahead) > zone;
+		source->has_ahead = zm_hit_end(index, ahead) > zone;
 		if (!source->has_ahead)
 			continue;
-		if (zm_span_first(index, ahead) > zone)
+		if (zm_hit_first(index, ahead) > zone)
 			break;
 		if (ahead->verdict == ZM_ALL)
 			return ZM_ALL;

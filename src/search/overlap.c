@@ -58,16 +58,16 @@ measure_samples(ZmIndex *index, ZmZone heap_zones, uint32 first, int count)
 	for (int taken = 0; taken < Min(count, nsamples); taken++)
 	{
 		int i = (int) ((first + taken) % nsamples);
-		ZmSpan span;
+		ZmHit hit;
 
-		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &span))
+		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &hit))
 			continue;
-		if (zm_entry_state(span.entry) == ZM_SEALED)
+		if (zm_entry_state(hit.entry) == ZM_SEALED)
 			overlap.sealed_share += 1.0F / (float4) nsamples;
 		for (int c = 0; c < index->ncolumns; c++)
 		{
 			double these =
-				zones_for_sample(index, &index->columns[c], span.entry,
+				zones_for_sample(index, &index->columns[c], hit.entry,
 								 i % 2 ? ZM_UPPER : ZM_LOWER, heap_zones);
 
 			zones[c] += these;
@@ -119,11 +119,11 @@ zm_overlap_of_own_tests(ZmIndex *index, const ZmColumn *column,
 
 	for (int i = 0; i < nsamples; i++)
 	{
-		ZmSpan span;
+		ZmHit hit;
 		const ZmCond *cond;
 
-		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &span) ||
-			(cond = zm_cond_typical(column, span.entry)) == NULL)
+		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &hit) ||
+			(cond = zm_cond_typical(column, hit.entry)) == NULL)
 			continue;
 		zones += Max(zm_estimate_zones(index, cond, heap_zones), 1);
 		tries++;

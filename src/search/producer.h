@@ -46,7 +46,7 @@ struct ZmSource
 	/* With summaries. */
 	ZmSummaryTaker taker;
 	ZmVisibility visibility;
-	ZmSpan offered;
+	ZmHit offered;
 	bool seals_usable;
 	ZmCause cause; /* of the pages last given, if counting */
 
@@ -65,14 +65,14 @@ struct ZmSource
 	int next_block;
 	bool checks_zones;
 	bool has_ahead;
-	ZmSpan ahead; /* the first entry of that walk that we have not passed */
+	ZmHit ahead; /* the first entry of that walk that we have not passed */
 
 	/* In order. */
 	ZmSortKey *keys;
 	ZmFrontier frontier;
 	bool unordered; /* the order has been given up */
 	bool has_due;
-	ZmSpan due; /* the zone that is to be read now */
+	ZmHit due; /* the zone that is to be read now */
 
 	/* In order, by the locator. */
 	ZmKeyOrder order;
@@ -110,27 +110,26 @@ extern bool zm_claim_zone(ZmSource *source, ZmZone zone);
 extern void zm_count(ZmSource *source, ZmCounter counter, uint64 count);
 extern void zm_count_located(ZmSource *source, ZmZone zone);
 extern void zm_count_heap_pages(ZmSource *source, ZmBlockRange range);
-extern bool zm_count_lacks_bounds(const ZmSource *source, const ZmSpan *zone);
-extern void zm_count_read(ZmSource *source, const ZmSpan *zone);
-extern void zm_count_read_after_all(ZmSource *source, const ZmSpan *zone);
-extern void zm_count_summarized(ZmSource *source, const ZmSpan *span,
-								int count);
+extern bool zm_count_lacks_bounds(const ZmSource *source, const ZmHit *zone);
+extern void zm_count_read(ZmSource *source, const ZmHit *zone);
+extern void zm_count_read_after_all(ZmSource *source, const ZmHit *zone);
+extern void zm_count_summarized(ZmSource *source, const ZmHit *hit, int count);
 extern void zm_count_rolled(ZmSource *source, ZmZone first, ZmZone end);
 extern void zm_count_rest(ZmSource *source);
 
 /* Returns the blocks to read for a zone, tagged with its verdict. */
 static inline ZmBlockRange
-zm_span_blocks(const ZmIndex *index, const ZmSpan *span)
+zm_hit_blocks(const ZmIndex *index, const ZmHit *hit)
 {
-	BlockNumber first = zm_zone_start(index, zm_span_first(index, span));
+	BlockNumber first = zm_zone_start(index, zm_hit_first(index, hit));
 
-	Assert(span->page.level == 0);
+	Assert(hit->page.level == 0);
 	return (ZmBlockRange){.first = first,
-						  .end = zm_zone_start(index, zm_span_end(index, span)),
-						  .parts = span->parts,
+						  .end = zm_zone_start(index, zm_hit_end(index, hit)),
+						  .parts = hit->parts,
 						  .part_pages = zm_pages_per_part(index),
 						  .start = first,
-						  .tag = span->verdict};
+						  .tag = hit->verdict};
 }
 
 #endif /* ZM_PRODUCER_H */

@@ -2,7 +2,7 @@
  * shares.c
  *	  Produces one participant's share of the zones of a parallel search.
  *
- * Every participant walks the tree, and claims a stretch that starts at the next
+ * Every participant walks the tree, and claims a slice that starts at the next
  * unclaimed zone that it finds worth reading.  Those that it passes over on the way
  * have no rows for the snapshot, which all participants share.  So one shared number
  * is enough, even though they may see the tree at different moments.
@@ -66,7 +66,7 @@ start_share(ZmSource *source)
 	zm_cursor_start(&source->cursor, source->cond);
 }
 
-/* Is the zone ours, if need be by claiming a stretch that starts with it? */
+/* Is the zone ours, if need be by claiming a slice that starts with it? */
 bool
 zm_claim_zone(ZmSource *source, ZmZone zone)
 {
@@ -88,25 +88,25 @@ next_in_share(ZmSource *source, ZmBlockRange *range)
 {
 	const ZmIndex *index = source->index;
 	ZmSharedSearch *shared = source->shared;
-	ZmSpan span;
+	ZmHit hit;
 
-	while (zm_cursor_next(&source->cursor, &span))
+	while (zm_cursor_next(&source->cursor, &hit))
 	{
-		ZmZone first = zm_span_first(index, &span);
+		ZmZone first = zm_hit_first(index, &hit);
 
-		if (span.page.level > 0)
+		if (hit.page.level > 0)
 		{
 			if (first < source->claimed_end ||
-				zm_span_end(index, &span) >
+				zm_hit_end(index, &hit) >
 					pg_atomic_read_u64(&shared->unclaimed))
-				zm_cursor_descend(&source->cursor, &span);
+				zm_cursor_descend(&source->cursor, &hit);
 		}
 		else if (zm_claim_zone(source, first))
 		{
 			zm_count(source, ZM_COUNT_READ, first < source->heap_zones);
 			zm_count(source, ZM_COUNT_UNBOUNDED,
-					 zm_count_lacks_bounds(source, &span));
-			*range = zm_span_blocks(index, &span);
+					 zm_count_lacks_bounds(source, &hit));
+			*range = zm_hit_blocks(index, &hit);
 			return true;
 		}
 	}

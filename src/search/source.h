@@ -85,8 +85,8 @@ typedef struct ZmSummaryTaker
 typedef struct ZmUnread
 {
 	const ZmPlace *places; /* by the zones: one for each sort key */
-	const ZmImage *
-		image; /* by the locator: how the ordered columns start, by zm_order_nulls() */
+	const ZmNormKey *
+		normkey; /* by the locator: how the ordered columns start, by zm_order_nulls() */
 } ZmUnread;
 
 /* Someone who holds the rows that an ordered search has read, until it is their turn. */
@@ -139,7 +139,7 @@ extern void zm_source_give_up_order(ZmSource *source);
 extern bool zm_source_has_windows(const ZmSource *source);
 extern bool zm_source_has_one_prefix(const ZmSource *source);
 extern const ZmWindowVisit *zm_source_visit(const ZmSource *source, int number);
-extern void zm_order_nulls(const ZmSortKey *key, ZmImage *image);
+extern void zm_order_nulls(const ZmSortKey *key, ZmNormKey *normkey);
 
 /* With summaries. */
 extern int zm_offer_confirm(const ZmOffer *offer);

@@ -12,13 +12,10 @@
  */
 #include "postgres.h"
 
-#include "access/heapam.h"
 #include "access/xlog.h"
-#include "catalog/pg_index.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "utils/memutils.h"
-#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "condition/fallible.h"
@@ -204,7 +201,7 @@ zm_check_suspects(ZmSource *source)
 	suspects->wanted = Min(2 * suspects->wanted, MAX_SUSPECTS);
 }
 
-/* Ends a search.  Its batches have grown, so the last may still be waiting. */
+/* Ends a search.  Suspects are checked several at a time, so the last may still be waiting. */
 void
 zm_source_stop(ZmSource *source)
 {

@@ -49,34 +49,34 @@ zm_offer_confirm(const ZmOffer *offer)
  * Offers the entry if it qualifies.  Returns whether its summaries were taken.
  */
 static bool
-is_taken(ZmSource *source, const ZmSpan *span)
+is_taken(ZmSource *source, const ZmHit *hit)
 {
 	const ZmIndex *index = source->index;
 	ZmOffer offer;
 	ZmBlame blame;
 	int taken;
 
-	if (!source->seals_usable || span->verdict != ZM_ALL ||
-		zm_entry_state(span->entry) != ZM_SEALED)
+	if (!source->seals_usable || hit->verdict != ZM_ALL ||
+		zm_entry_state(hit->entry) != ZM_SEALED)
 		return false;
 
-	source->offered = *span;
+	source->offered = *hit;
 	offer = (ZmOffer){.source = source,
-					  .layout = zm_layout(index, span->page.level),
-					  .entries = span->entry,
-					  .blocks_each = index->span[span->page.level] *
+					  .layout = zm_layout(index, hit->page.level),
+					  .entries = hit->entry,
+					  .blocks_each = index->reach[hit->page.level] *
 									 index->pages_per_zone};
-	zm_blame_begin(&blame, index->rel, span->page.block);
+	zm_blame_begin(&blame, index->rel, hit->page.block);
 	taken = source->taker.take(source->taker.arg, &offer);
 	zm_blame_end(&blame);
 	if (taken == 0)
 		return false;
 
-	zm_count_summarized(source, span, taken);
+	zm_count_summarized(source, hit, taken);
 	zm_cursor_skip(&source->cursor, taken - 1);
 	source->untouched =
 		Max(source->untouched,
-			zm_position_zone(index, span->page, span->position + taken));
+			zm_position_zone(index, hit->page, hit->position + taken));
 	return true;
 }
 
@@ -109,7 +109,7 @@ offer_rollup(ZmSource *source, uint32 segment)
 
 /* Offers the rollup of the segment that the entry lies in.  Returns whether it was taken. */
 static bool
-is_rolled_up(ZmSource *source, const ZmSpan *span)
+is_rolled_up(ZmSource *source, const ZmHit *hit)
 {
 	const ZmIndex *index = source->index;
 	uint64 segment;
@@ -118,21 +118,20 @@ is_rolled_up(ZmSource *source, const ZmSpan *span)
 
 	if (!source->offers_rollups)
 		return false;
-	segment = zm_span_first(index, span) / index->zones_per_rollup;
+	segment = zm_hit_first(index, hit) / index->zones_per_rollup;
 	first = zm_segment_zone(index, segment);
 	end = zm_segment_zone(index, segment + 1);
-	if (first < source->untouched || zm_span_end(index, span) > end ||
+	if (first < source->untouched || zm_hit_end(index, hit) > end ||
 		zm_zone_start(index, first) >= source->visibility.nblocks)
 		return false;
 
 	if (source->segments.index == NULL)
 		source->segments = zm_segments_open(source->index, &source->visibility);
-	if (span->page.level <= 1)
+	if (hit->page.level <= 1)
 		source->segments.leaf =
-			span->page.level == 0
-				? span->page
-				: zm_child_address(index, span->page, span->position,
-								   span->child);
+			hit->page.level == 0
+				? hit->page
+				: zm_child_address(index, hit->page, hit->position, hit->child);
 	source->untouched = end;
 	if (!offer_rollup(source, (uint32) segment))
 	{
@@ -152,21 +151,21 @@ is_rolled_up(ZmSource *source, const ZmSpan *span)
 
 /* Does the taker have all the matching rows under the entry, now or from an earlier rollup? */
 static bool
-is_accounted_for(ZmSource *source, const ZmSpan *span)
+is_accounted_for(ZmSource *source, const ZmHit *hit)
 {
-	if (zm_span_first(source->index, span) < source->rolled)
-		return zm_span_end(source->index, span) <= source->rolled;
-	if (span->page.level == 0)
-		return is_rolled_up(source, span) || is_taken(source, span);
-	return is_taken(source, span) || is_rolled_up(source, span);
+	if (zm_hit_first(source->index, hit) < source->rolled)
+		return zm_hit_end(source->index, hit) <= source->rolled;
+	if (hit->page.level == 0)
+		return is_rolled_up(source, hit) || is_taken(source, hit);
+	return is_taken(source, hit) || is_rolled_up(source, hit);
 }
 
 static ZmCause
-cause_of_reading(ZmSource *source, const ZmSpan *zone)
+cause_of_reading(ZmSource *source, const ZmHit *zone)
 {
 	if (!source->seals_usable)
 		return ZM_CAUSE_OTHER;
-	if (zm_span_first(source->index, zone) < source->changed ||
+	if (zm_hit_first(source->index, zone) < source->changed ||
 		zm_entry_state(zone->entry) != ZM_SEALED ||
 		!zm_all_visible(&source->visibility, zone->page, zone->position))
 		return ZM_CAUSE_CHANGED;
@@ -180,28 +179,28 @@ static bool
 next_zone(ZmSource *source, ZmBlockRange *range)
 {
 	const ZmSummaryTaker *taker = &source->taker;
-	ZmSpan span;
+	ZmHit hit;
 
 	while (taker->is_full == NULL || !taker->is_full(taker->arg))
 	{
-		if (!zm_cursor_next(&source->cursor, &span))
+		if (!zm_cursor_next(&source->cursor, &hit))
 		{
 			zm_count_rest(source);
 			source->done = true;
 			break;
 		}
-		if (is_accounted_for(source, &span))
+		if (is_accounted_for(source, &hit))
 			continue;
-		if (span.page.level > 0)
-			zm_cursor_descend(&source->cursor, &span);
+		if (hit.page.level > 0)
+			zm_cursor_descend(&source->cursor, &hit);
 		else
 		{
-			zm_count_read(source, &span);
+			zm_count_read(source, &hit);
 			if (source->counts && taker->cause != NULL)
-				source->cause = cause_of_reading(source, &span);
+				source->cause = cause_of_reading(source, &hit);
 			source->untouched =
-				Max(source->untouched, zm_span_end(source->index, &span));
-			*range = zm_span_blocks(source->index, &span);
+				Max(source->untouched, zm_hit_end(source->index, &hit));
+			*range = zm_hit_blocks(source->index, &hit);
 			return true;
 		}
 	}

@@ -61,15 +61,16 @@ moves_nulls(const ZmSortKey *key)
 	return key->nulls_first == (key->start == ZM_LOWER);
 }
 
-/* Makes an image that starts with a sort key's column compare as that key puts NULLs. */
+/* Makes a normalized key that starts with a sort key's column compare as that key puts NULLs. */
 void
-zm_order_nulls(const ZmSortKey *key, ZmImage *image)
+zm_order_nulls(const ZmSortKey *key, ZmNormKey *normkey)
 {
-	if (moves_nulls(key) && image->len > 0 && image->bytes[0] == ZM_MARK_NULL)
-		image->bytes[0] = ZM_MARK_END;
+	if (moves_nulls(key) && normkey->len > 0 &&
+		normkey->bytes[0] == ZM_MARK_NULL)
+		normkey->bytes[0] = ZM_MARK_END;
 }
 
-static const ZmImage *
+static const ZmNormKey *
 start_of_lane(const pairingheap_node *node)
 {
 	const Lane *lane = (const Lane *) node;
@@ -90,16 +91,16 @@ static void
 drop_prefixes(const ZmSource *source, Lane *lane)
 {
 	bool backward = source->windows->backward;
-	const ZmImage *least = backward ? &lane->span->last : &lane->span->first;
+	const ZmNormKey *least = backward ? &lane->span->last : &lane->span->first;
 
 	for (int i = 0; i < lane->window.count; i++)
 	{
-		ZmImage *start = &lane->window.pages[i]->start;
+		ZmNormKey *start = &lane->window.pages[i]->start;
 
 		/* A run can come in from another lane's keys. */
 		if (zm_start_compare(start, least, backward) < 0)
 			*start = *least;
-		zm_image_cut_to_order(start, source->keys->column);
+		zm_normkey_cut_to_order(start, source->keys->column);
 		if (lane->prefix_len > 0)
 		{
 			start->len -= Min(start->len, lane->prefix_len);
@@ -138,7 +139,7 @@ refill(ZmSource *source, Lane *lane)
 
 /* Adds those of the spans' keys that start with these bytes to a lane, in the scan's direction. */
 static void
-add_spans(Lane *lane, const ZmKeySpans *spans, const ZmImage *start,
+add_spans(Lane *lane, const ZmKeySpans *spans, const ZmNormKey *start,
 		  bool backward)
 {
 	ZmKeySpan all = {*start, *start};
@@ -152,7 +153,7 @@ add_spans(Lane *lane, const ZmKeySpans *spans, const ZmImage *start,
 
 /* Drops the spans before a prefix, and returns those that meet it. */
 static ZmKeySpans
-spans_of_prefix(ZmKeySpans *spans, const ZmImage *prefix)
+spans_of_prefix(ZmKeySpans *spans, const ZmNormKey *prefix)
 {
 	ZmKeySpans own;
 
@@ -173,7 +174,7 @@ spans_of_prefix(ZmKeySpans *spans, const ZmImage *prefix)
 }
 
 static void
-start_lane(ZmSource *source, const ZmImage *prefix, const ZmKeySpans *spans)
+start_lane(ZmSource *source, const ZmNormKey *prefix, const ZmKeySpans *spans)
 {
 	bool backward = source->windows->backward;
 	Lane *lane = palloc0(sizeof(Lane));
@@ -184,11 +185,11 @@ start_lane(ZmSource *source, const ZmImage *prefix, const ZmKeySpans *spans)
 		CurrentMemoryContext, sizeof(ZmKeySpan) * (spans->count + 1));
 	if (source->keys->not_null || moves_nulls(source->keys))
 	{
-		ZmImage nulls = *prefix;
-		ZmImage values = *prefix;
+		ZmNormKey nulls = *prefix;
+		ZmNormKey values = *prefix;
 
-		zm_image_add_null(&nulls);
-		zm_image_add_any_value(&values);
+		zm_normkey_add_null(&nulls);
+		zm_normkey_add_any_value(&values);
 		if (!source->keys->not_null && source->keys->nulls_first)
 			add_spans(lane, spans, &nulls, backward);
 		add_spans(lane, spans, &values, backward);
@@ -249,7 +250,7 @@ zm_open_windows(ZmSource *source)
 	windows->nvisits = windows->given = windows->heard = 0;
 	for (int i = 0; i < prefixes.count; i++)
 	{
-		const ZmImage *prefix = &prefixes.items[i].first;
+		const ZmNormKey *prefix = &prefixes.items[i].first;
 		ZmKeySpans own = spans_of_prefix(&spans, prefix);
 
 		start_lane(source, prefix, &own);
@@ -321,7 +322,7 @@ read_windows(ZmSource *source, const ZmRowTaker *taker)
 		else if (taker->has_row_before(
 					 taker->arg,
 					 (ZmUnread){
-						 .image =
+						 .normkey =
 							 &windows->visits[windows->heard].page->start}))
 		{
 			source->at_head = false;

@@ -14,7 +14,7 @@
 #include "utils/snapshot.h"
 
 #include "storage/format.h"
-#include "types/image.h"
+#include "types/normkey.h"
 
 /* Where a tree page is, and what it must say of itself. */
 typedef struct ZmAddress
@@ -53,7 +53,7 @@ typedef struct ZmIndex
 	ZmAddress leaf;	  /* the leaf last inserted into; block 0 if none */
 	int patience;	  /* see maintain/watch.c */
 	int nlevels;	  /* the most that the tree can have */
-	ZmZone span[ZM_MAX_LEVELS + 1]; /* zones under one entry, by level */
+	ZmZone reach[ZM_MAX_LEVELS + 1]; /* zones under one entry, by level */
 	int ncolumns;
 	ZmColumn *columns;
 	ZmLayout layouts[2];
@@ -131,7 +131,7 @@ extern void zm_index_remember(const ZmIndex *index);
 extern void zm_index_check_writable(const ZmIndex *index);
 extern const char *zm_column_name(const ZmIndex *index, const ZmColumn *column);
 extern void zm_index_begin_writes(ZmIndex *index);
-extern void zm_row_key(const ZmIndex *index, const ZmNewRows *batch,
-					   const bool *nulls, ZmImage *key);
+extern void zm_row_key(const ZmIndex *index, const ZmNewRows *rows,
+					   const bool *nulls, ZmNormKey *key);
 
 #endif /* ZM_INDEX_H */

@@ -272,9 +272,10 @@ zm_meta_retire(Relation rel, bool logged, uint32 columns)
 	UnlockReleaseBuffer(buffer);
 }
 
-static void
-write_in_tail(Relation rel, bool logged, Size offset, const void *source,
-			  Size len)
+/* See ZM_META_WRITE(). */
+void
+zm_meta_write_tail(Relation rel, bool logged, Size offset, const void *source,
+				   Size len)
 {
 	StoredMeta *stored;
 	Buffer buffer = lock_meta(rel, true, &stored);
@@ -282,14 +283,6 @@ write_in_tail(Relation rel, bool logged, Size offset, const void *source,
 	zm_write(logged, buffer, (char *) tail_of(rel, stored) + offset, source,
 			 len);
 	UnlockReleaseBuffer(buffer);
-}
-
-/* Notes where the next VACUUM is to go on reading a partial index's zones again. */
-void
-zm_meta_write_revisit(Relation rel, bool logged, uint32 zone)
-{
-	write_in_tail(rel, logged, offsetof(ZmMetaTail, revisit_from), &zone,
-				  sizeof(zone));
 }
 
 /* Adds one to the count of VACUUMs, and returns it. */
@@ -304,28 +297,4 @@ zm_meta_count_vacuum(Relation rel, bool logged)
 	zm_write(logged, buffer, &tail->vacuums, &count, sizeof(count));
 	UnlockReleaseBuffer(buffer);
 	return count;
-}
-
-/* Replaces the locator's statistics. */
-void
-zm_meta_write_stats(Relation rel, bool logged, const ZmLocatorStats *stats)
-{
-	write_in_tail(rel, logged, offsetof(ZmMetaTail, stats), stats,
-				  sizeof(*stats));
-}
-
-/* Notes where the rollups' pages start. */
-void
-zm_meta_write_rollup_roots(Relation rel, bool logged, ZmRollupRoots roots)
-{
-	write_in_tail(rel, logged, offsetof(ZmMetaTail, rollup_roots), &roots,
-				  sizeof(roots));
-}
-
-/* Replaces the rollups' statistics. */
-void
-zm_meta_write_rollup_stats(Relation rel, bool logged, ZmRollupStats stats)
-{
-	write_in_tail(rel, logged, offsetof(ZmMetaTail, rollup_stats), &stats,
-				  sizeof(stats));
 }

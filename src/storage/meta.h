@@ -102,6 +102,13 @@ typedef struct ZmMeta
 	ZmMetaTail tail;			/* as it was when it was read */
 } ZmMeta;
 
+/* Replaces one member of an open index's ZmMetaTail. */
+#define ZM_META_WRITE(index, member, value) \
+	zm_meta_write_tail((index)->rel, (index)->logged, \
+					   offsetof(ZmMetaTail, member), \
+					   &(ZmMetaTail){.member = (value)}.member, \
+					   sizeof(((ZmMetaTail *) NULL)->member))
+
 extern ZmMeta zm_meta_read(Relation rel);
 extern void zm_meta_damaged(Relation rel, const char *detail) pg_attribute_cold;
 extern void zm_meta_page_init(Relation rel, Page page, int pages_per_zone,
@@ -109,14 +116,9 @@ extern void zm_meta_page_init(Relation rel, Page page, int pages_per_zone,
 extern BlockNumber zm_meta_first_free_block(int registry_pages);
 extern ZmMetaTail zm_meta_read_tail(Relation rel);
 extern void zm_meta_retire(Relation rel, bool logged, uint32 columns);
-extern void zm_meta_write_revisit(Relation rel, bool logged, uint32 zone);
 extern uint32 zm_meta_count_vacuum(Relation rel, bool logged);
-extern void zm_meta_write_stats(Relation rel, bool logged,
-								const ZmLocatorStats *stats);
-extern void zm_meta_write_rollup_roots(Relation rel, bool logged,
-									   ZmRollupRoots roots);
-extern void zm_meta_write_rollup_stats(Relation rel, bool logged,
-									   ZmRollupStats stats);
+extern void zm_meta_write_tail(Relation rel, bool logged, Size offset,
+							   const void *source, Size len);
 extern ZmOverlap zm_meta_read_overlap(Relation rel);
 extern void zm_meta_write_overlap(Relation rel, bool logged,
 								  const ZmOverlap *overlap);

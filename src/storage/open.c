@@ -9,7 +9,6 @@
 
 #include "access/htup_details.h"
 #include "miscadmin.h"
-#include "storage/bufmgr.h"
 
 #include "kinds/kinds.h"
 #include "server/invalidation.h"
@@ -220,14 +219,14 @@ read_index(Relation rel)
 	}
 	read_fields(index, rel, &meta);
 
-	index->span[0] = 1;
+	index->reach[0] = 1;
 	do
 	{
 		int level = index->nlevels++;
 
-		index->span[level + 1] =
-			index->span[level] * zm_layout(index, level)->fanout;
-	} while (index->span[index->nlevels] <=
+		index->reach[level + 1] =
+			index->reach[level] * zm_layout(index, level)->fanout;
+	} while (index->reach[index->nlevels] <=
 			 zm_zone_of_block(index, MaxBlockNumber));
 	return index;
 }
@@ -330,22 +329,23 @@ zm_index_begin_writes(ZmIndex *index)
 	zm_meta_retire(rel, index->logged, index->reordered);
 }
 
-/* The locator's key for the row that was last added to a batch, whose NULLs these are. */
+/* The locator's key for the last of the new rows, whose NULLs these are. */
 void
-zm_row_key(const ZmIndex *index, const ZmNewRows *batch, const bool *nulls,
-		   ZmImage *key)
+zm_row_key(const ZmIndex *index, const ZmNewRows *rows, const bool *nulls,
+		   ZmNormKey *key)
 {
 	key->len = 0;
 	for (int i = 0; i < index->locator.nkeys; i++)
 	{
 		const ZmColumn *column = &index->columns[i];
-		const ZmValues *values = &batch->columns[i];
+		const ZmValues *values = &rows->columns[i];
 
 		if (nulls[i])
-			zm_image_add_null(key);
+			zm_normkey_add_null(key);
 		else if (column->order == ZM_ORDER_KEY)
-			zm_image_add_key(key, column, values->keys[values->count - 1]);
+			zm_normkey_add_key(key, column, values->keys[values->count - 1]);
 		else
-			zm_image_add_value(key, column, values->datums[values->count - 1]);
+			zm_normkey_add_value(key, column,
+								 values->datums[values->count - 1]);
 	}
 }

@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "storage/lmgr.h"
-#include "storage/smgr.h"
 
 #include "compat.h"
 #include "storage/page.h"

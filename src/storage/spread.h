@@ -2,7 +2,7 @@
  * spread.h
  *	  Chooses a sample that is spread evenly over zones, segments or other items.
  *
- * The items are cut into equal stretches, and each gives one sample.  Nothing is
+ * The items are cut into equal slices, and each gives one sample.  Nothing is
  * random, so the same data always gets the same estimate.
  */
 #ifndef ZM_SPREAD_H
@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-/* Returns the item in the middle of the i'th stretch: 3 of 30 are 5, 15 and 25. */
+/* Returns the item in the middle of the i'th slice: 3 of 30 are 5, 15 and 25. */
 static inline uint64
 zm_spread(int i, int nsamples, uint64 nitems)
 {
@@ -18,7 +18,7 @@ zm_spread(int i, int nsamples, uint64 nitems)
 }
 
 /*
- * Returns how far along the i'th stretch to look instead, from 0 up to 1.  Steps
+ * Returns how far along the i'th slice to look instead, from 0 up to 1.  Steps
  * of the golden ratio never fall in with a period in the data.
  */
 static inline double

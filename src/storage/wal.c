@@ -8,14 +8,12 @@
  */
 #include "postgres.h"
 
-#include "access/rmgr.h"
 #include "access/xloginsert.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "port/pg_bswap.h"
 #include "storage/bufmgr.h"
 
-#include "compat.h"
 #include "storage/wal.h"
 
 /* Larger than a ZmFragment, so that a delta never outgrows what it describes. */
@@ -171,7 +169,7 @@ zm_change_finish(ZmChange *change)
 	}
 }
 
-/* Starts, notes and finishes a change to one stretch of one locked page. */
+/* Starts, notes and finishes a change to one range of one locked page. */
 void
 zm_write(bool logged, Buffer buffer, const void *target, const void *source,
 		 Size len)

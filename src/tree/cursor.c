@@ -19,16 +19,17 @@
 
 /*
  * Allocates a visit that can hold a page of any level.  With copy_entries, its
- * spans point to copies of their entries.
+ * hits point to copies of their entries.
  */
 ZmVisit *
 zm_visit_create(const ZmIndex *index, bool copy_entries)
 {
 	int fanout = Max(index->layouts[0].fanout, index->layouts[1].fanout);
-	ZmVisit *visit = palloc(sizeof(ZmVisit) + sizeof(struct ZmHit) * fanout);
+	ZmVisit *visit =
+		palloc(sizeof(ZmVisit) + sizeof(struct ZmPackedHit) * fanout);
 
 	visit->count = 0;
-	visit->matches = (struct ZmHit *) (visit + 1);
+	visit->matches = (struct ZmPackedHit *) (visit + 1);
 	visit->entries = copy_entries ? palloc(ZM_CONTENTS_SIZE) : NULL;
 	return visit;
 }
@@ -88,7 +89,7 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 			continue;
 
 		/* The zones of a partial index hold rows that it has not seen. */
-		visit->matches[visit->count++] = (struct ZmHit){
+		visit->matches[visit->count++] = (struct ZmPackedHit){
 			.position = (uint16) position,
 			.verdict = index->partial ? ZM_SOME : verdict,
 			.parts = parts,
@@ -121,7 +122,7 @@ judge_copy(ZmVisit *visit, const ZmIndex *index, ZmLockedPage *page,
  */
 void
 zm_visit(ZmVisit *visit, ZmIndex *index, const ZmCond *cond,
-		 const ZmSpan *parent)
+		 const ZmHit *parent)
 {
 	ZmLockedPage page;
 
@@ -147,21 +148,21 @@ zm_visit(ZmVisit *visit, ZmIndex *index, const ZmCond *cond,
 }
 
 /* Returns the visit's match number i. */
-ZmSpan
-zm_visit_span(const ZmVisit *visit, const ZmIndex *index, int i)
+ZmHit
+zm_visit_hit(const ZmVisit *visit, const ZmIndex *index, int i)
 {
-	const struct ZmHit *match = &visit->matches[i];
+	const struct ZmPackedHit *match = &visit->matches[i];
 	Size width = zm_layout(index, visit->page.level)->width;
 
 	Assert(i >= 0 && i < visit->count);
-	return (ZmSpan){.page = visit->page,
-					.position = match->position,
-					.verdict = match->verdict,
-					.parts = match->parts,
-					.child = match->child,
-					.entry = visit->entries
-								 ? visit->entries + match->position * width
-								 : NULL};
+	return (ZmHit){.page = visit->page,
+				   .position = match->position,
+				   .verdict = match->verdict,
+				   .parts = match->parts,
+				   .child = match->child,
+				   .entry = visit->entries
+								? visit->entries + match->position * width
+								: NULL};
 }
 
 /* Sets up a cursor, which allocates in the context that is current now. */
@@ -176,7 +177,7 @@ zm_cursor_init(ZmCursor *cursor, ZmIndex *index, bool copy_entries)
 }
 
 static void
-push(ZmCursor *cursor, const ZmSpan *parent)
+push(ZmCursor *cursor, const ZmHit *parent)
 {
 	ZmVisit **visit = &cursor->visits[++cursor->depth];
 
@@ -212,7 +213,7 @@ zm_cursor_start(ZmCursor *cursor, const ZmCond *cond)
  * under the last entry is passed over, unless the caller has descended.
  */
 bool
-zm_cursor_next(ZmCursor *cursor, ZmSpan *span)
+zm_cursor_next(ZmCursor *cursor, ZmHit *hit)
 {
 	for (; cursor->depth >= 0; cursor->depth--)
 	{
@@ -220,7 +221,7 @@ zm_cursor_next(ZmCursor *cursor, ZmSpan *span)
 
 		if (visit->next < visit->count)
 		{
-			*span = zm_visit_span(visit, cursor->index, visit->next++);
+			*hit = zm_visit_hit(visit, cursor->index, visit->next++);
 			return true;
 		}
 	}
@@ -229,23 +230,23 @@ zm_cursor_next(ZmCursor *cursor, ZmSpan *span)
 
 /* Makes the entries under this inner entry the next to be returned. */
 void
-zm_cursor_descend(ZmCursor *cursor, const ZmSpan *span)
+zm_cursor_descend(ZmCursor *cursor, const ZmHit *hit)
 {
-	Assert(span->page.level > 0);
-	push(cursor, span);
+	Assert(hit->page.level > 0);
+	push(cursor, hit);
 }
 
 /*
  * Gives the next leaf entry, descending as needed, or returns false at the end.
  */
 bool
-zm_cursor_next_zone(ZmCursor *cursor, ZmSpan *span)
+zm_cursor_next_zone(ZmCursor *cursor, ZmHit *hit)
 {
-	while (zm_cursor_next(cursor, span))
+	while (zm_cursor_next(cursor, hit))
 	{
-		if (span->page.level == 0)
+		if (hit->page.level == 0)
 			return true;
-		zm_cursor_descend(cursor, span);
+		zm_cursor_descend(cursor, hit);
 	}
 	return false;
 }

@@ -9,7 +9,7 @@
 #include "tree/tree_page.h"
 
 /* An entry as a visit to its page found it. */
-typedef struct ZmSpan
+typedef struct ZmHit
 {
 	ZmAddress page;
 	int position;
@@ -19,7 +19,7 @@ typedef struct ZmSpan
 
 	/* A copy, if asked for.  It lasts until the next visit to its level. */
 	const char *entry;
-} ZmSpan;
+} ZmHit;
 
 /* The entries of one page that a condition does not rule out. */
 typedef struct ZmVisit
@@ -27,7 +27,7 @@ typedef struct ZmVisit
 	ZmAddress page;
 	int count;
 	int next;
-	struct ZmHit
+	struct ZmPackedHit
 	{
 		uint16 position;
 		ZmVerdict verdict;
@@ -51,16 +51,16 @@ typedef struct ZmCursor
 
 /* Returns the first zone under the entry. */
 static inline ZmZone
-zm_span_first(const ZmIndex *index, const ZmSpan *span)
+zm_hit_first(const ZmIndex *index, const ZmHit *hit)
 {
-	return zm_position_zone(index, span->page, span->position);
+	return zm_position_zone(index, hit->page, hit->position);
 }
 
 /* Returns the zone after the last one under the entry. */
 static inline ZmZone
-zm_span_end(const ZmIndex *index, const ZmSpan *span)
+zm_hit_end(const ZmIndex *index, const ZmHit *hit)
 {
-	return zm_position_zone(index, span->page, span->position + 1);
+	return zm_position_zone(index, hit->page, hit->position + 1);
 }
 
 /* Passes over the next "count" matches, which must be on the current page. */
@@ -73,14 +73,14 @@ zm_cursor_skip(ZmCursor *cursor, int count)
 
 extern ZmVisit *zm_visit_create(const ZmIndex *index, bool copy_entries);
 extern void zm_visit(ZmVisit *visit, ZmIndex *index, const ZmCond *cond,
-					 const ZmSpan *parent);
-extern ZmSpan zm_visit_span(const ZmVisit *visit, const ZmIndex *index, int i);
+					 const ZmHit *parent);
+extern ZmHit zm_visit_hit(const ZmVisit *visit, const ZmIndex *index, int i);
 
 extern void zm_cursor_init(ZmCursor *cursor, ZmIndex *index, bool copy_entries);
 extern void zm_cursor_reset(ZmCursor *cursor, const ZmCond *cond);
 extern void zm_cursor_start(ZmCursor *cursor, const ZmCond *cond);
-extern bool zm_cursor_next(ZmCursor *cursor, ZmSpan *span);
-extern void zm_cursor_descend(ZmCursor *cursor, const ZmSpan *span);
-extern bool zm_cursor_next_zone(ZmCursor *cursor, ZmSpan *span);
+extern bool zm_cursor_next(ZmCursor *cursor, ZmHit *hit);
+extern void zm_cursor_descend(ZmCursor *cursor, const ZmHit *hit);
+extern bool zm_cursor_next_zone(ZmCursor *cursor, ZmHit *hit);
 
 #endif /* ZM_CURSOR_H */

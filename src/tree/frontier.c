@@ -34,10 +34,10 @@ compare_pending(const pairingheap_node *a, const pairingheap_node *b, void *arg)
 	}
 
 	/* Among ties, reach a zone soon, and go through the heap in order. */
-	if (left->span.page.level != right->span.page.level)
-		return right->span.page.level - left->span.page.level;
-	return zm_span_first(frontier->index, &left->span) <
-				   zm_span_first(frontier->index, &right->span)
+	if (left->hit.page.level != right->hit.page.level)
+		return right->hit.page.level - left->hit.page.level;
+	return zm_hit_first(frontier->index, &left->hit) <
+				   zm_hit_first(frontier->index, &right->hit)
 			   ? 1
 			   : -1;
 }
@@ -61,9 +61,9 @@ zm_frontier_init(ZmFrontier *frontier, ZmIndex *index, const ZmSortKey *keys,
 
 /* Queues an entry or a part, with copies of its places, if it can have rows. */
 static void
-push(ZmFrontier *frontier, const ZmSpan *span, bool is_part)
+push(ZmFrontier *frontier, const ZmHit *hit, bool is_part)
 {
-	const ZmLayout *layout = zm_layout(frontier->index, span->page.level);
+	const ZmLayout *layout = zm_layout(frontier->index, hit->page.level);
 	Size size = offsetof(ZmPending, places) + sizeof(ZmPlace) * frontier->nkeys;
 	ZmPlace places[INDEX_MAX_KEYS];
 	ZmPending *pending;
@@ -71,15 +71,15 @@ push(ZmFrontier *frontier, const ZmSpan *span, bool is_part)
 
 	for (int i = 0; i < frontier->nkeys; i++)
 	{
-		if (!zm_entry_start(&frontier->keys[i], layout, span->entry,
-							is_part ? span->parts : ZM_ALL_PARTS, &places[i]))
+		if (!zm_entry_start(&frontier->keys[i], layout, hit->entry,
+							is_part ? hit->parts : ZM_ALL_PARTS, &places[i]))
 			return;
 		bytes += places[i].limit.bound.len;
 	}
 
 	pending = MemoryContextAlloc(frontier->context, size + bytes);
-	pending->span = *span;
-	pending->span.entry = NULL;
+	pending->hit = *hit;
+	pending->hit.entry = NULL;
 	pending->is_part = is_part;
 	for (int i = 0; i < frontier->nkeys; i++)
 	{
@@ -100,7 +100,7 @@ push(ZmFrontier *frontier, const ZmSpan *span, bool is_part)
  * do.
  */
 static void
-push_children(ZmFrontier *frontier, const ZmSpan *parent)
+push_children(ZmFrontier *frontier, const ZmHit *parent)
 {
 	ZmVisit *visit = frontier->visit;
 	bool ascending = frontier->keys[0].start == ZM_LOWER;
@@ -110,10 +110,10 @@ push_children(ZmFrontier *frontier, const ZmSpan *parent)
 	zm_blame_begin(&blame, frontier->index->rel, visit->page.block);
 	for (int i = 0; i < visit->count; i++)
 	{
-		ZmSpan span = zm_visit_span(visit, frontier->index,
-									ascending ? visit->count - 1 - i : i);
+		ZmHit hit = zm_visit_hit(visit, frontier->index,
+								 ascending ? visit->count - 1 - i : i);
 
-		push(frontier, &span, false);
+		push(frontier, &hit, false);
 	}
 	zm_blame_end(&blame);
 }
@@ -123,7 +123,7 @@ push_children(ZmFrontier *frontier, const ZmSpan *parent)
  * as good as the one that the zone was queued by.
  */
 static void
-push_parts(ZmFrontier *frontier, ZmSpan zone)
+push_parts(ZmFrontier *frontier, ZmHit zone)
 {
 	ZmParts parts = zone.parts;
 	ZmEntrySpace entry;
@@ -162,14 +162,14 @@ zm_frontier_first(ZmFrontier *frontier)
  * false for a part of a zone.
  */
 bool
-zm_frontier_take(ZmFrontier *frontier, ZmSpan *span, bool *is_whole)
+zm_frontier_take(ZmFrontier *frontier, ZmHit *hit, bool *is_whole)
 {
 	ZmPending *pending;
 
 	if (pairingheap_is_empty(&frontier->heap))
 		return false;
 	pending = (ZmPending *) pairingheap_remove_first(&frontier->heap);
-	*span = pending->span;
+	*hit = pending->hit;
 	*is_whole = !pending->is_part;
 	pfree(pending);
 	return true;
@@ -180,15 +180,15 @@ zm_frontier_take(ZmFrontier *frontier, ZmSpan *span, bool *is_whole)
  * divided further, and then the caller must read its pages.
  */
 bool
-zm_frontier_expand(ZmFrontier *frontier, const ZmSpan *span)
+zm_frontier_expand(ZmFrontier *frontier, const ZmHit *hit)
 {
 	const ZmLayout *leaf = zm_layout(frontier->index, 0);
 
-	if (span->page.level > 0)
-		push_children(frontier, span);
-	else if ((span->parts & (span->parts - 1)) != 0 &&
+	if (hit->page.level > 0)
+		push_children(frontier, hit);
+	else if ((hit->parts & (hit->parts - 1)) != 0 &&
 			 zm_parts_field(leaf, frontier->keys[0].column) != NULL)
-		push_parts(frontier, *span);
+		push_parts(frontier, *hit);
 	else
 		return false;
 	return true;

@@ -14,7 +14,7 @@
 typedef struct ZmPending
 {
 	pairingheap_node node;
-	ZmSpan span;
+	ZmHit hit;
 	bool is_part; /* of a zone, and not to be split again */
 	ZmPlace places[FLEXIBLE_ARRAY_MEMBER]; /* one for each sort key */
 } ZmPending;
@@ -35,8 +35,7 @@ extern void zm_frontier_init(ZmFrontier *frontier, ZmIndex *index,
 							 MemoryContext context);
 extern void zm_frontier_start(ZmFrontier *frontier, const ZmCond *cond);
 extern const ZmPending *zm_frontier_first(ZmFrontier *frontier);
-extern bool zm_frontier_take(ZmFrontier *frontier, ZmSpan *span,
-							 bool *is_whole);
-extern bool zm_frontier_expand(ZmFrontier *frontier, const ZmSpan *span);
+extern bool zm_frontier_take(ZmFrontier *frontier, ZmHit *hit, bool *is_whole);
+extern bool zm_frontier_expand(ZmFrontier *frontier, const ZmHit *hit);
 
 #endif /* ZM_FRONTIER_H */

@@ -25,7 +25,7 @@ add_root(ZmIndex *index, ZmZone zone)
 	ZmLockedPage root;
 
 	zm_lock_root(&root, index, true);
-	if (zone >= index->span[root.address.level + 1])
+	if (zone >= index->reach[root.address.level + 1])
 	{
 		Buffer buffer = zm_new_page(index->rel, MAIN_FORKNUM);
 		BlockNumber block = BufferGetBlockNumber(buffer);
@@ -146,7 +146,7 @@ zm_leaf_for(ZmIndex *index, ZmZone zone, bool *created)
 
 	*created = false;
 	zm_lock_root(&page, index, false);
-	while (zone >= index->span[page.address.level + 1])
+	while (zone >= index->reach[page.address.level + 1])
 	{
 		zm_unlock_page(&page);
 		zm_wait_point("grow-before-root");

@@ -64,7 +64,7 @@ zm_parent_address(const ZmIndex *index, const ZmLockedPage *page)
 		zm_corrupt(index->rel, page->address.block,
 				   "The page has an impossible parent.");
 	return (ZmAddress){page->opaque->parent, level,
-					   zone - zone % index->span[level + 1]};
+					   zone - zone % index->reach[level + 1]};
 }
 
 /*

@@ -32,7 +32,7 @@ zm_locked_entry(const ZmLockedPage *page, int position)
 static inline ZmZone
 zm_position_zone(const ZmIndex *index, ZmAddress page, int position)
 {
-	return page.first_zone + position * index->span[page.level];
+	return page.first_zone + position * index->reach[page.level];
 }
 
 /* Returns the position of the page's entry that is over the zone. */
@@ -40,7 +40,7 @@ static inline int
 zm_zone_position(const ZmIndex *index, ZmAddress page, ZmZone zone)
 {
 	Assert(zone >= page.first_zone);
-	return (int) ((zone - page.first_zone) / index->span[page.level]);
+	return (int) ((zone - page.first_zone) / index->reach[page.level]);
 }
 
 /* Returns what the child of an inner page's entry must say of itself. */

@@ -107,7 +107,7 @@ zm_widen(const ZmIndex *index, ZmAddress leaf, ZmZone zone,
 	ZmWidening widening = ZM_WIDENED_LITTLE;
 
 	Assert(leaf.level == 0);
-	Assert(zone - leaf.first_zone < index->span[1]);
+	Assert(zone - leaf.first_zone < index->reach[1]);
 
 	/*
 	 * A leaf nearly always changes, so lock it exclusively at once.  Higher

@@ -6,7 +6,7 @@
  * keeps as much of a value as fits, with flags that say what was lost.
  *
  * A whole bound stands for one point in the column's order.  A cut or shaped
- * one stands for a stretch, and a ZmSide says which end of it is meant.  With
+ * one stands for a range, and a ZmSide says which end of it is meant.  With
  * a cap of 8 bytes, "strawberry" is cut to "strawber".  As a lower bound that
  * lies just above "strawber" itself, and as an upper bound just above every
  * string that starts so.

@@ -28,7 +28,6 @@
 #include "utils/typcache.h"
 
 #include "collation/identity.h"
-#include "compat.h"
 #include "types/column.h"
 
 /*

@@ -68,7 +68,7 @@ typedef struct ZmColumn
 	AttrNumber heap_attno; /* 0 for an expression */
 	bool included;	   /* by INCLUDE, and so with its type's default class */
 	bool has_registry; /* is included, and was built with collated bounds */
-	bool folds;		   /* is a key of a zonemap_unique: see types/image.c */
+	bool folds;		   /* is a key of a zonemap_unique: see types/normkey.c */
 	bool leaves_only;  /* nothing above the leaves can rule out a value */
 	Oid input_type;	   /* the operator class's */
 	Oid family;

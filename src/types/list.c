@@ -17,8 +17,6 @@
 #include "utils/array.h"
 #include "utils/arrayaccess.h"
 
-#include "compat.h"
-#include "compat.h"
 #include "types/damage.h"
 #include "types/list.h"
 

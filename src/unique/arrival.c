@@ -40,7 +40,7 @@ static struct
 {
 	Oid index; /* invalid if there is none */
 	TransactionId xid;
-	ZmImage key;
+	ZmNormKey key;
 } just_passed;
 
 static Checker *
@@ -293,12 +293,13 @@ settle_exclusion(Checker *checker, List *claims)
  * is used up by asking, so that no later scan can skip its check.
  */
 bool
-zm_has_just_passed(Relation rel, const ZmImage *key)
+zm_has_just_passed(Relation rel, const ZmNormKey *key)
 {
-	bool is_next = just_passed.index == RelationGetRelid(rel) &&
-				   just_passed.xid == GetCurrentTransactionIdIfAny() &&
-				   zm_image_compare(just_passed.key.bytes, just_passed.key.len,
-									key->bytes, key->len) == 0;
+	bool is_next =
+		just_passed.index == RelationGetRelid(rel) &&
+		just_passed.xid == GetCurrentTransactionIdIfAny() &&
+		zm_normkey_compare(just_passed.key.bytes, just_passed.key.len,
+						   key->bytes, key->len) == 0;
 
 	just_passed.index = InvalidOid;
 	return is_next;

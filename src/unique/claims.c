@@ -86,29 +86,29 @@ keep_same_key(ZmRawAttribute attribute, ZmKeyType type, Datum value, Page page,
 	return filter.kept;
 }
 
-/* Keeps those that may have a value, or a NULL, with this image. */
+/* Keeps those that may have a value, or a NULL, with this normalized key. */
 static int
-keep_same_image(const ZmRawAttribute *attribute, const ZmColumn *column,
-				const ZmImage *wanted, Page page, OffsetNumber *offsets,
-				int count)
+keep_same_normkey(const ZmRawAttribute *attribute, const ZmColumn *column,
+				  const ZmNormKey *wanted, Page page, OffsetNumber *offsets,
+				  int count)
 {
 	ZmRawFilter filter = {attribute, page, offsets, count};
 
 	while (zm_raw_next(&filter))
 	{
-		ZmImage image;
+		ZmNormKey normkey;
 		bool differs;
 
-		image.len = 0;
+		normkey.len = 0;
 		if (filter.is_null)
-			zm_image_add_null(&image);
+			zm_normkey_add_null(&normkey);
 		else if (!zm_raw_is_toasted(&filter))
-			zm_image_add_value(
-				&image, column,
+			zm_normkey_add_value(
+				&normkey, column,
 				fetch_att(filter.data, column->type.byval, column->type.len));
-		differs =
-			image.len > 0 && zm_image_compare(image.bytes, image.len,
-											  wanted->bytes, wanted->len) != 0;
+		differs = normkey.len > 0 &&
+				  zm_normkey_compare(normkey.bytes, normkey.len, wanted->bytes,
+									 wanted->len) != 0;
 		zm_raw_judge(&filter, differs ? ZM_NONE : ZM_SOME);
 	}
 	return filter.kept;
@@ -121,7 +121,7 @@ has_plain_key(const ZmColumn *column)
 }
 
 /*
- * Can the column be compared in a raw tuple?  A bit string's image trusts a header inside
+ * Can the column be compared in a raw tuple?  A bit string's normalized key trusts a header inside
  * the value, which a dead tuple may lack.
  */
 static bool
@@ -131,27 +131,27 @@ is_stored(const ZmColumn *column)
 		   column->string != ZM_STRING_BITS;
 }
 
-/* The images that keep_matching() needs.  Detoasting is not allowed under the page's lock. */
+/* The normalized keys that keep_matching() needs.  Detoasting is not allowed under the page's lock. */
 static void
-make_images(const ZmProbe *probe, ZmImage *images)
+make_normkeys(const ZmProbe *probe, ZmNormKey *normkeys)
 {
 	for (int i = 0; i < probe->reader.nkeys; i++)
 	{
 		const ZmColumn *column = &probe->index->columns[i];
 
-		images[i].len = 0;
+		normkeys[i].len = 0;
 		if (probe->key->nulls[i])
-			zm_image_add_null(&images[i]);
+			zm_normkey_add_null(&normkeys[i]);
 		else if (is_stored(column) && !has_plain_key(column))
-			zm_image_add_value(
-				&images[i], column,
+			zm_normkey_add_value(
+				&normkeys[i], column,
 				zm_column_detoast(column, probe->key->values[i]));
 	}
 }
 
 /* Drops the tuples whose stored columns show that they do not have the key. */
 static int
-keep_matching(const ZmProbe *probe, const ZmImage *images, Page page,
+keep_matching(const ZmProbe *probe, const ZmNormKey *normkeys, Page page,
 			  OffsetNumber *offsets, int count)
 {
 	for (int i = 0; i < probe->reader.nkeys && count > 0; i++)
@@ -162,9 +162,9 @@ keep_matching(const ZmProbe *probe, const ZmImage *images, Page page,
 
 		if (!is_stored(column))
 			continue;
-		if (images[i].len > 0)
-			count = keep_same_image(attribute, column, &images[i], page,
-									offsets, count);
+		if (normkeys[i].len > 0)
+			count = keep_same_normkey(attribute, column, &normkeys[i], page,
+									  offsets, count);
 		else if (column->type.key == ZM_KEY_UUID)
 			count = keep_same_key(*attribute, ZM_KEY_UUID, value, page, offsets,
 								  count);
@@ -362,7 +362,7 @@ zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
 {
 	Relation heap = probe->reader.heap;
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
-	ZmImage images[INDEX_MAX_KEYS];
+	ZmNormKey normkeys[INDEX_MAX_KEYS];
 	Buffer buffer;
 	Candidates page;
 	int count;
@@ -372,7 +372,7 @@ zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
 	if (probe->attributes == NULL)
 		prepare_attributes(probe);
 	if (probe->key != NULL)
-		make_images(probe, images);
+		make_normkeys(probe, normkeys);
 
 	buffer = ReadBuffer(heap, block);
 	heap_page_prune_opt(heap, buffer);
@@ -386,8 +386,8 @@ zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
 	}
 	count = zm_page_tuples(BufferGetPage(buffer), offsets);
 	if (probe->key != NULL)
-		count =
-			keep_matching(probe, images, BufferGetPage(buffer), offsets, count);
+		count = keep_matching(probe, normkeys, BufferGetPage(buffer), offsets,
+							  count);
 	page = (Candidates){probe, buffer,
 						judge_tuples(probe, buffer, offsets, count)};
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
@@ -408,7 +408,7 @@ zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
  * check would read them all.  So trim them, if this search has met many.
  */
 void
-zm_probe_trim(ZmProbe *probe, const ZmImage *key)
+zm_probe_trim(ZmProbe *probe, const ZmNormKey *key)
 {
 	const ZmIndex *index = probe->index;
 	int count = probe->nbarren;

@@ -3,8 +3,8 @@
  *	  Looks through a whole table for two rows with one key, for a build or zonemap_verify().
  *
  * This uses nothing that the index stores.  The server's own scan for index builds says which
- * rows count, and waits for those in doubt.  We sort their keys' images, each followed by the
- * row's TID, and compare the keys themselves wherever neighbors have the same image.
+ * rows count, and waits for those in doubt.  We sort their normalized keys, each followed by the
+ * row's TID, and compare the keys themselves wherever neighbors have the same normalized key.
  */
 #include "postgres.h"
 
@@ -34,8 +34,8 @@ typedef struct Hunt
 	Tuplesortstate *sort;
 	MemoryContext scratch;
 
-	/* While the images have only risen there is no duplicate, and nothing is sorted. */
-	ZmImage last;
+	/* While the normalized keys have only risen there is no duplicate, and nothing is sorted. */
+	ZmNormKey last;
 	bool rising;
 } Hunt;
 
@@ -48,30 +48,30 @@ take_row(Relation rel, ItemPointer tid, Datum *values, bool *isnull,
 	union
 	{
 		bytea header;
-		char bytes[VARHDRSZ + ZM_IMAGE_BYTES + sizeof(ItemPointerData)];
+		char bytes[VARHDRSZ + ZM_NORMKEY_BYTES + sizeof(ItemPointerData)];
 		int32 force_align;
 	} item;
 	MemoryContext old;
-	ZmImage image;
+	ZmNormKey normkey;
 
 	if (!is_alive || zm_nulls_excuse(rel, isnull))
 		return;
 	old = MemoryContextSwitchTo(hunt->scratch);
-	image.len = 0;
+	normkey.len = 0;
 	for (int i = 0; i < hunt->reader.nkeys; i++)
-		zm_images_add_column(&image, &hunt->columns[i], &values[i], &isnull[i],
-							 1);
+		zm_normkeys_add_column(&normkey, &hunt->columns[i], &values[i],
+							   &isnull[i], 1);
 	MemoryContextSwitchTo(old);
 	MemoryContextReset(hunt->scratch);
 
-	memcpy(item.bytes + VARHDRSZ, image.bytes, image.len);
-	memcpy(item.bytes + VARHDRSZ + image.len, tid, sizeof(ItemPointerData));
-	SET_VARSIZE(item.bytes, VARHDRSZ + image.len + sizeof(ItemPointerData));
+	memcpy(item.bytes + VARHDRSZ, normkey.bytes, normkey.len);
+	memcpy(item.bytes + VARHDRSZ + normkey.len, tid, sizeof(ItemPointerData));
+	SET_VARSIZE(item.bytes, VARHDRSZ + normkey.len + sizeof(ItemPointerData));
 	tuplesort_putdatum(hunt->sort, PointerGetDatum(item.bytes), false);
 
-	hunt->rising &= zm_image_compare(hunt->last.bytes, hunt->last.len,
-									 image.bytes, image.len) < 0;
-	hunt->last = image;
+	hunt->rising &= zm_normkey_compare(hunt->last.bytes, hunt->last.len,
+									   normkey.bytes, normkey.len) < 0;
+	hunt->last = normkey;
 }
 
 /* The key of the row whose HOT chain starts here, in the current memory context. */
@@ -107,14 +107,14 @@ fetch_key(Hunt *hunt, ItemPointerData root)
 	return key;
 }
 
-/* Goes through the sorted images, and returns a key that two rows have, or NULL. */
+/* Goes through the sorted normalized keys, and returns a key that two rows have, or NULL. */
 static ZmRowKey *
 compare_neighbors(Hunt *hunt)
 {
-	ZmImage image = {0};
+	ZmNormKey normkey = {0};
 	ItemPointerData first_row = {0};
 	List *keys =
-		NIL; /* of the rows so far with that image, if there are several */
+		NIL; /* of the rows so far with that normalized key, if there are several */
 	Datum item;
 	bool isnull;
 
@@ -129,10 +129,10 @@ compare_neighbors(Hunt *hunt)
 
 		CHECK_FOR_INTERRUPTS();
 		memcpy(&row, bytes + len, sizeof(row));
-		if (len != image.len || memcmp(bytes, image.bytes, len) != 0)
+		if (len != normkey.len || memcmp(bytes, normkey.bytes, len) != 0)
 		{
-			image.len = (uint8) len;
-			memcpy(image.bytes, bytes, len);
+			normkey.len = (uint8) len;
+			memcpy(normkey.bytes, bytes, len);
 			first_row = row;
 			keys = NIL;
 			MemoryContextReset(hunt->scratch);

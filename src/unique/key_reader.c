@@ -2,7 +2,7 @@
  * key_reader.c
  *	  Works out the key of a row of the table, and tests it.
  *
- * The locator names only pages, and unequal keys can share an image.  So whether a row has
+ * The locator names only pages, and unequal keys can share a normalized key.  So whether a row has
  * some key is settled here, from the row itself and by the operator class's equality.
  *
  * An access method is not told when a statement ends.  So a reader holds no pin and no

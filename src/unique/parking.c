@@ -98,7 +98,7 @@ zm_wait_for_claim(const ZmClaim *claim, Relation rel, ItemPointerData row)
  * itself.  Returns false at once if they all are.  No buffer may be locked.
  */
 bool
-zm_park_behind(const ZmProbe *probe, const ZmImage *key, const List *claims)
+zm_park_behind(const ZmProbe *probe, const ZmNormKey *key, const List *claims)
 {
 	Relation rel = probe->index->rel;
 	List *indexes = RelationGetIndexList(probe->reader.heap);

@@ -19,7 +19,7 @@ typedef struct ZmPatience
 extern bool zm_is_parked(Relation rel, const ZmClaim *claim);
 extern void zm_wait_for_claim(const ZmClaim *claim, Relation rel,
 							  ItemPointerData row);
-extern bool zm_park_behind(const ZmProbe *probe, const ZmImage *key,
+extern bool zm_park_behind(const ZmProbe *probe, const ZmNormKey *key,
 						   const List *claims);
 extern bool zm_pause(ZmPatience *patience);
 

@@ -9,7 +9,7 @@
 #include "catalog/pg_index.h"
 #include "nodes/execnodes.h"
 
-#include "types/image.h"
+#include "types/normkey.h"
 
 /* Is it a unique index, or that of an exclusion constraint? */
 static inline bool
@@ -23,7 +23,7 @@ extern bool zm_unique_insert(Relation rel, Datum *values, bool *isnull,
 							 ItemPointer tid, Relation heap,
 							 IndexUniqueCheck check_unique, bool unchanged,
 							 IndexInfo *info);
-extern bool zm_has_just_passed(Relation rel, const ZmImage *key);
+extern bool zm_has_just_passed(Relation rel, const ZmNormKey *key);
 
 /* duplicates.c */
 extern void zm_refuse_duplicates(Relation heap, Relation rel, IndexInfo *info);

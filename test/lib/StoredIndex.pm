@@ -189,7 +189,7 @@ sub pieces_on
 	{
 		my %piece = (block => $block, offset => $offset);
 
-		@piece{qw(segment edition left next bytes)} = unpack "\@$offset L4 L/a", $page;
+		@piece{qw(segment version left next bytes)} = unpack "\@$offset L4 L/a", $page;
 		$offset += 20 + length $piece{bytes};
 		push @pieces, \%piece;
 	}
@@ -205,10 +205,10 @@ sub pieces_of
 
 	$directory = unpack '@24 L', page_of($file, $directory) for 1 .. $segment / 1018;
 
-	my ($block, $edition) = unpack 'L2', substr page_of($file, $directory), 32 + 8 * ($segment % 1018);
+	my ($block, $version) = unpack 'L2', substr page_of($file, $directory), 32 + 8 * ($segment % 1018);
 	for (; $block != 0; $block = $pieces[-1]{next})
 	{
-		push @pieces, grep { $_->{segment} == $segment && $_->{edition} == $edition } pieces_on($file, $block);
+		push @pieces, grep { $_->{segment} == $segment && $_->{version} == $version } pieces_on($file, $block);
 	}
 	return @pieces;
 }

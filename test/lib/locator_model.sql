@@ -2,7 +2,7 @@
 
 CREATE FUNCTION below(n int) RETURNS int LANGUAGE sql RETURN floor(random() * n);
 
--- A hundred bytes that sort by their place, with the bytes that images treat specially.
+-- A hundred bytes that sort by their place, with the bytes that normalized keys treat specially.
 CREATE FUNCTION stem(place int) RETURNS bytea LANGUAGE sql IMMUTABLE
     RETURN int4send(place) || '\x00ff'::bytea || sha512(int4send(place)) || substr(sha256(int4send(place)), 3);
 

@@ -20,7 +20,7 @@ my $clients = 8;
 # How many of the actions in keys_write.sql a load draws from.
 my %actions = (plain => 4, mixed => 12);
 
-# The second kind is too long for an image, and fills several leaves.
+# The second kind is too long for a normalized key, and fills several leaves.
 my %keys = (
 	uuid => 'md5(n::text)::uuid',
 	text => 'repeat(md5((n / 2)::text), 3) || n');

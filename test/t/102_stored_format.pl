@@ -70,8 +70,8 @@ sql(
 
 sql($node, slurp_file(dirname(__FILE__) . '/../lib/sales.sql') . q{CALL create_sales('sales'); VACUUM sales});
 
-# For a type and a value, the image. A lone row's is stored whole, in the root's tail.
-my @images = (
+# For a type and a value, the normalized key. A lone row's is stored whole, in the root's tail.
+my @normkeys = (
 	[ 'int8', 'NULL', '02' ],
 	[ 'int2', -2, '01 7ffffffffffffffe' ],
 	[ 'bool', 'true', '01 0000000000000001' ],
@@ -96,10 +96,10 @@ my @images = (
 	[ 'int8[]', q{'{1}'}, '01 01 8000000000000001 00' ]);
 
 sql($node, join q{}, map {
-	qq{CREATE TABLE lone$_ (v $images[$_][0]);
+	qq{CREATE TABLE lone$_ (v $normkeys[$_][0]);
 		CREATE INDEX lone${_}_map ON lone$_ USING zonemap (v);
-		INSERT INTO lone$_ VALUES ($images[$_][1]);}
-} 0 .. $#images);
+		INSERT INTO lone$_ VALUES ($normkeys[$_][1]);}
+} 0 .. $#normkeys);
 
 # For a type and its values, the kind's id and the words of the summary.
 my @extents = (
@@ -120,7 +120,7 @@ sql($node, join q{}, map {
 
 my @extent_files = map { relation_file($node, "wide${_}_map") } 0 .. $#extents;
 my ($file, $orders_file, $sales_file, @lone_files) =
-  map { relation_file($node, "${_}_map") } qw(every orders sales), map { "lone$_" } 0 .. $#images;
+  map { relation_file($node, "${_}_map") } qw(every orders sales), map { "lone$_" } 0 .. $#normkeys;
 $node->stop;
 
 # Zeroes what depends on the machine: each page's LSN and checksum, the
@@ -171,13 +171,13 @@ sub stored
 	return from_lines(split /^/, slurp_file(dirname(__FILE__) . "/../format/$name"));
 }
 
-for my $i (0 .. $#images)
+for my $i (0 .. $#normkeys)
 {
-	my ($type, $value, $image) = @{ $images[$i] };
+	my ($type, $value, $normkey) = @{ $normkeys[$i] };
 	my $bytes = slurp_file($lone_files[$i]);
 	my ($run) = runs_of(locator_page($bytes, meta_tail($bytes)->{root}));
 
-	is(unpack('H*', $run->{first}), $image =~ s/ //gr, "the image of $type $value");
+	is(unpack('H*', $run->{first}), $normkey =~ s/ //gr, "the normalized key of $type $value");
 }
 
 sub fields_of
@@ -313,7 +313,7 @@ is( sql($node, q{SELECT format, key_columns, levels, leaves, runs, free_bytes / 
 	join(q{|}, 2, '{shop,id,price,code}', 2, scalar @leaves, scalar @runs, scalar @free),
 	'the extension reads the same shape');
 
-sub image_of_order
+sub normkey_of_order
 {
 	my ($shop, $id, $price, $code) = @_;
 	return "\2" x 4 if $shop eq q{};
@@ -338,7 +338,7 @@ sub is_covered
 
 my @rows = map { [ split /\|/, $_, -1 ] } split /\n/,
   sql($node, 'SELECT (ctid::text::point)[0], shop, id, price, code FROM orders');
-is(scalar(grep { is_covered($_->[0], image_of_order(@{$_}[ 1 .. 4 ])) } @rows),
+is(scalar(grep { is_covered($_->[0], normkey_of_order(@{$_}[ 1 .. 4 ])) } @rows),
 	scalar @rows, 'a run of its leaf covers each row');
 
 sub orders_agree

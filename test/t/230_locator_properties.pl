@@ -102,7 +102,7 @@ my $high = history('clustered', 4, 'k', 60_000);
 cmp_ok($high->{levels}, '>=', 3, 'inner pages split, under a new root');
 cmp_ok($high->{inner_joins}, '>', 0, 'inner pages were joined');
 
-# Keys that differ only beyond their images are one key to the locator. Each page
+# Keys that differ only beyond their normalized keys are one key to the locator. Each page
 # has such a key, a lesser one and a greater one. A long list of values keeps the
 # search with the locator, though it names every page.
 for my $pages_per_lookup (1, 4, 32)

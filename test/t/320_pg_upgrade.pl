@@ -18,7 +18,7 @@ my $new = new_node('new');
 
 note 'from ' . $old->pg_version . ' to ' . $new->pg_version;
 
-# These columns' bounds depend on the server's own hashes, images and OIDs.
+# These columns' bounds depend on the server's own hashes, normalized keys and OIDs.
 create_events($old, 3000);
 sql(
 	$old, q{
@@ -81,7 +81,7 @@ like(
   q{span = '[9,10)'}, q{address = '10.0.1.1'};
 located($new, 'tickets', 'the locator finds the rows');
 is( sql($new, q{SELECT zonemap_verify('carried_map'), check_located($$SELECT n FROM carried WHERE mood = 'calm'$$)}),
-	'|', 'an enum keeps its images');
+	'|', 'an enum keeps its normalized keys');
 like(
 	sql($new, "SELECT by_node(\$\$SELECT n FROM carried WHERE $_\$\$)"),
 	qr/^1 rows; Zonemap Scan read 1 of/, "an included column still prunes: $_")

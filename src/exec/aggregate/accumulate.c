@@ -288,7 +288,7 @@ accumulate_summaries(const ZmInput *inputs, int ninputs, const ZmBatch *batch,
 }
 
 /*
- * Adds members of a batch to their groups.  Summaries must have passed zm_count_answering().
+ * Adds items of a batch to their groups.  Summaries must have passed zm_count_answering().
  * Values that must last are copied into "context".
  */
 void

@@ -74,14 +74,14 @@ typedef struct ZmGroup
 	ZmAccumulator accumulators[FLEXIBLE_ARRAY_MEMBER];
 } ZmGroup;
 
-/* Where some members of a batch go. */
+/* Where some items of a batch go. */
 typedef struct ZmPlacement
 {
 	int first;
 	int end;
 	ZmGroup *group;			/* of them all, if they are rows or entries */
 	ZmGroup *const *groups; /* by cohort; NULL for one that is left out */
-	const uint64 *passed;	/* by member, a bit for each filter */
+	const uint64 *passed;	/* by item, a bit for each filter */
 } ZmPlacement;
 
 /* accumulate.c */

@@ -13,7 +13,6 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
 #include "exec/aggregate/cohorts.h"

@@ -3,9 +3,9 @@
  *	  The rows that an ordered scan has found and not yet returned.
  *
  * Zones overlap, so a row that has been read may have to wait for rows of other
- * zones.  The rows of each page are sorted into a batch, and a priority queue
- * merges the batches.  A table that is in order has one batch at a time.  If
- * the batches outgrow their memory, they spill: a tuplesort takes them, and
+ * zones.  The rows of each page are sorted into a pile, and a priority queue
+ * merges the piles.  A table that is in order has one pile at a time.  If
+ * the piles outgrow their memory, they spill: a tuplesort takes them, and
  * every later row.
  *
  * At first only sort keys and TIDs are kept.  While our snapshot lasts, a row
@@ -19,7 +19,6 @@
 #include "miscadmin.h"
 #include "utils/datum.h"
 
-#include "compat.h"
 #include "exec/ordered/backlog.h"
 
 typedef struct Value
@@ -42,13 +41,13 @@ typedef struct Row
 /*
  * Rows of one page, sorted.  Those from "next" up to "count" are still waiting.
  */
-typedef struct Batch
+typedef struct Pile
 {
 	pairingheap_node node;
 	int count;
 	int next;
 	char rows[FLEXIBLE_ARRAY_MEMBER];
-} Batch;
+} Pile;
 
 static inline Size
 row_size(const ZmBacklog *backlog)
@@ -57,16 +56,15 @@ row_size(const ZmBacklog *backlog)
 }
 
 static inline Row *
-row_at(const ZmBacklog *backlog, const Batch *batch, int i)
+row_at(const ZmBacklog *backlog, const Pile *pile, int i)
 {
-	return (Row *) (batch->rows + row_size(backlog) * i);
+	return (Row *) (pile->rows + row_size(backlog) * i);
 }
 
 static inline Row *
-next_row(const ZmBacklog *backlog, const pairingheap_node *batch)
+next_row(const ZmBacklog *backlog, const pairingheap_node *pile)
 {
-	return row_at(backlog, (const Batch *) batch,
-				  ((const Batch *) batch)->next);
+	return row_at(backlog, (const Pile *) pile, ((const Pile *) pile)->next);
 }
 
 static inline int
@@ -108,8 +106,8 @@ compare_rows(const void *a, const void *b, void *arg)
 
 /* The heap gives its greatest member first. */
 static int
-compare_batches(const pairingheap_node *a, const pairingheap_node *b,
-				void *backlog)
+compare_piles(const pairingheap_node *a, const pairingheap_node *b,
+			  void *backlog)
 {
 	return compare_rows(next_row(backlog, b), next_row(backlog, a), backlog);
 }
@@ -127,7 +125,7 @@ zm_backlog_init(ZmBacklog *backlog, const ZmSortKey *keys, const Oid *operators,
 						   .keys = keys,
 						   .operators = operators,
 						   .context = context,
-						   .heap = {compare_batches, backlog}};
+						   .heap = {compare_piles, backlog}};
 }
 
 static void
@@ -178,15 +176,15 @@ put_in_sort(ZmBacklog *backlog, ItemPointer tid)
 	ExecClearTuple(slot);
 }
 
-/* Moves the batch's remaining rows to the sort, and frees the batch. */
+/* Moves the pile's remaining rows to the sort, and frees the pile. */
 static void
-sort_batch(ZmBacklog *backlog, Batch *batch)
+sort_pile(ZmBacklog *backlog, Pile *pile)
 {
 	TupleTableSlot *slot = backlog->slots[0];
 
-	for (; batch->next < batch->count; batch->next++)
+	for (; pile->next < pile->count; pile->next++)
 	{
-		Row *row = next_row(backlog, &batch->node);
+		Row *row = next_row(backlog, &pile->node);
 
 		for (int i = 0; i < backlog->nkeys; i++)
 		{
@@ -205,11 +203,11 @@ sort_batch(ZmBacklog *backlog, Batch *batch)
 			pfree(row->copy);
 		free_values(backlog, row);
 	}
-	pfree(batch);
+	pfree(pile);
 }
 
 /*
- * Is it time to spill?  The batches may take half of work_mem, which leaves the
+ * Is it time to spill?  The piles may take half of work_mem, which leaves the
  * other half for the sort.
  */
 bool
@@ -219,43 +217,43 @@ zm_backlog_is_full(const ZmBacklog *backlog)
 }
 
 /*
- * Makes a batch of the gathered rows from "first" on, and returns the first
+ * Makes a pile of the gathered rows from "first" on, and returns the first
  * that it left.  A few bytes on a page can be megabytes once detoasted, so it
  * stops when memory is full.
  */
 static int
-add_batch(ZmBacklog *backlog, const ZmPageRows *rows,
-		  ZmPageColumn *const *columns, int first)
+add_pile(ZmBacklog *backlog, const ZmPageRows *rows,
+		 ZmPageColumn *const *columns, int first)
 {
 	BlockNumber block = BufferGetBlockNumber(rows->reader->buffer);
 	int most = rows->count - first;
-	Batch *batch = palloc(offsetof(Batch, rows) + row_size(backlog) * most);
+	Pile *pile = palloc(offsetof(Pile, rows) + row_size(backlog) * most);
 	bool ascending = backlog->keys[0].start == ZM_LOWER;
 	bool sorted = true;
 	int count = 0;
 
-	/* A descending batch is filled from its end, so that it too is mostly sorted. */
+	/* A descending pile is filled from its end, so that it too is mostly sorted. */
 	do
 	{
 		int at = ascending ? count : most - 1 - count;
-		Row *row = row_at(backlog, batch, at);
+		Row *row = row_at(backlog, pile, at);
 
 		ItemPointerSet(&row->tid, block, rows->offsets[first + count]);
 		row->copy = NULL;
 		copy_values(backlog, row, columns, first + count);
 		if (sorted && count > 0)
 			sorted = (compare_rows(
-						  row_at(backlog, batch, ascending ? at - 1 : at + 1),
+						  row_at(backlog, pile, ascending ? at - 1 : at + 1),
 						  row, backlog) < 0) == ascending;
 	} while (++count < most && !zm_backlog_is_full(backlog));
 
-	batch->next = ascending ? 0 : most - count;
-	batch->count = batch->next + count;
+	pile->next = ascending ? 0 : most - count;
+	pile->count = pile->next + count;
 	if (!sorted)
-		qsort_interruptible(next_row(backlog, &batch->node), count,
+		qsort_interruptible(next_row(backlog, &pile->node), count,
 							row_size(backlog), compare_rows, backlog);
-	pairingheap_add(&backlog->heap, &batch->node);
-	backlog->newest = batch;
+	pairingheap_add(&backlog->heap, &pile->node);
+	backlog->newest = pile;
 	return first + count;
 }
 
@@ -266,16 +264,16 @@ add_batch(ZmBacklog *backlog, const ZmPageRows *rows,
 void
 zm_backlog_leave_page(ZmBacklog *backlog, Buffer buffer)
 {
-	Batch *batch = backlog->newest;
+	Pile *pile = backlog->newest;
 	MemoryContext old = MemoryContextSwitchTo(backlog->context);
 
 	backlog->newest = NULL;
-	for (int i = batch != NULL ? batch->next : 0;
-		 batch != NULL && i < batch->count &&
+	for (int i = pile != NULL ? pile->next : 0;
+		 pile != NULL && i < pile->count &&
 		 backlog->context->mem_allocated < (Size) work_mem * 1024 / 4;
 		 i++)
 	{
-		Row *row = row_at(backlog, batch, i);
+		Row *row = row_at(backlog, pile, i);
 		HeapTupleData tuple = {0};
 
 		Assert(ItemPointerGetBlockNumber(&row->tid) ==
@@ -302,7 +300,7 @@ zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
 	Assert(first < rows->count);
 	Assert(!backlog->sorted);
 	if (backlog->sort == NULL)
-		next = add_batch(backlog, rows, columns, first);
+		next = add_pile(backlog, rows, columns, first);
 	for (; backlog->sort != NULL && next < rows->count; next++)
 	{
 		ItemPointerData tid;
@@ -353,71 +351,71 @@ zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places)
 	return true;
 }
 
-/* Gives the image of the first waiting row's first so many keys, or returns false if there is none. */
+/* Gives the normalized key of the first waiting row's first so many keys, or returns false if there is none. */
 bool
-zm_backlog_first_image(ZmBacklog *backlog, int nkeys, ZmImage *image)
+zm_backlog_first_normkey(ZmBacklog *backlog, int nkeys, ZmNormKey *normkey)
 {
 	const Row *row;
 
 	if (pairingheap_is_empty(&backlog->heap))
 		return false;
 	row = next_row(backlog, pairingheap_first(&backlog->heap));
-	image->len = 0;
+	normkey->len = 0;
 	for (int i = 0; i < nkeys; i++)
 	{
 		const ZmColumn *column = backlog->keys[i].column;
 
 		if (row->values[i].isnull)
-			zm_image_add_null(image);
+			zm_normkey_add_null(normkey);
 		else if (column->order == ZM_ORDER_KEY)
-			zm_image_add_key(image, column, row->values[i].key);
+			zm_normkey_add_key(normkey, column, row->values[i].key);
 		else
-			zm_image_add_value(image, column, row->values[i].datum);
+			zm_normkey_add_value(normkey, column, row->values[i].datum);
 	}
 	return true;
 }
 
 /* A few stray rows must not keep the room of a whole page until their turn. */
-static Batch *
-shrink_batch(const ZmBacklog *backlog, Batch *batch)
+static Pile *
+shrink_pile(const ZmBacklog *backlog, Pile *pile)
 {
-	int left = batch->count - batch->next;
-	Batch *small;
+	int left = pile->count - pile->next;
+	Pile *small;
 
-	if (left > batch->count / 4)
-		return batch;
-	small = MemoryContextAlloc(backlog->context, offsetof(Batch, rows) +
-													 row_size(backlog) * left);
+	if (left > pile->count / 4)
+		return pile;
+	small = MemoryContextAlloc(backlog->context,
+							   offsetof(Pile, rows) + row_size(backlog) * left);
 	small->count = left;
 	small->next = 0;
-	memcpy(small->rows, next_row(backlog, &batch->node),
+	memcpy(small->rows, next_row(backlog, &pile->node),
 		   row_size(backlog) * left);
-	pfree(batch);
+	pfree(pile);
 	return small;
 }
 
 static void
-take_from_batches(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy)
+take_from_piles(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy)
 {
-	Batch *batch = (Batch *) pairingheap_remove_first(&backlog->heap);
-	Row *row = next_row(backlog, &batch->node);
-	bool is_newest = batch == backlog->newest;
+	Pile *pile = (Pile *) pairingheap_remove_first(&backlog->heap);
+	Row *row = next_row(backlog, &pile->node);
+	bool is_newest = pile == backlog->newest;
 
 	*tid = row->tid;
 	*copy = row->copy;
 	free_values(backlog, row);
-	if (++batch->next < batch->count)
+	if (++pile->next < pile->count)
 	{
-		batch = shrink_batch(backlog, batch);
-		pairingheap_add(&backlog->heap, &batch->node);
+		pile = shrink_pile(backlog, pile);
+		pairingheap_add(&backlog->heap, &pile->node);
 	}
 	else
 	{
-		pfree(batch);
-		batch = NULL;
+		pfree(pile);
+		pile = NULL;
 	}
 	if (is_newest)
-		backlog->newest = batch;
+		backlog->newest = pile;
 }
 
 /*
@@ -446,7 +444,7 @@ zm_backlog_take(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy)
 
 	if (pairingheap_is_empty(&backlog->heap))
 		return false;
-	take_from_batches(backlog, tid, copy);
+	take_from_piles(backlog, tid, copy);
 	return true;
 }
 
@@ -499,7 +497,7 @@ zm_backlog_spill(ZmBacklog *backlog, EState *estate)
 	while (!pairingheap_is_empty(&backlog->heap))
 	{
 		CHECK_FOR_INTERRUPTS();
-		sort_batch(backlog, (Batch *) pairingheap_remove_first(&backlog->heap));
+		sort_pile(backlog, (Pile *) pairingheap_remove_first(&backlog->heap));
 	}
 	MemoryContextSwitchTo(old);
 }

@@ -10,7 +10,7 @@
 
 #include "condition/order.h"
 #include "exec/page_rows.h"
-#include "types/image.h"
+#include "types/normkey.h"
 
 typedef struct ZmBacklog
 {
@@ -19,7 +19,7 @@ typedef struct ZmBacklog
 	const Oid *operators; /* that sort as the keys do */
 	MemoryContext context;
 	pairingheap heap;
-	struct Batch *newest; /* if its page has not been left */
+	struct Pile *newest; /* if its page has not been left */
 
 	/* Once the rows have outgrown memory. */
 	Tuplesortstate *sort;
@@ -34,8 +34,8 @@ extern int zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
 						  ZmPageColumn *const *columns, int first);
 extern bool zm_backlog_is_full(const ZmBacklog *backlog);
 extern bool zm_backlog_precedes(ZmBacklog *backlog, const ZmPlace *places);
-extern bool zm_backlog_first_image(ZmBacklog *backlog, int nkeys,
-								   ZmImage *image);
+extern bool zm_backlog_first_normkey(ZmBacklog *backlog, int nkeys,
+									 ZmNormKey *normkey);
 extern void zm_backlog_leave_page(ZmBacklog *backlog, Buffer buffer);
 extern bool zm_backlog_take(ZmBacklog *backlog, ItemPointer tid,
 							HeapTuple *copy);

@@ -16,7 +16,6 @@
 #include "executor/executor.h"
 #include "pgstat.h"
 #include "utils/memutils.h"
-#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "exec/nodes.h"
@@ -37,8 +36,9 @@ typedef struct ZmOrderedState
 	ZmPageRows rows;
 	ZmKeyOrder order;
 	ZmWindowRows picker; /* if the order can come from the locator */
-	bool images_decide; /* rows whose ordered columns have one image are tied */
-	bool spilled;		/* in this search */
+	bool
+		normkeys_decide; /* rows whose ordered columns have one normalized key are tied */
+	bool spilled; /* in this search */
 
 	Buffer buffer; /* the page last read, or last fetched from */
 	HeapTupleData tuple;
@@ -91,19 +91,20 @@ add_page(void *arg)
 
 /* May the first waiting row be returned, if the unread ones have keys from this start on? */
 static bool
-first_row_precedes(ZmOrderedState *state, const ZmImage *start)
+first_row_precedes(ZmOrderedState *state, const ZmNormKey *start)
 {
-	ZmImage first;
+	ZmNormKey first;
 	int order;
 
-	if (!zm_backlog_first_image(&state->backlog, state->order.ordered, &first))
+	if (!zm_backlog_first_normkey(&state->backlog, state->order.ordered,
+								  &first))
 		return false;
 	zm_order_nulls(state->keys, &first);
 	order = zm_prefix_compare(first.bytes, first.len, start->bytes, start->len);
 	if (order != 0)
 		return (order < 0) == (state->keys->start == ZM_LOWER);
-	return state->images_decide && first.len <= start->len &&
-		   first.len < ZM_IMAGE_BYTES;
+	return state->normkeys_decide && first.len <= start->len &&
+		   first.len < ZM_NORMKEY_BYTES;
 }
 
 static bool
@@ -111,8 +112,8 @@ has_row_before(void *arg, ZmUnread unread)
 {
 	ZmOrderedState *state = arg;
 
-	if (unread.image != NULL)
-		return first_row_precedes(state, unread.image);
+	if (unread.normkey != NULL)
+		return first_row_precedes(state, unread.normkey);
 	if (zm_backlog_precedes(&state->backlog, unread.places))
 		return true;
 
@@ -208,9 +209,9 @@ init_windows(ZmOrderedState *state)
 	if (ordered == 0 || list_length(exprs) != index->locator.nkeys)
 		return;
 	state->order = (ZmKeyOrder){state->keys->column->number, ordered};
-	state->images_decide =
+	state->normkeys_decide =
 		ordered == state->nkeys &&
-		!zm_column_imaging(state->keys[ordered - 1].column).lossy;
+		!zm_normkey_traits(state->keys[ordered - 1].column).lossy;
 	zm_window_rows_init(&state->picker, state->scan.search.source, index,
 						state->order, &state->rows, exprs);
 }

@@ -3,7 +3,7 @@
  *	  Picks out those rows of a heap page that lie in a window of the locator's keys.
  *
  * A page can have rows in many windows, and each must be returned for its own window only.  The
- * exact test compares a row's image with the two fences.  That would be slow where a window has one
+ * exact test compares a row's normalized key with the two fences.  That would be slow where a window has one
  * row of each page.  So if the first ordered column has keys, we first compare those where they
  * lie, as the sieve does.  That settles every row except those that start as a fence does.
  */
@@ -11,7 +11,7 @@
 
 #include "exec/ordered/window_rows.h"
 
-/* The high words of the keys that start as a fence's image does. */
+/* The high words of the keys that start as a fence's normalized key does. */
 typedef struct Edge
 {
 	uint64 least;
@@ -23,9 +23,9 @@ typedef struct Edge
  * all the keys with that prefix: the end of a run may have been cut to the prefix alone.
  */
 static Edge
-edge_of(const ZmFence *fence, const ZmImage *prefix, int len)
+edge_of(const ZmFence *fence, const ZmNormKey *prefix, int len)
 {
-	const ZmImage *key = &fence->key;
+	const ZmNormKey *key = &fence->key;
 	int order = fence->infinite ? 1
 								: zm_prefix_compare(key->bytes, key->len,
 													prefix->bytes, len);
@@ -131,7 +131,7 @@ static bool
 is_inside(const ZmWindowRows *picker, const ZmWindow *window, BlockNumber block,
 		  int row)
 {
-	ZmImage key;
+	ZmNormKey key;
 
 	key.len = 0;
 	for (int i = 0; i < picker->nkeys; i++)
@@ -142,11 +142,11 @@ is_inside(const ZmWindowRows *picker, const ZmWindow *window, BlockNumber block,
 
 		if (picker->keys[i]->nulls[row])
 		{
-			zm_image_add_null(&key);
+			zm_normkey_add_null(&key);
 			continue;
 		}
 		whole = zm_column_detoast(column, value);
-		zm_image_add_value(&key, column, whole);
+		zm_normkey_add_value(&key, column, whole);
 		if (whole != value)
 			pfree(DatumGetPointer(whole));
 	}

@@ -2,7 +2,7 @@
  * extents.h
  *	  What the kinds for ranges, networks and boxes share.
  *
- * Each of those values covers a stretch of one or two axes: its extent.  A kind says how
+ * Each of those values covers a range of one or two axes: its extent.  A kind says how
  * to find a value's extent, and what each operator asks of the extent's ends.  The rest
  * of the kind is here.
  */

@@ -7,7 +7,7 @@
  *
  * If the subtype has a one-word key, a bound's key is exact: that word, and then a low word
  * that puts "5)" before "[5" and "5]", and those before "(5".  For other subtypes, such as
- * numeric, it is rough: the start of the value's image.  Bounds with one rough key can be in
+ * numeric, it is rough: the start of the value's normalized key.  Bounds with one rough key can be in
  * either order.  An infinite bound has the least or the greatest key, which no other has.
  */
 #include "postgres.h"
@@ -19,7 +19,7 @@
 #include "utils/multirangetypes.h"
 
 #include "kinds/containment/extents.h"
-#include "types/image.h"
+#include "types/normkey.h"
 
 #define FILLED 0
 #define EMPTY 1
@@ -50,7 +50,7 @@ static ZmKey
 rough_key(const ZmColumn *column, Datum value)
 {
 	ZmColumn bounds = zm_column_of_subtype(column);
-	ZmImage image = {0};
+	ZmNormKey normkey = {0};
 	ZmKey key;
 
 	value = zm_column_detoast(&bounds, value);
@@ -58,8 +58,8 @@ rough_key(const ZmColumn *column, Datum value)
 		key = zm_network_sort_key(value);
 	else
 	{
-		zm_image_add_value(&image, &bounds, value);
-		key = zm_key_load(ZM_KEY_UUID, (const char *) image.bytes + 1);
+		zm_normkey_add_value(&normkey, &bounds, value);
+		key = zm_key_load(ZM_KEY_UUID, (const char *) normkey.bytes + 1);
 	}
 	/* Leave the extreme low words to infinite bounds. */
 	key.low = Max(Min(key.low, PG_UINT64_MAX - 1), 1);
@@ -122,7 +122,7 @@ suits(const ZmColumn *column)
 	if (column->range_type == NULL || column->order == ZM_ORDER_UNSTABLE)
 		return false;
 	bounds = zm_column_of_subtype(column);
-	return zm_column_imaging(&bounds).ordered ||
+	return zm_normkey_traits(&bounds).ordered ||
 		   bounds.type.compare->fn_oid == F_NETWORK_CMP;
 }
 

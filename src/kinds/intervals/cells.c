@@ -177,7 +177,7 @@ zm_cells_encode(ZmCells *cells, int capacity, const ZmInterval *intervals,
 }
 
 /*
- * Tries to cover a key with the last interval, stretching it by at most half.
+ * Tries to cover a key with the last interval, extending it by at most half.
  * That usually serves for appended rows.  Returns false if nothing was
  * covered.
  */

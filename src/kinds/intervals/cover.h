@@ -1,6 +1,6 @@
 /*
  * cover.h
- *	  The stretches of keys that an entry's values lie in.
+ *	  The ranges of keys that an entry's values lie in.
  */
 #ifndef ZM_COVER_H
 #define ZM_COVER_H

@@ -1,6 +1,6 @@
 /*
  * intervals.c
- *	  The kind that keeps a few intervals of keys, with empty stretches between.
+ *	  The kind that keeps a few intervals of keys, with gaps between.
  *
  * One stray row makes a zone's bounds useless: with keys 100 to 199 and one of
  * 9000, every search in between reads the zone.  Here they are kept as two
@@ -129,7 +129,7 @@ is_covered(ZmCells *cells, int room, uint64 key, ZmParts part)
 }
 
 /*
- * Adds the keys that no interval covers or can be stretched to.  Once one key
+ * Adds the keys that no interval covers or can be extended to.  Once one key
  * needs a new interval all are encoded again, so the later keys go untested.
  */
 static void
@@ -181,7 +181,7 @@ are_scattered(const ZmInterval *intervals, int count, ZmParts part)
 }
 
 /*
- * If we may be loose, a rising key stretches the last interval by its lead, and scattered
+ * If we may be loose, a rising key extends the last interval by its lead, and scattered
  * keys get one interval for all.  The next keys are then covered, and write nothing.
  */
 static void

@@ -19,6 +19,7 @@
 #include "condition/grouping.h"
 #include "plan/aggregate/aggregates.h"
 #include "rollup/segment.h"
+#include "storage/spread.h"
 
 #define GROUPING_SAMPLES 16
 #define MIN_ZONES_TO_SAMPLE 4
@@ -96,19 +97,19 @@ sample_zones(ZmIndex *index, ZmGroupKey *keys, int nkeys, ZmZone heap_zones)
 	for (int i = 0; i < nsamples; i++)
 	{
 		NullableDatum group;
-		ZmSpan span;
+		ZmHit hit;
 		ZmBlame blame;
 		bool one = true;
 
-		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &span))
+		if (!zm_sample_zone(index, visit, i, nsamples, heap_zones, &hit))
 			continue;
-		zm_blame_begin(&blame, index->rel, span.page.block);
+		zm_blame_begin(&blame, index->rel, hit.page.block);
 		for (int k = 0; one && k < nkeys; k++)
 			one = zm_group_of_summary(
-				&keys[k], &(ZmBatch){ZM_ENTRIES, 1, layout, span.entry}, 0,
+				&keys[k], &(ZmBatch){ZM_ENTRIES, 1, layout, hit.entry}, 0,
 				&group);
 		if (keys->bucket.mapping != NULL)
-			note_times(&sample, keys->column, layout, span.entry);
+			note_times(&sample, keys->column, layout, hit.entry);
 		zm_blame_end(&blame);
 		sample.share += one / (nsamples + 0.5);
 	}
@@ -212,7 +213,7 @@ estimate_cohort_groups(const ZmMatch *match, const List *planned, List *exprs,
 }
 
 /*
- * The share of some stretches of so many zones that are all-visible just now.  The stored figure
+ * The share of some slices of so many zones that are all-visible just now.  The stored figure
  * dates from the last VACUUM or ANALYZE, and far fewer changes than start either can touch every
  * segment, or even every zone.
  */
@@ -224,17 +225,17 @@ share_unchanged(const ZmMatch *match, int zones_each)
 
 	/* The planner's length will do.  Measuring it again would take a system call for each partition. */
 	BlockNumber nblocks = zm_heap_pages(match);
-	uint64 nstretches =
+	uint64 nslices =
 		(zm_zones_in_blocks(index, nblocks) + zones_each - 1) / zones_each;
-	int nsamples = (int) Min(nstretches, GROUPING_SAMPLES);
+	int nsamples = (int) Min(nslices, GROUPING_SAMPLES);
 	int unchanged = 0;
 	ZmVisibility visibility;
 
 	zm_visibility_begin_within(&visibility, index, heap, nblocks);
 	for (int i = 0; i < nsamples; i++)
 	{
-		uint64 stretch = (uint64) ((i + 0.5) * (double) nstretches / nsamples);
-		ZmAddress zones = {.first_zone = stretch * zones_each};
+		ZmAddress zones = {.first_zone =
+							   zm_spread(i, nsamples, nslices) * zones_each};
 
 		unchanged +=
 			zm_count_visible(&visibility, zones, 0, zones_each) == zones_each;

@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "access/transam.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
@@ -19,7 +18,6 @@
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 
-#include "compat.h"
 #include "plan/aggregate/aggregates.h"
 #include "plan/scan/paths.h"
 #include "rollup/rollup.h"

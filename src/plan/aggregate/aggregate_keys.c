@@ -13,7 +13,6 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 
 #include "condition/grouping.h"
 #include "plan/aggregate/aggregates.h"

@@ -317,9 +317,52 @@ costs_of(const Planning *planning, const PathTarget *partial, AggSplit split)
 }
 
 /*
- * Returns a path that computes the grouping through zonemaps, or NULL.  *miss says why there is
- * none, or why it would read most rows.
+ * Returns a path that gives this partial target through zonemaps, for a table or for all its
+ * partitions, or NULL.  *miss says why there is none, or why it would read most rows.
  */
+static Path *
+partial_path(Planning *planning, RelOptInfo *rel, PathTarget *partial,
+			 ZmMiss *miss)
+{
+	bool has_children = planner_rt_fetch(rel->relid, planning->root)->inh;
+	Path *path;
+
+	if (has_children)
+	{
+		planning->partial_costs =
+			costs_of(planning, partial, AGGSPLIT_INITIAL_SERIAL);
+		add_partitions(planning, rel, partial);
+	}
+	else
+		add_table(planning, rel, partial, false);
+	*miss = planning->miss;
+	if (!planning->any_ours)
+		return NULL;
+	if (!has_children)
+		return linitial(planning->paths);
+	path = (Path *) create_append_path(planning->root, rel, planning->paths,
+									   NIL, NIL, NULL, 0, false, -1);
+	path->pathtarget = partial;
+	return path;
+}
+
+/* Puts core's Agg on top of a partial path, to combine and finalize its states. */
+static Path *
+finalize(const Planning *planning, Path *path, double input_rows)
+{
+	const ZmGrouping *grouping = planning->grouping;
+	AggClauseCosts costs =
+		costs_of(planning, path->pathtarget, AGGSPLIT_FINAL_DESERIAL);
+	double ngroups =
+		count_groups(planning, keys_of(planning, path->pathtarget), input_rows);
+
+	return (Path *) create_agg_path(
+		planning->root, planning->output_rel, path, grouping->target,
+		planning->strategy, AGGSPLIT_FINAL_DESERIAL, grouping->clause,
+		(List *) grouping->having, &costs, Min(path->rows, ngroups));
+}
+
+/* Returns a path that computes the whole grouping, or NULL.  *miss is as for partial_path(). */
 Path *
 zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 				 RelOptInfo *output_rel, const ZmGrouping *grouping,
@@ -332,8 +375,6 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 						 zm_may_sum_floats(root, input_rel),
 						 IS_PARTITIONED_REL(input_rel),
 						 .miss = {ZM_MISS_UNUSABLE}};
-	bool has_children = planner_rt_fetch(input_rel->relid, root)->inh;
-	AggClauseCosts final_costs;
 	PathTarget *partial;
 	Path *path;
 
@@ -345,32 +386,6 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 		!grouping_is_hashable(grouping->clause) ||
 		(partial = partial_target(root, grouping, miss)) == NULL)
 		return NULL;
-
-	if (has_children)
-	{
-		planning.partial_costs =
-			costs_of(&planning, partial, AGGSPLIT_INITIAL_SERIAL);
-		add_partitions(&planning, input_rel, partial);
-	}
-	else
-		add_table(&planning, input_rel, partial, false);
-	*miss = planning.miss;
-	if (!planning.any_ours)
-		return NULL;
-
-	path = linitial(planning.paths);
-	if (has_children)
-	{
-		path = (Path *) create_append_path(root, input_rel, planning.paths, NIL,
-										   NIL, NULL, 0, false, -1);
-		path->pathtarget = partial;
-	}
-
-	final_costs = costs_of(&planning, partial, AGGSPLIT_FINAL_DESERIAL);
-	return (Path *) create_agg_path(
-		root, output_rel, path, grouping->target, planning.strategy,
-		AGGSPLIT_FINAL_DESERIAL, grouping->clause, (List *) grouping->having,
-		&final_costs,
-		Min(path->rows, count_groups(&planning, keys_of(&planning, partial),
-									 input_rel->rows)));
+	path = partial_path(&planning, input_rel, partial, miss);
+	return path != NULL ? finalize(&planning, path, input_rel->rows) : NULL;
 }

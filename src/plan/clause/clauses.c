@@ -17,7 +17,6 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
-#include "compat.h"
 #include "condition/unmap.h"
 #include "plan/clause/clauses.h"
 #include "plan/clause/times.h"

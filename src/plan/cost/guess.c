@@ -213,7 +213,7 @@ typedef struct ColumnGuess
 static double
 count_leaves(const ZmMatch *match)
 {
-	return (double) zm_heap_zones(match) / (double) match->index->span[1];
+	return (double) zm_heap_zones(match) / (double) match->index->reach[1];
 }
 
 /* Every leaf is read, and each row or false positive is in a zone of its own. */

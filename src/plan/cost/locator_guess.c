@@ -14,7 +14,6 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
-#include "plan/clause/clauses.h"
 #include "plan/cost/locator_guess.h"
 #include "storage/meta.h"
 
@@ -43,7 +42,7 @@ limit_of_test(const ZmMatch *match, ZmInstruction test, const ZmColumn *column)
 	if (test.opcode == ZM_OP_LIKE || test.opcode == ZM_OP_STARTS_WITH)
 		return (Narrowing){1, false};
 	if (test.strategy > BTMaxStrategyNumber ||
-		(!is_equality && !zm_column_imaging(column).ordered))
+		(!is_equality && !zm_normkey_traits(column).ordered))
 		return (Narrowing){0};
 	if (test.opcode == ZM_OP_ANY)
 		spans = zm_estimate_array_length(

@@ -18,7 +18,6 @@
 #include "port/pg_bitutils.h"
 
 #include "locator/find.h"
-#include "plan/clause/clauses.h"
 #include "plan/cost/guess.h"
 #include "plan/cost/locator_guess.h"
 #include "plan/cost/pages_read.h"

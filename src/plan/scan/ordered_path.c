@@ -295,7 +295,7 @@ count_located_keys(const ZmMatch *match, List *keys)
 		const ZmSortKeyPlan *key = key_at(keys, count);
 
 		if (key->column != fixed + count ||
-			!zm_column_imaging(&index->columns[fixed + count]).ordered ||
+			!zm_normkey_traits(&index->columns[fixed + count]).ordered ||
 			key->start != key_at(keys, 0)->start ||
 			(count > 0 && !has_usual_nulls(key)))
 			break;

@@ -13,7 +13,6 @@
 
 #include "miscadmin.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/planmain.h"
 #include "optimizer/planner.h"
 
 #include "compat.h"

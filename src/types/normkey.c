@@ -1,20 +1,20 @@
 /*
- * image.c
+ * normkey.c
  *	  A row's key as a string of bytes, which memcmp() puts in order.
  *
- * The locator compares nothing but these images, so it calls no type's functions and
- * no collation library.  An image is the key columns one after another, each as a
+ * The locator compares nothing but these normalized keys, so it calls no type's functions and
+ * no collation library.  A normalized key is the key columns one after another, each as a
  * marker byte and then, unless it is NULL, its value.  (5::bigint, 'ab', NULL) is
  *
  *		01 80 00 00 00 00 00 00 05    01 61 62 00 00    02
  *
- * Three things must hold.  Equal values have equal images, even -0 and 0, or 1.0 and
- * 1.00.  No whole image is the start of another, which is why strings end in two
- * zeros.  And where a column's images are "ordered", a lesser value never has a
- * greater image.  All of this is on-disk format.
+ * Three things must hold.  Equal values have equal normalized keys, even -0 and 0, or 1.0 and
+ * 1.00.  No whole normalized key is the start of another, which is why strings end in two
+ * zeros.  And where a column's normalized keys are "ordered", a lesser value never has a
+ * greater normalized key.  All of this is on-disk format.
  *
- * A long image is cut off.  But a uniqueness check has to read the page of every row
- * that has its image, so a zonemap_unique folds the rest of the key into the last eight
+ * A long normalized key is cut off.  But a uniqueness check has to read the page of every row
+ * that has its normalized key, so a zonemap_unique folds the rest of the key into the last eight
  * bytes, as a hash.  Only a search for one whole key can use those.
  *
  * A value may come from a dead tuple and be nonsense, so nothing here reads outside
@@ -29,7 +29,7 @@
 
 #include "collation/identity.h"
 #include "types/decimal.h"
-#include "types/image.h"
+#include "types/normkey.h"
 
 #define FOLD_MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
 
@@ -45,32 +45,34 @@ typedef enum NumericClass
 } NumericClass;
 
 /*
- * What the column's images are good for.  That goes by its comparison function and not
+ * What the column's normalized keys are good for.  That goes by its comparison function and not
  * by its type, so a class that orders values in its own way has none.
  */
-ZmImaging
-zm_column_imaging(const ZmColumn *column)
+ZmNormKeyTraits
+zm_normkey_traits(const ZmColumn *column)
 {
 	if (column->order == ZM_ORDER_NONE || column->order == ZM_ORDER_UNSTABLE)
-		return (ZmImaging){false};
+		return (ZmNormKeyTraits){false};
 	if (column->order == ZM_ORDER_COLLATED)
-		return (ZmImaging){zm_collation_is_deterministic(column->collation)};
+		return (ZmNormKeyTraits){
+			zm_collation_is_deterministic(column->collation)};
 	if (column->order == ZM_ORDER_KEY || column->order == ZM_ORDER_BYTES)
-		return (ZmImaging){true, true, column->string == ZM_STRING_BITS};
+		return (ZmNormKeyTraits){true, true, column->string == ZM_STRING_BITS};
 	if (column->order == ZM_ORDER_LIST)
-		return (ZmImaging){column->element.key != ZM_KEY_NONE, true, true};
+		return (ZmNormKeyTraits){column->element.key != ZM_KEY_NONE, true,
+								 true};
 
 	switch (column->type.compare->fn_oid)
 	{
 		case F_NUMERIC_CMP:
 		case F_INTERVAL_CMP:
 		case F_TIMETZ_CMP:
-			return (ZmImaging){true, true};
+			return (ZmNormKeyTraits){true, true};
 		case F_ENUM_CMP:
 			/* Adding a label can renumber the order, but never changes an OID. */
-			return (ZmImaging){true, false};
+			return (ZmNormKeyTraits){true, false};
 		default:
-			return (ZmImaging){false};
+			return (ZmNormKeyTraits){false};
 	}
 }
 
@@ -80,18 +82,18 @@ zm_count_key_columns(const ZmColumn *columns, int ncolumns)
 {
 	for (int i = 0; i < ncolumns; i++)
 	{
-		ZmImaging imaging = zm_column_imaging(&columns[i]);
+		ZmNormKeyTraits traits = zm_normkey_traits(&columns[i]);
 
-		if (!imaging.exists || imaging.lossy)
-			return i + imaging.exists;
+		if (!traits.exists || traits.lossy)
+			return i + traits.exists;
 	}
 	return ncolumns;
 }
 
-/* An image that a column is being added to. */
+/* A normalized key that a column is being added to. */
 typedef struct Writer
 {
-	ZmImage *image;
+	ZmNormKey *normkey;
 	bool folds;
 } Writer;
 
@@ -99,13 +101,13 @@ typedef struct Writer
 static inline bool
 is_finished(Writer to)
 {
-	return to.image->len == ZM_IMAGE_BYTES && !to.folds;
+	return to.normkey->len == ZM_NORMKEY_BYTES && !to.folds;
 }
 
 static pg_noinline void
-fold_byte(ZmImage *image, uint8 byte)
+fold_byte(ZmNormKey *normkey, uint8 byte)
 {
-	uint8 *place = image->bytes + ZM_UNFOLDED_BYTES;
+	uint8 *place = normkey->bytes + ZM_UNFOLDED_BYTES;
 	uint64 word = zm_load_big_endian((const char *) place, sizeof(word));
 
 	word = (word ^ byte) * FOLD_MULTIPLIER + 1;
@@ -116,23 +118,23 @@ fold_byte(ZmImage *image, uint8 byte)
 static inline void
 add_byte(Writer to, int byte)
 {
-	if (likely(to.image->len < ZM_IMAGE_BYTES))
-		to.image->bytes[to.image->len++] = (uint8) byte;
+	if (likely(to.normkey->len < ZM_NORMKEY_BYTES))
+		to.normkey->bytes[to.normkey->len++] = (uint8) byte;
 	else if (to.folds)
-		fold_byte(to.image, (uint8) byte);
+		fold_byte(to.normkey, (uint8) byte);
 }
 
 /* The last "width" bytes of a word, the most significant first. */
 static inline void
 add_word(Writer to, uint64 word, int width)
 {
-	ZmImage *image = to.image;
+	ZmNormKey *normkey = to.normkey;
 
-	if (likely(image->len + sizeof(word) <= ZM_IMAGE_BYTES))
+	if (likely(normkey->len + sizeof(word) <= ZM_NORMKEY_BYTES))
 	{
 		word = pg_hton64(word << (sizeof(word) - width) * BITS_PER_BYTE);
-		memcpy(image->bytes + image->len, &word, sizeof(word));
-		image->len += width;
+		memcpy(normkey->bytes + normkey->len, &word, sizeof(word));
+		normkey->len += width;
 		return;
 	}
 	while (width-- > 0)
@@ -151,23 +153,23 @@ add_key(Writer to, ZmKeyType type, ZmKey key)
 
 /* Adds a column that is NULL. */
 void
-zm_image_add_null(ZmImage *image)
+zm_normkey_add_null(ZmNormKey *normkey)
 {
-	add_byte((Writer){image}, ZM_MARK_NULL);
+	add_byte((Writer){normkey}, ZM_MARK_NULL);
 }
 
 /* Adds what all the values of a column start with, and NULL does not. */
 void
-zm_image_add_any_value(ZmImage *image)
+zm_normkey_add_any_value(ZmNormKey *normkey)
 {
-	add_byte((Writer){image}, ZM_MARK_VALUE);
+	add_byte((Writer){normkey}, ZM_MARK_VALUE);
 }
 
 /* Adds a column of ZM_ORDER_KEY.  The key need not be one that the type can have. */
 void
-zm_image_add_key(ZmImage *image, const ZmColumn *column, ZmKey key)
+zm_normkey_add_key(ZmNormKey *normkey, const ZmColumn *column, ZmKey key)
 {
-	Writer to = {image, column->folds};
+	Writer to = {normkey, column->folds};
 
 	add_byte(to, ZM_MARK_VALUE);
 	add_key(to, column->type.key, key);
@@ -175,10 +177,10 @@ zm_image_add_key(ZmImage *image, const ZmColumn *column, ZmKey key)
 
 /* Adds a string column.  For a cut string, adds what all that start so have. */
 void
-zm_image_add_string(ZmImage *image, const ZmColumn *column,
-					const ZmBound *string)
+zm_normkey_add_string(ZmNormKey *normkey, const ZmColumn *column,
+					  const ZmBound *string)
 {
-	Writer to = {image, column->folds};
+	Writer to = {normkey, column->folds};
 
 	add_byte(to, ZM_MARK_VALUE);
 	for (int i = 0; i < string->len && !is_finished(to); i++)
@@ -306,23 +308,23 @@ add_list(Writer to, const ZmType *type, Datum value)
 	add_byte(to, ZM_MARK_END);
 }
 
-/* Adds a column that has images.  The value is in line and not compressed. */
+/* Adds a column that has normalized keys.  The value is in line and not compressed. */
 void
-zm_image_add_value(ZmImage *image, const ZmColumn *column, Datum value)
+zm_normkey_add_value(ZmNormKey *normkey, const ZmColumn *column, Datum value)
 {
-	Writer to = {image, column->folds};
+	Writer to = {normkey, column->folds};
 
 	if (column->order == ZM_ORDER_KEY)
 	{
-		zm_image_add_key(image, column,
-						 zm_key_of_datum(column->type.key, value));
+		zm_normkey_add_key(normkey, column,
+						   zm_key_of_datum(column->type.key, value));
 		return;
 	}
 	if (column->string != ZM_STRING_NONE)
 	{
 		ZmBound string = zm_bound_of_string(column->string, value);
 
-		zm_image_add_string(image, column, &string);
+		zm_normkey_add_string(normkey, column, &string);
 		return;
 	}
 
@@ -347,10 +349,10 @@ zm_image_add_value(ZmImage *image, const ZmColumn *column, Datum value)
 	}
 }
 
-/* Adds a column to the images of many rows.  The values are in line and not compressed. */
+/* Adds a column to the normalized keys of many rows.  The values are in line and not compressed. */
 void
-zm_images_add_column(ZmImage *images, const ZmColumn *column,
-					 const Datum *values, const bool *nulls, int count)
+zm_normkeys_add_column(ZmNormKey *normkeys, const ZmColumn *column,
+					   const Datum *values, const bool *nulls, int count)
 {
 	ZmKeyType type =
 		column->order == ZM_ORDER_KEY ? column->type.key : ZM_KEY_NONE;
@@ -358,13 +360,13 @@ zm_images_add_column(ZmImage *images, const ZmColumn *column,
 	for (int i = 0; i < count; i++)
 	{
 		if (nulls[i])
-			zm_image_add_null(&images[i]);
+			zm_normkey_add_null(&normkeys[i]);
 		else if (type == ZM_KEY_NONE)
-			zm_image_add_value(&images[i], column,
-							   zm_column_detoast(column, values[i]));
+			zm_normkey_add_value(&normkeys[i], column,
+								 zm_column_detoast(column, values[i]));
 		else
 		{
-			Writer to = {&images[i], column->folds};
+			Writer to = {&normkeys[i], column->folds};
 
 			add_byte(to, ZM_MARK_VALUE);
 			add_key(to, type, zm_key_of_datum(type, values[i]));

@@ -1,40 +1,40 @@
 /*
- * image.h
+ * normkey.h
  *	  A row's key as a string of bytes, which memcmp() puts in order.
  */
-#ifndef ZM_IMAGE_H
-#define ZM_IMAGE_H
+#ifndef ZM_NORMKEY_H
+#define ZM_NORMKEY_H
 
 #include "types/bound.h"
 
-/* A longer image is cut off here. */
-#define ZM_IMAGE_BYTES 80
+/* A longer normalized key is cut off here. */
+#define ZM_NORMKEY_BYTES 80
 
 /* Where long keys are folded, only so many bytes keep their order. */
-#define ZM_UNFOLDED_BYTES (ZM_IMAGE_BYTES - 8)
+#define ZM_UNFOLDED_BYTES (ZM_NORMKEY_BYTES - 8)
 
 /* Before a column or a list's element.  A list ends before any element would. */
 #define ZM_MARK_END 0
 #define ZM_MARK_VALUE 1
 #define ZM_MARK_NULL 2
 
-/* The image of a whole key, or the start of one. */
-typedef struct ZmImage
+/* The normalized key of a whole key, or the start of one. */
+typedef struct ZmNormKey
 {
 	uint8 len;
-	uint8 bytes[ZM_IMAGE_BYTES];
-} ZmImage;
+	uint8 bytes[ZM_NORMKEY_BYTES];
+} ZmNormKey;
 
-/* What the images of a column's values are good for. */
-typedef struct ZmImaging
+/* What the normalized keys of a column's values are good for. */
+typedef struct ZmNormKeyTraits
 {
 	bool exists;
 	bool ordered; /* they never reverse the column's order */
 	bool lossy;	  /* unequal values can share one, even below the cap */
-} ZmImaging;
+} ZmNormKeyTraits;
 
 /*
- * Compares as many bytes as both have, so it is 0 if one starts with the other.  Images are
+ * Compares as many bytes as both have, so it is 0 if one starts with the other.  Normalized keys are
  * so short that a call of memcmp() would take longer than this.
  */
 static pg_attribute_always_inline int
@@ -66,9 +66,9 @@ zm_prefix_compare(const uint8 *a, int a_len, const uint8 *b, int b_len)
 	return 0;
 }
 
-/* The order of images: a string comes before those that start with it. */
+/* The order of normalized keys: a string comes before those that start with it. */
 static inline int
-zm_image_compare(const uint8 *a, int a_len, const uint8 *b, int b_len)
+zm_normkey_compare(const uint8 *a, int a_len, const uint8 *b, int b_len)
 {
 	int order = zm_prefix_compare(a, a_len, b, b_len);
 
@@ -80,7 +80,7 @@ zm_image_compare(const uint8 *a, int a_len, const uint8 *b, int b_len)
  * either direction, it meets those of a shorter string before those of one that extends it.
  */
 static inline int
-zm_start_compare(const ZmImage *a, const ZmImage *b, bool backward)
+zm_start_compare(const ZmNormKey *a, const ZmNormKey *b, bool backward)
 {
 	int order = zm_prefix_compare(a->bytes, a->len, b->bytes, b->len);
 
@@ -89,31 +89,32 @@ zm_start_compare(const ZmImage *a, const ZmImage *b, bool backward)
 	return backward ? -order : order;
 }
 
-/* How many bytes of an image with this key column in it follow the order of the keys. */
+/* How many bytes of a normalized key with this key column in it follow the order of the keys. */
 static inline int
 zm_ordered_bytes(const ZmColumn *column)
 {
-	return column->folds ? ZM_UNFOLDED_BYTES : ZM_IMAGE_BYTES;
+	return column->folds ? ZM_UNFOLDED_BYTES : ZM_NORMKEY_BYTES;
 }
 
-/* Cuts an image to those bytes, so that it stands for all the keys that start so. */
+/* Cuts a normalized key to those bytes, so that it stands for all the keys that start so. */
 static inline void
-zm_image_cut_to_order(ZmImage *image, const ZmColumn *column)
+zm_normkey_cut_to_order(ZmNormKey *normkey, const ZmColumn *column)
 {
-	image->len = (uint8) Min(image->len, zm_ordered_bytes(column));
+	normkey->len = (uint8) Min(normkey->len, zm_ordered_bytes(column));
 }
 
-extern ZmImaging zm_column_imaging(const ZmColumn *column);
+extern ZmNormKeyTraits zm_normkey_traits(const ZmColumn *column);
 extern int zm_count_key_columns(const ZmColumn *columns, int ncolumns);
-extern void zm_image_add_null(ZmImage *image);
-extern void zm_image_add_any_value(ZmImage *image);
-extern void zm_image_add_key(ZmImage *image, const ZmColumn *column, ZmKey key);
-extern void zm_image_add_string(ZmImage *image, const ZmColumn *column,
-								const ZmBound *string);
-extern void zm_image_add_value(ZmImage *image, const ZmColumn *column,
-							   Datum value);
-extern void zm_images_add_column(ZmImage *images, const ZmColumn *column,
-								 const Datum *values, const bool *nulls,
-								 int count);
+extern void zm_normkey_add_null(ZmNormKey *normkey);
+extern void zm_normkey_add_any_value(ZmNormKey *normkey);
+extern void zm_normkey_add_key(ZmNormKey *normkey, const ZmColumn *column,
+							   ZmKey key);
+extern void zm_normkey_add_string(ZmNormKey *normkey, const ZmColumn *column,
+								  const ZmBound *string);
+extern void zm_normkey_add_value(ZmNormKey *normkey, const ZmColumn *column,
+								 Datum value);
+extern void zm_normkeys_add_column(ZmNormKey *normkeys, const ZmColumn *column,
+								   const Datum *values, const bool *nulls,
+								   int count);
 
-#endif /* ZM_IMAGE_H */
+#endif /* ZM_NORMKEY_H */

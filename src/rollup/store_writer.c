@@ -1,8 +1,8 @@
 /*
- * shelver.c
+ * store_writer.c
  *	  Writes rollups, and reuses the room that old ones leave.
  *
- * Only the sealer writes, so there is one shelver at a time.  It starts by going through all the
+ * Only the sealer writes, so there is one writer at a time.  It starts by going through all the
  * shelves, to learn where there is room.  On the way it drops the pieces that the directory does
  * not list, which an error or a crash left behind.
  *
@@ -21,7 +21,7 @@
 /* A shelf with less room than this is not gone back to. */
 #define MIN_ROOM 256
 
-struct ZmShelver
+struct ZmStoreWriter
 {
 	const ZmIndex *index;
 	MemoryContext context;
@@ -32,31 +32,31 @@ struct ZmShelver
 };
 
 static void
-note_room(ZmShelver *shelver, BlockNumber block)
+note_room(ZmStoreWriter *writer, BlockNumber block)
 {
-	MemoryContext old = MemoryContextSwitchTo(shelver->context);
+	MemoryContext old = MemoryContextSwitchTo(writer->context);
 
-	shelver->roomy = lappend_oid(shelver->roomy, block);
+	writer->roomy = lappend_oid(writer->roomy, block);
 	MemoryContextSwitchTo(old);
 }
 
 /* Replaces the contents of a locked shelf, and unlocks it. */
 static void
-write_shelf(const ZmShelver *shelver, Buffer buffer, const ZmShelf *contents)
+write_shelf(const ZmStoreWriter *writer, Buffer buffer, const ZmShelf *contents)
 {
-	zm_write(shelver->index->logged, buffer,
+	zm_write(writer->index->logged, buffer,
 			 PageGetContents(BufferGetPage(buffer)), contents,
 			 offsetof(ZmShelf, pieces) + contents->used);
 	UnlockReleaseBuffer(buffer);
 }
 
-/* Removes a shelf's piece of a segment's edition.  Returns the block of the next one, or 0. */
+/* Removes a shelf's piece of a segment's version.  Returns the block of the next one, or 0. */
 static BlockNumber
-remove_piece(ZmShelver *shelver, BlockNumber block, uint32 segment,
-			 uint32 edition)
+remove_piece(ZmStoreWriter *writer, BlockNumber block, uint32 segment,
+			 uint32 version)
 {
 	ZmShelf *shelf;
-	Buffer buffer = zm_shelf_lock(shelver->index, block, true, &shelf);
+	Buffer buffer = zm_shelf_lock(writer->index, block, true, &shelf);
 	ZmShelf kept;
 	BlockNumber next = 0;
 
@@ -64,10 +64,10 @@ remove_piece(ZmShelver *shelver, BlockNumber block, uint32 segment,
 	kept.used = 0;
 	for (uint32 at = 0, size; at < shelf->used; at += size)
 	{
-		ZmPiece piece = zm_piece_at(shelver->index, buffer, at);
+		ZmPiece piece = zm_piece_at(writer->index, buffer, at);
 
 		size = sizeof(piece) + piece.len;
-		if (piece.segment == segment && piece.edition == edition)
+		if (piece.segment == segment && piece.version == version)
 			next = piece.next;
 		else
 		{
@@ -75,28 +75,28 @@ remove_piece(ZmShelver *shelver, BlockNumber block, uint32 segment,
 			kept.used += size;
 		}
 	}
-	write_shelf(shelver, buffer, &kept);
-	note_room(shelver, block);
+	write_shelf(writer, buffer, &kept);
+	note_room(writer, block);
 	return next;
 }
 
 /* Drops a shelf's unlisted pieces, notes its room, and returns the next shelf. */
 static BlockNumber
-survey_shelf(ZmShelver *shelver, BlockNumber block, const ZmListing *listings,
-			 uint32 nlistings)
+survey_shelf(ZmStoreWriter *writer, BlockNumber block,
+			 const ZmDirEntry *entries, uint32 nentries)
 {
 	ZmPiece strays[ZM_SHELF_ROOM / sizeof(ZmPiece)];
 	int nstrays = 0;
 	ZmShelf *shelf;
-	Buffer buffer = zm_shelf_lock(shelver->index, block, false, &shelf);
+	Buffer buffer = zm_shelf_lock(writer->index, block, false, &shelf);
 	BlockNumber next = shelf->next;
 
 	for (uint32 at = 0; at < shelf->used;)
 	{
-		ZmPiece piece = zm_piece_at(shelver->index, buffer, at);
+		ZmPiece piece = zm_piece_at(writer->index, buffer, at);
 
-		if (piece.segment >= nlistings || listings[piece.segment].block == 0 ||
-			listings[piece.segment].edition != piece.edition)
+		if (piece.segment >= nentries || entries[piece.segment].block == 0 ||
+			entries[piece.segment].version != piece.version)
 			strays[nstrays++] = piece;
 		at += sizeof(piece) + piece.len;
 	}
@@ -106,59 +106,59 @@ survey_shelf(ZmShelver *shelver, BlockNumber block, const ZmListing *listings,
 	 * That stops a damaged loop.
 	 */
 	if (next >= block)
-		zm_corrupt(shelver->index->rel, block,
+		zm_corrupt(writer->index->rel, block,
 				   "The next page of rollups is out of range.");
 	if (ZM_SHELF_ROOM - shelf->used >= MIN_ROOM)
-		note_room(shelver, block);
+		note_room(writer, block);
 	UnlockReleaseBuffer(buffer);
 
 	for (int i = 0; i < nstrays; i++)
-		(void) remove_piece(shelver, block, strays[i].segment,
-							strays[i].edition);
+		(void) remove_piece(writer, block, strays[i].segment,
+							strays[i].version);
 	return next;
 }
 
 /* Copies the whole directory, which has eight bytes for each segment. */
-static ZmListing *
-read_listings(ZmDirectory *directory, uint32 *count)
+static ZmDirEntry *
+read_entries(ZmDirectory *directory, uint32 *count)
 {
-	ZmListing *listings = palloc(sizeof(ZmListing));
-	ZmListing *page;
+	ZmDirEntry *entries = palloc(sizeof(ZmDirEntry));
+	ZmDirEntry *page;
 	Buffer buffer;
 
 	for (*count = 0; (buffer = zm_directory_lock(directory, *count, false,
 												 &page)) != InvalidBuffer;
-		 *count += ZM_LISTINGS_PER_PAGE)
+		 *count += ZM_DIR_ENTRIES_PER_PAGE)
 	{
-		listings = repalloc(listings, sizeof(ZmListing) *
-										  (*count + ZM_LISTINGS_PER_PAGE));
-		memcpy(listings + *count, page,
-			   sizeof(ZmListing) * ZM_LISTINGS_PER_PAGE);
+		entries = repalloc(entries, sizeof(ZmDirEntry) *
+										(*count + ZM_DIR_ENTRIES_PER_PAGE));
+		memcpy(entries + *count, page,
+			   sizeof(ZmDirEntry) * ZM_DIR_ENTRIES_PER_PAGE);
 		UnlockReleaseBuffer(buffer);
 	}
-	return listings;
+	return entries;
 }
 
 /* Prepares to write, in the current memory context.  The caller is the one sealer. */
-ZmShelver *
-zm_shelver_create(const ZmIndex *index)
+ZmStoreWriter *
+zm_store_writer_create(const ZmIndex *index)
 {
 	ZmRollupRoots roots = zm_meta_read_tail(index->rel).rollup_roots;
-	ZmShelver *shelver = palloc(sizeof(ZmShelver));
-	ZmListing *listings;
+	ZmStoreWriter *writer = palloc(sizeof(ZmStoreWriter));
+	ZmDirEntry *entries;
 	uint32 count;
 
-	*shelver =
-		(ZmShelver){index, CurrentMemoryContext,
-					zm_directory_open(index, roots.directory), roots.shelves};
-	listings = read_listings(&shelver->directory, &count);
+	*writer = (ZmStoreWriter){index, CurrentMemoryContext,
+							  zm_directory_open(index, roots.directory),
+							  roots.shelves};
+	entries = read_entries(&writer->directory, &count);
 	for (BlockNumber block = roots.shelves; block != 0;)
 	{
 		CHECK_FOR_INTERRUPTS();
-		block = survey_shelf(shelver, block, listings, count);
+		block = survey_shelf(writer, block, entries, count);
 	}
-	pfree(listings);
-	return shelver;
+	pfree(entries);
+	return writer;
 }
 
 /* Adds a page that starts with this block number, and is otherwise empty. */
@@ -180,28 +180,28 @@ add_page(const ZmIndex *index, ZmPageType type, BlockNumber next)
 }
 
 static void
-write_roots(const ZmShelver *shelver)
+write_roots(const ZmStoreWriter *writer)
 {
-	zm_meta_write_rollup_roots(
-		shelver->index->rel, shelver->index->logged,
-		(ZmRollupRoots){shelver->directory.first, shelver->first_shelf});
+	ZmRollupRoots roots = {writer->directory.first, writer->first_shelf};
+
+	ZM_META_WRITE(writer->index, rollup_roots, roots);
 }
 
 /* Adds a page to the directory, which is at its last one. */
 static void
-extend_directory(ZmShelver *shelver)
+extend_directory(ZmStoreWriter *writer)
 {
-	const ZmIndex *index = shelver->index;
+	const ZmIndex *index = writer->index;
 	BlockNumber block = add_page(index, ZM_PAGE_DIRECTORY, 0);
 	Buffer last;
 
-	if (shelver->directory.first == 0)
+	if (writer->directory.first == 0)
 	{
-		shelver->directory = zm_directory_open(index, block);
-		write_roots(shelver);
+		writer->directory = zm_directory_open(index, block);
+		write_roots(writer);
 		return;
 	}
-	last = zm_read_page(index->rel, shelver->directory.block, ZM_PAGE_DIRECTORY,
+	last = zm_read_page(index->rel, writer->directory.block, ZM_PAGE_DIRECTORY,
 						true);
 	zm_write(index->logged, last, PageGetContents(BufferGetPage(last)), &block,
 			 sizeof(block));
@@ -209,39 +209,39 @@ extend_directory(ZmShelver *shelver)
 }
 
 static void
-write_listing(ZmShelver *shelver, uint32 segment, ZmListing listing)
+write_entry(ZmStoreWriter *writer, uint32 segment, ZmDirEntry entry)
 {
-	ZmListing *stored;
+	ZmDirEntry *stored;
 	Buffer buffer;
 
-	while ((buffer = zm_directory_lock(&shelver->directory, segment, true,
+	while ((buffer = zm_directory_lock(&writer->directory, segment, true,
 									   &stored)) == InvalidBuffer)
-		extend_directory(shelver);
-	zm_write(shelver->index->logged, buffer, stored, &listing, sizeof(listing));
+		extend_directory(writer);
+	zm_write(writer->index->logged, buffer, stored, &entry, sizeof(entry));
 	UnlockReleaseBuffer(buffer);
 }
 
 /* Locks a shelf that has room, adding one if need be. */
 static Buffer
-lock_roomy_shelf(ZmShelver *shelver, ZmShelf **shelf)
+lock_roomy_shelf(ZmStoreWriter *writer, ZmShelf **shelf)
 {
 	for (;;)
 	{
 		Buffer buffer;
 
-		if (shelver->roomy == NIL)
+		if (writer->roomy == NIL)
 		{
-			shelver->first_shelf =
-				add_page(shelver->index, ZM_PAGE_SHELF, shelver->first_shelf);
-			write_roots(shelver);
-			note_room(shelver, shelver->first_shelf);
+			writer->first_shelf =
+				add_page(writer->index, ZM_PAGE_SHELF, writer->first_shelf);
+			write_roots(writer);
+			note_room(writer, writer->first_shelf);
 		}
-		buffer = zm_shelf_lock(shelver->index, llast_oid(shelver->roomy), true,
-							   shelf);
+		buffer =
+			zm_shelf_lock(writer->index, llast_oid(writer->roomy), true, shelf);
 		if (ZM_SHELF_ROOM - (*shelf)->used >= MIN_ROOM)
 			return buffer;
 		UnlockReleaseBuffer(buffer);
-		shelver->roomy = list_delete_last(shelver->roomy);
+		writer->roomy = list_delete_last(writer->roomy);
 	}
 }
 
@@ -251,12 +251,12 @@ lock_roomy_shelf(ZmShelver *shelver, ZmShelf **shelf)
  * two, which remove_piece() relies on.
  */
 static BlockNumber
-write_pieces(ZmShelver *shelver, ZmPiece piece, const StringInfoData *bytes)
+write_pieces(ZmStoreWriter *writer, ZmPiece piece, const StringInfoData *bytes)
 {
 	while (piece.left < (uint32) bytes->len)
 	{
 		ZmShelf *shelf;
-		Buffer buffer = lock_roomy_shelf(shelver, &shelf);
+		Buffer buffer = lock_roomy_shelf(writer, &shelf);
 		ZmShelf contents;
 
 		memcpy(&contents, shelf, offsetof(ZmShelf, pieces) + shelf->used);
@@ -268,26 +268,26 @@ write_pieces(ZmShelver *shelver, ZmPiece piece, const StringInfoData *bytes)
 			   bytes->data + bytes->len - piece.left, piece.len);
 		contents.used += sizeof(piece) + piece.len;
 		piece.next = BufferGetBlockNumber(buffer);
-		write_shelf(shelver, buffer, &contents);
+		write_shelf(writer, buffer, &contents);
 	}
 	return piece.next;
 }
 
 /* Gives a segment this rollup, or none if "bytes" is NULL. */
 void
-zm_shelver_replace(ZmShelver *shelver, uint32 segment,
-				   const StringInfoData *bytes)
+zm_store_replace(ZmStoreWriter *writer, uint32 segment,
+				 const StringInfoData *bytes)
 {
-	ZmListing old = zm_directory_read(&shelver->directory, segment);
-	ZmListing new = {0, old.edition + 1};
+	ZmDirEntry old = zm_directory_read(&writer->directory, segment);
+	ZmDirEntry new = {0, old.version + 1};
 
 	if (old.block != 0)
-		write_listing(shelver, segment, (ZmListing){0, old.edition});
+		write_entry(writer, segment, (ZmDirEntry){0, old.version});
 	for (BlockNumber block = old.block; block != 0;)
-		block = remove_piece(shelver, block, segment, old.edition);
+		block = remove_piece(writer, block, segment, old.version);
 	if (bytes == NULL)
 		return;
-	new.block = write_pieces(shelver, (ZmPiece){segment, new.edition}, bytes);
+	new.block = write_pieces(writer, (ZmPiece){segment, new.version}, bytes);
 	zm_wait_point("roll-before-listing");
-	write_listing(shelver, segment, new);
+	write_entry(writer, segment, new);
 }
