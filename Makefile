@@ -25,6 +25,9 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
+# The loops over a batch's rows are written to be vectorized.
+src/batch/%.o src/stripe/%.o: CFLAGS += $(CFLAGS_VECTORIZE)
+
 # Debian ships PGXS with the client, and the headers apart.
 ifeq ($(wildcard $(includedir_server)/postgres.h)$(filter dist clean,$(MAKECMDGOALS)),)
 $(error the server's headers are not in $(includedir_server): install them (on Debian, postgresql-server-dev-$(MAJORVERSION)), or set PG_CONFIG)

@@ -12,7 +12,7 @@
 
 #include "advice/health.h"
 #include "locator/find.h"
-#include "rollup/segment.h"
+#include "rollup/rolled.h"
 #include "search/estimate.h"
 #include "search/overlap.h"
 #include "storage/registry.h"
@@ -67,8 +67,8 @@ count_pages(ZmCheckup *checkup, ZmIndex *index, const ZmMetaTail *tail)
 						  count_tree_pages(index, zm_root_address(index));
 	others = RelationGetNumberOfBlocks(index->rel) - checkup->zone_pages -
 			 checkup->locator_pages;
-	*(tail->rollup_roots.directory != 0 ? &checkup->rollup_pages
-										: &checkup->zone_pages) += others;
+	*(tail->store_roots.directory != 0 ? &checkup->rollup_pages
+									   : &checkup->zone_pages) += others;
 }
 
 /* Names a collation, the version that runs, and the others that wrote to the index. */
@@ -180,7 +180,7 @@ sample_segments(ZmCheckup *checkup, ZmIndex *index, ZmVisibility *visibility)
 		uint32 segment = (uint32) zm_spread(i, nsamples, nsegments);
 		ZmSegmentState state = zm_segment_state(&segments, segment);
 		bool is_listed =
-			zm_directory_read(&segments.directory, segment).block != 0;
+			zm_segment_entry(&segments, segment, ZM_ROLLUP_OBJECT).block != 0;
 
 		/* A segment that retention has emptied is no loss. */
 		if (state != ZM_SEGMENT_CHANGED && segments.rows == 0)
@@ -225,7 +225,7 @@ zm_check_up(ZmIndex *index, Relation heap)
 	zm_visibility_begin(&visibility, index, heap);
 	checkup.heap_pages = visibility.nblocks;
 	sample_zones(&checkup, index, &visibility);
-	if (zm_has_rollups(index) && tail.rollup_roots.directory != 0)
+	if (zm_has_rollups(index) && tail.store_roots.directory != 0)
 		sample_segments(&checkup, index, &visibility);
 	zm_visibility_end(&visibility);
 	checkup.pages_per_lookup =

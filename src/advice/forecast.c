@@ -22,8 +22,9 @@ static ZmPartition *
 roll_up(ZmSample *sample, uint32 pages)
 {
 	const ZmIndex *index = &sample->index;
-	ZmPartition *partition = zm_partition_create(
-		index, (uint64) (sample->rows_per_page * pages), pages);
+	ZmPartition *partition = zm_partition_create(index, pages);
+
+	partition->most_rows = (int) sample->rows_per_page;
 
 	while (zm_sample_next(sample))
 	{

@@ -80,13 +80,13 @@ reason_to_rebuild(const ZmIndex *index, const ZmCheckup *checkup)
 	if (index->reordered != 0)
 		return "An included column's type has changed, so its summaries and the rollups go unused.";
 	if (locator != zm_has_locator(index) ||
-		rollups != (index->zones_per_rollup > 0) ||
+		rollups != (index->zones_per_segment > 0) ||
 		wanted.pages_per_zone != (int) index->pages_per_zone ||
 		(locator &&
 		 wanted.pages_per_lookup != index->locator.pages_per_lookup) ||
 		(rollups && wanted.pages_per_rollup > 0 &&
 		 (wanted.pages_per_rollup - 1) / index->pages_per_zone + 1 !=
-			 index->zones_per_rollup))
+			 index->zones_per_segment))
 		return "Its options have changed since it was built.";
 	if (checkup->locator_pages - checkup->free_locator_pages >
 		BLOATED * (uint64) checkup->heap_pages + TOLERATED_PAGES)
@@ -123,7 +123,7 @@ static const char *
 reason_to_vacuum(const ZmIndex *index, const ZmCheckup *checkup)
 {
 	double segment_pages =
-		(double) index->zones_per_rollup * index->pages_per_zone;
+		(double) index->zones_per_segment * index->pages_per_zone;
 
 	if (is_much(checkup, checkup->unpruned_share, 0))
 		return psprintf(

@@ -28,6 +28,9 @@ choose_layouts(ZmSample *sample, const ZmProposal *proposal)
 	index->columns = palloc(sizeof(ZmColumn) * index->ncolumns);
 	index->pages_per_zone = ZM_DEFAULT_PAGES_PER_ZONE;
 	index->partial = proposal->info->ii_Predicate != NIL;
+	index->keeps_stripes =
+		!index->partial &&
+		index->ncolumns > proposal->info->ii_NumIndexKeyAttrs;
 	for (int i = 0; i < index->ncolumns; i++)
 		index->columns[i] = zm_proposed_column(proposal, i);
 	if (index->columns[0].hash == NULL)
@@ -40,7 +43,8 @@ choose_layouts(ZmSample *sample, const ZmProposal *proposal)
 								.spare_bytes = ZM_SPARE_BYTES / index->ncolumns,
 								.partial = index->partial,
 								.is_located = i == 0 && zm_has_locator(index)};
-	zm_choose_layouts(index->layouts, index->columns, choices, index->ncolumns);
+	zm_choose_layouts(index->layouts, index->columns, choices, index->ncolumns,
+					  index->keeps_stripes);
 }
 
 static bool

@@ -39,6 +39,7 @@ typedef struct ZmOptions
 	int pages_per_lookup;
 	int rollups; /* a Choice */
 	int pages_per_rollup;
+	int stripes; /* a Choice */
 } ZmOptions;
 
 static relopt_kind option_kind;
@@ -72,9 +73,13 @@ zm_options_register(void)
 		option_kind, "rollups", "Keeps totals by hour and by category", choices,
 		CHOICE_AUTO, "Valid values are \"on\", \"off\", and \"auto\".",
 		AccessExclusiveLock);
+	add_enum_reloption(
+		option_kind, "stripes", "Keeps the values of the indexed columns",
+		choices, CHOICE_AUTO, "Valid values are \"on\", \"off\", and \"auto\".",
+		AccessExclusiveLock);
 	add_int_reloption(option_kind, "pages_per_rollup",
-					  "Number of heap pages that each rollup covers", 0, 1,
-					  ZM_MAX_PAGES_PER_ROLLUP, AccessExclusiveLock);
+					  "Number of heap pages that each rollup and stripe covers",
+					  0, 1, ZM_MAX_PAGES_PER_ROLLUP, AccessExclusiveLock);
 
 	/* The same name must take the same lock in every access method. */
 	add_bool_reloption(option_kind, "autosummarize",
@@ -98,6 +103,7 @@ zm_options(Datum reloptions, bool validate)
 		{"rollups", RELOPT_TYPE_ENUM, offsetof(ZmOptions, rollups)},
 		{"pages_per_rollup", RELOPT_TYPE_INT,
 		 offsetof(ZmOptions, pages_per_rollup)},
+		{"stripes", RELOPT_TYPE_ENUM, offsetof(ZmOptions, stripes)},
 	};
 	ZmOptions *options =
 		build_reloptions(reloptions, validate, option_kind, sizeof(ZmOptions),
@@ -152,7 +158,12 @@ zm_build_options(Relation rel)
 		.rollups = options->rollups == CHOICE_AUTO
 					   ? !for_brin || options->pages_per_rollup != 0
 					   : options->rollups == CHOICE_ON,
-		.pages_per_rollup = options->pages_per_rollup};
+		.pages_per_rollup = options->pages_per_rollup,
+		.stripes = options->stripes == CHOICE_AUTO
+					   ? IndexRelationGetNumberOfAttributes(rel) >
+							 IndexRelationGetNumberOfKeyAttributes(rel)
+					   : options->stripes == CHOICE_ON,
+		.asks_for_stripes = options->stripes == CHOICE_ON};
 }
 
 /* Declares the options of a class whose values have keys. */

@@ -14,7 +14,7 @@
 #include "utils/memutils.h"
 
 #include "api/access.h"
-#include "rollup/segment.h"
+#include "rollup/rolled.h"
 
 PG_FUNCTION_INFO_V1(zonemap_rollups);
 
@@ -49,7 +49,7 @@ describe(const ZmRollup *rollup, Datum *values, bool *nulls)
 				CStringGetTextDatum(zm_column_name(index, &index->columns[i]));
 	}
 	for (int i = 0; i < rollup->ncohorts; i++)
-		rows += zm_vector_at(&rollup->rows, i);
+		rows += zm_packed_at(&rollup->rows, i);
 
 	nulls[OUT_TIME_UNIT] = rollup->unit == ZM_UNCUT || time == NULL;
 	if (!nulls[OUT_TIME_UNIT])
@@ -70,8 +70,7 @@ put_segment(ReturnSetInfo *result, ZmSegments *segments, uint32 segment)
 		zm_zone_start(index, zm_segment_zone(index, (uint64) segment + 1));
 	bool holds = zm_segment_state(segments, segment) == ZM_SEGMENT_ROLLED;
 	BlockNumber block;
-	const ZmRollup *rollup =
-		zm_rollup_load(&segments->directory, segment, &block);
+	const ZmRollup *rollup = zm_rollup_load(segments, segment, &block);
 	Datum values[NOUTPUTS] = {0};
 	bool nulls[NOUTPUTS] = {0};
 

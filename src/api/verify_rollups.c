@@ -15,7 +15,7 @@
 #include "api/table_rows.h"
 #include "api/verify_rollups.h"
 #include "rollup/partition.h"
-#include "rollup/segment.h"
+#include "rollup/rolled.h"
 
 /* Makes a rollup like the stored one from the rows before a block, or returns NULL. */
 static ZmRollup *
@@ -38,9 +38,9 @@ recompute(const ZmRollup *stored, ZmTableRows *rows, BlockNumber end)
 }
 
 static bool
-numbers_agree(const ZmVector *a, const ZmVector *b, int i)
+numbers_agree(const ZmPacked *a, const ZmPacked *b, int i)
 {
-	return zm_vector_at(a, i) == zm_vector_at(b, i);
+	return zm_packed_at(a, i) == zm_packed_at(b, i);
 }
 
 /* Floats add up differently in another order, and an overflowed sum says nothing. */

@@ -1,6 +1,6 @@
 /*
  * batch.h
- *	  What is judged, grouped and added up: heap rows, entries or a rollup's cohorts.
+ *	  What is judged, grouped and added up: rows, entries or a rollup's cohorts.
  *
  * A batch is a view of some items, and copies nothing.  An item is either one row, or a
  * summary of many with a count, sums and bounds.  The functions here read a summary of either
@@ -10,6 +10,7 @@
 #ifndef ZM_BATCH_H
 #define ZM_BATCH_H
 
+#include "batch/packed.h"
 #include "batch/vector.h"
 #include "entry/layout.h"
 
@@ -20,19 +21,19 @@ typedef enum ZmBatchType
 	ZM_ROWS,
 } ZmBatchType;
 
-/* What a rollup has of one column.  The vectors go by cohort, unless they say otherwise. */
+/* What a rollup has of one column.  The arrays go by cohort, unless they say otherwise. */
 typedef struct ZmRollupColumn
 {
-	ZmVector nulls;
-	ZmVector least; /* key, if the column has bounds and the cohort a value */
-	ZmVector spread;
-	ZmVector sum_low; /* if the column has a sum */
-	ZmVector sum_high;
-	ZmVector sum_flags;
+	ZmPacked nulls;
+	ZmPacked least; /* key, if the column has bounds and the cohort a value */
+	ZmPacked spread;
+	ZmPacked sum_low; /* if the column has a sum */
+	ZmPacked sum_high;
+	ZmPacked sum_flags;
 
 	/* If the cohorts are split by it. */
-	ZmVector codes; /* by combination: 0 for NULL, or a value's number from 1 */
-	ZmVector ends;	/* by code: where its bytes end */
+	ZmPacked codes; /* by combination: 0 for NULL, or a value's number from 1 */
+	ZmPacked ends;	/* by code: where its bytes end */
 	int ncodes;
 	const char *bytes;
 	uint64 nbytes;
@@ -49,21 +50,14 @@ zm_rollup_has_bounds(const ZmColumn *column)
 static inline ZmSum
 zm_cohort_sum(const ZmRollupColumn *column, int cohort)
 {
-	int64 low = zm_key_to_int(zm_vector_at(&column->sum_low, cohort));
-	uint64 flags = zm_vector_at(&column->sum_flags, cohort);
-	uint128 high = (uint128) zm_vector_at(&column->sum_high, cohort) << 64;
+	int64 low = zm_key_to_int(zm_packed_at(&column->sum_low, cohort));
+	uint64 flags = zm_packed_at(&column->sum_flags, cohort);
+	uint128 high = (uint128) zm_packed_at(&column->sum_high, cohort) << 64;
 
 	return (ZmSum){.integer = (int128) (high + (uint128) (int128) low),
 				   .flags = (uint8) flags,
 				   .scale = (uint8) (flags >> BITS_PER_BYTE)};
 }
-
-/* What some heap rows have of one column. */
-typedef struct ZmRowColumn
-{
-	const Datum *values;
-	const bool *nulls;
-} ZmRowColumn;
 
 typedef struct ZmBatch
 {
@@ -76,17 +70,30 @@ typedef struct ZmBatch
 
 	/* Of cohorts.  judge_test() is what the kinds are to entries: it ignores NULLs. */
 	const struct ZmRollup *rollup;
-	ZmVector rows;
+	ZmPacked rows;
 	const ZmRollupColumn *cohort_columns;
 	void (*judge_test)(const struct ZmRollup *rollup, const ZmTest *test,
 					   ZmVerdict *verdicts);
 
-	const ZmRowColumn *row_columns; /* of rows, by the index's column */
-	uint64
-		max_rows; /* that a summary's pages can hold, if it is to be added up */
-	bool
-		is_rechecked; /* the executor will test each item as a whole, so what is left to it passes */
+	/* Of rows.  The index's columns come first.  load() fills in a vector that is pending. */
+	ZmVector *vectors;
+	void (*load)(struct ZmBatch *batch, int column);
+	bool is_stored; /* they come from a stripe */
+
+	/* The rows that a summary's pages can hold, if it is to be added up. */
+	uint64 max_rows;
+
+	/* The executor will test each item as a whole, so what is left to it passes. */
+	bool is_rechecked;
 } ZmBatch;
+
+static inline const ZmVector *
+zm_batch_vector(ZmBatch *batch, int column)
+{
+	if (batch->vectors[column].form == ZM_PENDING)
+		batch->load(batch, column);
+	return &batch->vectors[column];
+}
 
 static inline const char *
 zm_batch_entry(const ZmBatch *batch, int i)
@@ -99,7 +106,7 @@ static pg_attribute_always_inline uint64
 zm_batch_rows(const ZmBatch *batch, ZmBatchType type, int i)
 {
 	return type == ZM_COHORTS
-			   ? zm_vector_at(&batch->rows, i)
+			   ? zm_packed_at(&batch->rows, i)
 			   : zm_entry_rows(batch->layout, zm_batch_entry(batch, i));
 }
 
@@ -109,7 +116,7 @@ zm_batch_nulls(const ZmBatch *batch, ZmBatchType type, int i,
 			   const ZmColumn *column)
 {
 	return type == ZM_COHORTS
-			   ? zm_vector_at(&batch->cohort_columns[column->number].nulls, i)
+			   ? zm_packed_at(&batch->cohort_columns[column->number].nulls, i)
 			   : zm_entry_nulls(batch->layout, zm_batch_entry(batch, i),
 								column);
 }
@@ -129,10 +136,10 @@ zm_batch_limit(const ZmBatch *batch, ZmBatchType type, int i,
 	*limit = (ZmLimit){.bound = zm_unknown_bound};
 	if (zm_rollup_has_bounds(column))
 		*limit = (ZmLimit){
-			{zm_vector_at(&stored->least, i) +
-			 (side == ZM_UPPER ? zm_vector_at(&stored->spread, i) : 0)},
+			{zm_packed_at(&stored->least, i) +
+			 (side == ZM_UPPER ? zm_packed_at(&stored->spread, i) : 0)},
 			{.flags = ZM_BOUND_PRESENT}};
-	return zm_vector_at(&stored->nulls, i) < zm_vector_at(&batch->rows, i);
+	return zm_packed_at(&stored->nulls, i) < zm_packed_at(&batch->rows, i);
 }
 
 #endif /* ZM_BATCH_H */

@@ -1,88 +1,58 @@
 /*
  * vector.c
- *	  An array of numbers as a rollup stores it: in as few bytes each as their spread needs.
- *
- * A vector is a byte that holds two widths, then the least number in the one, and then by how
- * much each number exceeds that in the other.  So 1000, 1007 and 1002 are
- *
- *		21   E8 03   00 07 02
- *
- * Any number can be read without those before it, and a query parses past the vectors that it
- * does not need.
+ *	  One column of a batch of rows.
  */
 #include "postgres.h"
 
-#include "port/pg_bitutils.h"
-
+#include "batch/loops.h"
 #include "batch/vector.h"
-#include "types/damage.h"
 
-#define WIDTH_BITS 4
-
-static int
-bytes_for(uint64 number)
+/* Returns an id that no codebook of this process has had.  It is above any scale. */
+uint64
+zm_new_codebook_id(void)
 {
-	return number == 0 ? 0 : pg_leftmost_one_pos64(number) / BITS_PER_BYTE + 1;
+	static uint64 last = PG_UINT16_MAX;
+
+	return ++last;
 }
 
-static uint64
-mask_for(int width)
-{
-	return width == 0
-			   ? 0
-			   : PG_UINT64_MAX >> (sizeof(uint64) - width) * BITS_PER_BYTE;
-}
-
-/* Appends a vector of at least one number. */
-void
-zm_vector_write(StringInfo out, const uint64 *numbers, int count)
-{
-	uint64 least = numbers[0];
-	uint64 greatest = least;
-	uint64 word;
-	int width;
-
-	for (int i = 1; i < count; i++)
-	{
-		least = Min(least, numbers[i]);
-		greatest = Max(greatest, numbers[i]);
-	}
-	width = bytes_for(greatest - least);
-	appendStringInfoChar(out, (char) (bytes_for(least) << WIDTH_BITS | width));
-	word = zm_little_endian(least);
-	appendBinaryStringInfo(out, (const char *) &word, bytes_for(least));
-
-	enlargeStringInfo(out, count * width + (int) sizeof(word));
-	for (int i = 0; i < count; i++, out->len += width)
-	{
-		word = zm_little_endian(numbers[i] - least);
-		memcpy(out->data + out->len, &word, sizeof(word));
-	}
-}
-
-/* Moves past so many bytes and returns them, or reports damage. */
-const char *
-zm_bytes_take(ZmBytesLeft *in, uint64 len)
-{
-	if (unlikely(len > (uint64) (in->end - in->next)))
-		zm_summary_damaged("A rollup ends too soon.");
-	in->next += len;
-	return in->next - len;
-}
-
-/* Moves past a vector of so many numbers, and returns it. */
+/* A view of some values. */
 ZmVector
-zm_vector_parse(ZmBytesLeft *in, int count)
+zm_vector_of_datums(const Datum *values, const bool *nulls, int count)
 {
-	int widths = (uint8) *zm_bytes_take(in, 1);
-	int base_width = widths >> WIDTH_BITS;
-	ZmVector vector = {.width = widths & ((1 << WIDTH_BITS) - 1)};
+	return (ZmVector){ZM_DATUMS, .words = (const int64 *) values,
+					  .nulls =
+						  memchr(nulls, true, count) != NULL ? nulls : NULL};
+}
 
-	if (unlikely(Max(base_width, vector.width) > (int) sizeof(uint64)))
-		zm_summary_damaged("A rollup has a width that is out of range.");
-	memcpy(&vector.base, zm_bytes_take(in, base_width), sizeof(uint64));
-	vector.base = zm_little_endian(vector.base) & mask_for(base_width);
-	vector.mask = mask_for(vector.width);
-	vector.data = zm_bytes_take(in, (uint64) count * vector.width);
-	return vector;
+/* A whole batch of NULLs. */
+ZmVector
+zm_vector_of_nulls(void)
+{
+	static ZmVectorSpace space;
+
+	if (!space.nulls[0])
+		memset(space.nulls, true, sizeof(space.nulls));
+	return (ZmVector){ZM_DATUMS, .words = space.words, .nulls = space.nulls};
+}
+
+/*
+ * Returns the keys of values that are passed by value, as signed integers in the same order.
+ * An integer or a time is its own key.  Other keys are put in "room".
+ */
+const int64 *
+zm_vector_keys(const ZmVector *vector, ZmKeyType type, int count, int64 *room)
+{
+	Assert(vector->form == ZM_DATUMS);
+	if (type == ZM_KEY_INT16 || type == ZM_KEY_INT32 || type == ZM_KEY_INT64)
+		return vector->words;
+	if (type == ZM_KEY_FLOAT8)
+		zm_words_of_floats(room, vector->words, count);
+	else
+	{
+		for (int i = 0; i < count; i++)
+			room[i] = zm_key_to_int(
+				zm_key_of_datum(type, (Datum) vector->words[i]).high);
+	}
+	return room;
 }

@@ -1,52 +1,114 @@
 /*
  * vector.h
- *	  An array of numbers as a rollup stores it: in as few bytes each as their spread needs.
+ *	  One column of a batch of rows.
+ *
+ * Each row has a 64-bit word, whose meaning depends on the vector's form.  The form can change
+ * from one batch to the next, so a reader has loops for the forms that it gains from, and
+ * falls back on zm_vector_datum().
  */
 #ifndef ZM_VECTOR_H
 #define ZM_VECTOR_H
 
-#include "lib/stringinfo.h"
-#include "port/pg_bswap.h"
+#include "types/column.h"
+#include "types/decimal.h"
 
-/* A stored vector, ready to be read.  Eight more bytes must be readable after its data. */
+StaticAssertDecl(sizeof(Datum) == sizeof(int64), "a word must hold a Datum");
+
+/* The most rows in a batch.  A few such vectors fit the processor's first cache. */
+#define ZM_BATCH_ROWS 1024
+
+typedef enum ZmForm
+{
+	ZM_PENDING, /* it has not been unpacked yet */
+	ZM_DATUMS,	/* the values themselves */
+	ZM_DECIMALS, /* numerics that all have one scale, as units of their last place */
+	ZM_CODES,	/* places in a codebook; NULL is 0 */
+	ZM_OMITTED, /* only the NULLs are known */
+} ZmForm;
+
+/* The values that codes stand for.  It may gain values, and may have some that no row has. */
+typedef struct ZmCodebook
+{
+	uint64 id; /* a code keeps its meaning for as long as this stays the same */
+	int count; /* with the code for NULL */
+	Datum *values;
+} ZmCodebook;
+
 typedef struct ZmVector
 {
-	uint64 base;
-	uint64 mask;
-	int width; /* 0 if all the numbers are the same */
-	const char *data;
+	ZmForm form;
+	int scale; /* of decimals */
+	const int64 *words;
+	const bool *nulls; /* NULL if there are none */
+	const ZmCodebook *codebook;
+	const char *page; /* the heap page that Datums point into, if they do */
 } ZmVector;
 
-/* What is left of some bytes that are being parsed. */
-typedef struct ZmBytesLeft
+/* Room for a vector.  Unpacking writes eight words at a time. */
+typedef struct ZmVectorSpace
 {
-	const char *next;
-	const char *end;
-} ZmBytesLeft;
+	int64 words[ZM_BATCH_ROWS + 8];
+	bool nulls[ZM_BATCH_ROWS];
+} ZmVectorSpace;
 
-static inline uint64
-zm_little_endian(uint64 word)
+/* What it takes to keep a type's values. */
+typedef struct ZmValueType
 {
-	return pg_bswap64(pg_hton64(word));
-}
+	int16 len;
+	bool byval;
+	char align;
+	Oid base; /* the type, or one that is stored in the same way */
+} ZmValueType;
 
-static inline uint64
-zm_vector_at(const ZmVector *vector, int i)
+static inline ZmValueType
+zm_value_type_of(const ZmColumn *column)
 {
-	uint64 word;
-
-	memcpy(&word, vector->data + (Size) i * vector->width, sizeof(word));
-	return vector->base + (zm_little_endian(word) & vector->mask);
+	return (ZmValueType){column->type.len, column->type.byval,
+						 column->type.align, column->input_type};
 }
 
 static inline bool
-zm_vector_is_zero(const ZmVector *vector)
+zm_vector_is_null(const ZmVector *vector, int row)
 {
-	return vector->width == 0 && vector->base == 0;
+	return vector->nulls != NULL && vector->nulls[row];
 }
 
-extern void zm_vector_write(StringInfo out, const uint64 *numbers, int count);
-extern ZmVector zm_vector_parse(ZmBytesLeft *in, int count);
-extern const char *zm_bytes_take(ZmBytesLeft *in, uint64 len);
+/* The value of a row that is not NULL.  A decimal is made in the current memory context. */
+static inline Datum
+zm_vector_datum(const ZmVector *vector, int row)
+{
+	Assert(vector->form != ZM_PENDING && vector->form != ZM_OMITTED);
+	if (vector->form == ZM_CODES)
+		return vector->codebook->values[vector->words[row]];
+	if (vector->form == ZM_DECIMALS)
+		return zm_decimal_to_numeric(vector->words[row], vector->scale);
+	return (Datum) vector->words[row];
+}
+
+/* The same for any row. */
+static inline NullableDatum
+zm_vector_value(const ZmVector *vector, int row)
+{
+	if (zm_vector_is_null(vector, row))
+		return (NullableDatum){.isnull = true};
+	return (NullableDatum){zm_vector_datum(vector, row)};
+}
+
+/* The vector from this row on. */
+static inline ZmVector
+zm_vector_from(ZmVector vector, int row)
+{
+	vector.words += row;
+	if (vector.nulls != NULL)
+		vector.nulls += row;
+	return vector;
+}
+
+extern uint64 zm_new_codebook_id(void);
+extern ZmVector zm_vector_of_datums(const Datum *values, const bool *nulls,
+									int count);
+extern ZmVector zm_vector_of_nulls(void);
+extern const int64 *zm_vector_keys(const ZmVector *vector, ZmKeyType type,
+								   int count, int64 *room);
 
 #endif /* ZM_VECTOR_H */

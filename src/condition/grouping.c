@@ -5,8 +5,7 @@
  * For SELECT shop, ts::date, count(*) ... GROUP BY 1, 2, an entry can stand in
  * for its rows only if they all have one shop and one date.  They have one shop
  * if its bounds are equal, and one date if bucket.c finds that everything
- * between the bounds of ts maps to it.  Other entries' rows are read, and are
- * handed out in sequences that belong to one group.
+ * between the bounds of ts maps to it.  Other entries' rows are read.
  */
 #include "postgres.h"
 
@@ -59,53 +58,15 @@ mapped_group(const ZmGroupKey *key, int64 result)
 		zm_time_to_datum(zm_mapping_result_type(key->bucket.mapping), result)};
 }
 
-/* How many leading values are in the bucket's stretch, as the first one is? */
-static int
-count_in_bucket(const ZmGroupKey *key, const Datum *values, const bool *nulls,
-				int count)
+/* Returns the group of a row whose value has this key.  A mapping raises the error that the query would. */
+NullableDatum
+zm_group_of_key(ZmGroupKey *key, uint64 high)
 {
-	bool is_narrow = key->column->type.key == ZM_KEY_INT32;
-	uint64 first = key->bucket.first.values[0];
-	uint64 span = key->bucket.last - first;
-	int i = 1;
-
-	while (i < count && !nulls[i] &&
-		   (is_narrow ? DatumGetInt32(values[i]) : DatumGetInt64(values[i])) -
-				   first <=
-			   span)
-		i++;
-	return i;
-}
-
-/*
- * Gives the group of the first value.  Returns a number of leading values, at
- * least 1, that are all in it.
- */
-int
-zm_group_of_values(ZmGroupKey *key, const Datum *values, const bool *nulls,
-				   int count, NullableDatum *group)
-{
-	int i = 1;
-
-	Assert(count > 0);
-	*group = null_group;
-	if (key->mapped && key->bucket.mapping == NULL)
-		return count;
-	if (!nulls[0] && key->mapped)
-	{
-		ZmKey time = zm_key_of_datum(key->column->type.key, values[0]);
-
-		*group = mapped_group(
-			key, zm_bucket_of_row(&key->bucket, zm_key_to_int(time.high)));
-		return count_in_bucket(key, values, nulls, count);
-	}
-
-	if (!nulls[0])
-		*group = (NullableDatum){values[0]};
-	while (i < count &&
-		   zm_group_is(key, *group, (NullableDatum){values[i], nulls[i]}))
-		i++;
-	return i;
+	if (key->mapped)
+		return mapped_group(
+			key, zm_bucket_of_row(&key->bucket, zm_key_to_int(high)));
+	return (NullableDatum){
+		zm_key_to_datum(key->column->type.key, (ZmKey){high})};
 }
 
 /* Gives a mapped key's one group for all these times, if they have one.  It raises no error. */

@@ -67,9 +67,7 @@ extern bool zm_bounds_are_values(const ZmColumn *column);
 extern void zm_group_key_init(ZmGroupKey *key, const ZmColumn *column,
 							  const List *steps, ZmArgumentFetcher fetch,
 							  void *arg);
-extern int zm_group_of_values(ZmGroupKey *key, const Datum *values,
-							  const bool *nulls, int count,
-							  NullableDatum *group);
+extern NullableDatum zm_group_of_key(ZmGroupKey *key, uint64 high);
 extern bool zm_group_of_times(ZmGroupKey *key, int64 first, int64 last,
 							  NullableDatum *group);
 extern bool zm_group_of_summary(ZmGroupKey *key, const ZmBatch *batch, int i,

@@ -89,7 +89,7 @@ judge_column(const ZmCond *cond, const ZmBatch *batch, ZmBatchType type,
 		else if (cond->type == ZM_COND_TEST)
 			batch->judge_test(batch->rollup, &cond->test, verdicts);
 		if (type == ZM_COHORTS &&
-			zm_vector_is_zero(&batch->cohort_columns[column->number].nulls))
+			zm_packed_is_zero(&batch->cohort_columns[column->number].nulls))
 			return;
 
 		/* A NULL passes no test. */

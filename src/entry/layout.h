@@ -43,9 +43,9 @@ typedef union ZmEntrySpace
 
 /* The bytes before an entry's first summary. */
 static inline int
-zm_entry_header_size(bool leaf)
+zm_entry_header_size(bool leaf, bool has_stripes)
 {
-	return leaf ? ZM_LEAF_HEADER_SIZE : ZM_INNER_HEADER_SIZE;
+	return leaf ? ZM_LEAF_HEADER_SIZE + has_stripes : ZM_INNER_HEADER_SIZE;
 }
 
 /*
@@ -78,6 +78,15 @@ zm_entry_is_empty(const ZmLayout *layout, const char *entry)
 {
 	return zm_entry_rows(layout, entry) == 0 &&
 		   zm_entry_state(entry) != ZM_OPEN;
+}
+
+/* Does the entry describe its zone exactly?  An empty one does, though it is never sealed. */
+static inline bool
+zm_entry_is_exact(const ZmLayout *layout, const char *entry)
+{
+	return zm_entry_state(entry) == ZM_SEALED ||
+		   (zm_entry_state(entry) == ZM_UNSEALED &&
+			zm_entry_rows(layout, entry) == 0);
 }
 
 /* The summaries of the field with this number, in consecutive entries. */

@@ -47,11 +47,12 @@ typedef struct ZmEntryHeader
 {
 	uint8 state;
 	uint8 flags;
-	uint16 unused;	   /* a leaf entry's header ends before this member */
+	uint8 stored_parts; /* only in the leaves of an index with stripes */
+	uint8 unused;
 	BlockNumber child; /* 0 if none */
 } ZmEntryHeader;
 
-#define ZM_LEAF_HEADER_SIZE offsetof(ZmEntryHeader, unused)
+#define ZM_LEAF_HEADER_SIZE offsetof(ZmEntryHeader, stored_parts)
 #define ZM_INNER_HEADER_SIZE sizeof(ZmEntryHeader)
 
 /* The block of an inner entry's child; 0, the metapage, means no child. */
@@ -72,6 +73,13 @@ zm_entry_flags(const char *entry)
 {
 	return (uint8) entry[offsetof(ZmEntryHeader, flags)];
 }
+
+/*
+ * A bit for each part of a zone that has had no write since it was put in its segment's stripe.
+ * Only a leaf entry of an index with stripes has these, and no change of state touches them.
+ */
+#define ZM_STORED_PARTS(entry) \
+	(((uint8 *) (entry))[offsetof(ZmEntryHeader, stored_parts)])
 
 /* The block of an inner entry's child page, or ZM_NO_CHILD. */
 static inline BlockNumber

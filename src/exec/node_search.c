@@ -138,3 +138,23 @@ zm_node_create(Size size, const CustomExecMethods *methods)
 	node->methods = methods;
 	return node;
 }
+
+/*
+ * Compiles an expression, or a list of quals, to read the table's rows from this slot.
+ * The node's own scan slot may be of another shape.
+ */
+ExprState *
+zm_compile_for_slot(PlanState *node, const TupleTableSlot *slot, Node *source)
+{
+	TupleDesc desc = node->scandesc;
+	const TupleTableSlotOps *ops = node->scanops;
+	ExprState *state;
+
+	node->scandesc = slot->tts_tupleDescriptor;
+	node->scanops = slot->tts_ops;
+	state = IsA(source, List) ? ExecInitQual((List *) source, node)
+							  : ExecInitExpr((Expr *) source, node);
+	node->scandesc = desc;
+	node->scanops = ops;
+	return state;
+}

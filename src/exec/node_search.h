@@ -34,6 +34,8 @@ extern bool zm_search_evaluate(ZmNodeSearch *search);
 extern void zm_search_rescan(ZmNodeSearch *search);
 extern void zm_search_start(ZmNodeSearch *search);
 extern void zm_search_end(ZmNodeSearch *search);
+extern ExprState *zm_compile_for_slot(PlanState *node,
+									  const TupleTableSlot *slot, Node *source);
 extern CustomScanState *zm_node_create(Size size,
 									   const CustomExecMethods *methods);
 

@@ -138,6 +138,23 @@ visit_group_key(Packer *packer, ZmGroupKeyPlan *key)
 }
 
 static void
+visit_stepwise(Packer *packer, ZmGroupKeyPlan *key)
+{
+	NODE(ON_ROWS, key->expr);
+	SCALAR(key->column);
+	NODE(PRIVATE, key->steps);
+}
+
+static void
+visit_rows(Packer *packer, ZmRowsPlan *rows)
+{
+	NODE(ON_ROWS, rows->residual);
+	SCALAR(rows->needs_tuples);
+	NODE(ON_ROWS, rows->columns);
+	STRUCTS(ZmGroupKeyPlan, rows->stepwise, visit_stepwise);
+}
+
+static void
 visit_term(Packer *packer, ZmTermPlan *term)
 {
 	SCALAR(term->filters);
@@ -159,6 +176,9 @@ visit_filter(Packer *packer, ZmFilterPlan *filter)
 {
 	NODE(ON_ROWS, filter->clause);
 	visit_condition(packer, &filter->condition);
+	SCALAR(filter->is_exact);
+	SCALAR(filter->holds_for_all);
+	SCALAR(filter->tested);
 	SCALAR(filter->is_of_categories);
 	SCALAR(filter->categories);
 }
@@ -167,8 +187,7 @@ static void
 visit_aggregate(Packer *packer, ZmAggregatePlan *plan)
 {
 	visit_search(packer, &plan->search);
-	NODE(ON_ROWS, plan->residual);
-	NODE(ON_ROWS, plan->columns);
+	visit_rows(packer, &plan->rows);
 	NODE(ARGUMENTS, plan->params);
 
 	/* The node emits the keys first, and then the aggregates. */

@@ -55,6 +55,16 @@ typedef struct ZmGroupKeyPlan
 	List *steps; /* of a mapping of that column, or NIL */
 } ZmGroupKeyPlan;
 
+/* What it takes to read a search's rows in batches. */
+typedef struct ZmRowsPlan
+{
+	List *residual;	   /* the quals that they are tested by */
+	bool needs_tuples; /* one of those cannot go by the columns' values alone */
+	List *columns;	   /* of the index, as expressions */
+	List *
+		stepwise; /* ZmGroupKeyPlans: clauses, each with a bucket on which it is constant */
+} ZmRowsPlan;
+
 /* A term of an aggregate's input: see plan/aggregate/aggregate_terms.c. */
 typedef struct ZmTermPlan
 {
@@ -71,11 +81,17 @@ typedef struct ZmOutputPlan
 	List *terms; /* ZmTermPlans */
 } ZmOutputPlan;
 
+/* The most that a query can have of these. */
+#define ZM_MAX_FILTERS 64
+
 /* One of the distinct conditions of FILTER and CASE. */
 typedef struct ZmFilterPlan
 {
 	Expr *clause; /* as it is evaluated on rows */
 	ZmConditionPlan condition;
+	bool is_exact;		/* the condition decides it on any row */
+	bool holds_for_all; /* the rows that everyone sees: a constraint says so */
+	uint32 tested;		/* the columns of the condition */
 	bool is_of_categories; /* a cohort's constants can decide it */
 	uint32 categories;	   /* the columns that it then needs */
 } ZmFilterPlan;
@@ -83,9 +99,8 @@ typedef struct ZmFilterPlan
 typedef struct ZmAggregatePlan
 {
 	ZmSearchPlan search;
-	List *residual; /* the quals that heap rows are tested by */
-	List *columns;	/* of the index, as expressions */
-	List *params;	/* the Params whose change calls for a rescan */
+	ZmRowsPlan rows;
+	List *params;  /* the Params whose change calls for a rescan */
 	List *keys;	   /* ZmGroupKeyPlans, from which the query's own keys follow */
 	List *outputs; /* ZmOutputPlans */
 	List *filters; /* ZmFilterPlans */

@@ -61,13 +61,13 @@ place_fields(ZmLayout *layout)
  */
 void
 zm_choose_layouts(ZmLayout *layouts, ZmColumn *columns, const ZmChoice *choices,
-				  int ncolumns)
+				  int ncolumns, bool has_stripes)
 {
 	int most = list_length(zm_candidate_kinds(NULL)) + 1;
 
 	for (int level = 0; level < 2; level++)
 		layouts[level] = (ZmLayout){
-			.header_size = zm_entry_header_size(level == 0),
+			.header_size = zm_entry_header_size(level == 0, has_stripes),
 			.fields = palloc(sizeof(ZmField) * most * (ncolumns + 1))};
 
 	choose_fields(layouts, NULL, choices);

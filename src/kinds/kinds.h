@@ -12,6 +12,7 @@ extern const ZmKind *zm_kind_by_id(const ZmColumn *column, int id);
 
 /* choose_fields.c */
 extern void zm_choose_layouts(ZmLayout *layouts, ZmColumn *columns,
-							  const ZmChoice *choices, int ncolumns);
+							  const ZmChoice *choices, int ncolumns,
+							  bool has_stripes);
 
 #endif /* ZM_KINDS_H */

@@ -244,7 +244,7 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
 
 	work.rows = rows_to_summarize(index, info);
 	work.nblocks = RelationGetNumberOfBlocks(heap);
-	pg_atomic_init_u64(&work.next_leaf, 0);
+	pg_atomic_init_u64(&work.next_claim, 0);
 	pg_atomic_init_u64(&work.live_rows, 0);
 	pg_atomic_init_u64(&work.indexed_rows, 0);
 	pg_atomic_init_u32(&work.skipped_versions, 0);

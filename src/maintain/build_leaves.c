@@ -19,23 +19,21 @@
 #include "tree/grow.h"
 
 /*
- * Writes the summarizer's zones to their leaf, unless they are all empty.  The
- * leaf's parent may be closed already; the build recomputes all the parents at
- * its end.
+ * Writes a slice of the summarizer's zones to their leaf, unless they are all empty.  The
+ * leaf's parent may be closed already; the build recomputes all the parents at its end.
  */
 static void
-write_leaf(ZmIndex *index, ZmSummarizer *summarizer, ZmZone first_zone,
-		   bool may_seal)
+write_slice(ZmIndex *index, ZmSummarizer *summarizer, ZmSlice slice,
+			bool may_seal)
 {
 	const ZmLayout *layout = zm_layout(index, 0);
 	bool has_rows = false;
 	bool created;
 	ZmLockedPage page;
 
-	Assert(first_zone % index->reach[1] == 0);
-	for (int position = 0; position < layout->fanout; position++)
+	for (int i = 0; i < slice.count; i++)
 	{
-		ZmZoneSummary *zone = &summarizer->zones[position];
+		ZmZoneSummary *zone = &summarizer->zones[slice.position + i];
 
 		if (zm_entry_is_empty(layout, zone->entry))
 			continue;
@@ -47,14 +45,48 @@ write_leaf(ZmIndex *index, ZmSummarizer *summarizer, ZmZone first_zone,
 	if (!has_rows)
 		return;
 
-	zm_lock_page(&page, index, zm_leaf_for(index, first_zone, &created), true);
-	zm_write(index->logged, page.buffer, page.entries, summarizer->entries,
-			 (Size) layout->fanout * layout->width);
+	zm_lock_page(&page, index,
+				 zm_leaf_for(index, slice.leaf.first_zone, &created), true);
+	zm_write(index->logged, page.buffer, zm_locked_entry(&page, slice.position),
+			 summarizer->zones[slice.position].entry,
+			 (Size) slice.count * layout->width);
 	zm_unlock_page(&page);
 }
 
+/* Summarizes and writes some zones, along with the rollups and stripes of their segments. */
+static void
+build_zones(ZmIndex *index, ZmSummarizer *summarizer, ZmZone zone, ZmZone end,
+			bool may_seal)
+{
+	ZmBuilder *builder = summarizer->builder;
+
+	while (zone < end)
+	{
+		int position = (int) (zone % index->reach[1]);
+		ZmSlice slice = zm_slice_at(
+			index, (ZmAddress){.first_zone = zone - position}, position);
+
+		if (builder != NULL)
+			(void) zm_builder_enter(builder, zone);
+		zm_summarize(summarizer, slice);
+		write_slice(index, summarizer, slice, may_seal);
+		zone += slice.count;
+	}
+	if (builder != NULL)
+		zm_builder_leave(builder);
+}
+
+/* A participant claims whole segments, and at least a leaf's worth. */
+static ZmZone
+zones_per_claim(const ZmIndex *index)
+{
+	ZmZone unit = Max(index->zones_per_segment, 1);
+
+	return (index->reach[1] + unit - 1) / unit * unit;
+}
+
 /*
- * Summarizes and writes leaves until none is left to claim.  An ordinary build
+ * Summarizes and writes zones until none is left to claim.  An ordinary build
  * keeps writers and VACUUM out, so it can seal as it goes.  A concurrent one
  * cannot; its validation inserts every row again.
  */
@@ -71,9 +103,14 @@ build_leaves(ZmIndex *index, Relation heap, IndexInfo *info, ZmBuildWork *work,
 		sort != NULL ? zm_run_sorter_create(index, sort) : NULL;
 	MemoryContext scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap build", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext old = MemoryContextSwitchTo(scratch);
+	ZmZone heap_zones = zm_zones_in_blocks(index, work->nblocks);
+	MemoryContext old;
 
 	index->logged = false;
+	if (!concurrent)
+		summarizer->builder =
+			zm_builder_create(index, heap, ZM_SEALER_BUILD, NULL);
+	old = MemoryContextSwitchTo(scratch);
 	summarizer->report_progress = true;
 	if (sorter != NULL)
 		summarizer->key_taker = (ZmKeyTaker){zm_run_sorter_take_page, sorter};
@@ -82,15 +119,16 @@ build_leaves(ZmIndex *index, Relation heap, IndexInfo *info, ZmBuildWork *work,
 
 	for (;;)
 	{
-		ZmZone zone =
-			pg_atomic_fetch_add_u64(&work->next_leaf, 1) * index->reach[1];
+		ZmZone zone = pg_atomic_fetch_add_u64(&work->next_claim, 1) *
+					  zones_per_claim(index);
 		uint64 indexed;
 
-		if (zm_zone_start(index, zone) >= work->nblocks)
+		if (zone >= heap_zones)
 			break;
 		summarizer->indexed_rows = 0;
-		zm_summarize(summarizer, zone);
-		write_leaf(index, summarizer, zone, !concurrent);
+		build_zones(index, summarizer, zone,
+					Min(zone + zones_per_claim(index), heap_zones),
+					!concurrent);
 		MemoryContextReset(scratch);
 
 		indexed = pg_atomic_add_fetch_u64(&work->indexed_rows,
@@ -105,6 +143,8 @@ build_leaves(ZmIndex *index, Relation heap, IndexInfo *info, ZmBuildWork *work,
 						   summarizer->skipped_versions);
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(scratch);
+	if (summarizer->builder != NULL)
+		zm_builder_end(summarizer->builder);
 	if (sorter != NULL)
 		zm_run_sorter_finish(sorter);
 	zm_summarizer_end(summarizer);

@@ -21,7 +21,7 @@ typedef struct ZmBuildWork
 	ZmRowChoice rows;
 	BlockNumber nblocks;
 	int memory_kb; /* for each participant's sort */
-	pg_atomic_uint64 next_leaf;
+	pg_atomic_uint64 next_claim;
 	pg_atomic_uint64 live_rows;
 	pg_atomic_uint64 indexed_rows;
 	pg_atomic_uint32 skipped_versions; /* nonzero if any summarizer did */

@@ -23,6 +23,7 @@
 
 /* In heap pages. */
 #define USUAL_SEGMENT 128
+#define USUAL_STRIPED_SEGMENT 512
 #define LONGEST_USUAL_SEGMENT 1024
 
 /* Completes the choice with what is particular to this column. */
@@ -45,11 +46,11 @@ choice_for(Relation rel, const ZmColumn *column, const bytea *options,
  */
 static void
 choose_layouts_that_fit(Relation rel, ZmLayout *layouts, ZmColumn *columns,
-						ZmChoice *choices)
+						ZmChoice *choices, bool has_stripes)
 {
 	int ncolumns = IndexRelationGetNumberOfAttributes(rel);
 
-	zm_choose_layouts(layouts, columns, choices, ncolumns);
+	zm_choose_layouts(layouts, columns, choices, ncolumns, has_stripes);
 	if (Max(layouts[0].width, layouts[1].width) <= ZM_CONTENTS_SIZE / 2)
 		return;
 	for (int i = 0; i < ncolumns; i++)
@@ -58,7 +59,7 @@ choose_layouts_that_fit(Relation rel, ZmLayout *layouts, ZmColumn *columns,
 		choices[i].is_crowded = true;
 		choices[i].column_name = NULL;
 	}
-	zm_choose_layouts(layouts, columns, choices, ncolumns);
+	zm_choose_layouts(layouts, columns, choices, ncolumns, has_stripes);
 }
 
 static void
@@ -75,21 +76,39 @@ append_page(Relation rel, ForkNumber fork, const char *contents)
 	UnlockReleaseBuffer(buffer);
 }
 
+static int
+zones_for(ZmBuildOptions wanted, int pages)
+{
+	return (pages + wanted.pages_per_zone - 1) / wanted.pages_per_zone;
+}
+
+/* Will an index that is built with these options keep stripes? */
+bool
+zm_gets_stripes(Relation rel, ZmBuildOptions wanted)
+{
+	return wanted.stripes && !zm_index_is_partial(rel) &&
+		   zones_for(wanted, Max(wanted.pages_per_rollup, 1)) *
+				   wanted.pages_per_zone <=
+			   ZM_MAX_STRIPE_PAGES;
+}
+
 /*
- * Unless the user says, a segment is about USUAL_SEGMENT pages.  If it can it is whole leaves of
- * the zone tree, so that a query can go from an inner entry to a rollup and back with no gap.
+ * Unless the user says, a segment has about the usual number of pages.  That is more with stripes,
+ * since a changed page then costs little, and a dictionary serves more rows.  If it can it is whole
+ * leaves of the zone tree, so that a query can go from an inner entry to a rollup and back with no gap.
  */
 static uint32
-choose_zones_per_rollup(ZmBuildOptions wanted, const ZmLayout *leaf_layout)
+choose_zones_per_segment(ZmBuildOptions wanted, const ZmLayout *leaf_layout,
+						 bool has_stripes)
 {
 	int fanout = Max(ZM_CONTENTS_SIZE / leaf_layout->width, 1);
 	int64 leaf_pages = (int64) fanout * wanted.pages_per_zone;
-	int pages =
-		wanted.pages_per_rollup > 0 ? wanted.pages_per_rollup : USUAL_SEGMENT;
+	int usual = has_stripes ? USUAL_STRIPED_SEGMENT : USUAL_SEGMENT;
 
 	if (wanted.pages_per_rollup == 0 && leaf_pages <= LONGEST_USUAL_SEGMENT)
-		return fanout * Max((USUAL_SEGMENT + leaf_pages / 2) / leaf_pages, 1);
-	return (pages + wanted.pages_per_zone - 1) / wanted.pages_per_zone;
+		return fanout * Max((usual + leaf_pages / 2) / leaf_pages, 1);
+	return zones_for(
+		wanted, wanted.pages_per_rollup > 0 ? wanted.pages_per_rollup : usual);
 }
 
 /* Is there a time or a possible category among the columns? */
@@ -121,6 +140,7 @@ zm_index_create(Relation rel, ForkNumber fork, ZmBuildOptions wanted,
 						.rows_per_page = rows_per_page,
 						.spare_bytes = ZM_SPARE_BYTES / ncolumns,
 						.partial = zm_index_is_partial(rel)};
+	bool has_stripes = zm_gets_stripes(rel, wanted);
 	ZmChoice choices[INDEX_MAX_KEYS];
 	ZmLayout layouts[2];
 	ZmMetaTail tail = {0};
@@ -142,7 +162,7 @@ zm_index_create(Relation rel, ForkNumber fork, ZmBuildOptions wanted,
 	tail.key_columns =
 		wanted.locator ? zm_count_key_columns(columns, nkeys) : 0;
 	choices[0].is_located = tail.key_columns > 0;
-	choose_layouts_that_fit(rel, layouts, columns, choices);
+	choose_layouts_that_fit(rel, layouts, columns, choices, has_stripes);
 
 	if (tail.key_columns > 0)
 	{
@@ -151,7 +171,12 @@ zm_index_create(Relation rel, ForkNumber fork, ZmBuildOptions wanted,
 		tail.pages_per_lookup = (uint16) wanted.pages_per_lookup;
 	}
 	if (wanted.rollups && !for_all.partial && zm_can_roll_up(columns, ncolumns))
-		tail.zones_per_rollup = choose_zones_per_rollup(wanted, &layouts[0]);
+		tail.keeps |= ZM_KEEPS_ROLLUPS;
+	if (has_stripes)
+		tail.keeps |= ZM_KEEPS_STRIPES;
+	if (tail.keeps != 0)
+		tail.zones_per_segment =
+			choose_zones_per_segment(wanted, &layouts[0], has_stripes);
 	zm_meta_page_init(rel, page.data, wanted.pages_per_zone, layouts, &tail);
 	append_page(rel, fork, page.data);
 

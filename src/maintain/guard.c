@@ -165,15 +165,25 @@ zm_in_subtransaction(const char *doing, void (*work)(void *arg), void *arg)
 	return error;
 }
 
-/* The same, but says whether it succeeded.  The guard's first failure becomes a warning. */
+/*
+ * The same, but says whether it succeeded.  The guard's first failure becomes a warning.
+ * With no guard, this just does the work.
+ */
 bool
 zm_guarded(ZmGuard *guard, void (*work)(void *arg), void *arg)
 {
-	ErrorData *error = zm_in_subtransaction(
-		psprintf("while refreshing zonemap index \"%s\"",
-				 RelationGetRelationName(guard->index->rel)),
-		work, arg);
+	ErrorData *error = NULL;
 
+	if (guard == NULL)
+		work(arg);
+	else
+	{
+		char *doing = psprintf("while refreshing zonemap index \"%s\"",
+							   RelationGetRelationName(guard->index->rel));
+
+		error = zm_in_subtransaction(doing, work, arg);
+		pfree(doing);
+	}
 	if (error == NULL)
 		return true;
 	forget_support_state(guard->index);

@@ -9,7 +9,7 @@
 #include "nodes/execnodes.h"
 
 #include "locator/find.h"
-#include "maintain/guard.h"
+#include "maintain/builder.h"
 
 #define ZM_DEFAULT_PAGES_PER_LOOKUP 4
 
@@ -21,10 +21,14 @@ typedef struct ZmBuildOptions
 	int pages_per_lookup;
 	bool rollups;
 	int pages_per_rollup; /* 0 to leave it to us */
+	bool
+		stripes; /* if the index is not partial, and its segments are short enough */
+	bool asks_for_stripes; /* in so many words */
 } ZmBuildOptions;
 
 /* create.c */
 extern bool zm_can_roll_up(const ZmColumn *columns, int ncolumns);
+extern bool zm_gets_stripes(Relation rel, ZmBuildOptions wanted);
 extern void zm_index_create(Relation rel, ForkNumber fork,
 							ZmBuildOptions options, double rows_per_page);
 
@@ -57,20 +61,9 @@ extern bool zm_insert(Relation rel, Datum *values, bool *isnull,
 					  IndexInfo *info);
 
 /* seal.c */
-typedef enum ZmSealer
-{
-	ZM_SEALER_BUILD, /* the leaves are done: see to the levels above */
-	ZM_SEALER_VACUUM,
-	ZM_SEALER_REFRESH,
-} ZmSealer;
-
 extern void zm_remeasure(ZmIndex *index, Relation heap);
 extern int64 zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
 					 BufferAccessStrategy strategy, ZmGuard *guard);
-
-/* roll.c */
-extern void zm_roll_up(ZmIndex *index, Relation heap, bool in_vacuum,
-					   BufferAccessStrategy strategy, ZmGuard *guard);
 
 /* vacuum.c */
 extern IndexBulkDeleteResult *zm_bulk_delete(IndexVacuumInfo *info,

@@ -23,11 +23,12 @@
 #include "maintain/summarize.h"
 #include "maintain/sweep.h"
 #include "maintain/watch.h"
-#include "rollup/segment.h"
+#include "rollup/rolled.h"
 #include "search/overlap.h"
 #include "storage/expressions.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
+#include "stripe/stored.h"
 #include "tree/grow.h"
 #include "tree/widen.h"
 
@@ -48,7 +49,8 @@ typedef struct Sealer
 	ZmSealer who;
 	ZmVisibility visibility;
 	BufferAccessStrategy strategy;
-	ZmGuard *guard;		   /* NULL if an error is to end the sealing */
+	ZmGuard *guard; /* for reading; NULL if an error is to end the sealing */
+	ZmBuilder *builder;	   /* NULL if there are no segments */
 	ZmZoneSummary *zones;  /* one for each position of the current leaf */
 	char *recomputed;	   /* their entries */
 	MemoryContext scratch; /* for what the kinds allocate */
@@ -61,29 +63,12 @@ typedef struct Sealer
 	ZmZone revisit_from;
 } Sealer;
 
-/* A request to read the wanted zones among some positions of a leaf. */
+/* A request to read some zones of the current leaf. */
 typedef struct Reading
 {
 	Sealer *sealer;
-	ZmZone first_zone; /* of the leaf */
-	int first_position;
-	int end_position;
+	ZmSlice slice;
 } Reading;
-
-/* Might reading the zone again give a better leaf entry than this one? */
-static bool
-could_improve(const Sealer *sealer, const char *entry)
-{
-	ZmSealState state = zm_entry_state(entry);
-
-	if (zm_entry_is_empty(zm_layout(sealer->index, 0), entry))
-		return false;
-	if (state != ZM_SEALED && state != ZM_NARROWED)
-		return true;
-	if (zm_entry_flags(entry) & ZM_ENTRY_UNREAD)
-		return sealer->who != ZM_SEALER_VACUUM;
-	return zm_entry_is_outdated(zm_layout(sealer->index, 0), entry);
-}
 
 /*
  * A HOT update can take a row out of a partial index without a call of ours, and its run
@@ -114,11 +99,12 @@ choose_zones(Sealer *sealer, ZmAddress leaf, const char *entries)
 	{
 		const char *entry = entries + (Size) position * layout->width;
 		bool wanted =
-			(could_improve(sealer, entry) ||
+			(zm_zone_could_improve(sealer->index, entry, sealer->who) ||
 			 is_due_for_revisit(sealer, leaf.first_zone + position, entry)) &&
 			zm_all_visible(&sealer->visibility, leaf, position);
 
-		sealer->zones[position] = (ZmZoneSummary){.wanted = wanted};
+		sealer->zones[position] =
+			(ZmZoneSummary){wanted, !zm_entry_is_empty(layout, entry)};
 		any |= wanted;
 	}
 	return any;
@@ -184,66 +170,72 @@ change_zones(Sealer *sealer, ZmAddress leaf, char *entries,
 static void
 read_zones(void *arg)
 {
-	const Reading *reading = arg;
-	Sealer *sealer = reading->sealer;
+	Sealer *sealer = ((const Reading *) arg)->sealer;
+	ZmSlice slice = ((const Reading *) arg)->slice;
 	Size width = zm_layout(sealer->index, 0)->width;
 	ZmSummarizer *summarizer = zm_summarizer_begin(
 		sealer->index, sealer->heap, zm_index_info(sealer->index->rel),
 		ZM_ROWS_ALL_VISIBLE, NULL, sealer->strategy);
 
 	summarizer->in_vacuum = sealer->who == ZM_SEALER_VACUUM;
+	summarizer->builder = sealer->builder;
 	if (sealer->sweeper != NULL)
 		summarizer->key_taker = (ZmKeyTaker){
 			zm_sweeper_take_page, sealer->sweeper, zm_sweeper_wants_page};
-	for (int position = reading->first_position;
-		 position < reading->end_position; position++)
-		summarizer->zones[position].wanted = sealer->zones[position].wanted;
-	zm_summarize(summarizer, reading->first_zone);
+	memcpy(summarizer->zones + slice.position, sealer->zones + slice.position,
+		   sizeof(ZmZoneSummary) * slice.count);
+	zm_summarize(summarizer, slice);
 	zm_summarizer_end(summarizer);
 
-	for (int position = reading->first_position;
-		 position < reading->end_position; position++)
+	for (int position = slice.position; position < slice.position + slice.count;
+		 position++)
 	{
+		if (!sealer->zones[position].wanted)
+			continue;
 		sealer->zones[position] = summarizer->zones[position];
-		sealer->zones[position].entry = sealer->recomputed + position * width;
-		memcpy(sealer->zones[position].entry, summarizer->zones[position].entry,
-			   width);
+		sealer->zones[position].entry =
+			memcpy(sealer->recomputed + position * width,
+				   summarizer->zones[position].entry, width);
 	}
 }
 
 /* Returns false if the guard caught an error. */
 static bool
-try_reading(Sealer *sealer, ZmAddress leaf, int first_position,
-			int end_position)
+try_reading(Sealer *sealer, ZmSlice slice)
 {
-	Reading reading = {sealer, leaf.first_zone, first_position, end_position};
-	bool done = true;
+	bool done =
+		zm_guarded(sealer->guard, read_zones, &(Reading){sealer, slice});
 
-	if (sealer->guard != NULL)
-		done = zm_guarded(sealer->guard, read_zones, &reading);
-	else
-		read_zones(&reading);
 	MemoryContextReset(sealer->scratch);
 	return done;
 }
 
 /*
+ * Reads what the sealer and the builder want of a slice.
+ *
  * One bad row should cost only its own zone's seal, so after a failure the zones
  * are tried one by one.  Those that fail again are not known to be all-visible,
  * and finish_zone() gives them up.
  */
 static void
-read_leaf(Sealer *sealer, ZmAddress leaf)
+read_slice(Sealer *sealer, ZmSlice slice)
 {
-	int fanout = zm_layout(sealer->index, 0)->fanout;
+	ZmBuilder *builder = sealer->builder;
+	bool is_wanted =
+		builder != NULL &&
+		zm_builder_enter(builder, slice.leaf.first_zone + slice.position);
 
-	if (try_reading(sealer, leaf, 0, fanout))
+	for (int i = 0; i < slice.count; i++)
+		is_wanted |= sealer->zones[slice.position + i].wanted;
+	if (is_wanted && builder != NULL)
+		zm_builder_prepare(builder);
+	if (!is_wanted || try_reading(sealer, slice))
 		return;
-	for (int position = 0; position < fanout; position++)
-	{
-		if (sealer->zones[position].wanted)
-			(void) try_reading(sealer, leaf, position, position + 1);
-	}
+	if (builder != NULL)
+		zm_builder_miss_pages(builder);
+	for (int i = 0; i < slice.count; i++)
+		(void) try_reading(sealer,
+						   (ZmSlice){slice.leaf, slice.position + i, 1});
 }
 
 /* Trims the locator by what has been read, and only then seals those zones. */
@@ -265,32 +257,24 @@ finish_leaves(Sealer *sealer)
 		change_zones(sealer, leaf->address, entries.data, finish_zone);
 		MemoryContextReset(sealer->scratch);
 	}
+	if (sealer->builder != NULL)
+		zm_builder_flag_rolled(sealer->builder);
 	MemoryContextSwitchTo(old);
 	MemoryContextReset(sealer->waiting);
 	sealer->read_leaves = NIL;
 }
 
-/* Marks and reads the zones of a leaf that are worth it, and leaves them to be finished. */
+/* Marks the zones of a leaf that are worth reading, and leaves them to be finished. */
 static void
-start_leaf(Sealer *sealer, ZmAddress address, char *entries)
+mark_leaf(Sealer *sealer, ZmAddress address, char *entries)
 {
 	MemoryContext old = MemoryContextSwitchTo(sealer->waiting);
-	ReadLeaf *leaf;
+	ReadLeaf *leaf = palloc(sizeof(ReadLeaf));
 
-	Assert(address.level == 0);
-	sealer->zones =
-		palloc(sizeof(ZmZoneSummary) * zm_layout(sealer->index, 0)->fanout);
-	if (!choose_zones(sealer, address, entries))
-	{
-		pfree(sealer->zones);
-		MemoryContextSwitchTo(old);
-		return;
-	}
-	sealer->recomputed = palloc(ZM_CONTENTS_SIZE);
-	leaf = palloc(sizeof(ReadLeaf));
 	*leaf = (ReadLeaf){address, sealer->zones};
 	sealer->read_leaves = lappend(sealer->read_leaves, leaf);
-	MemoryContextSwitchTo(sealer->scratch);
+	sealer->recomputed = palloc(ZM_CONTENTS_SIZE);
+	MemoryContextSwitchTo(old);
 
 	/*
 	 * A row whose insert came before the mark is on a page that the summarizer
@@ -301,10 +285,37 @@ start_leaf(Sealer *sealer, ZmAddress address, char *entries)
 	zm_wait_point("seal-after-mark");
 	if (sealer->sweeper != NULL)
 		zm_sweeper_enter_leaf(sealer->sweeper, address);
-	read_leaf(sealer, address);
-	zm_wait_point("seal-after-read");
+}
+
+/* Reads what is wanted of a leaf, a segment's share at a time. */
+static void
+read_leaf(Sealer *sealer, ZmAddress address, char *entries)
+{
+	int fanout = zm_layout(sealer->index, 0)->fanout;
+	MemoryContext old = MemoryContextSwitchTo(sealer->scratch);
+	bool is_marked;
+
+	Assert(address.level == 0);
+	sealer->zones =
+		MemoryContextAlloc(sealer->waiting, sizeof(ZmZoneSummary) * fanout);
+	is_marked = choose_zones(sealer, address, entries);
+	if (is_marked)
+		mark_leaf(sealer, address, entries);
+	for (int position = 0; position < fanout;)
+	{
+		ZmSlice slice = zm_slice_at(sealer->index, address, position);
+
+		read_slice(sealer, slice);
+		position += slice.count;
+	}
 	MemoryContextSwitchTo(old);
 
+	if (!is_marked)
+	{
+		pfree(sealer->zones);
+		return;
+	}
+	zm_wait_point("seal-after-read");
 	if (sealer->sweeper == NULL ||
 		zm_sweeper_is_full(sealer->sweeper, sealer->waiting->mem_allocated))
 		finish_leaves(sealer);
@@ -341,7 +352,7 @@ static void
 read_if_leaf(Sealer *sealer, ZmAddress address, char *entries, int last_child)
 {
 	if (address.level == 0)
-		start_leaf(sealer, address, entries);
+		read_leaf(sealer, address, entries);
 }
 
 /*
@@ -390,7 +401,7 @@ walk_subtree(Sealer *sealer, ZmAddress address, PageWork work)
 }
 
 static void
-seal_leaves(Sealer *sealer)
+seal_leaves(Sealer *sealer, ZmGuard *guard)
 {
 	ZmIndex *index = sealer->index;
 	bool revisits = ZM_HAVE_SUMMARIZING_AM && index->partial &&
@@ -407,8 +418,14 @@ seal_leaves(Sealer *sealer)
 		sealer->revisit_from = zm_meta_read_tail(index->rel).revisit_from;
 	}
 
+	sealer->builder =
+		zm_builder_create(index, sealer->heap, sealer->who, guard);
 	walk_subtree(sealer, zm_root_address(index), read_if_leaf);
+	if (sealer->builder != NULL)
+		zm_builder_leave(sealer->builder);
 	finish_leaves(sealer);
+	if (sealer->builder != NULL)
+		zm_builder_end(sealer->builder);
 	if (revisits)
 		ZM_META_WRITE(index, revisit_from,
 					  sealer->revisits > 0 ? 0 : (uint32) sealer->revisit_from);
@@ -424,11 +441,15 @@ zm_remeasure(ZmIndex *index, Relation heap)
 		zm_watch_locator(index, heap);
 	if (zm_has_rollups(index))
 		ZM_META_WRITE(index, rollup_stats, zm_rollups_measure(index, heap));
+	if (zm_has_stripes(index))
+		ZM_META_WRITE(index, stripe_stats,
+					  zm_stripes_measure(index, heap).stats);
 }
 
 /*
- * Narrows and seals what it can, and returns the number of zones that were
- * recomputed.  With a guard, a zone whose rows raise an error is left unsealed.
+ * Narrows and seals what it can, makes the rollups and stripes that are due, and returns
+ * the number of zones that were recomputed.  With a guard, a zone whose rows raise an error
+ * is left unsealed.  A build has done its leaves, and needs only the levels above.
  */
 int64
 zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
@@ -441,7 +462,7 @@ zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
 					 .heap = heap,
 					 .who = who,
 					 .strategy = strategy,
-					 .guard = guard};
+					 .guard = zm_summarizing_can_fail(index) ? guard : NULL};
 
 	sealer.scratch = AllocSetContextCreate(context, "zonemap sealer page",
 										   ALLOCSET_DEFAULT_SIZES);
@@ -449,10 +470,8 @@ zm_seal(ZmIndex *index, Relation heap, ZmSealer who,
 	zm_visibility_begin(&sealer.visibility, index, heap);
 
 	if (who != ZM_SEALER_BUILD)
-		seal_leaves(&sealer);
+		seal_leaves(&sealer, guard);
 	walk_subtree(&sealer, zm_root_address(index), update_parent);
-	if (zm_has_rollups(index))
-		zm_roll_up(index, heap, who == ZM_SEALER_VACUUM, strategy, guard);
 	zm_remeasure(index, heap);
 
 	zm_visibility_end(&sealer.visibility);

@@ -5,6 +5,9 @@
  * The build and the sealer read the heap through here.  Unlike
  * table_index_build_scan(), this can take in the older members of a HOT chain,
  * and it reports whether each zone was all-visible when it was read.
+ *
+ * The same reading serves the builder of rollups and stripes, which may want the
+ * pages of other zones too.  A page that the old stripe still has is taken from there.
  */
 #include "postgres.h"
 
@@ -30,26 +33,52 @@
 /* Gathered rows are added to their entry once their detoasted values take this much. */
 #define MAX_GATHERED_BYTES (1024 * 1024)
 
-/* The stream's callback: gives the blocks of the next wanted zone. */
+/* One column of a page's rows. */
+typedef struct ZmPageValues
+{
+	Datum values[MaxHeapTuplesPerPage];
+	bool nulls[MaxHeapTuplesPerPage];
+} ZmPageValues;
+
+static ZmZoneSummary *
+zone_of(const ZmSummarizer *summarizer, BlockNumber block)
+{
+	return &summarizer->zones[zm_zone_of_block(summarizer->index, block) -
+							  summarizer->first_zone];
+}
+
 static bool
-next_zone(void *arg, ZmBlockRange *range)
+is_needed(ZmSummarizer *summarizer, BlockNumber block)
+{
+	const ZmZoneSummary *zone = zone_of(summarizer, block);
+
+	return zone->wanted || (zone->has_rows && summarizer->builder != NULL &&
+							zm_builder_wants_page(summarizer->builder, block,
+												  &summarizer->map));
+}
+
+static bool
+is_stored(ZmSummarizer *summarizer, BlockNumber block)
+{
+	return summarizer->builder != NULL &&
+		   zm_builder_has_page(summarizer->builder, block,
+							   zone_of(summarizer, block)->wanted);
+}
+
+/* The stream's callback: gives the next page that must come from the heap. */
+static bool
+next_page(void *arg, ZmBlockRange *range)
 {
 	ZmSummarizer *summarizer = arg;
-	const ZmIndex *index = summarizer->index;
+	BlockNumber block;
 
-	while (summarizer->next_position < zm_layout(index, 0)->fanout)
+	while ((block = zm_range_next(&summarizer->to_ask)) != InvalidBlockNumber)
 	{
-		int position = summarizer->next_position++;
-		ZmZone zone = summarizer->first_zone + position;
-
-		if (summarizer->zones[position].wanted)
-		{
-			*range = (ZmBlockRange){.first = zm_zone_start(index, zone),
-									.end = zm_zone_start(index, zone + 1),
-									.tag = position};
+		*range = (ZmBlockRange){block, block + 1};
+		if (!is_stored(summarizer, block) && is_needed(summarizer, block))
 			return true;
-		}
 	}
+	*range = (ZmBlockRange){0};
 	return false;
 }
 
@@ -75,8 +104,9 @@ zm_summarizer_begin(const ZmIndex *index, Relation heap, IndexInfo *info,
 
 	summarizer->zones = palloc0(sizeof(ZmZoneSummary) * layout->fanout);
 	summarizer->entries = palloc(ZM_CONTENTS_SIZE);
+	summarizer->values = palloc(sizeof(ZmPageValues) * index->ncolumns);
 	zm_new_rows_init(&summarizer->rows, index->ncolumns, MaxHeapTuplesPerPage);
-	zm_stream_begin(&summarizer->stream, heap, strategy, next_zone, summarizer);
+	zm_stream_begin(&summarizer->stream, heap, strategy, next_page, summarizer);
 	summarizer->stream.maintenance = true;
 
 	summarizer->info = info;
@@ -157,11 +187,11 @@ is_chosen(ZmSummarizer *summarizer, HeapTuple tuple, Buffer buffer)
 
 /*
  * Lists the offsets of the page's tuples that are to be summarized, and returns
- * their number.  Notes in the zone if the page is not all-visible.
+ * their number.  Says whether the page is all-visible.
  */
-int
-zm_summarizer_choose(ZmSummarizer *summarizer, ZmZoneSummary *zone,
-					 Buffer buffer, OffsetNumber *offsets)
+static int
+choose_tuples(ZmSummarizer *summarizer, Buffer buffer, OffsetNumber *offsets,
+			  bool *is_all_visible)
 {
 	Page page = BufferGetPage(buffer);
 	BlockNumber block = BufferGetBlockNumber(buffer);
@@ -175,11 +205,11 @@ zm_summarizer_choose(ZmSummarizer *summarizer, ZmZoneSummary *zone,
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	all_visible = all_visible && PageIsAllVisible(page) &&
 				  VM_ALL_VISIBLE(summarizer->heap, block, &summarizer->map);
-	zone->all_visible &= all_visible;
+	*is_all_visible = all_visible;
 
 	count = zm_page_tuples(page, offsets);
 	if (summarizer->choice == ZM_ROWS_ALL_VISIBLE)
-		kept = zone->all_visible ? count : 0;
+		kept = all_visible ? count : 0;
 	else if (summarizer->choice != ZM_ROWS_OF_SNAPSHOT && all_visible)
 		summarizer->live_rows += (kept = count);
 	else
@@ -205,8 +235,8 @@ is_external(int len, Datum value, bool isnull)
 /*
  * Would the index's expressions or predicate read a TOASTed value of this row?
  */
-bool
-zm_expressions_read_external(ZmSummarizer *summarizer)
+static bool
+expressions_read_external(ZmSummarizer *summarizer)
 {
 	TupleTableSlot *slot = summarizer->slot;
 
@@ -229,8 +259,48 @@ zm_expressions_read_external(ZmSummarizer *summarizer)
 	return false;
 }
 
+/* Puts the indexed values of the row in the slot after those gathered.  Returns false to leave it out. */
+static bool
+gather_row(ZmSummarizer *summarizer, bool skips_expressions)
+{
+	const ZmIndex *index = summarizer->index;
+	TupleTableSlot *slot = summarizer->slot;
+	bool evaluates =
+		summarizer->info->ii_Expressions != NIL && !skips_expressions;
+	Datum values[INDEX_MAX_KEYS];
+	bool nulls[INDEX_MAX_KEYS];
+
+	if (summarizer->predicate != NULL &&
+		(skips_expressions ||
+		 !ExecQual(summarizer->predicate,
+				   GetPerTupleExprContext(summarizer->estate))))
+		return false;
+	if (evaluates)
+		FormIndexDatum(summarizer->info, slot, summarizer->estate, values,
+					   nulls);
+	else
+		slot_getsomeattrs(slot, summarizer->last_attno);
+
+	for (int i = 0; i < index->ncolumns; i++)
+	{
+		int attr = index->columns[i].heap_attno - 1;
+		ZmPageValues *into = &summarizer->values[i];
+
+		if (!evaluates)
+		{
+			values[i] = attr >= 0 ? slot->tts_values[attr] : 0;
+			nulls[i] = attr < 0 || slot->tts_isnull[attr];
+			summarizer->lacking |= (uint32) (attr < 0) << i;
+		}
+		into->values[summarizer->nvalues] = values[i];
+		into->nulls[summarizer->nvalues] = nulls[i];
+	}
+	summarizer->nvalues++;
+	return true;
+}
+
 /*
- * Adds the row's indexed values to the gathered rows.
+ * Gathers a row, and readies it for its zone's entry.
  *
  * VACUUM's xmin holds back no other VACUUM, so a TOAST value could be removed
  * while we read it.  The caller keeps the old summary of what is left unread.
@@ -239,47 +309,33 @@ static void
 add_row(ZmSummarizer *summarizer, ZmZoneSummary *zone, HeapTuple tuple)
 {
 	const ZmIndex *index = summarizer->index;
-	TupleTableSlot *slot = summarizer->slot;
 	bool avoid_toast = summarizer->in_vacuum && HeapTupleHasExternal(tuple);
-	bool has_expressions = summarizer->info->ii_Expressions != NIL;
-	Datum values[INDEX_MAX_KEYS];
+	bool is_unreadable;
 	bool nulls[INDEX_MAX_KEYS];
 
-	ExecStoreHeapTuple(tuple, slot, false);
-	if (avoid_toast && zm_expressions_read_external(summarizer))
-	{
-		zone->incomplete = true;
-		summarizer->keys_known = false;
+	ExecStoreHeapTuple(tuple, summarizer->slot, false);
+	is_unreadable = avoid_toast && expressions_read_external(summarizer);
+	zone->incomplete |= is_unreadable;
+	summarizer->keys_known &= !is_unreadable;
+	if (!gather_row(summarizer, is_unreadable) || is_unreadable ||
+		!zone->wanted)
 		return;
-	}
-	if (summarizer->predicate != NULL &&
-		!ExecQual(summarizer->predicate,
-				  GetPerTupleExprContext(summarizer->estate)))
-		return;
-
-	if (has_expressions)
-		FormIndexDatum(summarizer->info, slot, summarizer->estate, values,
-					   nulls);
-	else
-		slot_getsomeattrs(slot, summarizer->last_attno);
 
 	for (int i = 0; i < index->ncolumns; i++)
 	{
 		const ZmColumn *column = &index->columns[i];
-		int attr = column->heap_attno - 1;
-		Datum value = has_expressions ? values[i] : slot->tts_values[attr];
-		bool isnull = has_expressions ? nulls[i] : slot->tts_isnull[attr];
+		Datum value = summarizer->values[i].values[summarizer->nvalues - 1];
 
+		nulls[i] = summarizer->values[i].nulls[summarizer->nvalues - 1];
 		if (avoid_toast && zm_column_reads_values(column) &&
-			is_external(column->type.len, value, isnull))
+			is_external(column->type.len, value, nulls[i]))
 		{
 			zone->unread |= (uint32) 1 << i;
 			summarizer->keys_known &= i >= index->locator.nkeys;
 			summarizer->rows.columns[i].nrows++;
 		}
 		else
-			zm_new_rows_append(&summarizer->rows, column, value, isnull);
-		nulls[i] = isnull;
+			zm_new_rows_append(&summarizer->rows, column, value, nulls[i]);
 	}
 	if (summarizer->keys_known)
 		zm_row_key(index, &summarizer->rows, nulls,
@@ -301,138 +357,233 @@ has_toasted_value(const Datum *values, const bool *nulls, int count)
 	return false;
 }
 
-/*
- * Does what add_row() would for all these tuples, but a column at a time and with no
- * slot.  Returns false, with some columns gathered, at a TOASTed or missing value.
- */
+/* Gathers these tuples a column at a time, with no slot.  Returns false at a TOASTed or missing value. */
 static bool
-add_columns(ZmSummarizer *summarizer, Page page, const OffsetNumber *offsets,
-			int count)
+gather_columns(ZmSummarizer *summarizer, Page page, const OffsetNumber *offsets,
+			   int count)
+{
+	for (int i = 0; i < summarizer->index->ncolumns; i++)
+	{
+		ZmPageValues *into = &summarizer->values[i];
+
+		if (summarizer->attributes == NULL ||
+			!zm_raw_gather(&summarizer->attributes[i], page, offsets, count,
+						   into->values, into->nulls) ||
+			(summarizer->attributes[i].len == -1 &&
+			 has_toasted_value(into->values, into->nulls, count)))
+			return false;
+	}
+	summarizer->nvalues = count;
+	return true;
+}
+
+/* Readies a whole page's gathered rows for their zone's entry, as add_row() does for one. */
+static void
+add_columns(ZmSummarizer *summarizer, int count)
 {
 	const ZmIndex *index = summarizer->index;
 	int nkeys = summarizer->keys_known ? index->locator.nkeys : 0;
-	Datum values[MaxHeapTuplesPerPage];
-	bool nulls[MaxHeapTuplesPerPage];
 
 	for (int i = 0; nkeys > 0 && i < count; i++)
 		summarizer->keys.normkeys[i].len = 0;
 	for (int i = 0; i < index->ncolumns; i++)
 	{
-		const ZmColumn *column = &index->columns[i];
+		const ZmPageValues *from = &summarizer->values[i];
 
-		if (!zm_raw_gather(&summarizer->attributes[i], page, offsets, count,
-						   values, nulls) ||
-			(column->type.len == -1 && has_toasted_value(values, nulls, count)))
-			return false;
-		zm_new_rows_append_many(&summarizer->rows, column, values, nulls,
-								count);
+		zm_new_rows_append_many(&summarizer->rows, &index->columns[i],
+								from->values, from->nulls, count);
 		if (i < nkeys)
-			zm_normkeys_add_column(summarizer->keys.normkeys, column, values,
-								   nulls, count);
+			zm_normkeys_add_column(summarizer->keys.normkeys,
+								   &index->columns[i], from->values,
+								   from->nulls, count);
 	}
 	summarizer->keys.count = nkeys > 0 ? count : 0;
 	summarizer->indexed_rows += count;
-	return true;
 }
 
+/* Adds the rows that are ready to their zone's entry, and gives those gathered to the builder. */
 static void
-start_rows(ZmSummarizer *summarizer, BlockNumber block)
+flush_rows(ZmSummarizer *summarizer, BlockNumber block, const char *page)
 {
-	zm_new_rows_reset(&summarizer->rows, summarizer->index->ncolumns,
-					  zm_part_of_block(summarizer->index, block));
-}
+	const ZmIndex *index = summarizer->index;
+	ZmVector vectors[INDEX_MAX_KEYS];
 
-static void
-flush_rows(ZmSummarizer *summarizer, int position, BlockNumber block)
-{
-	zm_entry_add(zm_layout(summarizer->index, 0),
-				 summarizer->zones[position].entry, &summarizer->rows);
-	start_rows(summarizer, block);
+	if (summarizer->rows.columns[0].nrows > 0)
+		zm_entry_add(zm_layout(index, 0), zone_of(summarizer, block)->entry,
+					 &summarizer->rows);
+	if (summarizer->builder != NULL && summarizer->nvalues > 0)
+	{
+		for (int i = 0; i < index->ncolumns; i++)
+		{
+			vectors[i] = zm_vector_of_datums(summarizer->values[i].values,
+											 summarizer->values[i].nulls,
+											 summarizer->nvalues);
+			vectors[i].page = page;
+		}
+		zm_builder_add(summarizer->builder, vectors, summarizer->nvalues,
+					   summarizer->lacking);
+	}
+	summarizer->nvalues = 0;
+	summarizer->lacking = 0;
+	zm_new_rows_reset(&summarizer->rows, index->ncolumns,
+					  zm_part_of_block(index, block));
 	ResetPerTupleExprContext(summarizer->estate);
 	CHECK_FOR_INTERRUPTS();
 }
 
 /* Adds the tuples one by one, and flushes them as often as their values need. */
 static void
-add_rows(ZmSummarizer *summarizer, int position, Buffer buffer,
-		 const OffsetNumber *offsets, int count)
+add_rows(ZmSummarizer *summarizer, Buffer buffer, const OffsetNumber *offsets,
+		 int count)
 {
 	BlockNumber block = BufferGetBlockNumber(buffer);
 	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(summarizer->heap)};
 	MemoryContext context = GetPerTupleMemoryContext(summarizer->estate);
 
-	start_rows(summarizer, block);
 	for (int i = 0; i < count; i++)
 	{
 		zm_page_tuple(BufferGetPage(buffer), block, offsets[i], &tuple);
-		add_row(summarizer, &summarizer->zones[position], &tuple);
+		add_row(summarizer, zone_of(summarizer, block), &tuple);
 		if (i == count - 1 || context->mem_allocated > MAX_GATHERED_BYTES)
-			flush_rows(summarizer, position, block);
+			flush_rows(summarizer, block, NULL);
 	}
 	ExecClearTuple(summarizer->slot);
 }
 
-/*
- * Adds a heap page's rows to the entry at this position.  The pin keeps the
- * chosen tuples in place after the page is unlocked.
- */
-static void
-add_page(ZmSummarizer *summarizer, int position, Buffer buffer)
+/* Returns the memory context to go back to. */
+static MemoryContext
+start_page(ZmSummarizer *summarizer, BlockNumber block, bool all_visible,
+		   Size free_space)
 {
-	ZmZoneSummary *zone = &summarizer->zones[position];
-	BlockNumber block = BufferGetBlockNumber(buffer);
-	OffsetNumber offsets[MaxHeapTuplesPerPage];
-	int count = zm_summarizer_choose(summarizer, zone, buffer, offsets);
-	MemoryContext old =
-		MemoryContextSwitchTo(GetPerTupleMemoryContext(summarizer->estate));
+	ZmZoneSummary *zone = zone_of(summarizer, block);
+	const ZmKeyTaker *taker = &summarizer->key_taker;
 
+	zone->all_visible &= all_visible;
 	summarizer->keys.count = 0;
 	summarizer->keys_known =
-		summarizer->key_taker.take != NULL &&
-		(summarizer->key_taker.wants == NULL ||
-		 summarizer->key_taker.wants(
-			 summarizer->key_taker.arg, block,
-			 PageGetExactFreeSpace(BufferGetPage(buffer)))) &&
+		zone->wanted && taker->take != NULL &&
+		(taker->wants == NULL || taker->wants(taker->arg, block, free_space)) &&
 		(zone->all_visible || summarizer->choice != ZM_ROWS_ALL_VISIBLE);
-	start_rows(summarizer, block);
-	if (count > 0 && summarizer->attributes != NULL &&
-		add_columns(summarizer, BufferGetPage(buffer), offsets, count))
-		flush_rows(summarizer, position, block);
-	else
-		add_rows(summarizer, position, buffer, offsets, count);
+	zm_new_rows_reset(&summarizer->rows, summarizer->index->ncolumns,
+					  zm_part_of_block(summarizer->index, block));
+	if (summarizer->builder != NULL)
+		zm_builder_start_page(summarizer->builder, block, all_visible);
+	return MemoryContextSwitchTo(GetPerTupleMemoryContext(summarizer->estate));
+}
+
+static void
+end_page(ZmSummarizer *summarizer, BlockNumber block, MemoryContext old)
+{
 	MemoryContextSwitchTo(old);
+	if (summarizer->builder != NULL)
+		zm_builder_end_page(summarizer->builder);
 	if (summarizer->keys_known)
 		summarizer->key_taker.take(summarizer->key_taker.arg, block,
 								   &summarizer->keys);
 }
 
+/* Adds a heap page's rows.  The pin keeps the chosen tuples in place after the page is unlocked. */
+static void
+add_heap_page(ZmSummarizer *summarizer, Buffer buffer)
+{
+	BlockNumber block = BufferGetBlockNumber(buffer);
+	Page page = BufferGetPage(buffer);
+	OffsetNumber offsets[MaxHeapTuplesPerPage];
+	bool all_visible;
+	int count = choose_tuples(summarizer, buffer, offsets, &all_visible);
+	MemoryContext old =
+		start_page(summarizer, block, all_visible, PageGetExactFreeSpace(page));
+
+	if (count > 0 && gather_columns(summarizer, page, offsets, count))
+	{
+		if (zone_of(summarizer, block)->wanted)
+			add_columns(summarizer, count);
+		flush_rows(summarizer, block, page);
+	}
+	else
+		add_rows(summarizer, buffer, offsets, count);
+	end_page(summarizer, block, old);
+}
+
+/* Adds the rows that the old stripe has of a page.  Its free space is known only if it is empty. */
+static void
+add_stored_page(ZmSummarizer *summarizer, BlockNumber block)
+{
+	ZmVector vectors[INDEX_MAX_KEYS];
+	int count = zm_builder_stored_rows(summarizer->builder, block,
+									   &summarizer->map, vectors);
+	MemoryContext old =
+		start_page(summarizer, block, count >= 0, count == 0 ? BLCKSZ : 0);
+
+	if (count > 0)
+		zm_builder_add(summarizer->builder, vectors, count, 0);
+	if (count > 0 && zone_of(summarizer, block)->wanted)
+	{
+		for (int i = 0; i < summarizer->index->ncolumns; i++)
+		{
+			for (int row = 0; row < count; row++)
+			{
+				NullableDatum value = zm_vector_value(&vectors[i], row);
+
+				summarizer->values[i].values[row] = value.value;
+				summarizer->values[i].nulls[row] = value.isnull;
+			}
+		}
+		add_columns(summarizer, count);
+		flush_rows(summarizer, block, NULL);
+	}
+	end_page(summarizer, block, old);
+}
+
+/* Adds the stored pages that come before a block, so that all are added in order. */
+static void
+add_stored_pages(ZmSummarizer *summarizer, BlockNumber end)
+{
+	for (BlockNumber block = summarizer->next_block;
+		 summarizer->builder != NULL && block < end; block++)
+	{
+		if (is_stored(summarizer, block) && is_needed(summarizer, block))
+			add_stored_page(summarizer, block);
+	}
+	summarizer->next_block = end + 1;
+}
+
 /*
- * Summarizes the wanted zones of the leaf that starts at first_zone.  Pages
- * that the heap gains during the call may or may not be read.
+ * Summarizes the wanted zones of a slice, whose leaf need not have a block yet.  Pages
+ * that the heap gains during the call are not read.
  */
 void
-zm_summarize(ZmSummarizer *summarizer, ZmZone first_zone)
+zm_summarize(ZmSummarizer *summarizer, ZmSlice slice)
 {
-	const ZmLayout *layout = zm_layout(summarizer->index, 0);
-	int position;
+	const ZmIndex *index = summarizer->index;
+	Size width = zm_layout(index, 0)->width;
+	ZmZone first = slice.leaf.first_zone + slice.position;
+	BlockNumber end = zm_clamp_to_length(
+		summarizer->heap, zm_zone_start(index, first + slice.count));
+	Buffer buffer;
+	int tag;
 
-	memset(summarizer->entries, 0, ZM_CONTENTS_SIZE);
-	for (position = 0; position < layout->fanout; position++)
-		summarizer->zones[position] = (ZmZoneSummary){
-			.wanted = summarizer->zones[position].wanted,
-			.all_visible = true,
-			.entry = summarizer->entries + (Size) position * layout->width};
-
-	summarizer->first_zone = first_zone;
-	summarizer->next_position = 0;
-	zm_stream_reset(&summarizer->stream);
-	for (;;)
+	memset(summarizer->entries + width * slice.position, 0,
+		   width * slice.count);
+	for (int position = slice.position; position < slice.position + slice.count;
+		 position++)
 	{
-		Buffer buffer = zm_stream_next(&summarizer->stream, &position);
+		ZmZoneSummary *zone = &summarizer->zones[position];
 
-		if (!BufferIsValid(buffer))
-			break;
-		add_page(summarizer, position, buffer);
+		*zone =
+			(ZmZoneSummary){zone->wanted, zone->has_rows, .all_visible = true,
+							.entry = summarizer->entries + width * position};
+	}
+
+	summarizer->first_zone = slice.leaf.first_zone;
+	summarizer->next_block = zm_zone_start(index, first);
+	summarizer->to_ask = (ZmBlockRange){summarizer->next_block, end};
+	zm_stream_reset(&summarizer->stream);
+	while ((buffer = zm_stream_next(&summarizer->stream, &tag)) !=
+		   InvalidBuffer)
+	{
+		add_stored_pages(summarizer, BufferGetBlockNumber(buffer));
+		add_heap_page(summarizer, buffer);
 		if (summarizer->report_progress)
 			pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE,
 										 BufferGetBlockNumber(buffer) + 1);
@@ -440,4 +591,5 @@ zm_summarize(ZmSummarizer *summarizer, ZmZone first_zone)
 		if (summarizer->in_vacuum)
 			zm_vacuum_delay_point();
 	}
+	add_stored_pages(summarizer, end);
 }

@@ -8,9 +8,9 @@
 #include "nodes/execnodes.h"
 
 #include "heap/raw.h"
-#include "heap/stream.h"
 #include "locator/trim.h"
-#include "tree/tree_page.h"
+#include "maintain/builder.h"
+#include "segment/segment.h"
 
 /* Which row versions a summarizer takes in. */
 typedef enum ZmRowChoice
@@ -24,7 +24,8 @@ typedef enum ZmRowChoice
 /* The request and the result for one zone of a leaf. */
 typedef struct ZmZoneSummary
 {
-	bool wanted;	  /* set by the caller; the rest is the result */
+	bool wanted; /* set by the caller, as is the next; the rest is the result */
+	bool has_rows;	  /* so that the builder may want its pages */
 	bool all_visible; /* in the map and in each page's header */
 	bool incomplete;  /* some row's expressions could not be evaluated */
 	uint32 unread;	  /* bit per column: some values were not read */
@@ -39,13 +40,14 @@ typedef struct ZmKeyTaker
 	bool (*wants)(void *arg, BlockNumber block, Size free_space); /* or NULL */
 } ZmKeyTaker;
 
-/* Computes the entries of one leaf at a time. */
+/* Computes the entries of one slice of a leaf at a time. */
 typedef struct ZmSummarizer
 {
 	/* The caller may set these after zm_summarizer_begin(). */
 	bool in_vacuum;
 	bool report_progress;
 	ZmKeyTaker key_taker;
+	ZmBuilder *builder; /* which must have entered the zones' segment */
 
 	ZmZoneSummary *zones;
 	char *entries; /* those of the zones, laid out as on a leaf page */
@@ -69,21 +71,23 @@ typedef struct ZmSummarizer
 	bool keys_known; /* of the current page */
 	Bitmapset *expression_inputs;
 	ZmStream stream;
-	ZmZone first_zone;
-	int next_position;
+	ZmZone first_zone;		/* of the leaf */
+	ZmBlockRange to_ask;	/* the blocks that the stream has yet to hear of */
+	BlockNumber next_block; /* those before it are done */
 	Buffer map;
 	ZmNewRows rows;
 	ZmPageKeys keys;
+	struct ZmPageValues *values; /* of the same rows, as the table has them */
+	int nvalues;
+	uint32
+		lacking; /* the columns that could not be computed for some of those */
 } ZmSummarizer;
 
 extern ZmSummarizer *zm_summarizer_begin(const ZmIndex *index, Relation heap,
 										 IndexInfo *info, ZmRowChoice choice,
 										 Snapshot snapshot,
 										 BufferAccessStrategy strategy);
-extern void zm_summarize(ZmSummarizer *summarizer, ZmZone first_zone);
-extern int zm_summarizer_choose(ZmSummarizer *summarizer, ZmZoneSummary *zone,
-								Buffer buffer, OffsetNumber *offsets);
-extern bool zm_expressions_read_external(ZmSummarizer *summarizer);
+extern void zm_summarize(ZmSummarizer *summarizer, ZmSlice slice);
 extern void zm_summarizer_end(ZmSummarizer *summarizer);
 
 #endif /* ZM_SUMMARIZE_H */

@@ -25,6 +25,7 @@
 #include "storage/expressions.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
+#include "stripe/stored.h"
 
 /* The optional work on one index. */
 typedef struct Cleanup
@@ -39,24 +40,29 @@ typedef struct Cleanup
 static List *postponed_indexes;
 static BufferAccessStrategy postponed_strategy;
 
+/* Unseals an entry, and if it has flags for a stripe keeps only those given. */
 static void
-unseal_entry(const ZmIndex *index, ZmAddress address, int position)
+unseal_entry(const ZmIndex *index, ZmAddress address, int position,
+			 ZmParts kept)
 {
 	ZmLockedPage page;
-	char header[ZM_LEAF_HEADER_SIZE];
+	ZmEntryHeader header;
+	Size size =
+		ZM_LEAF_HEADER_SIZE + (index->keeps_stripes && address.level == 0);
 
 	zm_lock_page(&page, index, address, true);
-	memcpy(header, zm_locked_entry(&page, position), sizeof(header));
-	zm_entry_transition(header, ZM_ON_WRITE, 0);
+	memcpy(&header, zm_locked_entry(&page, position), sizeof(header));
+	zm_entry_transition((char *) &header, ZM_ON_WRITE, 0);
+	header.stored_parts &= kept;
 	zm_write(index->logged, page.buffer, zm_locked_entry(&page, position),
-			 header, sizeof(header));
+			 &header, size);
 	zm_unlock_page(&page);
 }
 
 /*
- * Unseals every entry over a page that is not all-visible.  It is safe to go by
- * a copy of the entries: only a sealer seals, and VACUUM's lock keeps any other
- * out.
+ * Unseals every entry over a page that is not all-visible, and takes away that page's
+ * flag for its stripe.  It is safe to go by a copy of the entries: only a sealer seals
+ * or flags, and VACUUM's lock keeps any other out.
  */
 static void
 unseal_subtree(ZmVisibility *visibility, ZmAddress address)
@@ -71,11 +77,19 @@ unseal_subtree(ZmVisibility *visibility, ZmAddress address)
 	{
 		const char *entry = entries + (Size) position * layout->width;
 		ZmSealState state = zm_entry_state(entry);
+		ZmParts stored = index->keeps_stripes && address.level == 0
+							 ? ZM_STORED_PARTS(entry)
+							 : 0;
+		ZmParts kept = 0;
 
 		if (zm_all_visible(visibility, address, position))
 			continue;
-		if (state != ZM_UNSEALED && state != ZM_OPEN)
-			unseal_entry(index, address, position);
+		if (stored != 0)
+			kept =
+				stored & zm_visible_parts(visibility,
+										  address.first_zone + position, NULL);
+		if ((state != ZM_UNSEALED && state != ZM_OPEN) || kept != stored)
+			unseal_entry(index, address, position, kept);
 		if (address.level > 0 && zm_entry_child(entry) != ZM_NO_CHILD)
 			unseal_subtree(visibility,
 						   zm_child_address(index, address, position,
@@ -125,12 +139,11 @@ static void
 seal(void *arg)
 {
 	Cleanup *cleanup = arg;
-	bool runs_user_code = zm_summarizing_can_fail(cleanup->index);
 
 	/* If even folding the expressions fails, there is no use in trying each zone. */
 	(void) zm_index_info(cleanup->index->rel);
 	zm_seal(cleanup->index, cleanup->heap, ZM_SEALER_VACUUM, cleanup->strategy,
-			runs_user_code ? &cleanup->guard : NULL);
+			&cleanup->guard);
 }
 
 static void

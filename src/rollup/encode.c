@@ -7,6 +7,9 @@
  */
 #include "postgres.h"
 
+#include "access/tupmacs.h"
+
+#include "compat.h"
 #include "rollup/partition.h"
 
 static int
@@ -42,8 +45,54 @@ typedef struct Member
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
+/* A category's value, as a rollup stores it. */
+typedef struct Value
+{
+	const char *bytes;
+	int len;
+	int code; /* in the partition */
+} Value;
+
+static int
+compare_values(const void *a, const void *b)
+{
+	const Value *left = a;
+	const Value *right = b;
+
+	return left->len != right->len
+			   ? left->len - right->len
+			   : memcmp(left->bytes, right->bytes, left->len);
+}
+
+/* Returns a dictionary's values by new codes, whose order does not depend on that of the rows. */
+static Value *
+sort_values(const ZmDictionary *dictionary)
+{
+	const ZmCodebook *codebook = &dictionary->codebook;
+	Value *values = palloc0(sizeof(Value) * codebook->count);
+	Datum *spaces = palloc(sizeof(Datum) * codebook->count);
+	int len = dictionary->type.len;
+
+	for (int code = 1; code < codebook->count; code++)
+	{
+		const char *bytes = DatumGetPointer(codebook->values[code]);
+
+		if (dictionary->type.byval)
+		{
+			store_att_byval(&spaces[code], codebook->values[code], len);
+			bytes = (const char *) &spaces[code];
+		}
+		values[code] = len > 0 ? (Value){bytes, len, code}
+							   : (Value){VARDATA_ANY(bytes),
+										 (int) VARSIZE_ANY_EXHDR(bytes), code};
+	}
+	qsort(values + 1, codebook->count - 1, sizeof(Value), compare_values);
+	return values;
+}
+
 typedef struct Encoder
 {
+	Value *values[INDEX_MAX_KEYS]; /* of each category, by their new codes */
 	ZmPartition *partition;
 	StringInfo out;
 	Member *members;
@@ -60,12 +109,15 @@ put_in_order(Encoder *encoder)
 
 	for (int c = 0; c < partition->index->ncolumns; c++)
 	{
-		const uint16 *new_codes =
-			partition->split >> c & 1
-				? zm_dictionary_sort(partition->dictionaries[c])
-				: NULL;
+		uint16 new_codes[ZM_MAX_CATEGORIES + 1];
 
-		for (int i = 0; new_codes != NULL && i < partition->count; i++)
+		if (!(partition->split >> c & 1))
+			continue;
+		encoder->values[c] = sort_values(partition->dictionaries[c]);
+		for (int code = 0; code < partition->dictionaries[c]->codebook.count;
+			 code++)
+			new_codes[encoder->values[c][code].code] = (uint16) code;
+		for (int i = 0; i < partition->count; i++)
 			cohorts[i]->columns[c].code =
 				new_codes[cohorts[i]->columns[c].code];
 	}
@@ -84,10 +136,10 @@ put_in_order(Encoder *encoder)
 static void
 write_number(Encoder *encoder, uint64 number)
 {
-	zm_vector_write(encoder->out, &number, 1);
+	zm_packed_write(encoder->out, &number, 1);
 }
 
-/* Writes a vector with the expression's value for each member "it". */
+/* Writes an array with the expression's value for each member "it". */
 #define WRITE_FOR_EACH(encoder, expression) \
 	do \
 	{ \
@@ -97,13 +149,13 @@ write_number(Encoder *encoder, uint64 number)
 \
 			(encoder)->numbers[n] = (expression); \
 		} \
-		zm_vector_write((encoder)->out, (encoder)->numbers, \
+		zm_packed_write((encoder)->out, (encoder)->numbers, \
 						(encoder)->partition->count); \
 	} while (0)
 
 /*
  * A cohort whose values are all NULL has no bounds.  Store another cohort's key for it, so
- * that the vector's numbers stay close together and take few bytes.
+ * that the array's numbers stay close together and take few bytes.
  */
 static void
 fill_empty_bounds(const ZmPartition *partition, int c)
@@ -131,10 +183,27 @@ high_word(const ZmSum *sum)
 }
 
 static void
+write_category(Encoder *encoder, int c)
+{
+	int ncodes = encoder->partition->dictionaries[c]->codebook.count;
+	const Value *values = encoder->values[c];
+	uint64 *ends = palloc0(sizeof(uint64) * ncodes);
+
+	write_number(encoder, ncodes);
+	for (int i = 0; i < encoder->ncombinations; i++)
+		encoder->numbers[i] = encoder->combinations[i]->columns[c].code;
+	zm_packed_write(encoder->out, encoder->numbers, encoder->ncombinations);
+	for (int code = 1; code < ncodes; code++)
+		ends[code] = ends[code - 1] + values[code].len;
+	zm_packed_write(encoder->out, ends, ncodes);
+	for (int code = 1; code < ncodes; code++)
+		appendBinaryStringInfo(encoder->out, values[code].bytes,
+							   values[code].len);
+}
+
+static void
 write_column(Encoder *encoder, const ZmColumn *column)
 {
-	const ZmDictionary *dictionary =
-		encoder->partition->dictionaries[column->number];
 	int c = column->number;
 
 	WRITE_FOR_EACH(encoder, it->cohort->columns[c].nulls);
@@ -154,16 +223,8 @@ write_column(Encoder *encoder, const ZmColumn *column)
 					   it->cohort->columns[c].sum.flags |
 						   it->cohort->columns[c].sum.scale << BITS_PER_BYTE);
 	}
-	if (!(encoder->partition->split >> c & 1))
-		return;
-
-	write_number(encoder, dictionary->count + 1);
-	for (int i = 0; i < encoder->ncombinations; i++)
-		encoder->numbers[i] = encoder->combinations[i]->columns[c].code;
-	zm_vector_write(encoder->out, encoder->numbers, encoder->ncombinations);
-	zm_vector_write(encoder->out, dictionary->ends, dictionary->count + 1);
-	appendBinaryStringInfo(encoder->out, dictionary->bytes.data,
-						   dictionary->bytes.len);
+	if (encoder->partition->split >> c & 1)
+		write_category(encoder, c);
 }
 
 /* Returns the bytes of a partition that has cohorts, with room after them for parsing. */

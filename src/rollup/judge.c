@@ -41,8 +41,8 @@ judge_bounds(const ZmRollup *rollup, const ZmTest *test, ZmVerdict *verdicts)
 	/* Neighboring cohorts mostly lie in one range, or in one gap between two. */
 	for (int i = 0, count = rollup->ncohorts; i < count; i++)
 	{
-		ZmKey least = {zm_vector_at(&column.least, i)};
-		ZmKey greatest = {least.high + zm_vector_at(&column.spread, i)};
+		ZmKey least = {zm_packed_at(&column.least, i)};
+		ZmKey greatest = {least.high + zm_packed_at(&column.spread, i)};
 
 		if (zm_key_less(least, known.first) || zm_key_less(known.last, least))
 			of_known = range_around(test, least, &known);

@@ -31,6 +31,20 @@
 /* Slots that no time has. */
 #define NULL_SLOT PG_INT64_MIN
 
+/* A small cache spares most rows the hash table.  It serves while the codes fit one word. */
+#define RECENT_BITS 8
+#define CODE_BITS 13
+#define MAX_CODES_IN_WORD (64 / CODE_BITS)
+
+typedef struct ZmRecentCohort
+{
+	uint64 codes;
+	int64 slot;
+	ZmCohort *cohort; /* NULL if this is unused */
+} ZmRecentCohort;
+
+typedef int64 PageCodes[MaxHeapTuplesPerPage];
+
 typedef struct Bucket
 {
 	ZmCohort *cohort;
@@ -72,17 +86,6 @@ are_alike(const ZmPartition *partition, const ZmCohort *a, const ZmCohort *b)
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
-/* Room for the values of one heap page. */
-ZmRowValues *
-zm_row_values_create(const ZmIndex *index)
-{
-	ZmRowValues *rows = palloc(offsetof(ZmRowValues, columns) +
-							   sizeof(struct ZmColumnValues) * index->ncolumns);
-
-	rows->count = 0;
-	return rows;
-}
-
 static Size
 cohort_size(const ZmIndex *index)
 {
@@ -101,8 +104,7 @@ empty_cohort(const ZmIndex *index)
 }
 
 static ZmPartition *
-create(const ZmIndex *index, ZmTimeUnit unit, uint32 split, int most_values,
-	   uint64 rows)
+create(const ZmIndex *index, ZmTimeUnit unit, uint32 split, uint64 rows)
 {
 	ZmPartition *partition = palloc0(sizeof(ZmPartition));
 
@@ -115,28 +117,25 @@ create(const ZmIndex *index, ZmTimeUnit unit, uint32 split, int most_values,
 			continue;
 		partition->split |= (uint32) 1 << i;
 		partition->dictionaries[i] =
-			zm_dictionary_create(&index->columns[i], most_values);
+			zm_dictionary_create(zm_value_type_of(&index->columns[i]));
 	}
 	partition->cohorts =
 		palloc(sizeof(ZmCohort *) *
 			   (Min(rows, ZM_MAX_COHORTS) + MaxHeapTuplesPerPage));
 	partition->spare = empty_cohort(index);
+	partition->recent = palloc0(sizeof(ZmRecentCohort) << RECENT_BITS);
 	partition->table = zmcohorts_create(CurrentMemoryContext, 128, partition);
 	return partition;
 }
 
-/* Starts on a segment with so many rows and pages.  All goes in the current memory context. */
+/* Starts on a segment with so many pages.  All goes in the current memory context. */
 ZmPartition *
-zm_partition_create(const ZmIndex *index, uint64 rows, uint32 pages)
+zm_partition_create(const ZmIndex *index, uint32 pages)
 {
-	int most_values = (int) Min(Max(rows / ROWS_PER_CATEGORY, MIN_CATEGORIES),
-								ZM_MAX_CATEGORIES);
-	ZmPartition *partition =
-		create(index, ZM_BY_QUARTER_HOUR, PG_UINT32_MAX, most_values,
-			   (uint64) pages * MaxHeapTuplesPerPage);
+	ZmPartition *partition = create(index, ZM_BY_QUARTER_HOUR, PG_UINT32_MAX,
+									(uint64) pages * MaxHeapTuplesPerPage);
 
-	partition->bytes_allowed =
-		Max((uint64) pages * BLCKSZ / BUDGET_ONE_IN, MIN_BUDGET);
+	partition->pages = pages;
 	return partition;
 }
 
@@ -144,8 +143,8 @@ zm_partition_create(const ZmIndex *index, uint64 rows, uint32 pages)
 ZmPartition *
 zm_partition_like(const ZmRollup *rollup)
 {
-	ZmPartition *partition = create(rollup->index, rollup->unit, rollup->split,
-									ZM_MAX_CATEGORIES, ZM_MAX_COHORTS);
+	ZmPartition *partition =
+		create(rollup->index, rollup->unit, rollup->split, ZM_MAX_COHORTS);
 
 	partition->is_given = true;
 	return partition;
@@ -193,6 +192,7 @@ regroup(ZmPartition *partition)
 	int count = partition->count;
 
 	zmcohorts_reset(partition->table);
+	memset(partition->recent, 0, sizeof(ZmRecentCohort) << RECENT_BITS);
 	partition->count = 0;
 	for (int i = 0; i < count; i++)
 	{
@@ -220,8 +220,8 @@ coarsen(ZmPartition *partition)
 	for (int i = 0; i < partition->index->ncolumns; i++)
 	{
 		if ((partition->split >> i & 1) &&
-			(widest < 0 || partition->dictionaries[i]->count >=
-							   partition->dictionaries[widest]->count))
+			(widest < 0 || partition->dictionaries[i]->codebook.count >=
+							   partition->dictionaries[widest]->codebook.count))
 			widest = i;
 	}
 	if (widest >= 0 && partition->unit != ZM_BY_QUARTER_HOUR)
@@ -238,68 +238,134 @@ cohorts_allowed(const ZmPartition *partition)
 	const ZmIndex *index = partition->index;
 	uint64 in_memory =
 		(uint64) maintenance_work_mem * 1024 / 4 / cohort_size(index);
+	uint64 budget =
+		Max((uint64) partition->pages * BLCKSZ / BUDGET_ONE_IN, MIN_BUDGET);
 	int bytes = 3;
 
 	for (int i = 0; i < index->ncolumns; i++)
 		bytes += 4 * zm_rollup_has_bounds(&index->columns[i]) +
 				 4 * (zm_rollup_sum_type(&index->columns[i]) != ZM_SUM_NONE);
-	return (int) Min(Min(partition->bytes_allowed / bytes, in_memory),
-					 ZM_MAX_COHORTS);
+	return (int) Min(Min(budget / bytes, in_memory), ZM_MAX_COHORTS);
 }
 
-/* Sets each row's codes, and stops splitting by the columns that have too many values. */
+/* Stops splitting by the columns that have a long value, or too many for so many rows. */
 static void
-encode_categories(ZmPartition *partition, const ZmRowValues *rows,
-				  uint16 (*codes)[MaxHeapTuplesPerPage])
+drop_categories(ZmPartition *partition, uint32 unknown, uint64 rows)
 {
-	uint32 split = partition->split;
+	uint64 most = partition->is_given
+					  ? ZM_MAX_CATEGORIES
+					  : Min(Max(rows / ROWS_PER_CATEGORY, MIN_CATEGORIES),
+							ZM_MAX_CATEGORIES);
+	uint32 split = partition->split & ~unknown;
 
-	for (int i = 0; i < partition->index->ncolumns; i++)
+	for (uint32 left = split; left != 0; left &= left - 1)
 	{
-		if ((split >> i & 1) &&
-			!zm_dictionary_encode(
-				partition->dictionaries[i], rows->columns[i].values,
-				rows->columns[i].nulls, rows->count, codes[i]))
-			partition->split &= ~((uint32) 1 << i);
+		const ZmDictionary *dictionary =
+			partition->dictionaries[pg_rightmost_one_pos32(left)];
+
+		if ((uint64) dictionary->codebook.count - 1 > most ||
+			dictionary->longest > ZM_MAX_CATEGORY_BYTES)
+			split &= ~(left & -left);
 	}
-	if (partition->split != split)
-		regroup(partition);
+	if (split == partition->split)
+		return;
+	partition->split = split;
+	regroup(partition);
 }
 
+/* Sets each row's codes.  The segment's rows are not known yet, so we go by its fullest page. */
 static void
-find_cohorts(ZmPartition *partition, const ZmRowValues *rows,
-			 uint16 (*codes)[MaxHeapTuplesPerPage], ZmCohort **cohorts)
+encode_categories(ZmPartition *partition, const ZmVector *vectors, int count,
+				  PageCodes *codes)
 {
-	const ZmColumn *time = partition->unit != ZM_UNCUT ? partition->time : NULL;
-	const struct ZmColumnValues *times =
-		time != NULL ? &rows->columns[time->number] : NULL;
-	uint64 length = time != NULL ? zm_slot_length(time, partition->unit) : 0;
+	uint32 omitted = 0;
+
+	for (uint32 left = partition->split; left != 0; left &= left - 1)
+	{
+		int i = pg_rightmost_one_pos32(left);
+
+		if (vectors[i].form == ZM_OMITTED)
+			omitted |= (uint32) 1 << i;
+		else
+			zm_dictionary_encode(partition->dictionaries[i], &vectors[i], count,
+								 codes[i]);
+	}
+	partition->most_rows = Max(partition->most_rows, count);
+	drop_categories(partition, omitted,
+					(uint64) partition->pages * partition->most_rows);
+}
+
+/* Sets each row's slot.  Most rows are in that of the one before, which saves a division. */
+static void
+find_slots(const ZmPartition *partition, const ZmVector *vectors, int count,
+		   int64 *slots)
+{
+	const ZmVector *times = &vectors[partition->time->number];
+	int64 length = zm_slot_length(partition->time, partition->unit);
 	int64 slot = 0;
 
-	for (int row = 0; row < rows->count; row++)
+	for (int row = 0; row < count; row++)
 	{
-		ZmCohort *spare = partition->spare;
+		int64 time = times->words[row];
 
-		/* Most rows are in the slot of the one before, which saves a division. */
-		if (time != NULL && !times->nulls[row])
-		{
-			uint64 key =
-				zm_key_of_datum(time->type.key, times->values[row]).high;
+		if (unlikely((uint64) time - (uint64) slot * length >=
+						 (uint64) length ||
+					 (time < 0) != (slot < 0)))
+			slot = zm_slot_of(time, length);
+		slots[row] = zm_vector_is_null(times, row) ? NULL_SLOT : slot;
+	}
+}
 
-			if (key - zm_key_of_int((int64) (slot * length)) >= length ||
-				(zm_key_to_int(key) < 0) != (slot < 0))
-				slot = slot_of_key(partition, key);
-		}
-		spare->slot = time != NULL && times->nulls[row] ? NULL_SLOT : slot;
-		for (uint32 left = partition->split; left != 0; left &= left - 1)
-			spare->columns[pg_rightmost_one_pos32(left)].code =
-				codes[pg_rightmost_one_pos32(left)][row];
+static pg_noinline ZmCohort *
+look_up_cohort(ZmPartition *partition, int64 slot, PageCodes *codes, int row)
+{
+	ZmCohort *spare = partition->spare;
+	ZmCohort *cohort;
 
-		cohorts[row] = row > 0 && are_alike(partition, spare, cohorts[row - 1])
-						   ? cohorts[row - 1]
-						   : find_like(partition, spare);
-		if (cohorts[row] == spare)
-			partition->spare = empty_cohort(partition->index);
+	spare->slot = slot;
+	for (uint32 left = partition->split; left != 0; left &= left - 1)
+		spare->columns[pg_rightmost_one_pos32(left)].code =
+			(uint16) codes[pg_rightmost_one_pos32(left)][row];
+	cohort = find_like(partition, spare);
+	if (cohort == spare)
+		partition->spare = empty_cohort(partition->index);
+	return cohort;
+}
+
+static void
+find_cohorts(ZmPartition *partition, const ZmVector *vectors, int count,
+			 PageCodes *codes, ZmCohort **cohorts)
+{
+	bool caches = pg_popcount32(partition->split) <= MAX_CODES_IN_WORD;
+	uint64 words[MaxHeapTuplesPerPage];
+	int64 slots[MaxHeapTuplesPerPage];
+
+	if (partition->unit != ZM_UNCUT)
+		find_slots(partition, vectors, count, slots);
+	else
+		memset(slots, 0, sizeof(int64) * count);
+	memset(words, 0, sizeof(uint64) * count);
+	for (uint32 left = partition->split; left != 0; left &= left - 1)
+	{
+		const int64 *these = codes[pg_rightmost_one_pos32(left)];
+
+		for (int row = 0; row < count; row++)
+			words[row] = words[row] << CODE_BITS | these[row];
+	}
+
+	for (int row = 0; row < count; row++)
+	{
+		uint64 hash = (words[row] + ((uint64) slots[row] << 32)) *
+					  UINT64CONST(0x9E3779B97F4A7C15);
+		ZmRecentCohort *recent = &partition->recent[hash >> (64 - RECENT_BITS)];
+
+		if (unlikely(recent->codes != words[row] ||
+					 recent->slot != slots[row] || recent->cohort == NULL ||
+					 !caches))
+			*recent = (ZmRecentCohort){
+				words[row], slots[row],
+				look_up_cohort(partition, slots[row], codes, row)};
+		cohorts[row] = recent->cohort;
 		cohorts[row]->rows++;
 	}
 }
@@ -324,55 +390,78 @@ add_to_sum(const ZmColumn *column, ZmSumType type, ZmSum *sum, Datum value)
 }
 
 static void
-add_column(const ZmColumn *column, const struct ZmColumnValues *from,
-		   ZmCohort **cohorts, int count)
+add_column(const ZmColumn *column, const ZmVector *vector, ZmCohort **cohorts,
+		   int count)
 {
+	const ZmVector from = *vector;
 	ZmKeyType key_type =
 		zm_rollup_has_bounds(column) ? column->type.key : ZM_KEY_NONE;
 	ZmSumType sum_type = zm_rollup_sum_type(column);
 	bool sums_keys = zm_sum_is_integer(sum_type) && key_type != ZM_KEY_NONE;
+	int number = column->number;
+	int64 room[MaxHeapTuplesPerPage];
+	const int64 *keys = room;
 
-	for (int row = 0; row < count; row++)
+	for (int row = 0; from.nulls != NULL && row < count; row++)
+		cohorts[row]->columns[number].nulls += from.nulls[row];
+
+	if (key_type != ZM_KEY_NONE && column->type.byval)
+		keys = zm_vector_keys(vector, key_type, count, room);
+	for (int row = 0;
+		 key_type != ZM_KEY_NONE && !column->type.byval && row < count; row++)
+		room[row] =
+			zm_vector_is_null(&from, row)
+				? 0
+				: zm_key_to_int(
+					  zm_key_of_datum(key_type, zm_vector_datum(&from, row))
+						  .high);
+	for (int row = 0; key_type != ZM_KEY_NONE && row < count; row++)
 	{
-		ZmCohortColumn *to = &cohorts[row]->columns[column->number];
-		uint64 key = 0;
+		ZmCohortColumn *to = &cohorts[row]->columns[number];
 
-		if (from->nulls[row])
-		{
-			to->nulls++;
+		if (zm_vector_is_null(&from, row))
 			continue;
-		}
-		if (key_type != ZM_KEY_NONE)
-		{
-			key = zm_key_of_datum(key_type, from->values[row]).high;
-			to->least = Min(to->least, key);
-			to->greatest = Max(to->greatest, key);
-		}
+		to->least = Min(to->least, zm_key_of_int(keys[row]));
+		to->greatest = Max(to->greatest, zm_key_of_int(keys[row]));
 		if (sums_keys)
 		{
-			to->sum.integer += zm_key_to_int(key);
+			to->sum.integer += keys[row];
 			to->sum.flags = ZM_SUM_PRESENT;
 		}
-		else if (sum_type != ZM_SUM_NONE)
-			add_to_sum(column, sum_type, &to->sum, from->values[row]);
+	}
+
+	for (int row = 0; sum_type != ZM_SUM_NONE && !sums_keys && row < count;
+		 row++)
+	{
+		ZmSum *sum = &cohorts[row]->columns[number].sum;
+
+		if (zm_vector_is_null(&from, row))
+			continue;
+		if (from.form != ZM_DECIMALS)
+			add_to_sum(column, sum_type, sum, zm_vector_datum(&from, row));
+		else if (!zm_sum_add_decimal(sum, from.words[row], from.scale))
+			zm_sum_merge(sum_type, sum,
+						 &(ZmSum){.integer = from.words[row],
+								  .flags = ZM_SUM_PRESENT,
+								  .scale = (uint8) from.scale});
 	}
 }
 
-/* Adds some rows.  Returns false if no partition is left, or the given one does not fit them. */
+/* Adds at most a page's rows.  Returns false if no partition is left, or the given one does not fit them. */
 bool
-zm_partition_add(ZmPartition *partition, const ZmRowValues *rows)
+zm_partition_add(ZmPartition *partition, const ZmVector *vectors, int count)
 {
-	uint16 codes[INDEX_MAX_KEYS][MaxHeapTuplesPerPage];
+	PageCodes codes[INDEX_MAX_KEYS];
 	ZmCohort *cohorts[MaxHeapTuplesPerPage];
 	uint32 split = partition->split;
 	int allowed;
 
-	encode_categories(partition, rows, codes);
-	find_cohorts(partition, rows, codes, cohorts);
+	Assert(count <= MaxHeapTuplesPerPage);
+	encode_categories(partition, vectors, count, codes);
+	find_cohorts(partition, vectors, count, codes, cohorts);
 	for (int i = 0; i < partition->index->ncolumns; i++)
-		add_column(&partition->index->columns[i], &rows->columns[i], cohorts,
-				   rows->count);
-	partition->rows += rows->count;
+		add_column(&partition->index->columns[i], &vectors[i], cohorts, count);
+	partition->rows += count;
 	if (partition->is_given)
 		return partition->split == split && partition->count <= ZM_MAX_COHORTS;
 
@@ -389,6 +478,7 @@ zm_partition_add(ZmPartition *partition, const ZmRowValues *rows)
 bool
 zm_partition_finish(ZmPartition *partition)
 {
+	drop_categories(partition, 0, partition->rows);
 	if (partition->unit == ZM_BY_QUARTER_HOUR &&
 		(partition->split == 0 ||
 		 partition->rows < (uint64) partition->count * ROWS_PER_QUARTER))
@@ -399,24 +489,23 @@ zm_partition_finish(ZmPartition *partition)
 	return partition->count > (partition->split == 0);
 }
 
-/* The same for one row, whose values may be TOASTed.  "scratch" must last until it returns. */
+/* Adds one row, whose values may be TOASTed.  They are detoasted in "scratch". */
 bool
 zm_partition_add_row(ZmPartition *partition, const Datum *values,
 					 const bool *nulls, MemoryContext scratch)
 {
 	const ZmIndex *index = partition->index;
 	MemoryContext old = MemoryContextSwitchTo(scratch);
-	ZmRowValues *row = zm_row_values_create(index);
+	Datum whole[INDEX_MAX_KEYS];
+	ZmVector vectors[INDEX_MAX_KEYS];
 
-	row->count = 1;
 	for (int i = 0; i < index->ncolumns; i++)
 	{
-		row->columns[i].nulls[0] = nulls[i];
-		row->columns[i].values[0] =
-			nulls[i] || !(partition->split >> i & 1)
-				? values[i]
-				: zm_column_detoast(&index->columns[i], values[i]);
+		whole[i] = nulls[i] || !(partition->split >> i & 1)
+					   ? values[i]
+					   : zm_column_detoast(&index->columns[i], values[i]);
+		vectors[i] = zm_vector_of_datums(&whole[i], &nulls[i], 1);
 	}
 	MemoryContextSwitchTo(old);
-	return zm_partition_add(partition, row);
+	return zm_partition_add(partition, vectors, 1);
 }

@@ -7,19 +7,8 @@
 
 #include "access/htup_details.h"
 
-#include "rollup/dictionary.h"
+#include "batch/dictionary.h"
 #include "rollup/rollup.h"
-
-/* The indexed columns of some rows. */
-typedef struct ZmRowValues
-{
-	int count;
-	struct ZmColumnValues
-	{
-		Datum values[MaxHeapTuplesPerPage];
-		bool nulls[MaxHeapTuplesPerPage];
-	} columns[FLEXIBLE_ARRAY_MEMBER];
-} ZmRowValues;
 
 /* One column of a cohort that is being added up. */
 typedef struct ZmCohortColumn
@@ -46,21 +35,22 @@ typedef struct ZmPartition
 	uint32 split;
 	ZmDictionary *dictionaries[INDEX_MAX_KEYS]; /* of the columns in "split" */
 	bool is_given; /* the unit and the split must not be changed */
-	uint64 bytes_allowed;
+	uint32 pages;
+	int most_rows; /* that were added at once, and so that a page has */
 	uint64 rows;
 
 	int count;
 	ZmCohort **cohorts;
 	ZmCohort *spare; /* for the next lookup */
 	struct zmcohorts_hash *table;
+	struct ZmRecentCohort *recent;
 } ZmPartition;
 
 /* partition.c */
-extern ZmRowValues *zm_row_values_create(const ZmIndex *index);
-extern ZmPartition *zm_partition_create(const ZmIndex *index, uint64 rows,
-										uint32 pages);
+extern ZmPartition *zm_partition_create(const ZmIndex *index, uint32 pages);
 extern ZmPartition *zm_partition_like(const ZmRollup *rollup);
-extern bool zm_partition_add(ZmPartition *partition, const ZmRowValues *rows);
+extern bool zm_partition_add(ZmPartition *partition, const ZmVector *vectors,
+							 int count);
 extern bool zm_partition_add_row(ZmPartition *partition, const Datum *values,
 								 const bool *nulls, MemoryContext scratch);
 extern bool zm_partition_finish(ZmPartition *partition);

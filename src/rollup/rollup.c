@@ -84,14 +84,14 @@ static void
 parse_dictionary(ZmBytesLeft *in, const ZmRollup *rollup,
 				 ZmRollupColumn *column)
 {
-	ZmVector count = zm_vector_parse(in, 1);
+	ZmPacked count = zm_packed_parse(in, 1);
 
 	if (count.base < 1 || count.base > ZM_MAX_CATEGORIES + 1)
 		zm_summary_damaged("A rollup has too many values of a column.");
 	column->ncodes = (int) count.base;
-	column->codes = zm_vector_parse(in, rollup->ncombinations);
-	column->ends = zm_vector_parse(in, column->ncodes);
-	column->nbytes = zm_vector_at(&column->ends, column->ncodes - 1);
+	column->codes = zm_packed_parse(in, rollup->ncombinations);
+	column->ends = zm_packed_parse(in, column->ncodes);
+	column->nbytes = zm_packed_at(&column->ends, column->ncodes - 1);
 	column->bytes = zm_bytes_take(in, column->nbytes);
 }
 
@@ -100,17 +100,17 @@ parse_column(ZmBytesLeft *in, const ZmRollup *rollup, const ZmColumn *column)
 {
 	ZmRollupColumn *to = &rollup->columns[column->number];
 
-	to->nulls = zm_vector_parse(in, rollup->ncohorts);
+	to->nulls = zm_packed_parse(in, rollup->ncohorts);
 	if (zm_rollup_has_bounds(column))
 	{
-		to->least = zm_vector_parse(in, rollup->ncohorts);
-		to->spread = zm_vector_parse(in, rollup->ncohorts);
+		to->least = zm_packed_parse(in, rollup->ncohorts);
+		to->spread = zm_packed_parse(in, rollup->ncohorts);
 	}
 	if (zm_rollup_sum_type(column) != ZM_SUM_NONE)
 	{
-		to->sum_low = zm_vector_parse(in, rollup->ncohorts);
-		to->sum_high = zm_vector_parse(in, rollup->ncohorts);
-		to->sum_flags = zm_vector_parse(in, rollup->ncohorts);
+		to->sum_low = zm_packed_parse(in, rollup->ncohorts);
+		to->sum_high = zm_packed_parse(in, rollup->ncohorts);
+		to->sum_flags = zm_packed_parse(in, rollup->ncohorts);
 	}
 	if (!(rollup->split >> column->number & 1))
 		return;
@@ -129,10 +129,10 @@ zm_rollup_parse(const ZmIndex *index, const char *bytes, int size)
 {
 	ZmBytesLeft in = {bytes, bytes + size};
 	ZmRollup *rollup = palloc(sizeof(ZmRollup));
-	uint64 ncohorts = zm_vector_parse(&in, 1).base;
-	uint64 ncombinations = zm_vector_parse(&in, 1).base;
-	uint64 split = zm_vector_parse(&in, 1).base;
-	uint64 unit = zm_vector_parse(&in, 1).base;
+	uint64 ncohorts = zm_packed_parse(&in, 1).base;
+	uint64 ncombinations = zm_packed_parse(&in, 1).base;
+	uint64 split = zm_packed_parse(&in, 1).base;
+	uint64 unit = zm_packed_parse(&in, 1).base;
 
 	if (ncombinations < 1 || ncombinations > ncohorts ||
 		ncohorts > ZM_MAX_COHORTS || split >> index->ncolumns != 0 ||
@@ -146,8 +146,8 @@ zm_rollup_parse(const ZmIndex *index, const char *bytes, int size)
 				   .unit = (ZmTimeUnit) unit,
 				   .size = size,
 				   .columns = palloc(sizeof(ZmRollupColumn) * index->ncolumns)};
-	rollup->rows = zm_vector_parse(&in, rollup->ncohorts);
-	rollup->combinations = zm_vector_parse(&in, rollup->ncohorts);
+	rollup->rows = zm_packed_parse(&in, rollup->ncohorts);
+	rollup->combinations = zm_packed_parse(&in, rollup->ncohorts);
 	for (int i = 0; i < index->ncolumns; i++)
 		parse_column(&in, rollup, &index->columns[i]);
 	if (in.next != in.end)
@@ -161,7 +161,7 @@ zm_rollup_constant(const ZmRollup *rollup, int column, int combination)
 {
 	const ZmRollupColumn *stored = &rollup->columns[column];
 	const ZmType *type = &rollup->index->columns[column].type;
-	uint64 code = zm_vector_at(&stored->codes, combination);
+	uint64 code = zm_packed_at(&stored->codes, combination);
 	uint64 start;
 	uint64 end;
 
@@ -170,8 +170,8 @@ zm_rollup_constant(const ZmRollup *rollup, int column, int combination)
 		return (NullableDatum){.isnull = true};
 	if (code >= (uint64) stored->ncodes)
 		zm_summary_damaged("A cohort's values are out of range.");
-	start = zm_vector_at(&stored->ends, (int) code - 1);
-	end = zm_vector_at(&stored->ends, (int) code);
+	start = zm_packed_at(&stored->ends, (int) code - 1);
+	end = zm_packed_at(&stored->ends, (int) code);
 	if (start > end || end > stored->nbytes ||
 		(type->len > 0 && end - start != (uint64) type->len))
 		zm_summary_damaged("A cohort's values are out of range.");

@@ -29,8 +29,8 @@ typedef struct ZmRollup
 	uint32 split;	   /* a bit for each of those columns */
 	ZmTimeUnit unit;
 	int size; /* in bytes */
-	ZmVector rows;
-	ZmVector combinations;
+	ZmPacked rows;
+	ZmPacked combinations;
 	ZmRollupColumn *columns;
 } ZmRollup;
 
@@ -45,7 +45,7 @@ zm_slot_of(int64 time, int64 length)
 static inline int
 zm_cohort_combination(const ZmRollup *rollup, int cohort)
 {
-	uint64 combination = zm_vector_at(&rollup->combinations, cohort);
+	uint64 combination = zm_packed_at(&rollup->combinations, cohort);
 
 	if (unlikely(combination >= (uint64) rollup->ncombinations))
 		zm_summary_damaged("A cohort's values are out of range.");

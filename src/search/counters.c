@@ -5,6 +5,7 @@
  * The tree never mentions the zones that it rules out.  So a walk in the table's
  * order counts as skipped all those between one entry and the next.  A walk in
  * another order first counts them all as skipped, and takes back those that it reads.
+ * In a parallel search, the skipped zones are worked out at the end.
  */
 #include "postgres.h"
 
@@ -25,29 +26,28 @@ zm_count_lacks_bounds(const ZmSource *source, const ZmHit *zone)
 	return zm_cond_lacks_bounds(source->cond, zm_layout(index, 0), entry.data);
 }
 
-/*
- * Returns the number of zones under "count" entries from this one on.  Counts
- * as skipped the zones between the last entry counted and these.
- */
-static uint64
-pass_entries(ZmSource *source, const ZmHit *hit, int count)
+/* Counts some zones, and as skipped those between the last that were counted and these. */
+static void
+pass_zones(ZmSource *source, ZmCounter counter, ZmZone first, ZmZone end)
 {
-	ZmZone first = Min(zm_hit_first(source->index, hit), source->heap_zones);
-	ZmZone end =
-		zm_position_zone(source->index, hit->page, hit->position + count);
-
+	first = Min(first, source->heap_zones);
+	end = Min(end, source->heap_zones);
 	Assert(first >= source->counted);
-	source->counters[ZM_COUNT_SKIPPED] += first - source->counted;
-	source->counted = Min(end, source->heap_zones);
-	return source->counted - first;
+	if (source->shared == NULL)
+		source->counters[ZM_COUNT_SKIPPED] += first - source->counted;
+	source->counted = end;
+	zm_count(source, counter, end - first);
 }
 
 /* Counts the next zone in the table's order that is read. */
 void
 zm_count_read(ZmSource *source, const ZmHit *zone)
 {
-	source->counters[ZM_COUNT_READ] += pass_entries(source, zone, 1);
-	source->counters[ZM_COUNT_UNBOUNDED] += zm_count_lacks_bounds(source, zone);
+	if (!source->counts)
+		return;
+	pass_zones(source, ZM_COUNT_READ, zm_hit_first(source->index, zone),
+			   zm_hit_end(source->index, zone));
+	zm_count(source, ZM_COUNT_UNBOUNDED, zm_count_lacks_bounds(source, zone));
 }
 
 /* Counts as read a zone that zm_count_rest() has counted as skipped. */
@@ -65,27 +65,25 @@ zm_count_read_after_all(ZmSource *source, const ZmHit *zone)
 void
 zm_count_summarized(ZmSource *source, const ZmHit *hit, int count)
 {
-	source->counters[ZM_COUNT_SUMMARIZED] += pass_entries(source, hit, count);
+	pass_zones(
+		source, ZM_COUNT_SUMMARIZED, zm_hit_first(source->index, hit),
+		zm_position_zone(source->index, hit->page, hit->position + count));
 }
 
 /* Counts a segment whose rollup was taken, and its zones. */
 void
 zm_count_rolled(ZmSource *source, ZmZone first, ZmZone end)
 {
-	first = Min(first, source->heap_zones);
-	end = Min(end, source->heap_zones);
-	source->counters[ZM_COUNT_SKIPPED] += first - source->counted;
-	source->counters[ZM_COUNT_SUMMARIZED] += end - first;
-	source->counters[ZM_COUNT_ROLLUPS]++;
-	source->counted = end;
+	pass_zones(source, ZM_COUNT_SUMMARIZED, first, end);
+	zm_count(source, ZM_COUNT_ROLLUPS, 1);
 }
 
 /* Counts as skipped all the zones that are not counted yet. */
 void
 zm_count_rest(ZmSource *source)
 {
-	source->counters[ZM_COUNT_SKIPPED] += source->heap_zones - source->counted;
-	source->counted = source->heap_zones;
+	pass_zones(source, ZM_COUNT_SKIPPED, source->heap_zones,
+			   source->heap_zones);
 }
 
 /* Adds to a counter, if counting.  In a parallel search that is the shared one. */

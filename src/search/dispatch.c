@@ -40,9 +40,8 @@ zm_source_create(ZmIndex *index, Relation heap, Snapshot snapshot, bool counts)
 void
 zm_source_share(ZmSource *source, ZmSharedSearch *shared)
 {
-	Assert(source->keys == NULL && source->taker.take == NULL);
+	Assert(source->keys == NULL);
 	source->shared = shared;
-	source->walker = &zm_in_shares;
 }
 
 /* Has the next searches offer sealed entries and rollups first, and leave out what is taken. */
@@ -52,6 +51,19 @@ zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker)
 	Assert(source->walker == &zm_in_table_order);
 	source->taker = taker;
 	source->cursor.copy_entries = true;
+}
+
+/*
+ * If "may", has the next searches pause at each stripe that has these columns of enough of their
+ * pages, and leave those pages out.  See stripes.c.
+ */
+void
+zm_source_use_stripes(ZmSource *source, bool may, uint32 columns)
+{
+	Assert(source->keys == NULL);
+	source->uses_stripes = may && zm_has_stripes(source->index) &&
+						   zm_seals_usable(source->index, source->snapshot);
+	source->stripe_columns = columns;
 }
 
 /*
@@ -82,6 +94,10 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 	source->counted = 0;
 	source->cause = ZM_CAUSE_CONDITION;
 	source->suspects = NULL;
+	source->claimed_end = 0;
+	zm_visibility_end(&source->visibility);
+	source->visibility.index = source->segments.index = NULL;
+	zm_start_sorting(source);
 	source->context = CurrentMemoryContext;
 	if (source->counts)
 		source->heap_zones = zm_zones_in_blocks(
@@ -105,7 +121,8 @@ zm_source_next(void *arg, ZmBlockRange *range)
 {
 	ZmSource *source = arg;
 
-	if (!source->producer->next(source, range))
+	if (!(source->uses_stripes ? zm_next_unstored(source, range)
+							   : source->producer->next(source, range)))
 		return false;
 	if (source->counts)
 		zm_count_heap_pages(source, *range);

@@ -105,13 +105,11 @@ static void
 start_located(ZmSource *source)
 {
 	source->next_block = 0;
-	source->claimed_end = 0;
 	source->last_zone = PG_UINT64_MAX;
 	source->has_ahead = false;
 	if (source->checks_zones)
 		zm_cursor_start(&source->cursor, source->cond);
-	if (source->shared == NULL)
-		zm_count_rest(source);
+	zm_count_rest(source);
 }
 
 /* The verdict of the zone tree on a block.  Blocks are asked about in ascending order. */

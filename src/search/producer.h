@@ -6,11 +6,11 @@
 #define ZM_PRODUCER_H
 
 #include "heap/visibility.h"
-#include "rollup/segment.h"
 #include "search/source.h"
 #include "tree/frontier.h"
 
 #include "locator/find.h"
+#include "rollup/rolled.h"
 
 /* One way to find the pages of a search. */
 typedef struct ZmProducer
@@ -59,6 +59,11 @@ struct ZmSource
 		changed; /* the end of the last segment that was wanted, but had changed */
 	MemoryContext rollup_context;
 
+	/* With stripes. */
+	bool uses_stripes;
+	uint32 stripe_columns;
+	struct ZmSorting *sorting; /* NULL until it is needed */
+
 	/* By the locator. */
 	ZmBlocks blocks;
 	ZmZone last_zone; /* that a block was given of */
@@ -86,7 +91,6 @@ struct ZmSource
 
 /* The producers that walk the zone tree. */
 extern const ZmProducer zm_in_table_order;
-extern const ZmProducer zm_in_shares;
 extern const ZmProducer zm_in_key_order;
 
 /* located.c */
@@ -105,6 +109,11 @@ extern void zm_check_suspects(ZmSource *source);
 
 /* shares.c */
 extern bool zm_claim_zone(ZmSource *source, ZmZone zone);
+extern bool zm_claim_hit(ZmSource *source, const ZmHit *hit);
+
+/* stripes.c */
+extern void zm_start_sorting(ZmSource *source);
+extern bool zm_next_unstored(ZmSource *source, ZmBlockRange *range);
 
 /* counters.c */
 extern void zm_count(ZmSource *source, ZmCounter counter, uint64 count);
@@ -116,6 +125,17 @@ extern void zm_count_read_after_all(ZmSource *source, const ZmHit *zone);
 extern void zm_count_summarized(ZmSource *source, const ZmHit *hit, int count);
 extern void zm_count_rolled(ZmSource *source, ZmZone first, ZmZone end);
 extern void zm_count_rest(ZmSource *source);
+
+/* The index's segments and the visibility map, set up when a search first needs them. */
+static inline ZmSegments *
+zm_source_segments(ZmSource *source)
+{
+	if (source->visibility.index == NULL)
+		zm_visibility_begin(&source->visibility, source->index, source->heap);
+	if (source->segments.index == NULL)
+		source->segments = zm_segments_open(source->index, &source->visibility);
+	return &source->segments;
+}
 
 /* Returns the blocks to read for a zone, tagged with its verdict. */
 static inline ZmBlockRange

@@ -1,6 +1,6 @@
 /*
  * shares.c
- *	  Produces one participant's share of the zones of a parallel search.
+ *	  Shares the zones of a parallel search out among its participants.
  *
  * Every participant walks the tree, and claims a slice that starts at the next
  * unclaimed zone that it finds worth reading.  Those that it passes over on the way
@@ -10,6 +10,9 @@
  * For example, with 16 zones to a claim, a participant whose first match is
  * zone 100 moves the number from 0 to 116.  Another then passes over its
  * matches below 116, and claims from its next one.
+ *
+ * In a search that uses summaries, a claim ends where a segment does.  So a rollup or a
+ * stripe is one participant's, as is each entry that lies within a claim.
  */
 #include "postgres.h"
 
@@ -50,7 +53,8 @@ zm_source_collect_shared(ZmSource *source)
 
 	if (source->shared_zones == 0)
 		return;
-	read = pg_atomic_read_u64(&source->shared->counters[ZM_COUNT_READ]);
+	read = pg_atomic_read_u64(&source->shared->counters[ZM_COUNT_READ]) +
+		   pg_atomic_read_u64(&source->shared->counters[ZM_COUNT_SUMMARIZED]);
 	for (int i = 0; i < ZM_NCOUNTERS; i++)
 		source->counters[i] +=
 			pg_atomic_exchange_u64(&source->shared->counters[i], 0);
@@ -59,11 +63,16 @@ zm_source_collect_shared(ZmSource *source)
 	source->shared_zones = 0;
 }
 
-static void
-start_share(ZmSource *source)
+/* Where a claim that starts with this zone ends. */
+static ZmZone
+end_of_claim(const ZmSource *source, ZmZone zone)
 {
-	source->claimed_end = 0;
-	zm_cursor_start(&source->cursor, source->cond);
+	const ZmIndex *index = source->index;
+	ZmZone end = zone + Max(ZM_PAGES_PER_CLAIM / index->pages_per_zone, 1);
+	ZmZone unit = index->zones_per_segment > 0 ? index->zones_per_segment
+											   : index->reach[1];
+
+	return source->taker.take != NULL ? (end + unit - 1) / unit * unit : end;
 }
 
 /* Is the zone ours, if need be by claiming a slice that starts with it? */
@@ -72,46 +81,37 @@ zm_claim_zone(ZmSource *source, ZmZone zone)
 {
 	pg_atomic_uint64 *shared = &source->shared->unclaimed;
 	uint64 unclaimed = pg_atomic_read_u64(shared);
-	ZmZone end =
-		zone + Max(ZM_PAGES_PER_CLAIM / source->index->pages_per_zone, 1);
 
 	while (zone >= unclaimed)
 	{
+		ZmZone end = end_of_claim(source, zone);
+
 		if (pg_atomic_compare_exchange_u64(shared, &unclaimed, end))
 			source->claimed_end = unclaimed = end;
 	}
 	return zone < source->claimed_end;
 }
 
-static bool
-next_in_share(ZmSource *source, ZmBlockRange *range)
+/*
+ * Are all the zones under an entry ours, if need be by claiming them?  If only some may be, the
+ * cursor goes down into it.
+ */
+bool
+zm_claim_hit(ZmSource *source, const ZmHit *hit)
 {
-	const ZmIndex *index = source->index;
-	ZmSharedSearch *shared = source->shared;
-	ZmHit hit;
+	ZmZone first = zm_hit_first(source->index, hit);
+	ZmZone end = zm_hit_end(source->index, hit);
 
-	while (zm_cursor_next(&source->cursor, &hit))
-	{
-		ZmZone first = zm_hit_first(index, &hit);
-
-		if (hit.page.level > 0)
-		{
-			if (first < source->claimed_end ||
-				zm_hit_end(index, &hit) >
-					pg_atomic_read_u64(&shared->unclaimed))
-				zm_cursor_descend(&source->cursor, &hit);
-		}
-		else if (zm_claim_zone(source, first))
-		{
-			zm_count(source, ZM_COUNT_READ, first < source->heap_zones);
-			zm_count(source, ZM_COUNT_UNBOUNDED,
-					 zm_count_lacks_bounds(source, &hit));
-			*range = zm_hit_blocks(index, &hit);
-			return true;
-		}
-	}
-	source->done = true;
+	/* A claim is best started at a zone that has matches, unless the entry could be taken whole. */
+	if (first >= source->claimed_end &&
+		(hit->page.level == 0 ||
+		 (source->taker.take != NULL && end <= end_of_claim(source, first))))
+		(void) zm_claim_zone(source, first);
+	if (end <= source->claimed_end)
+		return true;
+	if (hit->page.level > 0 &&
+		(first < source->claimed_end ||
+		 end > pg_atomic_read_u64(&source->shared->unclaimed)))
+		zm_cursor_descend(&source->cursor, hit);
 	return false;
 }
-
-const ZmProducer zm_in_shares = {start_share, next_in_share};

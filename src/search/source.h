@@ -11,6 +11,7 @@
 #include "heap/reader.h"
 #include "locator/window.h"
 #include "rollup/rollup.h"
+#include "stripe/stripe.h"
 #include "tree/tree_page.h"
 
 typedef struct ZmSource ZmSource;
@@ -36,8 +37,9 @@ typedef enum ZmCounter
 	ZM_COUNT_BY_LOCATOR,
 	ZM_COUNT_LOCATOR_PAGES,
 	ZM_COUNT_HEAP_PAGES,
-	ZM_COUNT_ROLLUPS,	  /* that were taken */
-	ZM_COUNT_FIRST_CAUSE, /* the heap pages again, by ZmCause */
+	ZM_COUNT_STRIPE_PAGES, /* heap pages that stripes answered for */
+	ZM_COUNT_ROLLUPS,	   /* that were taken */
+	ZM_COUNT_FIRST_CAUSE,  /* the heap pages again, by ZmCause */
 	ZM_NCOUNTERS = ZM_COUNT_FIRST_CAUSE + ZM_NCAUSES,
 } ZmCounter;
 
@@ -113,11 +115,21 @@ typedef struct ZmWindowVisit
 	int prefix_len; /* of the fixed columns, in the window's keys */
 } ZmWindowVisit;
 
-/* Setting a source up.  At most one of the last three applies. */
+/* A stripe that is to be read in the place of some of its segment's pages. */
+typedef struct ZmStripeVisit
+{
+	ZmStripe *stripe; /* it is open, but no column need be loaded */
+	ZmVerdict *
+		verdicts; /* by page; ZM_NONE for those that are not to be taken from it */
+	uint32 tested; /* the columns that the condition needs for them */
+} ZmStripeVisit;
+
+/* Setting a source up.  An ordered one can have nothing else. */
 extern ZmSource *zm_source_create(ZmIndex *index, Relation heap,
 								  Snapshot snapshot, bool counts);
 extern void zm_source_share(ZmSource *source, ZmSharedSearch *shared);
 extern void zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker);
+extern void zm_source_use_stripes(ZmSource *source, bool may, uint32 columns);
 extern void zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
 							   ZmKeyOrder order, MemoryContext context);
 
@@ -143,6 +155,10 @@ extern void zm_order_nulls(const ZmSortKey *key, ZmNormKey *normkey);
 
 /* With summaries. */
 extern int zm_offer_confirm(const ZmOffer *offer);
+
+/* With stripes. */
+extern const ZmStripeVisit *zm_source_stripe(const ZmSource *source);
+extern void zm_source_leave_stripe(ZmSource *source, bool was_read);
 
 /* In parallel, for the leader. */
 extern void zm_shared_search_init(ZmSharedSearch *shared);

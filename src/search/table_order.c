@@ -21,13 +21,11 @@ start_walk(ZmSource *source)
 	if (source->taker.take != NULL)
 	{
 		source->seals_usable = zm_seals_usable(source->index, source->snapshot);
-		zm_visibility_end(&source->visibility);
 		zm_visibility_begin(&source->visibility, source->index, source->heap);
 	}
 	source->offers_rollups = source->taker.take_rollup != NULL &&
 							 source->seals_usable &&
 							 zm_has_rollups(source->index);
-	source->segments.index = NULL;
 	source->untouched = source->rolled = source->changed = 0;
 	zm_cursor_start(&source->cursor, source->cond);
 }
@@ -40,9 +38,15 @@ int
 zm_offer_confirm(const ZmOffer *offer)
 {
 	ZmSource *source = offer->source;
+	const ZmHit *first = &source->offered;
+	int count = zm_renew_seals(&source->visibility, &source->cursor, first);
 
-	return zm_renew_seals(&source->visibility, &source->cursor,
-						  &source->offered);
+	/* Those beyond our claim are another participant's. */
+	while (source->shared != NULL &&
+		   zm_position_zone(source->index, first->page,
+							first->position + count) > source->claimed_end)
+		count--;
+	return count;
 }
 
 /*
@@ -118,15 +122,14 @@ is_rolled_up(ZmSource *source, const ZmHit *hit)
 
 	if (!source->offers_rollups)
 		return false;
-	segment = zm_hit_first(index, hit) / index->zones_per_rollup;
+	segment = zm_hit_first(index, hit) / index->zones_per_segment;
 	first = zm_segment_zone(index, segment);
 	end = zm_segment_zone(index, segment + 1);
 	if (first < source->untouched || zm_hit_end(index, hit) > end ||
 		zm_zone_start(index, first) >= source->visibility.nblocks)
 		return false;
 
-	if (source->segments.index == NULL)
-		source->segments = zm_segments_open(source->index, &source->visibility);
+	(void) zm_source_segments(source);
 	if (hit->page.level <= 1)
 		source->segments.leaf =
 			hit->page.level == 0
@@ -135,7 +138,7 @@ is_rolled_up(ZmSource *source, const ZmHit *hit)
 	source->untouched = end;
 	if (!offer_rollup(source, (uint32) segment))
 	{
-		int count = (int) index->zones_per_rollup;
+		int count = (int) index->zones_per_segment;
 
 		if (source->counts && source->taker.rollup_share > 0 &&
 			zm_count_visible(&source->visibility,
@@ -189,7 +192,8 @@ next_zone(ZmSource *source, ZmBlockRange *range)
 			source->done = true;
 			break;
 		}
-		if (is_accounted_for(source, &hit))
+		if ((source->shared != NULL && !zm_claim_hit(source, &hit)) ||
+			is_accounted_for(source, &hit))
 			continue;
 		if (hit.page.level > 0)
 			zm_cursor_descend(&source->cursor, &hit);

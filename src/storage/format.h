@@ -42,7 +42,7 @@ typedef enum ZmPageType
 typedef struct ZmPageOpaque
 {
 	uint32 first_zone;
-	BlockNumber parent; /* invalid in the root; set once */
+	BlockNumber parent; /* of a tree page: invalid in the root, and set once */
 	uint8 level;		/* 0 for a leaf */
 	uint8 flags;
 	uint16 unused;

@@ -45,7 +45,9 @@ typedef struct ZmIndex
 	int format; /* the version that it is stored in */
 	BlockNumber first_registry;
 	uint32 pages_per_zone;
-	uint32 zones_per_rollup; /* 0 if it has no rollups */
+	uint32 zones_per_segment; /* 0 if it keeps neither of these */
+	bool keeps_rollups;
+	bool keeps_stripes;
 	bool partial;
 	bool logged; /* cleared by a build, which logs whole pages at its end */
 	int unknown_kind; /* the id of a kind that we skip, or 0 */

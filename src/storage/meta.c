@@ -111,7 +111,11 @@ read_tail(Relation rel, StoredMeta *stored)
 	ZmMetaTail tail = {0};
 
 	if (stored->format >= 2)
-		tail = *tail_of(rel, stored);
+		memcpy(&tail, tail_of(rel, stored),
+			   stored->format == 2 ? offsetof(ZmMetaTail, keeps)
+								   : sizeof(tail));
+	if (stored->format == 2 && tail.zones_per_segment > 0)
+		tail.keeps = ZM_KEEPS_ROLLUPS;
 	if ((tail.anchor != 0) != (tail.key_columns != 0) ||
 		tail.key_columns > IndexRelationGetNumberOfKeyAttributes(rel) ||
 		(tail.anchor != 0 &&
@@ -122,10 +126,18 @@ read_tail(Relation rel, StoredMeta *stored)
 		!is_sane(tail.stats.visits_per_page) ||
 		!is_sane(tail.stats.seeks_per_page))
 		zm_meta_damaged(rel, "The description of the locator is out of range.");
-	if (tail.zones_per_rollup > ZM_MAX_PAGES_PER_ROLLUP ||
+	if (tail.zones_per_segment > ZM_MAX_PAGES_PER_ROLLUP ||
 		!is_sane(tail.rollup_stats.share) || tail.rollup_stats.share > 1 ||
 		!is_sane(tail.rollup_stats.cohorts))
 		zm_meta_damaged(rel, "The description of the rollups is out of range.");
+	if (tail.keeps > (ZM_KEEPS_ROLLUPS | ZM_KEEPS_STRIPES) ||
+		(tail.keeps != 0) != (tail.zones_per_segment != 0) ||
+		((tail.keeps & ZM_KEEPS_STRIPES) &&
+		 (uint64) tail.zones_per_segment * stored->pages_per_zone >
+			 ZM_MAX_STRIPE_PAGES) ||
+		!is_sane(tail.stripe_stats.share) || tail.stripe_stats.share > 1 ||
+		!is_sane(tail.stripe_stats.size))
+		zm_meta_damaged(rel, "The description of the stripes is out of range.");
 	return tail;
 }
 

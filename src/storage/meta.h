@@ -9,7 +9,7 @@
 
 /* The versions that this release reads and writes.  It builds the newest. */
 #define ZM_OLDEST_FORMAT 1
-#define ZM_NEWEST_FORMAT 2
+#define ZM_NEWEST_FORMAT 3
 
 /* On-disk format.  Arrays of two are for the leaf layout, then the inner one. */
 typedef struct ZmStoredField
@@ -49,12 +49,15 @@ typedef struct ZmLocatorStats
 /* The most that pages_per_rollup can be. */
 #define ZM_MAX_PAGES_PER_ROLLUP 131072
 
-/* On-disk format, from format 2 on: the first page of each of the rollups' lists, or 0. */
-typedef struct ZmRollupRoots
+/* A segment with more pages has no stripe, which must fit in memory. */
+#define ZM_MAX_STRIPE_PAGES 2048
+
+/* On-disk format, from format 2 on: the first page of each of the store's lists, or 0. */
+typedef struct ZmStoreRoots
 {
 	BlockNumber directory;
 	BlockNumber shelves;
-} ZmRollupRoots;
+} ZmStoreRoots;
 
 /* On-disk format, from format 2 on: what the planner is told of the rollups. */
 typedef struct ZmRollupStats
@@ -66,7 +69,19 @@ typedef struct ZmRollupStats
 	uint32 columns;
 } ZmRollupStats;
 
-/* On-disk format, from format 2 on: it follows the fields.  Format 1 reads as zeros. */
+/* On-disk format, from format 3 on: what the planner is told of the stripes. */
+typedef struct ZmStripeStats
+{
+	float4 share;	/* of the heap pages, that they could answer for */
+	float4 size;	/* their bytes for each byte of those pages */
+	uint32 columns; /* a bit for each that they have of most of those pages */
+} ZmStripeStats;
+
+/* On-disk format: what the segments have. */
+#define ZM_KEEPS_ROLLUPS 0x01
+#define ZM_KEEPS_STRIPES 0x02
+
+/* On-disk format, from format 2 on: it follows the fields.  What a format lacks reads as zeros. */
 typedef struct ZmMetaTail
 {
 	/* The locator's anchor, or 0 if there is none.  Its root is the next block. */
@@ -83,9 +98,13 @@ typedef struct ZmMetaTail
 	ZmLocatorStats stats;
 	uint32 vacuums; /* that could have left some stale runs */
 
-	uint32 zones_per_rollup; /* never changes; 0 if there are no rollups */
-	ZmRollupRoots rollup_roots;
+	uint32 zones_per_segment; /* never changes; 0 if there are none */
+	ZmStoreRoots store_roots;
 	ZmRollupStats rollup_stats;
+
+	/* From format 3 on.  The segments of format 2 are read as keeping rollups. */
+	uint32 keeps; /* never changes */
+	ZmStripeStats stripe_stats;
 } ZmMetaTail;
 
 /* What never changes after the build, whichever format it was stored in. */

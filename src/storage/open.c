@@ -198,7 +198,9 @@ read_index(Relation rel)
 	index->size = index_size(meta.ncolumns, nknown);
 	index->format = meta.format;
 	index->pages_per_zone = meta.pages_per_zone;
-	index->zones_per_rollup = meta.tail.zones_per_rollup;
+	index->zones_per_segment = meta.tail.zones_per_segment;
+	index->keeps_rollups = (meta.tail.keeps & ZM_KEEPS_ROLLUPS) != 0;
+	index->keeps_stripes = (meta.tail.keeps & ZM_KEEPS_STRIPES) != 0;
 	index->partial = zm_index_is_partial(rel);
 	index->root = meta.first_leaf;
 	index->first_registry = meta.first_registry;
@@ -215,7 +217,8 @@ read_index(Relation rel)
 	{
 		index->layouts[i].width = meta.entry_width[i];
 		index->layouts[i].fanout = ZM_CONTENTS_SIZE / meta.entry_width[i];
-		index->layouts[i].header_size = zm_entry_header_size(i == 0);
+		index->layouts[i].header_size =
+			zm_entry_header_size(i == 0, index->keeps_stripes);
 	}
 	read_fields(index, rel, &meta);
 

@@ -41,6 +41,16 @@ classify_widening(const ZmLockedPage *page, int position, const char *widened)
 	return ZM_WIDENED_OLD_ZONE;
 }
 
+/* Copies an entry that is to be widened.  The stripe no longer has all of the row's page. */
+static inline void
+copy_for_row(const ZmIndex *index, const ZmLockedPage *page, const char *entry,
+			 const ZmNewRows *row, char *copy)
+{
+	memcpy(copy, entry, page->layout->width);
+	if (index->keeps_stripes && page->address.level == 0)
+		ZM_STORED_PARTS(copy) &= ~row->columns[0].part;
+}
+
 /*
  * Widens the page's entry over the zone.  Under a share lock it cannot write,
  * and returns false if the entry needs to change. *parent is the page to widen
@@ -59,7 +69,7 @@ widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
 
 	zm_lock_page(&page, index, address, exclusive);
 	entry = zm_locked_entry(&page, position);
-	memcpy(widened.data, entry, page.layout->width);
+	copy_for_row(index, &page, entry, row, widened.data);
 	zm_entry_widen(page.layout, widened.data, row);
 	changes = memcmp(entry, widened.data, page.layout->width) != 0;
 
@@ -75,7 +85,7 @@ widen_entry(const ZmIndex *index, ZmAddress address, bool exclusive,
 		 */
 		if (zm_has_locator(index))
 		{
-			memcpy(widened.data, entry, page.layout->width);
+			copy_for_row(index, &page, entry, row, widened.data);
 			zm_entry_widen_loosely(page.layout, widened.data, row,
 								   address.level > 0 ||
 									   is_at_end(&page, position));

@@ -28,14 +28,37 @@
 #define SPECIAL_MINUS_INFINITY 0xF000
 #define LONG_SCALE_MASK 0x3FFF
 #define SHORT_NEGATIVE 0x2000
-#define SHORT_SCALE(header) (((header) >> 7) & 0x3F)
+#define SHORT_SCALE_SHIFT 7
+#define SHORT_WEIGHT_MASK 0x7F
+#define SHORT_SCALE(header) (((header) >> SHORT_SCALE_SHIFT) & 0x3F)
 #define SHORT_WEIGHT(header) (((header) &0x3F) - ((header) &0x40))
 #define DECIMALS_PER_DIGIT 4
 
 /* 10^38 is the greatest power of ten that 127 bits hold. */
 #define MAX_DECIMALS 38
 
-static const int32 powers_of_ten[] = {1, 10, 100, 1000, 10000};
+#define DIGIT_BASE 10000
+#define MAX_WORD_DIGITS 6
+
+const int64 zm_powers_of_ten[ZM_MAX_SCALE + 1] = {1,
+												  10,
+												  100,
+												  1000,
+												  10000,
+												  100000,
+												  1000000,
+												  10000000,
+												  100000000,
+												  1000000000,
+												  10000000000,
+												  100000000000,
+												  1000000000000,
+												  10000000000000,
+												  100000000000000,
+												  1000000000000000,
+												  10000000000000000,
+												  100000000000000000,
+												  1000000000000000000};
 
 /* Multiplies by 10^digits.  On overflow, returns false and changes nothing. */
 bool
@@ -46,7 +69,7 @@ zm_decimal_rescale(int128 *value, int digits)
 	for (; digits > 0 && result != 0; digits -= DECIMALS_PER_DIGIT)
 	{
 		if (__builtin_mul_overflow(
-				result, powers_of_ten[Min(digits, DECIMALS_PER_DIGIT)],
+				result, zm_powers_of_ten[Min(digits, DECIMALS_PER_DIGIT)],
 				&result))
 			return false;
 	}
@@ -91,6 +114,81 @@ zm_numeric_parts(Datum value)
 }
 
 /*
+ * Gives a numeric as units of its last decimal place.  Returns false if it is no number, is
+ * compressed or out of line, does not surely fit, or has the long form that old servers wrote.
+ */
+bool
+zm_numeric_to_decimal(Datum value, int64 *units, int *scale)
+{
+	ZmNumericParts parts;
+	int64 result = 0;
+	int excess;
+
+	if (VARATT_IS_EXTERNAL(DatumGetPointer(value)) ||
+		VARATT_IS_COMPRESSED(DatumGetPointer(value)))
+		return false;
+	parts = zm_numeric_parts(value);
+	if (parts.special != 0 || parts.scale > ZM_MAX_SCALE ||
+		parts.digits != VARDATA_ANY(DatumGetPointer(value)) + sizeof(uint16))
+		return false;
+	for (int i = 0; i < parts.ndigits; i++)
+	{
+		if (result >= PG_INT64_MAX / DIGIT_BASE)
+			return false;
+		result = result * DIGIT_BASE + zm_numeric_digit(&parts, i);
+	}
+
+	/* The last digit may have zeros beyond the scale, or may stop short of it. */
+	excess =
+		DECIMALS_PER_DIGIT * (parts.ndigits - 1 - parts.weight) - parts.scale;
+	if (excess >= DECIMALS_PER_DIGIT || excess < -ZM_MAX_SCALE)
+		return false;
+	if (excess > 0)
+		result = excess == 1   ? result / 10
+				 : excess == 2 ? result / 100
+							   : result / 1000;
+	else if (__builtin_mul_overflow(result, zm_powers_of_ten[-excess], &result))
+		return false;
+	*units = parts.negative ? -result : result;
+	*scale = parts.scale;
+	return true;
+}
+
+/* The reverse, for any units.  The result has the very bytes that the server would give it. */
+Datum
+zm_decimal_to_numeric(int64 units, int scale)
+{
+	int decimals = scale % DECIMALS_PER_DIGIT; /* in the last digit */
+	uint64 rest = units < 0 ? -(uint64) units : (uint64) units;
+	int weight = -(scale / DECIMALS_PER_DIGIT) - 1;
+	uint16 digits[MAX_WORD_DIGITS];
+	int first = MAX_WORD_DIGITS;
+	int end = MAX_WORD_DIGITS;
+	uint16 *result = palloc(VARHDRSZ + sizeof(uint16) + sizeof(digits));
+	uint16 *header = result + VARHDRSZ / sizeof(uint16);
+
+	Assert(scale >= 0 && scale <= ZM_MAX_SCALE);
+	if (decimals > 0)
+	{
+		digits[--first] =
+			(uint16) (rest % zm_powers_of_ten[decimals] *
+					  zm_powers_of_ten[DECIMALS_PER_DIGIT - decimals]);
+		rest /= zm_powers_of_ten[decimals];
+	}
+	for (; rest != 0; rest /= DIGIT_BASE, weight++)
+		digits[--first] = (uint16) (rest % DIGIT_BASE);
+	while (end > first && digits[end - 1] == 0)
+		end--;
+
+	*header = FORM_SHORT | (units < 0 ? SHORT_NEGATIVE : 0) |
+			  scale << SHORT_SCALE_SHIFT |
+			  (units != 0 ? weight & SHORT_WEIGHT_MASK : 0);
+	memcpy(header + 1, digits + first, sizeof(uint16) * (end - first));
+	SET_VARSIZE(result, VARHDRSZ + sizeof(uint16) * (1 + end - first));
+	return PointerGetDatum(result);
+}
+
+/*
  * The sum of one numeric.  It is overflowed if 128 bits cannot hold the value.
  */
 ZmSum
@@ -111,8 +209,8 @@ zm_sum_of_numeric(Datum value)
 	{
 		/* The last digit's decimals beyond the scale are zeros. */
 		int taken = Min(decimals, DECIMALS_PER_DIGIT);
-		int digit = zm_numeric_digit(&parts, i) /
-					powers_of_ten[DECIMALS_PER_DIGIT - taken];
+		int64 digit = zm_numeric_digit(&parts, i) /
+					  zm_powers_of_ten[DECIMALS_PER_DIGIT - taken];
 
 		if (!zm_decimal_rescale(&result, taken) ||
 			__builtin_add_overflow(result, digit, &result))
@@ -151,8 +249,8 @@ zm_sum_to_numeric(const ZmSum *sum)
 		return parse_numeric("NaN");
 	if (plus || minus)
 		return parse_numeric(plus ? "Infinity" : "-Infinity");
-	if (sum->scale == 0 && sum->integer == (int64) sum->integer)
-		return NumericGetDatum(int64_to_numeric((int64) sum->integer));
+	if (sum->scale <= ZM_MAX_SCALE && sum->integer == (int64) sum->integer)
+		return zm_decimal_to_numeric((int64) sum->integer, sum->scale);
 
 	*--text = '\0';
 	for (int place = 0; rest != 0 || place <= sum->scale; place++, rest /= 10)

@@ -7,6 +7,11 @@
 
 #include "types/sum_format.h"
 
+/* The greatest scale of a decimal that is kept in 64 bits. */
+#define ZM_MAX_SCALE 18
+
+extern const int64 zm_powers_of_ten[ZM_MAX_SCALE + 1];
+
 /* A numeric as it is stored. */
 typedef struct ZmNumericParts
 {
@@ -29,6 +34,8 @@ zm_numeric_digit(const ZmNumericParts *parts, int i)
 }
 
 extern ZmNumericParts zm_numeric_parts(Datum value);
+extern bool zm_numeric_to_decimal(Datum value, int64 *units, int *scale);
+extern Datum zm_decimal_to_numeric(int64 units, int scale);
 extern ZmSum zm_sum_of_numeric(Datum value);
 extern bool zm_decimal_rescale(int128 *value, int digits);
 extern Datum zm_sum_to_numeric(const ZmSum *sum);

@@ -10,9 +10,9 @@ setup
       'build-after-leaf', 'close-before-inner-page', 'grow-before-child',
       'grow-before-close', 'grow-before-root', 'insert-before-index',
       'insert-between-levels', 'read-after-map', 'read-before-map',
-      'roll-after-read', 'roll-before-flags', 'roll-before-listing',
-      'roll-before-read', 'rollup-after-listing', 'rollup-after-map',
-      'rollup-after-zones', 'rollup-before-map', 'rollup-between-pieces',
+      'builder-after-read', 'builder-before-flags', 'store-before-directory',
+      'builder-before-read', 'store-after-directory', 'rollup-after-map',
+      'rollup-after-zones', 'rollup-before-map', 'store-between-pieces',
       'seal-after-mark', 'seal-after-read', 'seal-before-mark',
       'vacuum-before-seal']) name
   $$;

@@ -44,7 +44,7 @@ session gate
 setup { CALL shut_gate(); }
 step open   { CALL open_gate(); }
 step open_map { SELECT pg_advisory_unlock(hashtext('rollup-before-map')); }
-step open_flags { SELECT pg_advisory_unlock(hashtext('roll-before-flags')); }
+step open_flags { SELECT pg_advisory_unlock(hashtext('builder-before-flags')); }
 step cancel { SELECT cancel_at_gate(); }
 teardown { CALL open_gate(); }
 
@@ -88,10 +88,10 @@ step analyze      { ANALYZE t; }
 session sealer
 setup { RESET zonemap.debug_wait_point; }
 step before_seal    { SET zonemap.debug_wait_point = 'vacuum-before-seal'; }
-step before_read    { SET zonemap.debug_wait_point = 'roll-before-read'; }
-step after_read     { SET zonemap.debug_wait_point = 'roll-after-read'; }
-step before_listing { SET zonemap.debug_wait_point = 'roll-before-listing'; }
-step before_flags   { SET zonemap.debug_wait_point = 'roll-before-flags'; }
+step before_read    { SET zonemap.debug_wait_point = 'builder-before-read'; }
+step after_read     { SET zonemap.debug_wait_point = 'builder-after-read'; }
+step before_listing { SET zonemap.debug_wait_point = 'store-before-directory'; }
+step before_flags   { SET zonemap.debug_wait_point = 'builder-before-flags'; }
 step in_build       { SET zonemap.debug_wait_point = 'build-after-leaf'; }
 step vacuum         { VACUUM (INDEX_CLEANUP on) t; }
 step heap_only      { VACUUM (INDEX_CLEANUP off) t; }
@@ -106,8 +106,8 @@ setup { RESET zonemap.debug_wait_point; }
 step before_map     { SET zonemap.debug_wait_point = 'rollup-before-map'; }
 step after_map      { SET zonemap.debug_wait_point = 'rollup-after-map'; }
 step after_zones    { SET zonemap.debug_wait_point = 'rollup-after-zones'; }
-step after_listing  { SET zonemap.debug_wait_point = 'rollup-after-listing'; }
-step between_pieces { SET zonemap.debug_wait_point = 'rollup-between-pieces'; }
+step after_listing  { SET zonemap.debug_wait_point = 'store-after-directory'; }
+step between_pieces { SET zonemap.debug_wait_point = 'store-between-pieces'; }
 step begin          { BEGIN ISOLATION LEVEL REPEATABLE READ; }
 step serializable   { BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step totals         { SELECT by_status(); }

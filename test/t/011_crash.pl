@@ -101,7 +101,7 @@ for my $round (1 .. scale())
 
 # A rollup is stored but not listed, or listed but its zones are not flagged.
 my $roll = 'VACUUM (INDEX_CLEANUP on) orders';
-for my $point (qw(roll-before-listing roll-before-flags))
+for my $point (qw(store-before-directory builder-before-flags))
 {
 	crash_at($point,
 		"$roll; DELETE FROM orders WHERE ctid = ANY ((SELECT claim_orders(500, 1))::tid[])", $roll);

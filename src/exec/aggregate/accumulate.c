@@ -1,14 +1,13 @@
 /*
  * accumulate.c
- *	  A group's running counts, sums and extremes, from any kind of batch.
+ *	  A group's running counts, sums and extremes, from entries and cohorts.
  *
- * Part of a group comes from entries or cohorts and the rest from heap rows, in no
+ * Part of a group comes from entries or cohorts and the rest from rows (add_rows.c), in no
  * fixed order.  All go into one accumulator for each column, which all the
  * aggregates of that column share.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "utils/datum.h"
 
 #include "exec/aggregate/accumulate.h"
@@ -84,9 +83,9 @@ outdoes(const ZmColumn *column, Datum a, Datum b, ZmSide side)
 }
 
 /* Makes the value the extreme if it lies further out. */
-static void
-consider_extreme(const ZmColumn *column, ZmExtreme *extreme, ZmSide side,
-				 Datum value, MemoryContext context)
+void
+zm_consider_extreme(const ZmColumn *column, ZmExtreme *extreme, ZmSide side,
+					Datum value, MemoryContext context)
 {
 	if (extreme->found && !outdoes(column, value, extreme->value, side))
 		return;
@@ -105,88 +104,13 @@ consider_extreme(const ZmColumn *column, ZmExtreme *extreme, ZmSide side,
 	*extreme = (ZmExtreme){true, value};
 }
 
-static Datum
-outermost(const ZmColumn *column, const Datum *values, int count, ZmSide side)
-{
-	Datum best = values[0];
-
-	/* The commonest case. */
-	if (column->type.key == ZM_KEY_INT64 && FLOAT8PASSBYVAL)
-	{
-		int64 least = DatumGetInt64(best);
-		int64 greatest = least;
-
-		for (int i = 1; i < count; i++)
-		{
-			least = Min(least, DatumGetInt64(values[i]));
-			greatest = Max(greatest, DatumGetInt64(values[i]));
-		}
-		return Int64GetDatum(side == ZM_LOWER ? least : greatest);
-	}
-
-	for (int i = 1; i < count; i++)
-	{
-		if (outdoes(column, values[i], best, side))
-			best = values[i];
-	}
-	return best;
-}
-
-/* Adds rows of one group to an input.  Its values are gathered, to be added in one call. */
-static void
-add_rows(const ZmInput *input, int number, const ZmBatch *batch,
-		 const ZmPlacement *placement, MemoryContext context)
-{
-	ZmAccumulator *accumulator = &placement->group->accumulators[number];
-	const ZmFilterSet filters = input->filters;
-	bool is_filtered = (filters.passes | filters.fails) != 0;
-	const uint64 *passed = placement->passed;
-	int end = placement->end;
-	Datum present[MaxHeapTuplesPerPage];
-	int npresent = 0;
-	ZmRowColumn from;
-
-	Assert(batch->count <= MaxHeapTuplesPerPage);
-	if (input->column == NULL)
-	{
-		for (int i = placement->first; i < end; i++)
-			accumulator->count += zm_filters_admit(filters, passed[i]);
-		return;
-	}
-	from = batch->row_columns[input->column->number];
-	for (int i = placement->first; !is_filtered && i < end; i++)
-	{
-		present[npresent] = from.values[i];
-		npresent += !from.nulls[i];
-	}
-	for (int i = placement->first; is_filtered && i < end; i++)
-	{
-		present[npresent] = from.values[i];
-		npresent += !from.nulls[i] && zm_filters_admit(filters, passed[i]);
-	}
-	if (npresent == 0)
-		return;
-
-	accumulator->count += npresent;
-	if (input->sum_type != ZM_SUM_NONE)
-		zm_total_add(input->sum_type, &accumulator->total, present, npresent,
-					 context);
-	for (ZmSide side = ZM_LOWER; side <= ZM_UPPER; side++)
-	{
-		if (input->needs_extreme[side])
-			consider_extreme(input->column, &accumulator->extremes[side], side,
-							 outermost(input->column, present, npresent, side),
-							 context);
-	}
-}
-
 /* Does the input need only a sum of integers, which fits 64 bits in each cohort? */
 static bool
 needs_small_sums(const ZmInput *input, const ZmBatch *batch)
 {
 	return batch->type == ZM_COHORTS && zm_sum_is_integer(input->sum_type) &&
 		   !input->needs_extreme[ZM_LOWER] && !input->needs_extreme[ZM_UPPER] &&
-		   zm_vector_is_zero(
+		   zm_packed_is_zero(
 			   &batch->cohort_columns[input->column->number].sum_high);
 }
 
@@ -208,7 +132,7 @@ add_summaries(const ZmInput input, int number, const ZmBatch batch,
 		ZmGroup *group =
 			type == ZM_COHORTS ? placement.groups[i] : placement.group;
 		uint64 rows = zm_batch_rows(&batch, type, i);
-		uint64 nulls = small_sums ? zm_vector_at(&stored.nulls, i)
+		uint64 nulls = small_sums ? zm_packed_at(&stored.nulls, i)
 					   : input.column != NULL
 						   ? zm_batch_nulls(&batch, type, i, input.column)
 						   : 0;
@@ -224,7 +148,7 @@ add_summaries(const ZmInput input, int number, const ZmBatch batch,
 		if (small_sums)
 		{
 			accumulator->total.held.integer +=
-				zm_key_to_int(zm_vector_at(&stored.sum_low, i));
+				zm_key_to_int(zm_packed_at(&stored.sum_low, i));
 			accumulator->total.held.flags |= ZM_SUM_PRESENT;
 			continue;
 		}
@@ -241,7 +165,7 @@ add_summaries(const ZmInput input, int number, const ZmBatch batch,
 
 			if (input.needs_extreme[side] &&
 				zm_batch_limit(&batch, type, i, input.column, side, &limit))
-				consider_extreme(
+				zm_consider_extreme(
 					input.column, &accumulator->extremes[side], side,
 					zm_limit_answer(input.column, &limit, side), context);
 		}
@@ -265,9 +189,13 @@ count_rows(const ZmBatch batch, ZmBatchType type, const ZmPlacement placement)
 	}
 }
 
-static pg_noinline void
-accumulate_summaries(const ZmInput *inputs, int ninputs, const ZmBatch *batch,
-					 const ZmPlacement *placement, MemoryContext context)
+/*
+ * Adds entries or cohorts to their groups.  They must have passed zm_count_answering().
+ * Values that must last are copied into "context".
+ */
+void
+zm_accumulate(const ZmInput *inputs, int ninputs, const ZmBatch *batch,
+			  const ZmPlacement *placement, MemoryContext context)
 {
 	if (batch->type == ZM_ENTRIES)
 		count_rows(*batch, ZM_ENTRIES, *placement);
@@ -285,22 +213,4 @@ accumulate_summaries(const ZmInput *inputs, int ninputs, const ZmBatch *batch,
 			add_summaries(inputs[i], i, *batch, ZM_COHORTS, false, *placement,
 						  context);
 	}
-}
-
-/*
- * Adds items of a batch to their groups.  Summaries must have passed zm_count_answering().
- * Values that must last are copied into "context".
- */
-void
-zm_accumulate(const ZmInput *inputs, int ninputs, const ZmBatch *batch,
-			  const ZmPlacement *placement, MemoryContext context)
-{
-	if (batch->type != ZM_ROWS)
-	{
-		accumulate_summaries(inputs, ninputs, batch, placement, context);
-		return;
-	}
-	placement->group->rows += placement->end - placement->first;
-	for (int i = 0; i < ninputs; i++)
-		add_rows(&inputs[i], i, batch, placement, context);
 }

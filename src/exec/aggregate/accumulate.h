@@ -74,12 +74,12 @@ typedef struct ZmGroup
 	ZmAccumulator accumulators[FLEXIBLE_ARRAY_MEMBER];
 } ZmGroup;
 
-/* Where some items of a batch go. */
+/* Where some summaries of a batch go. */
 typedef struct ZmPlacement
 {
 	int first;
 	int end;
-	ZmGroup *group;			/* of them all, if they are rows or entries */
+	ZmGroup *group;			/* of them all, if they are entries */
 	ZmGroup *const *groups; /* by cohort; NULL for one that is left out */
 	const uint64 *passed;	/* by item, a bit for each filter */
 } ZmPlacement;
@@ -89,6 +89,9 @@ extern int zm_count_answering(const ZmInput *input, const ZmBatch *batch);
 extern void zm_accumulate(const ZmInput *inputs, int ninputs,
 						  const ZmBatch *batch, const ZmPlacement *placement,
 						  MemoryContext context);
+extern void zm_consider_extreme(const ZmColumn *column, ZmExtreme *extreme,
+								ZmSide side, Datum value,
+								MemoryContext context);
 
 /* transition.c */
 typedef struct ZmTransition ZmTransition;

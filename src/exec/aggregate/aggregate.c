@@ -1,10 +1,11 @@
 /*
  * aggregate.c
- *	  The Zonemap Aggregate node: partial aggregates from seals, rollups and heap rows.
+ *	  The Zonemap Aggregate node: partial aggregates from seals, rollups, stripes and heap rows.
  *
  * Walking down from the root, the node takes each entry that the condition
  * wholly includes, that lies in one group and whose seal it can trust.  Where
- * it cannot, it tries the segment's rollup.  The zones that are left are read.
+ * it cannot, it tries the segment's rollup.  The zones that are left are read,
+ * each page from its stripe if that holds for it, and otherwise from the heap.
  *
  * For example, sum(x) over a month takes the days in the middle from entries,
  * and reads the two zones in which the month starts and ends.  The node emits
@@ -18,9 +19,11 @@
 #include "exec/aggregate/cohorts.h"
 #include "exec/aggregate/edges.h"
 #include "exec/aggregate/outputs.h"
+#include "exec/aggregate/row_grouper.h"
 #include "exec/nodes.h"
+#include "exec/parallel.h"
 #include "exec/report.h"
-#include "rollup/segment.h"
+#include "rollup/rolled.h"
 
 /* With so many zones for a typical time, a search gains from setting its edges apart. */
 #define UNTIDY_OVERLAP 4
@@ -28,9 +31,10 @@
 typedef struct ZmAggregateState
 {
 	CustomScanState node;
-	const ZmAggregatePlan *plan;
 	ZmNodeSearch search;
-	ZmPageRows rows;
+	const ZmAggregatePlan *plan;
+	ZmBatchScan scan;
+	ZmRowGrouper *rows;
 	MemoryContext scratch;
 
 	bool started;
@@ -113,7 +117,7 @@ cause_of_reading(void *arg, const ZmLayout *layout, const char *entry)
 	MemoryContext old;
 	ZmCause cause;
 
-	if (!state->rows.qual_follows)
+	if (!state->scan.qual_follows)
 		return ZM_CAUSE_CONDITION;
 	if (!state->keys_ready && state->grouper.groups.nkeys > 0)
 		return ZM_CAUSE_OTHER;
@@ -152,11 +156,11 @@ start_search(ZmAggregateState *state, const ZmCond *cond, double rollup_share)
 	zm_source_offer_summaries(
 		state->search.source,
 		(ZmSummaryTaker){
-			state->rows.qual_follows ? take_summaries : take_nothing,
+			state->scan.qual_follows ? take_summaries : take_nothing,
 			groups_are_full, cause_of_reading, state,
 			rollup_share >= 0 ? take_rollup : NULL, Max(rollup_share, 0)});
 	state->search.cond = cond;
-	zm_search_start(&state->search);
+	zm_batches_start(&state->scan.batches);
 }
 
 /* Is there nothing more to read?  If a second search is due, starts that instead. */
@@ -179,30 +183,24 @@ fill_groups(ZmAggregateState *state)
 	zm_groups_clear(&state->grouper.groups);
 	while (!state->finished && !zm_groups_are_full(&state->grouper.groups))
 	{
-		if (zm_page_rows_gather(&state->rows))
-		{
-			MemoryContext old = MemoryContextSwitchTo(state->scratch);
+		ZmBatch *batch = zm_batch_scan_next(&state->scan, state->scratch);
+		MemoryContext old;
 
-			if (state->rows.count > 0)
-				ready_keys(state);
-			zm_grouper_rows(&state->grouper);
-			MemoryContextSwitchTo(old);
-			MemoryContextReset(state->scratch);
-		}
-		else if (!zm_reader_next_page(&state->search.reader))
+		if (batch == NULL)
 		{
 			state->finished = is_finished(state);
-			zm_reader_rewind(&state->search.reader);
+			continue;
 		}
+		ready_keys(state);
+		old = MemoryContextSwitchTo(state->scratch);
+		zm_group_rows(state->rows, batch, state->scan.mask);
+		MemoryContextSwitchTo(old);
 	}
 	state->to_emit = state->grouper.groups.first;
 
 	/* An Append can have thousands of these nodes, so hold no pins once done. */
 	if (state->finished)
-	{
 		zm_source_release(state->search.source);
-		ExecClearTuple(state->rows.slot);
-	}
 }
 
 /*
@@ -224,13 +222,16 @@ plan_rollups(ZmAggregateState *state, const ZmCond **cond)
 		!zm_seals_usable(index, state->search.reader.snapshot))
 		return -1;
 	tail = zm_meta_read_tail(index->rel);
-	if (tail.rollup_roots.directory == 0)
+	if (tail.store_roots.directory == 0)
 		return -1;
 	share = zm_rollup_share(index, &tail.rollup_stats, needed);
 	zm_cohort_taker_start(state->cohorts);
 
-	/* If the query is only about time, and the table in its order, zones do the edges well. */
-	if (share == 0 || time == NULL ||
+	/*
+	 * If the query is only about time, and the table in its order, zones do the edges well.
+	 * The participants of a parallel search can share only one.
+	 */
+	if (share == 0 || time == NULL || state->node.ss.ps.plan->parallel_aware ||
 		(needed == (uint32) 1 << time->number &&
 		 zm_meta_read_overlap(index->rel).columns[time->number] <
 			 UNTIDY_OVERLAP))
@@ -250,8 +251,8 @@ start(ZmAggregateState *state)
 	MemoryContext old;
 	double rollup_share;
 
-	if (!zm_search_evaluate(search))
-		zm_page_rows_set_quals(&state->rows, state->plan->search.all_quals);
+	zm_batch_scan_evaluate(&state->scan);
+	zm_row_grouper_restart(state->rows);
 	for (int i = 0; i < state->grouper.nfilters; i++)
 		zm_filter_evaluate(&state->grouper.filters[i], search);
 
@@ -350,7 +351,7 @@ init_grouper(ZmAggregateState *state)
 	const ZmAggregatePlan *plan = state->plan;
 	int nkeys = list_length(plan->keys);
 
-	zm_grouper_init(&state->grouper, state->search.index, &state->rows, plan);
+	zm_grouper_init(&state->grouper, &state->scan, plan);
 	state->first_like = palloc0(sizeof(int) * nkeys);
 	for (int i = 1; i < nkeys; i++)
 	{
@@ -360,7 +361,7 @@ init_grouper(ZmAggregateState *state)
 	}
 	for (int i = 0; i < state->grouper.nfilters; i++)
 		zm_filter_init(&state->grouper.filters[i], list_nth(plan->filters, i),
-					   &state->search, &state->rows);
+					   &state->scan.evaluator);
 
 	state->noutputs = list_length(plan->outputs);
 	state->outputs = palloc(sizeof(ZmOutput *) * state->noutputs);
@@ -378,10 +379,10 @@ init_cohorts(ZmAggregateState *state)
 {
 	const ZmAggregatePlan *plan = state->plan;
 	ZmCohortPlan cohorts = {.quals = plan->category_quals,
-							.all_matched = state->rows.qual_follows,
+							.all_matched = state->scan.qual_follows,
 							.has_all_quals =
 								list_length(plan->category_quals) ==
-								list_length(plan->residual),
+								list_length(plan->rows.residual),
 							.qual_categories = plan->qual_columns,
 							.key_categories = plan->key_columns};
 
@@ -403,10 +404,9 @@ aggregate_begin(CustomScanState *node, EState *estate, int eflags)
 	state->scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap aggregate", ALLOCSET_DEFAULT_SIZES);
 	state->search.reader.row_context = state->scratch;
-	zm_page_rows_init(&state->rows, &state->search.reader, &node->ss.ps,
-					  state->plan->residual,
-					  state->plan->search.condition.all_matched);
+	zm_batch_scan_init(&state->scan, &state->search, &state->plan->rows);
 	init_grouper(state);
+	state->rows = zm_row_grouper_create(&state->grouper, state->plan);
 	init_cohorts(state);
 }
 
@@ -437,7 +437,8 @@ aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 		[ZM_CAUSE_OTHER] = "Pages Without Usable Totals"};
 	ZmAggregateState *state = (ZmAggregateState *) node;
 
-	zm_explain_clauses("Filter", state->plan->residual, node, ancestors, es);
+	zm_explain_clauses("Filter", state->plan->rows.residual, node, ancestors,
+					   es);
 	zm_explain_search(&state->search, ancestors, es);
 	if (!es->analyze)
 		return;
@@ -447,6 +448,9 @@ aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 	zm_explain_rare_counter(
 		"Rollups Used",
 		zm_source_counter(state->search.source, ZM_COUNT_ROLLUPS), es);
+	zm_explain_rare_counter(
+		"Pages From Stripes",
+		zm_source_counter(state->search.source, ZM_COUNT_STRIPE_PAGES), es);
 	for (int i = 0; i < ZM_NCAUSES; i++)
 		zm_explain_rare_counter(
 			causes[i],
@@ -460,6 +464,7 @@ static const CustomExecMethods exec_methods = {
 	.ExecCustomScan = aggregate_exec,
 	.ReScanCustomScan = aggregate_rescan,
 	.EndCustomScan = aggregate_end,
+	ZM_PARALLEL_METHODS,
 	.ExplainCustomScan = aggregate_explain,
 };
 

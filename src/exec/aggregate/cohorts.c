@@ -97,9 +97,10 @@ compile_expressions(ZmCohortTaker *taker)
 {
 	MemoryContext old = MemoryContextSwitchTo(taker->memory);
 	const ZmGrouper *grouper = taker->grouper;
-	PlanState *node = grouper->rows->node;
+	PlanState *node = grouper->node;
 	TupleTableSlot *slot = ExecInitExtraTupleSlot(
-		node->state, grouper->rows->slot->tts_tupleDescriptor, &TTSOpsVirtual);
+		node->state, grouper->scan->batches.slot->tts_tupleDescriptor,
+		&TTSOpsVirtual);
 
 	taker->context = CreateExprContext(node->state);
 	taker->context->ecxt_scantuple = ExecStoreAllNullTuple(slot);
@@ -229,15 +230,14 @@ map_cohort(ZmCohortTaker *taker, int number, int cohort, const KnownSlot **last,
 {
 	ZmGroupKey *key = &taker->grouper->groups.keys[number];
 	const ZmRollupColumn *column = &taker->rollup->columns[key->column->number];
-	uint64 least = zm_vector_at(&column->least, cohort);
+	uint64 least = zm_packed_at(&column->least, cohort);
 	int64 first = zm_key_to_int(least);
-	int64 end = zm_key_to_int(least + zm_vector_at(&column->spread, cohort));
+	int64 end = zm_key_to_int(least + zm_packed_at(&column->spread, cohort));
 	const KnownSlot *known = *last;
-	NullableDatum only = {0};
 
 	/* What follows are shortcuts for the many cohorts that have times and no NULLs. */
 	if ((key->mapped && key->bucket.mapping == NULL) ||
-		zm_vector_at(&column->nulls, cohort) > 0)
+		zm_packed_at(&column->nulls, cohort) > 0)
 		return zm_group_of_summary(key, &taker->batch, cohort, result);
 	if (key->mapped && zm_is_datetime_type(key->column->input_type) &&
 		(known == NULL ||
@@ -255,8 +255,7 @@ map_cohort(ZmCohortTaker *taker, int number, int cohort, const KnownSlot **last,
 		return key->mapped && zm_group_of_times(key, first, end, result);
 
 	/* The rows are in and have this very value, so it is mapped as theirs would be, even infinity. */
-	only.value = zm_key_to_datum(key->column->type.key, (ZmKey){least});
-	(void) zm_group_of_values(key, &only.value, &only.isnull, 1, result);
+	*result = zm_group_of_key(key, least);
 	return true;
 }
 

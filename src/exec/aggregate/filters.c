@@ -2,20 +2,31 @@
  * filters.c
  *	  The FILTER clauses of a query's aggregates.
  *
- * The executor tests heap rows.  For summaries, a clause is compiled just as WHERE is, and an
- * entry or a cohort can be used only if it passes or fails as a whole.
+ * A clause is compiled just as WHERE is.  An entry or a cohort can be used only if it passes or
+ * fails as a whole.  Rows are tested by the condition if that is exact, and else by the clause.
  */
 #include "postgres.h"
 
 #include "exec/aggregate/filters.h"
 
-/* Sets a filter up, and has it evaluated on the rows that are gathered. */
+/* Sets a filter up, and has the reader gather what it needs. */
 void
 zm_filter_init(ZmFilterClause *filter, const ZmFilterPlan *plan,
-			   ZmNodeSearch *search, ZmPageRows *rows)
+			   ZmEvaluator *evaluator)
 {
+	ZmNodeSearch *search = evaluator->batches->search;
+
+	filter->plan = plan;
 	filter->expr = plan->clause;
-	filter->values = zm_page_rows_add_expression(rows, plan->clause);
+	filter->on_rows =
+		zm_expr_compile(evaluator, plan->clause, !plan->holds_for_all);
+	for (int i = 0; plan->is_exact && i < search->index->ncolumns; i++)
+	{
+		if (plan->tested >> i & 1)
+			zm_batches_gather_column(evaluator->batches,
+									 &search->index->columns[i]);
+	}
+	evaluator->batches->columns |= plan->is_exact ? plan->tested : 0;
 	zm_arguments_init(&filter->arguments, &search->node->ss.ps, search->context,
 					  plan->condition.arguments, plan->condition.risks);
 	filter->program =
@@ -47,4 +58,18 @@ zm_filter_judge(const ZmFilterClause *filter, const ZmBatch *batch,
 	zm_cond_judge(filter->cond, batch, verdicts);
 	for (int i = 0; !filter->all_matched && i < batch->count; i++)
 		verdicts[i] = Min(verdicts[i], ZM_SOME);
+}
+
+/* Notes which of the mask's rows pass, in the reader's batch. */
+void
+zm_filter_select(ZmFilterClause *filter, ZmBatchReader *batches,
+				 const bool *mask)
+{
+	ZmBatch *batch = &batches->batch;
+
+	memcpy(filter->passes, mask, batch->count);
+	if (filter->plan->is_exact && filter->all_matched)
+		zm_cond_select(&batches->selector, filter->cond, batch, filter->passes);
+	else if (!(filter->plan->holds_for_all && batch->is_stored))
+		zm_expr_select(filter->on_rows, batch, filter->passes);
 }

@@ -5,14 +5,17 @@
 #ifndef ZM_FILTERS_H
 #define ZM_FILTERS_H
 
-#include "exec/node_search.h"
-#include "exec/page_rows.h"
+#include "exec/batch/evaluator.h"
 
 /* One distinct clause, in the three forms in which it is put to rows. */
 typedef struct ZmFilterClause
 {
 	Expr *expr;
-	ZmPageColumn *values; /* for heap rows: whether each passes */
+
+	/* For rows. */
+	const ZmFilterPlan *plan;
+	ZmExpr *on_rows;
+	bool passes[ZM_BATCH_ROWS];
 
 	/* For entries and cohorts, by their bounds. */
 	ZmNodeArguments arguments;
@@ -26,7 +29,9 @@ typedef struct ZmFilterClause
 } ZmFilterClause;
 
 extern void zm_filter_init(ZmFilterClause *filter, const ZmFilterPlan *plan,
-						   ZmNodeSearch *search, ZmPageRows *rows);
+						   ZmEvaluator *evaluator);
+extern void zm_filter_select(ZmFilterClause *filter, ZmBatchReader *batches,
+							 const bool *mask);
 extern void zm_filter_evaluate(ZmFilterClause *filter,
 							   const ZmNodeSearch *search);
 extern void zm_filter_judge(const ZmFilterClause *filter, const ZmBatch *batch,

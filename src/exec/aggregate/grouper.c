@@ -1,9 +1,9 @@
 /*
  * grouper.c
- *	  Sorts entries and heap rows into groups, and adds them up there.
+ *	  Sorts entries into groups, and adds them up there.
  *
  * An entry can be used only if its bounds put all its rows in one group.
- * Neighboring entries and rows mostly share a group, so the group is looked up
+ * Neighboring entries mostly share a group, so the group is looked up
  * once for as many of them as do.
  */
 #include "postgres.h"
@@ -12,39 +12,24 @@
 
 #include "exec/aggregate/grouper.h"
 
-static void
-gather_column(ZmGrouper *grouper, int column)
-{
-	const ZmPageColumn *gathered = zm_page_rows_add_column(
-		grouper->rows, grouper->rows->node, &grouper->index->columns[column],
-		list_nth(grouper->column_exprs, column));
-
-	grouper->row_columns[column] =
-		(ZmRowColumn){gathered->values, gathered->nulls};
-}
-
 /* Sets up a zeroed grouper, which allocates under the current memory context. */
 void
-zm_grouper_init(ZmGrouper *grouper, const ZmIndex *index, ZmPageRows *rows,
+zm_grouper_init(ZmGrouper *grouper, ZmBatchScan *scan,
 				const ZmAggregatePlan *plan)
 {
 	int nkeys = list_length(plan->keys);
 
-	grouper->index = index;
-	grouper->rows = rows;
-	grouper->column_exprs = plan->columns;
+	grouper->index = scan->batches.search->index;
+	grouper->scan = scan;
+	grouper->node = &scan->batches.search->node->ss.ps;
 	grouper->groups.context = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap groups", ALLOCSET_DEFAULT_SIZES);
 	grouper->groups.nkeys = nkeys;
 	grouper->groups.keys = palloc(sizeof(ZmGroupKey) * nkeys);
 	grouper->keys = palloc(sizeof(NullableDatum) * nkeys);
-	grouper->key_ends = palloc(sizeof(int) * nkeys);
 	grouper->inputs = palloc(0);
 	grouper->nfilters = list_length(plan->filters);
 	grouper->filters = palloc(sizeof(ZmFilterClause) * grouper->nfilters);
-	for (int i = 0; i < nkeys; i++)
-		gather_column(grouper,
-					  ((ZmGroupKeyPlan *) list_nth(plan->keys, i))->column);
 }
 
 /*
@@ -72,8 +57,6 @@ zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
 		grouper->inputs = repalloc(grouper->inputs, sizeof(ZmInput) * (i + 1));
 		input = &grouper->inputs[i];
 		*input = (ZmInput){column, filters};
-		if (column != NULL)
-			gather_column(grouper, column_number);
 	}
 
 	if (type == ZM_AGG_MIN || type == ZM_AGG_MAX)
@@ -214,47 +197,4 @@ zm_grouper_entries(ZmGrouper *grouper, const ZmOffer *offer, int count)
 			break;
 	}
 	return taken;
-}
-
-/* Adds the gathered rows, taking neighbors of the same group together. */
-void
-zm_grouper_rows(ZmGrouper *grouper)
-{
-	const ZmPageRows *rows = grouper->rows;
-	const ZmBatch batch = {ZM_ROWS, rows->count,
-						   .row_columns = grouper->row_columns};
-	uint64 passed[MaxHeapTuplesPerPage];
-
-	memset(passed, 0, sizeof(uint64) * rows->count);
-	for (int f = 0; f < grouper->nfilters; f++)
-	{
-		const ZmPageColumn *filter = grouper->filters[f].values;
-
-		for (int i = 0; i < rows->count; i++)
-			passed[i] |=
-				(uint64) (!filter->nulls[i] && DatumGetBool(filter->values[i]))
-				<< f;
-	}
-	for (int first = 0, end; first < batch.count; first = end)
-	{
-		end = batch.count;
-		for (int i = 0; i < grouper->groups.nkeys; i++)
-		{
-			ZmGroupKey *key = &grouper->groups.keys[i];
-			const ZmRowColumn *from = &batch.row_columns[key->column->number];
-
-			if (first == 0 || grouper->key_ends[i] == first)
-				grouper->key_ends[i] =
-					first + zm_group_of_values(
-								key, from->values + first, from->nulls + first,
-								batch.count - first, &grouper->keys[i]);
-			end = Min(end, grouper->key_ends[i]);
-		}
-		zm_accumulate(
-			grouper->inputs, grouper->groups.ninputs, &batch,
-			&(ZmPlacement){first, end,
-						   zm_groups_find(&grouper->groups, grouper->keys),
-						   .passed = passed},
-			grouper->groups.context);
-	}
 }

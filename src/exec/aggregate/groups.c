@@ -50,10 +50,14 @@ hash_keys(const ZmGroups *groups, const NullableDatum *keys)
 
 	for (int i = 0; i < groups->nkeys; i++)
 	{
+		Datum value = keys[i].value;
+
 		if (!keys[i].isnull)
-			hash = hash_combine(hash, datum_image_hash(keys[i].value,
-													   groups->keys[i].byval,
-													   groups->keys[i].len));
+			hash = hash_combine(
+				hash,
+				groups->keys[i].byval
+					? murmurhash32((uint32) (value ^ value >> 32))
+					: datum_image_hash(value, false, groups->keys[i].len));
 	}
 	return hash;
 }
@@ -165,6 +169,7 @@ zm_groups_clear(ZmGroups *groups)
 {
 	MemoryContextReset(groups->context);
 	groups->count = 0;
+	groups->generation++;
 	groups->table = NULL;
 	groups->first = groups->last = groups->recent = NULL;
 }

@@ -16,6 +16,7 @@ typedef struct ZmGroups
 	int ninputs;
 	bool unordered; /* some key was not above the one before */
 	int count;
+	uint64 generation;			 /* grows each time that they are freed */
 	struct zmgroups_hash *table; /* NULL unless unordered */
 	ZmGroup *first;
 	ZmGroup *last;

@@ -55,7 +55,7 @@ make_term(const ZmTermPlan *plan, ZmAggregateType type, ZmGrouper *grouper)
 	if (column >= 0)
 		term.not_null =
 			zm_grouper_add_input(grouper, ZM_AGG_COUNT, column, filters);
-	term.constant = ExecInitExpr(plan->constant, grouper->rows->node);
+	term.constant = ExecInitExpr(plan->constant, grouper->node);
 	return term;
 }
 

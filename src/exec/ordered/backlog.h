@@ -9,7 +9,7 @@
 #include "utils/tuplesort.h"
 
 #include "condition/order.h"
-#include "exec/page_rows.h"
+#include "exec/ordered/page_rows.h"
 #include "types/normkey.h"
 
 typedef struct ZmBacklog

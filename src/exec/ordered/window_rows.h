@@ -5,7 +5,7 @@
 #ifndef ZM_WINDOW_ROWS_H
 #define ZM_WINDOW_ROWS_H
 
-#include "exec/page_rows.h"
+#include "exec/ordered/page_rows.h"
 #include "search/source.h"
 
 typedef struct ZmWindowRows

@@ -10,13 +10,8 @@
 #include "pgstat.h"
 
 #include "exec/nodes.h"
+#include "exec/parallel.h"
 #include "exec/row_node.h"
-
-static ZmSource *
-source_of(CustomScanState *node)
-{
-	return ((ZmRowNode *) node)->search.source;
-}
 
 static TupleTableSlot *
 scan_next(ScanState *scan)
@@ -47,49 +42,13 @@ scan_end(CustomScanState *node)
 	zm_row_node_end((ZmRowNode *) node);
 }
 
-static Size
-estimate_shared(CustomScanState *node, ParallelContext *context)
-{
-	return sizeof(ZmSharedSearch);
-}
-
-static void
-restart_shared(CustomScanState *node, ParallelContext *context, void *shared)
-{
-	zm_source_share(source_of(node), shared);
-	zm_source_restart_shared(source_of(node));
-}
-
-static void
-init_shared(CustomScanState *node, ParallelContext *context, void *shared)
-{
-	zm_shared_search_init(shared);
-	restart_shared(node, context, shared);
-}
-
-static void
-attach_shared(CustomScanState *node, shm_toc *toc, void *shared)
-{
-	zm_source_share(source_of(node), shared);
-}
-
-static void
-scan_shutdown(CustomScanState *node)
-{
-	zm_source_collect_shared(source_of(node));
-}
-
 static const CustomExecMethods exec_methods = {
 	.CustomName = "Zonemap Scan",
 	.BeginCustomScan = scan_begin,
 	.ExecCustomScan = zm_row_node_exec,
 	.ReScanCustomScan = zm_row_node_rescan,
 	.EndCustomScan = scan_end,
-	.EstimateDSMCustomScan = estimate_shared,
-	.InitializeDSMCustomScan = init_shared,
-	.ReInitializeDSMCustomScan = restart_shared,
-	.InitializeWorkerCustomScan = attach_shared,
-	.ShutdownCustomScan = scan_shutdown,
+	ZM_PARALLEL_METHODS,
 	.ExplainCustomScan = zm_row_node_explain,
 };
 

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/visibilitymap.h"
 #include "access/xact.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -18,7 +19,7 @@
 
 #include "condition/grouping.h"
 #include "plan/aggregate/aggregates.h"
-#include "rollup/segment.h"
+#include "rollup/rolled.h"
 #include "storage/spread.h"
 
 #define GROUPING_SAMPLES 16
@@ -30,11 +31,16 @@
 
 /* In units of cpu_operator_cost. */
 #define ZONE_SUMMARY_COST 0.02 /* mostly its bits of the visibility map */
-#define ROW_COST 1.0
-#define ROW_OUTPUT_COST 0.4
-#define ROW_KEY_COST 2.0
+#define ROW_COST 0.8		   /* of a heap row in a batch, or of a cohort */
+#define ROW_COLUMN_COST 0.3	   /* more for each key and aggregate */
 #define STATE_COST 10.0
 #define ROLLUP_COST 100.0 /* of finding and checking one */
+
+/* A stripe's row takes about this share of the time of a heap row. */
+#define STRIPE_ROW_SHARE 0.15
+
+/* The pages in each sample of the visibility map. */
+#define SAMPLED_PAGES 32
 
 static ZmGroupKey *
 constant_keys(const ZmMatch *match, const List *planned)
@@ -178,17 +184,18 @@ keeps_hours_whole(ZmGroupKey *key, const Sample *sample)
 }
 
 /*
- * The same for cohorts, whose keys we count one by one.  Returns false if some key cuts time
- * finer than they do.
+ * The same where the zones have several groups each, so that we count the keys one by one.
+ * Returns false if some key cuts time finer than cohorts do.
  */
 static bool
-estimate_cohort_groups(const ZmMatch *match, const List *planned, List *exprs,
-					   double *ngroups)
+count_keys(const ZmMatch *match, const List *planned, List *exprs,
+		   double *ngroups)
 {
 	ZmGroupKey *keys = zm_query_hides_no_rows(match->root)
 						   ? constant_keys(match, planned)
 						   : NULL;
 	double product = 1;
+	bool suits_cohorts = true;
 
 	for (int i = 0; keys != NULL && i < list_length(planned); i++)
 	{
@@ -202,14 +209,15 @@ estimate_cohort_groups(const ZmMatch *match, const List *planned, List *exprs,
 			product *=
 				estimate_num_groups(match->root, list_make1(list_nth(exprs, i)),
 									match->info->rel->rows, NULL, NULL);
-		else if (keeps_hours_whole(&keys[i], &sample))
-			product *= count_buckets(&keys[i].bucket, &sample, *ngroups);
 		else
-			return false;
+		{
+			suits_cohorts &= keeps_hours_whole(&keys[i], &sample);
+			product *= count_buckets(&keys[i].bucket, &sample, *ngroups);
+		}
 	}
 	if (keys != NULL)
 		*ngroups = Min(*ngroups, product);
-	return true;
+	return suits_cohorts;
 }
 
 /*
@@ -245,6 +253,37 @@ share_unchanged(const ZmMatch *match, int zones_each)
 	return (double) unchanged / Max(nsamples, 1);
 }
 
+/* The share of the table's pages that stripes can answer the query for just now. */
+static double
+share_striped(const ZmMatch *match, const ZmAggregation *aggregation,
+			  const ZmStripeStats *stats)
+{
+	BlockNumber nblocks = zm_heap_pages(match);
+	int nsamples =
+		(int) Min((nblocks - 1) / SAMPLED_PAGES + 1, GROUPING_SAMPLES);
+	Buffer map = InvalidBuffer;
+	Relation heap;
+	double visible = 0;
+	double tried = 0;
+
+	if (stats->share == 0 ||
+		(aggregation->stripe_columns & ~stats->columns) != 0)
+		return 0;
+	heap = table_open(match->index->rel->rd_index->indrelid, NoLock);
+	for (int i = 0; i < nsamples; i++)
+	{
+		BlockNumber block = (BlockNumber) ((uint64) i * nblocks / nsamples);
+
+		for (int n = 0; n < SAMPLED_PAGES && block < nblocks;
+			 n++, block++, tried++)
+			visible += VM_ALL_VISIBLE(heap, block, &map);
+	}
+	if (BufferIsValid(map))
+		ReleaseBuffer(map);
+	table_close(heap, NoLock);
+	return Min(stats->share, visible / tried);
+}
+
 /* Sets the share of the table that rollups are expected to answer for, and the cohorts in each. */
 void
 zm_estimate_rollups(const ZmMatch *match, ZmAggregation *aggregation)
@@ -261,7 +300,7 @@ zm_estimate_rollups(const ZmMatch *match, ZmAggregation *aggregation)
 	aggregation->rolled_share =
 		share > 0
 			? Min(share,
-				  share_unchanged(match, (int) match->index->zones_per_rollup))
+				  share_unchanged(match, (int) match->index->zones_per_segment))
 			: 0;
 }
 
@@ -347,22 +386,26 @@ diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
  */
 ZmMiss
 zm_cost_aggregation(Path *path, const ZmMatch *match,
-					const ZmAggregation *aggregation,
-					const ZmSearchCost *search, double ngroups)
+					ZmAggregation *aggregation, const ZmSearchCost *search,
+					double ngroups)
 {
 	double zones = search->estimate.pages / match->index->pages_per_zone;
 	double summarized =
 		search->estimate.whole_pages / match->index->pages_per_zone;
 	int noutputs = list_length(aggregation->plan.outputs);
-	Cost row_cost = cpu_operator_cost *
-					(ROW_COST + ROW_OUTPUT_COST * noutputs +
-					 ROW_KEY_COST * list_length(aggregation->plan.keys));
+	Cost row_cost =
+		cpu_operator_cost *
+		(ROW_COST +
+		 ROW_COLUMN_COST * (noutputs + list_length(aggregation->plan.keys)));
 	double rolled = aggregation->rolled_share;
 	double cohorts = aggregation->cohorts;
 	double sealed = Min(match->info->rel->allvisfrac,
 						zm_meta_read_overlap(match->index->rel).sealed_share);
 	double segments = 0;
+	ZmStripeStats stripes = {0};
 	double read_share;
+	double heap_share;
+	Cost for_rows;
 	QualCost residual;
 	QualCost expressions;
 	QualCost keys;
@@ -389,35 +432,54 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	}
 
 	read_share = 1 - summarized / zones;
-	if (rolled > 0 && estimate_cohort_groups(match, aggregation->plan.keys,
-											 aggregation->key_exprs, &ngroups))
+	if ((rolled > 0 || read_share * zones >= MIN_ZONES_TO_REPORT) &&
+		count_keys(match, aggregation->plan.keys, aggregation->key_exprs,
+				   &ngroups) &&
+		rolled > 0)
 	{
 		/* A window of time costs about a segment's pages at its edges. */
-		segments = read_share * zones / match->index->zones_per_rollup;
+		segments = read_share * zones / match->index->zones_per_segment;
 		segments = rolled * Max(segments - (match->clauses != NIL), 0);
-		read_share -= segments * match->index->zones_per_rollup / zones;
+		read_share -= segments * match->index->zones_per_segment / zones;
 		ngroups =
 			Min(ngroups, (segments + 1) * cohorts + read_share * search->rows);
 	}
 	path->rows = clamp_row_est(ngroups);
 
+	/* A search that reads little of each segment does so from the heap. */
+	aggregation->pages_read = read_share * search->estimate.pages;
+	if (aggregation->suits_stripes && !IsolationIsSerializable() &&
+		aggregation->pages_read >= MIN_ZONES_TO_REPORT)
+		stripes = zm_meta_read_tail(match->index->rel).stripe_stats;
+	if (search->estimate.pages >=
+			search->estimate.seeks * (double) match->index->pages_per_zone ||
+		search->share > stripes.size)
+		aggregation->striped_share =
+			share_striped(match, aggregation, &stripes);
+
+	/* The changed pages are all among those that are read. */
+	heap_share = Min(read_share, 1 - aggregation->striped_share);
+
 	/* Rows go through a slot if anything has to be evaluated on them. */
 	cost_qual_eval(&expressions, evaluated_on_rows(aggregation), match->root);
 	if (expressions.per_tuple > 0)
-		row_cost += expressions.per_tuple + cpu_tuple_cost / 2;
+		expressions.per_tuple += cpu_tuple_cost / 2;
 	cost_qual_eval(&residual, match->residual, match->root);
 	if (match->residual != NIL)
 		residual.per_tuple += cpu_tuple_cost / 2;
+	for_rows = search->sifting + Min(search->rows, match->info->rel->rows) *
+									 (row_cost + expressions.per_tuple);
+	aggregation->shared_cost =
+		(heap_share + (read_share - heap_share) * STRIPE_ROW_SHARE) * for_rows +
+		read_share * search->rows * residual.per_tuple;
 
 	path->startup_cost =
-		search->startup + residual.startup +
-		search->sifting *
-			(1 - segments * match->index->zones_per_rollup / zones) +
+		search->startup + residual.startup + aggregation->shared_cost +
 		segments * (ROLLUP_COST * cpu_operator_cost + cohorts * row_cost) +
 		summarized * ZONE_SUMMARY_COST * cpu_operator_cost +
-		read_share * (search->index + search->heap_io +
-					  search->rows * residual.per_tuple +
-					  Min(search->rows, match->info->rel->rows) * row_cost);
+		read_share * search->index +
+		(heap_share + (read_share - heap_share) * stripes.size) *
+			search->heap_io;
 
 	/* The projection computes the query's keys from the node's own. */
 	cost_qual_eval(&keys, aggregation->key_exprs, match->root);
@@ -427,7 +489,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 			(cpu_tuple_cost +
 			 Max(path->pathtarget->cost.per_tuple - keys.per_tuple, 0) +
 			 noutputs * STATE_COST * cpu_operator_cost);
-	if (read_share <= MOSTLY || zones < MIN_ZONES_TO_REPORT)
+	if (heap_share <= MOSTLY || zones < MIN_ZONES_TO_REPORT)
 		return (ZmMiss){ZM_NO_MISS};
 	return diagnose(match, aggregation, search, path->pathtarget, sealed);
 }

@@ -159,7 +159,7 @@ compile(const ZmMatch *outer, Expr *clause)
 		{
 			match =
 				zm_match_clauses(outer->root, outer->info, outer->index, NIL);
-			match->unmatched = rinfos;
+			match->residual = match->unmatched = rinfos;
 			break;
 		}
 	}
@@ -200,12 +200,13 @@ add_filter(ZmAggregation *aggregation, void *source, ZmFilterPlan filter)
  * Returns the number of a filter for a clause that a constraint of the table proves, or -1.
  *
  * A constraint may be newer than the query's snapshot, which can then see rows that break it.
- * So heap rows are tested.  Summaries are of rows that everyone sees, so they all pass.
+ * So heap rows are tested.  Summaries and stripes are of rows that everyone sees, so they all pass.
  */
 int
 zm_match_constraint(ZmAggregation *aggregation, Node *clause)
 {
-	ZmFilterPlan filter = {(Expr *) clause, .condition.all_matched = true};
+	ZmFilterPlan filter = {(Expr *) clause, .condition.all_matched = true,
+						   .holds_for_all = true};
 	int found = find_filter(aggregation, NULL, clause);
 
 	return found >= 0 ? found : add_filter(aggregation, NULL, filter);
@@ -229,7 +230,8 @@ zm_match_filter(ZmAggregation *aggregation, Expr *clause, List *guards)
 	int found = find_filter(aggregation, clause, guarded);
 	ZmMatch *match;
 
-	if (found >= 0 || !zm_follows_values((Node *) clause))
+	if (found >= 0 || !zm_follows_values((Node *) clause) ||
+		zm_needs_tuple((Node *) clause, NULL))
 		return found;
 	match = compile(outer, clause);
 	if (match->unmatched != NIL && !is_of_categories)
@@ -239,5 +241,7 @@ zm_match_filter(ZmAggregation *aggregation, Expr *clause, List *guards)
 	aggregation->plan.needed_columns |= categories | zm_tested_columns(match);
 	return add_filter(aggregation, clause,
 					  (ZmFilterPlan){guarded, zm_plan_condition(match),
-									 is_of_categories, categories});
+									 match->residual == NIL, false,
+									 zm_tested_columns(match), is_of_categories,
+									 categories});
 }

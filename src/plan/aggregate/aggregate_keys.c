@@ -17,7 +17,7 @@
 #include "condition/grouping.h"
 #include "plan/aggregate/aggregates.h"
 #include "plan/clause/times.h"
-#include "rollup/segment.h"
+#include "rollup/rolled.h"
 
 typedef struct Walk
 {

@@ -14,7 +14,7 @@
 
 #include "plan/aggregate/aggregates.h"
 #include "plan/scan/paths.h"
-#include "rollup/segment.h"
+#include "rollup/rolled.h"
 
 int zm_float_sums = ZM_FLOAT_SUMS_AUTO;
 bool zm_enable_rollups = true;
@@ -128,6 +128,7 @@ zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 	}
 
 	match_residual(match, aggregation);
+	zm_match_rows(aggregation);
 	aggregation->plan.needed_columns |= aggregation->plan.key_columns |
 										aggregation->plan.qual_columns |
 										zm_tested_columns(match);

@@ -6,6 +6,9 @@
  * grouping, HAVING and partitions.  Our paths name the scanned table as their
  * parent, so that core still prunes partitions at run time and gates the node
  * on pseudoconstant quals.
+ *
+ * Partial states can come from workers as well.  So where the node has many rows to read,
+ * there is a second path, with a Gather under the Agg.
  */
 #include "postgres.h"
 
@@ -16,11 +19,13 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/planner.h"
 #include "optimizer/prep.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
+#include "port/pg_bitutils.h"
 #include "utils/selfuncs.h"
 
 #include "compat.h"
@@ -29,6 +34,7 @@
 #include "plan/aggregate/aggregates.h"
 #include "plan/scan/paths.h"
 #include "plan/cost/rivals.h"
+#include "search/source.h"
 
 /* About what the state of a sum takes. */
 #define STATE_BYTES 128
@@ -43,6 +49,9 @@ typedef struct Planning
 	bool has_partitions;
 	AggClauseCosts partial_costs;
 	List *paths; /* one for each table that is read */
+	List *
+		whole_paths; /* for a parallel plan: those that one participant runs ... */
+	List *shared_paths; /* ... and those that they share */
 	bool any_ours;
 	ZmMiss miss;
 } Planning;
@@ -66,11 +75,9 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 	if (!zm_match_aggregation(match, path->path.pathtarget, true, &aggregation))
 		elog(ERROR, "aggregates no longer match the zonemap index");
 	plan->search = zm_plan_search(match);
-	plan->residual = extract_actual_clauses(match->residual, false);
-	plan->columns = get_tlist_exprs(match->info->indextlist, true);
 
 	/* The planner does not look for parameters where these expressions are carried. */
-	collect_params((Node *) plan->residual, &plan->params);
+	collect_params((Node *) plan->rows.residual, &plan->params);
 	collect_params((Node *) path->path.pathtarget->exprs, &plan->params);
 	return zm_finish_plan(zm_pack_aggregate(plan), match, &zm_aggregate_methods,
 						  tlist);
@@ -96,10 +103,38 @@ count_groups(const Planning *planning, List *keys, double rows)
 			   : 1;
 }
 
-/* Returns the node's path on one index, or NULL.  Says why, if that would not do much good. */
+/* The same path for workers to share, or NULL if it has too little to read. */
+static Path *
+share_path(const CustomPath *alone, const ZmAggregation *aggregation)
+{
+	RelOptInfo *rel = alone->path.parent;
+	int workers =
+		alone->path.parallel_safe &&
+				aggregation->pages_read > 2 * ZM_PAGES_PER_CLAIM
+			? compute_parallel_worker(rel, aggregation->pages_read, -1,
+									  max_parallel_workers_per_gather)
+			: 0;
+	CustomPath *shared;
+	Cost saved;
+
+	if (workers == 0)
+		return NULL;
+	shared = memcpy(palloc(sizeof(CustomPath)), alone, sizeof(CustomPath));
+	shared->path.parallel_aware = true;
+	shared->path.parallel_workers = workers;
+	saved = aggregation->shared_cost * (1 - 1 / zm_sharers(workers));
+	shared->path.startup_cost -= saved;
+	shared->path.total_cost -= saved;
+	return &shared->path;
+}
+
+/*
+ * Returns the node's path on one index, or NULL.  Says why, if that would not do much good.
+ * Sets *shared as share_path() gives it.
+ */
 static Path *
 match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
-		   ZmMiss *miss)
+		   ZmMiss *miss, Path **shared)
 {
 	ZmAggregation aggregation;
 	ZmSearchCost search;
@@ -135,10 +170,12 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	*miss = zm_cost_aggregation(
 		&custom->path, match, &aggregation, &search,
 		count_groups(planning, aggregation.key_exprs, match->info->rel->rows));
-	if ((aggregation.rolled_share < 1 - ZM_POOR_SHARE &&
+	if ((Max(aggregation.rolled_share, aggregation.striped_share) <
+			 1 - ZM_POOR_SHARE &&
 		 zm_search_should_yield(match, &search.estimate)) ||
 		zm_sorted_rival_is_close(match, &custom->path))
 		return NULL;
+	*shared = share_path(custom, &aggregation);
 	return &custom->path;
 }
 
@@ -183,6 +220,7 @@ add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 {
 	List *indexes = zm_usable_indexes(planning->root, rel);
 	Path *best = NULL;
+	Path *best_shared = NULL;
 	ZmMiss closest = {ZM_MISS_UNUSABLE};
 	ListCell *cell;
 
@@ -190,10 +228,11 @@ add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 	{
 		ZmIndex *index = zm_plan_open(lfirst(cell));
 		ZmMiss miss;
+		Path *shared = NULL;
 		Path *path = match_path(planning,
 								zm_match_clauses(planning->root, lfirst(cell),
 												 index, rel->baserestrictinfo),
-								partial, &miss);
+								partial, &miss, &shared);
 
 		zm_plan_close(index);
 		miss.index = lfirst(cell);
@@ -201,6 +240,7 @@ add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 			(best == NULL || compare_path_costs(path, best, TOTAL_COST) < 0))
 		{
 			best = path;
+			best_shared = shared;
 			closest = miss;
 		}
 		else if (best == NULL && closest.reason != ZM_NO_MISS &&
@@ -223,6 +263,10 @@ add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 		return;
 	planning->any_ours |= IsA(best, CustomPath);
 	planning->paths = lappend(planning->paths, best);
+	if (IsA(best, CustomPath) && best_shared != NULL)
+		planning->shared_paths = lappend(planning->shared_paths, best_shared);
+	else
+		planning->whole_paths = lappend(planning->whole_paths, best);
 }
 
 static void
@@ -346,20 +390,57 @@ partial_path(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 	return path;
 }
 
+/* The same with workers, given that path.  NULL if they cannot pay, or may not be used. */
+static Path *
+parallel_path(const Planning *planning, RelOptInfo *rel, const Path *alone)
+{
+	Path *path =
+		planning->shared_paths != NIL ? linitial(planning->shared_paths) : NULL;
+	int workers = 0;
+	double rows;
+	ListCell *cell;
+
+	if (!alone->parallel_safe || alone->total_cost <= parallel_setup_cost ||
+		max_parallel_workers_per_gather == 0)
+		return NULL;
+	if (IsA(alone, AppendPath))
+	{
+		/* As core does, give a worker to each doubling of the partitions. */
+		foreach(cell, planning->shared_paths)
+			workers = Max(workers, ((Path *) lfirst(cell))->parallel_workers);
+		if (enable_parallel_append)
+			workers = Min(
+				Max(workers,
+					pg_leftmost_one_pos32(list_length(planning->paths)) + 1),
+				max_parallel_workers_per_gather);
+		else if (planning->whole_paths != NIL)
+			return NULL;
+		path = (Path *) create_append_path(
+			planning->root, rel, planning->whole_paths, planning->shared_paths,
+			NIL, NULL, workers, enable_parallel_append, -1);
+		path->pathtarget = alone->pathtarget;
+	}
+	if (path == NULL)
+		return NULL;
+
+	/* Each participant may meet each group, but mostly it has its own times. */
+	rows = alone->rows * Min(zm_sharers(path->parallel_workers), 1.5);
+	return (Path *) create_gather_path(planning->root, rel, path,
+									   alone->pathtarget, NULL, &rows);
+}
+
 /* Puts core's Agg on top of a partial path, to combine and finalize its states. */
 static Path *
-finalize(const Planning *planning, Path *path, double input_rows)
+finalize(const Planning *planning, Path *path, double ngroups)
 {
 	const ZmGrouping *grouping = planning->grouping;
 	AggClauseCosts costs =
 		costs_of(planning, path->pathtarget, AGGSPLIT_FINAL_DESERIAL);
-	double ngroups =
-		count_groups(planning, keys_of(planning, path->pathtarget), input_rows);
 
-	return (Path *) create_agg_path(
-		planning->root, planning->output_rel, path, grouping->target,
-		planning->strategy, AGGSPLIT_FINAL_DESERIAL, grouping->clause,
-		(List *) grouping->having, &costs, Min(path->rows, ngroups));
+	return (Path *) create_agg_path(planning->root, planning->output_rel, path,
+									grouping->target, planning->strategy,
+									AGGSPLIT_FINAL_DESERIAL, grouping->clause,
+									(List *) grouping->having, &costs, ngroups);
 }
 
 /* Returns a path that computes the whole grouping, or NULL.  *miss is as for partial_path(). */
@@ -377,6 +458,8 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 						 .miss = {ZM_MISS_UNUSABLE}};
 	PathTarget *partial;
 	Path *path;
+	Path *parallel;
+	double ngroups;
 
 	*miss = (ZmMiss){ZM_MISS_SETTING};
 	if (!enable_indexscan || (grouping->clause != NIL && !enable_hashagg))
@@ -387,5 +470,15 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 		(partial = partial_target(root, grouping, miss)) == NULL)
 		return NULL;
 	path = partial_path(&planning, input_rel, partial, miss);
-	return path != NULL ? finalize(&planning, path, input_rel->rows) : NULL;
+	if (path == NULL)
+		return NULL;
+	ngroups =
+		Min(path->rows, count_groups(&planning, keys_of(&planning, partial),
+									 input_rel->rows));
+	parallel = parallel_path(&planning, input_rel, path);
+	path = finalize(&planning, path, ngroups);
+	if (parallel == NULL)
+		return path;
+	parallel = finalize(&planning, parallel, ngroups);
+	return compare_path_costs(parallel, path, TOTAL_COST) < 0 ? parallel : path;
 }

@@ -5,7 +5,6 @@
 #ifndef ZM_AGGREGATES_H
 #define ZM_AGGREGATES_H
 
-#include "exec/page_rows.h"
 #include "exec/plans.h"
 #include "plan/cost/cost.h"
 #include "plan/aggregate/misses.h"
@@ -20,7 +19,9 @@ typedef struct ZmAggregation
 
 	List *key_exprs; /* of the plan's keys */
 
-	bool may_be_inexact; /* it needs a bound that a cap can cut */
+	bool suits_stripes;	   /* its rows are read only for indexed columns ... */
+	uint32 stripe_columns; /* ... which are these */
+	bool may_be_inexact;   /* it needs a bound that a cap can cut */
 
 	/* Of the plan's filters. */
 	List *filter_sources; /* as they were compiled; NULL for a constraint */
@@ -31,6 +32,11 @@ typedef struct ZmAggregation
 	double stored_share; /* of the table that has suitable rollups */
 	double rolled_share; /* and has not changed since */
 	double cohorts;
+
+	/* Set by zm_cost_aggregation(). */
+	double striped_share; /* of the pages that are read, from stripes */
+	double pages_read;	  /* from stripes or the heap */
+	Cost shared_cost;	  /* that workers would divide among them */
 } ZmAggregation;
 
 /* Notes why the query does not match, unless that is known, and returns false. */
@@ -59,6 +65,10 @@ extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 								 bool may_sum_floats,
 								 ZmAggregation *aggregation);
 
+/* aggregate_rows.c */
+extern bool zm_needs_tuple(Node *node, void *arg);
+extern void zm_match_rows(ZmAggregation *aggregation);
+
 /* aggregate_functions.c */
 extern bool zm_classify_aggregate(Oid function, ZmAggregateType *type,
 								  Oid *sort_operator);
@@ -83,7 +93,7 @@ extern int zm_match_filter(ZmAggregation *aggregation, Expr *clause,
 extern void zm_estimate_rollups(const ZmMatch *match,
 								ZmAggregation *aggregation);
 extern ZmMiss zm_cost_aggregation(Path *path, const ZmMatch *match,
-								  const ZmAggregation *aggregation,
+								  ZmAggregation *aggregation,
 								  const ZmSearchCost *search, double ngroups);
 
 #endif /* ZM_AGGREGATES_H */

@@ -156,6 +156,7 @@ serving_of(const Path *path)
 			}
 			return ZM_SERVED_BY_ROWS;
 		case T_AggPath:
+		case T_GatherPath:
 		case T_IncrementalSortPath:
 		case T_LimitPath:
 		case T_ProjectionPath:

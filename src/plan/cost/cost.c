@@ -138,6 +138,16 @@ zm_cost_search(const ZmMatch *match, double loop_count)
 	return zm_price_search(match, zm_estimate_match(match), loop_count);
 }
 
+/* How many processes' work a path with so many workers gets, by core's rule. */
+double
+zm_sharers(int workers)
+{
+	if (workers == 0)
+		return 1;
+	return workers +
+		   (parallel_leader_participation ? Max(1.0 - 0.3 * workers, 0) : 0);
+}
+
 /*
  * Sets the costs of a path that returns the search's rows.  As for a sequential
  * scan, workers share the CPU's work and not the disk's.
@@ -146,16 +156,11 @@ void
 zm_cost_scan(Path *path, const ZmMatch *match, const ZmSearchCost *search)
 {
 	const QualCost *target = &path->pathtarget->cost;
-	double sharers = 1;
+	double sharers = zm_sharers(path->parallel_workers);
 	QualCost residual;
 
 	if (path->parallel_workers > 0)
-	{
-		sharers = path->parallel_workers;
-		if (parallel_leader_participation)
-			sharers += Max(1.0 - 0.3 * path->parallel_workers, 0);
 		path->rows = clamp_row_est(path->rows / sharers);
-	}
 
 	cost_qual_eval(&residual, match->residual, match->root);
 	path->startup_cost = search->startup + residual.startup + target->startup;

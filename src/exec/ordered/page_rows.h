@@ -10,13 +10,10 @@
 #include "heap/raw.h"
 #include "heap/reader.h"
 
-/* The conditions of an aggregate's FILTER and CASE, which are gathered beside the columns. */
-#define ZM_MAX_FILTERS 64
-
 typedef struct ZmPageColumn
 {
-	const ZmColumn *column; /* NULL if it is none of the index's */
-	ExprState *expression;	/* NULL for a plain column */
+	const ZmColumn *column;
+	ExprState *expression; /* NULL for a plain column */
 	ZmRawAttribute attribute;
 	Datum values[MaxHeapTuplesPerPage];
 	bool nulls[MaxHeapTuplesPerPage];
@@ -32,7 +29,7 @@ typedef struct ZmPageRows
 	bool qual_follows; /* from a verdict of ZM_ALL */
 	bool has_expressions;
 	int ncolumns;
-	ZmPageColumn *columns[INDEX_MAX_KEYS + ZM_MAX_FILTERS];
+	ZmPageColumn *columns[INDEX_MAX_KEYS];
 
 	int count; /* of the rows gathered */
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
@@ -40,13 +37,9 @@ typedef struct ZmPageRows
 
 extern void zm_page_rows_init(ZmPageRows *rows, ZmReader *reader,
 							  PlanState *node, List *quals, bool qual_follows);
-extern void zm_page_rows_set_quals(ZmPageRows *rows, List *quals);
 extern ZmPageColumn *zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 											 const ZmColumn *column,
 											 Expr *expr);
-extern ZmPageColumn *zm_page_rows_add_expression(ZmPageRows *rows, Expr *expr);
-extern ExprState *zm_compile_for_slot(PlanState *node,
-									  const TupleTableSlot *slot, Node *source);
 extern bool zm_page_rows_gather(ZmPageRows *rows);
 
 #endif /* ZM_PAGE_ROWS_H */

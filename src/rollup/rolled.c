@@ -1,5 +1,5 @@
 /*
- * segment.c
+ * rolled.c
  *	  The zones under a rollup, which say whether it can be believed.
  *
  * Writers know nothing of rollups.  Once a segment's rollup is stored, each of its zones gets a
@@ -15,99 +15,23 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "rollup/segment.h"
+#include "rollup/rolled.h"
 #include "storage/spread.h"
 #include "storage/wait.h"
 #include "storage/wal.h"
 
 #define MEASURED_SEGMENTS 32
 
-/* Starts on an index that has rollups.  The map must have been set up. */
-ZmSegments
-zm_segments_open(ZmIndex *index, ZmVisibility *visibility)
-{
-	Assert(zm_has_rollups(index));
-	return (ZmSegments){
-		index, visibility,
-		zm_directory_open(
-			index, zm_meta_read_tail(index->rel).rollup_roots.directory)};
-}
-
-/* The leaf that has a zone's entry.  Its block is 0 if the tree has none, and so no row there. */
-static ZmAddress
-find_leaf(ZmSegments *segments, ZmZone zone)
-{
-	ZmIndex *index = segments->index;
-	ZmAddress address = segments->leaf;
-
-	if (address.block != ZM_NO_CHILD &&
-		zone - address.first_zone < index->reach[1])
-		return address;
-
-	address = zm_root_address(index);
-	if (zone >= index->reach[address.level + 1])
-		address.block = ZM_NO_CHILD;
-	while (address.level > 0 && address.block != ZM_NO_CHILD)
-	{
-		int position = zm_zone_position(index, address, zone);
-		ZmLockedPage page;
-
-		zm_lock_page(&page, index, address, false);
-		address =
-			zm_child_address(index, address, position,
-							 zm_entry_child(zm_locked_entry(&page, position)));
-		zm_unlock_page(&page);
-	}
-	return segments->leaf =
-			   (ZmAddress){address.block, 0, zone - zone % index->reach[1]};
-}
-
-/* Those of a segment's zones that are on one leaf. */
-typedef struct Slice
-{
-	ZmAddress leaf;
-	int position;
-	int count;
-} Slice;
-
-/* Moves a zeroed slice to the segment's first, or on to its next.  False after the last. */
-static bool
-next_slice(ZmSegments *segments, uint32 segment, Slice *slice)
-{
-	const ZmIndex *index = segments->index;
-	ZmZone end = zm_segment_zone(index, (uint64) segment + 1);
-	ZmZone zone = slice->count == 0 ? zm_segment_zone(index, segment)
-									: slice->leaf.first_zone + index->reach[1];
-
-	for (; zone < end; zone = slice->leaf.first_zone + index->reach[1])
-	{
-		slice->leaf = find_leaf(segments, zone);
-		slice->position = zm_zone_position(index, slice->leaf, zone);
-		slice->count = (int) Min(end - zone, index->reach[1] - slice->position);
-		if (slice->leaf.block != ZM_NO_CHILD)
-			return true;
-	}
-	return false;
-}
-
-/* Does the entry describe its zone exactly?  An empty one does, though it is never sealed. */
-static bool
-is_exact(const ZmLayout *layout, const char *entry)
-{
-	return zm_entry_state(entry) == ZM_SEALED ||
-		   (zm_entry_state(entry) == ZM_UNSEALED &&
-			zm_entry_rows(layout, entry) == 0);
-}
-
 /* Says how a segment stands, and unless it has changed counts its rows. */
 ZmSegmentState
 zm_segment_state(ZmSegments *segments, uint32 segment)
 {
 	ZmSegmentState state = ZM_SEGMENT_ROLLED;
-	Slice slice = {0};
+	ZmSlice slice = {0};
 
 	segments->rows = 0;
-	while (state != ZM_SEGMENT_CHANGED && next_slice(segments, segment, &slice))
+	while (state != ZM_SEGMENT_CHANGED &&
+		   zm_next_slice(segments, segment, &slice))
 	{
 		ZmLockedPage page;
 
@@ -122,7 +46,7 @@ zm_segment_state(ZmSegments *segments, uint32 segment)
 		{
 			const char *entry = zm_locked_entry(&page, slice.position + i);
 
-			if (!is_exact(page.layout, entry))
+			if (!zm_entry_is_exact(page.layout, entry))
 				state = ZM_SEGMENT_CHANGED;
 			else if (!(zm_entry_flags(entry) & ZM_ENTRY_ROLLED))
 				state = Min(state, ZM_SEGMENT_SEALED);
@@ -131,6 +55,31 @@ zm_segment_state(ZmSegments *segments, uint32 segment)
 		zm_unlock_page(&page);
 	}
 	return state;
+}
+
+/*
+ * Returns a segment's rollup in the current memory context, whether or not it can be believed, or
+ * NULL if it has none just now.  Sets "block" to the page that it starts on.
+ */
+ZmRollup *
+zm_rollup_load(ZmSegments *segments, uint32 segment, BlockNumber *block)
+{
+	const ZmIndex *index = segments->index;
+	ZmDirEntry entry = zm_segment_entry(segments, segment, ZM_ROLLUP_OBJECT);
+	StringInfoData bytes;
+	ZmRollup *rollup;
+	ZmBlame blame;
+
+	*block = entry.block;
+	initStringInfo(&bytes);
+	if (!zm_store_read(
+			index, (uint32) zm_segment_object(index, segment, ZM_ROLLUP_OBJECT),
+			entry, &bytes))
+		return NULL;
+	zm_blame_begin(&blame, index->rel, *block);
+	rollup = zm_rollup_parse(index, bytes.data, bytes.len);
+	zm_blame_end(&blame);
+	return rollup;
 }
 
 /*
@@ -145,7 +94,7 @@ zm_segment_rollup(ZmSegments *segments, uint32 segment, BlockNumber *block)
 		segments->rows == 0)
 		return NULL;
 	zm_wait_point("rollup-after-zones");
-	return zm_rollup_load(&segments->directory, segment, block);
+	return zm_rollup_load(segments, segment, block);
 }
 
 /*
@@ -155,9 +104,9 @@ zm_segment_rollup(ZmSegments *segments, uint32 segment, BlockNumber *block)
 void
 zm_segment_note_rolled(ZmSegments *segments, uint32 segment)
 {
-	Slice slice = {0};
+	ZmSlice slice = {0};
 
-	while (next_slice(segments, segment, &slice))
+	while (zm_next_slice(segments, segment, &slice))
 	{
 		PGAlignedBlock entries;
 		ZmLockedPage page;
@@ -169,7 +118,7 @@ zm_segment_note_rolled(ZmSegments *segments, uint32 segment)
 		for (char *entry = entries.data; entry < entries.data + size;
 			 entry += page.layout->width)
 		{
-			if (is_exact(page.layout, entry))
+			if (zm_entry_is_exact(page.layout, entry))
 				zm_entry_transition(entry, ZM_ON_ROLL,
 									zm_entry_flags(entry) | ZM_ENTRY_ROLLED);
 		}

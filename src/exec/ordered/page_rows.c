@@ -2,8 +2,8 @@
  * page_rows.c
  *	  Gathers indexed columns from the rows of a heap page.
  *
- * The ordered scan and the aggregate node need only a few columns of many rows,
- * and work faster on arrays of values than on one slot after another.
+ * The ordered scan needs only a few columns of many rows,
+ * and works faster on arrays of values than on one slot after another.
  *
  * When the sieve has settled the whole condition, values are taken straight
  * from the tuples, a column at a time.  Otherwise each row goes through a slot.
@@ -15,30 +15,11 @@
 #include "pgstat.h"
 
 #include "compat.h"
-#include "exec/page_rows.h"
+#include "exec/node_search.h"
+#include "exec/ordered/page_rows.h"
 
 /* Gathering stops early when the values of expressions take this much. */
 #define MAX_GATHERED_BYTES ((Size) Min(work_mem / 4, 1024) * 1024)
-
-/*
- * Compiles an expression, or a list of quals, to read the table's rows from this slot.
- * The node's own scan slot may be of another shape.
- */
-ExprState *
-zm_compile_for_slot(PlanState *node, const TupleTableSlot *slot, Node *source)
-{
-	TupleDesc desc = node->scandesc;
-	const TupleTableSlotOps *ops = node->scanops;
-	ExprState *state;
-
-	node->scandesc = slot->tts_tupleDescriptor;
-	node->scanops = slot->tts_ops;
-	state = IsA(source, List) ? ExecInitQual((List *) source, node)
-							  : ExecInitExpr((Expr *) source, node);
-	node->scandesc = desc;
-	node->scanops = ops;
-	return state;
-}
 
 /*
  * Prepares a zeroed ZmPageRows to gather the reader's rows that meet "quals".
@@ -55,16 +36,8 @@ zm_page_rows_init(ZmPageRows *rows, ZmReader *reader, PlanState *node,
 	rows->context->ecxt_scantuple = rows->slot;
 	rows->node = node;
 	rows->qual_follows = qual_follows;
-	zm_page_rows_set_quals(rows, quals);
-}
-
-/* From now on gathers only the rows that meet these clauses. */
-void
-zm_page_rows_set_quals(ZmPageRows *rows, List *quals)
-{
-	rows->qual = quals != NIL ? zm_compile_for_slot(rows->node, rows->slot,
-													(Node *) quals)
-							  : NULL;
+	if (quals != NIL)
+		rows->qual = zm_compile_for_slot(node, rows->slot, (Node *) quals);
 }
 
 /*
@@ -98,20 +71,6 @@ zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 		rows->has_expressions = true;
 	}
 	return added;
-}
-
-/* The same for an expression that is no column of the index. */
-ZmPageColumn *
-zm_page_rows_add_expression(ZmPageRows *rows, Expr *expr)
-{
-	ZmPageColumn *added = palloc(sizeof(ZmPageColumn));
-
-	Assert(rows->ncolumns < (int) lengthof(rows->columns));
-	added->column = NULL;
-	added->expression =
-		zm_compile_for_slot(rows->node, rows->slot, (Node *) expr);
-	rows->has_expressions = true;
-	return rows->columns[rows->ncolumns++] = added;
 }
 
 static bool

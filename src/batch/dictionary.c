@@ -1,0 +1,257 @@
+/*
+ * dictionary.c
+ *	  Numbers the distinct values of a column, in the order in which they come.
+ *
+ * Values are told apart by their bytes.  Two spellings that a collation holds equal get two
+ * codes, so a code stands for exactly what its rows have.  A value that is compressed or out of
+ * line is not looked into, and gets a new code each time.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "storage/bufpage.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+
+#include "batch/dictionary.h"
+#include "compat.h"
+
+/* Up to so many bytes are kept in the hash table itself, and compared as two words. */
+#define INLINE_BYTES 16
+
+/* With a table this large, a few values seldom collide. */
+#define INITIAL_CODES 64
+
+typedef struct Key
+{
+	union
+	{
+		uint64 words[2];   /* padded with zeros */
+		const char *bytes; /* if there are too many for that */
+	};
+	uint32 len;
+	uint32 hash;
+} Key;
+
+typedef struct Bucket
+{
+	Key key;
+	int32 code;
+	char status;
+} Bucket;
+
+static inline bool
+keys_match(Key a, Key b)
+{
+	if (likely(a.len <= INLINE_BYTES))
+		return ((a.words[0] ^ b.words[0]) | (a.words[1] ^ b.words[1]) |
+				(a.len ^ b.len)) == 0;
+	return a.hash == b.hash && a.len == b.len &&
+		   memcmp(a.bytes, b.bytes, a.len) == 0;
+}
+
+#define SH_PREFIX zmcodes
+#define SH_ELEMENT_TYPE Bucket
+#define SH_KEY_TYPE Key
+#define SH_KEY key
+#define SH_HASH_KEY(table, key) ((key).hash)
+#define SH_EQUAL(table, a, b) keys_match(a, b)
+#define SH_FILLFACTOR 0.5
+#define SH_SCOPE static pg_attribute_always_inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+/* Forgets all the values, so that earlier codes lose their meaning. */
+void
+zm_dictionary_clear(ZmDictionary *dictionary)
+{
+	MemoryContext context = dictionary->context;
+
+	MemoryContextReset(context);
+	*dictionary = (ZmDictionary){
+		.codebook = {zm_new_codebook_id(), 1,
+					 MemoryContextAllocZero(context,
+											sizeof(Datum) * INITIAL_CODES)},
+		.type = dictionary->type,
+		.context = context,
+		.room = INITIAL_CODES,
+		.table = zmcodes_create(context, INITIAL_CODES, NULL)};
+}
+
+/* An empty dictionary, under the current memory context. */
+ZmDictionary *
+zm_dictionary_create(ZmValueType type)
+{
+	ZmDictionary *dictionary = palloc(sizeof(ZmDictionary));
+
+	dictionary->type = type;
+	dictionary->context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap dictionary", ALLOCSET_DEFAULT_SIZES);
+	zm_dictionary_clear(dictionary);
+	return dictionary;
+}
+
+/* Gives a copy of the value the next code.  Without a key it can never be found again. */
+static pg_noinline int32
+add_value(ZmDictionary *dictionary, Datum value, const Key *key)
+{
+	ZmCodebook *codebook = &dictionary->codebook;
+	ZmValueType type = dictionary->type;
+	MemoryContext old = MemoryContextSwitchTo(dictionary->context);
+	bool found;
+
+	if (codebook->count == dictionary->room)
+		codebook->values =
+			repalloc(codebook->values, sizeof(Datum) * (dictionary->room *= 2));
+	value = datumCopy(value, type.byval, type.len);
+	codebook->values[codebook->count] = value;
+	dictionary->bytes += datumGetSize(value, type.byval, type.len);
+	dictionary->longest =
+		Max(dictionary->longest, key != NULL ? key->len : SIZE_MAX);
+	if (key != NULL)
+	{
+		Key kept = *key;
+
+		if (kept.len > INLINE_BYTES)
+			kept.bytes = type.len == -1 ? VARDATA_ANY(DatumGetPointer(value))
+										: DatumGetPointer(value);
+		zmcodes_insert(dictionary->table, kept, &found)->code = codebook->count;
+	}
+	MemoryContextSwitchTo(old);
+	return codebook->count++;
+}
+
+/*
+ * Values of mixed lengths would make a copy by length mispredict.  So if the value is on a page
+ * that has 16 bytes from there on, we read them all and mask the excess.
+ */
+static pg_attribute_always_inline void
+load_words(Key *key, const char *bytes, const char *page)
+{
+	static const uint8 ones_then_zeros[2 * INLINE_BYTES] = {
+		255, 255, 255, 255, 255, 255, 255, 255,
+		255, 255, 255, 255, 255, 255, 255, 255};
+	uint64 masks[2];
+	char padded[INLINE_BYTES];
+
+	if (unlikely(page == NULL || bytes - page > BLCKSZ - INLINE_BYTES))
+	{
+		memset(padded, 0, INLINE_BYTES);
+		bytes = memcpy(padded, bytes, key->len);
+	}
+	memcpy(key->words, bytes, INLINE_BYTES);
+	memcpy(masks, ones_then_zeros + INLINE_BYTES - key->len, INLINE_BYTES);
+	key->words[0] &= masks[0];
+	key->words[1] &= masks[1];
+}
+
+static pg_attribute_always_inline int32
+code_of(ZmDictionary *dictionary, int16 len, Datum value, const char *page)
+{
+	const uint64 odd = UINT64CONST(0x9E3779B97F4A7C15);
+	const char *bytes = DatumGetPointer(value);
+	Key key = {.len = len};
+	const Bucket *bucket;
+
+	if (len == -1 && likely(VARATT_IS_1B(bytes) ? !VARATT_IS_1B_E(bytes)
+												: VARATT_IS_4B_U(bytes)))
+	{
+		key.len = VARSIZE_ANY_EXHDR(bytes);
+		bytes = VARDATA_ANY(bytes);
+	}
+	else if (len < 0)
+		return add_value(dictionary, value, NULL);
+
+	if (likely(key.len <= INLINE_BYTES))
+	{
+		uint128 product;
+
+		if (len > 0 && dictionary->type.byval)
+			key.words[0] = value;
+		else
+			load_words(&key, bytes, page);
+		product = (uint128) (key.words[0] + key.words[1] * odd + key.len) * odd;
+		key.hash = (uint32) ((uint64) product >> 32) ^ (uint32) (product >> 64);
+	}
+	else
+	{
+		key.bytes = bytes;
+		key.hash = hash_bytes((const unsigned char *) bytes, (int) key.len);
+	}
+	bucket = zmcodes_lookup(dictionary->table, key);
+	if (unlikely(bucket == NULL))
+	{
+		Key copy = key; /* lets the key stay in registers */
+
+		return add_value(dictionary, value, &copy);
+	}
+	return bucket->code;
+}
+
+static pg_noinline int32
+code_of_any(ZmDictionary *dictionary, Datum value, const char *page)
+{
+	return code_of(dictionary, dictionary->type.len, value, page);
+}
+
+/* Looks each of another codebook's values up only once. */
+static void
+translate(ZmDictionary *dictionary, const ZmVector *vector, int count,
+		  int64 *codes)
+{
+	const ZmCodebook *other = vector->codebook;
+
+	if (other->id != dictionary->translated_id ||
+		other->count > dictionary->ntranslations)
+	{
+		if (dictionary->translations != NULL)
+			pfree(dictionary->translations);
+		dictionary->translations = MemoryContextAllocZero(
+			dictionary->context, sizeof(int32) * other->count);
+		dictionary->translated_id = other->id;
+		dictionary->ntranslations = other->count;
+	}
+	for (int i = 0; i < count; i++)
+	{
+		int64 code = vector->words[i];
+
+		if (unlikely(dictionary->translations[code] == 0) && code != 0)
+			dictionary->translations[code] =
+				code_of_any(dictionary, other->values[code], NULL);
+		codes[i] = dictionary->translations[code];
+	}
+}
+
+/* Gives each row of a vector its code.  "codes" may be the vector's own words. */
+void
+zm_dictionary_encode(ZmDictionary *dictionary, const ZmVector *vector,
+					 int count, int64 *codes)
+{
+	const ZmVector from = *vector;
+
+	if (from.form == ZM_CODES)
+		translate(dictionary, vector, count, codes);
+	else if (from.form == ZM_DATUMS && dictionary->type.len == -1)
+	{
+		/* Strings are the commonest, and get a loop of their own. */
+		for (int i = 0; i < count; i++)
+			codes[i] =
+				zm_vector_is_null(&from, i)
+					? 0
+					: code_of(dictionary, -1, (Datum) from.words[i], from.page);
+	}
+	else
+	{
+		for (int i = 0; i < count; i++)
+		{
+			NullableDatum value = zm_vector_value(&from, i);
+
+			codes[i] = value.isnull
+						   ? 0
+						   : code_of_any(dictionary, value.value, from.page);
+			if (from.form == ZM_DECIMALS && !value.isnull)
+				pfree(DatumGetPointer(value.value));
+		}
+	}
+}

@@ -1,0 +1,34 @@
+/*
+ * dictionary.h
+ *	  Numbers the distinct values of a column, in the order in which they come.
+ */
+#ifndef ZM_DICTIONARY_H
+#define ZM_DICTIONARY_H
+
+#include "batch/vector.h"
+
+typedef struct ZmDictionary
+{
+	ZmCodebook codebook;
+	Size bytes; /* of the values' copies */
+	Size
+		longest; /* payload; SIZE_MAX if some value is compressed or out of line */
+
+	ZmValueType type;
+
+	/* The rest is private. */
+	MemoryContext context;
+	int room;
+	struct zmcodes_hash *table;
+	uint64 translated_id; /* of the other codebook that was last met */
+	int ntranslations;
+	int32 *translations; /* by its codes; 0 if not known yet */
+} ZmDictionary;
+
+extern ZmDictionary *zm_dictionary_create(ZmValueType type);
+extern void zm_dictionary_clear(ZmDictionary *dictionary);
+extern void zm_dictionary_encode(ZmDictionary *dictionary,
+								 const ZmVector *vector, int count,
+								 int64 *codes);
+
+#endif /* ZM_DICTIONARY_H */

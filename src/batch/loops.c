@@ -1,0 +1,246 @@
+/*
+ * loops.c
+ *	  The innermost loops over a batch's rows.
+ *
+ * These are written for the compiler to vectorize: no branch depends on a row, no arrays
+ * overlap, and masks are read as bytes, because arithmetic on bool defeats GCC.
+ */
+#include "postgres.h"
+
+#include "batch/loops.h"
+#include "types/key.h"
+
+/* Floats are added in so many separate sums, since the compiler may not reorder one. */
+#define FLOAT_LANES 32
+
+#define BYTES(mask) ((uint8 *) (mask))
+
+/* How many rows take part? */
+ZM_VECTORIZED int
+zm_mask_count(const bool *mask, int count)
+{
+	uint16 total = 0;
+
+	Assert(count <= PG_UINT16_MAX);
+	for (int i = 0; i < count; i++)
+		total += BYTES(mask)[i];
+	return total;
+}
+
+/* Lists those rows, and returns their number.  It steps quickly over eight that are all out. */
+int
+zm_mask_list(const bool *mask, int count, uint16 *rows)
+{
+	int listed = 0;
+
+	for (int start = 0; start < count; start += (int) sizeof(uint64))
+	{
+		int end = Min(start + (int) sizeof(uint64), count);
+		uint64 eight = 1;
+
+		if (end - start == sizeof(uint64))
+			memcpy(&eight, mask + start, sizeof(uint64));
+		for (int i = start; eight != 0 && i < end; i++)
+		{
+			rows[listed] = (uint16) i;
+			listed += mask[i];
+		}
+	}
+	return listed;
+}
+
+/* Keeps the rows for which the other mask is as wanted. */
+ZM_VECTORIZED void
+zm_mask_and(bool *restrict mask, const bool *restrict other, bool wanted,
+			int count)
+{
+	uint8 flip = !wanted;
+
+	for (int i = 0; i < count; i++)
+		BYTES(mask)[i] &= BYTES(other)[i] ^ flip;
+}
+
+/* Adds the other mask's rows. */
+ZM_VECTORIZED void
+zm_mask_or(bool *restrict mask, const bool *restrict other, int count)
+{
+	for (int i = 0; i < count; i++)
+		BYTES(mask)[i] |= BYTES(other)[i];
+}
+
+/* Adds the rows whose words lie within the bounds, which must not be empty. */
+ZM_VECTORIZED void
+zm_mask_within(bool *restrict mask, const int64 *restrict words,
+			   ZmWordBounds bounds, int count)
+{
+	uint64 spread = (uint64) bounds.greatest - (uint64) bounds.least;
+
+	for (int i = 0; i < count; i++)
+		BYTES(mask)[i] |= (uint64) words[i] - (uint64) bounds.least <= spread;
+}
+
+/* Sets the mask to the rows whose words are zero, or else to the others. */
+ZM_VECTORIZED void
+zm_mask_of_words(bool *restrict mask, const int64 *restrict words,
+				 bool of_zeros, int count)
+{
+	uint8 flip = of_zeros;
+
+	for (int i = 0; i < count; i++)
+		BYTES(mask)[i] = (words[i] != 0) ^ flip;
+}
+
+/* Keeps the rows whose codes, all below 64, have their bit set in "passing". */
+ZM_VECTORIZED void
+zm_mask_by_codes(bool *restrict mask, const int64 *restrict codes,
+				 uint64 passing, int count)
+{
+	for (int i = 0; i < count; i++)
+		BYTES(mask)[i] &= (uint8) (passing >> (uint64) codes[i]);
+}
+
+/* Sets the mask to the rows of one class, and returns their number. */
+ZM_VECTORIZED int
+zm_mask_of_class(bool *restrict mask, const uint16 *restrict classes,
+				 uint16 wanted, int count)
+{
+	uint16 total = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		BYTES(mask)[i] = classes[i] == wanted;
+		total += classes[i] == wanted;
+	}
+	return total;
+}
+
+ZM_VECTORIZED void
+zm_words_fill(int64 *words, int64 word, int count)
+{
+	for (int i = 0; i < count; i++)
+		words[i] = word;
+}
+
+/* Turns the bits of float8 values into their keys, as signed integers.  See types/key.h. */
+ZM_VECTORIZED void
+zm_words_of_floats(int64 *restrict words, const int64 *restrict floats,
+				   int count)
+{
+	const int64 infinity = INT64CONST(0x7FF0000000000000);
+
+	for (int i = 0; i < count; i++)
+	{
+		int64 word = floats[i] < 0 ? floats[i] ^ PG_INT64_MAX : floats[i];
+
+		words[i] = (floats[i] & PG_INT64_MAX) > infinity
+					   ? zm_key_to_int(ZM_KEY_NAN)
+					   : word;
+	}
+}
+
+/* The least and the greatest word of the mask's rows, or of all if it is NULL. */
+ZM_VECTORIZED ZmWordBounds
+zm_words_bounds(const int64 *words, const bool *mask, int count)
+{
+	int64 least = PG_INT64_MAX;
+	int64 greatest = PG_INT64_MIN;
+
+	if (mask == NULL)
+	{
+		for (int i = 0; i < count; i++)
+		{
+			least = Min(least, words[i]);
+			greatest = Max(greatest, words[i]);
+		}
+		return (ZmWordBounds){least, greatest};
+	}
+	for (int i = 0; i < count; i++)
+	{
+		int64 in = -(int64) BYTES(mask)[i];
+		int64 for_least = (words[i] & in) | (PG_INT64_MAX & ~in);
+		int64 for_greatest = (words[i] & in) | (PG_INT64_MIN & ~in);
+
+		least = Min(least, for_least);
+		greatest = Max(greatest, for_greatest);
+	}
+	return (ZmWordBounds){least, greatest};
+}
+
+/*
+ * The sum of the mask's words.  It is first taken modulo 2^64, which is exact unless some word
+ * is so large that a batch of them could overflow.
+ */
+ZM_VECTORIZED int128
+zm_words_sum(const int64 *words, const bool *mask, int count)
+{
+	const uint64 large = UINT64CONST(1) << 47;
+	uint64 sum = 0;
+	uint64 sizes = 0;
+	int128 exact = 0;
+
+	Assert(count <= PG_UINT16_MAX);
+	for (int i = 0; i < count; i++)
+	{
+		uint64 word = (uint64) words[i] & -(uint64) BYTES(mask)[i];
+
+		sum += word;
+		sizes |= word + large;
+	}
+	if (sizes < 2 * large)
+		return (int64) sum;
+	for (int i = 0; i < count; i++)
+		exact += mask[i] ? words[i] : 0;
+	return exact;
+}
+
+/* A row that is out adds -0, which changes no sum, not even that of other negative zeros. */
+static pg_attribute_always_inline float8
+float_or_nothing(int64 word, bool is_narrow, uint8 is_in)
+{
+	uint64 in = -(uint64) is_in;
+	uint64 bits = (uint64) word;
+	float8 value;
+	float4 narrow;
+
+	if (is_narrow)
+	{
+		uint32 low =
+			((uint32) bits & (uint32) in) | (0x80000000 & ~(uint32) in);
+
+		memcpy(&narrow, &low, sizeof(narrow));
+		return narrow;
+	}
+	bits = (bits & in) | (ZM_SIGN_BIT & ~in);
+	memcpy(&value, &bits, sizeof(value));
+	return value;
+}
+
+static pg_attribute_always_inline float8
+sum_floats(const int64 *floats, bool are_narrow, const uint8 *mask, int count)
+{
+	float8 sums[FLOAT_LANES];
+	float8 sum = -0.0;
+	int i = 0;
+
+	for (int lane = 0; lane < FLOAT_LANES; lane++)
+		sums[lane] = -0.0;
+	for (; i + FLOAT_LANES <= count; i += FLOAT_LANES)
+	{
+		for (int lane = 0; lane < FLOAT_LANES; lane++)
+			sums[lane] +=
+				float_or_nothing(floats[i + lane], are_narrow, mask[i + lane]);
+	}
+	for (int lane = 0; lane < FLOAT_LANES; lane++)
+		sum += sums[lane];
+	for (; i < count; i++)
+		sum += float_or_nothing(floats[i], are_narrow, mask[i]);
+	return sum;
+}
+
+/* The sum of the mask's float8 or float4 Datums, in no particular order.  Overflow gives an infinity. */
+ZM_VECTORIZED float8
+zm_floats_sum(const int64 *floats, bool are_narrow, const bool *mask, int count)
+{
+	return are_narrow ? sum_floats(floats, true, BYTES(mask), count)
+					  : sum_floats(floats, false, BYTES(mask), count);
+}

@@ -1,0 +1,245 @@
+/*
+ * select.c
+ *	  Tests a batch of rows against a condition.
+ *
+ * This gives the answers of row.c, a column at a time.  A test of keys or decimals with a few
+ * ranges is a loop over the words for each range.  A dictionary's value is tested once.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/fmgroids.h"
+
+#include "batch/loops.h"
+#include "condition/select.h"
+
+/* With more ranges, a binary search for each row is quicker. */
+#define FEW_RANGES 12
+
+/* The codes that zm_mask_by_codes() can take. */
+#define FEW_CODES 64
+
+/* A test's verdicts on the codes of one codebook. */
+typedef struct Memo
+{
+	const ZmTest *test;
+	uint64 id;
+	int count;
+	ZmVerdict *verdicts; /* ZM_SOME until the value is tested */
+} Memo;
+
+/* Returns NULL if there are too many tests to remember. */
+static ZmVerdict *
+verdicts_of(ZmSelector *selector, const ZmTest *test,
+			const ZmCodebook *codebook)
+{
+	MemoryContext old;
+	Memo *memo = NULL;
+
+	for (int i = 0; i < list_length(selector->memos) && memo == NULL; i++)
+	{
+		if (((Memo *) list_nth(selector->memos, i))->test == test)
+			memo = list_nth(selector->memos, i);
+	}
+	if (memo == NULL && list_length(selector->memos) == ZM_SHORT_CONDITION)
+		return NULL;
+	if (memo == NULL)
+	{
+		old = MemoryContextSwitchTo(selector->context);
+		memo = palloc(sizeof(Memo));
+		*memo = (Memo){test, .verdicts = palloc(1)};
+		selector->memos = lappend(selector->memos, memo);
+		MemoryContextSwitchTo(old);
+	}
+	if (memo->id != codebook->id)
+		*memo = (Memo){test, codebook->id, 0, memo->verdicts};
+	if (memo->count < codebook->count)
+	{
+		memo->verdicts = repalloc(memo->verdicts, codebook->count);
+		memset(memo->verdicts + memo->count, ZM_SOME,
+			   codebook->count - memo->count);
+		memo->verdicts[0] = ZM_NONE;
+		memo->count = codebook->count;
+	}
+	return memo->verdicts;
+}
+
+static inline bool
+code_passes(const ZmTest *test, const ZmCodebook *codebook, ZmVerdict *verdicts,
+			int64 code)
+{
+	if (unlikely(verdicts[code] == ZM_SOME))
+		verdicts[code] =
+			zm_test_admits(test, codebook->values[code]) ? ZM_ALL : ZM_NONE;
+	return verdicts[code] == ZM_ALL;
+}
+
+/*
+ * A small dictionary is tested whole, whichever rows have its values.  A zone's bounds are
+ * compared in the same way.
+ */
+static bool
+select_codes(ZmSelector *selector, const ZmTest *test, const ZmVector *vector,
+			 int count, bool *mask)
+{
+	const ZmCodebook *codebook = vector->codebook;
+	ZmVerdict *verdicts = verdicts_of(selector, test, codebook);
+	uint64 passing = 0;
+
+	if (verdicts == NULL)
+		return false;
+	if (codebook->count > FEW_CODES)
+	{
+		for (int i = 0; i < count; i++)
+			mask[i] = mask[i] &&
+					  code_passes(test, codebook, verdicts, vector->words[i]);
+		return true;
+	}
+	for (int code = 1; code < codebook->count; code++)
+		passing |= (uint64) code_passes(test, codebook, verdicts, code) << code;
+	zm_mask_by_codes(mask, vector->words, passing, count);
+	return true;
+}
+
+/* A one-word key's low word is 0, so a range that starts above that starts at the next. */
+static ZmWordBounds
+bounds_of_keys(ZmKeyRange range)
+{
+	if (range.first.low != 0 && range.first.high++ == PG_UINT64_MAX)
+		return (ZmWordBounds){1, 0};
+	return (ZmWordBounds){zm_key_to_int(range.first.high),
+						  zm_key_to_int(range.last.high)};
+}
+
+/* Gives the outermost decimal of a scale that lies within one end of a range, if that is easy. */
+static bool
+decimal_end(const ZmValueRange *range, ZmSide side, int scale, int64 *word)
+{
+	int64 inwards = side == ZM_LOWER ? 1 : -1;
+	int64 rest = 0;
+	int own_scale;
+
+	*word = side == ZM_LOWER ? PG_INT64_MIN : PG_INT64_MAX;
+	if (range->end[side].flags & ZM_BOUND_UNKNOWN)
+		return true;
+	if (!zm_numeric_to_decimal(range->value[side], word, &own_scale))
+		return false;
+	if (own_scale > scale)
+	{
+		rest = *word % zm_powers_of_ten[own_scale - scale];
+		*word /= zm_powers_of_ten[own_scale - scale];
+	}
+	else if (__builtin_mul_overflow(*word, zm_powers_of_ten[scale - own_scale],
+									word))
+		return false;
+
+	/* The division went towards zero, which may have been outwards. */
+	return !(rest != 0 ? rest * inwards > 0 : range->excludes[side]) ||
+		   !__builtin_add_overflow(*word, inwards, word);
+}
+
+static bool
+select_words(const ZmTest *test, const ZmVector *vector, int count, bool *mask)
+{
+	int64 room[ZM_BATCH_ROWS];
+	const int64 *words = vector->words;
+	bool within[ZM_BATCH_ROWS];
+
+	if (test->nranges > FEW_RANGES ||
+		(vector->form == ZM_DATUMS) != (test->keys != NULL))
+		return false;
+	if (vector->form == ZM_DATUMS)
+		words = zm_vector_keys(vector, test->column->type.key, count, room);
+	memset(within, false, count);
+	for (int i = 0; i < test->nranges; i++)
+	{
+		ZmWordBounds bounds;
+
+		if (vector->form == ZM_DATUMS)
+			bounds = bounds_of_keys(test->keys[i]);
+		else if (test->column->type.compare->fn_oid != F_NUMERIC_CMP ||
+				 !decimal_end(&test->values[i], ZM_LOWER, vector->scale,
+							  &bounds.least) ||
+				 !decimal_end(&test->values[i], ZM_UPPER, vector->scale,
+							  &bounds.greatest))
+			return false;
+		if (bounds.least <= bounds.greatest)
+			zm_mask_within(within, words, bounds, count);
+	}
+	zm_mask_and(mask, within, true, count);
+	return true;
+}
+
+static void
+select_column(ZmSelector *selector, const ZmCond *cond, ZmBatch *batch,
+			  bool *mask)
+{
+	const ZmTest *test = &cond->test;
+	const ZmVector *vector = zm_batch_vector(batch, test->column->number);
+	int count = batch->count;
+
+	if (vector->nulls != NULL)
+		zm_mask_and(mask, vector->nulls, cond->type == ZM_COND_IS_NULL, count);
+	else if (cond->type == ZM_COND_IS_NULL)
+		memset(mask, false, count);
+	if (cond->type != ZM_COND_TEST ||
+		(vector->form == ZM_CODES
+			 ? select_codes(selector, test, vector, count, mask)
+			 : select_words(test, vector, count, mask)))
+		return;
+	for (int i = 0; i < count; i++)
+		mask[i] = mask[i] && zm_test_admits(test, zm_vector_datum(vector, i));
+}
+
+/* Each arm is given the rows that no earlier one has passed. */
+static void
+select_any(ZmSelector *selector, const List *arms, ZmBatch *batch, bool *mask)
+{
+	bool left[ZM_BATCH_ROWS];
+	bool passed[ZM_BATCH_ROWS];
+
+	memcpy(left, mask, batch->count);
+	for (int i = 0; i < list_length(arms); i++)
+	{
+		zm_cond_select(selector, list_nth(arms, i), batch,
+					   memcpy(passed, left, batch->count));
+		zm_mask_and(left, passed, false, batch->count);
+	}
+	zm_mask_and(mask, left, false, batch->count);
+}
+
+/*
+ * Takes out of the mask the rows that zm_cond_admits() would refuse.  The batch must have the plain
+ * columns that the condition tests.  It allocates in the current memory context.
+ */
+void
+zm_cond_select(ZmSelector *selector, const ZmCond *cond, ZmBatch *batch,
+			   bool *mask)
+{
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	if (memchr(mask, true, batch->count) == NULL)
+		return;
+	switch (cond->type)
+	{
+		case ZM_COND_FALSE:
+			memset(mask, false, batch->count);
+			break;
+		case ZM_COND_AND:
+			for (int i = 0; i < list_length(cond->children); i++)
+				zm_cond_select(selector, list_nth(cond->children, i), batch,
+							   mask);
+			break;
+		case ZM_COND_OR:
+			select_any(selector, cond->children, batch, mask);
+			break;
+		case ZM_COND_IS_NULL:
+		case ZM_COND_NOT_NULL:
+		case ZM_COND_TEST:
+			if (cond->test.column->heap_attno != InvalidAttrNumber)
+				select_column(selector, cond, batch, mask);
+			break;
+		default:
+			break;
+	}
+}
