@@ -43,6 +43,7 @@
 #define zm_tuplesort_getdatum(sort, value, isnull) \
 	tuplesort_getdatum(sort, true, false, value, isnull, NULL)
 #define zm_distinct_group_clause(root) ((root)->processed_groupClause)
+#define zm_relation_locator(rel) ((rel)->rd_locator)
 #define zm_forget_presorting(aggref) ((aggref)->aggpresorted = false)
 #define zm_map_by_name(from, to) build_attrmap_by_name(from, to, false)
 #define zm_create_groupingsets_path create_groupingsets_path
@@ -56,6 +57,7 @@
 #define zm_tuplesort_getdatum(sort, value, isnull) \
 	tuplesort_getdatum(sort, true, value, isnull, NULL)
 #define zm_distinct_group_clause(root) ((root)->parse->groupClause)
+#define zm_relation_locator(rel) ((rel)->rd_node)
 #define zm_forget_presorting(aggref) ((void) 0)
 #define zm_map_by_name build_attrmap_by_name
 #define zm_create_groupingsets_path(...) \

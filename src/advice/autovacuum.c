@@ -6,6 +6,9 @@
  * every half percent of those.  A changed row can cost a segment, which has about 10,000 rows, so
  * it must come far sooner for those.  It must also remove a few dead rows, which by default it
  * leaves: their pages would never become all-visible.
+ *
+ * With stripes a changed row costs only its page, and a new one next to nothing.  The settings then
+ * matter only once so many pages have changed that we are asked, and autovacuum is still waiting.
  */
 #include "postgres.h"
 
@@ -57,7 +60,7 @@ effective_options(Relation heap)
 
 /* A table that was loaded once needs no settings, so we go by the writes that it has had. */
 ZmProblem
-zm_autovacuum_problem(Relation heap)
+zm_autovacuum_problem(Relation heap, bool has_stripes)
 {
 	const StdRdOptions *given = (const StdRdOptions *) heap->rd_options;
 	AutoVacOpts options = effective_options(heap);
@@ -76,6 +79,16 @@ zm_autovacuum_problem(Relation heap)
 		options.vacuum_ins_threshold + options.vacuum_ins_scale_factor * rows >
 			MOST_INSERTED(rows);
 
+	if (has_stripes)
+	{
+		double dead = (double) counted(pg_stat_get_dead_tuples, heap);
+
+		is_growing = waits_for_new = false;
+		is_changed =
+			dead > MOST_DEAD(rows) &&
+			(!options.enabled || dead < options.vacuum_threshold +
+											options.vacuum_scale_factor * rows);
+	}
 	if (RelationUsesLocalBuffers(heap) || !(is_changed || is_growing) ||
 		(options.enabled && !waits_for_new && !(is_changed && waits_for_dead)))
 		return (ZmProblem){0};

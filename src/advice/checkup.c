@@ -17,6 +17,7 @@
 #include "search/overlap.h"
 #include "storage/registry.h"
 #include "storage/spread.h"
+#include "stripe/stored.h"
 
 #define SAMPLED_ZONES 400
 #define SAMPLED_SEGMENTS 100
@@ -46,7 +47,7 @@ count_tree_pages(const ZmIndex *index, ZmAddress address)
 	return pages;
 }
 
-/* The rollups get the pages that are in neither tree.  The file is measured last, as it may grow. */
+/* The store gets the pages that are in neither tree.  The file is measured last, as it may grow. */
 static void
 count_pages(ZmCheckup *checkup, ZmIndex *index, const ZmMetaTail *tail)
 {
@@ -217,7 +218,8 @@ pages_per_lookup(ZmIndex *index, const ZmMetaTail *tail, BlockNumber heap_pages)
 ZmCheckup
 zm_check_up(ZmIndex *index, Relation heap)
 {
-	ZmCheckup checkup = {.rollup_share = -1, .stale_share = -1};
+	ZmCheckup checkup = {
+		.rollup_share = -1, .stale_share = -1, .stripe_share = -1};
 	ZmMetaTail tail = zm_meta_read_tail(index->rel);
 	ZmVisibility visibility;
 
@@ -228,6 +230,19 @@ zm_check_up(ZmIndex *index, Relation heap)
 	if (zm_has_rollups(index) && tail.store_roots.directory != 0)
 		sample_segments(&checkup, index, &visibility);
 	zm_visibility_end(&visibility);
+	if (zm_has_stripes(index) && checkup.summarized_share >= 0)
+	{
+		ZmStripeSample sample = zm_stripes_measure(index, heap);
+
+		/* Rollups and stripes share their pages, and the rollups get what is left. */
+		checkup.stripe_share = sample.stats.share;
+		checkup.stripe_pages =
+			checkup.rollup_share > 0 || checkup.stale_share > 0
+				? (BlockNumber) Min(ceil(sample.bytes / ZM_SHELF_ROOM),
+									checkup.rollup_pages)
+				: checkup.rollup_pages;
+		checkup.rollup_pages -= checkup.stripe_pages;
+	}
 	checkup.pages_per_lookup =
 		pages_per_lookup(index, &tail, checkup.heap_pages);
 	return checkup;

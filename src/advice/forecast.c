@@ -16,6 +16,7 @@
 #include "advice/sample.h"
 #include "maintain/maintain.h"
 #include "rollup/partition.h"
+#include "stripe/draft.h"
 
 /* Returns the rollup of the pages that were sought, or NULL if they would get none. */
 static ZmPartition *
@@ -61,6 +62,34 @@ try_rollups(ZmSample *sample, ZmForecast *forecast)
 	return bytes / BLCKSZ / Max(pages, 1);
 }
 
+/* Returns the shelves that stripes would take for each page of the table. */
+static double
+try_stripes(ZmSample *sample)
+{
+	double bytes = 0;
+	double pages = 0;
+
+	for (int i = 0; i < zm_sample_slices(sample); i++)
+	{
+		/* All the rows go in as one page, since only their bytes matter. */
+		ZmDraft *draft = zm_draft_create(&sample->index, 1);
+
+		pages += zm_sample_seek_slice(sample, i);
+		while (zm_sample_next(sample))
+		{
+			ZmVector vectors[INDEX_MAX_KEYS];
+
+			for (int c = 0; c < sample->index.ncolumns; c++)
+				vectors[c] = zm_vector_of_datums(&sample->values[c],
+												 &sample->nulls[c], 1);
+			zm_draft_add(draft, vectors, 1, 0);
+		}
+		zm_draft_end_page(draft);
+		bytes += (double) zm_draft_encode(draft);
+	}
+	return bytes / ZM_SHELF_ROOM / Max(pages, 1);
+}
+
 /* A structure has its pages for each of the table's, and one that leads to them. */
 static int64
 structure_bytes(double per_page, BlockNumber nblocks)
@@ -83,6 +112,8 @@ try_member(const ZmProposal *proposal, Relation heap,
 	if (!index->partial && index->columns[0].hash == NULL &&
 		zm_can_roll_up(index->columns, index->ncolumns))
 		shelves = try_rollups(sample, &forecast);
+	if (index->keeps_stripes)
+		shelves += try_stripes(sample);
 	zm_sample_end(sample);
 
 	forecast.share = forecast.zone_share;

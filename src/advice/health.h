@@ -17,6 +17,8 @@ typedef struct ZmCheckup
 	BlockNumber locator_pages;
 	BlockNumber free_locator_pages;
 	BlockNumber rollup_pages;
+	BlockNumber stripe_pages;
+	double stripe_share; /* of the heap pages, that stripes hold for */
 	double pages_per_lookup;
 	double summarized_share; /* of the zones: sealed, and unchanged since */
 	double
@@ -48,6 +50,6 @@ extern ZmProblem zm_find_problem(const ZmIndex *index, Relation heap,
 								 const ZmCheckup *checkup);
 
 /* autovacuum.c */
-extern ZmProblem zm_autovacuum_problem(Relation heap);
+extern ZmProblem zm_autovacuum_problem(Relation heap, bool has_stripes);
 
 #endif /* ZM_HEALTH_H */

@@ -75,16 +75,18 @@ reason_to_rebuild(const ZmIndex *index, const ZmCheckup *checkup)
 
 	if (index->unknown_kind != 0)
 		return "It has summaries that this release does not know, so its table cannot be written to.";
-	if (index->format < ZM_NEWEST_FORMAT)
+	if (index->format == 1)
 		return "It has the format of release 1.0.0, with no locator and no rollups.";
+	if (index->format == 2 && zm_gets_stripes(index->rel, wanted))
+		return "It has the format of release 2.0.0, with no stripes.";
 	if (index->reordered != 0)
-		return "An included column's type has changed, so its summaries and the rollups go unused.";
-	if (locator != zm_has_locator(index) ||
-		rollups != (index->zones_per_segment > 0) ||
+		return "An included column's type has changed, so its summaries, the rollups and the stripes go unused.";
+	if (locator != zm_has_locator(index) || rollups != index->keeps_rollups ||
+		zm_gets_stripes(index->rel, wanted) != index->keeps_stripes ||
 		wanted.pages_per_zone != (int) index->pages_per_zone ||
 		(locator &&
 		 wanted.pages_per_lookup != index->locator.pages_per_lookup) ||
-		(rollups && wanted.pages_per_rollup > 0 &&
+		(index->zones_per_segment > 0 && wanted.pages_per_rollup > 0 &&
 		 (wanted.pages_per_rollup - 1) / index->pages_per_zone + 1 !=
 			 index->zones_per_segment))
 		return "Its options have changed since it was built.";
@@ -115,7 +117,7 @@ is_for_totals(const ZmIndex *index, const ZmCheckup *checkup)
 			zm_is_datetime_type(column->input_type))
 			return true;
 	}
-	return checkup->rollup_pages > 0;
+	return checkup->rollup_pages > 0 || index->keeps_stripes;
 }
 
 /* Why the table should be vacuumed, or NULL. */
@@ -131,6 +133,12 @@ reason_to_vacuum(const ZmIndex *index, const ZmCheckup *checkup)
 			100 * checkup->unpruned_share);
 	if (!is_for_totals(index, checkup))
 		return NULL;
+	if (checkup->stripe_share >= 0)
+		return is_much(checkup, 1 - checkup->stripe_share, TOLERATED_PAGES)
+				   ? psprintf(
+						 "Aggregates must read %.0f%% of the table, which VACUUM has not put in stripes since it changed.",
+						 100 * (1 - checkup->stripe_share))
+				   : NULL;
 	if (checkup->summarized_share >= 0 &&
 		is_much(checkup, 1 - checkup->summarized_share, TOLERATED_PAGES))
 		return psprintf(
@@ -151,6 +159,7 @@ zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
 	const ZmColumn *first = &index->columns[0];
 	const char *reason = reason_to_rebuild(index, checkup);
 	const char *borrowing = zm_borrowed_class(index->rel);
+	ZmProblem lazy;
 
 	/* A hypertable's own index is only the pattern for those of its chunks, and cannot be rebuilt alone. */
 	if (checkup->heap_pages == 0 && heap->rd_rel->relhassubclass &&
@@ -175,6 +184,11 @@ zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
 				"In %.0f%% of the zones, VACUUM has passed over values that are stored out of line.",
 				100 * checkup->unread_share));
 
+	/* With stripes, it takes changes all over the table for autovacuum's usual pace to matter. */
+	if (reason != NULL && checkup->stripe_share > 0 &&
+		checkup->unpruned_share <= TOLERATED_SHARE &&
+		(lazy = zm_autovacuum_problem(heap, true)).sentence != NULL)
+		return lazy;
 	if (reason != NULL)
 		return (ZmProblem){reason, psprintf("VACUUM (INDEX_CLEANUP on) %s;",
 											zm_qualified_name(heap))};
@@ -197,7 +211,7 @@ zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
 			borrowing)};
 
 	if (is_for_totals(index, checkup) && zm_build_options(index->rel).rollups &&
-		checkup->heap_pages > TOLERATED_PAGES)
-		return zm_autovacuum_problem(heap);
+		!index->keeps_stripes && checkup->heap_pages > TOLERATED_PAGES)
+		return zm_autovacuum_problem(heap, false);
 	return (ZmProblem){0};
 }

@@ -41,6 +41,8 @@ typedef enum Output
 	OUT_STALE_COLLATIONS,
 	OUT_PROBLEM,
 	OUT_REMEDY,
+	OUT_STRIPE_BYTES,
+	OUT_STRIPE_SHARE,
 	NOUTPUTS,
 } Output;
 
@@ -102,6 +104,9 @@ measure(void *arg)
 		Int64GetDatum((int64) checkup.locator_pages * BLCKSZ));
 	put(examination, OUT_ROLLUP_BYTES,
 		Int64GetDatum((int64) checkup.rollup_pages * BLCKSZ));
+	put(examination, OUT_STRIPE_BYTES,
+		Int64GetDatum((int64) checkup.stripe_pages * BLCKSZ));
+	put_if_known(examination, OUT_STRIPE_SHARE, checkup.stripe_share);
 	put_if_known(examination, OUT_PAGES_PER_LOOKUP, checkup.pages_per_lookup);
 	put_if_known(examination, OUT_SUMMARIZED_SHARE, checkup.summarized_share);
 	put_if_known(examination, OUT_ROLLUP_SHARE, checkup.rollup_share);

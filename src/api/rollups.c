@@ -65,9 +65,8 @@ describe(const ZmRollup *rollup, Datum *values, bool *nulls)
 static void
 put_segment(ReturnSetInfo *result, ZmSegments *segments, uint32 segment)
 {
-	const ZmIndex *index = segments->index;
-	BlockNumber end =
-		zm_zone_start(index, zm_segment_zone(index, (uint64) segment + 1));
+	ZmBlockRange blocks = zm_segment_blocks(segments->index, segment,
+											segments->visibility->nblocks);
 	bool holds = zm_segment_state(segments, segment) == ZM_SEGMENT_ROLLED;
 	BlockNumber block;
 	const ZmRollup *rollup = zm_rollup_load(segments, segment, &block);
@@ -75,10 +74,8 @@ put_segment(ReturnSetInfo *result, ZmSegments *segments, uint32 segment)
 	bool nulls[NOUTPUTS] = {0};
 
 	values[OUT_SEGMENT] = Int64GetDatum(segment);
-	values[OUT_FIRST_BLOCK] =
-		Int64GetDatum(zm_zone_start(index, zm_segment_zone(index, segment)));
-	values[OUT_LAST_BLOCK] =
-		Int64GetDatum(Min(end, segments->visibility->nblocks) - 1);
+	values[OUT_FIRST_BLOCK] = Int64GetDatum(blocks.first);
+	values[OUT_LAST_BLOCK] = Int64GetDatum(blocks.end - 1);
 	values[OUT_STATE] = CStringGetTextDatum(!holds			 ? "stale"
 											: rollup != NULL ? "current"
 															 : "none");

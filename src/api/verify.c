@@ -18,6 +18,7 @@
 #include "api/access.h"
 #include "api/table_rows.h"
 #include "api/verify_rollups.h"
+#include "api/verify_stripes.h"
 #include "heap/visibility.h"
 #include "locator/check.h"
 #include "storage/meta.h"
@@ -399,6 +400,8 @@ verify_member(Oid index_oid)
 	zm_visibility_end(&verifier->visibility);
 	if (verifier->check_seals)
 		zm_verify_rollups(index, access.heap, snapshot);
+	if (verifier->check_seals && zm_has_stripes(index))
+		zm_verify_stripes(index, access.heap, snapshot);
 	zm_verify_uniqueness(access.heap, index->rel);
 	UnregisterSnapshot(snapshot);
 	zm_access_close(&access);

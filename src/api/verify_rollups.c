@@ -93,8 +93,7 @@ static void
 verify_segment(ZmSegments *segments, uint32 segment, ZmTableRows *rows)
 {
 	const ZmIndex *index = segments->index;
-	BlockNumber end =
-		zm_zone_start(index, zm_segment_zone(index, (uint64) segment + 1));
+	BlockNumber end = zm_segment_blocks(index, segment, InvalidBlockNumber).end;
 	BlockNumber block;
 	const ZmRollup *stored = zm_segment_rollup(segments, segment, &block);
 	const ZmRollup *actual;

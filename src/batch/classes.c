@@ -56,7 +56,9 @@ measure(const ZmVector *vector, const bool *mask, int count)
 	}
 
 	/* Looking at all the rows is quicker, and mostly gives as short a range. */
-	axis.words = zm_words_bounds(vector->words, NULL, count);
+	axis.words = vector->form == ZM_CODES
+					 ? zm_vector_bounds(vector, count)
+					 : zm_words_bounds(vector->words, NULL, count);
 	if ((uint64) axis.words.greatest - (uint64) axis.words.least >=
 			ZM_FEW_CLASSES &&
 		memchr(mask, false, count) != NULL)

@@ -166,31 +166,19 @@ zm_words_bounds(const int64 *words, const bool *mask, int count)
 	return (ZmWordBounds){least, greatest};
 }
 
-/*
- * The sum of the mask's words.  It is first taken modulo 2^64, which is exact unless some word
- * is so large that a batch of them could overflow.
- */
-ZM_VECTORIZED int128
+/* The sum of the mask's words, modulo 2^64. */
+ZM_VECTORIZED int64
 zm_words_sum(const int64 *words, const bool *mask, int count)
 {
-	const uint64 large = UINT64CONST(1) << 47;
 	uint64 sum = 0;
-	uint64 sizes = 0;
-	int128 exact = 0;
 
-	Assert(count <= PG_UINT16_MAX);
 	for (int i = 0; i < count; i++)
 	{
-		uint64 word = (uint64) words[i] & -(uint64) BYTES(mask)[i];
+		uint64 word = (uint64) words[i];
 
-		sum += word;
-		sizes |= word + large;
+		sum += BYTES(mask)[i] ? word : 0;
 	}
-	if (sizes < 2 * large)
-		return (int64) sum;
-	for (int i = 0; i < count; i++)
-		exact += mask[i] ? words[i] : 0;
-	return exact;
+	return (int64) sum;
 }
 
 /* A row that is out adds -0, which changes no sum, not even that of other negative zeros. */
@@ -226,7 +214,7 @@ sum_floats(const int64 *floats, bool are_narrow, const uint8 *mask, int count)
 		sums[lane] = -0.0;
 	for (; i + FLOAT_LANES <= count; i += FLOAT_LANES)
 	{
-		for (int lane = 0; lane < FLOAT_LANES; lane++)
+		for (Size lane = 0; lane < FLOAT_LANES; lane++)
 			sums[lane] +=
 				float_or_nothing(floats[i + lane], are_narrow, mask[i + lane]);
 	}

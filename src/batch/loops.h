@@ -44,7 +44,7 @@ extern void zm_words_fill(int64 *words, int64 word, int count);
 extern void zm_words_of_floats(int64 *words, const int64 *floats, int count);
 extern ZmWordBounds zm_words_bounds(const int64 *words, const bool *mask,
 									int count);
-extern int128 zm_words_sum(const int64 *words, const bool *mask, int count);
+extern int64 zm_words_sum(const int64 *words, const bool *mask, int count);
 extern float8 zm_floats_sum(const int64 *floats, bool are_narrow,
 							const bool *mask, int count);
 

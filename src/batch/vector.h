@@ -9,6 +9,7 @@
 #ifndef ZM_VECTOR_H
 #define ZM_VECTOR_H
 
+#include "batch/loops.h"
 #include "types/column.h"
 #include "types/decimal.h"
 
@@ -42,6 +43,9 @@ typedef struct ZmVector
 	const bool *nulls; /* NULL if there are none */
 	const ZmCodebook *codebook;
 	const char *page; /* the heap page that Datums point into, if they do */
+	bool has_bounds;  /* "bounds" is set */
+	ZmWordBounds
+		bounds; /* no word of any row lies outside, but they may be loose */
 } ZmVector;
 
 /* Room for a vector.  Unpacking writes eight words at a time. */
@@ -92,6 +96,14 @@ zm_vector_value(const ZmVector *vector, int row)
 	if (zm_vector_is_null(vector, row))
 		return (NullableDatum){.isnull = true};
 	return (NullableDatum){zm_vector_datum(vector, row)};
+}
+
+/* Bounds on all the words, which may be loose. */
+static inline ZmWordBounds
+zm_vector_bounds(const ZmVector *vector, int count)
+{
+	return vector->has_bounds ? vector->bounds
+							  : zm_words_bounds(vector->words, NULL, count);
 }
 
 /* The vector from this row on. */

@@ -126,7 +126,7 @@ zm_stretches_map(ZmStretches *stretches, const ZmVector *times,
 {
 	const int64 *words = times->words;
 	int64 *codes = stretches->codes;
-	ZmWordBounds bounds = zm_words_bounds(words, NULL, count);
+	ZmWordBounds bounds = zm_vector_bounds(times, count);
 	bool present[ZM_BATCH_ROWS];
 	const bool *first;
 	const Known *found;
@@ -159,6 +159,9 @@ zm_stretches_map(ZmStretches *stretches, const ZmVector *times,
 	/* Mostly the whole batch is in one stretch.  A row that is out keeps any code. */
 	known = *found;
 	zm_words_fill(codes, known.code, count);
+	if (times->has_bounds &&
+		(bounds.least < known.first || bounds.greatest > known.last))
+		bounds = zm_words_bounds(words, NULL, count);
 	is_one = bounds.least >= known.first && bounds.greatest <= known.last;
 	for (int i = 0; !is_one && i < count; i++)
 	{
@@ -172,6 +175,8 @@ zm_stretches_map(ZmStretches *stretches, const ZmVector *times,
 		}
 		codes[i] = known.code;
 	}
+	results->has_bounds = is_one && times->nulls == NULL;
+	results->bounds = (ZmWordBounds){known.code, known.code};
 	for (int i = 0; times->nulls != NULL && i < count; i++)
 		codes[i] = times->nulls[i] ? 0 : codes[i];
 	return true;

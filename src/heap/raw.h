@@ -46,9 +46,6 @@ extern void zm_raw_attribute_init(ZmRawAttribute *attribute, TupleDesc desc,
 extern ZmRawResult zm_raw_walk(const ZmRawAttribute *attribute,
 							   const HeapTupleHeaderData *tuple, uint32 len,
 							   const char **data);
-extern bool zm_raw_gather(const ZmRawAttribute *attribute, Page page,
-						  const OffsetNumber *offsets, int count, Datum *values,
-						  bool *nulls);
 
 /* Does the tuple have the attribute, and no NULL up to it? */
 static pg_attribute_always_inline bool

@@ -102,15 +102,35 @@ keep_visible(ZmReader *reader, Page page)
 {
 	BlockNumber block = BufferGetBlockNumber(reader->buffer);
 	HeapTuple tuple = &reader->tuple;
+	bool remembers = !reader->serializable &&
+					 reader->snapshot->snapshot_type == SNAPSHOT_MVCC;
+	TransactionId seen = InvalidTransactionId;
 	int kept = 0;
 
 	for (int i = 0; i < reader->count; i++)
 	{
+		HeapTupleHeader header = (HeapTupleHeader) PageGetItem(
+			page, PageGetItemId(page, reader->offsets[i]));
+		bool is_plain =
+			remembers &&
+			(header->t_infomask & (HEAP_XMIN_FROZEN | HEAP_XMAX_INVALID)) ==
+				(HEAP_XMIN_COMMITTED | HEAP_XMAX_INVALID);
 		bool visible;
 
+		/*
+		 * If a tuple is known to be committed and never deleted, its xmin alone decides.
+		 * Neighbors mostly come from one transaction.
+		 */
+		if (is_plain && HeapTupleHeaderGetRawXmin(header) == seen)
+		{
+			reader->offsets[kept++] = reader->offsets[i];
+			continue;
+		}
 		zm_page_tuple(page, block, reader->offsets[i], tuple);
 		visible = HeapTupleSatisfiesVisibility(tuple, reader->snapshot,
 											   reader->buffer);
+		if (is_plain && visible)
+			seen = HeapTupleHeaderGetRawXmin(header);
 		if (reader->serializable)
 			HeapCheckForSerializableConflictOut(
 				visible, reader->heap, tuple, reader->buffer, reader->snapshot);

@@ -256,6 +256,13 @@ zm_sieve_create(const ZmCond *cond, TupleDesc desc)
 	return sieve;
 }
 
+/* Does the sieve test all of its condition? */
+bool
+zm_sieve_is_whole(const ZmSieve *sieve)
+{
+	return sieve->whole;
+}
+
 /*
  * The keys whose high words are from start to start + span.  They are all
  * inside the test's ranges or all outside.  For ranges 10..19 and 40..49, the

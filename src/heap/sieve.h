@@ -12,6 +12,7 @@
 typedef struct ZmSieve ZmSieve;
 
 extern ZmSieve *zm_sieve_create(const ZmCond *cond, TupleDesc desc);
+extern bool zm_sieve_is_whole(const ZmSieve *sieve);
 extern int zm_sieve_page(const ZmSieve *sieve, Page page, OffsetNumber *offsets,
 						 int count, bool *exact);
 

@@ -16,11 +16,12 @@
 
 #include "compat.h"
 #include "heap/stream.h"
-#include "storage/page.h"
 
 #if ZM_HAVE_READ_STREAM
 #include "storage/read_stream.h"
 #endif
+
+#define CACHE_LINE 64
 
 /* Takes the next block from the range, or returns InvalidBlockNumber. */
 BlockNumber
@@ -62,6 +63,8 @@ read_block(ZmStream *stream, BlockNumber block)
 {
 	if (block == InvalidBlockNumber)
 		return InvalidBuffer;
+	if (stream->warms)
+		return zm_read_in_line(stream->heap, block, &stream->line);
 	return ReadBufferExtended(stream->heap, MAIN_FORKNUM, block, RBM_NORMAL,
 							  stream->strategy);
 }
@@ -199,12 +202,8 @@ blocks_read(void)
 	return pgBufferUsage.shared_blks_read + pgBufferUsage.local_blks_read;
 }
 
-/*
- * Returns the next page, pinned, and its range's tag.  The caller releases it.
- * Once the source has run out, returns InvalidBuffer until the stream is reset.
- */
-Buffer
-zm_stream_next(ZmStream *stream, int *tag)
+static Buffer
+next_buffer(ZmStream *stream, int *tag)
 {
 	BlockNumber block;
 	Buffer buffer;
@@ -232,10 +231,43 @@ zm_stream_next(ZmStream *stream, int *tag)
 	return buffer;
 }
 
+/*
+ * Returns the next page, pinned, and its range's tag.  The caller releases it.
+ * Once the source has run out, returns InvalidBuffer until the stream is reset.
+ */
+Buffer
+zm_stream_next(ZmStream *stream, int *tag)
+{
+	Buffer buffer = stream->warm;
+
+	*tag = stream->warm_tag;
+	stream->warm = InvalidBuffer;
+	if (!BufferIsValid(buffer))
+		buffer = next_buffer(stream, tag);
+	if (!stream->warms || !BufferIsValid(buffer))
+		return buffer;
+
+	/* A page that is in the buffer cache is seldom in the processor's. */
+	stream->warm = next_buffer(stream, &stream->warm_tag);
+	for (int at = 0; BufferIsValid(stream->warm) && at < BLCKSZ;
+		 at += CACHE_LINE)
+		zm_prefetch(BufferGetPage(stream->warm) + at);
+	return buffer;
+}
+
+static void
+release_warm(ZmStream *stream)
+{
+	if (BufferIsValid(stream->warm))
+		ReleaseBuffer(stream->warm);
+	stream->warm = InvalidBuffer;
+}
+
 /* Drops what was read ahead, and has the source asked again. */
 void
 zm_stream_reset(ZmStream *stream)
 {
+	release_warm(stream);
 	if (stream->cold && stream->ahead != NULL)
 		ahead_reset(stream->ahead);
 	stream->range.first = stream->range.end;
@@ -247,6 +279,7 @@ zm_stream_reset(ZmStream *stream)
 void
 zm_stream_end(ZmStream *stream)
 {
+	release_warm(stream);
 	if (stream->ahead != NULL)
 		ahead_end(stream->ahead);
 	stream->ahead = NULL;

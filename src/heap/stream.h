@@ -9,6 +9,7 @@
 #include "utils/rel.h"
 
 #include "entry/test.h"
+#include "storage/page.h"
 
 /*
  * Heap blocks to read.  With first = start = 16, end = 32, part_pages = 2 and
@@ -34,6 +35,11 @@ typedef struct ZmStream
 	ZmRangeSource source;
 	void *arg;
 	bool maintenance; /* the caller may set this before the first read */
+	bool
+		warms; /* likewise, if it will read all the pages: the next is pinned early */
+	Buffer warm;
+	int warm_tag;
+	ZmBufferLine line;
 	MemoryContext context;
 	ZmBlockRange range; /* what is left of the current one */
 	bool exhausted;

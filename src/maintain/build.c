@@ -131,6 +131,23 @@ point_out_no_locator(const ZmIndex *index)
 		errhint("Put another column first, or say WITH (locator = off)."));
 }
 
+/* Tells the user that the index has no stripes, though they were asked for in one way or another. */
+static void
+point_out_no_stripes(const ZmIndex *index)
+{
+	ereport(
+		NOTICE,
+		errmsg("zonemap index \"%s\" will have no stripes",
+			   RelationGetRelationName(index->rel)),
+		index->partial ? errdetail("A partial index has none.")
+					   : errdetail("A stripe can cover at most %d pages.",
+								   ZM_MAX_STRIPE_PAGES),
+		index->partial
+			? errhint("Leave out the option \"stripes\".")
+			: errhint(
+				  "Lower pages_per_zone and pages_per_rollup, or say WITH (stripes = off)."));
+}
+
 /*
  * Sends a notice if the first column, or a uuid column, will prune little.
  * Other columns are often there for their sums, and need not prune.
@@ -268,6 +285,9 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
 		if (options.locator && !zm_has_locator(index) &&
 			index->columns[0].class_kind == NULL)
 			point_out_no_locator(index);
+		if (!index->keeps_stripes &&
+			(index->partial ? options.asks_for_stripes : options.stripes))
+			point_out_no_stripes(index);
 		point_out_poor_columns(index);
 	}
 	if (info->ii_Concurrent && !index->partial && work.nblocks > 0)

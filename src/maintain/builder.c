@@ -248,9 +248,7 @@ load_old_stripe(void *arg)
 
 	if (!zm_stripe_open(builder->old, &builder->segments,
 						builder->work.segment) ||
-		!zm_stripe_load(builder->old,
-						PG_UINT32_MAX >>
-							(INDEX_MAX_KEYS - builder->index->ncolumns)))
+		!zm_stripe_load(builder->old, zm_all_columns(builder->index)))
 		builder->work.stored = NULL;
 }
 

@@ -27,6 +27,7 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "heap/deform.h"
 #include "heap/reader.h"
 #include "maintain/summarize.h"
 
@@ -362,13 +363,17 @@ static bool
 gather_columns(ZmSummarizer *summarizer, Page page, const OffsetNumber *offsets,
 			   int count)
 {
+	ZmTuples tuples;
+
+	if (summarizer->attributes == NULL)
+		return false;
+	zm_tuples_init(&tuples, page, offsets, count);
 	for (int i = 0; i < summarizer->index->ncolumns; i++)
 	{
 		ZmPageValues *into = &summarizer->values[i];
 
-		if (summarizer->attributes == NULL ||
-			!zm_raw_gather(&summarizer->attributes[i], page, offsets, count,
-						   into->values, into->nulls) ||
+		if (!zm_tuples_gather(&tuples, &summarizer->attributes[i], into->values,
+							  into->nulls) ||
 			(summarizer->attributes[i].len == -1 &&
 			 has_toasted_value(into->values, into->nulls, count)))
 			return false;

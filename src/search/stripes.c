@@ -11,6 +11,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
+#include "condition/spans.h"
 #include "search/producer.h"
 #include "stripe/stored.h"
 

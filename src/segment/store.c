@@ -104,18 +104,26 @@ zm_directory_read(ZmDirectory *directory, uint32 object)
 	return entry;
 }
 
-/* Locks a shelf, and checks its header. */
-Buffer
-zm_shelf_lock(const ZmIndex *index, BlockNumber block, bool exclusive,
-			  ZmShelf **shelf)
+static Buffer
+lock_shelf(const ZmIndex *index, BlockNumber block, bool exclusive,
+		   ZmBufferLine *line, ZmShelf **shelf)
 {
-	Buffer buffer = zm_read_page(index->rel, block, ZM_PAGE_SHELF, exclusive);
+	Buffer buffer =
+		zm_read_next_page(index->rel, block, ZM_PAGE_SHELF, exclusive, line);
 
 	*shelf = (ZmShelf *) PageGetContents(BufferGetPage(buffer));
 	if ((*shelf)->used > ZM_SHELF_ROOM)
 		zm_corrupt(index->rel, block,
 				   "The page holds more than it has room for.");
 	return buffer;
+}
+
+/* Locks a shelf, and checks its header. */
+Buffer
+zm_shelf_lock(const ZmIndex *index, BlockNumber block, bool exclusive,
+			  ZmShelf **shelf)
+{
+	return lock_shelf(index, block, exclusive, NULL, shelf);
 }
 
 /* The piece that starts at this offset of a locked shelf, checked to lie within it. */
@@ -140,10 +148,10 @@ zm_piece_at(const ZmIndex *index, Buffer buffer, uint32 offset)
 /* Appends the piece that "at" names and moves on to the next, or returns false if it has gone. */
 static bool
 copy_piece(const ZmIndex *index, uint32 object, ZmDirEntry *at, uint32 *left,
-		   StringInfo bytes)
+		   ZmBufferLine *line, StringInfo bytes)
 {
 	ZmShelf *shelf;
-	Buffer buffer = zm_shelf_lock(index, at->block, false, &shelf);
+	Buffer buffer = lock_shelf(index, at->block, false, line, &shelf);
 	bool found = false;
 
 	for (uint32 offset = 0; offset < shelf->used && !found;)
@@ -170,6 +178,7 @@ bool
 zm_store_read(const ZmIndex *index, uint32 object, ZmDirEntry entry,
 			  StringInfo bytes)
 {
+	ZmBufferLine line = {0};
 	uint32 left = 0;
 
 	resetStringInfo(bytes);
@@ -177,7 +186,7 @@ zm_store_read(const ZmIndex *index, uint32 object, ZmDirEntry entry,
 	{
 		zm_wait_point(bytes->len == 0 ? "store-after-directory"
 									  : "store-between-pieces");
-		if (!copy_piece(index, object, &entry, &left, bytes))
+		if (!copy_piece(index, object, &entry, &left, &line, bytes))
 			return false;
 	}
 	if (bytes->len > 0)

@@ -71,6 +71,13 @@ zm_has_locator(const ZmIndex *index)
 	return index->locator.nkeys > 0;
 }
 
+/* Returns a bit for each column. */
+static inline uint32
+zm_all_columns(const ZmIndex *index)
+{
+	return PG_UINT32_MAX >> (32 - index->ncolumns);
+}
+
 /* Returns the layout of the entries at this level.  Leaves are level 0. */
 static inline const ZmLayout *
 zm_layout(const ZmIndex *index, int level)

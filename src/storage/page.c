@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "pgstat.h"
 #include "storage/lmgr.h"
 
 #include "compat.h"
@@ -118,9 +120,35 @@ zm_clamp_to_length(Relation rel, BlockNumber end)
 	return Min(length, end);
 }
 
-/* Pins and locks a page, which must be of this type. */
+/*
+ * Pins one of many pages that are read in order.
+ *
+ * Looking a page up in the buffer table mostly misses the processor's caches.  But pages that were
+ * written or read in order lie in neighboring buffers.  So while that has held, we try there first.
+ */
 Buffer
-zm_read_page(Relation rel, BlockNumber block, ZmPageType type, bool exclusive)
+zm_read_in_line(Relation rel, BlockNumber block, ZmBufferLine *line)
+{
+	int64 guess = block + line->offset;
+	Buffer buffer;
+
+	if (line->holds && guess > 0 && guess <= NBuffers &&
+		ReadRecentBuffer(zm_relation_locator(rel), MAIN_FORKNUM, block,
+						 (Buffer) guess))
+	{
+		pgstat_count_buffer_read(rel);
+		pgstat_count_buffer_hit(rel);
+		return (Buffer) guess;
+	}
+	buffer = ReadBuffer(rel, block);
+	*line = (ZmBufferLine){(int64) buffer - block, buffer == guess};
+	return buffer;
+}
+
+/* Pins and locks a page, which must be of this type.  "line" is NULL unless it is one of many in order. */
+Buffer
+zm_read_next_page(Relation rel, BlockNumber block, ZmPageType type,
+				  bool exclusive, ZmBufferLine *line)
 {
 	Buffer buffer;
 	Page page;
@@ -128,7 +156,8 @@ zm_read_page(Relation rel, BlockNumber block, ZmPageType type, bool exclusive)
 	if (block > MaxBlockNumber || zm_clamp_to_length(rel, block + 1) <= block)
 		zm_corrupt(rel, block, "The block lies beyond the end of the index.");
 
-	buffer = ReadBuffer(rel, block);
+	buffer = line != NULL ? zm_read_in_line(rel, block, line)
+						  : ReadBuffer(rel, block);
 	page = BufferGetPage(buffer);
 	zm_prefetch(page);
 	zm_prefetch(zm_page_opaque(page));

@@ -18,6 +18,13 @@ typedef struct ZmBlame
 	ErrorContextCallback context;
 } ZmBlame;
 
+/* Where the pages that were last read lie among the buffers.  Zero it to start. */
+typedef struct ZmBufferLine
+{
+	int64 offset; /* of the last one's buffer from its block */
+	bool holds;	  /* the one before had the same */
+} ZmBufferLine;
+
 extern void zm_corrupt(Relation rel, BlockNumber block,
 					   const char *detail) pg_attribute_cold;
 extern void zm_blame_begin(ZmBlame *blame, Relation rel, BlockNumber block);
@@ -26,7 +33,17 @@ extern void zm_page_init(Page page, ZmPageType type, Size used);
 extern void zm_tree_page_init(Page page, ZmPageOpaque opaque);
 extern Buffer zm_new_page(Relation rel, ForkNumber fork);
 extern BlockNumber zm_clamp_to_length(Relation rel, BlockNumber end);
-extern Buffer zm_read_page(Relation rel, BlockNumber block, ZmPageType type,
-						   bool exclusive);
+extern Buffer zm_read_in_line(Relation rel, BlockNumber block,
+							  ZmBufferLine *line);
+extern Buffer zm_read_next_page(Relation rel, BlockNumber block,
+								ZmPageType type, bool exclusive,
+								ZmBufferLine *line);
+
+/* The same for a page on its own. */
+static inline Buffer
+zm_read_page(Relation rel, BlockNumber block, ZmPageType type, bool exclusive)
+{
+	return zm_read_next_page(rel, block, type, exclusive, NULL);
+}
 
 #endif /* ZM_PAGE_H */

@@ -14,7 +14,6 @@
 
 #include "port/pg_bitutils.h"
 
-#include "batch/loops.h"
 #include "stripe/bits.h"
 #include "types/damage.h"
 #include "types/decimal.h"
@@ -148,10 +147,11 @@ ZM_VECTORIZED static void
 pack(uint64 *restrict packed, const uint64 *restrict steps, int count,
 	 int width)
 {
-	for (int first = 0, bit = 0; first < count; first += ZM_LANES, bit += width)
+	for (Size first = 0, bit = 0; first < (Size) count;
+		 first += ZM_LANES, bit += width)
 	{
 		uint64 *row = packed + bit / WORD_BITS * ZM_LANES;
-		int shift = bit % WORD_BITS;
+		uint64 shift = bit % WORD_BITS;
 
 		for (int lane = 0; lane < ZM_LANES; lane++)
 			row[lane] |= steps[first + lane] << shift;
@@ -231,7 +231,8 @@ unpack_steps(int64 *restrict words, const char *restrict steps, Header header,
 	uint64 mask = PG_UINT64_MAX >> (WORD_BITS - header.width);
 	uint32 bit = first / ZM_LANES * header.width;
 
-	for (int done = 0; done < count; done += ZM_LANES, bit += header.width)
+	for (const int64 *end = words + count; words < end;
+		 words += ZM_LANES, bit += header.width)
 	{
 		const char *row = steps + bit / WORD_BITS * ROW_BYTES;
 		uint64 shift = bit % WORD_BITS;
@@ -246,20 +247,29 @@ unpack_steps(int64 *restrict words, const char *restrict steps, Header header,
 			memcpy(&low, row + sizeof(uint64) * lane, sizeof(low));
 			memcpy(&high, row + ROW_BYTES + sizeof(uint64) * lane,
 				   sizeof(high));
-			words[done + lane] =
-				(int64) ((uint64) header.base +
-						 ((low >> shift | high << 1
-											   << (WORD_BITS - 1 - shift)) &
-						  mask) *
-							 step);
+			words[lane] = (int64) ((uint64) header.base +
+								   ((low >> shift |
+									 high << 1 << (WORD_BITS - 1 - shift)) &
+									mask) *
+									   step);
 		}
 	}
 }
 
+/* Also widens the bounds to whatever the words could be. */
 ZM_VECTORIZED static void
-unpack_block(const ZmBitsBlock *block, int first, int count, int64 *words)
+unpack_block(const ZmBitsBlock *block, int first, int count, int64 *words,
+			 ZmWordBounds *bounds)
 {
 	Header header = *block->header;
+	int128 greatest = header.base + (((int128) 1 << header.width) - 1) *
+										zm_powers_of_ten[header.zeros];
+
+	/* Only damaged steps could wrap around. */
+	bounds->least = Min(bounds->least,
+						greatest > PG_INT64_MAX ? PG_INT64_MIN : header.base);
+	bounds->greatest =
+		Max(bounds->greatest, (int64) Min(greatest, PG_INT64_MAX));
 
 	if (header.width == 0)
 		zm_words_fill(words, header.base, count);
@@ -273,15 +283,20 @@ unpack_block(const ZmBitsBlock *block, int first, int count, int64 *words)
 	{
 		int position = block->strays[i].position - first;
 
-		if (position >= 0 && position < count)
-			words[position] = block->strays[i].word;
+		if (position < 0 || position >= count)
+			continue;
+		words[position] = block->strays[i].word;
+		bounds->least = Min(bounds->least, words[position]);
+		bounds->greatest = Max(bounds->greatest, words[position]);
 	}
 }
 
-/* Unpacks "count" words from the first'th on, which is a multiple of ZM_LANES. */
-void
+/* Unpacks "count" words from the first'th on, which is a multiple of ZM_LANES.  Returns loose bounds. */
+ZmWordBounds
 zm_bits_unpack(const ZmBits *bits, int first, int count, int64 *words)
 {
+	ZmWordBounds bounds = {PG_INT64_MAX, PG_INT64_MIN};
+
 	Assert(first % ZM_LANES == 0 && first + count <= bits->count);
 	for (int done = 0, these; done < count; done += these)
 	{
@@ -289,6 +304,7 @@ zm_bits_unpack(const ZmBits *bits, int first, int count, int64 *words)
 
 		these = Min(count - done, BLOCK_WORDS - position);
 		unpack_block(&bits->blocks[(first + done) / BLOCK_WORDS], position,
-					 these, words + done);
+					 these, words + done, &bounds);
 	}
+	return bounds;
 }

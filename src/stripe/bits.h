@@ -5,6 +5,7 @@
 #ifndef ZM_BITS_H
 #define ZM_BITS_H
 
+#include "batch/loops.h"
 #include "batch/packed.h"
 
 /* Unpacking starts at a multiple of this, and writes up to the next. */
@@ -19,7 +20,7 @@ typedef struct ZmBits
 
 extern void zm_bits_write(StringInfo out, const int64 *words, int count);
 extern ZmBits zm_bits_parse(ZmBytesLeft *in, int count);
-extern void zm_bits_unpack(const ZmBits *bits, int first, int count,
-						   int64 *words);
+extern ZmWordBounds zm_bits_unpack(const ZmBits *bits, int first, int count,
+								   int64 *words);
 
 #endif /* ZM_BITS_H */

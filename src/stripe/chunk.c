@@ -261,54 +261,58 @@ decimals_to_floats(int64 *words, int count, int scale, bool is_narrow)
 		words[i] = float_of_units(words[i], divisor, false);
 }
 
+/* Numbers a plain column's rows, or checks the codes of a dictionary's. */
+static void
+finish_codes(const ZmChunk *chunk, int first, int count, ZmVectorSpace *space,
+			 ZmVector *vector)
+{
+	for (int i = 0; chunk->encoding == ZM_AS_PLAIN && i < count; i++)
+		space->words[i] = first + i + 1;
+	vector->form = ZM_CODES;
+	vector->codebook = &chunk->codebook;
+	vector->bounds = zm_words_bounds(space->words, NULL, count);
+	if (vector->bounds.least < 0 ||
+		vector->bounds.greatest >= chunk->codebook.count)
+		zm_summary_damaged("A stripe has a code that is out of range.");
+	if (vector->bounds.least > 0)
+		return;
+	zm_mask_of_words(space->nulls, space->words, true, count);
+	vector->nulls = space->nulls;
+}
+
 /* Returns "count" rows from the first'th on, which is a multiple of ZM_LANES. */
 ZmVector
 zm_chunk_unpack(const ZmChunk *chunk, int first, int count,
 				ZmVectorSpace *space)
 {
-	ZmVector vector = {ZM_DATUMS, .words = space->words};
-	ZmWordBounds codes;
+	ZmVector vector = {ZM_DATUMS, .words = space->words, .has_bounds = true};
 
 	Assert(count <= ZM_BATCH_ROWS);
 	if (chunk->has_nulls)
 	{
-		zm_bits_unpack(&chunk->nulls, first, count, space->words);
+		(void) zm_bits_unpack(&chunk->nulls, first, count, space->words);
 		zm_mask_of_words(space->nulls, space->words, false, count);
 		vector.nulls =
 			memchr(space->nulls, true, count) != NULL ? space->nulls : NULL;
 	}
 	if (chunk->words.blocks != NULL)
-		zm_bits_unpack(&chunk->words, first, count, space->words);
+		vector.bounds =
+			zm_bits_unpack(&chunk->words, first, count, space->words);
 
-	switch (chunk->encoding)
+	if (chunk->encoding == ZM_AS_OMITTED)
+		vector.form = ZM_OMITTED;
+	else if (chunk->encoding == ZM_AS_DECIMALS && chunk->type.byval)
 	{
-		case ZM_AS_OMITTED:
-			vector.form = ZM_OMITTED;
-			break;
-		case ZM_AS_DECIMALS:
-			if (chunk->type.byval)
-				decimals_to_floats(space->words, count, chunk->scale,
-								   chunk->type.base == FLOAT4OID);
-			else
-				vector = (ZmVector){ZM_DECIMALS, chunk->scale, vector.words,
-									vector.nulls};
-			break;
-		case ZM_AS_PLAIN:
-			for (int i = 0; i < count; i++)
-				space->words[i] = first + i + 1;
-			return (ZmVector){ZM_CODES, .words = space->words,
-							  .codebook = &chunk->codebook};
-		case ZM_AS_DICTIONARY:
-			codes = zm_words_bounds(space->words, NULL, count);
-			if (codes.least < 0 || codes.greatest >= chunk->codebook.count)
-				zm_summary_damaged("A stripe has a code that is out of range.");
-			if (codes.least == 0)
-				zm_mask_of_words(space->nulls, space->words, true, count);
-			return (ZmVector){ZM_CODES, 0, space->words,
-							  codes.least == 0 ? space->nulls : NULL,
-							  &chunk->codebook};
-		default:
-			break;
+		decimals_to_floats(space->words, count, chunk->scale,
+						   chunk->type.base == FLOAT4OID);
+		vector.has_bounds = false;
 	}
+	else if (chunk->encoding == ZM_AS_DECIMALS)
+	{
+		vector.form = ZM_DECIMALS;
+		vector.scale = chunk->scale;
+	}
+	else if (chunk->encoding != ZM_AS_WORDS)
+		finish_codes(chunk, first, count, space, &vector);
 	return vector;
 }

@@ -47,8 +47,13 @@ sum_masked(const ZmInputRows *from, ZmTotal *total, const bool *mask, int count)
 	ZmSumType type = from->input->sum_type;
 	ZmSum sum = {.flags = ZM_SUM_PRESENT, .scale = (uint8) from->vector.scale};
 
-	if (zm_sum_is_integer(type) || from->vector.form == ZM_DECIMALS)
+	if (from->is_small)
 		sum.integer = zm_words_sum(from->vector.words, mask, count);
+	else if (zm_sum_is_integer(type))
+	{
+		for (int row = 0; row < count; row++)
+			sum.integer += mask[row] ? from->vector.words[row] : 0;
+	}
 	else if (!zm_sum_is_float(type) ||
 			 !isfinite(sum.real =
 						   zm_floats_sum(from->vector.words,
@@ -106,24 +111,23 @@ extremes_masked(const ZmInputRows *from, ZmAccumulator *accumulator,
 	}
 }
 
-/* Adds the mask's rows, which are all of one group.  It allocates in the current memory context. */
+/* Adds the mask's "nrows" rows, which are all of one group.  It allocates in the current memory context. */
 void
 zm_add_masked(const ZmInputRows *from, ZmGroup *group, const bool *mask,
-			  int count)
+			  int count, int nrows)
 {
 	const ZmInput *input = from->input;
 	ZmAccumulator *accumulator = accumulator_of(from, group);
 	bool present[ZM_BATCH_ROWS];
-	int npresent;
 
 	if (from->present != NULL)
 	{
 		zm_mask_and(memcpy(present, mask, count), from->present, true, count);
 		mask = present;
+		nrows = zm_mask_count(mask, count);
 	}
-	npresent = zm_mask_count(mask, count);
-	accumulator->count += npresent;
-	if (npresent == 0)
+	accumulator->count += nrows;
+	if (nrows == 0)
 		return;
 	if (input->sum_type != ZM_SUM_NONE &&
 		!sum_masked(from, &accumulator->total, mask, count))

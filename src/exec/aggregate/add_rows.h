@@ -17,12 +17,13 @@ typedef struct ZmInputRows
 	const bool *
 		present; /* the rows that pass its filters and are not NULL; NULL if all do */
 	const int64
-		*keys; /* words in the values' order, if it needs and has those */
+		*keys;	   /* words in the values' order, if it needs and has those */
+	bool is_small; /* it sums words, and those of a batch cannot overflow one */
 	ZmVectorSpace *space;
 } ZmInputRows;
 
 extern void zm_add_masked(const ZmInputRows *from, ZmGroup *group,
-						  const bool *mask, int count);
+						  const bool *mask, int count, int nrows);
 extern void zm_add_listed(const ZmInputRows *from, ZmGroup *const *groups,
 						  const uint16 *rows, int nrows);
 

@@ -122,6 +122,7 @@ ready_input(const ZmRowGrouper *rows, ZmInputRows *from, int count)
 
 	from->present = NULL;
 	from->keys = NULL;
+	from->is_small = false;
 	for (int f = 0; f < rows->grouper->nfilters; f++)
 	{
 		if (input->filters.passes >> f & 1)
@@ -134,6 +135,14 @@ ready_input(const ZmRowGrouper *rows, ZmInputRows *from, int count)
 	from->vector = *rows->values[column->number];
 	if (from->vector.nulls != NULL)
 		narrow(rows, from, from->vector.nulls, false, count);
+	if (zm_sum_is_integer(input->sum_type) ||
+		(input->sum_type != ZM_SUM_NONE && from->vector.form == ZM_DECIMALS))
+	{
+		ZmWordBounds bounds = zm_vector_bounds(&from->vector, count);
+
+		from->is_small = bounds.least > PG_INT64_MIN / ZM_BATCH_ROWS &&
+						 bounds.greatest < PG_INT64_MAX / ZM_BATCH_ROWS;
+	}
 	if (!input->needs_extreme[ZM_LOWER] && !input->needs_extreme[ZM_UPPER])
 		return;
 	if (from->vector.form == ZM_DECIMALS)
@@ -170,7 +179,7 @@ add_by_class(const ZmRowGrouper *rows, const uint16 *classes, int count)
 				rows, (int) ((bool *) memchr(mask, true, count) - mask));
 		groups[class]->rows += nrows;
 		for (int i = 0; i < rows->grouper->groups.ninputs; i++)
-			zm_add_masked(&rows->inputs[i], groups[class], mask, count);
+			zm_add_masked(&rows->inputs[i], groups[class], mask, count, nrows);
 	}
 }
 

@@ -12,11 +12,13 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "port/pg_bitutils.h"
 
 #include "batch/buffer.h"
 #include "compat.h"
+#include "condition/spans.h"
 #include "exec/batch/batch_reader.h"
-#include "heap/raw.h"
+#include "heap/deform.h"
 
 /* This bounds the bytes of a heap batch's values. */
 #define MAX_PAGES_PER_BATCH 32
@@ -54,6 +56,7 @@ zm_batches_init(ZmBatchReader *batches, ZmNodeSearch *search)
 	EState *estate = search->node->ss.ps.state;
 
 	batches->search = search;
+	search->reader.stream.warms = true;
 	batches->nvectors = search->index->ncolumns;
 	batches->batch = (ZmBatch){
 		ZM_ROWS, .vectors = palloc(sizeof(ZmVector) * batches->nvectors),
@@ -64,11 +67,20 @@ zm_batches_init(ZmBatchReader *batches, ZmNodeSearch *search)
 	batches->context->ecxt_scantuple = batches->slot;
 }
 
+static int
+compare_attributes(const ListCell *a, const ListCell *b)
+{
+	return ((const Gathered *) lfirst(a))->attribute.index -
+		   ((const Gathered *) lfirst(b))->attribute.index;
+}
+
 static void
 add_gathered(ZmBatchReader *batches, AttrNumber attno, int number)
 {
 	TupleDesc desc = batches->slot->tts_tupleDescriptor;
 	Form_pg_attribute attr = TupleDescAttr(desc, attno - 1);
+	MemoryContext old =
+		MemoryContextSwitchTo(batches->context->ecxt_per_query_memory);
 	Gathered *gathered = palloc(sizeof(Gathered));
 
 	gathered->number = number;
@@ -80,12 +92,16 @@ add_gathered(ZmBatchReader *batches, AttrNumber attno, int number)
 			: (ZmValueType){attr->attlen, attr->attbyval, attr->attalign,
 							attr->atttypid});
 	batches->gathered = lappend(batches->gathered, gathered);
+	list_sort(batches->gathered, compare_attributes);
+	MemoryContextSwitchTo(old);
 }
 
-/* Has heap batches include a plain column of the index. */
+/* Has heap batches include a column of the index, unless it is an expression. */
 void
 zm_batches_gather_column(ZmBatchReader *batches, const ZmColumn *column)
 {
+	if (column->heap_attno == InvalidAttrNumber)
+		return;
 	for (int i = 0; i < list_length(batches->gathered); i++)
 	{
 		if (((Gathered *) list_nth(batches->gathered, i))->number ==
@@ -135,6 +151,15 @@ zm_batches_start(ZmBatchReader *batches)
 	zm_source_use_stripes(search->source, !batches->needs_heap,
 						  batches->columns);
 	zm_search_start(search);
+
+	/* What the sieve leaves is best tested on vectors.  But a qual must not see the rows before that. */
+	batches->tests_heap = !zm_sieve_is_whole(search->reader.sieve) &&
+						  batches->row_qual == NULL &&
+						  search->cond->nodes <= ZM_SHORT_CONDITION;
+	for (uint32 left = batches->tests_heap ? zm_cond_columns(search->cond) : 0;
+		 left != 0; left &= left - 1)
+		zm_batches_gather_column(
+			batches, &search->index->columns[pg_rightmost_one_pos32(left)]);
 }
 
 /* Leaves the reader's page only the offsets of the rows that pass, and returns their number. */
@@ -143,7 +168,7 @@ test_rows(ZmBatchReader *batches, ZmReader *reader)
 {
 	int count = 0;
 
-	if (reader->exact && batches->row_qual == NULL)
+	if ((reader->exact || batches->tests_heap) && batches->row_qual == NULL)
 	{
 		if (pgstat_should_count_relation(reader->heap))
 			zm_count_heap_fetches(reader->heap, reader->count);
@@ -167,13 +192,16 @@ gather_page(ZmBatchReader *batches, ZmReader *reader, int count)
 	Page page = BufferGetPage(reader->buffer);
 	Datum values[MaxHeapTuplesPerPage];
 	bool nulls[MaxHeapTuplesPerPage];
+	ZmTuples tuples;
 	ListCell *cell;
 
+	if (batches->gathered != NIL)
+		zm_tuples_init(&tuples, page, reader->offsets, count);
 	foreach(cell, batches->gathered)
 	{
 		Gathered *gathered = lfirst(cell);
-		bool is_raw = zm_raw_gather(&gathered->attribute, page, reader->offsets,
-									count, values, nulls);
+		bool is_raw =
+			zm_tuples_gather(&tuples, &gathered->attribute, values, nulls);
 		ZmVector vector;
 
 		/* A tuple that is older than the column gets its default from the descriptor. */
@@ -313,7 +341,7 @@ zm_batches_next(ZmBatchReader *batches)
 void
 zm_batches_select(ZmBatchReader *batches)
 {
-	if (batches->visit != NULL && !batches->all_match)
+	if ((batches->visit != NULL || batches->tests_heap) && !batches->all_match)
 		zm_cond_select(&batches->selector, batches->search->cond,
 					   &batches->batch, batches->mask);
 }

@@ -32,6 +32,7 @@ typedef struct ZmBatchReader
 	int nvectors;
 	List *gathered;	  /* the attributes that are taken from heap tuples */
 	bool has_run_out; /* of heap pages, until the reader is rewound */
+	bool tests_heap;  /* the condition is yet to be tested on heap batches */
 	const ZmStripeVisit *visit;
 	uint32 next_page; /* of that stripe */
 	int first_row;

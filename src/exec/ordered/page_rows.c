@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "exec/node_search.h"
 #include "exec/ordered/page_rows.h"
+#include "heap/deform.h"
 
 /* Gathering stops early when the values of expressions take this much. */
 #define MAX_GATHERED_BYTES ((Size) Min(work_mem / 4, 1024) * 1024)
@@ -77,14 +78,16 @@ static bool
 gather_page(ZmPageRows *rows)
 {
 	ZmReader *reader = rows->reader;
+	ZmTuples tuples;
 
+	zm_tuples_init(&tuples, BufferGetPage(reader->buffer), reader->offsets,
+				   reader->count);
 	for (int i = 0; i < rows->ncolumns; i++)
 	{
 		ZmPageColumn *into = rows->columns[i];
 
-		if (!zm_raw_gather(&into->attribute, BufferGetPage(reader->buffer),
-						   reader->offsets, reader->count, into->values,
-						   into->nulls))
+		if (!zm_tuples_gather(&tuples, &into->attribute, into->values,
+							  into->nulls))
 			return false;
 	}
 	memcpy(rows->offsets, reader->offsets,

@@ -31,13 +31,16 @@
 
 /* In units of cpu_operator_cost. */
 #define ZONE_SUMMARY_COST 0.02 /* mostly its bits of the visibility map */
-#define ROW_COST 0.8		   /* of a heap row in a batch, or of a cohort */
-#define ROW_COLUMN_COST 0.3	   /* more for each key and aggregate */
+#define ROW_COST 0.5		   /* of a heap row in a batch, or of a cohort */
+#define ROW_COLUMN_COST 0.15   /* more for each key and aggregate */
 #define STATE_COST 10.0
 #define ROLLUP_COST 100.0 /* of finding and checking one */
 
 /* A stripe's row takes about this share of the time of a heap row. */
-#define STRIPE_ROW_SHARE 0.15
+#define STRIPE_ROW_SHARE 0.1
+
+/* Testing a batch takes about this share of the time of testing its rows one by one. */
+#define BATCH_TEST_SHARE 0.2
 
 /* The pages in each sample of the visibility map. */
 #define SAMPLED_PAGES 32
@@ -321,7 +324,7 @@ collect_indexed_expressions(Node *node, void *arg)
 	return false;
 }
 
-/* The filters and the indexed expressions.  Mapped keys are worked out once for many rows. */
+/* The indexed expressions, and the filters that take the executor.  Mapped keys are worked out once for many rows. */
 static List *
 evaluated_on_rows(const ZmAggregation *aggregation)
 {
@@ -337,8 +340,12 @@ evaluated_on_rows(const ZmAggregation *aggregation)
 				(Node *) ((ZmOutputPlan *) lfirst(cell))->aggref, &evaluated);
 	}
 	foreach(cell, aggregation->plan.filters)
-		evaluated.exprs =
-			lappend(evaluated.exprs, ((ZmFilterPlan *) lfirst(cell))->clause);
+	{
+		const ZmFilterPlan *filter = lfirst(cell);
+
+		if (!filter->is_exact && !filter->is_of_categories)
+			evaluated.exprs = lappend(evaluated.exprs, filter->clause);
+	}
 	return evaluated.exprs;
 }
 
@@ -467,8 +474,14 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	cost_qual_eval(&residual, match->residual, match->root);
 	if (match->residual != NIL)
 		residual.per_tuple += cpu_tuple_cost / 2;
-	for_rows = search->sifting + Min(search->rows, match->info->rel->rows) *
-									 (row_cost + expressions.per_tuple);
+	if (list_length(aggregation->plan.category_quals) +
+			list_length(aggregation->plan.rows.stepwise) >=
+		list_length(match->residual))
+		residual.per_tuple =
+			Min(residual.per_tuple, ROW_COLUMN_COST * cpu_operator_cost);
+	for_rows = BATCH_TEST_SHARE * search->sifting +
+			   Min(search->rows, match->info->rel->rows) *
+				   (row_cost + expressions.per_tuple);
 	aggregation->shared_cost =
 		(heap_share + (read_share - heap_share) * STRIPE_ROW_SHARE) * for_rows +
 		read_share * search->rows * residual.per_tuple;
