@@ -2,7 +2,7 @@
 -- Temporary tables are used where VACUUM has to seal.
 CREATE TEMP TABLE ledger (at timestamptz, status text, cents int) WITH (fillfactor = 10);
 INSERT INTO ledger SELECT timestamptz '2024-01-01 00:00+00' + n * interval '2 s', 's' || n % 3, n FROM generate_series(1, 60000) n;
-CREATE INDEX ledger_map ON ledger USING zonemap (at) INCLUDE (status, cents) WITH (pages_per_rollup = 64);
+CREATE INDEX ledger_map ON ledger USING zonemap (at) INCLUDE (status, cents) WITH (pages_per_rollup = 64, stripes = off);
 
 CREATE TEMP VIEW health AS
 SELECT index_name, round(summarized_share::numeric, 1) AS summarized, round(rollup_share::numeric, 1) AS rolled_up,
@@ -23,6 +23,20 @@ FROM zonemap_health, LATERAL (SELECT sum(bytes) AS bytes FROM zonemap_rollups(in
 UPDATE ledger SET cents = 0 WHERE cents % 1000 = 0;
 TABLE health;
 UPDATE ledger SET cents = 0 WHERE cents % 50 = 1;
+TABLE health;
+:remedy
+TABLE health;
+
+-- With stripes, a few updates are no problem.
+ALTER INDEX ledger_map SET (stripes = auto);
+TABLE health;
+:remedy
+SELECT zone_bytes + locator_bytes + rollup_bytes + stripe_bytes = pg_relation_size(index_name) AS sizes_add_up,
+       stripe_bytes BETWEEN s.bytes * 0.95 AND s.bytes * 1.05 + 8192 AS as_the_stripes_say, stripe_share
+FROM zonemap_health, LATERAL (SELECT sum(bytes) AS bytes FROM zonemap_stripes(index_name)) s WHERE table_name = 'ledger'::regclass;
+UPDATE ledger SET cents = 0 WHERE cents % 1000 = 2;
+TABLE health;
+UPDATE ledger SET cents = 0 WHERE cents % 50 = 3;
 TABLE health;
 :remedy
 TABLE health;

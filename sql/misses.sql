@@ -8,7 +8,7 @@ CREATE TEMP TABLE sales (at timestamptz, status text, amount int8, weight float8
 INSERT INTO sales
 SELECT timestamptz '2026-01-01' + n * interval '20 s', (ARRAY['new', 'paid'])[1 + n % 2], n * 7919 % 10007, n, n, 'note'
 FROM generate_series(0, 39999) n;
-CREATE INDEX sales_map ON sales USING zonemap (at) INCLUDE (status, amount, weight);
+CREATE INDEX sales_map ON sales USING zonemap (at) INCLUDE (status, amount, weight) WITH (stripes = off);
 VACUUM ANALYZE sales;
 
 -- The node's counts of the pages that it read.  They add up.

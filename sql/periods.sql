@@ -27,6 +27,7 @@ CREATE FUNCTION pg_temp.load(middle timestamptz) RETURNS void LANGUAGE sql AS $$
     WHERE current_setting('test.extremes')::bool;
 $$;
 
+-- Either of a float's two zeros may name their group, so adding 0 makes it the positive one.
 CREATE TEMP TABLE forms (expr text, finite_only bool DEFAULT false);
 INSERT INTO forms (expr) VALUES
     ($$extract(hour FROM at)$$), ($$extract(minute FROM at) < 30$$), ($$extract(day FROM at)$$), ($$date_part('dow', at)$$),
@@ -36,9 +37,9 @@ INSERT INTO forms (expr) VALUES
     ($$to_char(at, 'YYYY-MM-DD')$$), ($$to_char(at, 'FMDay, "the" DDth HH24 TZ OF')$$), ($$to_char(local, 'IYYY-"W"IW')$$),
     ($$to_char(at, 'YYYY-MM-DD"T"HH24:00:00Z')$$), ($$to_char(day, 'Mon YY')$$),
     ($$floor(extract(epoch FROM at) / 7200) * 7200$$), ($$floor(date_part('epoch', at) / 7200)$$),
-    ($$ceil(extract(epoch FROM local) / 7200)$$), ($$round(date_part('epoch', at) / 14400)$$),
+    ($$ceil(extract(epoch FROM local) / 7200)$$), ($$round(date_part('epoch', at) / 14400) + 0$$),
     ($$trunc((extract(epoch FROM at) + 1800) / 60 / 120)$$), ($$floor(extract(epoch FROM at) * 1000 / 7200000)$$),
-    ($$s / 7200$$), ($$floor(s / 7200.0)$$), ($$round(s::float8 / 7200)$$), ($$m / 120$$), ($$floor(m / 120.0)$$),
+    ($$s / 7200$$), ($$floor(s / 7200.0)$$), ($$round(s::float8 / 7200) + 0$$), ($$m / 120$$), ($$floor(m / 120.0)$$),
     ($$round(m::float8 / 300)::text$$), ($$m - m % 120$$), ($$s / 3600 / 2$$);
 INSERT INTO forms VALUES
     ($$extract(hour FROM at AT TIME ZONE 'Asia/Kathmandu')$$, true), ($$extract(dow FROM at::date)::int$$, true),

@@ -38,7 +38,7 @@ SELECT g, CASE WHEN g % 2999 = 0 THEN NULL WHEN g = 5000 THEN 'infinity' WHEN g 
        (ARRAY['new', 'paid', 'refunded', NULL])[g % 7 % 4 + 1], g % 3, nullif(g % 1009, 5)
 FROM generate_series(1, 17000) g;
 CREATE INDEX orders_ix ON orders USING zonemap (ts) INCLUDE (status, shop, amount)
-    WITH (pages_per_zone = 2, pages_per_rollup = 32);
+    WITH (stripes = off, pages_per_zone = 2, pages_per_rollup = 32);
 VACUUM ANALYZE orders;
 SELECT pg_temp.shapes('orders_ix');
 
@@ -264,7 +264,7 @@ FROM generate_series(1, 3000) g;
 ALTER TABLE bills ADD region text DEFAULT 'north', ADD fee int DEFAULT 3;
 INSERT INTO bills (kind, price, region, fee) SELECT 'k1', 1.50, 'south', g FROM generate_series(1, 300) g;
 CREATE INDEX bills_ix ON bills USING zonemap (kind, region, (price * 2), (fee % 2 = 0))
-    INCLUDE (price, odd, huge, long, big, cash, wait, fee) WITH (pages_per_zone = 1, pages_per_rollup = 16);
+    INCLUDE (price, odd, huge, long, big, cash, wait, fee) WITH (stripes = off, pages_per_zone = 1, pages_per_rollup = 16);
 VACUUM ANALYZE bills;
 SELECT pg_temp.shapes('bills_ix');
 SELECT pg_temp.each('SELECT kind, %s FROM bills GROUP BY 1', 'sum(price), avg(price)', 'sum(odd), avg(odd)', 'sum(huge)',
@@ -299,7 +299,7 @@ CREATE TEMP TABLE gauges AS
 SELECT g % 3 AS shop, (ARRAY['0', '-0', 'NaN'])[g % 3 + 1]::float8 AS level,
        CASE g WHEN 70 THEN 'NaN' WHEN 71 THEN '-Infinity' ELSE nullif(g % 101, 7) / 8.0 END::float4 AS reading
 FROM generate_series(1, 17000) g;
-CREATE INDEX ON gauges USING zonemap (shop) INCLUDE (level, reading) WITH (pages_per_zone = 2, pages_per_rollup = 32);
+CREATE INDEX ON gauges USING zonemap (shop) INCLUDE (level, reading) WITH (stripes = off, pages_per_zone = 2, pages_per_rollup = 32);
 VACUUM ANALYZE gauges;
 SELECT pg_temp.each('SELECT shop, %s FROM gauges GROUP BY shop', 'min(reading), max(reading)', 'abs(min(level)), abs(max(level))');
 SELECT pg_temp.used('SELECT shop, level::text, count(*) FROM gauges GROUP BY 1, 2');

@@ -16,7 +16,7 @@ SELECT i, nullif(i % 9, 0), timestamptz '2026-01-01' + i * interval '20 s', i / 
        i % 100, nullif(i % 50, 0), 9223372036854775807 - i, nullif(i % 40, 1) / 4.0, i % 8 / 4.0, i % 10, i % 7 * interval '1 day 1 s'
 FROM generate_series(0, 29999) i;
 CREATE INDEX t_map ON t USING zonemap (at) INCLUDE (shop, code, status, ok, small, n, big, price, real4, cash, took)
-    WITH (pages_per_zone = 1);
+    WITH (pages_per_zone = 1, pages_per_rollup = 128);
 VACUUM ANALYZE t;
 
 CREATE FUNCTION pg_temp.share(result text) RETURNS text LANGUAGE sql AS $$

@@ -21,6 +21,7 @@
 #include "api/verify_stripes.h"
 #include "heap/visibility.h"
 #include "locator/check.h"
+#include "segment/segment.h"
 #include "storage/meta.h"
 #include "tree/tree_page.h"
 #include "unique/unique.h"

@@ -90,7 +90,7 @@ setup { RESET zonemap.debug_wait_point; }
 step before_seal    { SET zonemap.debug_wait_point = 'vacuum-before-seal'; }
 step before_read    { SET zonemap.debug_wait_point = 'builder-before-read'; }
 step after_read     { SET zonemap.debug_wait_point = 'builder-after-read'; }
-step before_listing { SET zonemap.debug_wait_point = 'store-before-directory'; }
+step before_directory { SET zonemap.debug_wait_point = 'store-before-directory'; }
 step before_flags   { SET zonemap.debug_wait_point = 'builder-before-flags'; }
 step in_build       { SET zonemap.debug_wait_point = 'build-after-leaf'; }
 step vacuum         { VACUUM (INDEX_CLEANUP on) t; }
@@ -106,7 +106,7 @@ setup { RESET zonemap.debug_wait_point; }
 step before_map     { SET zonemap.debug_wait_point = 'rollup-before-map'; }
 step after_map      { SET zonemap.debug_wait_point = 'rollup-after-map'; }
 step after_zones    { SET zonemap.debug_wait_point = 'rollup-after-zones'; }
-step after_listing  { SET zonemap.debug_wait_point = 'store-after-directory'; }
+step after_directory  { SET zonemap.debug_wait_point = 'store-after-directory'; }
 step between_pieces { SET zonemap.debug_wait_point = 'store-between-pieces'; }
 step begin          { BEGIN ISOLATION LEVEL REPEATABLE READ; }
 step serializable   { BEGIN ISOLATION LEVEL SERIALIZABLE; }
@@ -125,12 +125,12 @@ permutation delete settle before_seal vacuum totals open totals
 permutation delete settle before_read vacuum totals open totals
 permutation delete settle before_flags vacuum totals open totals
 
-# The roller is cancelled at each step, or meets an error. The next one finishes the work.
+# The builder is cancelled at each step, or meets an error. The next one finishes the work.
 permutation delete settle before_read vacuum cancel sealer_done totals break vacuum repair totals refresh totals
-permutation delete settle before_listing vacuum totals cancel sealer_done totals refresh totals
+permutation delete settle before_directory vacuum totals cancel sealer_done totals refresh totals
 permutation delete settle before_flags vacuum cancel sealer_done totals delete_other settle vacuum totals
 
-# Writes come before the roller's reading, or after it.
+# Writes come before the builder's reading, or after it.
 permutation delete settle before_read vacuum delete_other open totals
 permutation delete settle after_read vacuum delete_other open totals settle heap_only totals vacuum totals
 permutation delete settle after_read vacuum pay open settle heap_only totals
@@ -148,7 +148,7 @@ permutation begin after_zones totals pay delete_other vacuum refresh open commit
 
 # The rollup is rewritten under the reader, which takes the new one whole or does without.
 permutation begin after_zones totals pay_undone vacuum open commit
-permutation begin after_listing totals pay_undone vacuum open commit
+permutation begin after_directory totals pay_undone vacuum open commit
 permutation begin between_pieces totals pay_undone vacuum open commit totals
 
 # An old snapshot keeps a newer row out of the rollup. A serializable one takes no rollup.
@@ -161,19 +161,19 @@ permutation hollow settle vacuum totals fill_undone totals vacuum totals
 permutation hollow settle vacuum fill settle heap_only totals vacuum totals
 permutation hollow settle vacuum reindex totals fill settle heap_only totals refresh totals
 
-# The last segment grows: under a reader, and under the roller.
+# The last segment grows: under a reader, and under the builder.
 permutation begin after_zones totals append vacuum open commit totals settle vacuum totals
 permutation append settle after_read vacuum append open settle heap_only totals vacuum totals
 
-# The table is truncated, with or without a visit by the roller, and grows again.
+# The table is truncated, with or without a visit by the builder, and grows again.
 permutation delete_end settle vacuum pages totals regrow settle heap_only totals vacuum totals
 permutation delete_end settle before_read vacuum cancel sealer_done heap_only pages totals regrow settle heap_only totals vacuum totals
 
 # A concurrent build rolls nothing up, as it misses writes.
 permutation in_build concurrently pay delete_other open sealer_done totals settle vacuum totals
 
-# ANALYZE measures the rollups, and waits for the roller.
-permutation delete settle before_listing vacuum analyze(vacuum) open totals
+# ANALYZE measures the rollups, and waits for the builder.
+permutation delete settle before_directory vacuum analyze(vacuum) open totals
 
 # A category changes its type and back, with no rewrite. A write in between retires the rollups.
 permutation plain_index totals retype totals retype_back totals retype pay retype_back settle vacuum totals reindex totals

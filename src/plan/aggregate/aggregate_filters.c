@@ -86,6 +86,25 @@ zm_asks_about_storage(Node *expr)
 	return looks_at_storage(expr, &(bool){true});
 }
 
+/* Is there a system column, a whole row, or a value that only the scan's own slot can give? */
+static bool
+needs_tuple(Node *node, void *arg)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+		return ((Var *) node)->varattno <= 0;
+	return IsA(node, PlaceHolderVar) ||
+		   expression_tree_walker(node, needs_tuple, arg);
+}
+
+/* Can it be evaluated on copies of the columns that it reads? */
+bool
+zm_suits_batches(Node *expr)
+{
+	return !needs_tuple(expr, NULL) && zm_follows_values(expr);
+}
+
 /* Is the result the same on any two rows whose columns look the same? */
 bool
 zm_follows_values(Node *expr)
@@ -230,8 +249,7 @@ zm_match_filter(ZmAggregation *aggregation, Expr *clause, List *guards)
 	int found = find_filter(aggregation, clause, guarded);
 	ZmMatch *match;
 
-	if (found >= 0 || !zm_follows_values((Node *) clause) ||
-		zm_needs_tuple((Node *) clause, NULL))
+	if (found >= 0 || !zm_suits_batches((Node *) clause))
 		return found;
 	match = compile(outer, clause);
 	if (match->unmatched != NIL && !is_of_categories)

@@ -12,18 +12,6 @@
 #include "plan/clause/times.h"
 #include "segment/segment.h"
 
-/* Is there a system column, a whole row, or a value that only the scan's own slot can give? */
-bool
-zm_needs_tuple(Node *node, void *arg)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Var))
-		return ((Var *) node)->varattno <= 0;
-	return IsA(node, PlaceHolderVar) ||
-		   expression_tree_walker(node, zm_needs_tuple, arg);
-}
-
 /* Notes the indexed columns that an expression reads, and whether it reads others. */
 static bool
 note_columns(Node *node, void *arg)
@@ -84,8 +72,7 @@ zm_match_rows(ZmAggregation *aggregation)
 		extract_actual_clauses(aggregation->match->residual, false);
 	rows->columns = get_tlist_exprs(aggregation->match->info->indextlist, true);
 	rows->needs_tuples = rows->residual != NIL &&
-						 (zm_needs_tuple((Node *) rows->residual, NULL) ||
-						  !zm_follows_values((Node *) rows->residual));
+						 !zm_suits_batches((Node *) rows->residual);
 	aggregation->suits_stripes =
 		zm_has_stripes(aggregation->match->index) && !rows->needs_tuples;
 	foreach(cell, rows->residual)

@@ -66,7 +66,6 @@ extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 								 ZmAggregation *aggregation);
 
 /* aggregate_rows.c */
-extern bool zm_needs_tuple(Node *node, void *arg);
 extern void zm_match_rows(ZmAggregation *aggregation);
 
 /* aggregate_functions.c */
@@ -82,6 +81,7 @@ extern bool zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref);
 /* aggregate_filters.c */
 extern bool zm_asks_about_storage(Node *expr);
 extern bool zm_follows_values(Node *expr);
+extern bool zm_suits_batches(Node *expr);
 extern bool zm_match_categories(const ZmMatch *match, Node *expr,
 								uint32 *columns);
 extern uint32 zm_tested_columns(const ZmMatch *match);
