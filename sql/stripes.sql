@@ -170,10 +170,29 @@ DROP TABLE t;
 -- Large results of an expression are taken a few rows at a time.
 CREATE TEMP TABLE t (k int, v int);
 INSERT INTO t SELECT i, i % 5 FROM generate_series(1, 600) i;
-CREATE INDEX ON t USING zonemap (v, repeat(k::text, 10000));
+CREATE INDEX ON t USING zonemap (v, repeat(k::text, 10000)) INCLUDE (k);
 SET work_mem = '256kB';
 SELECT pg_temp.sources($$SELECT v, count(*), md5(max(repeat(k::text, 10000))) FROM t WHERE k % 7 <> 0 GROUP BY 1$$);
 RESET work_mem;
+DROP TABLE t;
+
+-- A page that needs no test, and lacks the tested column, is not tested along with its neighbors.
+CREATE TEMP TABLE t (k int, v int, note text);
+INSERT INTO t SELECT i, i % 7, CASE i % 5000 WHEN 0 THEN repeat('x', 1500) WHEN 1000 THEN NULL ELSE 'n' END
+FROM generate_series(1, 20000) i;
+VACUUM ANALYZE t;
+CREATE INDEX t_map ON t USING zonemap (k) INCLUDE (v, note) WITH (pages_per_zone = 1);
+SELECT pg_temp.check($$SELECT v, count(*) FROM t WHERE note IS NOT NULL GROUP BY 1$$);
+DROP INDEX t_map;
+
+-- hashtext() returns its int4 zero-extended.  Rollups, stripes and the heap's batches must not keep it so.
+CREATE INDEX t_map ON t USING zonemap (k, hashtext(k::text)) INCLUDE (v);
+\set hashes 'SELECT v, count(*), sum(hashtext(k::text)), min(hashtext(k::text)) FROM t WHERE hashtext(k::text) < 99 GROUP BY 1'
+DELETE FROM t WHERE k = 1;
+SELECT pg_temp.check(:'hashes');
+VACUUM (INDEX_CLEANUP on) t;
+SELECT by_node($$SELECT v, sum(hashtext(k::text)), min(hashtext(k::text)) FROM t GROUP BY 1$$) ~ 'Zonemap Aggregate';
+SELECT zonemap_verify('t_map');
 DROP TABLE t;
 
 -- Workers share a table, and the partitions of one.  These cannot be temporary, so which pages

@@ -12,6 +12,7 @@
 #include "utils/snapmgr.h"
 
 #include "advice/sample.h"
+#include "batch/vector.h"
 #include "compat.h"
 #include "kinds/kinds.h"
 #include "maintain/maintain.h"
@@ -133,6 +134,7 @@ zm_sample_next(ZmSample *sample)
 	sample->block = ItemPointerGetBlockNumber(&sample->slot->tts_tid);
 	FormIndexDatum(sample->info, context->ecxt_scantuple, sample->estate,
 				   sample->values, sample->nulls);
+	zm_make_words(index->columns, index->ncolumns, sample->values);
 	zm_new_rows_reset(&sample->row, index->ncolumns,
 					  zm_part_of_block(index, sample->block));
 	for (int i = 0; i < index->ncolumns; i++)

@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 
 #include "api/table_rows.h"
+#include "batch/vector.h"
 #include "storage/expressions.h"
 
 /* Starts at the first row that the snapshot sees and the predicate admits. */
@@ -44,6 +45,7 @@ form_row(ZmTableRows *rows)
 
 	rows->block = ItemPointerGetBlockNumber(&rows->slot->tts_tid);
 	FormIndexDatum(rows->info, rows->slot, rows->estate, values, nulls);
+	zm_make_words(index->columns, index->ncolumns, values);
 	zm_new_rows_reset(&rows->row, index->ncolumns,
 					  zm_part_of_block(index, rows->block));
 	for (int i = 0; i < index->ncolumns; i++)

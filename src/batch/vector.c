@@ -16,6 +16,18 @@ zm_new_codebook_id(void)
 	return ++last;
 }
 
+/* Readies a row that FormIndexDatum() has made for going into vectors. */
+void
+zm_make_words(const ZmColumn *columns, int ncolumns, Datum *values)
+{
+	for (int i = 0; i < ncolumns; i++)
+	{
+		if (columns[i].type.byval)
+			values[i] =
+				(Datum) zm_word_of_result(values[i], columns[i].type.len);
+	}
+}
+
 /* A view of some values. */
 ZmVector
 zm_vector_of_datums(const Datum *values, const bool *nulls, int count)

@@ -9,6 +9,8 @@
 #ifndef ZM_VECTOR_H
 #define ZM_VECTOR_H
 
+#include "access/tupmacs.h"
+
 #include "batch/loops.h"
 #include "types/column.h"
 #include "types/decimal.h"
@@ -71,6 +73,19 @@ zm_value_type_of(const ZmColumn *column)
 						 column->type.align, column->input_type};
 }
 
+/*
+ * The word of a function's result, which is passed by value.  A short one must be sign-extended,
+ * as a heap tuple's is, but hashtext() and others return theirs zero-extended.
+ */
+static inline int64
+zm_word_of_result(Datum result, int len)
+{
+	int64 stored;
+
+	store_att_byval(&stored, result, len);
+	return (int64) fetch_att(&stored, true, len);
+}
+
 static inline bool
 zm_vector_is_null(const ZmVector *vector, int row)
 {
@@ -117,6 +132,7 @@ zm_vector_from(ZmVector vector, int row)
 }
 
 extern uint64 zm_new_codebook_id(void);
+extern void zm_make_words(const ZmColumn *columns, int ncolumns, Datum *values);
 extern ZmVector zm_vector_of_datums(const Datum *values, const bool *nulls,
 									int count);
 extern ZmVector zm_vector_of_nulls(void);

@@ -43,19 +43,13 @@ lies_beyond(const ZmColumn *column, Datum value, const ZmValueRange *range,
 	return (order < 0) == (side == ZM_LOWER);
 }
 
-/* Does a value that is not NULL pass the test? */
-bool
-zm_test_admits(const ZmTest *test, Datum value)
+static bool
+ranges_contain(const ZmTest *test, Datum value)
 {
 	const ZmColumn *column = test->column;
 	int low = 0;
 	int high = test->nranges;
 
-	if (test->keys != NULL)
-		return zm_key_ranges_contain(test->keys, test->nranges,
-									 zm_key_of_datum(column->type.key, value));
-
-	value = zm_column_detoast(column, value);
 	for (int step = 0; low < high; step++)
 	{
 		/* Neighboring rows tend to fall between the same two ranges, so those are tried first. */
@@ -84,6 +78,24 @@ zm_test_admits(const ZmTest *test, Datum value)
 	/* That is the first range that the value does not lie above. */
 	return !test->equality && low < test->nranges &&
 		   !lies_beyond(column, value, &test->values[low], ZM_LOWER);
+}
+
+/* Does a value that is not NULL pass the test?  It keeps no detoasted copy, since a batch has many rows. */
+bool
+zm_test_admits(const ZmTest *test, Datum value)
+{
+	Datum whole;
+	bool passes;
+
+	if (test->keys != NULL)
+		return zm_key_ranges_contain(
+			test->keys, test->nranges,
+			zm_key_of_datum(test->column->type.key, value));
+	whole = zm_column_detoast(test->column, value);
+	passes = ranges_contain(test, whole);
+	if (whole != value)
+		pfree(DatumGetPointer(whole));
+	return passes;
 }
 
 /*

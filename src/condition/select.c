@@ -75,8 +75,8 @@ code_passes(const ZmTest *test, const ZmCodebook *codebook, ZmVerdict *verdicts,
 }
 
 /*
- * A small dictionary is tested whole, whichever rows have its values.  A zone's bounds are
- * compared in the same way.
+ * A small dictionary of strings is tested whole, since comparing those can neither fail nor leak.
+ * Otherwise a value is tested only once a row of the mask has it.
  */
 static bool
 select_codes(ZmSelector *selector, const ZmTest *test, const ZmVector *vector,
@@ -88,7 +88,7 @@ select_codes(ZmSelector *selector, const ZmTest *test, const ZmVector *vector,
 
 	if (verdicts == NULL)
 		return false;
-	if (codebook->count > FEW_CODES)
+	if (codebook->count > FEW_CODES || test->column->string == ZM_STRING_NONE)
 	{
 		for (int i = 0; i < count; i++)
 			mask[i] = mask[i] &&

@@ -277,8 +277,11 @@ gather_row(ZmSummarizer *summarizer, bool skips_expressions)
 				   GetPerTupleExprContext(summarizer->estate))))
 		return false;
 	if (evaluates)
+	{
 		FormIndexDatum(summarizer->info, slot, summarizer->estate, values,
 					   nulls);
+		zm_make_words(index->columns, index->ncolumns, values);
+	}
 	else
 		slot_getsomeattrs(slot, summarizer->last_attno);
 

@@ -123,6 +123,7 @@ choose_stored(ZmSource *source, ZmSorting *sorting)
 	ZmSegments *segments = zm_source_segments(source);
 	uint32 segment = sorting->first / sorting->npages;
 	uint32 tested = zm_cond_columns(source->cond);
+	uint32 needed = source->stripe_columns;
 	bool stored[ZM_MAX_STRIPE_PAGES];
 	int count = 0;
 
@@ -142,22 +143,29 @@ choose_stored(ZmSource *source, ZmSorting *sorting)
 	if (!zm_stripe_open(visit->stripe, segments, segment))
 		return;
 
+	/* A batch spans pages and is tested whole.  So if one page needs testing, all need those columns. */
 	visit->tested = 0;
 	for (uint32 page = 0; page < sorting->npages; page++)
 	{
-		uint32 to_test = sorting->for_heap[page] == ZM_ALL ? 0 : tested;
-		bool is_taken = stored[page] &&
-						zm_stripe_has_page(visit->stripe, page,
-										   source->stripe_columns | to_test);
+		if (stored[page] && sorting->for_heap[page] != ZM_ALL &&
+			zm_stripe_has_page(visit->stripe, page, needed | tested))
+			visit->tested = tested;
+	}
+	needed |= visit->tested;
+	for (uint32 page = 0; page < sorting->npages; page++)
+	{
+		bool is_taken =
+			stored[page] && zm_stripe_has_page(visit->stripe, page,
+											   sorting->for_heap[page] == ZM_ALL
+												   ? needed
+												   : needed | tested);
 
 		visit->verdicts[page] = is_taken ? sorting->for_heap[page] : ZM_NONE;
-		visit->tested |= is_taken ? to_test : 0;
 		count += is_taken;
 	}
 	sorting->is_due =
 		(double) count * BLCKSZ >
-		COLUMN_COST * column_bytes(&visit->stripe->contents,
-								   source->stripe_columns | visit->tested);
+		COLUMN_COST * column_bytes(&visit->stripe->contents, needed);
 	for (uint32 page = 0; sorting->is_due && page < sorting->npages; page++)
 		sorting->for_heap[page] -= visit->verdicts[page];
 }

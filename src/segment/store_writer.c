@@ -7,9 +7,9 @@
  *
  * Between writers, the shelves that have room are in a free list.  A writer takes shelves off
  * it as it needs them, and at its end puts on those that it has left with room.  Only then does
- * it mark the store as tidy.  A writer that finds no such mark comes after an error, a crash or
- * release 2.0.0.  It alone goes through all the shelves, to drop the pieces that the directory
- * does not list and to make the free list anew.
+ * it mark the store as tidy.  A writer that finds no such mark comes after an error or a crash.
+ * It alone goes through all the shelves, to drop the pieces that the directory does not list and
+ * to make the free list anew.  Format 2 has no mark, since release 2.0.0 would not take it away.
  *
  * There is one writer at a time, except in a parallel build.  There each has its own objects
  * and shelves, and they add pages under the relation's extension lock.
@@ -380,7 +380,9 @@ zm_store_writer_finish(ZmStoreWriter *writer)
 	if (writer->needs_shortcuts)
 		add_shortcuts(writer);
 	head = lock_head(writer);
-	write_link(writer, head, (Link){read_link(head).next, STORE_IS_TIDY});
+	write_link(writer, head,
+			   (Link){read_link(head).next,
+					  writer->index->format >= 3 ? STORE_IS_TIDY : 0});
 	UnlockReleaseBuffer(head);
 }
 

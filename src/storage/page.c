@@ -7,12 +7,16 @@
  */
 #include "postgres.h"
 
+#include "common/pg_prng.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/lmgr.h"
 
 #include "compat.h"
 #include "storage/page.h"
+
+/* See zm_read_in_line(). */
+#define LOOK_UP_ONE_IN 8
 
 /* Raises the error for a damaged page.  It does not return. */
 void
@@ -125,6 +129,7 @@ zm_clamp_to_length(Relation rel, BlockNumber end)
  *
  * Looking a page up in the buffer table mostly misses the processor's caches.  But pages that were
  * written or read in order lie in neighboring buffers.  So while that has held, we try there first.
+ * That does not count as a use of the buffer, so now and then we look a page up anyway.
  */
 Buffer
 zm_read_in_line(Relation rel, BlockNumber block, ZmBufferLine *line)
@@ -133,6 +138,7 @@ zm_read_in_line(Relation rel, BlockNumber block, ZmBufferLine *line)
 	Buffer buffer;
 
 	if (line->holds && guess > 0 && guess <= NBuffers &&
+		pg_prng_uint32(&pg_global_prng_state) % LOOK_UP_ONE_IN != 0 &&
 		ReadRecentBuffer(zm_relation_locator(rel), MAIN_FORKNUM, block,
 						 (Buffer) guess))
 	{

@@ -48,6 +48,7 @@ struct ZmExpr
 	ExprContext *context;
 	ZmDictionary
 		*dictionary; /* of the results, unless they are passed by value */
+	int16 len;
 	ZmClassifier classifier;
 	const ZmGroupKeyPlan *stepwise; /* or NULL */
 	ZmExpr *time;
@@ -121,6 +122,7 @@ compile_for_executor(ZmExpr *into, Expr *expr, bool for_stripes)
 		zm_compile_for_slot(node, into->context->ecxt_scantuple, on_slot);
 	into->vectors = palloc(sizeof(ZmVector) * list_length(into->operands));
 	get_typlenbyval(exprType((Node *) expr), &type.len, &type.byval);
+	into->len = type.len;
 	if (!type.byval)
 		into->dictionary = zm_dictionary_create(type);
 
@@ -238,6 +240,8 @@ evaluate_row(ZmExpr *expr, int row)
 		zm_dictionary_encode(expr->dictionary,
 							 &(ZmVector){ZM_DATUMS, .words = &result.word}, 1,
 							 &result.word);
+	else
+		result.word = zm_word_of_result((Datum) result.word, expr->len);
 	MemoryContextSwitchTo(old);
 	ResetExprContext(expr->context);
 	return result;

@@ -71,8 +71,8 @@ zm_match_rows(ZmAggregation *aggregation)
 	rows->residual =
 		extract_actual_clauses(aggregation->match->residual, false);
 	rows->columns = get_tlist_exprs(aggregation->match->info->indextlist, true);
-	rows->needs_tuples = rows->residual != NIL &&
-						 !zm_suits_batches((Node *) rows->residual);
+	rows->needs_tuples =
+		rows->residual != NIL && !zm_suits_batches((Node *) rows->residual);
 	aggregation->suits_stripes =
 		zm_has_stripes(aggregation->match->index) && !rows->needs_tuples;
 	foreach(cell, rows->residual)
