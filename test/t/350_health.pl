@@ -10,9 +10,10 @@ my $node = start_node('health', "autovacuum = on\nautovacuum_naptime = 1");
 sql($node, qq{
 	CREATE TABLE $_ (at timestamptz, status int, cents int) WITH (fillfactor = 10, autovacuum_enabled = off);
 	INSERT INTO $_ SELECT to_timestamp(n), n % 3, n FROM generate_series(1, 40000) n;
-	CREATE INDEX ${_}_map ON $_ USING zonemap (at) INCLUDE (status, cents);
+	CREATE INDEX ${_}_map ON $_ USING zonemap (at) INCLUDE (status, cents)
+		WITH (stripes = @{[ $_ eq 'busy' ? 'off' : 'auto' ]});
 	VACUUM ANALYZE $_;})
-  for qw(busy other);
+  for qw(busy striped other);
 
 sub health
 {
@@ -20,10 +21,10 @@ sub health
 	return sql($node, "SET lock_timeout = '10s'; SELECT $columns FROM zonemap_health WHERE table_name::text = '$table'");
 }
 
-is(health('problem', 'busy'), q{}, 'a table that was only loaded needs no settings');
+is(health('problem', $_), q{}, "a table that was only loaded needs no settings: $_") for qw(busy striped);
 
 sql($node, 'UPDATE busy SET status = 9 WHERE cents % 1000 = 0');
-like(health('remedy', 'busy'), qr/^VACUUM /, 'a few updates call for VACUUM');
+like(health('remedy', 'busy'), qr/^VACUUM /, 'without stripes, a few updates call for VACUUM');
 sql($node, health('remedy', 'busy'));
 wait_until($node, q{remedy ~ '^ALTER TABLE public.busy SET .autovacuum_enabled = on, ' FROM zonemap_health WHERE table_name = 'busy'::regclass});
 sql($node, health('remedy', 'busy'));
@@ -35,12 +36,49 @@ wait_until($node, q{pg_stat_get_autovacuum_count(table_name) > 0 AND rollup_shar
 like(sql($node, q{SELECT planned('SELECT status, sum(cents) FROM busy GROUP BY 1')}),
 	qr/Zonemap Aggregate read 0 of/, 'with them, autovacuum makes up for 80 updates');
 
+# The table has 2,500 pages of 16 rows, and about 1,000 dead rows are many.
+sub delete_striped
+{
+	my ($condition) = @_;
+	my $before = sql($node, q{SELECT pg_stat_get_tuples_deleted('striped'::regclass)});
+
+	sql($node, "DELETE FROM striped WHERE $condition");
+	wait_until($node, "pg_stat_get_tuples_deleted('striped'::regclass) > $before");
+	return health('remedy', 'striped');
+}
+
+is(delete_striped('cents % 1000 = 0'), q{}, 'with stripes, a few changes are no problem');
+is(delete_striped('cents BETWEEN 1000 AND 2500'), q{}, 'nor are many dead rows on a few pages');
+sql($node, 'VACUUM (INDEX_CLEANUP on) striped');
+is(health('problem', 'striped'), q{}, 'and no settings are asked for after VACUUM');
+like(delete_striped('cents % 80 = 1'), qr/^VACUUM /, 'a few dead rows on many pages call for VACUUM');
+like(delete_striped('cents % 40 = 2'), qr/^ALTER TABLE public.striped SET .autovacuum_enabled = on, /,
+	'many on many pages call for settings');
+
+# The options are never committed, so that autovacuum cannot come first.
+for my $case ([ 0.2, qr/^ALTER TABLE public.striped SET .autovacuum_vacuum_/, 'is still waiting' ],
+	[ 0.03, qr/^VACUUM /, 'is due' ])
+{
+	my ($factor, $remedy, $state) = @{$case};
+
+	like(sql($node, qq{
+		BEGIN;
+		ALTER TABLE striped SET (autovacuum_enabled = on, autovacuum_vacuum_scale_factor = $factor);
+		SELECT remedy FROM zonemap_health WHERE table_name = 'striped'::regclass;
+		ROLLBACK;}), $remedy, "the remedy when autovacuum $state");
+}
+sql($node, health('remedy', 'striped'));
+wait_until($node, q{pg_stat_get_autovacuum_count(table_name) > 0 AND problem IS NULL
+	FROM zonemap_health WHERE table_name = 'striped'::regclass});
+like(sql($node, q{SELECT planned('SELECT status, sum(cents) FROM striped GROUP BY 1')}),
+	qr/Zonemap Aggregate read 0 of/, 'with the settings, autovacuum ends the problem');
+
 my $session = $node->background_psql('postgres');
 for my $statement ('LOCK busy', 'REINDEX INDEX busy_map')
 {
 	$session->query_safe("BEGIN; $statement");
 	is(health('count(*), count(format), count(problem)', 'busy'), '1|0|0', "the view does not wait for $statement");
-	is(health('format', 'other'), 2, 'and measures the other table');
+	is(health('format', 'other'), 3, 'and measures the other table');
 	$session->query_safe('ROLLBACK');
 }
 
@@ -66,8 +104,8 @@ edit_file($file, sub { substr $_, 24, 4, 'junk' });
 $node->append_conf('postgresql.conf', 'ignore_checksum_failure = on');
 $node->start;
 like(health('problem', 'other'), qr/^It is damaged/, 'damage is a problem of one index');
-is(sql($node, 'SELECT count(format) FROM zonemap_health'), 1, 'and leaves the view working');
+is(sql($node, 'SELECT count(format) FROM zonemap_health'), 2, 'and leaves the view working');
 sql($node, health('remedy', 'other'));
-is(health('format', 'other'), 2, 'the remedy repairs it');
+is(health('format', 'other'), 3, 'the remedy repairs it');
 
 done_testing();
