@@ -140,8 +140,12 @@ zm_array_state(Oid state_type, int64 count, Datum sum)
 		return array_of((Datum[]){sum, IntervalPGetDatum(&count_as_interval)},
 						2, INTERVALOID, sizeof(Interval));
 
-	/* The third is for the variance; NaN combines with anything. */
-	return array_of((Datum[]){Float8GetDatum((float8) count), sum,
+	/*
+	 * Unlike sum(), avg() starts from 0, so its total is never -0.  The third is for the variance;
+	 * NaN combines with anything.
+	 */
+	return array_of((Datum[]){Float8GetDatum((float8) count),
+							  Float8GetDatum(0.0 + DatumGetFloat8(sum)),
 							  Float8GetDatum(get_float8_nan())},
 					3, FLOAT8OID, sizeof(float8));
 }
