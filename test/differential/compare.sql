@@ -68,6 +68,17 @@ BEGIN
     WHERE oid IN (TABLE zonemaps) AND relkind = 'i';
 END $$;
 
+-- Counts the stripes' columns by how they are stored, and by the pages that they do not hold for.
+CREATE FUNCTION count_stripes() RETURNS TABLE (event text, times bigint) LANGUAGE sql AS $$
+    SELECT 'stripe columns ' || e, count(*)
+    FROM (SELECT s.*, max(pages) OVER (PARTITION BY oid, segment) AS most_pages
+          FROM (SELECT oid FROM pg_class WHERE oid IN (TABLE zonemaps) AND relkind = 'i' OFFSET 0) c, zonemap_stripes(oid) s) s,
+         unnest(ARRAY['encoded as ' || encoding,
+                      CASE WHEN pages < most_pages THEN 'that lack pages' END,
+                      CASE WHEN current_pages < pages THEN 'with changed pages' END]) e
+    WHERE e IS NOT NULL GROUP BY e
+$$;
+
 -- Takes "name=value" pairs and returns those that undo them.
 CREATE FUNCTION apply(settings text[]) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
@@ -280,10 +291,19 @@ CREATE FUNCTION is_btree(node jsonb) RETURNS bool STABLE
     RETURN EXISTS (SELECT FROM pg_class c JOIN pg_am a ON a.oid = relam
                    WHERE c.oid = to_regclass(node->>'Index Name') AND amname = 'btree');
 
+-- The features of a node's zonemap that matter to stripes.
+CREATE FUNCTION options_of(node jsonb) RETURNS text[] STABLE
+    RETURN (SELECT array_remove(ARRAY[
+                substring(options FROM 'stripes=\w+'),
+                CASE WHEN options ~ 'pages_per_rollup' THEN 'small segments' ELSE 'default segments' END,
+                CASE WHEN substring(options FROM 'pages_per_zone=(\d+)')::int > 8 THEN 'large zones' END], NULL)
+            FROM pg_class, concat(reloptions) options WHERE oid = to_regclass(node->>'Index Name'));
+
 -- What a node did, given its part of EXPLAIN ANALYZE.
 CREATE FUNCTION events_of(node jsonb) RETURNS text[] LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
     name text := coalesce(node->>'Custom Plan Provider', node->>'Node Type');
+    used_stripes bool := (node->'Pages From Stripes')::numeric > 0;
 BEGIN
     RETURN array_remove(ARRAY[
         name,
@@ -292,6 +312,10 @@ BEGIN
         CASE WHEN (node->'Zones Skipped')::int > 0 THEN name || ', skipped zones' END,
         CASE WHEN (node->'Zones Summarized')::int > 0 THEN name || ', used summaries' END,
         CASE WHEN (node->'Rollups Used')::numeric > 0 THEN name || ', used rollups' END,
+        CASE WHEN used_stripes THEN name || ', used stripes' END,
+        CASE WHEN used_stripes AND (node->'Heap Pages Read')::numeric > 0 THEN name || ', used stripes and the heap' END,
+        CASE WHEN used_stripes AND (node->'Rollups Used')::numeric > 0 THEN name || ', used stripes and rollups' END,
+        CASE WHEN used_stripes AND node ? 'Filter' THEN name || ', used stripes under a filter' END,
         CASE WHEN node->>'Found By' ~ 'locator' THEN name || ', by the locator' END,
         CASE WHEN (node->'Spills')::int > 0 THEN name || ', spilled' END], NULL);
 END $$;
@@ -352,7 +376,7 @@ END $$;
 -- Fails unless the query gives the wanted answer, and returns the events to count.
 -- The answer is compared inside EXPLAIN ANALYZE, so the nodes that are counted are
 -- those that gave it. A query's features count only if a zonemap took part, and
--- once more if a locator gave the order, or summaries or rollups answered.
+-- once more if a locator gave the order, or summaries, rollups or stripes answered.
 CREATE FUNCTION check_answer(query text, wanted text) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
     statement text := coalesce(declaration_of(query),
@@ -379,17 +403,24 @@ BEGIN
             events := events || 'B-tree scan'::text;
         ELSE
             events := events || events_of(node);
-            features := features_of(query) || ARRAY(
+            features := features_of(query) || options_of(node) || ARRAY(
                 SELECT DISTINCT n->>'Node Type' FROM unnest(nodes_of(plan)) n WHERE n->>'Node Type' ~ ' Join$');
         END IF;
     END LOOP;
+    IF 'Zonemap Aggregate, parallel' = ANY (events) AND jsonb_path_exists(plan, '$.**."Workers Launched" ? (@ > 0)') THEN
+        features := features || 'workers'::text || CASE WHEN 'partitions' = ANY (features) THEN '{workers on partitions}'::text[] END;
+    END IF;
+    IF current_setting('work_mem') = '64kB' AND features <> '{}' THEN
+        features := features || 'small work_mem'::text;
+    END IF;
     FOREACH feature IN ARRAY features LOOP
         events := events || array_remove(ARRAY[
             'with ' || feature,
             CASE WHEN 'Zonemap Ordered Scan, by the locator' = ANY (events)
                  THEN 'in the locator''s order, with ' || feature END,
             CASE WHEN 'Zonemap Aggregate, used summaries' = ANY (events) THEN 'from summaries, with ' || feature END,
-            CASE WHEN 'Zonemap Aggregate, used rollups' = ANY (events) THEN 'from rollups, with ' || feature END], NULL);
+            CASE WHEN 'Zonemap Aggregate, used rollups' = ANY (events) THEN 'from rollups, with ' || feature END,
+            CASE WHEN 'Zonemap Aggregate, used stripes' = ANY (events) THEN 'from stripes, with ' || feature END], NULL);
     END LOOP;
     RETURN events;
 END $$;

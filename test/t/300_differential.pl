@@ -6,13 +6,15 @@ use warnings FATAL => 'all';
 use File::Basename qw(dirname);
 use IPC::Run;
 use List::Util qw(max sum0);
+use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 use ZonemapTest qw(scale seed start_node);
 
 # With the default seed and scale. It is a few above the count, which varies with the server's release.
 my $most_excused = 40;
 
-my $node = start_node('differential', 'max_prepared_transactions = 1');
+# Only the log tells whether a build had workers.
+my $node = start_node('differential', "max_prepared_transactions = 1\nlog_min_messages = debug1");
 my $report;
 
 local @ENV{qw(PGHOST PGPORT PGDATABASE)} =
@@ -40,9 +42,24 @@ if (ok($agreed, 'every answer is right'))
 		'min or max for a prefix', 'cursor', 'row policy')),
 	  'B-tree scan', 'keys that took the distinct values', 'keys that were refused';
 
+	like($report, qr/^ *\d{3,} \Q$_\E$/m, "ran at least a hundred times: $_")
+	  for map { "Zonemap Aggregate, $_" } 'used stripes', 'used stripes and the heap', 'used stripes under a filter';
+	like($report, qr/^ *\d{2,} \Q$_\E$/m, "ran at least ten times: $_")
+	  for (map { "from stripes, with $_" } (
+		'workers', 'workers on partitions', 'small work_mem', 'GROUP BY', 'FILTER', 'row policy',
+		'stripes=on', 'stripes=auto', 'small segments', 'default segments', 'large zones',
+		'decimals of one scale', 'decimals of mixed scales', 'floats in quarters', 'floats in short decimals',
+		'formula as a condition')),
+	  (map { "stripe columns $_" } 'that lack pages', 'with changed pages',
+		map { "encoded as $_" } qw(packed decimal dictionary)),
+	  'Zonemap Aggregate, parallel', 'with stripes=off';
+	cmp_ok(scalar(() = slurp_file($node->logfile) =~ /zonemap build launched [1-9]/g), '>=', 5, 'workers built indexes');
+
 	# A feature is counted only when a zonemap helped to answer the query.
 	like($report, qr/^ *\d+ \Q$_\E$/m, "exercised: $_")
 	  for 'builds over old versions that fail', 'keys built',
+	  'Zonemap Aggregate, used stripes and rollups', (map { "from stripes, with $_ values" } qw(long distinct)),
+	  (map { "stripe columns encoded as $_" } qw(plain omitted)),
 	  (map { "from summaries, with $_" } (
 		'extract', 'to_char', 'epoch arithmetic', 'integer division',
 		'constant input', 'widening cast', 'coalesce', 'CASE', 'condition as input',

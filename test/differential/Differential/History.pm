@@ -41,7 +41,8 @@ sub some_rows
 		"id = $first",
 		"id BETWEEN $first AND $first + " . pick(3, 20, 100),
 		"id > $schema->{last_id} - " . pick(5, 80),
-		sprintf('noise(id, %d, %d) = 0', between(1, 999), pick(4, 40, 150)));
+		sprintf('noise(id, %d, %d) = 0', between(1, 999),
+			$schema->{striped} ? pick(4, 150, 500, 1500) : pick(4, 40, 150)));
 }
 
 sub insert
@@ -244,7 +245,14 @@ sub episode
 		($schema->{temporary} ? 0 : 1) => \&prepared_transaction,
 		2 => \&ddl,
 		1 => \&refresh,
-		1 => \&time_zone)->(), check(), chance(0.2) ? 'CALL verify_all()' : ();
+		1 => \&time_zone)->(), check(), chance(0.2) ? 'CALL verify_all()' : (),
+	  $schema->{striped} ? 'SELECT * FROM count_stripes()' : ();
+}
+
+# Has workers build the indexes, however small the table.
+sub parallel_builds
+{
+	return map { "SET $_" } 'min_parallel_table_scan_size = 0', q{maintenance_work_mem = '256MB'};
 }
 
 # Each step is a statement or a batch. The table is dropped at the end, as a
@@ -255,10 +263,11 @@ sub steps
 
 	$schema = Differential::Schema->new($round);
 
-	return time_zone(), $schema->create,
+	return time_zone(), $schema->create, $schema->{striped} && $round % 2 ? parallel_builds() : (),
 	  some(2, insert($schema->{rows}), $schema->create_index),
 	  $schema->create_rival, pick('ANALYZE t', ('VACUUM ANALYZE t') x 3), check(),
-	  (map { episode() } 1 .. 12), check_keys(), 'CALL verify_all()', 'DROP TABLE t';
+	  (map { episode() } 1 .. ($schema->{striped} ? 8 : 12)),
+	  $schema->{striped} ? () : check_keys(), 'CALL verify_all()', 'DROP TABLE t';
 }
 
 1;

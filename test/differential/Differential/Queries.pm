@@ -43,6 +43,7 @@ sub key
 {
 	my $key = chance(0.95) ? pick(@keys) : pick(@{ $schema->{columns} });
 
+	feature($key->{type}{feature}) if $key->{type}{feature};
 	return $schema->{visible}
 	  && chance(0.1) ? Differential::Schema::watched($key) : $key;
 }
@@ -65,6 +66,10 @@ sub bare_constant
 	my $value = $schema->value($key, $number // number($key));
 	$value = "($value + interval '@{[ between(-12, 12) * 30 ]} min')"
 	  if $type->{is}{time} && chance(0.3);
+
+	# A decimal is also compared with those of other scales.
+	$value = pick("($value + 0.005)", "($value - 0.005)", "round($value)", "round($value, 7)")
+	  if $type->{feature} && $type->{name} eq 'numeric' && chance(0.5);
 	return "${value}::$type->{name}";
 }
 
@@ -363,10 +368,33 @@ sub special
 	return "$key->{sql} LIKE $prefix || " . pick(q{'%'}, q{'%'}, q{'_%'}, q{'%1'});
 }
 
+# A number that is made of the index's columns, row by row.
+sub formula
+{
+	my @numbers = grep { $_->{type}{name} =~ /^(int\d|quantity|numeric)$/ } @keys;
+	my @texts = grep { $_->{type}{class} eq 'text' && $_->{collation} ne 'caseless' } @keys;
+	my ($x, $y) = map { pick(@numbers) } 1, 2;
+	my $are_integers = @numbers && !grep { $_->{type}{name} eq 'numeric' } $x, $y;
+	my ($type, $name, $sql) = weighted(
+		(@numbers ? 3 : 0) => sub {
+			$are_integers ? 'int8' : 'numeric', Differential::Spellings::of_numbers($x->{sql}, $y->{sql}, $are_integers);
+		},
+		(@texts ? 2 : 0) => sub { 'int4', Differential::Spellings::of_text(pick(@texts)->{sql}) },
+		1 => sub { 'int4', 'CASE', "CASE WHEN @{[ range(pick(@keys)) ]} THEN 1 WHEN @{[ pick(@keys)->{sql} ]} IS NULL THEN 2 END" })->();
+
+	feature($name);
+	return { sql => $sql, type => $types{$type} };
+}
+
 sub condition
 {
 	my ($depth) = @_;
 
+	if ($schema->{striped} && chance(0.15))
+	{
+		feature('formula as a condition');
+		return watch('a condition', join ' ', formula()->{sql}, pick(@operators), pick(0, 1, 1, 5, formula()->{sql}));
+	}
 	if ($depth > 0 && chance(0.35))
 	{
 		my $terms = join pick(' AND ', ' OR '),
@@ -441,6 +469,7 @@ sub scan_query
 	my ($where) = @_;
 	my $list = pick('id', 'id', 'id', 'ctid', 'ctid', 'id, ' . key()->{sql}, 't');
 
+	$list = join ', ', map { $_->{sql} } some(between(1, 4), @keys, formula()) if $schema->{striped} && chance(0.8);
 	return "SELECT $list FROM $from WHERE $where AND " . condition(2);
 }
 
@@ -478,16 +507,40 @@ sub ordered_query
 	  pick(1, 1, 3, 10, 10, 60, 'ALL'), pick(0, 0, 0, 7), join ', ', @names;
 }
 
+# A call that no summary can answer. Its result does not depend on the order of the rows.
+sub aggregate_of_rows
+{
+	my ($filter) = @_;
+	my @numbers = grep { $_->{type}{name} =~ /^(int\d|numeric)$/ } @keys;
+	my $input = @numbers && chance(0.4) ? pick(@numbers) : formula();
+	my $sql = $input->{sql};
+	my ($name, @calls) = weighted(
+		4 => [ 'formula as an input', map { "$_($sql)" } qw(sum sum avg count min max) ],
+		2 => [ 'variance', map { "$_($sql)" } qw(var_pop var_samp stddev_pop stddev_samp) ],
+		1 => [ 'count(DISTINCT)', "count(DISTINCT $sql)", 'count(DISTINCT ' . key()->{sql} . ')' ],
+		($input->{type}{name} eq 'numeric' ? 0 : 2) => [
+			'other aggregates', (map { "bit_$_($sql)" } qw(and or xor)), "sum(DISTINCT $sql)",
+			"array_agg($sql ORDER BY $sql)", "percentile_disc(0.5) WITHIN GROUP (ORDER BY $sql)"
+		])->@*;
+	my $call = watch('an aggregate', pick(@calls)) . ($filter // q{});
+
+	feature($name);
+	return $call =~ /^m/ ? canonical($input, $call) : $call;
+}
+
 # A call of an aggregate, with a FILTER clause if one is given.
 sub aggregate
 {
 	my ($filter) = @_;
+
+	return aggregate_of_rows($filter) if $schema->{striped} && chance(0.12);
+
 	my $key = key();
 	my $is = $key->{type}{is};
 	my $float = $key->{type}{name} =~ /^float/;
 
 	# Floats add up alike in any order only if they are small.
-	my @sums = grep { $is->{$_} && !($float && $key->{extremes}) }
+	my @sums = grep { $is->{$_} && !($float && $key->{extremes} && !$is->{exact}) }
 	  qw(sum sum avg standard_sum);
 	my $function = pick('count', @sums, $is->{extreme} ? qw(min max) : ());
 	my $input = $key->{sql};
@@ -539,6 +592,12 @@ sub filter
 
 sub group_key
 {
+	if ($schema->{striped} && chance(0.1))
+	{
+		feature('formula as a group key');
+		return formula();
+	}
+	return key() if $schema->{striped} && chance(0.5);
 	return { sql => of_categories(), type => $types{int4} } if chance(0.2);
 	return (chance(0.4) ? scalar period() : undef) // operand();
 }
@@ -546,7 +605,7 @@ sub group_key
 sub aggregate_query
 {
 	my ($where) = @_;
-	my @groups = map { group_key() } 1 .. pick(0, 0, 0, 1, 1, 1, 1, 2);
+	my @groups = map { group_key() } 1 .. pick(0, 0, 0, 1, 1, 1, 1, 2, $schema->{striped} ? (1, 2, 3) : ());
 	my @list = (
 		(map { canonical($_, $_->{sql}) } @groups),
 		(chance(0.7) ? 'count(*)' . filter() : ()),
@@ -742,13 +801,13 @@ sub query
 	my $where = $index->{predicate} // 'true';
 	$where .= ' AND ' . unreached() if chance(0.05);
 
-	my $sql = weighted(
+	my $sql = $schema->{striped} && chance(0.75) ? aggregate_query($where) : weighted(
 		1 => \&cursor_query,
 		5 => \&scan_query,
 		3 => \&ordered_query,
 		3 => \&key_order_query,
 		6 => \&aggregate_query,
-		1 => \&self_join_query,
+		($schema->{striped} ? 0 : 1) => \&self_join_query,
 		3 => \&join_query)->($where);
 	return '/* ' . join('; ', sort keys %features) . " */ $sql";
 }
@@ -775,11 +834,23 @@ sub node_settings
 # Starting workers is slow, so mostly the leader runs a parallel plan alone.
 sub parallel_settings
 {
+	my ($share_with_workers) = @_;
+
 	return join q{ },
 	  qw(enable_seqscan=off enable_bitmapscan=off parallel_setup_cost=0
 	  parallel_tuple_cost=0 min_parallel_table_scan_size=0
 	  min_parallel_index_scan_size=0 max_parallel_workers_per_gather=2),
-	  'max_parallel_workers=' . (chance(0.1) ? 2 : 0);
+	  'max_parallel_workers=' . (chance($share_with_workers) ? 2 : 0);
+}
+
+# A serial plan and, unless the table is temporary, a parallel one. Mostly they do without rollups.
+sub stripe_plans
+{
+	my $parallel = join q{ }, parallel_settings(0.6), join_settings(),
+	  grep { chance(0.35) } qw(work_mem=64kB parallel_leader_participation=off enable_partitionwise_aggregate=on);
+
+	return map { "$_ zonemap.float_sums=on zonemap.enable_rollups=" . pick(qw(on off off)) }
+	  node_settings(), $schema->{temporary} ? node_settings() : $parallel;
 }
 
 # A call of compare(), as its settings and its queries.
@@ -789,12 +860,17 @@ sub batch
 	my $other = weighted(
 		4 => 'enable_seqscan=off zonemap.enable=off',
 		1 => 'zonemap.enable=off random_page_cost=1 cpu_tuple_cost=1',
-		2 => parallel_settings(),
+		2 => parallel_settings(0.1),
 		1 => 'enable_partitionwise_aggregate=on random_page_cost=1');
 
 	push @features, 'rival B-tree' if $schema->{rivals};
 	push @features, 'temporary table' if $schema->{temporary};
 	push @features, 'ON COMMIT DELETE ROWS' if $schema->{emptied_at_commit};
+	if ($schema->{striped})
+	{
+		push @features, 'partitions' if $schema->{partitioning};
+		return { plans => [ stripe_plans() ], queries => [ map { query(@features) } 1 .. 16 ] };
+	}
 	return {
 		plans => [ node_settings(), "$other " . join_settings() ],
 		queries => [ map { query(@features) } 1 .. 24 ]

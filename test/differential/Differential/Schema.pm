@@ -5,7 +5,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use Differential::Random qw(between chance pick some weighted);
-use Differential::Types  qw(%collations %shapes %types @clock_changes);
+use Differential::Types  qw(%collations %measures %shapes %types @clock_changes);
 
 # The types that the most code is about come up the most.
 my @type_names = (
@@ -25,6 +25,19 @@ my @visible_rows = (
 	'id % 3 <> 0', 'id > 30 AND id < 300',
 	'id NOT BETWEEN 20 AND 220', 'noise(id, 5, 10) > (SELECT 0)');
 
+sub is_emptied_at_commit
+{
+	my ($round) = @_;
+	return $round % 10 == 5;
+}
+
+# Stripes need VACUUM, which never sees the rows of a table that is emptied at commit.
+sub is_about_stripes
+{
+	my ($round) = @_;
+	return ($round % 7 == 1 || $round % 7 == 6) && !is_emptied_at_commit($round);
+}
+
 # The rarer kinds of table take turns, so that a short run has them all.
 sub new
 {
@@ -37,16 +50,26 @@ sub new
 		rows => pick(40, 300, 500, 500, 700, 1200),
 		last_id => 0,
 		names => 0,
+		round => $round,
 		turn => $round,
+		measures => int($round / 7),
 		partitioning => chance(0.15) ? pick(qw(RANGE HASH)) : undef,
 		temporary => $round % 5 == 0,
-		emptied_at_commit => $round % 10 == 5,
+		emptied_at_commit => is_emptied_at_commit($round),
 		visible => $round % 4 == 2 ? pick(@visible_rows) : undef,
 		rivals => $round % 3 == 0,
 		indexes => []
 	}, $class;
 
-	$self->{columns} = [ map { $self->new_column } 1 .. between(1, 5) ];
+	# There must be more rows than a batch has, and mostly over 128 pages, or no workers would share them.
+	if (is_about_stripes($round))
+	{
+		$self->{striped} = 1;
+		$self->{partitioning} = $round % 3 == 1 && $round % 2 ? pick(qw(RANGE HASH)) : undef;
+		@{$self}{qw(rows fillfactor)} =
+		  $self->{partitioning} ? (4500, 10) : pick([ 1200, 20 ], [ 2500, 10 ], [ 3500, 10 ], [ 3500, 100 ])->@*;
+	}
+	$self->{columns} = [ map { $self->new_column } 1 .. between($self->{striped} ? 4 : 1, 5) ];
 	splice @{ $self->{columns} }, 0, 2, $self->time_and_category if $round % 4 > 1;
 	$self->{id} = {
 		sql => 'id',
@@ -59,10 +82,25 @@ sub new
 	return $self;
 }
 
+# The third column has decimals, and the measures take turns at every second one. They also replace
+# any float, whose sums over so many rows would be rounded.
+sub type_for_stripes
+{
+	my ($self, $type) = @_;
+	my @names = sort keys %measures;
+
+	return $measures{ 'decimals of ' . ($self->{round} % 2 ? 'one scale' : 'mixed scales') } if $self->{names} == 2;
+	return $measures{ $names[ ($self->{round} + $self->{measures}++ * 3) % @names ] }
+	  if $type->{name} =~ /^float/ || $self->{names} % 2;
+	return chance(0.4) ? $types{ pick(qw(int2 int4 int8 text uuid)) } : $type;
+}
+
 sub new_column
 {
 	my ($self, @names) = @_;
 	my $type = $types{ pick(@names ? @names : @type_names) };
+
+	$type = $self->type_for_stripes($type) if $self->{striped} && !@names;
 
 	# PostgreSQL hashes a name by its bytes, so its own plans would disagree.
 	my @collations = grep { $_ ne 'caseless' || $type->{name} ne 'name' }
@@ -88,7 +126,8 @@ sub new_column
 			2 => 'noise(id, 1, 30) = 0',
 			1 => 'noise(id, 2, 10) > 0',
 			2 => 'id / 45 % 3 = 1'),
-		extremes => pick(0, 0, 0, 150, 20, 2)    # one row in so many
+		extremes => pick(0, 0, 0, 150, 20, 2),    # one row in so many
+		$type->{is}{distinct} ? (divisor => 1, shape => 'id', nulls => 'false', extremes => 0) : ()
 	};
 }
 
@@ -154,8 +193,10 @@ sub create
 	my ($self) = @_;
 	my $columns = join ', ', 'id int', ('note text') x chance(0.3),
 	  map { definition($_) } @{ $self->{columns} };
-	my $storage = sprintf 'WITH (fillfactor = %d, autovacuum_enabled = off)',
-	  pick(10, 10, 10, 20, 100);
+	my $storage = sprintf 'WITH (fillfactor = %s, autovacuum_enabled = off)',
+	  $self->{striped}
+	  ? "$self->{fillfactor}, toast_tuple_target = " . pick(128, 2040)
+	  : pick(10, 10, 10, 20, 100);
 	my $table = pick(('TABLE') x 5, 'UNLOGGED TABLE');
 	my $parent = 'TABLE';
 	my @sql =
@@ -171,7 +212,7 @@ sub create
 		  ? map { "FOR VALUES WITH (MODULUS 3, REMAINDER $_)" } 0 .. 2
 		  : (
 			'FOR VALUES FROM (0) TO (150)',
-			'FOR VALUES FROM (150) TO (400)',
+			'FOR VALUES FROM (150) TO (' . ($self->{striped} ? 1000 : 400) . ')',
 			'DEFAULT');
 
 		push @sql, "CREATE $parent t ($columns) PARTITION BY $method (id)",
@@ -279,10 +320,33 @@ sub create_key
 		'keys that were refused', "CREATE INDEX $name ON t USING zonemap ($columns) $rest");
 }
 
+# Adds a zonemap on most of the columns. All but a few such indexes have stripes.
+sub create_striped_index
+{
+	my ($self, $how) = @_;
+	my @columns = some(pick(3, 7, 7, 7), @{ $self->{columns} }, $self->{id});
+	my @keys = map { $self->index_key($_) } splice @columns, 0, pick(1, 1, 2, 3, 7);
+	my $index = { name => 'i' . ++$self->{names}, keys => [ @keys, @columns ] };
+	my $zone = pick(1, 2, 3, 8, 8, 9, 20, 64);
+	my $segment = pick(0, 0, 0, 1, 4, 7, 16, 40, 100);
+	my $stripes = weighted(6 => 'on', (@columns ? 6 : 0) => 'auto', 1 => 'off');
+
+	push @{ $self->{indexes} }, $index;
+	return sprintf 'CREATE INDEX %s %s ON t USING zonemap (%s)%s WITH (%s)',
+	  $how // q{}, $index->{name},
+	  join(', ', map { "$keys[$_]{sql} " . operator_class($keys[$_], $_ == 0) } 0 .. $#keys),
+	  @columns ? ' INCLUDE (' . join(', ', map { $_->{sql} } @columns) . ')' : q{},
+	  join ', ', "stripes = $stripes", "pages_per_zone = $zone", 'rollups = ' . pick(qw(on on off)),
+	  'locator = ' . pick(qw(auto off)), $segment ? "pages_per_rollup = $segment" : ();
+}
+
 # Adds a zonemap on some of the columns, and on any keys that are given.
 sub create_index
 {
 	my ($self, $how, @more_keys) = @_;
+
+	return $self->create_striped_index($how) if $self->{striped} && !@more_keys;
+
 	my @keys = map { $self->index_key($_) }
 	  some(pick(1, 2, 5, 5), @{ $self->{columns} });
 	my $index = {
@@ -299,7 +363,7 @@ sub create_index
 	push @keys, $self->{id} if chance($self->{visible} ? 0.8 : 0.4);
 	push @{ $self->{indexes} }, $index;
 
-	# Indexes take turns at the locator's options, and at including the id.
+	# Indexes take turns at the options for the locator and for stripes, and at including the id.
 	my $turn = $self->{turn}++;
 	return create_key($index, $self->{id}) if $turn % 7 == 3 && !$how && !@more_keys;
 
@@ -319,11 +383,12 @@ sub create_index
 		push @items, $index->{shape}{sql};
 	}
 	return sprintf
-	  'CREATE INDEX %s %s ON t USING zonemap (%s)%s WITH (pages_per_zone = %d, %s, %s)%s',
+	  'CREATE INDEX %s %s ON t USING zonemap (%s)%s WITH (pages_per_zone = %d, %s, stripes = %s, %s)%s',
 	  $how // q{}, $index->{name}, join(', ', @items), $included,
 	  pick(1, 1, 1, 1, 2, 3, 8),
 	  ('locator = auto', 'locator = off', 'pages_per_lookup = 1', 'locator = on, pages_per_lookup = 32',
 		'locator = off')[ $turn % 5 ],
+	  qw(auto on off)[ $turn % 3 ],
 
 	  # Left to itself a segment is whole leaves of the zone tree. The others mostly are not.
 	  pick('rollups = off', ('rollups = on') x 2, map { "pages_per_rollup = $_" } 1, 2, 3, 4, 7, 16, 24),

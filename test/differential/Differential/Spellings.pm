@@ -1,4 +1,4 @@
-# The ways in which tools spell a period of time, and an aggregate's input.
+# The ways in which tools spell a period of time, an aggregate's input, and a formula.
 package Differential::Spellings;
 
 use strict;
@@ -76,6 +76,28 @@ sub input
 			my @arms = map { 'WHEN ' . $condition->() . ' THEN ' . pick($sql, $sql, $constant->()) } 1 .. pick(1, 1, 2);
 			return 'CASE', "CASE @arms ELSE @{[ pick('NULL', $sql, $constant->()) ]} END";
 		})->();
+}
+
+# A number that is made of two others, and that cannot overflow.
+sub of_numbers
+{
+	my ($x, $y, $are_integers) = @_;
+
+	return 'arithmetic', $are_integers
+	  ? pick("($x % 100 * ($y % 7) + 1)", "($x / 2 - $y / 4)", "abs($x % 13)", "($x & 5)", "greatest($x, $y)")
+	  : pick("(${x}::numeric * $y)", "(${x}::numeric * (1 - $y * 0.01))", "(${x}::numeric + $y)",
+		"(-${x}::numeric)", "round(${x}::numeric, 1)");
+}
+
+# An integer that is made of a text.
+sub of_text
+{
+	my ($sql) = @_;
+	my $pattern = pick('%1%', '%0', '_0%', 'n%2_', '%a%', '%x');
+
+	return pick(
+		[ 'LIKE', "($sql @{[ pick('LIKE', 'NOT LIKE', 'ILIKE') ]} '$pattern')::int" ],
+		[ 'function of a text', pick("length($sql)", "ascii(right($sql, 1))", "strpos($sql, '1')") ])->@*;
 }
 
 1;

@@ -21,7 +21,7 @@ use warnings FATAL => 'all';
 
 use Exporter 'import';
 
-our @EXPORT_OK = qw(%collations %shapes %types @clock_changes);
+our @EXPORT_OK = qw(%collations %measures %shapes %types @clock_changes);
 
 our %collations = (
 	bytewise => 'FROM "C"',
@@ -230,12 +230,31 @@ our %shapes = (
 
 $shapes{$_}{name} = $_ for keys %shapes;
 
-for my $name (keys %types)
-{
-	my $type = $types{$name};
+$types{$_}{name} = $_ for keys %types;
 
-	$type->{name} = $name;
-	$type->{is} = { map { $_ => 1 } split q{ }, $type->{traits} };
-}
+# Types whose values are narrowed to those that a stripe stores in a way of its own, or leaves out.
+# Floats with the trait "exact" add up alike in any order, even with their extremes.
+# With the trait "distinct", each row is inserted with a value of its own.
+my $decimal = 'extreme sum avg standard_sum';
+#<<<
+our %measures = (
+	'decimals of one scale' => { %{ $types{numeric} }, traits => $decimal,
+		values => [ '((#) - 300) * 0.37', '(#) % 9 * 0.25', '((#) - 300) * 9000000000000.01' ],
+		extremes => [qw(0.00 -0.01 NaN 9999999999999999.99 92233720368547758.07 -92233720368547758.08)] },
+	'decimals of mixed scales' => { %{ $types{numeric} },
+		values => [ 'round((#) * 0.125, (#) / 500 % 4)', 'round((#) % 50, CASE (#) % 300 WHEN 7 THEN 3 ELSE 1 END)', 'round((#) * 1e-18, 17 + (#) / 900)' ] },
+	(map { (
+		"$_ in quarters" => { %{ $types{$_} }, traits => "loose exact $decimal",
+			values => [ '((#) % 900 - 300) / 4.0', '(#) % 7' ], extremes => [qw(-0 -0 0 NaN Infinity -Infinity)] },
+		"$_ in short decimals" => { %{ $types{$_} }, traits => 'loose extreme',
+			values => [ '((#) - 300) * 0.01', '(#) * 1e-7', '(#) * 1e12 + 0.1', '(#) / 3.0' ] }) } qw(float4 float8)),
+	'distinct values' => { %{ $types{text} }, traits => "$types{text}{traits} distinct" },
+	'long values' => { %{ $types{text} },
+		values => [q{'n' || (#) % 90 || repeat('x', CASE (#) % 450 WHEN 7 THEN 1000 WHEN 60 THEN 1100 WHEN 120 THEN 9000 ELSE 0 END)}] });
+#>>>
+
+$measures{$_}{feature} = s/^float\d/floats/r for keys %measures;
+
+$_->{is} = { map { $_ => 1 } split q{ }, $_->{traits} } for values %types, values %measures;
 
 1;
