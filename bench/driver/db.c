@@ -176,3 +176,9 @@ db_append_literal(char **string, const char *value)
 	append(string, "%s", literal);
 	PQfreemem(literal);
 }
+
+double
+db_wal_position(void)
+{
+	return db_number("SELECT pg_current_wal_insert_lsn() - '0/0'");
+}

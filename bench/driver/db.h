@@ -22,6 +22,7 @@ extern char *db_value(const char *sql, const char *param);
 extern double db_number(const char *sql);
 extern int db_statement_length(const char *script);
 extern void db_run_script(const char *script);
+extern double db_wal_position(void);
 extern void db_seed(int seed);
 extern void db_append_literal(char **string, const char *value);
 

@@ -393,6 +393,8 @@ measure_work(const Suite *suite, const Work *work, bool explain)
 			*value = time_in_steps(contender);
 		else if (work->measure == MEASURE_LAST_STEP)
 			*value = time_in_last_step(contender);
+		else if (work->measure == MEASURE_LAST_STEP_WAL)
+			*value = wal_of_last_step(contender);
 		else if (work->measure == MEASURE_FIGURE)
 		{
 			use_contender(suite, contender);

@@ -32,9 +32,10 @@ work_label(const Work *work)
 	char *label = NULL;
 
 	append(&label, "%s%s", work->name,
-		   work->measure == MEASURE_SIZE  ? " (MB)"
-		   : work->measure == MEASURE_WAL ? " (bytes a row)"
-										  : "");
+		   work->measure == MEASURE_SIZE			? " (MB)"
+		   : work->measure == MEASURE_WAL			? " (bytes a row)"
+		   : work->measure == MEASURE_LAST_STEP_WAL ? " (kB)"
+													: "");
 	return label;
 }
 

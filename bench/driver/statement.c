@@ -265,15 +265,12 @@ double
 execute_statement(const Work *work, int contender, const Keys *keys, int key,
 				  Answer *answer)
 {
-	static const char wal_position[] =
-		"SELECT pg_current_wal_insert_lsn() - '0/0'";
-	double wal = work->measure == MEASURE_WAL ? db_number(wal_position) : 0;
+	double wal = work->measure == MEASURE_WAL ? db_wal_position() : 0;
 	double value;
 	PGresult *result = run_timed(work, contender, keys, key, &value);
 
 	if (work->measure == MEASURE_WAL)
-		value =
-			(db_number(wal_position) - wal) / strtod(PQcmdTuples(result), NULL);
+		value = (db_wal_position() - wal) / strtod(PQcmdTuples(result), NULL);
 	else if (work->measure == MEASURE_PLANNING)
 		value = planning_time(work, contender, keys, key);
 	*answer = answer_of(result, work->ordered);

@@ -33,6 +33,7 @@ run_statements(const Suite *suite, const Script *step, int seed, Party *party)
 		for (int i = 0; i < party->count; i++)
 		{
 			int member = (turn + i) % party->count;
+			double wal = db_wal_position();
 			double start;
 
 			use_contender(suite, party->contenders[member]);
@@ -40,6 +41,7 @@ run_statements(const Suite *suite, const Script *step, int seed, Party *party)
 			start = now_ms();
 			db_run("%.*s", length, sql);
 			party->ms[member] += now_ms() - start;
+			party->wal[member] += db_wal_position() - wal;
 		}
 		sql += length;
 	}

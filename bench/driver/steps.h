@@ -12,7 +12,8 @@ typedef struct Party
 {
 	int count;
 	int contenders[MAX_CONTENDERS];
-	double ms[MAX_CONTENDERS]; /* in the order of "contenders" */
+	double ms[MAX_CONTENDERS];	/* in the order of "contenders" */
+	double wal[MAX_CONTENDERS]; /* the bytes that its statements logged */
 } Party;
 
 extern void take_step(const Suite *suite, const Script *step, int seed,

@@ -262,11 +262,16 @@ static Measure
 read_measure(const Item *item)
 {
 	static const char *const names[] = {
-		[MEASURE_READ] = "read",		   [MEASURE_PLANNING] = "planning",
-		[MEASURE_WRITE] = "write",		   [MEASURE_WAL] = "wal",
-		[MEASURE_BUILD] = "build",		   [MEASURE_SIZE] = "size",
-		[MEASURE_FIGURE] = "figure",	   [MEASURE_STEPS] = "steps",
+		[MEASURE_READ] = "read",
+		[MEASURE_PLANNING] = "planning",
+		[MEASURE_WRITE] = "write",
+		[MEASURE_WAL] = "wal",
+		[MEASURE_BUILD] = "build",
+		[MEASURE_SIZE] = "size",
+		[MEASURE_FIGURE] = "figure",
+		[MEASURE_STEPS] = "steps",
 		[MEASURE_LAST_STEP] = "last-step",
+		[MEASURE_LAST_STEP_WAL] = "last-step-wal",
 	};
 
 	for (int measure = MEASURE_READ; measure <= MEASURE_SIZE; measure++)

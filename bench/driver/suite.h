@@ -33,6 +33,7 @@ typedef enum Measure
 	MEASURE_WAL,
 	MEASURE_STEPS,
 	MEASURE_LAST_STEP,
+	MEASURE_LAST_STEP_WAL,
 	MEASURE_FIGURE,
 	MEASURE_BUILD,
 	MEASURE_SIZE
@@ -97,7 +98,9 @@ work_writes(const Work *work)
 static inline bool
 work_times_steps(const Work *work)
 {
-	return work->measure == MEASURE_STEPS || work->measure == MEASURE_LAST_STEP;
+	return work->measure == MEASURE_STEPS ||
+		   work->measure == MEASURE_LAST_STEP ||
+		   work->measure == MEASURE_LAST_STEP_WAL;
 }
 
 extern void read_suite(Suite *suite, const char *path, long rows);

@@ -27,6 +27,7 @@ typedef struct Tables
 	int steps_timed;
 	double steps_ms;
 	double last_step_ms;
+	double last_step_wal;
 
 	/*
 	 * Timed writes void the recorded recipe.  It is remembered here, because
@@ -244,6 +245,7 @@ take_steps(const Suite *suite, const Work *work, const int *done)
 			all_tables[party.contenders[i]].steps_timed++;
 			all_tables[party.contenders[i]].steps_ms += party.ms[i];
 			all_tables[party.contenders[i]].last_step_ms = party.ms[i];
+			all_tables[party.contenders[i]].last_step_wal = party.wal[i];
 		}
 	}
 }
@@ -320,6 +322,13 @@ double
 time_in_last_step(int contender)
 {
 	return all_tables[contender].last_step_ms;
+}
+
+/* The kilobytes that it logged. */
+double
+wal_of_last_step(int contender)
+{
+	return all_tables[contender].last_step_wal / 1024;
 }
 
 /* For when the server has been restarted. */

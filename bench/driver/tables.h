@@ -13,6 +13,7 @@ extern void use_contender(const Suite *suite, int contender);
 extern void prepare_tables(const Suite *suite, const Work *work);
 extern double time_in_steps(int contender);
 extern double time_in_last_step(int contender);
+extern double wal_of_last_step(int contender);
 extern double rebuild_indexes(const Suite *suite, int contender);
 extern void forget_warmth(void);
 

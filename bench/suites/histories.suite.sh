@@ -200,8 +200,8 @@ reads() {
 		'params SELECT pick(0, 499)::int FROM generate_series(1, :count)' 'target 1.5 btree'
 }
 
-# aggregates DAILY_TARGET CATEGORY_TARGET SIZE_TARGET: prints the works that come from rollups.
-# The suite "rollups" has the same queries, and scripts/lib/duckdb.sh has them for DuckDB.
+# aggregates DAILY_TARGET CATEGORY_TARGET: prints the works that come from rollups.
+# The suite "stripes" has the same queries, and scripts/lib/duckdb.sh has them for DuckDB.
 # shellcheck disable=SC2016 # the parameter is SQL's
 aggregates() {
 	local turns=('repeat 20' 'rounds 9')
@@ -213,18 +213,18 @@ aggregates() {
 		'    FROM generate_series(1, :count)' "${turns[@]}" "target $2 btree"
 	work filtered "query SELECT date_trunc('day', ts), sum(amount) FILTER (WHERE status = 'refunded')" \
 		"    FROM orders WHERE status <> 'new' GROUP BY 1" "${turns[@]}" "target $2 btree"
-	work size-ts 'measure size' 'index by_ts' "target $3 btree"
+	work size-ts 'measure size' 'index by_ts' 'target 1/3 btree'
 }
 
 # The arguments of "aggregates", for the histories that have those works.
 declare -A aggregate_targets=(
-	[ordered]='1/1000 1/200 1/40'
-	[pooled]='1/500 1/30 1/5'
-	[late]='1/100 1/30 1/5'
-	[refilled]='1/100 1/30 1/5'
-	[updated]='1/50 1/30 1/5'
-	[lifecycle]='1/100 1/30 1/5'
-	[retention]='1/1000 1/30 1/5'
+	[ordered]='1/1000 1/200'
+	[pooled]='1/500 1/30'
+	[late]='1/100 1/30'
+	[refilled]='1/100 1/30'
+	[updated]='1/50 1/30'
+	[lifecycle]='1/100 1/30'
+	[retention]='1/1000 1/30'
 )
 
 # works HISTORY LOOKUP_TARGET SIZE_TARGET FIRST LAST [LAST_OLD]
@@ -237,7 +237,7 @@ works() {
 	reads -unvacuumed
 	steps+=' vacuum'
 	reads ''
-	# shellcheck disable=SC2086 # three words
+	# shellcheck disable=SC2086 # two words
 	[[ -z ${aggregate_targets[$history]} ]] || aggregates ${aggregate_targets[$history]}
 	work size-id 'measure size' 'index by_id' "target $3 btree"
 	work size-tenant 'measure size' 'index by_tenant' 'target 1/4 btree'

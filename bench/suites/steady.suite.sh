@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Aggregates while orders arrive and change their status, with no VACUUM but autovacuum's,
-# at its usual pace of one visit a minute. "zonemap" has the table settings that
-# zonemap_health recommends; "untuned" and "btree" have the defaults.
+# Aggregates while orders are written, with no VACUUM but autovacuum's, at its usual pace of one
+# visit a minute. In the first case they arrive and soon change their status. In the second, amounts
+# are corrected all over the table. "zonemap" has whatever table settings zonemap_health
+# recommends; "untuned" and "btree" have the defaults.
 
 cat <<'SUITE'
 rows 2000000
@@ -34,6 +35,30 @@ setup
         PERFORM pg_sleep_until(ends);
     END $$;
 
+    -- At full size, 50 corrections. That is 0.15% of the rows between two visits of autovacuum.
+    CREATE PROCEDURE correct_for_a_second() LANGUAGE plpgsql AS $$
+    DECLARE
+        times constant timestamptz[] := ARRAY(SELECT time_of(pick(1, :rows)) FROM generate_series(0, :rows / 40001));
+        ends constant timestamptz := clock_timestamp() + interval '1 s';
+        orders regclass;
+    BEGIN
+        FOR orders IN SELECT oid FROM pg_class WHERE relname = 'orders' LOOP
+            EXECUTE format('UPDATE %s SET amount = amount + 1 WHERE ts = ANY ($1)', orders) USING times;
+        END LOOP;
+        PERFORM pg_sleep_until(ends);
+    END $$;
+
+    CREATE PROCEDURE follow_advice() LANGUAGE plpgsql AS $$
+    DECLARE
+        advice text;
+    BEGIN
+        FOR advice IN SELECT remedy FROM zonemap_health
+                      WHERE current_schema = 'zonemap' AND table_name = 'orders'::regclass AND remedy LIKE 'ALTER TABLE%'
+        LOOP
+            EXECUTE advice;
+        END LOOP;
+    END $$;
+
 load
     CREATE TABLE orders AS SELECT * FROM new_orders(1, :rows, 'shipped');
     VACUUM (ANALYZE) orders;
@@ -47,42 +72,37 @@ contender untuned
 contender btree
     CREATE INDEX ON orders USING btree (ts) INCLUDE (status, amount);
 
-step tune
+step lifecycle
     UPDATE orders SET status = 'refunded' WHERE ts = time_of(:rows);
     VACUUM (INDEX_CLEANUP on) orders;
     SELECT pg_stat_force_next_flush();
-    DO $$
-    BEGIN
-        IF current_schema = 'zonemap' THEN
-            EXECUTE (SELECT remedy FROM zonemap_health WHERE table_name = 'orders'::regclass AND remedy LIKE 'ALTER TABLE%');
-        END IF;
-    END $$;
+    CALL follow_advice();
+
+# The advice comes after two minutes' worth of corrections.
+step scattered
+    UPDATE orders SET amount = amount + 1 WHERE hashint8(id) % 333 = 0;
+    SELECT pg_stat_force_next_flush();
+    CALL follow_advice();
+    VACUUM (INDEX_CLEANUP on) orders;
 SUITE
 
-# totals NAME [ATTRIBUTE]
-totals() {
-	cat <<SUITE
-
-work $1
-    after   tune
-    before  CALL live_a_second();
-    query   SELECT date_trunc('day', ts), status, count(*), sum(amount) FROM orders GROUP BY 1, 2
-    repeat  3
-    rounds  130
-    target  1/20 btree
-    ${2:-}
-SUITE
+# work STEP NAME ATTRIBUTE...
+work() {
+	printf '\nwork %s\n' "$1-$2"
+	printf '    %s\n' "after $1" "${@:3}"
 }
 
-totals typical
-totals slowest slowest
+# works STEP PROCEDURE COMPARISON_OF_THE_SLOWEST
+works() {
+	local totals=("before CALL $2();" 'repeat 3' 'rounds 130'
+		"query SELECT date_trunc('day', ts), status, count(*), sum(amount) FROM orders GROUP BY 1, 2")
+	local figure=('measure figure' 'versus btree') stats="FROM pg_stat_user_tables WHERE relid = 'orders'::regclass"
 
-# figure NAME COLUMN
-figure() {
-	printf '\nwork %s\n' "$1"
-	printf '    %s\n' 'after   tune' 'measure figure' 'versus  btree' \
-		"query   SELECT $2 FROM pg_stat_user_tables WHERE relid = 'orders'::regclass"
+	work "$1" typical "${totals[@]}" 'target 1/20 btree'
+	work "$1" slowest "${totals[@]}" slowest "$3 btree"
+	work "$1" autovacuums "${figure[@]}" "query SELECT autovacuum_count $stats"
+	((${BENCH_MAJOR:-0} < 18)) || work "$1" autovacuum-time "${figure[@]}" "query SELECT total_autovacuum_time $stats"
 }
 
-figure autovacuums autovacuum_count
-((${BENCH_MAJOR:-0} < 18)) || figure autovacuum-time total_autovacuum_time
+works lifecycle live_a_second 'target 1/20'
+works scattered correct_for_a_second versus
