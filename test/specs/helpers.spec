@@ -7,14 +7,15 @@ setup
 {
   CREATE PROCEDURE shut_gate() LANGUAGE sql AS $$
     SELECT count(pg_advisory_lock(hashtext(name))) FROM unnest(ARRAY[
-      'build-after-leaf', 'close-before-inner-page', 'grow-before-child',
+      'build-after-leaf', 'builder-after-read', 'builder-before-flags',
+      'builder-before-read', 'close-before-inner-page', 'grow-before-child',
       'grow-before-close', 'grow-before-root', 'insert-before-index',
       'insert-between-levels', 'read-after-map', 'read-before-map',
-      'builder-after-read', 'builder-before-flags', 'store-before-directory',
-      'builder-before-read', 'store-after-directory', 'rollup-after-map',
-      'rollup-after-zones', 'rollup-before-map', 'store-between-pieces',
+      'rollup-after-map', 'rollup-after-zones', 'rollup-before-map',
       'seal-after-mark', 'seal-after-read', 'seal-before-mark',
-      'vacuum-before-seal']) name
+      'store-after-directory', 'store-before-directory', 'store-between-pieces',
+      'stripe-after-flags', 'stripe-after-map', 'stripe-before-columns',
+      'stripe-before-map', 'stripe-between-columns', 'vacuum-before-seal']) name
   $$;
 
   CREATE PROCEDURE open_gate() LANGUAGE sql AS 'SELECT pg_advisory_unlock_all()';
