@@ -1,4 +1,4 @@
-# Shared by the TAP tests of rollups. The table is in orders.sql.
+# Shared by the TAP tests of rollups and stripes. The table is in orders.sql.
 package Orders;
 
 use strict;
@@ -10,7 +10,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use ZonemapTest qw(sql);
 
-our @EXPORT_OK = qw(create_orders rolled_up);
+our @EXPORT_OK = qw(create_orders rolled_up striped);
 
 sub create_orders
 {
@@ -29,6 +29,18 @@ sub rolled_up
 		q{SELECT check_orders() FROM zonemap_verify('orders_map')});
 	like("$used$errors", qr/^[1-9]\d*\z/, $name);
 	return $used;
+}
+
+# The same for stripes, with workers and without. Returns how many pages came from the heap.
+sub striped
+{
+	my ($node, $name) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	my (undef, $counts, $errors) = $node->psql('postgres',
+		q{SELECT * FROM check_stripes(0) alone, check_stripes(2) shared, zonemap_verify('orders_map')});
+	like("$counts$errors", qr/^([1-9]\d*[|]\d+)[|]0[|]\1[|][12][|]\z/, $name);
+	return (split /[|]/, $counts)[1];
 }
 
 1;

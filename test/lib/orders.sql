@@ -36,3 +36,42 @@ BEGIN
     RETURN ARRAY(SELECT ctid FROM orders WHERE ctid >= format('(%s,0)', page)::tid
                  LIMIT count FOR UPDATE SKIP LOCKED);
 END $$;
+
+-- Fails unless totals without rollups are a sequential scan's. Gives the fewest pages that any
+-- of them took from stripes, the most from the heap, and the fewest workers that it had.
+-- Under writes, call it in REPEATABLE READ.
+CREATE FUNCTION check_stripes(workers int, OUT stored int, OUT from_heap int, OUT launched int)
+SET enable_seqscan = off SET enable_bitmapscan = off SET zonemap.enable_rollups = off
+SET parallel_setup_cost = 0 SET parallel_tuple_cost = 0 SET min_parallel_table_scan_size = 0
+SET parallel_leader_participation = off SET max_parallel_workers_per_gather = 0 LANGUAGE plpgsql AS $$
+DECLARE
+    query text;
+    got text;
+BEGIN
+    PERFORM set_config('max_parallel_workers_per_gather', workers::text, true);
+    FOREACH query IN ARRAY ARRAY[
+        $q$SELECT status, count(*), sum(amount), max(ts) FROM orders WHERE amount % 7 <> 3 GROUP BY 1$q$,
+        $q$SELECT count(*), min(status), sum(amount) FROM orders WHERE status <> 'paid' AND abs(amount) > 5$q$]
+    LOOP
+        -- A loop over the rows, as in answer(), would get no workers.
+        query := format('SELECT md5(array_agg(q::text ORDER BY q::text)::text) FROM (%s) q', query);
+        EXECUTE query INTO got;
+        IF ARRAY[format('(%s)', got)] <> sequential_answer(query) THEN
+            RAISE 'wrong answer to %', query;
+        END IF;
+        SELECT least(stored, coalesce(sum((n->'Pages From Stripes')::int), 0)),
+               greatest(from_heap, sum((n->'Heap Pages Read')::int)),
+               least(launched, coalesce(sum((n->'Workers Launched')::int), 0))
+        INTO stored, from_heap, launched FROM plan_nodes(query) n;
+    END LOOP;
+END $$;
+
+-- The same for a load, which leaves in the server's log what its readers met.
+CREATE FUNCTION log_stripes(workers int) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    pages record := check_stripes(workers);
+BEGIN
+    IF pages.stored > 0 AND pages.from_heap > 0 THEN
+        RAISE LOG 'answered from stripes and the heap %', CASE pages.launched WHEN 0 THEN 'alone' ELSE 'with workers' END;
+    END IF;
+END $$;

@@ -5,7 +5,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use Orders qw(create_orders rolled_up);
+use Orders qw(create_orders rolled_up striped);
 use Test::More;
 use Tickets qw(define_tickets located shape tickets_sql);
 use ZonemapTest
@@ -55,6 +55,7 @@ create_orders($primary);
 replicate('SELECT');
 replayed('a build');
 rolled_up($standby, 'new rollups answer');
+is(striped($standby, 'and so do new stripes'), 0, 'for every page');
 
 replicate('CHECKPOINT; INSERT INTO events SELECT * FROM new_events(3000)');
 replayed('growth');
@@ -67,6 +68,7 @@ ok($succeeded, 'mixed writes') or diag $output;
 replicate('VACUUM events; VACUUM (INDEX_CLEANUP on) orders');
 replayed('mixed writes');
 rolled_up($standby, 'rewritten rollups answer');
+is(striped($standby, 'and so do rewritten stripes'), 0, 'for every page');
 
 replicate('DROP INDEX events_map;' . index_sql('events', 'CONCURRENTLY'));
 replayed('a concurrent build');
@@ -128,6 +130,11 @@ sub rollups_used
 	return $reader->query_safe('SELECT check_orders()');
 }
 
+sub pages_without_stripes
+{
+	return $reader->query_safe('SELECT from_heap FROM check_stripes(0)');
+}
+
 sub vacuum_until_replay_waits
 {
 	my ($statement) = @_;
@@ -163,9 +170,11 @@ take_snapshot();
 replicate(q{UPDATE orders SET status = 'lost' WHERE ctid = ANY ((SELECT claim_orders(500, 1))::tid[])});
 vacuum_until_replay_waits('VACUUM (INDEX_CLEANUP on) orders');
 cmp_ok(rollups_used(), '<', $all_rollups, 'no rollup shows a snapshot a later row');
+cmp_ok(pages_without_stripes(), '>', 0, 'nor does a stripe');
 $reader->query_safe('COMMIT');
 replicate('SELECT');
 cmp_ok(rollups_used(), '>=', $all_rollups, 'a new snapshot takes the new rollup');
+is(pages_without_stripes(), 0, 'and the new stripe');
 
 configure_standby('hot_standby_feedback', 'on');
 take_snapshot();
@@ -210,6 +219,7 @@ like(sql($standby, "SELECT states('events_map')"),
 agrees($standby, 'events', 'and answers');
 sql($standby, 'DELETE FROM orders WHERE n % 50 = 0; VACUUM (INDEX_CLEANUP on) orders');
 rolled_up($standby, 'it takes the rollups over');
+is(striped($standby, 'and the stripes'), 0, 'of every page');
 sql($standby, q{
 	UPDATE events SET amount = -1 WHERE n = 300;
 	INSERT INTO events SELECT * FROM new_events(1000);

@@ -5,7 +5,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use Orders qw(create_orders rolled_up);
+use Orders qw(create_orders rolled_up striped);
 use Test::More;
 use Tickets qw(define_tickets located shape tickets_sql);
 use ZonemapTest
@@ -95,6 +95,7 @@ for my $round (1 .. scale())
 		crash_under_load();
 		agrees($node, 'events', "round $round: a crash under load");
 		rolled_up($node, 'and the rollups that it left');
+		striped($node, 'and the stripes');
 	}
 	sql($node, 'DELETE FROM events WHERE n < last_event() - 4000; VACUUM FULL events');
 }
@@ -108,6 +109,28 @@ for my $point (qw(store-before-directory builder-before-flags))
 	my $left = rolled_up($node, "a crash at $point");
 	sql($node, $roll);
 	is(rolled_up($node, 'and the VACUUM that follows it'), $left + 1, 'which restores the rollup');
+}
+
+# Without rollups, it is a stripe whose contents are unlisted, or whose pages are not flagged.
+# Its forty long pads make each stripe larger than a shelf.
+sql($node, q{
+	TRUNCATE orders;
+	DROP INDEX orders_map;
+	INSERT INTO orders SELECT n, ts, status, amount, note, rpad('', 300, md5((n % 40)::text)) FROM new_orders(3000);
+	CREATE INDEX orders_map ON orders USING zonemap (ts) INCLUDE (status, amount, pad)
+		WITH (pages_per_zone = 2, pages_per_rollup = 6, rollups = off);
+	VACUUM ANALYZE orders});
+my $size = q{SELECT pg_relation_size('orders_map')};
+my $size_before = sql($node, $size);
+for my $case ([ 'builder-after-read', 1 ], [ 'store-before-directory', 6 ], [ 'builder-before-flags', 1 ])
+{
+	my ($point, $lost) = @{$case};
+
+	crash_at($point, 'DELETE FROM orders WHERE ctid = ANY ((SELECT claim_orders(500, 1))::tid[])', $roll);
+	is(striped($node, "a crash at $point of a stripe"), $lost, "leaves $lost of the pages to the heap");
+	sql($node, $roll);
+	is(striped($node, 'and the VACUUM that follows it'), 0, 'which restores the stripe');
+	is(sql($node, $size), $size_before, 'in the room that it had');
 }
 
 # Recovery replays a locator's splits and joins, and finds one of them about to begin.

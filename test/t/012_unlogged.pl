@@ -5,7 +5,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use Orders qw(create_orders rolled_up);
+use Orders qw(create_orders rolled_up striped);
 use Test::More;
 use Tickets qw(define_tickets located shape tickets_sql);
 use ZonemapTest qw(agrees index_sql sql start_node);
@@ -80,6 +80,13 @@ cmp_ok(shape($node, $_)->{free}, '>', 0, "$_: the locator has shrunk") for qw(dr
 create_orders($node);
 sql($node, 'ALTER TABLE orders SET UNLOGGED; VACUUM orders');
 rolled_up($node, 'an unlogged table has rollups');
+is(striped($node, 'and stripes'), 0, 'of every page');
+
+# These stripes are written by a build, which logs nothing.
+sql($node, q{
+	CREATE TABLE archive AS TABLE orders;
+	VACUUM ANALYZE archive;
+	CREATE INDEX archive_map ON archive USING zonemap (ts) INCLUDE (status, amount) WITH (rollups = off)});
 
 sql($node, $tables{$_}[1]) for sort keys %tables;
 $node->stop('immediate');
@@ -96,8 +103,17 @@ for my $table (sort keys %tables)
 }
 
 is(sql($node, 'SELECT check_orders()'), 0, "an unlogged table's rollups are gone with its rows");
-sql($node, 'INSERT INTO orders SELECT * FROM new_orders(1000); VACUUM orders');
-rolled_up($node, 'and new rows get new ones');
+is(sql($node, q{SELECT count(*) FROM zonemap_stripes('orders_map')}), 0, 'and so are its stripes');
+sql($node, 'INSERT INTO orders SELECT * FROM new_orders(3000); VACUUM ANALYZE orders');
+rolled_up($node, 'new rows get new rollups');
+is(striped($node, 'and new stripes'), 0, 'of every page');
+
+is( sql($node, q{
+		SET enable_seqscan = off;
+		SELECT sum((n->'Pages From Stripes')::int) = pg_relation_size('archive') / 8192, zonemap_verify('archive_map')
+		FROM format('SELECT status, sum(amount) FROM archive GROUP BY 1') q, plan_nodes(q) n
+		WHERE by_node(q) IS NOT NULL}),
+	't|', "a build's stripes survive");
 
 is_deeply(shape($node, 'tickets'), $shrunk, 'a logged locator keeps its shape');
 located($node, 'tickets', 'and finds the rows');
@@ -108,6 +124,7 @@ is(shape($node, 'drafts')->{levels}, 2, 'and grows');
 
 $node->restart;
 located($node, $_, "$_: the locator finds the rows after a clean restart") for qw(drafts tickets);
+is(striped($node, 'unlogged stripes survive a clean restart'), 0, 'with all their pages');
 like(
 	sql($node, "SELECT by_node('SELECT n FROM scratch WHERE n > 0')"),
 	qr/^1000 rows; Zonemap Scan/,

@@ -6,7 +6,7 @@ use warnings FATAL => 'all';
 use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
-use Orders qw(create_orders rolled_up);
+use Orders qw(create_orders rolled_up striped);
 use PostgreSQL::Test::Utils;
 use Test::More;
 use Time::HiRes qw(sleep time);
@@ -50,11 +50,28 @@ my %loads = (
 	"the primary's reader" =>
 	  start_load($primary, { read => 1, orders_read => 1 }, $time, '--rate=30'),
 
+	"the primary's reader of stripes" => start_load($primary, { stripes_read => 1 }, $time, '--rate=8'),
+
 	# A reader that holds a pin against replay can be cancelled.
+	"the standby's reader of stripes" =>
+	  start_load($standby, { stripes_read => 1 }, $time, '--rate=8', '--max-tries=100'),
 	"the standby's reader" =>
 	  start_load($standby, { read => 1, orders_read => 1 }, $time, '--max-tries=100'));
 
+# A page is missing from a stripe that was rewritten while it was not all-visible.
+# The first 25 segments had all their six pages from the start.
+my $end = time + 6 * scale();
+my %pages;
+while (time < $end && keys %pages < 2)
+{
+	$pages{$_} = 1 for split q{ }, sql($primary, q{
+		SELECT concat_ws(' ', CASE WHEN bool_or(current_pages BETWEEN 1 AND pages - 1) THEN 'changed' END,
+			CASE WHEN bool_or(pages < 6 AND segment < 25) THEN 'missing' END)
+		FROM zonemap_stripes('orders_map')});
+	sleep 0.01;
+}
 finish_loads(%loads);
+ok($pages{$_}, "stripes had $_ pages meanwhile") for qw(changed missing);
 
 sql($primary, 'VACUUM (INDEX_CLEANUP on) orders; SELECT pg_current_xact_id()');
 $primary->wait_for_catchup($standby);
@@ -63,15 +80,16 @@ for my $node ($primary, $standby)
 	my $name = $node->name;
 
 	ok($node->log_contains(qr/LOG:  answered from $_/), "the $name used $_ meanwhile")
-	  for qw(seals rollups);
+	  for qw(seals rollups), map { "stripes and the heap $_" } 'alone', 'with workers';
 	agrees($node, 'events', "in the end, the $name agrees");
 	rolled_up($node, 'and so do its rollups');
+	is(striped($node, 'and its stripes'), 0, 'which have every page');
 }
 
 sql($primary, slurp_file("$FindBin::RealBin/../lib/tenants.sql"));
 $primary->wait_for_catchup($standby);
 
-my $end = time + 6 * scale();
+$end = time + 6 * scale();
 %loads = (
 	"the tenants' writers" => start_load(
 		$primary, { tenants_write => 1 }, $time, '--client=4', '--rate=100'),
@@ -112,7 +130,7 @@ for my $node ($primary, $standby)
 
 unlike(slurp_file($primary->logfile), qr/deadlock/, 'there was no deadlock');
 
-# Each round rewrites every rollup, longer or shorter than it was.
+# Each round rewrites every rollup and stripe, longer or shorter than it was.
 sub size_after_rewrites
 {
 	my @rounds = @_;
@@ -131,9 +149,10 @@ sql($primary, q{
 	ALTER TABLE orders SET (fillfactor = 40);
 	ALTER INDEX orders_map SET (locator = off);
 	REINDEX INDEX orders_map;
-	INSERT INTO orders SELECT * FROM new_orders(1000);});
+	INSERT INTO orders SELECT * FROM new_orders(1200);});
 my $size = size_after_rewrites(1 .. 12);
-is(size_after_rewrites(13 .. 38), $size, 'rewritten rollups reuse their room');
-rolled_up($primary, 'and answer');
+is(size_after_rewrites(13 .. 38), $size, 'rewritten rollups and stripes reuse their room');
+rolled_up($primary, 'the rollups answer');
+striped($primary, 'and so do the stripes');
 
 done_testing();
