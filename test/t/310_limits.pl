@@ -2,6 +2,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use Orders qw(create_orders rolled_up striped);
 use Test::More;
 use ZonemapTest qw(relation_file sql start_node);
 
@@ -75,6 +76,25 @@ for my $statement ('REINDEX INDEX t_map', 'REINDEX INDEX CONCURRENTLY t_map', 'V
 		qr/1 rows; Zonemap Scan read 1 of/,
 		'and their index is right');
 }
+
+# The builders share a directory of several pages, and make what one alone does.
+create_orders($node);
+sql($node, q{
+	INSERT INTO orders SELECT * FROM new_orders(40000);
+	VACUUM ANALYZE orders;
+	ALTER TABLE orders SET (parallel_workers = 0);
+	REINDEX INDEX orders_map;
+	ALTER TABLE orders SET (parallel_workers = 2)});
+my $stored = q{SELECT md5(ARRAY(SELECT zonemap_stripes('orders_map'))::text),
+	md5(ARRAY(SELECT (state, cohorts) FROM zonemap_rollups('orders_map'))::text)};
+my $serial = sql($node, $stored);
+
+like(messages_of('REINDEX INDEX orders_map'), qr/zonemap build launched 2 workers/, 'workers build stripes and rollups');
+is(sql($node, $stored), $serial, "which are a serial build's");
+rolled_up($node, 'the rollups answer');
+is(striped($node, 'and so do the stripes'), 0, 'for every page');
+sql($node, 'DELETE FROM orders WHERE n % 50 = 0; VACUUM (INDEX_CLEANUP on) orders');
+is(striped($node, 'VACUUM rewrites them'), 0, 'all');
 
 # Before 17, this function's subtransaction would fail in a parallel build.
 sql($node, q{CREATE FUNCTION careful(n int) RETURNS int IMMUTABLE PARALLEL SAFE LANGUAGE plpgsql
