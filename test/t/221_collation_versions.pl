@@ -154,8 +154,9 @@ versions_are('essays', '1 current, 2* unusable', 'VACUUM leaves external values 
 query("SELECT zonemap_refresh('essays_map')");
 versions_are('essays', '1 current, 2* current', 'a refresh reads them');
 
-# A rollup stores strings as they are, and each query compares them. "ch" is after "h" in Czech alone.
-sub rollups_answer
+# Rollups and stripes store strings as they are, and each query compares them.
+# "ch" is after "h" in Czech alone.
+sub stored_strings_answer
 {
 	my ($when, $before_h) = @_;
 
@@ -171,6 +172,19 @@ sub rollups_answer
 				FROM plan_nodes(\$\$$sql\$\$) n WHERE by_node(\$\$$sql\$\$) IS NOT NULL}),
 			't|0', "$when, rollups alone answer $sql");
 	}
+	for my $sql (
+		'SELECT w, count(*), sum(n) FROM tagged GROUP BY w ORDER BY w',
+		q{SELECT w, count(*), sum(n) FROM tagged WHERE w < 'h' GROUP BY w},
+		q{SELECT min(w), max(w), count(*) FILTER (WHERE w > 'd') FROM tagged WHERE w IN ('ch', 'd', 'h')})
+	{
+		is( query(
+				qq{SET enable_seqscan = off;
+				SET zonemap.enable_rollups = off;
+				SELECT sum((n->'Pages From Stripes')::int) = pg_relation_size('tagged') / 8192,
+					sum((n->'Heap Pages Read')::int)
+				FROM plan_nodes(\$\$$sql\$\$) n WHERE by_node(\$\$$sql\$\$) IS NOT NULL}),
+			't|0', "$when, stripes alone answer $sql");
+	}
 	is(query(q{SELECT count(*), zonemap_verify('tagged_map') FROM tagged WHERE w < 'h'}),
 		"$before_h|", "$when, they verify, and follow the order");
 	return;
@@ -182,11 +196,11 @@ query(
 	INSERT INTO tagged SELECT n, (ARRAY['c', 'ch', 'd', 'h', 'i'])[n % 6] FROM generate_series(1, 6000) n;
 	CREATE INDEX tagged_map ON tagged USING zonemap (n) INCLUDE (w) WITH (pages_per_rollup = 8);
 	VACUUM ANALYZE tagged});
-rollups_answer('before an upgrade', 3000);
+stored_strings_answer('before an upgrade', 3000);
 become($czech);
-rollups_answer('after it, with no VACUUM', 2000);
+stored_strings_answer('after it, with no VACUUM', 2000);
 query('VACUUM tagged');
-rollups_answer('after VACUUM', 2000);
+stored_strings_answer('after VACUUM', 2000);
 
 SKIP:
 {
