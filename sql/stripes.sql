@@ -216,6 +216,12 @@ FROM unnest(ARRAY[
     $$SELECT status, count(*), avg(amount), max(k) FROM shared_orders WHERE k < 120000 GROUP BY 1$$,
     $$SELECT amount, count(DISTINCT status) FROM shared_orders_2 WHERE amount < (SELECT 900) GROUP BY 1$$]) q, plan_nodes(q) n
 GROUP BY q ORDER BY q;
+
+-- by_node() fetches from a cursor, which has no workers.  CREATE TABLE AS has them.
+\set query 'SELECT status, count(*), sum(amount), max(k) FROM shared_orders GROUP BY 1'
+CREATE TEMP TABLE got AS :query;
+SELECT answer('TABLE got') = sequential_answer(:'query');
+DROP TABLE got;
 RESET zonemap.enable_rollups;
-SELECT by_node($$SELECT status, count(*), sum(amount) FROM shared_orders GROUP BY 1$$) ~ 'Zonemap Aggregate';
+SELECT by_node(:'query') ~ 'Zonemap Aggregate';
 DROP TABLE shared_orders;
