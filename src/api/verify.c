@@ -399,6 +399,8 @@ verify_member(Oid index_oid)
 
 	zm_table_rows_end(&verifier->rows);
 	zm_visibility_end(&verifier->visibility);
+	zm_verify_shortcuts(index,
+						zm_meta_read_tail(index->rel).store_roots.directory);
 	if (verifier->check_seals)
 		zm_verify_rollups(index, access.heap, snapshot);
 	if (verifier->check_seals && zm_has_stripes(index))

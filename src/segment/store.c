@@ -104,6 +104,28 @@ zm_directory_read(ZmDirectory *directory, uint32 object)
 	return entry;
 }
 
+/* Raises an error if a shortcut leads to another page than the directory's list does. */
+void
+zm_verify_shortcuts(const ZmIndex *index, BlockNumber first)
+{
+	ZmDirectory listed = zm_directory_open(index, first);
+
+	for (uint32 number = 1; number < PG_UINT32_MAX / ZM_DIR_ENTRIES_PER_PAGE;
+		 number++)
+	{
+		ZmDirectory direct;
+
+		(void) zm_directory_read(&listed, number * ZM_DIR_ENTRIES_PER_PAGE);
+		if (listed.number != number)
+			return;
+		direct = listed;
+		take_shortcut(&direct, number);
+		if (direct.block != listed.block)
+			zm_corrupt(index->rel, listed.block,
+					   "The shortcut to this page of the directory is wrong.");
+	}
+}
+
 static Buffer
 lock_shelf(const ZmIndex *index, BlockNumber block, bool exclusive,
 		   ZmBufferLine *line, ZmShelf **shelf)

@@ -69,6 +69,7 @@ extern ZmDirectory zm_directory_open(const ZmIndex *index, BlockNumber first);
 extern Buffer zm_directory_lock(ZmDirectory *directory, uint32 object,
 								bool exclusive, ZmDirEntry **entry);
 extern ZmDirEntry zm_directory_read(ZmDirectory *directory, uint32 object);
+extern void zm_verify_shortcuts(const ZmIndex *index, BlockNumber first);
 extern Buffer zm_shelf_lock(const ZmIndex *index, BlockNumber block,
 							bool exclusive, ZmShelf **shelf);
 extern ZmPiece zm_piece_at(const ZmIndex *index, Buffer buffer, uint32 offset);
