@@ -6,12 +6,13 @@ use strict;
 use warnings FATAL => 'all';
 
 use Exporter 'import';
+use List::Util qw(min sum0);
 
 our @EXPORT_OK = qw(
-  free_pages leaves_under locator_page meta_tail page_of parse_rollup pieces_of
-  runs_of %AT);
+  crc32c directory_entry directory_pages free_pages free_shelves leaves_under locator_page
+  meta_tail object_bytes page_of parse_rollup parse_stripe pieces_of runs_of %AT);
 
-# Offsets in a page of the locator.
+# Offsets in a page of the locator, and in any page's trailer.
 our %AT = (
 	low => 24,
 	high => 112,
@@ -20,7 +21,9 @@ our %AT = (
 	tail_count => 204,
 	tail_end => 206,
 	body => 208,
-	level => 8184);
+	link => 8180,
+	level => 8184,
+	flags => 8185);
 
 sub page_of
 {
@@ -28,7 +31,7 @@ sub page_of
 	return substr $file, 8192 * $block, 8192;
 }
 
-# What follows the fields in a metapage of format 2, and at which offset.
+# What follows the fields in a metapage of format 2 or 3, and at which offset.
 sub meta_tail
 {
 	my ($file) = @_;
@@ -36,7 +39,7 @@ sub meta_tail
 
 	@tail{qw(anchor key_columns pages_per_lookup)} =
 	  unpack "\@$tail{offset} L S S", $file;
-	@tail{qw(zones_per_rollup directory shelves)} = unpack "\@$tail{offset} x164 L3", $file;
+	@tail{qw(zones_per_segment directory shelves keeps)} = unpack "\@$tail{offset} x164 L3 x12 L", $file;
 	$tail{root} = $tail{anchor} + 1;
 	return \%tail;
 }
@@ -189,67 +192,103 @@ sub pieces_on
 	{
 		my %piece = (block => $block, offset => $offset);
 
-		@piece{qw(segment version left next bytes)} = unpack "\@$offset L4 L/a", $page;
+		@piece{qw(object version left next bytes)} = unpack "\@$offset L4 L/a", $page;
 		$offset += 20 + length $piece{bytes};
 		push @pieces, \%piece;
 	}
 	return @pieces;
 }
 
-# The pieces of a segment's rollup, in order.
+# The blocks of a list that starts at this one, and has its links at this offset.
+sub blocks_from
+{
+	my ($file, $block, $offset) = @_;
+	return $block == 0 ? () : ($block, blocks_from($file, unpack("\@$offset L", page_of($file, $block)), $offset));
+}
+
+sub directory_pages
+{
+	my ($file) = @_;
+	return blocks_from($file, meta_tail($file)->{directory}, 24);
+}
+
+sub free_shelves
+{
+	my ($file) = @_;
+	my (undef, @shelves) = blocks_from($file, meta_tail($file)->{directory}, $AT{link});
+
+	return @shelves;
+}
+
+# An object's directory entry, with its offset in its page.
+sub directory_entry
+{
+	my ($file, $object) = @_;
+	my $page = (directory_pages($file))[ $object / 1018 ];
+	my %entry = (offset => 32 + 8 * ($object % 1018));
+
+	@entry{qw(block version)} = $page ? unpack "\@$entry{offset} L2", page_of($file, $page) : (0, 0);
+	return \%entry;
+}
+
+# The pieces of an object, in order.
 sub pieces_of
 {
-	my ($file, $segment) = @_;
-	my $directory = meta_tail($file)->{directory};
+	my ($file, $object) = @_;
+	my ($block, $version) = @{ directory_entry($file, $object) }{qw(block version)};
 	my @pieces;
 
-	$directory = unpack '@24 L', page_of($file, $directory) for 1 .. $segment / 1018;
-
-	my ($block, $version) = unpack 'L2', substr page_of($file, $directory), 32 + 8 * ($segment % 1018);
 	for (; $block != 0; $block = $pieces[-1]{next})
 	{
-		push @pieces, grep { $_->{segment} == $segment && $_->{version} == $version } pieces_on($file, $block);
+		my ($piece) = grep { $_->{object} == $object && $_->{version} == $version } pieces_on($file, $block);
+		push @pieces, $piece // die "shelf $block has no piece of object $object";
 	}
 	return @pieces;
 }
 
-# Takes a vector off the front of a rollup of that size. It comes with the
-# offsets in the rollup of its base and of its numbers.
-sub take_vector
+sub object_bytes
+{
+	my ($file, $object) = @_;
+	return join q{}, map { $_->{bytes} } pieces_of($file, $object);
+}
+
+# Takes a packed array off the front of an object of that size. It comes with the
+# offsets in the object of its base and of its numbers.
+sub take_packed
 {
 	my ($bytes, $size, $count) = @_;
 	my $widths = ord take($bytes, 1);
 	my $number = sub { return unpack 'Q<', pack 'a8', take($bytes, $_[0]); };
-	my %vector = (base_at => $size - length ${$bytes});
-	my $base = $number->($widths >> 4);
+	my %array = (base_at => $size - length ${$bytes});
 
-	$vector{at} = $size - length ${$bytes};
-	$vector{numbers} = [ map { $base + $number->($widths & 15) } 1 .. $count ];
-	return \%vector;
+	$array{base} = $number->($widths >> 4);
+	$array{at} = $size - length ${$bytes};
+	$array{numbers} = [ map { $array{base} + $number->($widths & 15) } 1 .. $count ];
+	return \%array;
 }
 
-# A rollup's vectors. For each column, a string says whether it has "bounds" and a "sum".
+# A rollup's packed arrays. For each column, a string says whether it has "bounds" and a "sum".
 sub parse_rollup
 {
 	my ($bytes, @columns) = @_;
 	my $size = length $bytes;
-	my $vector = sub { return take_vector(\$bytes, $size, @_); };
-	my %rollup = map { $_ => $vector->(1) } qw(cohorts combinations split unit);
+	my $array = sub { return take_packed(\$bytes, $size, @_); };
+	my %rollup = map { $_ => $array->(1) } qw(cohorts combinations split unit);
 	my ($cohorts, $combinations, $split) = map { $rollup{$_}{numbers}[0] } qw(cohorts combinations split);
 
-	$rollup{$_} = $vector->($cohorts) for qw(rows combination);
+	$rollup{$_} = $array->($cohorts) for qw(rows combination);
 	for my $i (0 .. $#columns)
 	{
-		my %column = map { $_ => $vector->($cohorts) } 'nulls',
+		my %column = map { $_ => $array->($cohorts) } 'nulls',
 		  $columns[$i] =~ /bounds/ ? qw(least spread) : (),
 		  $columns[$i] =~ /sum/ ? qw(sum_low sum_high sum_flags) : ();
 
 		push @{ $rollup{columns} }, \%column;
 		next if !($split >> $i & 1);
 
-		my $codes = $vector->(1)->{numbers}[0];
-		$column{codes} = $vector->($combinations);
-		$column{ends} = $vector->($codes);
+		my $codes = $array->(1)->{numbers}[0];
+		$column{codes} = $array->($combinations);
+		$column{ends} = $array->($codes);
 		$column{values_at} = $size - length $bytes;
 
 		my $ends = $column{ends}{numbers};
@@ -257,6 +296,120 @@ sub parse_rollup
 	}
 	die 'the rollup has bytes left over' if length $bytes;
 	return \%rollup;
+}
+
+my @crc_table = map {
+	my $crc = $_;
+	$crc = $crc >> 1 ^ ($crc & 1) * 0x82F63B78 for 1 .. 8;
+	$crc
+} 0 .. 255;
+
+sub crc32c
+{
+	my ($bytes) = @_;
+	my $crc = 0xFFFFFFFF;
+
+	$crc = $crc >> 8 ^ $crc_table[ ($crc ^ $_) & 255 ] for unpack 'C*', $bytes;
+	return $crc ^ 0xFFFFFFFF;
+}
+
+# Takes a block of so many words off the front of a chunk of that size. It comes with the
+# offsets in the chunk of its header and of its strays.
+sub take_block
+{
+	my ($bytes, $size, $count) = @_;
+	my %block = (at => $size - length ${$bytes});
+
+	@block{qw(base width zeros strays)} = unpack 'q C C S', take($bytes, 12);
+
+	my $length = int((int(($count + 7) / 8) * $block{width} + 63) / 64);
+	my @lanes = (q{}) x 8;
+
+	$lanes[ $_ % 8 ] .= unpack 'b64', pack 'Q<', unpack 'Q', take($bytes, 8) for 0 .. 8 * $length - 1;
+	for my $i (0 .. $count - 1)
+	{
+		use integer;
+		my $steps = unpack 'q<', pack 'b64', take(\$lanes[ $i % 8 ], $block{width});
+
+		push @{ $block{numbers} }, $block{base} + $steps * 10**$block{zeros};
+	}
+
+	$block{strays_at} = $size - length ${$bytes};
+	my %strays = unpack '(S q)*', take($bytes, 10 * $block{strays});
+	@{ $block{numbers} }[ keys %strays ] = values %strays;
+	return \%block;
+}
+
+sub take_words
+{
+	my ($bytes, $size, $count) = @_;
+	return [ map { take_block($bytes, $size, min(512, $count - 512 * $_)) } 0 .. ($count - 1) / 512 ];
+}
+
+# Takes a value off the front of a chunk of that size, and returns it without its length word.
+sub take_value
+{
+	my ($bytes, $size, $length, $alignment) = @_;
+
+	return substr take($bytes, ord(${$bytes}) >> 1), 1 if $length < 0 && ord(${$bytes}) & 1;
+	take($bytes, (length(${$bytes}) - $size) % $alignment);
+	return take($bytes, $length > 0 ? $length : (unpack('V', take($bytes, 4)) >> 2) - 4);
+}
+
+# A chunk's parts, and its "rows": for each a word, a value's bytes, 1 if it is omitted, or undef for NULL.
+sub parse_chunk
+{
+	my ($bytes, $count, @type) = @_;
+	my $size = length $bytes;
+	my ($encoding, $scale, $has_nulls, $nvalues) = unpack 'C3 L', take(\$bytes, 7);
+	my %chunk = (encoding => $encoding, scale => $scale);
+
+	$chunk{words} = $encoding != 0 && $encoding != 4 ? take_words(\$bytes, $size, $count) : [];
+	$chunk{nulls} = $has_nulls ? take_words(\$bytes, $size, $count) : [];
+	$chunk{values_at} = $size - length $bytes;
+
+	my @values = (undef, map { take_value(\$bytes, $size, @type) } $encoding >= 3 ? 1 .. $nvalues : ());
+	my @words = map { @{ $_->{numbers} } } @{ $chunk{words} };
+	my @nulls = map { @{ $_->{numbers} } } @{ $chunk{nulls} };
+	my @rows =
+		$encoding == 0 ? (1) x $count
+	  : $encoding == 3 ? @values[@words]
+	  : $encoding == 4 ? @values[ 1 .. $count ]
+	  : @words;
+
+	die 'the chunk has bytes left over' if length $bytes;
+	$chunk{rows} = [ map { $nulls[$_] ? undef : $rows[$_] } 0 .. $count - 1 ];
+	return \%chunk;
+}
+
+# A segment's stripe. Each column is described by a name, and its type's length and alignment.
+sub parse_stripe
+{
+	my ($file, $segment, @columns) = @_;
+	my %stripe = (object => $segment * (2 + @columns) + 1);
+	my $bytes = object_bytes($file, $stripe{object});
+	my $checksum = unpack 'L', substr $bytes, -4, 4, q{};
+	my $size = length $bytes;
+
+	die 'the checksum of the contents is wrong' if $checksum != crc32c($bytes);
+	$stripe{size} = $size + 4;
+	$stripe{pages} = take_packed(\$bytes, $size, 1)->{base};
+	$stripe{$_} = take_packed(\$bytes, $size, $stripe{pages}) for qw(rows lacking);
+
+	my $count = sum0(map { $_ && $_ - 1 } @{ $stripe{rows}{numbers} });
+	for my $i (0 .. $#columns)
+	{
+		my $object = $stripe{object} + 1 + $i;
+		my $numbers = take_packed(\$bytes, $size, 3);
+		my $stored = object_bytes($file, $object);
+		my $chunk = parse_chunk($stored, $count, @{ $columns[$i] }[ 1, 2 ]);
+
+		die "column $i is not as the contents say"
+		  if "@{ $numbers->{numbers} }" ne join q{ }, $chunk->{encoding}, length $stored, crc32c($stored);
+		push @{ $stripe{columns} }, { %{$chunk}, object => $object, numbers => $numbers };
+	}
+	die 'the contents have bytes left over' if length $bytes;
+	return \%stripe;
 }
 
 1;

@@ -1,15 +1,17 @@
 # The bytes of an index, as docs/format.md specifies them.
 #
 # test/format/index.hex is an index of format 1 with every kind of field that it had.
-# locator.hex and rollups.hex are of format 2. They stand for the indexes in users'
-# clusters, so they never change, even if a new index comes to get other gaps,
-# runs or cohorts.
+# locator.hex and rollups.hex are of format 2, and stripes.hex is of format 3. They
+# stand for the indexes in users' clusters, so they never change, even if a new index
+# comes to get other gaps, runs, cohorts or encodings.
 use strict;
 use warnings FATAL => 'all';
 
 use File::Basename qw(dirname);
 use PostgreSQL::Test::Utils;
-use StoredIndex qw(free_pages leaves_under locator_page meta_tail page_of parse_rollup pieces_of runs_of);
+use Readings qw(define_readings readings_sql @READING_TYPES);
+use StoredIndex qw(directory_entry directory_pages free_pages free_shelves leaves_under locator_page
+  meta_tail object_bytes page_of parse_rollup parse_stripe pieces_of runs_of %AT);
 use Test::More;
 use ZonemapTest qw(edit_file relation_file sql start_node);
 
@@ -69,6 +71,8 @@ sql(
 });
 
 sql($node, slurp_file(dirname(__FILE__) . '/../lib/sales.sql') . q{CALL create_sales('sales'); VACUUM sales});
+define_readings($node);
+sql($node, readings_sql('readings', far => 1));
 
 # For a type and a value, the normalized key. A lone row's is stored whole, in the root's tail.
 my @normkeys = (
@@ -119,8 +123,8 @@ sql($node, join q{}, map {
 } 0 .. $#extents);
 
 my @extent_files = map { relation_file($node, "wide${_}_map") } 0 .. $#extents;
-my ($file, $orders_file, $sales_file, @lone_files) =
-  map { relation_file($node, "${_}_map") } qw(every orders sales), map { "lone$_" } 0 .. $#normkeys;
+my ($file, $orders_file, $sales_file, $readings_file, @lone_files) =
+  map { relation_file($node, "${_}_map") } qw(every orders sales readings), map { "lone$_" } 0 .. $#normkeys;
 $node->stop;
 
 # Zeroes what depends on the machine: each page's LSN and checksum, the
@@ -201,20 +205,19 @@ my $index = stored('index.hex');
 my $built = masked(slurp_file($file));
 my $tail_offset = meta_tail($built)->{offset};
 
-is(unpack('@28 L', $built), 2, 'a new index has format 2');
-is(unpack('@12 S', $built), $tail_offset + 188, 'and a tail in its metapage');
+is(unpack('@28 L', $built), 3, 'a new index has format 3');
+is(unpack('@12 S', $built), $tail_offset + 204, 'and a tail in its metapage');
 substr $built, 12, 2, pack 'S', $tail_offset;
 substr $built, 28, 4, pack 'L', 1;
 is_deeply([ to_lines($built) ], [ to_lines($index) ],
-	'with no locator or rollups, its other bytes are those of format 1');
+	'with no locator, rollups or stripes, its other bytes are those of format 1');
 
-# This is how the other two were made, and how to pin a later format.
-append_to_file("$PostgreSQL::Test::Utils::log_path/locator.hex",
-	join q{}, to_lines(masked(slurp_file($orders_file))));
-append_to_file("$PostgreSQL::Test::Utils::log_path/rollups.hex",
-	join q{}, to_lines(masked(slurp_file($sales_file))));
+# This is how the others were made, and how to pin a later format.
+append_to_file("$PostgreSQL::Test::Utils::log_path/stripes.hex",
+	join q{}, to_lines(masked(slurp_file($readings_file))));
 
-my ($orders, $sales) = map { stored("$_.hex") } qw(locator rollups);
+my ($orders, $sales, $readings) = map { stored("$_.hex") } qw(locator rollups stripes);
+edit_file($readings_file, sub { $_ = $readings });
 edit_file($sales_file, sub { $_ = $sales });
 edit_file($file, sub { $_ = $index });
 edit_file($orders_file, sub { $_ = $orders });
@@ -281,12 +284,12 @@ answers('after writes', 'n = 600', q{word > 'é98'});
 my $format = q{SELECT format, key_columns FROM zonemap_locator('every_map')};
 is(sql($node, $format), '1|', 'it still has format 1, and no locator');
 sql($node, 'CHECKPOINT');
-is(substr(slurp_file($file), $tail_offset, 188), "\0" x 188, 'nor was a tail written');
+is(substr(slurp_file($file), $tail_offset, 204), "\0" x 204, 'nor was a tail written');
 sql($node, 'ALTER INDEX every_map RESET (locator)');
 my $remedy = sql($node, q{SELECT remedy FROM zonemap_health WHERE format = 1 AND problem ~ 'release 1.0.0'});
 is($remedy, 'REINDEX INDEX CONCURRENTLY public.every_map;', 'zonemap_health asks for a rebuild');
 sql($node, "$remedy VACUUM every;");
-is(sql($node, $format), '2|{n,id,price,real,wait,word,list}', 'REINDEX gives it a locator');
+is(sql($node, $format), '3|{n,id,price,real,wait,word,list}', 'REINDEX gives it a locator');
 answers('rebuilt', 'n = 600');
 
 # Decodes the stored locator by the specification alone.
@@ -390,15 +393,14 @@ sub cohort_line
 	  map { signed($of->($_->{sum_low})), $of->($_->{sum_high}), $of->($_->{sum_flags}) } $cents, $price;
 }
 
-is(meta_tail($sales)->{zones_per_rollup}, 2, 'a segment is two zones');
+is(meta_tail($sales)->{zones_per_segment}, 2, 'a segment is two zones');
 is(join(q{ }, map { unpack '@8188 S', page_of($sales, $_) } @{ meta_tail($sales) }{qw(directory shelves)}),
 	'6 7', 'the metapage leads to the directory and the shelves');
 is(unpack('H*', substr $sales, $page_size + 24, 2), '0202', 'the first zone is sealed and rolled up');
 is(scalar pieces_of($sales, 1), 2, 'a rollup is in two pieces');
 for my $segment (0 .. 2)
 {
-	my $rollup = parse_rollup(join(q{}, map { $_->{bytes} } pieces_of($sales, $segment)),
-		'bounds', q{}, 'bounds sum', 'sum');
+	my $rollup = parse_rollup(object_bytes($sales, $segment), 'bounds', q{}, 'bounds sum', 'sum');
 
 	is(join(q{ }, map { $rollup->{$_}{numbers}[0] } qw(combinations split unit)),
 		'4 2 1', "segment $segment is parted by status and by hour");
@@ -426,5 +428,113 @@ is(sql($node, $by_status), '|2', 'a deletion makes one stale');
 sql($node, 'VACUUM (INDEX_CLEANUP on) sales');
 is(sql($node, $by_status), '|3', 'VACUUM writes it again');
 is(sql($node, $sales_size), length $sales, 'in the room that it had');
+
+sub bytes_now
+{
+	my ($path) = @_;
+
+	sql($node, 'CHECKPOINT');
+	return slurp_file($path);
+}
+
+sub is_tidy
+{
+	my ($bytes) = @_;
+	return unpack("\@$AT{flags} C", page_of($bytes, meta_tail($bytes)->{directory})) == 2;
+}
+
+my $written = bytes_now($sales_file);
+ok(!is_tidy($sales) && is_tidy($written) && free_shelves($written), 'its store gains a tidy mark and a free list');
+is(directory_entry($written, 1)->{version}, directory_entry($sales, 1)->{version} + 1,
+	q{a rollup still has its segment's number});
+sql($node, q{
+	INSERT INTO sales SELECT at + interval '10 days', status, cents, price FROM sales ORDER BY at;
+	DELETE FROM sales WHERE cents = 300;
+	VACUUM (INDEX_CLEANUP on) sales;
+	SELECT zonemap_refresh('sales_map');});
+is(sql($node, $by_status), '|5', 'it takes new segments');
+is(sql($node, q{SELECT count(*) FROM zonemap_stripes('sales_map')}), 0, 'but no stripes');
+$written = bytes_now($sales_file);
+is(unpack('@28 L', $written) . substr($written, meta_tail($sales)->{offset} + 188, 16),
+	2 . "\0" x 16, 'and keeps format 2, with its shorter tail');
+sql($node, 'REINDEX INDEX sales_map');
+is(sql($node, q{SELECT count(DISTINCT segment) FROM zonemap_stripes('sales_map')}), 5, 'until REINDEX');
+
+# Decodes the stored stripes by the specification alone.
+my @segments = split /\n/, sql($node, 'SELECT DISTINCT (ctid::text::point)[0]::int / 8 FROM readings ORDER BY 1');
+my @stripes = map { parse_stripe($readings, $_, @READING_TYPES) } @segments;
+my @directory = directory_pages($readings);
+my $shortcuts = unpack '@28 L', page_of($readings, $directory[0]);
+my %chunk = map { $READING_TYPES[$_][0] => $stripes[0]{columns}[$_] } 0 .. $#READING_TYPES;
+
+is(join(q{ }, unpack('@28 L', $readings), @{ meta_tail($readings) }{qw(zones_per_segment keeps)}),
+	'3 2 3', 'format 3, whose segments of two zones keep rollups and stripes');
+is(unpack('@48 L', page_of($readings, $shortcuts)), $directory[2], q{the directory's third page has a shortcut});
+ok(is_tidy($readings), 'the store is tidy');
+is(join(q{ }, map { unpack "\@$AT{flags} C x2 S", page_of($readings, $_) } free_shelves($readings)),
+	'2 7', 'a shelf is on the free list');
+is(join(q{ }, map { $_->{encoding} } @{ $stripes[0]{columns} }), '1 0 3 1 2 2 2 4 4', 'a stripe has every encoding');
+is(join(q{ }, map { $_->{strays} } @{ $chunk{n}{words} }), '1 1', 'two blocks of words have strays');
+is($chunk{at}{words}[0]{zeros}, 6, 'times are in steps of a second');
+cmp_ok(scalar pieces_of($readings, $chunk{wait}{object}), '>', 1, 'a column is in pieces');
+is(parse_rollup(object_bytes($readings, 0), 'bounds', q{}, q{}, 'bounds sum', 'sum', ('bounds sum') x 2, q{}, 'sum')
+	  ->{split}{base} & 4, 4, q{a segment's first object is its rollup});
+is(join(q{ }, map { sprintf '%04b', unpack 'C', substr $readings, $page_size + 24 + 2 + $_ * unpack '@40 S', $readings } 0 .. 2),
+	'1111 1111 1101', 'the leaf flags the pages that are stored');
+
+# Each row of a stripe as its block and its values, with "?" for those that its page lacks.
+sub stripe_lines
+{
+	my ($segment, $stripe) = @_;
+	my ($row, @lines) = (0);
+	my %decoders = (
+		price => sub { return sprintf '%.*f', $_[1], $_[0] / 10**$_[1]; },
+		weight => sub { return $_[0] / 10**$_[1]; },
+		ratio => sub { return $_[0] / 10**$_[1]; },
+		id => sub { return $stripe->{columns}[1]{encoding} == 0 ? 1 : unpack 'H*', $_[0]; },
+		wait => sub { return join q{ }, unpack 'q l l', $_[0]; });
+
+	for my $page (0 .. $stripe->{pages} - 1)
+	{
+		for (2 .. $stripe->{rows}{numbers}[$page])
+		{
+			push @lines, join q{|}, 8 * $segment + $page, map {
+				my ($value, $scale) = ($stripe->{columns}[$_]{rows}[$row], $stripe->{columns}[$_]{scale});
+
+				$stripe->{lacking}{numbers}[$page] >> $_ & 1 ? q{?}
+				  : defined $value ? ($decoders{ $READING_TYPES[$_][0] } // sub { $_[0] })->($value, $scale)
+				  : q{}
+			} 0 .. $#READING_TYPES;
+			$row++;
+		}
+	}
+	return @lines;
+}
+
+for my $i (0 .. $#segments)
+{
+	my $id = $stripes[$i]{columns}[1]{encoding} == 0 ? 'sign(length(id::text))' : q{replace(id::text, '-', '')};
+
+	is_deeply(
+		[ stripe_lines($segments[$i], $stripes[$i]) ],
+		[
+			split /\n/, sql($node, qq{
+				SELECT block, int8(extract(epoch FROM at - '2000-01-01') * 1000000), $id, status, n, price, weight, ratio,
+					CASE block WHEN 10 THEN '?' ELSE note END,
+					format('%s %s 0', extract(epoch FROM wait)::int8 % 86400 * 1000000, extract(day FROM wait))
+				FROM readings, int4((readings.ctid::text::point)[0]) block
+				WHERE block / 8 = $segments[$i] AND block <> 9 ORDER BY readings.ctid})
+		],
+		"the stripe of segment $segments[$i] has its rows");
+}
+
+my $by_stripes = q{SELECT zonemap_verify('readings_map'), stripe_pages($$
+	SELECT status, min(at), sum(n), sum(price), max(weight), max(ratio), max(note), sum(wait) FROM readings GROUP BY 1$$)};
+my $stored_pages = sql($node, 'SELECT count(DISTINCT (ctid::text::point)[0]) - 2 FROM readings');
+is(sql($node, $by_stripes), "|$stored_pages", 'the stored stripes verify, and answer for all pages but two');
+sql($node, q{DELETE FROM readings WHERE note IN ('n1', 'n950')});
+is(sql($node, $by_stripes), q{|} . ($stored_pages - 2), 'a deletion takes only its page away');
+sql($node, 'VACUUM (INDEX_CLEANUP on) readings');
+is(sql($node, $by_stripes), q{|} . ($stored_pages + 1), 'VACUUM stores those again, and the one that was left out');
 
 done_testing();
