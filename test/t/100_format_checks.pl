@@ -107,7 +107,7 @@ for my $statement (
 		"a wrong magic number: $statement");
 	fails(
 		sprintf($statement, 'version'), '0A000',
-		qr/zonemap index "version_map" has unknown format version 1002/,
+		qr/zonemap index "version_map" has unknown format version 1003/,
 		"an unknown version: $statement");
 }
 
@@ -126,7 +126,8 @@ for my $level (qw(leaf inner))
 }
 
 fails(
-	'SET enable_seqscan = off; SELECT count(*) FROM absurd_count WHERE n < 100',
+	'SET enable_seqscan = off; SET zonemap.enable_locator = off; SET zonemap.enable_rollups = off;'
+	  . 'SELECT count(*) FROM absurd_count WHERE n < 100',
 	'XX002',
 	qr/zonemap index contains a damaged summary(?=.*block 1 of zonemap index "absurd_count_map")/s,
 	'a query refuses more rows than a zone can hold');

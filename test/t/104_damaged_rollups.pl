@@ -5,20 +5,22 @@ use warnings FATAL => 'all';
 
 use File::Basename qw(dirname);
 use PostgreSQL::Test::Utils;
-use StoredIndex qw(meta_tail parse_rollup pieces_of);
+use StoredIndex qw(meta_tail parse_rollup pieces_of %AT);
 use Test::More;
 use ZonemapTest qw(edit_file pick scale sql start_node);
 
 my $node = start_node('rollups');
 sql($node, slurp_file(dirname(__FILE__) . '/../lib/sales.sql'));
 
-# Makes the tables, and returns the files of their indexes.
+# Makes the tables, and returns the files of their indexes. Their stores have only rollups.
 sub create_tables
 {
 	my @tables = @_;
 
-	return map { $node->data_dir . "/$_" } split /\n/,
-	  sql($node, join q{}, map { "CALL create_sales('$_'); VACUUM $_; SELECT pg_relation_filepath('${_}_map');" } @tables);
+	return map { $node->data_dir . "/$_" } split /\n/, sql($node, join q{}, map {
+		qq{CALL create_sales('$_'); ALTER INDEX ${_}_map SET (stripes = off); REINDEX INDEX ${_}_map;
+			VACUUM $_; SELECT pg_relation_filepath('${_}_map');}
+	} @tables);
 }
 
 # The indexes are all alike, so the first shows where things are in each.
@@ -63,6 +65,13 @@ sub in_tail { return put(0, $tail->{offset} + shift, @_); }
 sub in_piece { my $piece = shift; return put($piece->{block}, $piece->{offset} + shift, 'L', @_); }
 sub in_rollup { return put($shelf, $whole->{offset} + 20 + shift, @_); }
 
+# Also takes the tidy mark away. Only then does a writer follow the store's lists to their ends.
+sub untidy
+{
+	my ($edit) = @_;
+	return sub { $edit->(); put($directory, $AT{flags}, 'C', 0)->(); };
+}
+
 # Changes the lowest bit of a byte of the first rollup.
 sub flip
 {
@@ -77,12 +86,16 @@ my @malformed = (
 	[ 'a directory in the zone tree', in_tail(168, 'L', 1), 1, @all ],
 	[ 'a directory beyond the file', in_tail(168, 'L', 9999), 9999, @all ],
 	[ 'no directory', in_tail(168, 'L', 0) ],
-	[ 'a first shelf that is the directory', in_tail(172, 'L', $directory), $directory, 'vacuum' ],
+	[ 'a first shelf that is the directory', untidy(in_tail(172, 'L', $directory)), $directory, 'vacuum' ],
+	[ 'a first shelf that is the directory, in a tidy store', in_tail(172, 'L', $directory) ],
 	[ 'no first shelf', in_tail(172, 'L', 0) ],
 	[ 'a share that is no number', in_tail(176, 'L', 0x7FC00000), 0, @all ],
 	[ 'a zeroed directory', put($directory, 0, 'x8192'), $directory, @all ],
-	[ 'a directory that goes on in a shelf', put($directory, 24, 'L', $shelf), $directory, 'vacuum' ],
-	[ 'a circle of directory pages', put($directory, 24, 'L', $directory), $directory, 'vacuum' ],
+	[ 'a directory that goes on in a shelf', untidy(put($directory, 24, 'L', $shelf)), $shelf, 'vacuum' ],
+	[ 'a directory that goes on in a shelf, in a tidy store', put($directory, 24, 'L', $shelf) ],
+	[ 'a directory that goes backwards', untidy(put($directory, 24, 'L', 1)), $directory, 'vacuum' ],
+	[ 'a circle of directory pages', untidy(put($directory, 24, 'L', $directory)), $directory, 'vacuum' ],
+	[ 'a circle of directory pages, in a tidy store', put($directory, 24, 'L', $directory) ],
 	[ 'a directory entry that names the directory', put($directory, 32, 'L', $directory), $directory, @all ],
 	[ 'a directory entry beyond the file', put($directory, 32, 'L', 9999), 9999, @all ],
 	[ 'a directory entry of another shelf', put($directory, 32, 'L', $first_half->{block}) ],
@@ -91,7 +104,8 @@ my @malformed = (
 	[ 'an overfull shelf', put($shelf, 28, 'L', 9000), $shelf, @all ],
 	[ 'an emptied shelf', put($shelf, 28, 'L', 0) ],
 	[ 'a shelf that ends within a piece', put($shelf, 28, 'L', 30), $shelf, @all ],
-	[ 'a circle of shelves', put($shelf, 24, 'L', $shelf), $shelf, 'vacuum' ],
+	[ 'a circle of shelves', untidy(put($shelf, 24, 'L', $shelf)), $shelf, 'vacuum' ],
+	[ 'a circle of shelves, in a tidy store', put($shelf, 24, 'L', $shelf) ],
 	[ 'an empty piece', in_piece($whole, 16, 0), $shelf, @all ],
 	[ 'a piece beyond its shelf', in_piece($whole, 16, 2**32 - 1), $shelf, @all ],
 	[ 'a last piece that goes on', in_piece($whole, 12, $shelf), $shelf, @all ],
@@ -174,9 +188,9 @@ for my $i (0 .. $#malformed)
 is(sql($node, sprintf "REINDEX INDEX t0_map; $statements{group}, zonemap_verify('t0_map')", 't0'),
 	'3|', 'REINDEX repairs a rollup');
 
-# Random damage, mostly where the vectors start. It can leave a rollup well formed and wrong.
-my @vectors = grep { ref eq 'HASH' } map { values %{$_} } $rollup, @{ $rollup->{columns} };
-my @starts = sort { $a <=> $b } map { $_->{base_at} - 1 } @vectors;
+# Random damage, mostly where the packed arrays start. It can leave a rollup well formed and wrong.
+my @arrays = grep { ref eq 'HASH' } map { values %{$_} } $rollup, @{ $rollup->{columns} };
+my @starts = sort { $a <=> $b } map { $_->{base_at} - 1 } @arrays;
 
 sub some_offset
 {
