@@ -6,6 +6,7 @@ use warnings FATAL => 'all';
 
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
+use Readings qw(define_readings readings_sql);
 use Test::More;
 use Tickets qw(define_tickets located tickets_sql);
 use ZonemapTest qw(agrees create_events new_node relation_file sql start_node);
@@ -43,7 +44,9 @@ sql($old, tickets_sql('tickets', 1000) . q{
 sql($old, q{
 	CREATE TABLE keyed AS SELECT n, repeat('x', 100) || tag AS name FROM others;
 	ALTER TABLE keyed ADD CONSTRAINT keyed_key EXCLUDE USING zonemap_unique (name WITH =, n WITH =);});
-my @indexes = qw(events_map others_map tickets_map carried_map keyed_key);
+define_readings($old);
+sql($old, readings_sql('readings'));
+my @indexes = qw(events_map others_map tickets_map carried_map keyed_key readings_map);
 my $zones = join ' UNION ALL ', map { "SELECT * FROM zonemap_zones('$_')" } @indexes;
 my $old_zones = sql($old, $zones);
 my @old_files = map { relation_file($old, $_) } @indexes;
@@ -86,6 +89,13 @@ like(
 	sql($new, "SELECT by_node(\$\$SELECT n FROM carried WHERE $_\$\$)"),
 	qr/^1 rows; Zonemap Scan read 1 of/, "an included column still prunes: $_")
   for 'price = 250', q{tag = '00000700'};
+
+my $by_stripes = q{SELECT zonemap_verify('readings_map'), stripe_pages($$
+	SELECT status, min(at), sum(n), sum(price), max(weight), max(note), sum(wait) FROM readings GROUP BY 1$$)};
+sql($new, 'ANALYZE readings');
+is(sql($new, $by_stripes), '|12', 'the stripes verify, and answer');
+sql($new, 'VACUUM (INDEX_CLEANUP on) readings');
+is(sql($new, $by_stripes), '|13', 'and VACUUM carries their pages over');
 
 sql(
 	$new, q{

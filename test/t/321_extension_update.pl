@@ -1,7 +1,7 @@
 # A cluster that release 1.0.0 wrote works with this library, before and after
 # ALTER EXTENSION UPDATE.
 #
-# ZONEMAP_RELEASED_LIBRARY is the path of that release's library.  Without it, only
+# ZONEMAP_LIBRARY_1 is the path of that release's library.  Without it, only
 # the old SQL is tested, and 102_stored_format.pl stands in for the old files.
 use strict;
 use warnings FATAL => 'all';
@@ -11,7 +11,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use ZonemapTest qw(agrees create_events index_sql new_node sql);
 
-my $released = $ENV{ZONEMAP_RELEASED_LIBRARY};
+my $released = $ENV{ZONEMAP_LIBRARY_1};
 my $node = new_node('update', 'max_parallel_maintenance_workers = 0');
 $node->start;
 
@@ -107,7 +107,7 @@ like(
 
 SKIP:
 {
-	skip 'ZONEMAP_RELEASED_LIBRARY is not set', 4 if !$released;
+	skip 'ZONEMAP_LIBRARY_1 is not set', 4 if !$released;
 
 	is(sql($node, "SELECT format, levels FROM zonemap_locator('${_}_map')"),
 		'1|', "$_: the old index keeps its format")
@@ -117,14 +117,14 @@ SKIP:
 	is(sql($node, q{SELECT zonemap_verify('events_map')}), q{}, 'the old release still reads it');
 	like(
 		sql($node, q{SELECT error_of('INSERT INTO late (n) VALUES (1)')}),
-		qr/^0A000 zonemap index "late_map" has unknown format version 2/,
+		qr/^0A000 zonemap index "late_map" has unknown format version 3/,
 		'and refuses a new one');
 	use_library('$libdir/zonemap');
 }
 
 sql($node, 'REINDEX INDEX CONCURRENTLY events_map');
 is(sql($node, q{SELECT format, levels > 0 FROM zonemap_locator('events_map')}),
-	'2|t', 'after the update: REINDEX gives a locator');
+	'3|t', 'after the update: REINDEX gives a locator');
 agrees($node, 'events', 'and the same answers');
 
 # Each member of the extension with its definition, and the members of its families.
