@@ -530,8 +530,10 @@ for my $i (0 .. $#segments)
 
 my $by_stripes = q{SELECT zonemap_verify('readings_map'), stripe_pages($$
 	SELECT status, min(at), sum(n), sum(price), max(weight), max(ratio), max(note), sum(wait) FROM readings GROUP BY 1$$)};
-my $stored_pages = sql($node, 'SELECT count(DISTINCT (ctid::text::point)[0]) - 2 FROM readings');
-is(sql($node, $by_stripes), "|$stored_pages", 'the stored stripes verify, and answer for all pages but two');
+my $stored_pages = sql($node, q{
+	SELECT count(*) - 2 FROM generate_series(0, pg_relation_size('readings') / 8192 - 1) block
+	WHERE block / 4 IN (SELECT (ctid::text::point)[0]::int / 4 FROM readings)});
+is(sql($node, $by_stripes), "|$stored_pages", 'the stored stripes verify, and have all but two pages of the zones with rows');
 sql($node, q{DELETE FROM readings WHERE note IN ('n1', 'n950')});
 is(sql($node, $by_stripes), q{|} . ($stored_pages - 2), 'a deletion takes only its page away');
 sql($node, 'VACUUM (INDEX_CLEANUP on) readings');
