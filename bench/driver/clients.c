@@ -63,7 +63,7 @@ run_clients(const Suite *suite, const Work *work, int contender,
 			if (sockets[client].revents != 0 && running[client] >= 0)
 			{
 				answers[running[client]] =
-					answer_of(receive_answer(work), false);
+					answer_of(receive_answer(work), NULL);
 				running[client] = -1;
 				done++;
 			}

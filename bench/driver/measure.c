@@ -89,7 +89,7 @@ answer_agrees(Contest *contest, Reference *reference, int contender,
 	contest->found_rows |= !answer.empty;
 	if (!reference->known)
 		*reference = (Reference){true, contender, answer};
-	if (answer.digest == reference->answer.digest)
+	if (same_answer(answer, reference->answer))
 		return true;
 
 	append(&contest->outcome.problem, "%s and %s give different answers",
@@ -332,7 +332,7 @@ run_check(Contest *contest)
 
 		use_contender(contest->suite, contender);
 		if (!answer_agrees(contest, &reference, contender,
-						   answer_of(db_checked(PQexec(db, sql), sql), false)))
+						   answer_of(db_checked(PQexec(db, sql), sql), NULL)))
 		{
 			append(&contest->outcome.problem, " to the check");
 			return;

@@ -8,6 +8,7 @@
 #include "statement.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,9 @@
 #include "db.h"
 
 #define MAX_PARAMS 64
+
+#define FLOAT8_OID 701
+#define FLOAT_TOLERANCE 1e-12
 
 #define FNV_OFFSET UINT64_C(14695981039346656037)
 #define FNV_PRIME UINT64_C(1099511628211)
@@ -141,13 +145,49 @@ hash_bytes(uint64_t hash, const void *bytes, size_t length)
 	return hash;
 }
 
-/* Consumes the result.  The command tag stands for the rows of a write. */
-Answer
-answer_of(PGresult *result, bool ordered)
+/*
+ * If this textual value is a finite float, adds it to the answer's sum and
+ * returns true.  Rounding it for the digest would not do, since two close
+ * values can round apart.  Each place in the result has a weight of its own,
+ * so that values cannot change places unnoticed.
+ */
+static bool
+add_float(Answer *answer, const PGresult *result, int row, int column)
 {
+	int place[] = {row, column};
+	uint64_t hash = hash_bytes(FNV_OFFSET, place, sizeof(place));
+	double value;
+
+	if (PQftype(result, column) != FLOAT8_OID ||
+		PQgetisnull(result, row, column))
+		return false;
+	value = strtod(PQgetvalue(result, row, column), NULL);
+	if (!isfinite(value))
+		return false;
+	answer->weighted_sum += value * (1 + (double) hash / (double) UINT64_MAX);
+	answer->magnitude += fabs(value);
+	return true;
+}
+
+bool
+same_answer(Answer a, Answer b)
+{
+	return a.digest == b.digest && fabs(a.weighted_sum - b.weighted_sum) <=
+									   FLOAT_TOLERANCE * a.magnitude;
+}
+
+/*
+ * Consumes the result.  The command tag stands for the rows of a write.  With
+ * no work, the rows may be in any order and every value counts exactly.
+ */
+Answer
+answer_of(PGresult *result, const Work *work)
+{
+	bool ordered = work != NULL && work->ordered;
+	bool approximate = work != NULL && work->approximate;
 	const char *tag = PQcmdStatus(result);
-	Answer answer = {hash_bytes(FNV_OFFSET, tag, strlen(tag)),
-					 strcmp(PQcmdTuples(result), "0") == 0};
+	Answer answer = {.digest = hash_bytes(FNV_OFFSET, tag, strlen(tag)),
+					 .empty = strcmp(PQcmdTuples(result), "0") == 0};
 
 	for (int row = 0; row < PQntuples(result); row++)
 	{
@@ -160,6 +200,8 @@ answer_of(PGresult *result, bool ordered)
 			int length = PQgetlength(result, row, column);
 			int header = PQgetisnull(result, row, column) ? -1 : length;
 
+			if (approximate && add_float(&answer, result, row, column))
+				continue;
 			hash = hash_bytes(hash, &header, sizeof(header));
 			hash = hash_bytes(hash, PQgetvalue(result, row, column),
 							  (size_t) length);
@@ -273,7 +315,7 @@ execute_statement(const Work *work, int contender, const Keys *keys, int key,
 		value = (db_wal_position() - wal) / strtod(PQcmdTuples(result), NULL);
 	else if (work->measure == MEASURE_PLANNING)
 		value = planning_time(work, contender, keys, key);
-	*answer = answer_of(result, work->ordered);
+	*answer = answer_of(result, work);
 	return value;
 }
 

@@ -22,6 +22,10 @@ typedef struct Answer
 {
 	uint64_t digest;
 	bool empty;
+
+	/* Of the floats that an approximate work leaves out of the digest. */
+	double weighted_sum;
+	double magnitude;
 } Answer;
 
 extern Keys generate_keys(const Work *work, int count, int seed, bool binary);
@@ -33,7 +37,8 @@ extern void send_statement(int contender, const Keys *keys, int key);
 extern PGresult *receive_answer(const Work *work);
 extern double execute_statement(const Work *work, int contender,
 								const Keys *keys, int key, Answer *answer);
-extern Answer answer_of(PGresult *result, bool ordered);
+extern Answer answer_of(PGresult *result, const Work *work);
+extern bool same_answer(Answer a, Answer b);
 
 extern char *summarize_plan(const Work *work, int contender, const Keys *keys);
 extern char *analyze_plan(const Work *work, int contender, const Keys *keys);

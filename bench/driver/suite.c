@@ -297,6 +297,8 @@ read_attribute(const Suite *suite, Work *work, const Item *item)
 		work->unprepared = true;
 	else if (is(item, "ordered"))
 		work->ordered = true;
+	else if (is(item, "approximate"))
+		work->approximate = true;
 	else if (is(item, "slowest"))
 		work->slowest = true;
 	else if (is(item, "cold"))
@@ -352,6 +354,10 @@ add_work(Suite *suite, const Item *item)
 		reject(item, "there is no query in work", work->name);
 	if (work->cold && work->measure != MEASURE_READ)
 		reject(item, "only a read can be cold, unlike", work->name);
+	if (work->approximate && !(work->unprepared && work->ordered))
+		reject(item,
+			   "only an unprepared, ordered work can be approximate, unlike",
+			   work->name);
 	if (work->index != NULL && work->measure != MEASURE_SIZE)
 		reject(item, "only a size can name an index, unlike", work->name);
 	if (work_times_steps(work) && work->nsteps == 0)

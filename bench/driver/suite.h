@@ -59,6 +59,7 @@ typedef struct Work
 	char *index;
 	bool unprepared;
 	bool ordered;
+	bool approximate; /* floats may differ in their last digits */
 	bool cold;
 	bool slowest; /* the subject's figure is its slowest turn, not the median */
 	int clients;  /* 0 for the driver's own session */
