@@ -157,7 +157,7 @@ _PG_init(void)
 		GUC_EXPLAIN, NULL, assign_float_sums, NULL);
 	DefineCustomBoolVariable(
 		"zonemap.report_misses",
-		"Sends a notice when summaries do not answer an aggregate on a table with a zonemap.",
+		"Sends a notice when an aggregate has to read a table that has a zonemap.",
 		"It says what stood in the way, and what to change.", &zm_report_misses,
 		false, PGC_USERSET, 0, NULL, assign_report_misses, NULL);
 	DefineCustomStringVariable(

@@ -12,10 +12,6 @@
 
 #include "batch/buffer.h"
 
-/* A dictionary is kept from one batch to the next, unless it has grown beyond these. */
-#define KEPT_CODES 8192
-#define KEPT_BYTES (256 * 1024)
-
 /* Sets up an empty buffer, which allocates in the memory context that is current now. */
 void
 zm_buffer_init(ZmColumnBuffer *buffer, ZmValueType type)
@@ -36,8 +32,7 @@ zm_buffer_empty(ZmColumnBuffer *buffer)
 	buffer->scale = -1;
 	buffer->count = 0;
 	buffer->has_nulls = false;
-	if (dictionary != NULL && (dictionary->codebook.count > KEPT_CODES ||
-							   dictionary->bytes > KEPT_BYTES))
+	if (dictionary != NULL && zm_dictionary_is_large(dictionary))
 		zm_dictionary_clear(dictionary);
 }
 

@@ -141,14 +141,20 @@ fit_grid(ZmClassifier *classifier, const ZmVector *vectors, const bool *mask,
 			return false;
 		if (has_grid)
 			fits &= unite(&roomy[i], &classifier->axes[i], &tight[i]);
+		else
+			roomy[i] = tight[i];
+
+		/* Later batches will have the codebook's other values, and notes would be lost each time. */
+		if (vectors[i].form == ZM_CODES)
+			roomy[i].words =
+				(ZmWordBounds){0, Max(roomy[i].words.greatest,
+									  vectors[i].codebook->count - 1)};
 	}
 	wants_few = size_of(tight, naxes) <= ZM_FEW_CLASSES;
 	if (fits && (!wants_few || classifier->nclasses <= ZM_FEW_CLASSES))
 		return true;
 	adopt(classifier,
-		  has_grid && !wants_few && size_of(roomy, naxes) <= MAX_CLASSES
-			  ? roomy
-			  : tight);
+		  !wants_few && size_of(roomy, naxes) <= MAX_CLASSES ? roomy : tight);
 	return true;
 }
 

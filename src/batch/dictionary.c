@@ -98,9 +98,12 @@ add_value(ZmDictionary *dictionary, Datum value, const Key *key)
 {
 	ZmCodebook *codebook = &dictionary->codebook;
 	ZmValueType type = dictionary->type;
-	MemoryContext old = MemoryContextSwitchTo(dictionary->context);
+	MemoryContext old;
 	bool found;
 
+	if (dictionary->is_frozen)
+		return ZM_NO_CODE;
+	old = MemoryContextSwitchTo(dictionary->context);
 	if (codebook->count == dictionary->room)
 		codebook->values =
 			repalloc(codebook->values, sizeof(Datum) * (dictionary->room *= 2));
@@ -254,4 +257,28 @@ zm_dictionary_encode(ZmDictionary *dictionary, const ZmVector *vector,
 				pfree(DatumGetPointer(value.value));
 		}
 	}
+}
+
+/* The same for the mask's rows alone.  The others get the code of NULL. */
+void
+zm_dictionary_encode_masked(ZmDictionary *dictionary, const ZmVector *vector,
+							const bool *mask, int count, int64 *codes)
+{
+	ZmVector masked = *vector;
+	bool is_out[ZM_BATCH_ROWS];
+
+	if (vector->form == ZM_CODES)
+	{
+		zm_words_fill(codes, 0, count);
+		zm_words_blend(codes, vector->words, mask, count);
+		masked.words = codes;
+	}
+	else
+	{
+		zm_mask_and(memset(is_out, true, count), mask, false, count);
+		if (vector->nulls != NULL)
+			zm_mask_or(is_out, vector->nulls, count);
+		masked.nulls = is_out;
+	}
+	zm_dictionary_encode(dictionary, &masked, count, codes);
 }

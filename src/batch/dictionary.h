@@ -7,6 +7,8 @@
 
 #include "batch/vector.h"
 
+#define ZM_NO_CODE (-1)
+
 typedef struct ZmDictionary
 {
 	ZmCodebook codebook;
@@ -15,6 +17,8 @@ typedef struct ZmDictionary
 		longest; /* payload; SIZE_MAX if some value is compressed or out of line */
 
 	ZmValueType type;
+	bool
+		is_frozen; /* the caller may set this; a new value then gets ZM_NO_CODE */
 
 	/* The rest is private. */
 	MemoryContext context;
@@ -25,10 +29,22 @@ typedef struct ZmDictionary
 	int32 *translations; /* by its codes; 0 if not known yet */
 } ZmDictionary;
 
+/* Has a dictionary that serves one batch after another grown so much that it should be cleared? */
+static inline bool
+zm_dictionary_is_large(const ZmDictionary *dictionary)
+{
+	return dictionary->codebook.count > 8192 ||
+		   dictionary->bytes > (Size) 256 * 1024;
+}
+
 extern ZmDictionary *zm_dictionary_create(ZmValueType type);
 extern void zm_dictionary_clear(ZmDictionary *dictionary);
 extern void zm_dictionary_encode(ZmDictionary *dictionary,
 								 const ZmVector *vector, int count,
 								 int64 *codes);
+extern void zm_dictionary_encode_masked(ZmDictionary *dictionary,
+										const ZmVector *vector,
+										const bool *mask, int count,
+										int64 *codes);
 
 #endif /* ZM_DICTIONARY_H */

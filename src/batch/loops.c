@@ -121,6 +121,30 @@ zm_words_fill(int64 *words, int64 word, int count)
 		words[i] = word;
 }
 
+/* Sets the mask's rows to a Boolean value, and the others to its opposite. */
+ZM_VECTORIZED void
+zm_words_of_mask(int64 *restrict words, const bool *restrict mask, bool value,
+				 int count)
+{
+	uint8 flip = !value;
+
+	for (int i = 0; i < count; i++)
+		words[i] = BYTES(mask)[i] ^ flip;
+}
+
+/* Copies the other words of the mask's rows. */
+ZM_VECTORIZED void
+zm_words_blend(int64 *restrict words, const int64 *restrict others,
+			   const bool *restrict mask, int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		int64 in = -(int64) BYTES(mask)[i];
+
+		words[i] = (others[i] & in) | (words[i] & ~in);
+	}
+}
+
 /* Turns the bits of float8 values into their keys, as signed integers.  See types/key.h. */
 ZM_VECTORIZED void
 zm_words_of_floats(int64 *restrict words, const int64 *restrict floats,

@@ -41,6 +41,10 @@ extern void zm_mask_by_codes(bool *mask, const int64 *codes, uint64 passing,
 extern int zm_mask_of_class(bool *mask, const uint16 *classes, uint16 wanted,
 							int count);
 extern void zm_words_fill(int64 *words, int64 word, int count);
+extern void zm_words_of_mask(int64 *words, const bool *mask, bool value,
+							 int count);
+extern void zm_words_blend(int64 *words, const int64 *others, const bool *mask,
+						   int count);
 extern void zm_words_of_floats(int64 *words, const int64 *floats, int count);
 extern ZmWordBounds zm_words_bounds(const int64 *words, const bool *mask,
 									int count);

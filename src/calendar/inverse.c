@@ -58,7 +58,7 @@ undo_step(const ZmStep *step, bool is_late, int64 *time)
 		*time += is_late ? offsets.greatest : offsets.least;
 	}
 
-	*time = round_up(step, *time);
+	*time = round_up(step, *time) - step->shift;
 
 	if (step->info->input == TIMESTAMPTZOID)
 	{

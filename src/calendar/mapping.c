@@ -10,6 +10,7 @@
  *	2. It rounds that local time down.
  *	3. If its result is an instant, it subtracts its clock's offset.
  *
+ * Adding an interval is a step too, which just shifts the time.
  * A step with no time zone has the clock of UTC, and one that does not round
  * has a stride of a microsecond.  inverse.c and bucket.c reason from this
  * description.  Results always come from the server's own functions.  The last step
@@ -22,6 +23,8 @@
  * "ordinary" (far from the ends of its type's range).
  */
 #include "postgres.h"
+
+#include <math.h>
 
 #include "access/transam.h"
 #include "catalog/dependency.h"
@@ -66,6 +69,10 @@ static const ZmStepInfo step_infos[] = {
 	{F_TIMEZONE_TEXT_TIMESTAMPTZ, 2, 1, TIMESTAMPTZOID, TIMESTAMPOID, ZM_CLOCK_NAME, ZM_ROUND_NONE},
 	{F_TIMEZONE_INTERVAL_TIMESTAMP, 2, 1, TIMESTAMPOID, TIMESTAMPTZOID, ZM_CLOCK_INTERVAL, ZM_ROUND_NONE},
 	{F_TIMEZONE_INTERVAL_TIMESTAMPTZ, 2, 1, TIMESTAMPTZOID, TIMESTAMPOID, ZM_CLOCK_INTERVAL, ZM_ROUND_NONE},
+	{F_TIMESTAMP_PL_INTERVAL, 2, 0, TIMESTAMPOID, TIMESTAMPOID, ZM_CLOCK_PLUS, ZM_ROUND_NONE},
+	{F_TIMESTAMP_MI_INTERVAL, 2, 0, TIMESTAMPOID, TIMESTAMPOID, ZM_CLOCK_MINUS, ZM_ROUND_NONE},
+	{F_TIMESTAMPTZ_PL_INTERVAL, 2, 0, TIMESTAMPTZOID, TIMESTAMPTZOID, ZM_CLOCK_PLUS, ZM_ROUND_NONE},
+	{F_TIMESTAMPTZ_MI_INTERVAL, 2, 0, TIMESTAMPTZOID, TIMESTAMPTZOID, ZM_CLOCK_MINUS, ZM_ROUND_NONE},
 	{InvalidOid, 2, 1, TIMESTAMPOID, TIMESTAMPOID, ZM_CLOCK_NONE, ZM_ROUND_BUCKET},
 	{InvalidOid, 3, 1, TIMESTAMPOID, TIMESTAMPOID, ZM_CLOCK_NONE, ZM_ROUND_BUCKET, TIMESTAMPOID},
 	{InvalidOid, 3, 1, TIMESTAMPOID, TIMESTAMPOID, ZM_CLOCK_NONE, ZM_ROUND_BUCKET, INTERVALOID},
@@ -128,10 +135,18 @@ suits_time_bucket(const ZmStepInfo *info, const FuncExpr *call)
 		   (info->nargs == 2 || info->third == exprType(lthird(call->args)));
 }
 
-/* Describes a call's function, or returns NULL if it cannot be a step. */
+/* Describes an expression's outermost call, or returns NULL if it cannot be a step.  Sets *call to it. */
 const ZmStepInfo *
-zm_step_info(const FuncExpr *call)
+zm_step_info(const Node *expr, FuncExpr *call)
 {
+	const OpExpr *op = (const OpExpr *) expr;
+
+	if (IsA(expr, FuncExpr))
+		*call = *(const FuncExpr *) expr;
+	else if (IsA(expr, OpExpr) && OidIsValid(op->opfuncid))
+		*call = (FuncExpr){.funcid = op->opfuncid, .args = op->args};
+	else
+		return NULL;
 	for (int i = 0; i < (int) lengthof(step_infos); i++)
 	{
 		const ZmStepInfo *info = &step_infos[i];
@@ -186,6 +201,20 @@ understand_shift(ZmStep *step, const Interval *shift)
 	return true;
 }
 
+/* Months vary in length, and so do the days of a time zone. */
+static bool
+understand_addition(ZmStep *step, const Interval *added)
+{
+	if (added->month != 0 ||
+		(added->day != 0 && step->info->input == TIMESTAMPTZOID) ||
+		fabs((double) added->day) * USECS_PER_DAY + fabs((double) added->time) >
+			LONGEST_SHIFT)
+		return false;
+	step->shift = (added->day * USECS_PER_DAY + added->time) *
+				  (step->info->clock == ZM_CLOCK_PLUS ? 1 : -1);
+	return true;
+}
+
 static bool
 understand_clock(ZmStep *step)
 {
@@ -203,6 +232,9 @@ understand_clock(ZmStep *step)
 								  &step->clock);
 		case ZM_CLOCK_INTERVAL:
 			return understand_shift(step, DatumGetIntervalP(args[0].value));
+		case ZM_CLOCK_PLUS:
+		case ZM_CLOCK_MINUS:
+			return understand_addition(step, DatumGetIntervalP(args[1].value));
 		case ZM_CLOCK_ZONE:
 			if (!zm_clock_named(TextDatumGetCString(args[2].value),
 								&step->clock))

@@ -26,6 +26,8 @@ typedef enum ZmClockSource
 	ZM_CLOCK_NAME,	   /* AT TIME ZONE text: the first argument */
 	ZM_CLOCK_INTERVAL, /* AT TIME ZONE interval: the first argument */
 	ZM_CLOCK_ZONE,	   /* date_trunc(): the third argument */
+	ZM_CLOCK_PLUS,	/* none, but the second argument is added to the time ... */
+	ZM_CLOCK_MINUS, /* ... or subtracted from it */
 } ZmClockSource;
 
 /* What a function rounds local times down to. */
@@ -58,6 +60,7 @@ typedef struct ZmStep
 	const ZmStepInfo *info;
 	FunctionCallInfo call;
 	ZmClock clock;
+	int64 shift;	  /* microseconds that it adds, if it does nothing else */
 	ZmPeriod *period; /* in place of the call */
 	int64 stride; /* microseconds between the times that it rounds down to */
 	int64 origin; /* one of those times */
@@ -96,7 +99,7 @@ zm_mapping_result_type(const ZmMapping *mapping)
 }
 
 extern bool zm_is_time_bucket(Oid function);
-extern const ZmStepInfo *zm_step_info(const FuncExpr *call);
+extern const ZmStepInfo *zm_step_info(const Node *expr, FuncExpr *call);
 extern const ZmStepInfo *zm_period_step(Oid type);
 extern List *zm_steps_append(List *steps, const ZmStepInfo *info, Oid function,
 							 int first_argument);

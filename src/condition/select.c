@@ -236,7 +236,8 @@ zm_cond_select(ZmSelector *selector, const ZmCond *cond, ZmBatch *batch,
 		case ZM_COND_IS_NULL:
 		case ZM_COND_NOT_NULL:
 		case ZM_COND_TEST:
-			if (cond->test.column->heap_attno != InvalidAttrNumber)
+			if (batch->is_stored ||
+				cond->test.column->heap_attno != InvalidAttrNumber)
 				select_column(selector, cond, batch, mask);
 			break;
 		default:

@@ -45,7 +45,8 @@ typedef union ZmEntrySpace
 static inline int
 zm_entry_header_size(bool leaf, bool has_stripes)
 {
-	return leaf ? ZM_LEAF_HEADER_SIZE + has_stripes : ZM_INNER_HEADER_SIZE;
+	return leaf ? (int) ZM_LEAF_HEADER_SIZE + has_stripes
+				: (int) ZM_INNER_HEADER_SIZE;
 }
 
 /*

@@ -150,8 +150,24 @@ visit_rows(Packer *packer, ZmRowsPlan *rows)
 {
 	NODE(ON_ROWS, rows->residual);
 	SCALAR(rows->needs_tuples);
+	NODE(ON_ROWS, rows->stored_quals);
 	NODE(ON_ROWS, rows->columns);
 	STRUCTS(ZmGroupKeyPlan, rows->stepwise, visit_stepwise);
+}
+
+static void
+visit_scan(Packer *packer, ZmScanPlan *plan)
+{
+	visit_search(packer, &plan->search);
+	SCALAR(plan->has_stripes);
+	if (!plan->has_stripes)
+		return;
+	visit_rows(packer, &plan->rows);
+	SCALAR(plan->stores_quals);
+	SCALAR(plan->may_copy);
+	SCALAR(plan->may_be_current);
+	SCALAR(plan->may_stop);
+	SCALAR(plan->limit);
 }
 
 static void
@@ -161,6 +177,7 @@ visit_term(Packer *packer, ZmTermPlan *term)
 	SCALAR(term->column);
 	SCALAR(term->of_nulls);
 	NODE(ON_ROWS, term->constant);
+	NODE(ON_ROWS, term->computed);
 }
 
 static void
@@ -169,6 +186,7 @@ visit_output(Packer *packer, ZmOutputPlan *output)
 	NODE(EMITTED, output->aggref);
 	SCALAR(output->type);
 	STRUCTS(ZmTermPlan, output->terms, visit_term);
+	SCALAR(output->is_distinct);
 }
 
 static void
@@ -194,6 +212,8 @@ visit_aggregate(Packer *packer, ZmAggregatePlan *plan)
 	STRUCTS(ZmGroupKeyPlan, plan->keys, visit_group_key);
 	STRUCTS(ZmOutputPlan, plan->outputs, visit_output);
 	STRUCTS(ZmFilterPlan, plan->filters, visit_filter);
+	SCALAR(plan->needs_rows);
+	SCALAR(plan->limit);
 	SCALAR(plan->suits_rollups);
 	NODE(ON_ROWS, plan->category_quals);
 	SCALAR(plan->qual_columns);
@@ -228,26 +248,26 @@ begin_unpacking(const Plan *packed)
 
 /* Returns a CustomScan that carries the plan, and has nothing else set. */
 CustomScan *
-zm_pack_search(ZmSearchPlan *plan)
+zm_pack_scan(ZmScanPlan *plan)
 {
 	Packer packer = {0};
 
-	visit_search(&packer, plan);
+	visit_scan(&packer, plan);
 	return finish_packing(&packer);
 }
 
 /* Returns the plan that a CustomScan carries.  Its nodes are shared, not copied. */
-ZmSearchPlan *
-zm_unpack_search(const Plan *packed)
+ZmScanPlan *
+zm_unpack_scan(const Plan *packed)
 {
 	Packer packer = begin_unpacking(packed);
-	ZmSearchPlan *plan = palloc0(sizeof(ZmSearchPlan));
+	ZmScanPlan *plan = palloc0(sizeof(ZmScanPlan));
 
-	visit_search(&packer, plan);
+	visit_scan(&packer, plan);
 	return plan;
 }
 
-/* The same as zm_pack_search(), for an ordered scan. */
+/* The same as zm_pack_scan(), for an ordered scan. */
 CustomScan *
 zm_pack_ordered(ZmOrderedPlan *plan)
 {

@@ -20,7 +20,7 @@ typedef struct ZmConditionPlan
 	bool all_matched; /* ZM_ALL proves every clause */
 } ZmConditionPlan;
 
-/* The search that every node makes.  The Zonemap Scan needs nothing more. */
+/* The search that every node makes. */
 typedef struct ZmSearchPlan
 {
 	Oid index;
@@ -51,7 +51,7 @@ typedef struct ZmOrderedPlan
 typedef struct ZmGroupKeyPlan
 {
 	Expr *expr;
-	int column;	 /* of the index */
+	int column;	 /* of the index, or -1 if it is computed for each row */
 	List *steps; /* of a mapping of that column, or NIL */
 } ZmGroupKeyPlan;
 
@@ -60,10 +60,36 @@ typedef struct ZmRowsPlan
 {
 	List *residual;	   /* the quals that they are tested by */
 	bool needs_tuples; /* one of those cannot go by the columns' values alone */
-	List *columns;	   /* of the index, as expressions */
+	List *stored_quals; /* those that stripes can test before any other */
+	List *columns;		/* of the index, as expressions */
 	List *
-		stepwise; /* ZmGroupKeyPlans: clauses, each with a bucket on which it is constant */
+		stepwise; /* ZmGroupKeyPlans: expressions, each with a bucket on which it is constant */
 } ZmRowsPlan;
+
+/* The query wants only its first rows or groups, in an order that starts with this key. */
+typedef struct ZmLimitPlan
+{
+	int count; /* 0 if it wants all */
+	int key;   /* of the aggregate node, or for a scan the index's column */
+	ZmSide start;
+	bool nulls_first;
+	Oid sort_operator;
+	Oid collation;
+} ZmLimitPlan;
+
+typedef struct ZmScanPlan
+{
+	ZmSearchPlan search;
+	bool has_stripes; /* the rest is set only then */
+	ZmRowsPlan
+		rows; /* whose residual is the node's own qual, and is left out */
+	bool stores_quals; /* the stored quals are all that there are */
+	bool may_copy; /* the query cannot tell a stripe's values from the heap's */
+	bool
+		may_be_current; /* a cursor on the query could be named in WHERE CURRENT OF */
+	bool may_stop; /* before the last row */
+	ZmLimitPlan limit;
+} ZmScanPlan;
 
 /* A term of an aggregate's input: see plan/aggregate/aggregate_terms.c. */
 typedef struct ZmTermPlan
@@ -72,6 +98,8 @@ typedef struct ZmTermPlan
 	int column;		/* of the index, or -1 */
 	bool of_nulls;	/* its rows are those where the column is NULL */
 	Expr *constant; /* or NULL */
+	List *
+		computed; /* in place of either: the arguments, to be evaluated on each row */
 } ZmTermPlan;
 
 typedef struct ZmOutputPlan
@@ -79,6 +107,8 @@ typedef struct ZmOutputPlan
 	Aggref *aggref;
 	ZmAggregateType type;
 	List *terms; /* ZmTermPlans */
+	bool
+		is_distinct; /* the Aggref does not say so, as core would not combine it */
 } ZmOutputPlan;
 
 /* The most that a query can have of these. */
@@ -104,6 +134,8 @@ typedef struct ZmAggregatePlan
 	List *keys;	   /* ZmGroupKeyPlans, from which the query's own keys follow */
 	List *outputs; /* ZmOutputPlans */
 	List *filters; /* ZmFilterPlans */
+	bool needs_rows; /* no summary can stand in for them */
+	ZmLimitPlan limit;
 
 	/* What rollups must have to answer.  The masks have a bit for each column. */
 	bool suits_rollups;
@@ -113,8 +145,8 @@ typedef struct ZmAggregatePlan
 	uint32 needed_columns; /* that cohorts must likely be parted by */
 } ZmAggregatePlan;
 
-extern CustomScan *zm_pack_search(ZmSearchPlan *plan);
-extern ZmSearchPlan *zm_unpack_search(const Plan *packed);
+extern CustomScan *zm_pack_scan(ZmScanPlan *plan);
+extern ZmScanPlan *zm_unpack_scan(const Plan *packed);
 extern CustomScan *zm_pack_ordered(ZmOrderedPlan *plan);
 extern ZmOrderedPlan *zm_unpack_ordered(const Plan *packed);
 extern CustomScan *zm_pack_aggregate(ZmAggregatePlan *plan);

@@ -104,6 +104,9 @@ zm_explain_search(const ZmNodeSearch *search, List *ancestors, ExplainState *es)
 	zm_explain_counter("Heap Pages Read",
 					   zm_source_counter(search->source, ZM_COUNT_HEAP_PAGES),
 					   es);
+	zm_explain_rare_counter(
+		"Pages From Stripes",
+		zm_source_counter(search->source, ZM_COUNT_STRIPE_PAGES), es);
 	zm_explain_counter("Zones Read",
 					   zm_source_counter(search->source, ZM_COUNT_READ), es);
 	zm_explain_counter("Zones Skipped",

@@ -1,6 +1,6 @@
 /*
  * choice.h
- *	  Decides whether a search goes by the locator or by the zones.
+ *	  Decides whether a search goes by the locator or by the zones, and when it uses a stripe.
  *
  * The planner asks with its estimates, and each search asks again with its arguments' real
  * values.  Both ask here, so that a path is priced for the way that it will go.
@@ -46,6 +46,23 @@ zm_zones_win(double by_zones, double by_locator, bool in_order)
 {
 	return in_order ? ZM_CLEAR_GAIN * by_zones < by_locator
 					: by_zones <= ZM_CLEAR_GAIN * by_locator;
+}
+
+/* Scanning a stripe takes about this share of the time of reading its pages. */
+#define ZM_STRIPE_SCAN_SHARE 0.12
+
+/* Of so many pages of segments, is this many too many to just read? */
+static inline bool
+zm_is_worth_a_stripe(double wanted, double pages)
+{
+	return wanted * 32 >= pages;
+}
+
+/* Is copying and checking so many pages' worth of columns quicker than reading the wanted pages? */
+static inline bool
+zm_is_worth_columns(double wanted, double column_pages)
+{
+	return wanted > 1.5 * column_pages;
 }
 
 #endif /* ZM_CHOICE_H */

@@ -54,16 +54,17 @@ zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker)
 }
 
 /*
- * If "may", has the next searches pause at each stripe that has these columns of enough of their
+ * Unless "use" is NULL, has the next searches pause at each stripe that is of use for enough of their
  * pages, and leave those pages out.  See stripes.c.
  */
 void
-zm_source_use_stripes(ZmSource *source, bool may, uint32 columns)
+zm_source_use_stripes(ZmSource *source, const ZmStripeUse *use)
 {
 	Assert(source->keys == NULL);
-	source->uses_stripes = may && zm_has_stripes(source->index) &&
+	source->uses_stripes = use != NULL && zm_has_stripes(source->index) &&
 						   zm_seals_usable(source->index, source->snapshot);
-	source->stripe_columns = columns;
+	if (use != NULL)
+		source->stripe_use = *use;
 }
 
 /*
@@ -74,7 +75,7 @@ void
 zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
 				   ZmKeyOrder order, MemoryContext context)
 {
-	Assert(source->shared == NULL && source->taker.take == NULL);
+	Assert(source->shared == NULL && !zm_source_has_taker(source));
 	source->keys = keys;
 	source->order = order;
 	source->walker = &zm_in_key_order;
@@ -97,7 +98,6 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 	source->claimed_end = 0;
 	zm_visibility_end(&source->visibility);
 	source->visibility.index = source->segments.index = NULL;
-	zm_start_sorting(source);
 	source->context = CurrentMemoryContext;
 	if (source->counts)
 		source->heap_zones = zm_zones_in_blocks(
@@ -112,6 +112,7 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 			 source->producer == source->walker ? ZM_COUNT_BY_ZONES
 												: ZM_COUNT_BY_LOCATOR,
 			 1);
+	zm_start_sorting(source);
 	source->producer->start(source);
 }
 
@@ -121,8 +122,8 @@ zm_source_next(void *arg, ZmBlockRange *range)
 {
 	ZmSource *source = arg;
 
-	if (!(source->uses_stripes ? zm_next_unstored(source, range)
-							   : source->producer->next(source, range)))
+	if (!(source->sorts ? zm_next_unstored(source, range)
+						: source->producer->next(source, range)))
 		return false;
 	if (source->counts)
 		zm_count_heap_pages(source, *range);

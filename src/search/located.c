@@ -42,19 +42,30 @@ find_at_most(ZmSource *source, const ZmKeySpans *spans, double most)
 	return found;
 }
 
-/* The heap pages that the zone tree would have us read. */
+/* The heap pages that the zone tree would have us read, or as many as would take that long. */
 static double
 pages_by_zones(ZmSource *source)
 {
 	ZmEstimate estimate = zm_estimate(source->index, source->cond,
 									  RelationGetNumberOfBlocks(source->heap));
-	bool summarizes = source->taker.take != NULL &&
-					  zm_seals_usable(source->index, source->snapshot);
-	double by_rollups =
-		estimate.pages * source->taker.rollup_share * (1 - ROLLUP_COST);
+	double pages = estimate.pages;
 
-	return estimate.pages -
-		   (summarizes ? Max(estimate.whole_pages, by_rollups) : 0);
+	if (zm_source_has_taker(source) &&
+		zm_seals_usable(source->index, source->snapshot))
+		pages -= Max(source->taker.take != NULL ? estimate.whole_pages : 0,
+					 pages * source->taker.rollup_share * (1 - ROLLUP_COST));
+	if (source->uses_stripes && !source->stripe_use.only_tests)
+	{
+		ZmStripeStats stats =
+			zm_meta_read_tail(source->index->rel).stripe_stats;
+		uint32 columns = source->stripe_use.columns |
+						 source->stripe_use.output |
+						 zm_cond_columns(source->cond);
+
+		if ((columns & ~stats.columns) == 0)
+			pages *= 1 - stats.share * (1 - ZM_STRIPE_SCAN_SHARE);
+	}
+	return pages;
 }
 
 /* Gathers the blocks of the search, and returns true, if the locator is the better way. */
@@ -79,9 +90,10 @@ zm_locate(ZmSource *source)
 					   &spans))
 		return false;
 
-	if (!find_at_most(
-			source, &spans,
-			zm_few_located_pages(spans.count, source->taker.take != NULL)))
+	if (!find_at_most(source, &spans,
+					  zm_few_located_pages(spans.count,
+										   source->taker.take != NULL ||
+											   source->taker.rollup_share > 0)))
 	{
 		BlockNumber heap_pages = RelationGetNumberOfBlocks(source->heap);
 		double by_locator = zm_locator_estimate(index, &spans).pages;

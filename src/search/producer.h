@@ -61,7 +61,8 @@ struct ZmSource
 
 	/* With stripes. */
 	bool uses_stripes;
-	uint32 stripe_columns;
+	ZmStripeUse stripe_use;
+	bool sorts;				   /* this search may have enough pages for one */
 	struct ZmSorting *sorting; /* NULL until it is needed */
 
 	/* By the locator. */
@@ -125,6 +126,12 @@ extern void zm_count_read_after_all(ZmSource *source, const ZmHit *zone);
 extern void zm_count_summarized(ZmSource *source, const ZmHit *hit, int count);
 extern void zm_count_rolled(ZmSource *source, ZmZone first, ZmZone end);
 extern void zm_count_rest(ZmSource *source);
+
+static inline bool
+zm_source_has_taker(const ZmSource *source)
+{
+	return source->taker.is_full != NULL;
+}
 
 /* The index's segments and the visibility map, set up when a search first needs them. */
 static inline ZmSegments *

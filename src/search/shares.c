@@ -11,7 +11,7 @@
  * zone 100 moves the number from 0 to 116.  Another then passes over its
  * matches below 116, and claims from its next one.
  *
- * In a search that uses summaries, a claim ends where a segment does.  So a rollup or a
+ * In a search that uses summaries or stripes, a claim ends where a segment does.  So a rollup or a
  * stripe is one participant's, as is each entry that lies within a claim.
  */
 #include "postgres.h"
@@ -72,7 +72,9 @@ end_of_claim(const ZmSource *source, ZmZone zone)
 	ZmZone unit = index->zones_per_segment > 0 ? index->zones_per_segment
 											   : index->reach[1];
 
-	return source->taker.take != NULL ? (end + unit - 1) / unit * unit : end;
+	return zm_source_has_taker(source) || source->sorts
+			   ? (end + unit - 1) / unit * unit
+			   : end;
 }
 
 /* Is the zone ours, if need be by claiming a slice that starts with it? */
@@ -105,7 +107,7 @@ zm_claim_hit(ZmSource *source, const ZmHit *hit)
 	/* A claim is best started at a zone that has matches, unless the entry could be taken whole. */
 	if (first >= source->claimed_end &&
 		(hit->page.level == 0 ||
-		 (source->taker.take != NULL && end <= end_of_claim(source, first))))
+		 (zm_source_has_taker(source) && end <= end_of_claim(source, first))))
 		(void) zm_claim_zone(source, first);
 	if (end <= source->claimed_end)
 		return true;

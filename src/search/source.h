@@ -71,7 +71,9 @@ typedef struct ZmOffer
 /* Someone who can use an entry's summaries in place of its pages. */
 typedef struct ZmSummaryTaker
 {
-	int (*take)(void *arg, const ZmOffer *offer); /* returns how many it took */
+	int (*take)(
+		void *arg,
+		const ZmOffer *offer);	/* returns how many it took; may be NULL */
 	bool (*is_full)(void *arg); /* the source then gives nothing for now */
 
 	/* For the counters: why a good seal whose rows all match was not taken. */
@@ -115,6 +117,16 @@ typedef struct ZmWindowVisit
 	int prefix_len; /* of the fixed columns, in the window's keys */
 } ZmWindowVisit;
 
+/* What a node does with stripes. */
+typedef struct ZmStripeUse
+{
+	bool only_tests; /* it needs the heap for every row that passes */
+	bool has_tests;	 /* besides the condition ... */
+	uint32 columns;	 /* ... which read these */
+	uint32 output;	 /* the columns that it reads of a row that has passed */
+	int first_pages; /* to be read from the heap in any case */
+} ZmStripeUse;
+
 /* A stripe that is to be read in the place of some of its segment's pages. */
 typedef struct ZmStripeVisit
 {
@@ -122,6 +134,8 @@ typedef struct ZmStripeVisit
 	ZmVerdict *
 		verdicts; /* by page; ZM_NONE for those that are not to be taken from it */
 	uint32 tested; /* the columns that the condition needs for them */
+	bool *
+		is_returned; /* by page; the node sets it for those that it needs from the heap after all */
 } ZmStripeVisit;
 
 /* Setting a source up.  An ordered one can have nothing else. */
@@ -129,7 +143,7 @@ extern ZmSource *zm_source_create(ZmIndex *index, Relation heap,
 								  Snapshot snapshot, bool counts);
 extern void zm_source_share(ZmSource *source, ZmSharedSearch *shared);
 extern void zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker);
-extern void zm_source_use_stripes(ZmSource *source, bool may, uint32 columns);
+extern void zm_source_use_stripes(ZmSource *source, const ZmStripeUse *use);
 extern void zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
 							   ZmKeyOrder order, MemoryContext context);
 

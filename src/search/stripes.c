@@ -5,6 +5,7 @@
  * We take a producer's pages a segment at a time.  If the segment's stripe holds for enough of
  * them, only the others are given out.  The source then pauses, until its caller has read the
  * stripe.  Should that be replaced in the meantime, its pages are given out after all.
+ * So are those that the caller returns, having found a match there.
  */
 #include "postgres.h"
 
@@ -12,14 +13,13 @@
 #include "utils/memutils.h"
 
 #include "condition/spans.h"
+#include "search/choice.h"
 #include "search/producer.h"
 #include "stripe/stored.h"
 
-/* A smaller share of a segment's pages is read sooner than any column. */
-#define LEAST_ONE_IN 32
-
-/* Copying and checking a column takes about as long as reading this many times its bytes of heap. */
-#define COLUMN_COST 1.5
+/* Testing a stripe has not paid if more than this share of its pages had a match. */
+#define MOST_RETURNED 0.75
+#define LONGEST_REST 32
 
 typedef struct ZmSorting
 {
@@ -33,20 +33,10 @@ typedef struct ZmSorting
 	uint8 *causes;
 	ZmBlockRange ahead; /* what the producer has given of a later segment */
 	ZmCause cause_ahead;
+	int first_pages; /* that are still to be given out unsorted */
+	int rest;		 /* segments for which no stripe is tried ... */
+	int last_rest;	 /* ... and how many they were at first */
 } ZmSorting;
-
-/* Call this as each search starts. */
-void
-zm_start_sorting(ZmSource *source)
-{
-	ZmSorting *sorting = source->sorting;
-
-	if (sorting == NULL)
-		return;
-	sorting->is_due = false;
-	sorting->next = sorting->end = 0;
-	sorting->ahead = (ZmBlockRange){0};
-}
 
 static ZmSorting *
 create_sorting(ZmSource *source)
@@ -54,14 +44,41 @@ create_sorting(ZmSource *source)
 	uint32 npages =
 		source->index->zones_per_segment * source->index->pages_per_zone;
 	ZmSorting *sorting = MemoryContextAlloc(
-		GetMemoryChunkContext(source), sizeof(ZmSorting) + 3 * (Size) npages);
+		GetMemoryChunkContext(source), sizeof(ZmSorting) + 4 * (Size) npages);
 	uint8 *arrays = (uint8 *) (sorting + 1);
 
-	*sorting = (ZmSorting){.visit.verdicts = arrays,
-						   .npages = npages,
-						   .for_heap = arrays + npages,
-						   .causes = arrays + 2 * (Size) npages};
+	*sorting = (ZmSorting){
+		.visit = {.verdicts = arrays,
+				  .is_returned = (bool *) arrays + 3 * (Size) npages},
+		.npages = npages,
+		.for_heap = arrays + npages,
+		.causes = arrays + 2 * (Size) npages};
 	return sorting;
+}
+
+/* Call this as each search starts, once it has its producer. */
+void
+zm_start_sorting(ZmSource *source)
+{
+	const ZmIndex *index = source->index;
+	ZmSorting *sorting;
+
+	/* The sieve goes through a long list faster than a batch would. */
+	source->sorts =
+		source->uses_stripes && source->cond->nodes <= ZM_SHORT_CONDITION &&
+		(source->producer != &zm_by_locator ||
+		 zm_is_worth_a_stripe(source->blocks.count, index->zones_per_segment *
+														index->pages_per_zone));
+	if (!source->sorts)
+		return;
+	if (source->sorting == NULL)
+		source->sorting = create_sorting(source);
+	sorting = source->sorting;
+	sorting->is_due = false;
+	sorting->next = sorting->end = 0;
+	sorting->ahead = (ZmBlockRange){0};
+	sorting->first_pages = source->stripe_use.first_pages;
+	sorting->rest = sorting->last_rest = 0;
 }
 
 /* Takes the producer's pages of its next segment, and returns how many there are. */
@@ -123,13 +140,17 @@ choose_stored(ZmSource *source, ZmSorting *sorting)
 	ZmSegments *segments = zm_source_segments(source);
 	uint32 segment = sorting->first / sorting->npages;
 	uint32 tested = zm_cond_columns(source->cond);
-	uint32 needed = source->stripe_columns;
+	const ZmStripeUse *use = &source->stripe_use;
+	bool takes_whole = !use->only_tests || use->has_tests;
+	uint32 needed = use->columns | use->output;
 	bool stored[ZM_MAX_STRIPE_PAGES];
 	int count = 0;
 
 	for (uint32 page = 0; page < sorting->npages; page++)
-		stored[page] = sorting->for_heap[page] != ZM_NONE;
-	if (segments->directory.first == 0 ||
+		stored[page] = sorting->for_heap[page] != ZM_NONE &&
+					   (takes_whole || sorting->for_heap[page] != ZM_ALL);
+	if (segments->directory.first == 0 || (!takes_whole && tested == 0) ||
+		memchr(stored, true, sorting->npages) == NULL ||
 		zm_keep_stored(segments, segment, stored) == 0)
 		return;
 	if (visit->stripe == NULL)
@@ -163,9 +184,9 @@ choose_stored(ZmSource *source, ZmSorting *sorting)
 		visit->verdicts[page] = is_taken ? sorting->for_heap[page] : ZM_NONE;
 		count += is_taken;
 	}
-	sorting->is_due =
-		(double) count * BLCKSZ >
-		COLUMN_COST * column_bytes(&visit->stripe->contents, needed);
+	sorting->is_due = zm_is_worth_columns(
+		count, column_bytes(&visit->stripe->contents, needed) / BLCKSZ);
+	memset(visit->is_returned, false, sorting->npages);
 	for (uint32 page = 0; sorting->is_due && page < sorting->npages; page++)
 		sorting->for_heap[page] -= visit->verdicts[page];
 }
@@ -174,10 +195,15 @@ choose_stored(ZmSource *source, ZmSorting *sorting)
 bool
 zm_next_unstored(ZmSource *source, ZmBlockRange *range)
 {
-	ZmSorting *sorting = source->sorting != NULL
-							 ? source->sorting
-							 : (source->sorting = create_sorting(source));
+	ZmSorting *sorting = source->sorting;
 
+	if (sorting->first_pages > 0)
+	{
+		if (!source->producer->next(source, range))
+			return false;
+		sorting->first_pages -= (int) (range->end - range->first);
+		return true;
+	}
 	for (;;)
 	{
 		int count;
@@ -196,10 +222,9 @@ zm_next_unstored(ZmSource *source, ZmBlockRange *range)
 		}
 		if (sorting->is_due || (count = collect(source, sorting)) == 0)
 			return false;
-
-		/* The sieve goes through a long list faster than a batch would. */
-		if (count >= (int) sorting->npages / LEAST_ONE_IN &&
-			source->cond->nodes <= ZM_SHORT_CONDITION)
+		if (sorting->rest > 0)
+			sorting->rest--;
+		else if (zm_is_worth_a_stripe(count, sorting->npages))
 			choose_stored(source, sorting);
 	}
 }
@@ -208,9 +233,8 @@ zm_next_unstored(ZmSource *source, ZmBlockRange *range)
 const ZmStripeVisit *
 zm_source_stripe(const ZmSource *source)
 {
-	return source->sorting != NULL && source->sorting->is_due
-			   ? &source->sorting->visit
-			   : NULL;
+	return source->sorts && source->sorting->is_due ? &source->sorting->visit
+													: NULL;
 }
 
 /* Has the source go on.  If the stripe was not read, no row of it may have been used. */
@@ -218,15 +242,23 @@ void
 zm_source_leave_stripe(ZmSource *source, bool was_read)
 {
 	ZmSorting *sorting = source->sorting;
-	int count = 0;
+	const ZmStripeVisit *visit = &sorting->visit;
+	int taken = 0;
+	int returned = 0;
 
+	for (uint32 page = 0; page < sorting->npages; page++)
+	{
+		sorting->for_heap[page] = was_read && !visit->is_returned[page]
+									  ? ZM_NONE
+									  : visit->verdicts[page];
+		taken += visit->verdicts[page] != ZM_NONE;
+		returned += sorting->for_heap[page] != ZM_NONE;
+	}
+	zm_count(source, ZM_COUNT_STRIPE_PAGES, taken - returned);
 	sorting->is_due = false;
-	for (uint32 page = 0; source->counts && was_read && page < sorting->npages;
-		 page++)
-		count += sorting->visit.verdicts[page] != ZM_NONE;
-	zm_count(source, ZM_COUNT_STRIPE_PAGES, count);
-	if (was_read)
-		return;
-	memcpy(sorting->for_heap, sorting->visit.verdicts, sorting->npages);
-	sorting->next = 0;
+	sorting->next = returned > 0 ? 0 : sorting->end;
+	sorting->rest = sorting->last_rest =
+		was_read && returned > MOST_RETURNED * taken
+			? Min(2 * sorting->last_rest + 1, LONGEST_REST)
+			: 0;
 }

@@ -18,7 +18,7 @@
 static void
 start_walk(ZmSource *source)
 {
-	if (source->taker.take != NULL)
+	if (zm_source_has_taker(source))
 	{
 		source->seals_usable = zm_seals_usable(source->index, source->snapshot);
 		zm_visibility_begin(&source->visibility, source->index, source->heap);
@@ -60,8 +60,8 @@ is_taken(ZmSource *source, const ZmHit *hit)
 	ZmBlame blame;
 	int taken;
 
-	if (!source->seals_usable || hit->verdict != ZM_ALL ||
-		zm_entry_state(hit->entry) != ZM_SEALED)
+	if (!source->seals_usable || source->taker.take == NULL ||
+		hit->verdict != ZM_ALL || zm_entry_state(hit->entry) != ZM_SEALED)
 		return false;
 
 	source->offered = *hit;

@@ -11,7 +11,7 @@
 #include "access/htup_details.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
-#include "nodes/execnodes.h"
+#include "executor/nodeAgg.h"
 #include "port/pg_bswap.h"
 #include "utils/array.h"
 #include "utils/float.h"
@@ -28,6 +28,23 @@ struct ZmStateMaker
 	FmgrInfo serialize;
 	WindowAggState *caller; /* the least that AggCheckCallContext() accepts */
 };
+
+/*
+ * Returns what a transition function takes for the Agg node that calls it.  It has the fields that
+ * AggCheckCallContext() and its kin read.  States belong in the holder's per-tuple memory.
+ */
+Node *
+zm_aggregate_caller(const Aggref *aggref, ExprContext *holder,
+					ExprContext *scratch)
+{
+	AggState *caller = makeNode(AggState);
+
+	caller->curaggcontext = holder;
+	caller->tmpcontext = scratch;
+	caller->curpertrans = palloc0(sizeof(AggStatePerTransData));
+	caller->curpertrans->aggref = unconstify(Aggref *, aggref);
+	return (Node *) caller;
+}
 
 /* Looks up the functions of an aggregate whose state is of type internal. */
 ZmStateMaker *

@@ -5,8 +5,12 @@
 #ifndef ZM_AGGREGATE_STATE_H
 #define ZM_AGGREGATE_STATE_H
 
+#include "nodes/execnodes.h"
+
 typedef struct ZmStateMaker ZmStateMaker;
 
+extern Node *zm_aggregate_caller(const Aggref *aggref, ExprContext *holder,
+								 ExprContext *scratch);
 extern ZmStateMaker *zm_state_maker_create(Oid aggregate);
 extern Datum zm_internal_state(ZmStateMaker *maker, int64 count, Datum sum);
 extern Datum zm_bigint_state(ZmStateMaker *maker, int64 count, int128 sum);

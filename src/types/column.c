@@ -21,6 +21,7 @@
 #include "commands/defrem.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -143,6 +144,22 @@ zm_column_of_subtype(const ZmColumn *column)
 				   : bounds.string != ZM_STRING_NONE ? ZM_ORDER_BYTES
 													 : ZM_ORDER_FUNCTION;
 	return bounds;
+}
+
+/* A stand-in for a column of an expression's results, in their type's default order if it has one. */
+ZmColumn *
+zm_column_of_result(const Node *expr)
+{
+	ZmColumn *column = palloc0(sizeof(ZmColumn));
+	TypeCacheEntry *entry = lookup_type_cache(getBaseType(exprType(expr)),
+											  TYPECACHE_CMP_PROC_FINFO);
+
+	column->number = -1;
+	column->input_type = entry->type_id;
+	column->collation = exprCollation(expr);
+	type_init(&column->type, entry->type_id,
+			  OidIsValid(entry->cmp_proc) ? &entry->cmp_proc_finfo : NULL);
+	return column;
 }
 
 /* int2vector and oidvector are arrays whose functions take only one shape. */

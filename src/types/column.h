@@ -142,6 +142,7 @@ extern void zm_column_forget_order(ZmColumn *column);
 extern void zm_column_init(ZmColumn *column, Relation index, int number);
 
 extern ZmColumn zm_column_of_subtype(const ZmColumn *column);
+extern ZmColumn *zm_column_of_result(const Node *expr);
 extern void zm_column_set_class(ZmColumn *column, Form_pg_attribute attr,
 								Oid opclass, MemoryContext context);
 extern ZmStringType zm_string_type_of(Oid type);

@@ -18,6 +18,7 @@ typedef enum ZmAggregateType
 	ZM_AGG_STANDARD_SUM,
 	ZM_AGG_MIN,
 	ZM_AGG_MAX,
+	ZM_AGG_OTHER, /* no summary has it */
 } ZmAggregateType;
 
 /* Does such an aggregate add its values up? */
@@ -42,12 +43,18 @@ zm_filters_admit(ZmFilterSet set, uint64 passed)
 	return (set.passes & ~passed) == 0 && (set.fails & passed) == 0;
 }
 
-/* An indexed column on some rows, and what the aggregates need of it. */
+typedef struct ZmAnyAggregate ZmAnyAggregate;
+
+/* An indexed column or an expression on some rows, and what the aggregates need of it. */
 typedef struct ZmInput
 {
-	const ZmColumn *column; /* NULL to count the rows */
+	const ZmColumn
+		*column; /* or a stand-in; NULL to count the rows, and for "any" */
 	ZmFilterSet filters;
-	ZmSumType sum_type;			  /* ZM_SUM_NONE if no sum is needed */
+	List *computed; /* the expression, or all the arguments of "any" */
+	bool is_distinct;
+	ZmAnyAggregate *any; /* the one aggregate that it is for, or NULL */
+	ZmSumType sum_type;	 /* ZM_SUM_NONE if no sum is needed */
 	const ZmField *sum_fields[2]; /* in leaves, and above */
 	bool needs_extreme[2];		  /* by ZmSide */
 } ZmInput;
@@ -63,7 +70,13 @@ typedef struct ZmAccumulator
 {
 	int64 count; /* of values that are not NULL */
 	ZmTotal total;
-	ZmExtreme extremes[2];
+	union
+	{
+		ZmExtreme extremes[2];
+		NullableDatum
+			state;	 /* of a ZmAnyAggregate, once the count is above 0 */
+		int32 owner; /* what distinct.c calls the group, or 0 */
+	};
 } ZmAccumulator;
 
 typedef struct ZmGroup

@@ -11,6 +11,7 @@
 
 #include "batch/loops.h"
 #include "exec/aggregate/add_rows.h"
+#include "exec/aggregate/any_aggregate.h"
 
 /* Among one group's rows, so many recent codes are not compared again. */
 #define SEEN_CODES 64
@@ -219,7 +220,7 @@ zm_add_listed(const ZmInputRows *from, ZmGroup *const *groups,
 	ZmGroup *present_groups[ZM_BATCH_ROWS];
 	uint16 present_rows[ZM_BATCH_ROWS];
 
-	if (from->present != NULL)
+	if (from->present != NULL || from->distinct != NULL)
 	{
 		int kept = 0;
 
@@ -227,14 +228,21 @@ zm_add_listed(const ZmInputRows *from, ZmGroup *const *groups,
 		{
 			present_groups[kept] = groups[i];
 			present_rows[kept] = rows[i];
-			kept += from->present[rows[i]];
+			kept += from->present == NULL || from->present[rows[i]];
 		}
 		groups = present_groups;
 		rows = present_rows;
-		nrows = kept;
+		nrows = from->distinct != NULL
+					? zm_distinct_select(from->distinct, from->number,
+										 &from->vector, present_groups,
+										 present_rows, kept)
+					: kept;
 	}
 
-	if (zm_sum_is_integer(type))
+	if (from->input->any != NULL)
+		zm_any_aggregate_add(from->input->any, from->number, from->arguments,
+							 groups, rows, nrows);
+	else if (zm_sum_is_integer(type))
 		sum_listed(from, ZM_SUM_INT8, groups, rows, nrows);
 	else if (type == ZM_SUM_FLOAT8)
 		sum_listed(from, ZM_SUM_FLOAT8, groups, rows, nrows);
@@ -250,4 +258,16 @@ zm_add_listed(const ZmInputRows *from, ZmGroup *const *groups,
 		if (from->input->needs_extreme[side])
 			extremes_listed(from, side, groups, rows, nrows);
 	}
+}
+
+/* Adds one value to a count or a sum. */
+void
+zm_add_value(const ZmInputRows *from, ZmGroup *group, Datum value)
+{
+	ZmAccumulator *accumulator = accumulator_of(from, group);
+
+	accumulator->count++;
+	if (from->input->sum_type != ZM_SUM_NONE)
+		zm_total_add(from->input->sum_type, &accumulator->total, &value, 1,
+					 from->context);
 }

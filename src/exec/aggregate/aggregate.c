@@ -14,10 +14,13 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "exec/aggregate/cohorts.h"
 #include "exec/aggregate/edges.h"
+#include "exec/aggregate/leading.h"
 #include "exec/aggregate/outputs.h"
 #include "exec/aggregate/row_grouper.h"
 #include "exec/nodes.h"
@@ -39,7 +42,8 @@ typedef struct ZmAggregateState
 
 	bool started;
 	bool keys_ready;
-	bool finished; /* the last zone has been read */
+	bool has_read_all;
+	bool finished; /* and the last value has been added */
 	ZmGrouper grouper;
 	int *first_like; /* for each key, the first of the same expression */
 	int noutputs;
@@ -48,6 +52,7 @@ typedef struct ZmAggregateState
 	ZmGroup *to_emit;
 	int term_to_emit;
 
+	ZmLeading *leading; /* NULL unless the query wants only its first groups */
 	ZmCohortTaker *cohorts; /* NULL if rollups cannot answer the query */
 	const ZmCond
 		*cut_hours; /* what a second search is still to find, or NULL */
@@ -71,10 +76,19 @@ ready_keys(void *arg)
 		return;
 	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
 	for (int i = 0; i < state->grouper.groups.nkeys; i++)
-		zm_group_key_init(&state->grouper.groups.keys[i],
-						  &search->index->columns[key_plan(state, i)->column],
-						  key_plan(state, i)->steps, zm_argument_value,
-						  &search->arguments);
+	{
+		const ZmGroupKeyPlan *plan = key_plan(state, i);
+		ZmGroupKey *key = &state->grouper.groups.keys[i];
+
+		*key = (ZmGroupKey){0};
+		if (plan->column >= 0)
+			zm_group_key_init(key, &search->index->columns[plan->column],
+							  plan->steps, zm_argument_value,
+							  &search->arguments);
+		else
+			get_typlenbyval(exprType((Node *) plan->expr), &key->len,
+							&key->byval);
+	}
 	MemoryContextSwitchTo(old);
 	state->keys_ready = true;
 }
@@ -119,6 +133,8 @@ cause_of_reading(void *arg, const ZmLayout *layout, const char *entry)
 
 	if (!state->scan.qual_follows)
 		return ZM_CAUSE_CONDITION;
+	if (state->plan->needs_rows)
+		return ZM_CAUSE_OTHER;
 	if (!state->keys_ready && state->grouper.groups.nkeys > 0)
 		return ZM_CAUSE_OTHER;
 	old = MemoryContextSwitchTo(state->scratch);
@@ -136,13 +152,6 @@ take_rollup(void *arg, const ZmRollup *rollup)
 	return zm_take_cohorts(state->cohorts, rollup, state->search.cond);
 }
 
-/* For a query whose conditions the index cannot all judge. */
-static int
-take_nothing(void *arg, const ZmOffer *offer)
-{
-	return 0;
-}
-
 static bool
 groups_are_full(void *arg)
 {
@@ -155,17 +164,19 @@ start_search(ZmAggregateState *state, const ZmCond *cond, double rollup_share)
 {
 	zm_source_offer_summaries(
 		state->search.source,
-		(ZmSummaryTaker){
-			state->scan.qual_follows ? take_summaries : take_nothing,
-			groups_are_full, cause_of_reading, state,
-			rollup_share >= 0 ? take_rollup : NULL, Max(rollup_share, 0)});
+		(ZmSummaryTaker){state->scan.qual_follows && !state->plan->needs_rows
+							 ? take_summaries
+							 : NULL,
+						 groups_are_full, cause_of_reading, state,
+						 rollup_share >= 0 ? take_rollup : NULL,
+						 Max(rollup_share, 0)});
 	state->search.cond = cond;
 	zm_batches_start(&state->scan.batches);
 }
 
 /* Is there nothing more to read?  If a second search is due, starts that instead. */
 static bool
-is_finished(ZmAggregateState *state)
+has_read_all(ZmAggregateState *state)
 {
 	if (!zm_source_is_done(state->search.source))
 		return false;
@@ -180,20 +191,29 @@ is_finished(ZmAggregateState *state)
 static void
 fill_groups(ZmAggregateState *state)
 {
-	zm_groups_clear(&state->grouper.groups);
 	while (!state->finished && !zm_groups_are_full(&state->grouper.groups))
 	{
-		ZmBatch *batch = zm_batch_scan_next(&state->scan, state->scratch);
+		ZmBatch *batch = state->has_read_all
+							 ? NULL
+							 : zm_batch_scan_next(&state->scan, state->scratch);
 		MemoryContext old;
 
-		if (batch == NULL)
+		if (batch == NULL && !state->has_read_all)
 		{
-			state->finished = is_finished(state);
+			state->has_read_all = has_read_all(state);
 			continue;
 		}
-		ready_keys(state);
 		old = MemoryContextSwitchTo(state->scratch);
-		zm_group_rows(state->rows, batch, state->scan.mask);
+		if (batch == NULL)
+		{
+			MemoryContextReset(state->scratch);
+			state->finished = !zm_group_spilled(state->rows);
+		}
+		else
+		{
+			ready_keys(state);
+			zm_group_rows(state->rows, batch, state->scan.mask);
+		}
 		MemoryContextSwitchTo(old);
 	}
 	state->to_emit = state->grouper.groups.first;
@@ -243,28 +263,46 @@ plan_rollups(ZmAggregateState *state, const ZmCond **cond)
 	return share;
 }
 
+/* Starts on the rows of a condition, none of whose groups has been met yet. */
+static void
+start_on(ZmAggregateState *state, const ZmCond *cond)
+{
+	MemoryContext old =
+		MemoryContextSwitchTo(state->search.context->ecxt_per_tuple_memory);
+	double rollup_share;
+
+	state->cut_hours = NULL;
+	rollup_share = plan_rollups(state, &cond);
+	MemoryContextSwitchTo(old);
+	zm_row_grouper_restart(state->rows);
+	start_search(state, cond, rollup_share);
+	state->has_read_all = state->finished = false;
+}
+
+/* The next range of a query that wants only its first groups, or NULL. */
+static const ZmCond *
+next_range(ZmAggregateState *state, bool is_first)
+{
+	MemoryContext old =
+		MemoryContextSwitchTo(state->search.context->ecxt_per_tuple_memory);
+	const ZmCond *cond =
+		is_first ? zm_leading_start(state->leading, state->search.cond)
+				 : zm_leading_next(state->leading);
+
+	MemoryContextSwitchTo(old);
+	return cond;
+}
+
 static void
 start(ZmAggregateState *state)
 {
-	ZmNodeSearch *search = &state->search;
-	const ZmCond *cond;
-	MemoryContext old;
-	double rollup_share;
-
 	zm_batch_scan_evaluate(&state->scan);
-	zm_row_grouper_restart(state->rows);
 	for (int i = 0; i < state->grouper.nfilters; i++)
-		zm_filter_evaluate(&state->grouper.filters[i], search);
-
-	cond = search->cond;
-	state->cut_hours = NULL;
-	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);
-	rollup_share = plan_rollups(state, &cond);
-	MemoryContextSwitchTo(old);
-	start_search(state, cond, rollup_share);
+		zm_filter_evaluate(&state->grouper.filters[i], &state->search);
+	start_on(state, state->leading != NULL ? next_range(state, true)
+										   : state->search.cond);
 
 	state->keys_ready = false;
-	state->finished = false;
 	state->to_emit = NULL;
 	state->term_to_emit = 0;
 	state->started = true;
@@ -329,15 +367,23 @@ aggregate_exec(CustomScanState *node)
 
 	if (!state->started)
 		start(state);
-	if (state->to_emit == NULL && !state->finished)
-		fill_groups(state);
-	if (state->to_emit == NULL)
+	while (state->to_emit == NULL)
 	{
+		const ZmCond *range = state->finished && state->leading != NULL
+								  ? next_range(state, false)
+								  : NULL;
+
 		zm_groups_clear(&state->grouper.groups);
-		return NULL;
+		if (range != NULL)
+			start_on(state, range);
+		if (state->finished)
+			return NULL;
+		fill_groups(state);
 	}
 
 	group = state->to_emit;
+	if (state->leading != NULL)
+		zm_leading_note(state->leading, group);
 	term = state->term_to_emit;
 	state->term_to_emit = (term + 1) % state->nterms;
 	if (state->term_to_emit == 0)
@@ -408,6 +454,8 @@ aggregate_begin(CustomScanState *node, EState *estate, int eflags)
 	init_grouper(state);
 	state->rows = zm_row_grouper_create(&state->grouper, state->plan);
 	init_cohorts(state);
+	if (state->plan->limit.count > 0)
+		state->leading = zm_leading_create(&state->search, state->plan);
 }
 
 static void
@@ -424,6 +472,8 @@ aggregate_end(CustomScanState *node)
 {
 	ZmAggregateState *state = (ZmAggregateState *) node;
 
+	if (state->rows != NULL)
+		zm_row_grouper_restart(state->rows);
 	zm_search_end(&state->search);
 }
 
@@ -448,9 +498,6 @@ aggregate_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 	zm_explain_rare_counter(
 		"Rollups Used",
 		zm_source_counter(state->search.source, ZM_COUNT_ROLLUPS), es);
-	zm_explain_rare_counter(
-		"Pages From Stripes",
-		zm_source_counter(state->search.source, ZM_COUNT_STRIPE_PAGES), es);
 	for (int i = 0; i < ZM_NCAUSES; i++)
 		zm_explain_rare_counter(
 			causes[i],

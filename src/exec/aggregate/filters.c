@@ -26,7 +26,7 @@ zm_filter_init(ZmFilterClause *filter, const ZmFilterPlan *plan,
 			zm_batches_gather_column(evaluator->batches,
 									 &search->index->columns[i]);
 	}
-	evaluator->batches->columns |= plan->is_exact ? plan->tested : 0;
+	evaluator->batches->use.output |= plan->is_exact ? plan->tested : 0;
 	zm_arguments_init(&filter->arguments, &search->node->ss.ps, search->context,
 					  plan->condition.arguments, plan->condition.risks);
 	filter->program =

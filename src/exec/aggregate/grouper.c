@@ -8,7 +8,7 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
+#include "executor/executor.h"
 
 #include "exec/aggregate/grouper.h"
 
@@ -22,8 +22,8 @@ zm_grouper_init(ZmGrouper *grouper, ZmBatchScan *scan,
 	grouper->index = scan->batches.search->index;
 	grouper->scan = scan;
 	grouper->node = &scan->batches.search->node->ss.ps;
-	grouper->groups.context = AllocSetContextCreate(
-		CurrentMemoryContext, "zonemap groups", ALLOCSET_DEFAULT_SIZES);
+	grouper->groups.holder = CreateExprContext(grouper->node->state);
+	grouper->groups.context = grouper->groups.holder->ecxt_per_tuple_memory;
 	grouper->groups.nkeys = nkeys;
 	grouper->groups.keys = palloc(sizeof(ZmGroupKey) * nkeys);
 	grouper->keys = palloc(sizeof(NullableDatum) * nkeys);
@@ -32,41 +32,42 @@ zm_grouper_init(ZmGrouper *grouper, ZmBatchScan *scan,
 	grouper->filters = palloc(sizeof(ZmFilterClause) * grouper->nfilters);
 }
 
-/*
- * Notes what an aggregate needs of a column on some rows, and returns the input's number.
- * The column's number is -1 to count the rows.
- */
-int
-zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
-					 int column_number, ZmFilterSet filters)
+static bool
+is_same_input(const ZmInput *a, const ZmInput *b)
 {
-	const ZmColumn *column =
-		column_number >= 0 ? &grouper->index->columns[column_number] : NULL;
-	ZmInput *input = grouper->inputs;
+	return a->any == b->any && a->is_distinct == b->is_distinct &&
+		   a->filters.passes == b->filters.passes &&
+		   a->filters.fails == b->filters.fails &&
+		   equal(a->computed, b->computed) &&
+		   (a->computed != NIL || a->column == b->column);
+}
+
+/* Notes what an aggregate needs of an input, and returns its number.  Aggregates share inputs. */
+int
+zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type, ZmInput wanted)
+{
+	ZmInput *input;
 	int i = 0;
 
-	for (;
-		 i < grouper->groups.ninputs &&
-		 (input->column != column || input->filters.passes != filters.passes ||
-		  input->filters.fails != filters.fails);
-		 i++)
-		input++;
+	while (i < grouper->groups.ninputs &&
+		   !is_same_input(&grouper->inputs[i], &wanted))
+		i++;
 	if (i == grouper->groups.ninputs)
 	{
 		grouper->groups.ninputs++;
 		grouper->inputs = repalloc(grouper->inputs, sizeof(ZmInput) * (i + 1));
-		input = &grouper->inputs[i];
-		*input = (ZmInput){column, filters};
+		grouper->inputs[i] = wanted;
 	}
 
+	input = &grouper->inputs[i];
 	if (type == ZM_AGG_MIN || type == ZM_AGG_MAX)
 		input->needs_extreme[type == ZM_AGG_MAX] = true;
-	else if (type != ZM_AGG_COUNT && column != NULL)
+	else if (zm_aggregate_sums(type))
 	{
-		input->sum_type = zm_sum_type_of(column->input_type);
-		for (int level = 0; level < 2; level++)
+		input->sum_type = zm_sum_type_of(input->column->input_type);
+		for (int level = 0; input->computed == NIL && level < 2; level++)
 			input->sum_fields[level] =
-				zm_sum_field(zm_layout(grouper->index, level), column);
+				zm_sum_field(zm_layout(grouper->index, level), input->column);
 	}
 	return i;
 }

@@ -25,7 +25,7 @@ typedef struct ZmGrouper
 extern void zm_grouper_init(ZmGrouper *grouper, ZmBatchScan *scan,
 							const ZmAggregatePlan *plan);
 extern int zm_grouper_add_input(ZmGrouper *grouper, ZmAggregateType type,
-								int column_number, ZmFilterSet filters);
+								ZmInput wanted);
 extern ZmCause zm_grouper_cause(ZmGrouper *grouper, const ZmLayout *layout,
 								const char *entry);
 extern bool zm_grouper_find_group(ZmGrouper *grouper, const ZmOffer *offer);

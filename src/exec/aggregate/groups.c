@@ -11,6 +11,7 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
@@ -117,7 +118,7 @@ create_table(ZmGroups *groups)
 		zmgroups_insert(groups->table, group->keys, &found)->group = group;
 }
 
-/* Returns the group with these keys.  A new one gets copies of them. */
+/* Returns the group with these keys.  A new one gets copies of them; if frozen, that gives NULL. */
 ZmGroup *
 zm_groups_find(ZmGroups *groups, NullableDatum *keys)
 {
@@ -137,10 +138,16 @@ zm_groups_find(ZmGroups *groups, NullableDatum *keys)
 
 		while (group != NULL && !keys_match(groups, group->keys, keys))
 			group = group->next;
-		return groups->recent = group != NULL ? group : add_group(groups, keys);
+		return groups->recent = group != NULL || groups->is_frozen
+									? group
+									: add_group(groups, keys);
 	}
 	if (groups->table == NULL)
 		create_table(groups);
+	if (groups->is_frozen)
+		return (bucket = zmgroups_lookup(groups->table, keys)) != NULL
+				   ? bucket->group
+				   : NULL;
 	bucket = zmgroups_insert(groups->table, keys, &found);
 	if (!found)
 	{
@@ -151,7 +158,7 @@ zm_groups_find(ZmGroups *groups, NullableDatum *keys)
 }
 
 /*
- * Should the groups be handed over now?  The limit is half of work_mem, because
+ * Should the groups be handed over now?  The limit is half of what a hash table may take, because
  * the context and the table grow by doubling.
  */
 bool
@@ -160,14 +167,15 @@ zm_groups_are_full(const ZmGroups *groups)
 	if (!groups->unordered && groups->count > MAX_ORDERED_GROUPS)
 		return true;
 	return groups->count > 1 &&
-		   groups->context->mem_allocated > (Size) work_mem * 1024 / 2;
+		   MemoryContextMemAllocated(groups->context, true) >
+			   get_hash_memory_limit() / 2;
 }
 
 /* Frees all the groups, but remembers whether the keys came out of order. */
 void
 zm_groups_clear(ZmGroups *groups)
 {
-	MemoryContextReset(groups->context);
+	ReScanExprContext(groups->holder);
 	groups->count = 0;
 	groups->generation++;
 	groups->table = NULL;

@@ -5,6 +5,8 @@
 #ifndef ZM_GROUPS_H
 #define ZM_GROUPS_H
 
+#include "nodes/execnodes.h"
+
 #include "condition/grouping.h"
 #include "exec/aggregate/accumulate.h"
 
@@ -15,12 +17,15 @@ typedef struct ZmGroups
 	ZmGroupKey *keys;
 	int ninputs;
 	bool unordered; /* some key was not above the one before */
+	bool is_frozen; /* the caller may set this, to have no group added */
 	int count;
 	uint64 generation;			 /* grows each time that they are freed */
 	struct zmgroups_hash *table; /* NULL unless unordered */
 	ZmGroup *first;
 	ZmGroup *last;
 	ZmGroup *recent;
+	ExprContext *
+		holder; /* whose per-tuple memory the context is, if they are ever cleared */
 } ZmGroups;
 
 extern ZmGroup *zm_groups_find(ZmGroups *groups, NullableDatum *keys);

@@ -2,7 +2,7 @@
  * outputs.c
  *	  The query's aggregates, each as the terms that its input splits into.
  *
- * plan/aggregate/aggregate_terms.c says what a term is.  A group accumulates only indexed columns and counts
+ * plan/aggregate/aggregate_terms.c says what a term is.  A group accumulates values and counts
  * of rows.  Here a column's total is widened to the aggregate's type, and a constant is multiplied
  * by the number of rows that have it.
  */
@@ -12,6 +12,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
+#include "exec/aggregate/any_aggregate.h"
 #include "exec/aggregate/outputs.h"
 
 /* In place of an input's number: all the group's rows, which need no accumulator. */
@@ -24,6 +25,8 @@ typedef struct Term
 	ZmSumType sum_type;	 /* of those values */
 	int not_null;		 /* an input whose rows do not count, or -1 */
 	ExprState *constant; /* NULL if the value does not matter */
+	ZmAnyAggregate
+		*any; /* NULL unless it is the one term of such an aggregate */
 } Term;
 
 struct ZmOutput
@@ -36,25 +39,35 @@ struct ZmOutput
 };
 
 static Term
-make_term(const ZmTermPlan *plan, ZmAggregateType type, ZmGrouper *grouper)
+make_term(const ZmOutputPlan *output, const ZmTermPlan *plan,
+		  ZmGrouper *grouper)
 {
-	int column = plan->column;
-	ZmFilterSet filters = plan->filters;
+	ZmInput input = {plan->column >= 0 ? &grouper->index->columns[plan->column]
+									   : NULL,
+					 plan->filters, plan->computed, output->is_distinct};
 	Term term = {.input = ALL_ROWS, .not_null = -1};
 
-	if (column >= 0 && !plan->of_nulls)
+	if (output->type == ZM_AGG_OTHER)
 	{
-		term.input = zm_grouper_add_input(grouper, type, column, filters);
-		term.has_values = true;
-		term.sum_type =
-			zm_sum_type_of(grouper->index->columns[column].input_type);
+		input.any = term.any =
+			zm_any_aggregate_create(output->aggref, grouper->groups.holder);
+		term.input = zm_grouper_add_input(grouper, output->type, input);
 		return term;
 	}
-	if ((filters.passes | filters.fails) != 0)
-		term.input = zm_grouper_add_input(grouper, ZM_AGG_COUNT, -1, filters);
-	if (column >= 0)
-		term.not_null =
-			zm_grouper_add_input(grouper, ZM_AGG_COUNT, column, filters);
+	if (plan->computed != NIL)
+		input.column = zm_column_of_result(linitial(plan->computed));
+	if (input.column != NULL && !plan->of_nulls)
+	{
+		term.input = zm_grouper_add_input(grouper, output->type, input);
+		term.has_values = true;
+		term.sum_type = zm_sum_type_of(input.column->input_type);
+		return term;
+	}
+	if ((plan->filters.passes | plan->filters.fails) != 0)
+		term.input = zm_grouper_add_input(grouper, ZM_AGG_COUNT,
+										  (ZmInput){NULL, plan->filters});
+	if (input.column != NULL)
+		term.not_null = zm_grouper_add_input(grouper, ZM_AGG_COUNT, input);
 	term.constant = ExecInitExpr(plan->constant, grouper->node);
 	return term;
 }
@@ -72,10 +85,11 @@ zm_output_create(const ZmOutputPlan *plan, ZmGrouper *grouper)
 	if (zm_aggregate_sums(output->type))
 		output->sum_type = zm_sum_type_of(getBaseType(
 			exprType((Node *) linitial_node(TargetEntry, aggref->args)->expr)));
-	output->transition = zm_transition_create(aggref, output->type);
+	if (output->type != ZM_AGG_OTHER)
+		output->transition = zm_transition_create(aggref, output->type);
 	output->nterms = list_length(terms);
 	for (int i = 0; i < output->nterms; i++)
-		output->terms[i] = make_term(list_nth(terms, i), output->type, grouper);
+		output->terms[i] = make_term(plan, list_nth(terms, i), grouper);
 	return output;
 }
 
@@ -110,6 +124,11 @@ zm_output_state(const ZmOutput *output, int number, const ZmGroup *group,
 {
 	ZmAccumulator accumulator = {0};
 
+	if (output->type == ZM_AGG_OTHER)
+		return zm_any_aggregate_state(
+			output->terms->any, number == 0
+									? &group->accumulators[output->terms->input]
+									: &accumulator);
 	if (number < output->nterms)
 	{
 		const Term *term = &output->terms[number];

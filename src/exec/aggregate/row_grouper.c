@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "batch/classes.h"
 #include "batch/loops.h"
 #include "calendar/stretches.h"
@@ -18,8 +20,8 @@ struct ZmRowGrouper
 {
 	ZmGrouper *grouper;
 	MemoryContext context;
-	ZmExpr *columns[INDEX_MAX_KEYS]; /* those that keys and inputs need */
-	const ZmVector *values[INDEX_MAX_KEYS];
+	ZmExpr **key_exprs; /* of a mapped key, that of its column */
+	bool needs_lists;	/* some input cannot be added under a mask */
 	ZmVector *keys;
 	ZmStretches *
 		*stretches; /* of each mapped key, once a search has needed them */
@@ -29,11 +31,38 @@ struct ZmRowGrouper
 };
 
 static void
-need_column(ZmRowGrouper *rows, int column)
+init_input(ZmRowGrouper *rows, int number, const ZmAggregatePlan *plan)
 {
-	if (rows->columns[column] == NULL)
-		rows->columns[column] =
-			zm_expr_of_column(&rows->grouper->scan->evaluator, column);
+	const ZmGroups *groups = &rows->grouper->groups;
+	ZmEvaluator *evaluator = &rows->grouper->scan->evaluator;
+	const ZmInput *input = &rows->grouper->inputs[number];
+	ZmInputRows *from = &rows->inputs[number];
+	List *pair = NIL;
+	int ndistinct = 0;
+
+	*from = (ZmInputRows){
+		input, number, groups->context,
+		.arguments =
+			palloc(sizeof(ZmVector) * Max(list_length(input->computed), 1))};
+	if (input->computed == NIL && input->column != NULL)
+		from->exprs =
+			list_make1(zm_expr_of_column(evaluator, input->column->number));
+	for (int i = 0; i < list_length(input->computed); i++)
+		from->exprs = lappend(
+			from->exprs,
+			zm_expr_compile(evaluator, list_nth(input->computed, i), true));
+	rows->needs_lists |= input->any != NULL || input->is_distinct;
+	if (!input->is_distinct)
+		return;
+
+	for (int i = 0; i < groups->ninputs; i++)
+		ndistinct += rows->grouper->inputs[i].is_distinct;
+	for (int i = 0; i < groups->nkeys; i++)
+		pair =
+			lappend(pair, ((ZmGroupKeyPlan *) list_nth(plan->keys, i))->expr);
+	from->distinct =
+		zm_distinct_create(groups, list_concat(pair, input->computed),
+						   get_hash_memory_limit() / Max(ndistinct, 1));
 }
 
 /* Call this once the grouper has all its inputs. */
@@ -49,38 +78,45 @@ zm_row_grouper_create(ZmGrouper *grouper, const ZmAggregatePlan *plan)
 	rows->stretches = palloc0(sizeof(ZmStretches *) * groups->nkeys);
 	rows->inputs = palloc(sizeof(ZmInputRows) * groups->ninputs);
 	zm_classifier_init(&rows->classifier, groups->nkeys, sizeof(ZmGroup *));
+	rows->key_exprs = palloc(sizeof(ZmExpr *) * groups->nkeys);
 	for (int i = 0; i < groups->nkeys; i++)
-		need_column(rows, ((ZmGroupKeyPlan *) list_nth(plan->keys, i))->column);
-	for (int i = 0; i < groups->ninputs; i++)
 	{
-		rows->inputs[i] =
-			(ZmInputRows){&grouper->inputs[i], i, groups->context};
-		if (grouper->inputs[i].column != NULL)
-			need_column(rows, grouper->inputs[i].column->number);
+		const ZmGroupKeyPlan *key = list_nth(plan->keys, i);
+
+		rows->key_exprs[i] =
+			key->column >= 0
+				? zm_expr_of_column(&grouper->scan->evaluator, key->column)
+				: zm_expr_compile(&grouper->scan->evaluator, key->expr, true);
 	}
+	for (int i = 0; i < groups->ninputs; i++)
+		init_input(rows, i, plan);
 	return rows;
 }
 
-/* Call this as each search starts, since the keys' arguments may have changed. */
+/* Call this as each search starts, since the keys' arguments may have changed, and at the end. */
 void
 zm_row_grouper_restart(ZmRowGrouper *rows)
 {
 	memset(rows->stretches, 0,
 		   sizeof(ZmStretches *) * rows->grouper->groups.nkeys);
 	zm_classifier_forget(&rows->classifier);
+	for (int i = 0; i < rows->grouper->groups.ninputs; i++)
+	{
+		if (rows->inputs[i].distinct != NULL)
+			zm_distinct_clear(rows->inputs[i].distinct);
+	}
 }
 
 static void
 map_key(ZmRowGrouper *rows, int number, const bool *mask, int count)
 {
 	const ZmGroupKey *key = &rows->grouper->groups.keys[number];
-	const ZmVector *values = rows->values[key->column->number];
+	ZmVector values = rows->keys[number];
 
-	if (!key->mapped || key->bucket.mapping == NULL)
-	{
-		rows->keys[number] = key->mapped ? zm_vector_of_nulls() : *values;
+	if (key->mapped && key->bucket.mapping == NULL)
+		rows->keys[number] = zm_vector_of_nulls();
+	if (key->bucket.mapping == NULL)
 		return;
-	}
 	if (rows->stretches[number] == NULL)
 	{
 		MemoryContext old =
@@ -90,7 +126,7 @@ map_key(ZmRowGrouper *rows, int number, const bool *mask, int count)
 		rows->stretches[number] = zm_stretches_create(key->bucket.mapping);
 		MemoryContextSwitchTo(old);
 	}
-	(void) zm_stretches_map(rows->stretches[number], values, mask, count, true,
+	(void) zm_stretches_map(rows->stretches[number], &values, mask, count, true,
 							&rows->keys[number]);
 }
 
@@ -114,25 +150,46 @@ narrow(const ZmRowGrouper *rows, ZmInputRows *from, const bool *mask,
 	zm_mask_and(present, mask, wanted, count);
 }
 
+/* An input is evaluated only on the rows that pass its filters. */
+static void
+evaluate_input(const ZmRowGrouper *rows, ZmInputRows *from, ZmBatch *batch,
+			   const bool *mask)
+{
+	ZmFilterSet filters = from->input->filters;
+	bool reached[ZM_BATCH_ROWS];
+
+	from->present = NULL;
+	for (int f = 0; f < rows->grouper->nfilters; f++)
+	{
+		if (filters.passes >> f & 1)
+			narrow(rows, from, rows->grouper->filters[f].passes, true,
+				   batch->count);
+		if (filters.fails >> f & 1)
+			narrow(rows, from, rows->grouper->filters[f].passes, false,
+				   batch->count);
+	}
+	if (from->present != NULL && from->exprs != NIL)
+	{
+		zm_mask_and(memcpy(reached, mask, batch->count), from->present, true,
+					batch->count);
+		mask = reached;
+	}
+	for (int i = 0; i < list_length(from->exprs); i++)
+		from->arguments[i] =
+			*zm_expr_evaluate(list_nth(from->exprs, i), batch, mask);
+}
+
 static void
 ready_input(const ZmRowGrouper *rows, ZmInputRows *from, int count)
 {
 	const ZmInput *input = from->input;
 	const ZmColumn *column = input->column;
 
-	from->present = NULL;
 	from->keys = NULL;
 	from->is_small = false;
-	for (int f = 0; f < rows->grouper->nfilters; f++)
-	{
-		if (input->filters.passes >> f & 1)
-			narrow(rows, from, rows->grouper->filters[f].passes, true, count);
-		if (input->filters.fails >> f & 1)
-			narrow(rows, from, rows->grouper->filters[f].passes, false, count);
-	}
 	if (column == NULL)
 		return;
-	from->vector = *rows->values[column->number];
+	from->vector = from->arguments[0];
 	if (from->vector.nulls != NULL)
 		narrow(rows, from, from->vector.nulls, false, count);
 	if (zm_sum_is_integer(input->sum_type) ||
@@ -221,11 +278,10 @@ zm_group_rows(ZmRowGrouper *rows, ZmBatch *batch, const bool *mask)
 
 	for (int i = 0; i < grouper->nfilters; i++)
 		zm_filter_select(&grouper->filters[i], &grouper->scan->batches, mask);
-	for (int i = 0; i < grouper->index->ncolumns; i++)
-	{
-		if (rows->columns[i] != NULL)
-			rows->values[i] = zm_expr_evaluate(rows->columns[i], batch, mask);
-	}
+	for (int i = 0; i < grouper->groups.nkeys; i++)
+		rows->keys[i] = *zm_expr_evaluate(rows->key_exprs[i], batch, mask);
+	for (int i = 0; i < grouper->groups.ninputs; i++)
+		evaluate_input(rows, &rows->inputs[i], batch, mask);
 	count = batch->count;
 	for (int i = 0; i < grouper->groups.nkeys; i++)
 		map_key(rows, i, mask, count);
@@ -237,9 +293,31 @@ zm_group_rows(ZmRowGrouper *rows, ZmBatch *batch, const bool *mask)
 	rows->generation = grouper->groups.generation;
 	has_classes =
 		zm_classify(&rows->classifier, rows->keys, mask, count, classes);
-	if (has_classes && rows->classifier.nclasses * count <=
-						   ZM_FEW_CLASSES * zm_mask_count(mask, count))
+	if (has_classes && !rows->needs_lists &&
+		rows->classifier.nclasses * count <=
+			ZM_FEW_CLASSES * zm_mask_count(mask, count))
 		add_by_class(rows, classes, count);
 	else
 		add_by_row(rows, has_classes ? classes : NULL, mask, count);
+}
+
+/* After the last batch, adds a value that a DISTINCT aggregate had no room for.  False if none is left. */
+bool
+zm_group_spilled(ZmRowGrouper *rows)
+{
+	ZmGrouper *grouper = rows->grouper;
+
+	for (int i = 0; i < grouper->groups.ninputs; i++)
+	{
+		ZmInputRows *from = &rows->inputs[i];
+		Datum value;
+
+		if (from->distinct == NULL ||
+			!zm_distinct_next_spilled(from->distinct, grouper->keys, &value))
+			continue;
+		zm_add_value(from, zm_groups_find(&grouper->groups, grouper->keys),
+					 value);
+		return true;
+	}
+	return false;
 }

@@ -13,5 +13,6 @@ extern ZmRowGrouper *zm_row_grouper_create(ZmGrouper *grouper,
 										   const ZmAggregatePlan *plan);
 extern void zm_row_grouper_restart(ZmRowGrouper *rows);
 extern void zm_group_rows(ZmRowGrouper *rows, ZmBatch *batch, const bool *mask);
+extern bool zm_group_spilled(ZmRowGrouper *rows);
 
 #endif /* ZM_ROW_GROUPER_H */

@@ -56,7 +56,6 @@ zm_batches_init(ZmBatchReader *batches, ZmNodeSearch *search)
 	EState *estate = search->node->ss.ps.state;
 
 	batches->search = search;
-	search->reader.stream.warms = true;
 	batches->nvectors = search->index->ncolumns;
 	batches->batch = (ZmBatch){
 		ZM_ROWS, .vectors = palloc(sizeof(ZmVector) * batches->nvectors),
@@ -138,18 +137,28 @@ zm_batches_gather(ZmBatchReader *batches, AttrNumber attno)
 	return batches->nvectors - 1;
 }
 
+/* Forgets the last search. */
+void
+zm_batches_restart(ZmBatchReader *batches)
+{
+	batches->selector =
+		(ZmSelector){batches->search->context->ecxt_per_tuple_memory};
+	batches->has_run_out = false;
+	batches->visit = NULL;
+	batches->batch.count = batches->count = 0;
+}
+
 /* Starts the search, on the condition that it has now. */
 void
 zm_batches_start(ZmBatchReader *batches)
 {
 	ZmNodeSearch *search = batches->search;
+	ZmStripeUse use = batches->use;
 
-	batches->selector = (ZmSelector){search->context->ecxt_per_tuple_memory};
-	batches->has_run_out = false;
-	batches->visit = NULL;
-	batches->batch.count = batches->count = 0;
-	zm_source_use_stripes(search->source, !batches->needs_heap,
-						  batches->columns);
+	zm_batches_restart(batches);
+	search->reader.stream.warms = true;
+	use.output = use.only_tests ? 0 : use.output;
+	zm_source_use_stripes(search->source, &use);
 	zm_search_start(search);
 
 	/* What the sieve leaves is best tested on vectors.  But a qual must not see the rows before that. */
@@ -272,7 +281,10 @@ read_stripe(ZmBatchReader *batches, int done)
 		if (verdict == ZM_NONE || start >= end)
 			continue;
 		if (batches->count == 0)
+		{
 			batches->first_row = start - start % ZM_LANES;
+			batches->first_page = batches->next_page;
+		}
 		start -= batches->first_row;
 		end -= batches->first_row;
 		if (start >= ZM_BATCH_ROWS || start - batches->count >= LONG_GAP)
@@ -311,7 +323,7 @@ zm_batches_next(ZmBatchReader *batches)
 	{
 		if (batches->visit != NULL)
 			read_stripe(batches, done);
-		else if (!batches->has_run_out)
+		else if (!batches->has_run_out && !batches->leaves_heap)
 			read_heap(batches);
 		if (batches->count > 0)
 			break;
@@ -328,7 +340,7 @@ zm_batches_next(ZmBatchReader *batches)
 			return false;
 		batches->next_page = done = 0;
 		if (!zm_stripe_load(batches->visit->stripe,
-							batches->visit->tested | batches->for_quals))
+							batches->visit->tested | batches->use.columns))
 			leave_stripe(batches, false);
 	}
 
@@ -354,8 +366,27 @@ bool
 zm_batches_confirm(ZmBatchReader *batches)
 {
 	if (batches->visit == NULL ||
-		zm_stripe_load(batches->visit->stripe, batches->columns))
+		zm_stripe_load(batches->visit->stripe, batches->use.output))
 		return true;
 	leave_stripe(batches, false);
 	return false;
+}
+
+/* Has the pages of these rows of a stripe's batch be read from the heap. */
+void
+zm_batches_return(ZmBatchReader *batches, const bool *mask)
+{
+	const int *starts = batches->visit->stripe->contents.starts;
+	uint32 page = batches->first_page;
+	const bool *row;
+
+	for (int from = 0;
+		 from < batches->batch.count &&
+		 (row = memchr(mask + from, true, batches->batch.count - from)) != NULL;
+		 from = starts[page + 1] - batches->first_row)
+	{
+		while (starts[page + 1] - batches->first_row <= row - mask)
+			page++;
+		batches->visit->is_returned[page] = true;
+	}
 }

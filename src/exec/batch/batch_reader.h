@@ -17,10 +17,8 @@ typedef struct ZmBatchReader
 	bool mask[ZM_BATCH_ROWS];
 
 	/* The caller sets these before a search starts. */
-	bool needs_heap; /* some column or qual rules stripes out */
-	uint32 columns;	 /* that it reads of a stripe ... */
-	uint32
-		for_quals; /* ... and of those, the ones that it may need before it takes a row */
+	ZmStripeUse use;
+	bool leaves_heap;	 /* to the caller, who also starts the search */
 	ExprState *row_qual; /* is tested on heap tuples in "slot", or NULL */
 
 	ZmNodeSearch *search;
@@ -36,6 +34,7 @@ typedef struct ZmBatchReader
 	const ZmStripeVisit *visit;
 	uint32 next_page; /* of that stripe */
 	int first_row;
+	uint32 first_page; /* of the batch */
 	ZmVectorSpace *spaces[INDEX_MAX_KEYS];
 } ZmBatchReader;
 
@@ -43,9 +42,11 @@ extern void zm_batches_init(ZmBatchReader *batches, ZmNodeSearch *search);
 extern int zm_batches_gather(ZmBatchReader *batches, AttrNumber attno);
 extern void zm_batches_gather_column(ZmBatchReader *batches,
 									 const ZmColumn *column);
+extern void zm_batches_restart(ZmBatchReader *batches);
 extern void zm_batches_start(ZmBatchReader *batches);
 extern bool zm_batches_next(ZmBatchReader *batches);
 extern void zm_batches_select(ZmBatchReader *batches);
 extern bool zm_batches_confirm(ZmBatchReader *batches);
+extern void zm_batches_return(ZmBatchReader *batches, const bool *mask);
 
 #endif /* ZM_BATCH_READER_H */

@@ -11,19 +11,30 @@
 
 #include "exec/nodes.h"
 #include "exec/parallel.h"
-#include "exec/row_node.h"
+#include "exec/scan/stored_rows.h"
+
+typedef struct ZmScanState
+{
+	ZmRowNode scan;
+	ZmStoredRows *stored; /* NULL unless it may use stripes */
+} ZmScanState;
 
 static TupleTableSlot *
 scan_next(ScanState *scan)
 {
 	ZmRowNode *node = (ZmRowNode *) scan;
+	ZmStoredRows *stored = ((ZmScanState *) scan)->stored;
 
 	if (unlikely(!node->started))
 	{
+		if (stored != NULL)
+			zm_stored_rows_start(stored);
 		zm_search_start(&node->search);
 		node->started = true;
 	}
-	if (!zm_reader_next(&node->search.reader, scan->ss_ScanTupleSlot))
+	if (stored != NULL
+			? !zm_stored_rows_next(stored, scan->ss_ScanTupleSlot)
+			: !zm_reader_next(&node->search.reader, scan->ss_ScanTupleSlot))
 		return ExecClearTuple(scan->ss_ScanTupleSlot);
 	pgstat_count_index_tuples(node->search.rel, 1);
 	return scan->ss_ScanTupleSlot;
@@ -32,8 +43,12 @@ scan_next(ScanState *scan)
 static void
 scan_begin(CustomScanState *node, EState *estate, int eflags)
 {
-	zm_row_node_begin((ZmRowNode *) node, zm_unpack_search(node->ss.ps.plan),
-					  eflags, scan_next);
+	ZmScanState *state = (ZmScanState *) node;
+	const ZmScanPlan *plan = zm_unpack_scan(node->ss.ps.plan);
+
+	zm_row_node_begin(&state->scan, &plan->search, eflags, scan_next);
+	if (!(eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		state->stored = zm_stored_rows_create(&state->scan, plan);
 }
 
 static void
@@ -55,7 +70,7 @@ static const CustomExecMethods exec_methods = {
 static Node *
 scan_create(CustomScan *plan)
 {
-	return zm_row_node_create(sizeof(ZmRowNode), &exec_methods);
+	return zm_row_node_create(sizeof(ZmScanState), &exec_methods);
 }
 
 const CustomScanMethods zm_scan_methods = {

@@ -8,9 +8,8 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "access/visibilitymap.h"
 #include "access/xact.h"
-#include "nodes/makefuncs.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -19,6 +18,7 @@
 
 #include "condition/grouping.h"
 #include "plan/aggregate/aggregates.h"
+#include "plan/cost/stripe_cost.h"
 #include "rollup/rolled.h"
 #include "storage/spread.h"
 
@@ -36,14 +36,13 @@
 #define STATE_COST 10.0
 #define ROLLUP_COST 100.0 /* of finding and checking one */
 
-/* A stripe's row takes about this share of the time of a heap row. */
-#define STRIPE_ROW_SHARE 0.1
+/* About what a group takes, and what each key or aggregate adds. */
+#define GROUP_BYTES 64
+#define ACCUMULATOR_BYTES 96
 
-/* Testing a batch takes about this share of the time of testing its rows one by one. */
-#define BATCH_TEST_SHARE 0.2
-
-/* The pages in each sample of the visibility map. */
-#define SAMPLED_PAGES 32
+/* More for a row whose group is found by hashing, and for one that enters a DISTINCT or calls a function. */
+#define HASH_COST 1.0
+#define MOST_CLASSES 30000
 
 static ZmGroupKey *
 constant_keys(const ZmMatch *match, const List *planned)
@@ -59,8 +58,10 @@ constant_keys(const ZmMatch *match, const List *planned)
 	{
 		const ZmGroupKeyPlan *key = list_nth(planned, i);
 
-		zm_group_key_init(&keys[i], &match->index->columns[key->column],
-						  key->steps, values->arguments.fetch, values);
+		keys[i] = (ZmGroupKey){0};
+		if (key->column >= 0)
+			zm_group_key_init(&keys[i], &match->index->columns[key->column],
+							  key->steps, values->arguments.fetch, values);
 	}
 	return keys;
 }
@@ -256,37 +257,6 @@ share_unchanged(const ZmMatch *match, int zones_each)
 	return (double) unchanged / Max(nsamples, 1);
 }
 
-/* The share of the table's pages that stripes can answer the query for just now. */
-static double
-share_striped(const ZmMatch *match, const ZmAggregation *aggregation,
-			  const ZmStripeStats *stats)
-{
-	BlockNumber nblocks = zm_heap_pages(match);
-	int nsamples =
-		(int) Min((nblocks - 1) / SAMPLED_PAGES + 1, GROUPING_SAMPLES);
-	Buffer map = InvalidBuffer;
-	Relation heap;
-	double visible = 0;
-	double tried = 0;
-
-	if (stats->share == 0 ||
-		(aggregation->stripe_columns & ~stats->columns) != 0)
-		return 0;
-	heap = table_open(match->index->rel->rd_index->indrelid, NoLock);
-	for (int i = 0; i < nsamples; i++)
-	{
-		BlockNumber block = (BlockNumber) ((uint64) i * nblocks / nsamples);
-
-		for (int n = 0; n < SAMPLED_PAGES && block < nblocks;
-			 n++, block++, tried++)
-			visible += VM_ALL_VISIBLE(heap, block, &map);
-	}
-	if (BufferIsValid(map))
-		ReleaseBuffer(map);
-	table_close(heap, NoLock);
-	return Min(stats->share, visible / tried);
-}
-
 /* Sets the share of the table that rollups are expected to answer for, and the cohorts in each. */
 void
 zm_estimate_rollups(const ZmMatch *match, ZmAggregation *aggregation)
@@ -324,175 +294,226 @@ collect_indexed_expressions(Node *node, void *arg)
 	return false;
 }
 
-/* The indexed expressions, and the filters that take the executor.  Mapped keys are worked out once for many rows. */
-static List *
-evaluated_on_rows(const ZmAggregation *aggregation)
+/* The cost of the indexed expressions in the target, which a heap row has to be put through. */
+static Cost
+cost_of_expressions(const ZmMatch *match, const PathTarget *target)
 {
-	Evaluated evaluated = {aggregation->match};
-	ListCell *cell;
+	Evaluated evaluated = {match};
+	QualCost cost;
 
-	if (aggregation->match->info->indexprs != NIL)
-	{
-		collect_indexed_expressions((Node *) aggregation->key_exprs,
-									&evaluated);
-		foreach(cell, aggregation->plan.outputs)
-			collect_indexed_expressions(
-				(Node *) ((ZmOutputPlan *) lfirst(cell))->aggref, &evaluated);
-	}
-	foreach(cell, aggregation->plan.filters)
-	{
-		const ZmFilterPlan *filter = lfirst(cell);
-
-		if (!filter->is_exact && !filter->is_of_categories)
-			evaluated.exprs = lappend(evaluated.exprs, filter->clause);
-	}
-	return evaluated.exprs;
+	if (match->info->indexprs != NIL)
+		collect_indexed_expressions((Node *) target->exprs, &evaluated);
+	cost_qual_eval(&cost, evaluated.exprs, match->root);
+	return cost.per_tuple > 0 ? cost.per_tuple + cpu_tuple_cost / 2 : 0;
 }
 
-/* The likeliest reason why the node would read most of its rows.  "sealed" is a share of the zones. */
-static ZmMiss
-diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
-		 const ZmSearchCost *search, const PathTarget *target, double sealed)
+/* What summaries leave to be read. */
+typedef struct Summarizing
 {
-	List *keys = NIL;
+	double zones;	   /* that the search meets */
+	double summarized; /* of those */
+	double segments;   /* that rollups answer for */
+	double read_share; /* of the search's pages */
+	double sealed;	   /* share of the table's zones */
+} Summarizing;
+
+/* Also lowers the planner's number of groups, where the zones know better. */
+static Summarizing
+estimate_summaries(const ZmMatch *match, const ZmAggregation *aggregation,
+				   const ZmSearchCost *search, double *ngroups)
+{
+	const ZmIndex *index = match->index;
+	const ZmAggregatePlan *plan = &aggregation->plan;
+	double rolled = aggregation->rolled_share;
+	Summarizing by = {search->estimate.pages / index->pages_per_zone,
+					  .sealed =
+						  Min(match->info->rel->allvisfrac,
+							  zm_meta_read_overlap(index->rel).sealed_share)};
+
+	if (match->unmatched == NIL && !plan->needs_rows &&
+		!IsolationIsSerializable())
+		by.summarized =
+			by.sealed * search->estimate.whole_pages / index->pages_per_zone;
+	if (aggregation->may_be_inexact || aggregation->conditions != NIL)
+		by.summarized /= 2;
+	if (plan->keys != NIL)
+		by.summarized *=
+			by.summarized >= MIN_ZONES_TO_SAMPLE
+				? estimate_groups(match, plan->keys, search, ngroups)
+				: 0;
+
+	/* If rollups will answer, their segments are unchanged. */
+	if (by.summarized >= MIN_ZONES_TO_REPORT && rolled < MOSTLY)
+	{
+		double unchanged = Min(by.sealed, share_unchanged(match, 1));
+
+		by.summarized *= unchanged / by.sealed;
+		by.sealed = unchanged;
+	}
+
+	by.read_share = 1 - by.summarized / by.zones;
+	if ((rolled > 0 || by.read_share * by.zones >= MIN_ZONES_TO_REPORT) &&
+		count_keys(match, plan->keys, aggregation->key_exprs, ngroups) &&
+		rolled > 0)
+	{
+		/* A window of time costs about a segment's pages at its edges. */
+		by.segments = by.read_share * by.zones / index->zones_per_segment;
+		by.segments = rolled * Max(by.segments - (match->clauses != NIL), 0);
+		by.read_share -= by.segments * index->zones_per_segment / by.zones;
+		*ngroups = Min(*ngroups, (by.segments + 1) * aggregation->cohorts +
+									 by.read_share * search->rows);
+	}
+	return by;
+}
+
+/* How many groups are open at a time.  A bucket's rows mostly lie together. */
+static double
+count_open_groups(const ZmMatch *match, const ZmAggregation *aggregation,
+				  double ngroups)
+{
+	List *exprs = NIL;
 	ListCell *cell;
 
-	if (IsolationIsSerializable())
-		return (ZmMiss){ZM_MISS_SERIALIZABLE};
-	foreach(cell, match->unmatched)
+	foreach(cell, aggregation->plan.keys)
 	{
-		Expr *clause = lfirst_node(RestrictInfo, cell)->clause;
+		const ZmGroupKeyPlan *key = lfirst(cell);
 
-		if (!list_member_ptr(aggregation->plan.category_quals, clause))
-			return (ZmMiss){ZM_MISS_QUAL, clause};
+		if (key->steps == NIL)
+			exprs = lappend(exprs, key->expr);
 	}
-	if (sealed < MOSTLY ||
-		aggregation->rolled_share < aggregation->stored_share * MOSTLY)
-		return (ZmMiss){ZM_MISS_STALE};
-	if (match->rinfos != NIL &&
-		(match->unmatched != NIL ||
-		 search->estimate.whole_pages < search->estimate.pages * MOSTLY))
-		return (ZmMiss){
-			ZM_MISS_SCATTERED_QUAL,
-			make_ands_explicit(extract_actual_clauses(match->rinfos, false))};
-	foreach(cell, target->exprs)
+	if (exprs == NIL || ngroups < MOST_CLASSES / 10)
+		return 1;
+	return Min(ngroups,
+			   estimate_num_groups(match->root, exprs, match->info->rel->rows,
+								   NULL, NULL));
+}
+
+/* The rows that the node emits.  If its groups do not fit in memory, many are emitted again and again. */
+static double
+count_emitted(const ZmAggregation *aggregation, double ngroups,
+			  double open_groups, double rows_read)
+{
+	const ZmAggregatePlan *plan = &aggregation->plan;
+	double room = (double) get_hash_memory_limit() / 2 /
+				  (GROUP_BYTES * (1 + list_length(plan->keys)) +
+				   ACCUMULATOR_BYTES * list_length(plan->outputs));
+
+	return open_groups > room
+			   ? Max(ngroups, rows_read * (1 - room / open_groups / 2))
+			   : ngroups;
+}
+
+/* The cost of hashing and of calls, for a row from any source. */
+static Cost
+cost_of_calls(const ZmMatch *match, const ZmAggregation *aggregation,
+			  double open_groups)
+{
+	int ncalls = open_groups > MOST_CLASSES;
+	ListCell *cell;
+
+	foreach(cell, aggregation->plan.outputs)
+		ncalls += ((ZmOutputPlan *) lfirst(cell))->is_distinct ||
+				  ((ZmOutputPlan *) lfirst(cell))->type == ZM_AGG_OTHER;
+	return ncalls * HASH_COST * cpu_operator_cost +
+		   zm_batch_cost(match, aggregation->computed);
+}
+
+/* The share of the search that is made, if only its first groups are wanted. */
+static double
+share_searched(const ZmMatch *match, const ZmAggregation *aggregation,
+			   double ngroups)
+{
+	const ZmLimitPlan *limit = &aggregation->plan.limit;
+	double nvalues = ngroups;
+
+	if (limit->count == 0)
+		return 1;
+	(void) count_keys(
+		match, list_make1(list_nth(aggregation->plan.keys, limit->key)),
+		list_make1(list_nth(aggregation->key_exprs, limit->key)), &nvalues);
+	return Min(2.0 * (limit->count + 1) / nvalues, 1);
+}
+
+/* The likeliest reason why the node would read most of its rows from the heap. */
+static ZmMiss
+diagnose(const ZmMatch *match, const ZmAggregation *aggregation,
+		 const Summarizing *by)
+{
+	List *read = extract_actual_clauses(match->rinfos, false);
+	ZmMiss miss;
+
+	for (int i = 0; i < match->index->ncolumns; i++)
 	{
-		if (!IsA(lfirst(cell), Aggref))
-			keys = lappend(keys, lfirst(cell));
+		if (aggregation->stripe_columns >> i & 1)
+			read = lappend(read, list_nth(aggregation->plan.rows.columns, i));
 	}
-	if (aggregation->plan.keys != NIL)
-		return (ZmMiss){ZM_MISS_SCATTERED_KEY, keys};
-	if (aggregation->conditions != NIL)
-		return (ZmMiss){ZM_MISS_SCATTERED_QUAL, aggregation->conditions};
-	return (ZmMiss){ZM_NO_MISS};
+	miss = zm_miss_of_stripes(match, (Node *) read);
+	if (miss.reason == ZM_MISS_NO_STRIPES && !aggregation->plan.needs_rows &&
+		(by->sealed < MOSTLY ||
+		 aggregation->rolled_share < aggregation->stored_share * MOSTLY))
+		return (ZmMiss){ZM_MISS_STALE};
+	return miss.reason == ZM_NO_MISS && by->sealed < MOSTLY
+			   ? (ZmMiss){ZM_MISS_STALE}
+			   : miss;
 }
 
 /*
  * Sets the path's rows and costs.  ngroups is the planner's own estimate.  If the node would read
- * most of a large number of pages, returns why.
+ * most of a large number of pages from the heap, returns why.
  */
 ZmMiss
 zm_cost_aggregation(Path *path, const ZmMatch *match,
 					ZmAggregation *aggregation, const ZmSearchCost *search,
 					double ngroups)
 {
-	double zones = search->estimate.pages / match->index->pages_per_zone;
-	double summarized =
-		search->estimate.whole_pages / match->index->pages_per_zone;
-	int noutputs = list_length(aggregation->plan.outputs);
+	const ZmAggregatePlan *plan = &aggregation->plan;
+	int noutputs = list_length(plan->outputs);
 	Cost row_cost =
 		cpu_operator_cost *
-		(ROW_COST +
-		 ROW_COLUMN_COST * (noutputs + list_length(aggregation->plan.keys)));
-	double rolled = aggregation->rolled_share;
-	double cohorts = aggregation->cohorts;
-	double sealed = Min(match->info->rel->allvisfrac,
-						zm_meta_read_overlap(match->index->rel).sealed_share);
-	double segments = 0;
-	ZmStripeStats stripes = {0};
-	double read_share;
+		(ROW_COST + ROW_COLUMN_COST * (noutputs + list_length(plan->keys)));
+	Summarizing by = estimate_summaries(match, aggregation, search, &ngroups);
+	double rows = Min(search->rows, match->info->rel->rows);
+	double open_groups = count_open_groups(match, aggregation, ngroups);
+	double searched = share_searched(match, aggregation, ngroups);
+	List *unstored =
+		list_difference_ptr(plan->rows.residual, plan->rows.stored_quals);
+	ZmStripeCost stripes = {0};
 	double heap_share;
-	Cost for_rows;
 	QualCost residual;
-	QualCost expressions;
 	QualCost keys;
 
-	summarized *= sealed;
-	if (match->unmatched != NIL || IsolationIsSerializable())
-		summarized = 0;
-	if (aggregation->may_be_inexact || aggregation->conditions != NIL)
-		summarized /= 2;
-
-	if (aggregation->plan.keys != NIL)
-		summarized *= summarized >= MIN_ZONES_TO_SAMPLE
-						  ? estimate_groups(match, aggregation->plan.keys,
-											search, &ngroups)
-						  : 0;
-
-	/* If rollups will answer, their segments are unchanged. */
-	if (summarized >= MIN_ZONES_TO_REPORT && rolled < MOSTLY)
-	{
-		double unchanged = Min(sealed, share_unchanged(match, 1));
-
-		summarized *= unchanged / sealed;
-		sealed = unchanged;
-	}
-
-	read_share = 1 - summarized / zones;
-	if ((rolled > 0 || read_share * zones >= MIN_ZONES_TO_REPORT) &&
-		count_keys(match, aggregation->plan.keys, aggregation->key_exprs,
-				   &ngroups) &&
-		rolled > 0)
-	{
-		/* A window of time costs about a segment's pages at its edges. */
-		segments = read_share * zones / match->index->zones_per_segment;
-		segments = rolled * Max(segments - (match->clauses != NIL), 0);
-		read_share -= segments * match->index->zones_per_segment / zones;
-		ngroups =
-			Min(ngroups, (segments + 1) * cohorts + read_share * search->rows);
-	}
-	path->rows = clamp_row_est(ngroups);
-
-	/* A search that reads little of each segment does so from the heap. */
-	aggregation->pages_read = read_share * search->estimate.pages;
-	if (aggregation->suits_stripes && !IsolationIsSerializable() &&
-		aggregation->pages_read >= MIN_ZONES_TO_REPORT)
-		stripes = zm_meta_read_tail(match->index->rel).stripe_stats;
-	if (search->estimate.pages >=
-			search->estimate.seeks * (double) match->index->pages_per_zone ||
-		search->share > stripes.size)
-		aggregation->striped_share =
-			share_striped(match, aggregation, &stripes);
+	path->rows = clamp_row_est(searched * count_emitted(aggregation, ngroups,
+														open_groups,
+														by.read_share * rows));
+	aggregation->pages_read = by.read_share * search->estimate.pages;
+	if (unstored == NIL && aggregation->pages_read >= MIN_ZONES_TO_REPORT)
+		stripes = zm_price_stripes(match, search,
+								   aggregation->stripe_columns |
+									   zm_tested_columns(match));
+	aggregation->striped_share = stripes.share;
 
 	/* The changed pages are all among those that are read. */
-	heap_share = Min(read_share, 1 - aggregation->striped_share);
-
-	/* Rows go through a slot if anything has to be evaluated on them. */
-	cost_qual_eval(&expressions, evaluated_on_rows(aggregation), match->root);
-	if (expressions.per_tuple > 0)
-		expressions.per_tuple += cpu_tuple_cost / 2;
-	cost_qual_eval(&residual, match->residual, match->root);
-	if (match->residual != NIL)
-		residual.per_tuple += cpu_tuple_cost / 2;
-	if (list_length(aggregation->plan.category_quals) +
-			list_length(aggregation->plan.rows.stepwise) >=
-		list_length(match->residual))
-		residual.per_tuple =
-			Min(residual.per_tuple, ROW_COLUMN_COST * cpu_operator_cost);
-	for_rows = BATCH_TEST_SHARE * search->sifting +
-			   Min(search->rows, match->info->rel->rows) *
-				   (row_cost + expressions.per_tuple);
+	heap_share = Min(by.read_share, 1 - stripes.share);
+	cost_qual_eval(&residual, unstored, match->root);
 	aggregation->shared_cost =
-		(heap_share + (read_share - heap_share) * STRIPE_ROW_SHARE) * for_rows +
-		read_share * search->rows * residual.per_tuple;
+		(heap_share + (by.read_share - heap_share) * ZM_STRIPE_ROW_SHARE) *
+			(ZM_BATCH_TEST_SHARE * search->sifting + rows * row_cost) +
+		heap_share * rows * cost_of_expressions(match, path->pathtarget) +
+		by.read_share *
+			(rows * cost_of_calls(match, aggregation, open_groups) +
+			 search->rows *
+				 (zm_batch_cost(match, plan->rows.stored_quals) +
+				  residual.per_tuple + (unstored != NIL) * cpu_tuple_cost / 2));
 
 	path->startup_cost =
-		search->startup + residual.startup + aggregation->shared_cost +
-		segments * (ROLLUP_COST * cpu_operator_cost + cohorts * row_cost) +
-		summarized * ZONE_SUMMARY_COST * cpu_operator_cost +
-		read_share * search->index +
-		(heap_share + (read_share - heap_share) * stripes.size) *
-			search->heap_io;
+		search->startup + residual.startup +
+		searched *
+			(aggregation->shared_cost +
+			 by.segments * (ROLLUP_COST * cpu_operator_cost +
+							aggregation->cohorts * row_cost) +
+			 by.summarized * ZONE_SUMMARY_COST * cpu_operator_cost +
+			 by.read_share * search->index + heap_share * search->heap_io +
+			 (by.read_share - heap_share) * stripes.reading);
 
 	/* The projection computes the query's keys from the node's own. */
 	cost_qual_eval(&keys, aggregation->key_exprs, match->root);
@@ -502,7 +523,8 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 			(cpu_tuple_cost +
 			 Max(path->pathtarget->cost.per_tuple - keys.per_tuple, 0) +
 			 noutputs * STATE_COST * cpu_operator_cost);
-	if (heap_share <= MOSTLY || zones < MIN_ZONES_TO_REPORT)
+	if (heap_share <= MOSTLY || by.zones * searched < MIN_ZONES_TO_REPORT ||
+		!zm_wants_misses())
 		return (ZmMiss){ZM_NO_MISS};
-	return diagnose(match, aggregation, search, path->pathtarget, sealed);
+	return diagnose(match, aggregation, &by);
 }

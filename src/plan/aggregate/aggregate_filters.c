@@ -1,6 +1,6 @@
 /*
  * aggregate_filters.c
- *	  Matches the conditions of FILTER and CASE, and those on categories, to an index.
+ *	  Matches the conditions of FILTER and CASE, those on categories, and what is computed on rows.
  *
  * A cohort knows the value of each column that splits it.  So any expression of such columns
  * can be evaluated once for the cohort, unless it is volatile.  A FILTER clause is also compiled
@@ -8,110 +8,29 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
-#include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
-#include "utils/lsyscache.h"
 
 #include "plan/aggregate/aggregates.h"
 #include "plan/scan/paths.h"
 #include "rollup/rollup.h"
 
-/*
- * An immutable function sees only values.  Of the server's other functions, one that looks at
- * how a value is stored does so for all types, and so takes "any"; those that take a list of
- * "any", as concat() does, print their arguments.  A user's function may call any of them.
- */
-static bool
-may_see_storage(Oid function, void *built_in_only)
-{
-	Oid *types;
-	int count;
-
-	if (func_volatile(function) == PROVOLATILE_IMMUTABLE)
-		return false;
-	if (function >= FirstNormalObjectId)
-		return !*(bool *) built_in_only;
-	(void) get_func_signature(function, &types, &count);
-	count -= OidIsValid(get_func_variadictype(function));
-	for (int i = 0; i < count; i++)
-	{
-		if (types[i] == ANYOID)
-			return true;
-	}
-	return false;
-}
-
-/*
- * Might the stock plan have this value as a row stores it?  A fixed-width value is stored in only
- * one way, and of the aggregates that we compute only min() and max() give a row's own.
- */
-static bool
-may_be_as_stored(Node *node, void *arg)
-{
-	ZmAggregateType type;
-	Oid sort_operator;
-
-	if (node == NULL || IsA(node, List))
-		return expression_tree_walker(node, may_be_as_stored, arg);
-	if (IsA(node, Aggref) &&
-		zm_classify_aggregate(((Aggref *) node)->aggfnoid, &type,
-							  &sort_operator) &&
-		!OidIsValid(sort_operator))
-		return false;
-	return get_typlen(exprType(node)) == -1 && contain_var_clause(node);
-}
-
-static bool
-looks_at_storage(Node *node, void *built_in_only)
-{
-	return node != NULL &&
-		   ((check_functions_in_node(node, may_see_storage, built_in_only) &&
-			 expression_tree_walker(node, may_be_as_stored, NULL)) ||
-			expression_tree_walker(node, looks_at_storage, built_in_only));
-}
-
-/*
- * Does the expression ask the server how a value is stored?  Our copy of a value is never
- * compressed or out of line, and may have a header of another length than its rows' have.
- */
+/* Can the node evaluate this on each row?  If so, no summary can stand in for the rows. */
 bool
-zm_asks_about_storage(Node *expr)
+zm_match_computed(ZmAggregation *aggregation, Node *expr)
 {
-	return looks_at_storage(expr, &(bool){true});
-}
+	Node *unindexed = zm_find_unindexed(aggregation->match, expr,
+										&aggregation->stripe_columns);
 
-/* Is there a system column, a whole row, or a value that only the scan's own slot can give? */
-static bool
-needs_tuple(Node *node, void *arg)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Var))
-		return ((Var *) node)->varattno <= 0;
-	return IsA(node, PlaceHolderVar) ||
-		   expression_tree_walker(node, needs_tuple, arg);
-}
-
-/* Can it be evaluated on copies of the columns that it reads? */
-bool
-zm_suits_batches(Node *expr)
-{
-	return !needs_tuple(expr, NULL) && zm_follows_values(expr);
-}
-
-/* Is the result the same on any two rows whose columns look the same? */
-bool
-zm_follows_values(Node *expr)
-{
-	return !contain_volatile_functions(expr) && !contain_subplans(expr) &&
-		   !expression_returns_set(expr) &&
-		   !looks_at_storage(expr, &(bool){false});
+	if (!zm_suits_batches(expr))
+		return zm_refuse(aggregation, ZM_MISS_SHAPE, NULL);
+	if (unindexed != NULL)
+		return zm_refuse(aggregation, ZM_MISS_COLUMN, unindexed);
+	aggregation->plan.needs_rows = true;
+	aggregation->computed = lappend(aggregation->computed, expr);
+	return true;
 }
 
 /* Are all of an expression's inputs indexed categories?  Adds them to "columns" if so. */
@@ -137,18 +56,6 @@ zm_match_categories(const ZmMatch *match, Node *expr, uint32 *columns)
 	}
 	*columns |= found;
 	return true;
-}
-
-/* A bit for each column that the match's clauses test. */
-uint32
-zm_tested_columns(const ZmMatch *match)
-{
-	uint32 columns = 0;
-	ListCell *cell;
-
-	foreach(cell, match->clauses)
-		columns |= ((ZmClause *) lfirst(cell))->columns;
-	return columns;
 }
 
 /*
@@ -253,7 +160,14 @@ zm_match_filter(ZmAggregation *aggregation, Expr *clause, List *guards)
 		return found;
 	match = compile(outer, clause);
 	if (match->unmatched != NIL && !is_of_categories)
-		return -1;
+	{
+		if (!zm_match_computed(aggregation, (Node *) guarded))
+			return -1;
+	}
+	else if (match->residual != NIL)
+		aggregation->computed = lappend(aggregation->computed, guarded);
+	(void) zm_find_unindexed(outer, (Node *) guarded,
+							 &aggregation->stripe_columns);
 
 	aggregation->conditions = lappend(aggregation->conditions, clause);
 	aggregation->plan.needed_columns |= categories | zm_tested_columns(match);

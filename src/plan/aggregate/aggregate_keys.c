@@ -9,15 +9,22 @@
  *		GROUP BY 'all', upper(status), to_char(ts, 'YYYY-MM')
  *
  * it groups by status and by the month of ts, and hands on that month's first time as ts.
+ * A key that would make far more groups that way, such as amount % 10, is computed for each row.
  */
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/selfuncs.h"
+#include "utils/typcache.h"
 
 #include "condition/grouping.h"
 #include "plan/aggregate/aggregates.h"
 #include "plan/clause/times.h"
 #include "rollup/rolled.h"
+
+/* A key may be worked out afterwards from so many groups, or from one for each zone. */
+#define FEW_GROUPS 1024
 
 typedef struct Walk
 {
@@ -27,14 +34,18 @@ typedef struct Walk
 	List *conditional;	 /* and the others */
 } Walk;
 
+/* "column" is NULL for a key that is computed. */
 static void
 add_key(ZmAggregation *aggregation, Node *expr, const ZmColumn *column,
 		List *steps)
 {
 	ZmGroupKeyPlan *key = palloc(sizeof(ZmGroupKeyPlan));
+	uint32 bit = column != NULL ? (uint32) 1 << column->number : 0;
 
-	*key = (ZmGroupKeyPlan){(Expr *) expr, column->number, steps};
-	aggregation->plan.needed_columns |= (uint32) 1 << column->number;
+	*key = (ZmGroupKeyPlan){(Expr *) expr, column != NULL ? column->number : -1,
+							steps};
+	aggregation->plan.needed_columns |= bit;
+	aggregation->stripe_columns |= bit;
 	aggregation->key_exprs = lappend(aggregation->key_exprs, expr);
 	aggregation->plan.keys = lappend(aggregation->plan.keys, key);
 }
@@ -54,20 +65,19 @@ has_key(const ZmAggregation *aggregation, const Node *expr)
 }
 
 /* Values that look the same are in one group, whatever the collation. */
-static bool
+static void
 add_column(ZmAggregation *aggregation, Node *expr, const ZmColumn *column)
 {
 	if (!zm_bounds_are_values(column) &&
 		!(zm_is_category(column) && zm_has_rollups(aggregation->match->index)))
-		return false;
+		aggregation->plan.needs_rows = true;
 	if (has_key(aggregation, expr))
-		return true;
+		return;
 
 	/* A date, say, is one group wherever a cohort's bounds are equal. */
 	if (zm_is_category(column) || !zm_rollup_has_bounds(column))
 		aggregation->plan.key_columns |= (uint32) 1 << column->number;
 	add_key(aggregation, expr, column, NIL);
-	return true;
 }
 
 static void
@@ -134,15 +144,15 @@ meets_unknown(Node *node, void *arg)
 	if (node == NULL)
 		return false;
 	column = zm_match_column(aggregation->match, node);
-	if (column != NULL && add_column(aggregation, node, column))
+	if (column != NULL)
+	{
+		add_column(aggregation, node, column);
 		return false;
-	if (IsA(node, Var) && ((Var *) node)->varattno <= 0)
-		return !zm_refuse(aggregation, ZM_MISS_VOLATILE, node);
+	}
 	if (IsA(node, Var))
-		return !zm_refuse(aggregation,
-						  column != NULL ? ZM_MISS_NO_BOUNDS : ZM_MISS_COLUMN,
-						  node);
-	if (zm_match_bucket(aggregation->match, node, &bucket))
+		return true;
+	if (zm_match_bucket(aggregation->match, node, &bucket) &&
+		zm_bucket_is_coarse(&bucket))
 	{
 		add_bucket(walk, &bucket);
 		return false;
@@ -152,6 +162,66 @@ meets_unknown(Node *node, void *arg)
 	return branches.first != NULL
 			   ? expression_tree_walker(node, walk_branch, &branches)
 			   : expression_tree_walker(node, meets_unknown, walk);
+}
+
+/* Is the expression a column, or a mapping that rounds one?  Then the node's key is the query's. */
+static bool
+is_own_key(ZmMatch *match, Node *expr)
+{
+	ZmTimeBucket bucket;
+
+	return zm_match_column(match, expr) != NULL ||
+		   (zm_match_bucket(match, expr, &bucket) && !bucket.has_period &&
+			zm_bucket_is_coarse(&bucket));
+}
+
+/* Have the columns among the keys from this one on too many values to group by? */
+static bool
+has_many_values(const ZmAggregation *aggregation, int first)
+{
+	const ZmMatch *match = aggregation->match;
+	List *exprs = NIL;
+
+	for (int i = first; i < list_length(aggregation->plan.keys); i++)
+	{
+		const ZmGroupKeyPlan *key = list_nth(aggregation->plan.keys, i);
+
+		if (key->steps == NIL)
+			exprs = lappend(exprs, key->expr);
+	}
+	return exprs != NIL &&
+		   estimate_num_groups(match->root, exprs, match->info->rel->rows, NULL,
+							   NULL) >
+			   Max(FEW_GROUPS, (double) zm_heap_zones(match));
+}
+
+/* Adds the keys that one of the query's follows from, if that is safe and makes few groups. */
+static bool
+take_apart(Walk *walk, Node *expr)
+{
+	ZmAggregation *aggregation = walk->aggregation;
+	ZmMatch *match = aggregation->match;
+	ZmAggregation before = *aggregation;
+	int nkeys = list_length(before.plan.keys);
+	int narguments = list_length(match->arguments);
+	bool is_own = is_own_key(match, expr);
+
+	/* DISTINCT needs just the query's groups. */
+	if (aggregation->options.distinct != NIL && !is_own &&
+		!zm_is_argument(match, expr))
+		return false;
+
+	/* The node maps every row's time, and so must not meet an error that the query would not. */
+	walk->conditional = NIL;
+	if (!meets_unknown(expr, walk) &&
+		list_difference(walk->conditional, walk->certain) == NIL &&
+		(is_own || !has_many_values(aggregation, nkeys)))
+		return true;
+	before.plan.keys = list_truncate(aggregation->plan.keys, nkeys);
+	before.key_exprs = list_truncate(aggregation->key_exprs, nkeys);
+	*aggregation = before;
+	match->arguments = list_truncate(match->arguments, narguments);
+	return false;
 }
 
 /* Can the node group finely enough for these keys?  Adds its own to the aggregation if so. */
@@ -164,16 +234,68 @@ zm_match_keys(ZmAggregation *aggregation, List *exprs)
 	foreach(cell, exprs)
 	{
 		if (!zm_follows_values(lfirst(cell)))
-			return zm_refuse(aggregation, ZM_MISS_VOLATILE, lfirst(cell));
-		if (meets_unknown(lfirst(cell), &walk))
+			return zm_refuse(aggregation, ZM_MISS_SHAPE, NULL);
+		if (take_apart(&walk, lfirst(cell)) ||
+			has_key(aggregation, lfirst(cell)))
+			continue;
+		if (!zm_match_computed(aggregation, lfirst(cell)))
 			return false;
-	}
-
-	/* The node maps every row's time, and so must not meet an error that the query would not. */
-	foreach(cell, walk.conditional)
-	{
-		if (!list_member(walk.certain, lfirst(cell)))
-			return zm_refuse(aggregation, ZM_MISS_CONDITIONAL, lfirst(cell));
+		add_key(aggregation, lfirst(cell), NULL, NIL);
 	}
 	return true;
+}
+
+static bool
+has_safe_arguments(const ZmMatch *match, int first)
+{
+	for (int i = first; i < list_length(match->arguments); i++)
+	{
+		if (zm_argument_risk(match->root, list_nth(match->arguments, i)) !=
+			ZM_RISK_NONE)
+			return false;
+	}
+	return true;
+}
+
+/* If the query wants only its first groups in the order of a time that is a key, lets the node stop early. */
+void
+zm_match_limit(ZmAggregation *aggregation)
+{
+	ZmMatch *match = aggregation->match;
+	const Query *query = match->root->parse;
+	int count = aggregation->options.is_alone ? zm_constant_limit(query) : 0;
+	int narguments = list_length(match->arguments);
+	SortGroupClause *order;
+	const ZmColumn *column;
+	TypeCacheEntry *type;
+	List *steps;
+	Node *expr;
+	bool is_safe;
+
+	if (count == 0 || query->sortClause == NIL || match->root->hasHavingQual ||
+		query->hasWindowFuncs || query->hasTargetSRFs ||
+		query->distinctClause != NIL)
+		return;
+	order = linitial(query->sortClause);
+	expr = get_sortgroupclause_expr(order, match->root->processed_tlist);
+	column = zm_match_time(match, expr, &steps);
+	is_safe = has_safe_arguments(match, narguments);
+	match->arguments = list_truncate(match->arguments, narguments);
+	if (column == NULL || !is_safe || column->heap_attno == InvalidAttrNumber ||
+		!(zm_is_datetime_type(column->input_type) ||
+		  zm_is_integer_time(column->input_type)))
+		return;
+	type =
+		lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+	for (int i = 0; i < list_length(aggregation->plan.keys); i++)
+	{
+		const ZmGroupKeyPlan *key = list_nth(aggregation->plan.keys, i);
+
+		if (key->column == column->number && equal(key->expr, expr) &&
+			list_length(key->steps) == list_length(steps) &&
+			(order->sortop == type->lt_opr || order->sortop == type->gt_opr))
+			aggregation->plan.limit = (ZmLimitPlan){
+				count, i, order->sortop == type->lt_opr ? ZM_LOWER : ZM_UPPER,
+				order->nulls_first};
+	}
 }

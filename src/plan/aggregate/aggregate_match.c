@@ -2,14 +2,14 @@
  * aggregate_match.c
  *	  Matches a query's aggregates and groups to an index.
  *
- * The aggregate node can compute count, sum, avg, min and max of indexed columns and constants,
- * grouped by anything that follows from indexed columns and buckets of time.  This file decides
- * whether a query asks for no more than that, with aggregate_keys.c and aggregate_terms.c.
- */
+ * The aggregate node can compute any aggregate that core can combine, of expressions of indexed
+ * columns, grouped by such expressions.  This file decides whether a query asks for no more than
+ * that, with aggregate_keys.c and aggregate_terms.c.  Those also find what summaries can supply.*/
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
 #include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 
 #include "plan/aggregate/aggregates.h"
@@ -99,19 +99,39 @@ match_residual(const ZmMatch *match, ZmAggregation *aggregation)
 	}
 }
 
+/* Plans how the node reads the rows that no summary stands in for. */
+static void
+match_rows(ZmMatch *match, ZmAggregation *aggregation)
+{
+	ZmRowsPlan *rows = &aggregation->plan.rows;
+
+	rows->residual = extract_actual_clauses(match->residual, false);
+	rows->needs_tuples =
+		rows->residual != NIL && !zm_suits_batches((Node *) rows->residual);
+	zm_plan_rows(match, zm_stored_quals(match, ZM_RISK_OPAQUE), rows);
+	(void) zm_find_unindexed(match, (Node *) rows->stored_quals,
+							 &aggregation->stripe_columns);
+	zm_note_stepwise(match, (Node *) aggregation->computed, rows);
+	if (!rows->needs_tuples)
+		zm_note_stepwise(
+			match,
+			(Node *) list_difference_ptr(rows->residual, rows->stored_quals),
+			rows);
+}
+
 /*
  * Can the node compute all of this partial target?  Describes it in *aggregation if
  * so.  May add to the match's arguments.
  */
 bool
 zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
-					 bool may_sum_floats, ZmAggregation *aggregation)
+					 ZmAggregateOptions options, ZmAggregation *aggregation)
 {
 	List *keys = NIL;
 	ListCell *cell;
 
 	*aggregation =
-		(ZmAggregation){match, may_sum_floats,
+		(ZmAggregation){match, options,
 						.plan.suits_rollups =
 							zm_enable_rollups && zm_has_rollups(match->index)};
 	foreach(cell, partial->exprs)
@@ -123,12 +143,14 @@ zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 		return false;
 	for_each_from(cell, partial->exprs, list_length(keys))
 	{
-		if (!zm_match_aggregate(aggregation, lfirst(cell)))
+		if (!zm_match_aggregate(aggregation, lfirst(cell), partial->exprs))
 			return false;
 	}
 
 	match_residual(match, aggregation);
-	zm_match_rows(aggregation);
+	match_rows(match, aggregation);
+	zm_match_limit(aggregation);
+	aggregation->plan.suits_rollups &= !aggregation->plan.needs_rows;
 	aggregation->plan.needed_columns |= aggregation->plan.key_columns |
 										aggregation->plan.qual_columns |
 										zm_tested_columns(match);

@@ -45,7 +45,7 @@ typedef struct Planning
 	RelOptInfo *output_rel;
 	const ZmGrouping *grouping;
 	AggStrategy strategy;
-	bool may_sum_floats;
+	ZmAggregateOptions options;
 	bool has_partitions;
 	AggClauseCosts partial_costs;
 	List *paths; /* one for each table that is read */
@@ -71,8 +71,13 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 	ZmMatch *match = zm_match_path(root, path, rinfos);
 	ZmAggregation aggregation;
 	ZmAggregatePlan *plan = &aggregation.plan;
+	ZmAggregateOptions options = {true,
+								  boolVal(lsecond(path->custom_private)) &&
+									  !path->path.parallel_aware,
+								  lthird(path->custom_private)};
 
-	if (!zm_match_aggregation(match, path->path.pathtarget, true, &aggregation))
+	if (!zm_match_aggregation(match, path->path.pathtarget, options,
+							  &aggregation))
 		elog(ERROR, "aggregates no longer match the zonemap index");
 	plan->search = zm_plan_search(match);
 
@@ -109,7 +114,8 @@ share_path(const CustomPath *alone, const ZmAggregation *aggregation)
 {
 	RelOptInfo *rel = alone->path.parent;
 	int workers =
-		alone->path.parallel_safe &&
+		alone->path.parallel_safe && aggregation->options.distinct == NIL &&
+				aggregation->plan.limit.count == 0 &&
 				aggregation->pages_read > 2 * ZM_PAGES_PER_CLAIM
 			? compute_parallel_worker(rel, aggregation->pages_read, -1,
 									  max_parallel_workers_per_gather)
@@ -146,8 +152,7 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	if (match->index->partial ||
 		zm_locks_more_than_rival(match->root, match->info))
 		return NULL;
-	if (!zm_match_aggregation(match, partial, planning->may_sum_floats,
-							  &aggregation))
+	if (!zm_match_aggregation(match, partial, planning->options, &aggregation))
 	{
 		*miss = aggregation.miss;
 		return NULL;
@@ -156,7 +161,7 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	/* The planner would not find a subplan among what the node carries. */
 	foreach(cell, match->residual)
 	{
-		*miss = (ZmMiss){ZM_MISS_QUAL, lfirst_node(RestrictInfo, cell)->clause};
+		*miss = (ZmMiss){ZM_MISS_SHAPE};
 		if (contain_subplans((Node *) lfirst_node(RestrictInfo, cell)->clause))
 			return NULL;
 	}
@@ -165,6 +170,10 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	zm_estimate_rollups(match, &aggregation);
 	custom = zm_make_path(match, &zm_aggregate_path_methods, NULL);
 	custom->flags = 0;
+	custom->custom_private =
+		lappend(lappend(custom->custom_private,
+						makeBoolean(planning->options.is_alone)),
+				planning->options.distinct);
 	custom->path.pathtarget = partial;
 	custom->path.parallel_safe &= planning->output_rel->consider_parallel;
 	*miss = zm_cost_aggregation(
@@ -298,7 +307,7 @@ add_partitions(Planning *planning, RelOptInfo *rel, PathTarget *partial)
  * aggregate, HAVING's too.  NULL if it needs anything else.
  */
 static PathTarget *
-partial_target(PlannerInfo *root, const ZmGrouping *grouping, ZmMiss *miss)
+partial_target(PlannerInfo *root, const ZmGrouping *grouping)
 {
 	PathTarget *partial = create_empty_pathtarget();
 	List *aggrefs = NIL;
@@ -325,13 +334,10 @@ partial_target(PlannerInfo *root, const ZmGrouping *grouping, ZmMiss *miss)
 		ZmAggregateType type;
 		Oid sort_operator;
 
-		/* Any other might have no partial form. */
 		if (aggref->aggorder != NIL ||
-			!zm_classify_aggregate(aggref->aggfnoid, &type, &sort_operator))
-		{
-			*miss = (ZmMiss){ZM_MISS_AGGREGATE, lfirst(cell)};
+			!(zm_classify_aggregate(aggref->aggfnoid, &type, &sort_operator) ||
+			  zm_may_call_aggregate(root, aggref)))
 			return NULL;
-		}
 		mark_partial_aggref(aggref, AGGSPLIT_INITIAL_SERIAL);
 		add_column_to_pathtarget(partial, (Expr *) aggref, 0);
 	}
@@ -453,7 +459,11 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 						 output_rel,
 						 grouping,
 						 grouping->clause ? AGG_HASHED : AGG_PLAIN,
-						 zm_may_sum_floats(root, input_rel),
+						 {zm_may_sum_floats(root, input_rel),
+						  !grouping->is_ours &&
+							  input_rel->reloptkind == RELOPT_BASEREL &&
+							  !planner_rt_fetch(input_rel->relid, root)->inh,
+						  grouping->distinct},
 						 IS_PARTITIONED_REL(input_rel),
 						 .miss = {ZM_MISS_UNUSABLE}};
 	PathTarget *partial;
@@ -467,7 +477,7 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 	*miss = (ZmMiss){ZM_MISS_SHAPE};
 	if (!bms_is_empty(input_rel->lateral_relids) ||
 		!grouping_is_hashable(grouping->clause) ||
-		(partial = partial_target(root, grouping, miss)) == NULL)
+		(partial = partial_target(root, grouping)) == NULL)
 		return NULL;
 	path = partial_path(&planning, input_rel, partial, miss);
 	if (path == NULL)

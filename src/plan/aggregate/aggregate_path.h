@@ -17,6 +17,8 @@ typedef struct ZmGrouping
 	Node *having;
 	bool
 		is_ours; /* rather than the query's GROUP BY, which the table's paths are labelled for */
+	List *
+		distinct; /* the numbers of the aggregates that are to take each value once */
 } ZmGrouping;
 
 /* aggregate_path.c */
@@ -30,8 +32,14 @@ extern Path *zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 /* regroup.c */
 extern const CustomPathMethods zm_regroup_path_methods;
 
+extern Path *zm_present_as_query(RelOptInfo *grouped_rel, Path *outer);
 extern Path *zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
 							 RelOptInfo *grouped_rel, Node *having,
 							 ZmMiss *miss);
+
+/* distinct_path.c */
+extern Path *zm_distinct_path(PlannerInfo *root, RelOptInfo *input_rel,
+							  RelOptInfo *grouped_rel, ZmGrouping grouping,
+							  ZmMiss *miss);
 
 #endif /* ZM_AGGREGATE_PATH_H */

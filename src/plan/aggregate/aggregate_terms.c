@@ -9,6 +9,7 @@
  *
  * has three: amount where status is 'paid'; 5 for each NULL amount there; and 0 on the other rows.
  * The node emits a state for each term, and core combines them as it does those of workers.
+ * What no summary has, such as quantity * price, is a term that is computed on its rows.
  */
 #include "postgres.h"
 
@@ -18,6 +19,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -81,7 +83,7 @@ branch(Splitting *splitting, Node *clause, Reach *reach, Reach *passing)
 		guards = lappend(guards, null_test_of(reach->null_column, IS_NULL));
 	filter = zm_match_filter(splitting->aggregation, (Expr *) clause, guards);
 	if (filter < 0)
-		return zm_refuse(splitting->aggregation, ZM_MISS_FILTER, clause);
+		return false;
 
 	*passing = *reach;
 	passing->filters.passes |= UINT64CONST(1) << filter;
@@ -118,26 +120,57 @@ add_term(Splitting *splitting, const Reach *reach, const ZmColumn *column,
 	*term = (ZmTermPlan){reach->filters,
 						 column != NULL ? column->number : NO_COLUMN,
 						 reach->null_column != NULL, (Expr *) constant};
+	if (column != NULL)
+		splitting->aggregation->stripe_columns |= (uint32) 1 << column->number;
 	splitting->terms = lappend(splitting->terms, term);
 	return true;
 }
 
-static bool
-add_constant(Splitting *splitting, Node *constant, const Reach *reach)
+static Node *
+apply_casts(Node *expr, const Reach *reach)
 {
 	ListCell *cell;
 
-	if (IsA(constant, Const) && ((Const *) constant)->constisnull)
-		return true;
 	foreach(cell, reach->casts)
 	{
 		FuncExpr *cast = palloc(sizeof(FuncExpr));
 
 		*cast = *lfirst_node(FuncExpr, cell);
-		cast->args = list_make1(constant);
-		constant = (Node *) cast;
+		cast->args = list_make1(expr);
+		expr = (Node *) cast;
 	}
-	return add_term(splitting, reach, NULL, constant);
+	return expr;
+}
+
+static bool
+add_constant(Splitting *splitting, Node *constant, const Reach *reach)
+{
+	return (IsA(constant, Const) && ((Const *) constant)->constisnull) ||
+		   add_term(splitting, reach, NULL, apply_casts(constant, reach));
+}
+
+static bool
+add_arguments(Splitting *splitting, List *arguments, Reach reach)
+{
+	if (!zm_match_computed(splitting->aggregation, (Node *) arguments) ||
+		!filter_nulls(splitting, &reach))
+		return false;
+	add_term(splitting, &reach, NULL, NULL);
+	((ZmTermPlan *) llast(splitting->terms))->computed = arguments;
+	return true;
+}
+
+/* The term is given the aggregate's collation, by which min() and max() compare. */
+static bool
+add_computed(Splitting *splitting, Node *expr, Reach reach)
+{
+	expr = apply_casts(expr, &reach);
+	if (OidIsValid(splitting->sort_operator) &&
+		exprCollation(expr) != splitting->aggref->inputcollid)
+		expr = (Node *) makeRelabelType((Expr *) expr, exprType(expr), -1,
+										splitting->aggref->inputcollid,
+										COERCE_IMPLICIT_CAST);
+	return add_arguments(splitting, list_make1(expr), reach);
 }
 
 /* Is a sum of the cast values the cast of their sum?  Those to float8 only up to rounding. */
@@ -204,22 +237,15 @@ add_column(Splitting *splitting, Node *operand, const ZmColumn *column,
 	ZmSumType sum_type = zm_sum_type_of(column->input_type);
 
 	if (OidIsValid(splitting->sort_operator))
-	{
-		if (reach.casts != NIL)
-			return zm_refuse(splitting->aggregation, ZM_MISS_INPUT,
-							 linitial(reach.casts));
-		column = column_for_extreme(splitting, operand);
-		if (column == NULL)
-			return zm_refuse(splitting->aggregation, ZM_MISS_NO_BOUNDS,
-							 operand);
-	}
-	else if (!only_widens(&reach))
-		return zm_refuse(splitting->aggregation, ZM_MISS_INPUT,
-						 llast(reach.casts));
-	else if (splitting->type != ZM_AGG_COUNT &&
-			 (sum_type == ZM_SUM_NONE ||
-			  sum_type != zm_sum_type_of(getBaseType(exprType(operand)))))
-		return zm_refuse(splitting->aggregation, ZM_MISS_INPUT, operand);
+		column =
+			reach.casts == NIL ? column_for_extreme(splitting, operand) : NULL;
+	else if (!only_widens(&reach) ||
+			 (splitting->type != ZM_AGG_COUNT &&
+			  (sum_type == ZM_SUM_NONE ||
+			   sum_type != zm_sum_type_of(getBaseType(exprType(operand))))))
+		column = NULL;
+	if (column == NULL)
+		return add_computed(splitting, operand, reach);
 	return filter_nulls(splitting, &reach) &&
 		   add_term(splitting, &reach, column, NULL);
 }
@@ -255,9 +281,8 @@ split_case(Splitting *splitting, const CaseExpr *choice, Reach reach)
 							  : (Node *) when->expr;
 		Reach passing;
 
-		if (condition == NULL)
-			return zm_refuse(splitting->aggregation, ZM_MISS_INPUT, choice);
-		if (!branch(splitting, condition, &reach, &passing) ||
+		if (condition == NULL ||
+			!branch(splitting, condition, &reach, &passing) ||
 			!split(splitting, (Node *) when->result, passing))
 			return false;
 	}
@@ -293,7 +318,7 @@ split_coalesce(Splitting *splitting, const CoalesceExpr *coalesce, Reach reach)
 		reach.null_column =
 			column_under_casts(splitting->aggregation->match, lfirst(cell));
 		if (reach.null_column == NULL)
-			return zm_refuse(splitting->aggregation, ZM_MISS_INPUT, coalesce);
+			return false;
 	}
 	return true;
 }
@@ -369,45 +394,95 @@ split(Splitting *splitting, Node *expr, Reach reach)
 		reach.casts = lcons(expr, list_copy(reach.casts));
 		return split(splitting, linitial(call->args), reach);
 	}
-	return zm_refuse(aggregation,
-					 IsA(expr, Var) && ((Var *) expr)->varattno > 0
-						 ? ZM_MISS_COLUMN
-						 : ZM_MISS_INPUT,
-					 expr);
+	return add_computed(splitting, expr, reach);
 }
 
-/* Can the node compute this aggregate, with the keys that it has?  Adds it to the outputs if so. */
+/*
+ * Core gives avg() of floats the state of any aggregate with the same transition, such as stddev().
+ * So it must then be the real one, and not just a count and a sum.
+ */
+static bool
+shares_moments(const Aggref *aggref, const List *all)
+{
+	for (int i = 0;
+		 aggref->aggtranstype == FLOAT8ARRAYOID && i < list_length(all); i++)
+	{
+		const Aggref *other = list_nth(all, i);
+
+		if (IsA(other, Aggref) && other->aggtransno == aggref->aggtransno &&
+			other->aggfnoid != aggref->aggfnoid)
+			return true;
+	}
+	return false;
+}
+
+/* Might another order of the rows round the result differently? */
+static bool
+adds_floats(const Splitting *splitting, const List *arguments)
+{
+	for (int i = 0; i < list_length(arguments); i++)
+	{
+		if ((zm_aggregate_sums(splitting->type) ||
+			 splitting->type == ZM_AGG_OTHER) &&
+			zm_sum_is_float(
+				zm_sum_type_of(getBaseType(exprType(list_nth(arguments, i))))))
+			return true;
+	}
+	return false;
+}
+
+static bool
+match_input(Splitting *splitting, List *arguments, bool is_distinct,
+			Reach reach)
+{
+	Node *input = arguments != NIL ? linitial(arguments) : NULL;
+
+	if (splitting->type == ZM_AGG_OTHER || is_distinct)
+		return add_arguments(splitting, arguments, reach);
+	if (input == NULL)
+		return add_term(splitting, &reach, NULL, NULL);
+	if (!zm_follows_values(input) &&
+		zm_match_column(splitting->aggregation->match, input) == NULL)
+		return zm_refuse(splitting->aggregation, ZM_MISS_SHAPE, NULL);
+	if (split(splitting, input, reach))
+		return true;
+
+	/* The filters that it has added so far do no harm. */
+	splitting->terms = NIL;
+	return add_computed(splitting, input, reach);
+}
+
+/*
+ * Can the node compute this aggregate, with the keys that it has?  Adds it to the outputs if so.
+ * "all" has the query's other aggregates.
+ */
 bool
-zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref)
+zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref, const List *all)
 {
 	Splitting splitting = {aggregation, aggref};
-	Node *input = aggref->args != NIL
-					  ? (Node *) linitial_node(TargetEntry, aggref->args)->expr
-					  : NULL;
+	List *arguments = get_tlist_exprs(aggref->args, true);
+	bool is_distinct =
+		list_member_int(aggregation->options.distinct, aggref->aggno);
 	Reach reach = {0};
 	Reach others = {0};
 	ZmOutputPlan *output;
 
-	if (aggref->aggorder != NIL || aggref->aggdistinct != NIL ||
-		!zm_classify_aggregate(aggref->aggfnoid, &splitting.type,
-							   &splitting.sort_operator))
-		return zm_refuse(aggregation, ZM_MISS_AGGREGATE, aggref);
-	if (input != NULL && !zm_follows_values(input) &&
-		zm_match_column(aggregation->match, input) == NULL)
-		return zm_refuse(aggregation, ZM_MISS_VOLATILE, input);
-	if (aggref->aggfilter != NULL &&
-		!branch(&splitting, (Node *) aggref->aggfilter, &others, &reach))
-		return false;
-	if (input == NULL ? !add_term(&splitting, &reach, NULL, NULL)
-					  : !split(&splitting, input, reach))
-		return false;
-
-	if (zm_aggregate_sums(splitting.type) && !aggregation->may_sum_floats &&
-		zm_sum_is_float(zm_sum_type_of(getBaseType(exprType(input)))))
+	Assert(aggref->aggorder == NIL && aggref->aggdistinct == NIL);
+	if (!zm_classify_aggregate(aggref->aggfnoid, &splitting.type,
+							   &splitting.sort_operator) ||
+		shares_moments(aggref, all))
+		splitting.type = ZM_AGG_OTHER;
+	if ((aggref->aggfilter != NULL &&
+		 !branch(&splitting, (Node *) aggref->aggfilter, &others, &reach)) ||
+		!match_input(&splitting, arguments, is_distinct, reach))
+		return zm_refuse(aggregation, ZM_MISS_SHAPE, NULL);
+	if (!aggregation->options.may_sum_floats &&
+		adds_floats(&splitting, arguments))
 		return zm_refuse(aggregation, ZM_MISS_FLOATS, aggref);
 
 	output = palloc(sizeof(ZmOutputPlan));
-	*output = (ZmOutputPlan){aggref, splitting.type, splitting.terms};
+	*output =
+		(ZmOutputPlan){aggref, splitting.type, splitting.terms, is_distinct};
 	aggregation->plan.outputs = lappend(aggregation->plan.outputs, output);
 	return true;
 }

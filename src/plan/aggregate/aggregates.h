@@ -5,23 +5,35 @@
 #ifndef ZM_AGGREGATES_H
 #define ZM_AGGREGATES_H
 
-#include "exec/plans.h"
+#include "plan/clause/aggregate_functions.h"
+#include "plan/clause/rows.h"
 #include "plan/cost/cost.h"
 #include "plan/aggregate/misses.h"
+
+/* What is asked of the node, besides its target. */
+typedef struct ZmAggregateOptions
+{
+	bool may_sum_floats;
+	bool is_alone; /* it has all of the query's own groups */
+	List
+		*distinct; /* the numbers of the aggregates that take each value once */
+} ZmAggregateOptions;
 
 /* The aggregate node's plan in the making, and what only the planner needs to know of it. */
 typedef struct ZmAggregation
 {
 	ZmMatch *match;
-	bool may_sum_floats;
+	ZmAggregateOptions options;
 	ZmMiss miss; /* why the query does not match, if it does not */
 	ZmAggregatePlan plan;
 
 	List *key_exprs; /* of the plan's keys */
 
-	bool suits_stripes;	   /* its rows are read only for indexed columns ... */
-	uint32 stripe_columns; /* ... which are these */
-	bool may_be_inexact;   /* it needs a bound that a cap can cut */
+	uint32
+		stripe_columns; /* those that its keys, inputs and stored quals read */
+	List
+		*computed; /* the keys, inputs and filters that are evaluated on rows */
+	bool may_be_inexact; /* it needs a bound that a cap can cut */
 
 	/* Of the plan's filters. */
 	List *filter_sources; /* as they were compiled; NULL for a constraint */
@@ -62,29 +74,21 @@ extern bool zm_enable_rollups;
 extern bool zm_may_sum_floats(PlannerInfo *root, const RelOptInfo *rel);
 extern Node *zm_find_aggregates(Node *expr, List *keys, List **aggrefs);
 extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
-								 bool may_sum_floats,
+								 ZmAggregateOptions options,
 								 ZmAggregation *aggregation);
-
-/* aggregate_rows.c */
-extern void zm_match_rows(ZmAggregation *aggregation);
-
-/* aggregate_functions.c */
-extern bool zm_classify_aggregate(Oid function, ZmAggregateType *type,
-								  Oid *sort_operator);
 
 /* aggregate_keys.c */
 extern bool zm_match_keys(ZmAggregation *aggregation, List *exprs);
+extern void zm_match_limit(ZmAggregation *aggregation);
 
 /* aggregate_terms.c */
-extern bool zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref);
+extern bool zm_match_aggregate(ZmAggregation *aggregation, Aggref *aggref,
+							   const List *all);
 
 /* aggregate_filters.c */
-extern bool zm_asks_about_storage(Node *expr);
-extern bool zm_follows_values(Node *expr);
-extern bool zm_suits_batches(Node *expr);
+extern bool zm_match_computed(ZmAggregation *aggregation, Node *expr);
 extern bool zm_match_categories(const ZmMatch *match, Node *expr,
 								uint32 *columns);
-extern uint32 zm_tested_columns(const ZmMatch *match);
 extern int zm_match_constraint(ZmAggregation *aggregation, Node *clause);
 extern int zm_match_filter(ZmAggregation *aggregation, Expr *clause,
 						   List *guards);

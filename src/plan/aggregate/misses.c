@@ -1,6 +1,6 @@
 /*
  * misses.c
- *	  Tells the user why summaries did not answer an aggregate.
+ *	  Tells the user why an aggregate reads the heap.
  *
  * While a grouping is planned we note what stood in the way.  Once it is known which plan won, the
  * note is dropped, or sent as a notice if zonemap.report_misses is on.  From PostgreSQL 18 on it is
@@ -9,14 +9,19 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "commands/explain.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
+#include "port/pg_bitutils.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
 #include "compat.h"
 #include "plan/aggregate/misses.h"
+#include "plan/clause/rows.h"
+#include "segment/segment.h"
+#include "storage/meta.h"
 
 #if ZM_HAVE_SEPARATE_EXPLAIN_HEADERS
 #include "commands/explain_format.h"
@@ -48,9 +53,6 @@ static const struct
 } wordings[] = {
 	[ZM_MISS_JOIN] = {"The table is joined before it is aggregated.",
 					  "Aggregate it in a subquery, and join the result."},
-	[ZM_MISS_SHAPE] =
-		{"The query needs more of the rows than their groups and aggregates.",
-		 "Group by types that can be hashed, in a subquery that selects only keys and aggregates."},
 	[ZM_MISS_SETTING] = {"A setting rules out the plan.",
 						 "Turn enable_indexscan and enable_hashagg on."},
 	[ZM_MISS_UNUSABLE] =
@@ -58,41 +60,17 @@ static const struct
 		 "Summaries need an index with no WHERE clause, and a scan of one whole heap."},
 	[ZM_MISS_COLUMN] = {"Column %s is not in the index.",
 						"Add it to the index's INCLUDE list."},
-	[ZM_MISS_AGGREGATE] =
-		{"Summaries cannot compute %s.",
-		 "They have count, sum, avg, min, max, bool_and and bool_or, with no ORDER BY."},
-	[ZM_MISS_REGROUP] =
-		{"Summaries cannot compute %s along with grouping sets or DISTINCT aggregates.",
-		 "Compute it in a query of its own."},
-	[ZM_MISS_VOLATILE] =
-		{"%s must be evaluated for each row.",
-		 "Move volatile functions, correlated subqueries and system columns out of the grouping."},
-	[ZM_MISS_CONDITIONAL] =
-		{"%s is evaluated for only some rows, and could fail on the others.",
-		 "Group by it directly, and apply the condition to the result."},
-	[ZM_MISS_NO_BOUNDS] =
-		{"The index keeps no exact bounds of %s in the query's order.",
-		 "Index it with its default operator class, under the query's collation."},
-	[ZM_MISS_INPUT] =
-		{"The index has no totals of %s.",
-		 "Index that expression, or move the arithmetic outside the aggregate."},
-	[ZM_MISS_FILTER] =
-		{"The index cannot judge the condition %s.",
-		 "Index its columns, and compare them with values, or use only columns with few values."},
 	[ZM_MISS_FLOATS] =
 		{"%s adds floating-point values, and their order could change its last digits.",
 		 "Set zonemap.float_sums to on."},
 	[ZM_MISS_SERIALIZABLE] = {"A serializable transaction must read every row.",
 							  "Run the query at REPEATABLE READ."},
-	[ZM_MISS_QUAL] =
-		{"The index cannot judge the condition %s.",
-		 "Index its columns, and compare them with values, or use only columns with few values."},
-	[ZM_MISS_SCATTERED_QUAL] =
-		{"Most zones have rows on both sides of %s.",
-		 "Filter on time, on columns with few values, or on those that follow the table's order."},
-	[ZM_MISS_SCATTERED_KEY] =
-		{"Most zones have rows of several groups of %s.",
-		 "Group by an hour or more and by columns with few values, or raise pages_per_rollup."},
+	[ZM_MISS_NO_STRIPES] =
+		{"Its totals do not suit the query, and it keeps no stripes.",
+		 "Set its option stripes to on, and REINDEX it."},
+	[ZM_MISS_UNSTORED] =
+		{"Its stripes lack most values of %s.",
+		 "Name a key column in INCLUDE too. Long values are never stored."},
 	[ZM_MISS_STALE] = {"Much of the table has changed since it was vacuumed.",
 					   "Run VACUUM on it."},
 	[ZM_MISS_COST] = {"Another plan was estimated to be cheaper.",
@@ -109,6 +87,40 @@ forget_note(void *arg)
 	*link = (*link)->next;
 }
 
+/* Could anyone be told of a miss? */
+bool
+zm_wants_misses(void)
+{
+	return zm_report_misses || ZM_HAVE_EXPLAIN_PLAN_HOOK;
+}
+
+/* Why the index's stripes cannot give the values that these expressions read. */
+ZmMiss
+zm_miss_of_stripes(const ZmMatch *match, Node *exprs)
+{
+	uint32 columns = 0;
+	Node *unindexed = zm_find_unindexed(match, exprs, &columns);
+	ZmStripeStats stats;
+
+	if (match->index->partial)
+		return (ZmMiss){ZM_MISS_UNUSABLE};
+	if (unindexed != NULL)
+		return (ZmMiss){ZM_MISS_COLUMN, unindexed};
+	if (IsolationIsSerializable())
+		return (ZmMiss){ZM_MISS_SERIALIZABLE};
+	if (!zm_has_stripes(match->index))
+		return (ZmMiss){ZM_MISS_NO_STRIPES};
+	stats = zm_meta_read_tail(match->index->rel).stripe_stats;
+	if (stats.share == 0)
+		return (ZmMiss){ZM_MISS_STALE};
+	if ((columns &= ~stats.columns) != 0)
+		return (ZmMiss){ZM_MISS_UNSTORED,
+						list_nth_node(TargetEntry, match->info->indextlist,
+									  pg_rightmost_one_pos32(columns))
+							->expr};
+	return (ZmMiss){ZM_NO_MISS};
+}
+
 /* Notes how a grouping of this table went.  With no reason, it is a miss only if our path loses. */
 void
 zm_note_miss(PlannerInfo *root, const RelOptInfo *rel, ZmMiss miss)
@@ -116,7 +128,7 @@ zm_note_miss(PlannerInfo *root, const RelOptInfo *rel, ZmMiss miss)
 	const RelOptInfo *owner = miss.index != NULL ? miss.index->rel : rel;
 	Note *note;
 
-	if (!zm_report_misses && !ZM_HAVE_EXPLAIN_PLAN_HOOK)
+	if (!zm_wants_misses())
 		return;
 	note = palloc(sizeof(Note));
 	*note = (Note){.forget = {forget_note, note},

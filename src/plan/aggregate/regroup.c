@@ -40,7 +40,7 @@
 typedef struct Regrouping
 {
 	PlannerInfo *root;
-	ZmMiss miss;
+	bool has_failed;
 
 	/* The first grouping. */
 	PathTarget *inner; /* its keys, until its aggregates are added */
@@ -261,6 +261,7 @@ replace(Regrouping *regrouping, Aggref *aggref)
 		case ZM_AGG_MAX:
 			return replace_extreme(regrouping, aggref);
 		case ZM_AGG_STANDARD_SUM:
+		case ZM_AGG_OTHER:
 			break;
 	}
 	return NULL;
@@ -283,8 +284,7 @@ replace_aggregates(Node *node, void *arg)
 	}
 
 	replacement = replace(regrouping, copyObjectImpl(node));
-	if (replacement == NULL)
-		regrouping->miss = (ZmMiss){ZM_MISS_REGROUP, node};
+	regrouping->has_failed |= replacement == NULL;
 	regrouping->originals = lappend(regrouping->originals, node);
 	regrouping->replacements = lappend(regrouping->replacements, replacement);
 	return replacement != NULL ? (Node *) replacement : node;
@@ -328,8 +328,9 @@ const CustomPathMethods zm_regroup_path_methods = {
 	.PlanCustomPath = plan_regroup,
 };
 
-static Path *
-present_as_query(RelOptInfo *grouped_rel, Path *outer)
+/* Has a path that computes the same values by other expressions pass for the query's own. */
+Path *
+zm_present_as_query(RelOptInfo *grouped_rel, Path *outer)
 {
 	CustomPath *custom = makeNode(CustomPath);
 
@@ -425,11 +426,8 @@ zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
 	target->exprs =
 		(List *) replace_aggregates((Node *) target->exprs, &regrouping);
 	having = replace_aggregates(having, &regrouping);
-	if (regrouping.miss.reason != ZM_NO_MISS)
-	{
-		*miss = regrouping.miss;
+	if (regrouping.has_failed)
 		return NULL;
-	}
 	foreach(cell, regrouping.inner_aggrefs)
 		add_column_to_pathtarget(regrouping.inner, lfirst(cell), 0);
 
@@ -451,5 +449,5 @@ zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
 		return NULL;
 	}
 	path->pathtarget = target;
-	return present_as_query(grouped_rel, path);
+	return zm_present_as_query(grouped_rel, path);
 }

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/restrictinfo.h"
 
 #include "plan/aggregate/aggregate_path.h"
 #include "plan/aggregate/aggregates.h"
@@ -47,6 +48,40 @@ note_join(PlannerInfo *root, const RelOptInfo *join)
 	}
 }
 
+/* Why a scan under core's own Agg would read the heap.  The largest partition speaks for all. */
+static ZmMiss
+miss_of_scan(PlannerInfo *root, RelOptInfo *rel)
+{
+	ZmMiss closest = {ZM_MISS_UNUSABLE};
+	RelOptInfo *largest = NULL;
+	ListCell *cell;
+
+	foreach(cell, zm_child_rels(root, rel))
+	{
+		if (largest == NULL ||
+			((RelOptInfo *) lfirst(cell))->rows > largest->rows)
+			largest = lfirst(cell);
+	}
+	if (largest != NULL)
+		return miss_of_scan(root, largest);
+	foreach(cell, zm_usable_indexes(root, rel))
+	{
+		ZmMatch match = {root, lfirst(cell), zm_plan_open(lfirst(cell))};
+		ZmMiss miss = zm_miss_of_stripes(
+			&match, (Node *) list_make2(
+						rel->reltarget->exprs,
+						extract_actual_clauses(rel->baserestrictinfo, false)));
+
+		zm_plan_close(match.index);
+		miss.index = match.info;
+		if (miss.reason == ZM_NO_MISS)
+			return miss;
+		if (miss.reason >= closest.reason)
+			closest = miss;
+	}
+	return closest;
+}
+
 static void
 offer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *output_rel,
 	  Path *path, ZmMiss miss)
@@ -58,6 +93,8 @@ offer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *output_rel,
 		path = NULL;
 		miss = (ZmMiss){ZM_MISS_SHAPE};
 	}
+	if (miss.reason == ZM_MISS_SHAPE && zm_wants_misses())
+		miss = miss_of_scan(root, input_rel);
 	zm_note_miss(root, input_rel, miss);
 	if (path == NULL)
 		return;
@@ -106,10 +143,24 @@ zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 		(!root->parse->hasAggs && root->parse->groupClause == NIL))
 		return;
 
-	if (root->parse->groupingSets != NIL ||
-		has_distinct_aggregate(grouping.target, grouping.having))
+	if (root->parse->groupingSets != NIL)
 		path = zm_regroup_path(root, input_rel, grouped_rel, grouping.having,
 							   &miss);
+	else if (has_distinct_aggregate(grouping.target, grouping.having))
+	{
+		ZmMiss its_miss;
+		Path *other =
+			zm_distinct_path(root, input_rel, grouped_rel, grouping, &its_miss);
+
+		path = zm_regroup_path(root, input_rel, grouped_rel, grouping.having,
+							   &miss);
+		if (other != NULL &&
+			(path == NULL || compare_path_costs(other, path, TOTAL_COST) < 0))
+		{
+			path = other;
+			miss = its_miss;
+		}
+	}
 	else
 		path = zm_grouping_path(root, input_rel, grouped_rel, &grouping, &miss);
 	offer(root, input_rel, grouped_rel, path, miss);
@@ -140,12 +191,7 @@ serving_of(const Path *path)
 	switch (nodeTag(path))
 	{
 		case T_CustomPath:
-			return ((const CustomPath *) path)->methods ==
-							   &zm_aggregate_path_methods ||
-						   ((const CustomPath *) path)->methods ==
-							   &zm_regroup_path_methods
-					   ? ZM_SERVED_BY_NODE
-					   : ZM_SERVED_BY_ROWS;
+			return zm_is_our_path(path) ? ZM_SERVED_BY_NODE : ZM_SERVED_BY_ROWS;
 		case T_MinMaxAggPath:
 			return ZM_SERVED_BY_ENDS;
 		case T_AppendPath:
@@ -156,7 +202,10 @@ serving_of(const Path *path)
 			}
 			return ZM_SERVED_BY_ROWS;
 		case T_AggPath:
+		case T_GatherMergePath:
 		case T_GatherPath:
+		case T_GroupPath:
+		case T_GroupingSetsPath:
 		case T_IncrementalSortPath:
 		case T_LimitPath:
 		case T_ProjectionPath:

@@ -25,8 +25,8 @@
 static const ZmColumn *
 match_steps(ZmMatch *match, Node *expr, int depth, List **steps)
 {
-	FuncExpr *call = (FuncExpr *) expr;
-	const ZmStepInfo *info = IsA(expr, FuncExpr) ? zm_step_info(call) : NULL;
+	FuncExpr call;
+	const ZmStepInfo *info = zm_step_info(expr, &call);
 	const ZmColumn *column;
 	Node *value;
 
@@ -34,22 +34,22 @@ match_steps(ZmMatch *match, Node *expr, int depth, List **steps)
 	if (info == NULL || depth == ZM_MAX_STEPS - 1)
 		return NULL;
 
-	value = list_nth(call->args, info->value_arg);
+	value = list_nth(call.args, info->value_arg);
 	column = zm_match_column(match, value);
 	if (column == NULL)
 		column = match_steps(match, value, depth + 1, steps);
 	if (column == NULL || column->order != ZM_ORDER_KEY)
 		return NULL;
 
-	*steps = zm_steps_append(*steps, info, call->funcid,
+	*steps = zm_steps_append(*steps, info, call.funcid,
 							 list_length(match->arguments));
 	for (int i = 0; i < info->nargs; i++)
 	{
 		if (i == info->value_arg)
 			continue;
-		if (!zm_is_argument(match, list_nth(call->args, i)))
+		if (!zm_is_argument(match, list_nth(call.args, i)))
 			return NULL;
-		match->arguments = lappend(match->arguments, list_nth(call->args, i));
+		match->arguments = lappend(match->arguments, list_nth(call.args, i));
 	}
 	return column;
 }
@@ -240,11 +240,18 @@ typedef struct Stepwise
 static bool
 rounds(const Node *time)
 {
-	const FuncExpr *call = (const FuncExpr *) time;
-	const ZmStepInfo *info = IsA(time, FuncExpr) ? zm_step_info(call) : NULL;
+	FuncExpr call;
+	const ZmStepInfo *info = zm_step_info(time, &call);
 
 	return info != NULL && (info->rounding != ZM_ROUND_NONE ||
-							rounds(list_nth(call->args, info->value_arg)));
+							rounds(list_nth(call.args, info->value_arg)));
+}
+
+/* Is the bucket more than a shift of its column? */
+bool
+zm_bucket_is_coarse(const ZmTimeBucket *bucket)
+{
+	return bucket->has_period || rounds(bucket->time);
 }
 
 static bool
@@ -296,7 +303,7 @@ zm_match_stepwise(ZmMatch *match, Node *clause, ZmTimeBucket *bucket)
 	bucket->time = NULL;
 	if (!has_call_or_division(clause, NULL) ||
 		meet_buckets(clause, &stepwise) || bucket->time == NULL ||
-		!(bucket->has_period || rounds(bucket->time)))
+		!zm_bucket_is_coarse(bucket))
 		return NULL;
 	clause = put_placeholder(clause, bucket->time);
 	return zm_argument_risk(match->root, clause) != ZM_RISK_OPAQUE &&

@@ -23,6 +23,7 @@ extern Node *zm_match_line(ZmMatch *match, Node *expr, ZmLine *line);
 extern bool zm_match_bucket(ZmMatch *match, Node *expr, ZmTimeBucket *bucket);
 extern const ZmColumn *
 zm_bucket_steps(ZmMatch *match, const ZmTimeBucket *bucket, List **steps);
+extern bool zm_bucket_is_coarse(const ZmTimeBucket *bucket);
 extern Node *zm_match_stepwise(ZmMatch *match, Node *clause,
 							   ZmTimeBucket *bucket);
 extern void zm_add_struct_argument(ZmMatch *match, const void *data, Size size);

@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -15,19 +17,97 @@
 #include "optimizer/restrictinfo.h"
 
 #include "exec/nodes.h"
+#include "plan/clause/rows.h"
 #include "plan/scan/paths.h"
 #include "plan/cost/rivals.h"
+#include "plan/cost/stripe_cost.h"
+#include "search/choice.h"
 #include "search/source.h"
+
+/* A smaller table is not worth a look at its stripes, unless there is a condition. */
+#define LEAST_PAGES_FOR_STRIPES 64
+
+static bool
+is_only_table(const PlannerInfo *root)
+{
+	return bms_membership(root->all_baserels) == BMS_SINGLETON;
+}
+
+/* A scan that may be stopped must not call a user's function on a whole batch of rows. */
+static List *
+stored_quals(const ZmMatch *match)
+{
+	return zm_stored_quals(match, match->root->tuple_fraction > 0
+									  ? ZM_RISK_CATCHABLE
+									  : ZM_RISK_OPAQUE);
+}
+
+/* What the query keeps of the scan's rows, if they go straight to a sort with a LIMIT. */
+static ZmLimitPlan
+match_limit(const ZmMatch *match, const List *order, const List *quals)
+{
+	const PlannerInfo *root = match->root;
+	const ZmSortKeyPlan *key = order != NIL ? linitial(order) : NULL;
+
+	if (key == NULL || root->limit_tuples <= 0 || !is_only_table(root) ||
+		root->rowMarks != NIL ||
+		list_length(quals) < list_length(match->residual))
+		return (ZmLimitPlan){0};
+	return (ZmLimitPlan){zm_constant_limit(root->parse),
+						 key->column,
+						 key->start,
+						 key->nulls_first,
+						 key->sort_operator,
+						 match->index->columns[key->column].collation};
+}
+
+/* Does this query, or one that it is part of, look at how values are stored? */
+static bool
+asks_about_storage(const PlannerInfo *root)
+{
+	for (; root != NULL; root = root->parent_root)
+	{
+		const Query *query = root->parse;
+
+		if (zm_asks_about_storage(
+				(Node *) list_make4(query->targetList, query->jointree,
+									query->havingQual, query->returningList)))
+			return true;
+	}
+	return false;
+}
+
+static void
+plan_stripes(ZmMatch *match, ZmScanPlan *plan)
+{
+	const PlannerInfo *root = match->root;
+	const Query *query = root->parse;
+
+	plan->has_stripes = true;
+	zm_plan_rows(match, stored_quals(match), &plan->rows);
+	plan->stores_quals =
+		list_length(plan->rows.stored_quals) == list_length(match->residual);
+	plan->may_copy = !asks_about_storage(root);
+	plan->may_be_current = is_only_table(root) && root->query_pathkeys == NIL &&
+						   !query->hasAggs && !query->hasWindowFuncs;
+	plan->limit =
+		match_limit(match, root->limit_tuples > 0 ? zm_match_order(match) : NIL,
+					plan->rows.stored_quals);
+	plan->may_stop = root->tuple_fraction > 0 && root->query_pathkeys == NIL &&
+					 !query->hasAggs;
+}
 
 static Plan *
 plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 		  List *rinfos, List *children)
 {
 	ZmMatch *match = zm_match_path(root, path, rinfos);
-	ZmSearchPlan plan = zm_plan_search(match);
+	ZmScanPlan plan = {0};
 
-	return zm_finish_plan(zm_pack_search(&plan), match, &zm_scan_methods,
-						  tlist);
+	if (zm_has_stripes(match->index))
+		plan_stripes(match, &plan);
+	plan.search = zm_plan_search(match);
+	return zm_finish_plan(zm_pack_scan(&plan), match, &zm_scan_methods, tlist);
 }
 
 static const CustomPathMethods scan_path_methods = {
@@ -35,31 +115,116 @@ static const CustomPathMethods scan_path_methods = {
 	.PlanCustomPath = plan_scan,
 };
 
+/* Does the scan's output read only indexed columns?  Adds them to a set if so. */
+static bool
+is_index_only(const ZmMatch *match, uint32 *columns)
+{
+	const PlannerInfo *root = match->root;
+	const RelOptInfo *rel = match->info->rel;
+
+	/* The scan of a lone table is given the expressions to compute. */
+	return zm_find_unindexed(match, (Node *) rel->reltarget->exprs, columns) ==
+			   NULL ||
+		   (rel->reloptkind == RELOPT_BASEREL && is_only_table(root) &&
+			match->info->indexprs != NIL &&
+			zm_find_unindexed(match,
+							  (Node *) list_make2(root->processed_tlist,
+												  root->parse->havingQual),
+							  columns) == NULL);
+}
+
+/*
+ * Prices the search with stripes, and sets *rows to those that the scan returns.  Returns false if stripes would gain nothing.
+ */
+static bool
+price_with_stripes(ZmMatch *match, const List *order, ZmSearchCost *search,
+				   double *rows)
+{
+	List *quals = stored_quals(match);
+	ZmLimitPlan limit = match_limit(match, order, quals);
+	uint32 tested = zm_tested_columns(match) | (uint32) (limit.count > 0)
+												   << limit.key;
+	uint32 output = 0;
+	List *residual = extract_actual_clauses(match->residual, false);
+	bool gives_rows =
+		is_index_only(match, &output) &&
+		zm_find_unindexed(match, (Node *) residual, &output) == NULL;
+	bool tests_all = list_length(quals) == list_length(residual);
+	double passing = tests_all ? Min(*rows, search->rows) : search->rows;
+	ZmStripeCost stripes;
+	ZmSearchCost stored;
+
+	(void) zm_find_unindexed(match, (Node *) quals, &tested);
+	stripes =
+		zm_price_stripes(match, search, tested | (gives_rows ? output : 0));
+	if (stripes.share == 0)
+		return false;
+
+	/* In a random order, the n'th row is among the best so far with a chance of count / n. */
+	if (limit.count > 0)
+		passing = Min(passing, limit.count * (1 + log(Max(passing, 1))));
+	stored = zm_price_stored(match, search, stripes, gives_rows ? 0 : passing);
+	stored.sifting +=
+		stripes.share * search->rows *
+		(zm_batch_cost(match, quals) +
+		 (limit.count > 0) * ZM_STRIPE_ROW_SHARE * cpu_operator_cost);
+	stored.rows += stripes.share * (passing - stored.rows);
+	if (stored.heap_io + stored.sifting + stored.rows * cpu_tuple_cost >=
+		search->heap_io + search->sifting + search->rows * cpu_tuple_cost)
+		return false;
+	if (limit.count > 0)
+		*rows = clamp_row_est(*rows + stripes.share * (passing - *rows));
+	*search = stored;
+	return true;
+}
+
+static Path *
+plain_path(const ZmMatch *match, const ZmSearchCost *search, double rows,
+		   int workers)
+{
+	Path *path = &zm_make_path(match, &scan_path_methods, NULL)->path;
+
+	path->rows = rows;
+	path->parallel_aware = workers > 0;
+	path->parallel_workers = workers;
+	zm_cost_scan(path, match, search);
+	return path;
+}
+
 static void
-add_plain_paths(const ZmMatch *match, const ZmSearchCost *search)
+add_plain_paths(ZmMatch *match, const List *order)
 {
 	RelOptInfo *rel = match->info->rel;
-	Path *path = &zm_make_path(match, &scan_path_methods, NULL)->path;
+	bool prunes = match->clauses != NIL || match->index->partial;
+	ZmSearchCost search;
+	double rows = rel->rows;
 	int workers = 0;
+	Path *path;
 
-	zm_cost_scan(path, match, search);
+	if (!prunes &&
+		(!zm_has_stripes(match->index) || rel->pages < LEAST_PAGES_FOR_STRIPES))
+		return;
+	search = zm_cost_search(match, 1);
+	if (!(zm_has_stripes(match->index) &&
+		  zm_is_worth_a_stripe(
+			  search.estimate.pages,
+			  Min(rel->pages, match->index->zones_per_segment *
+								  match->index->pages_per_zone)) &&
+		  price_with_stripes(match, order, &search, &rows)) &&
+		(!prunes || zm_search_should_yield(match, &search.estimate)))
+		return;
+	path = plain_path(match, &search, rows, 0);
 	if (zm_sorted_rival_is_close(match, path))
 		return;
 	add_path(rel, path);
 
 	/* Core would give workers to a partition of any size. */
 	if (rel->consider_parallel && (rel->reloptkind == RELOPT_BASEREL ||
-								   search->estimate.pages > ZM_PAGES_PER_CLAIM))
-		workers = compute_parallel_worker(rel, search->estimate.pages, -1,
+								   search.estimate.pages > ZM_PAGES_PER_CLAIM))
+		workers = compute_parallel_worker(rel, search.estimate.pages, -1,
 										  max_parallel_workers_per_gather);
 	if (workers > 0)
-	{
-		path = &zm_make_path(match, &scan_path_methods, NULL)->path;
-		path->parallel_aware = true;
-		path->parallel_workers = workers;
-		zm_cost_scan(path, match, search);
-		add_partial_path(rel, path);
-	}
+		add_partial_path(rel, plain_path(match, &search, rows, workers));
 }
 
 /* As core does, assume a loop for each row of the smallest outer table. */
@@ -142,7 +307,7 @@ may_be_useful(PlannerInfo *root, const IndexOptInfo *info)
 
 	return rel->baserestrictinfo != NIL || info->indpred != NIL ||
 		   rel->joininfo != NIL || rel->ppilist != NIL ||
-		   root->query_pathkeys != NIL;
+		   root->query_pathkeys != NIL || rel->pages >= LEAST_PAGES_FOR_STRIPES;
 }
 
 static void
@@ -151,16 +316,10 @@ add_index_paths(PlannerInfo *root, IndexOptInfo *info)
 	RelOptInfo *rel = info->rel;
 	ZmIndex *index = zm_plan_open(info);
 	ZmMatch *match = zm_match_clauses(root, info, index, rel->baserestrictinfo);
-	bool prunes = match->clauses != NIL || index->partial;
 	List *order = zm_match_order(match);
 
-	if (prunes && bms_is_empty(rel->lateral_relids))
-	{
-		ZmSearchCost search = zm_cost_search(match, 1);
-
-		if (!zm_search_should_yield(match, &search.estimate))
-			add_plain_paths(match, &search);
-	}
+	if (bms_is_empty(rel->lateral_relids))
+		add_plain_paths(match, order);
 	if (order != NIL && bms_is_empty(rel->lateral_relids))
 		zm_add_ordered_paths(match, order);
 	add_join_paths(match);

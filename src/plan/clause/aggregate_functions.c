@@ -1,18 +1,29 @@
 /*
  * aggregate_functions.c
- *	  The aggregate functions that summaries can compute.
+ *	  The aggregate functions that summaries can compute, and those that the node can call.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "plan/aggregate/aggregates.h"
+#include "plan/clause/aggregate_functions.h"
+
+static HeapTuple
+find_aggregate(Oid function)
+{
+	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for aggregate %u", function);
+	return tuple;
+}
 
 /* Only a superuser can write an aggregate around this function. */
 static bool
@@ -65,9 +76,7 @@ zm_classify_aggregate(Oid function, ZmAggregateType *type, Oid *sort_operator)
 			break;
 	}
 
-	tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for aggregate %u", function);
+	tuple = find_aggregate(function);
 	form = (Form_pg_aggregate) GETSTRUCT(tuple);
 	*type = ZM_AGG_STANDARD_SUM;
 	known = function < FirstNormalObjectId ? OidIsValid(form->aggsortop)
@@ -79,4 +88,22 @@ zm_classify_aggregate(Oid function, ZmAggregateType *type, Oid *sort_operator)
 	}
 	ReleaseSysCache(tuple);
 	return known;
+}
+
+/*
+ * Can the node compute a state of this aggregate by its transition function, for core to combine?
+ * That is given copies of values, in no particular order, and so must depend on nothing else.
+ */
+bool
+zm_may_call_aggregate(const PlannerInfo *root, const Aggref *aggref)
+{
+	HeapTuple tuple;
+	Oid advance;
+
+	if (root->hasNonPartialAggs || root->hasNonSerialAggs)
+		return false;
+	tuple = find_aggregate(aggref->aggfnoid);
+	advance = ((Form_pg_aggregate) GETSTRUCT(tuple))->aggtransfn;
+	ReleaseSysCache(tuple);
+	return func_volatile(advance) == PROVOLATILE_IMMUTABLE;
 }
