@@ -198,13 +198,10 @@ code_of_any(ZmDictionary *dictionary, Datum value, const char *page)
 	return code_of(dictionary, dictionary->type.len, value, page);
 }
 
-/* Looks each of another codebook's values up only once. */
-static void
-translate(ZmDictionary *dictionary, const ZmVector *vector, int count,
-		  int64 *codes)
+/* Returns room to note the code of each of another codebook's values, so that it is looked up once. */
+static int32 *
+translations_of(ZmDictionary *dictionary, const ZmCodebook *other)
 {
-	const ZmCodebook *other = vector->codebook;
-
 	if (other->id != dictionary->translated_id ||
 		other->count > dictionary->ntranslations)
 	{
@@ -215,15 +212,16 @@ translate(ZmDictionary *dictionary, const ZmVector *vector, int count,
 		dictionary->translated_id = other->id;
 		dictionary->ntranslations = other->count;
 	}
-	for (int i = 0; i < count; i++)
-	{
-		int64 code = vector->words[i];
+	return dictionary->translations;
+}
 
-		if (unlikely(dictionary->translations[code] == 0) && code != 0)
-			dictionary->translations[code] =
-				code_of_any(dictionary, other->values[code], NULL);
-		codes[i] = dictionary->translations[code];
-	}
+static inline int32
+translate(ZmDictionary *dictionary, const ZmCodebook *other,
+		  int32 *translations, int64 code)
+{
+	if (unlikely(translations[code] == 0) && code != 0)
+		translations[code] = code_of_any(dictionary, other->values[code], NULL);
+	return translations[code];
 }
 
 /* Gives each row of a vector its code.  "codes" may be the vector's own words. */
@@ -234,7 +232,13 @@ zm_dictionary_encode(ZmDictionary *dictionary, const ZmVector *vector,
 	const ZmVector from = *vector;
 
 	if (from.form == ZM_CODES)
-		translate(dictionary, vector, count, codes);
+	{
+		int32 *translations = translations_of(dictionary, from.codebook);
+
+		for (int i = 0; i < count; i++)
+			codes[i] = translate(dictionary, from.codebook, translations,
+								 from.words[i]);
+	}
 	else if (from.form == ZM_DATUMS && dictionary->type.len == -1)
 	{
 		/* Strings are the commonest, and get a loop of their own. */
@@ -259,7 +263,7 @@ zm_dictionary_encode(ZmDictionary *dictionary, const ZmVector *vector,
 	}
 }
 
-/* The same for the mask's rows alone.  The others get the code of NULL. */
+/* The same for the mask's rows alone, into other words than the vector's.  The rest get the code of NULL. */
 void
 zm_dictionary_encode_masked(ZmDictionary *dictionary, const ZmVector *vector,
 							const bool *mask, int count, int64 *codes)
@@ -269,16 +273,20 @@ zm_dictionary_encode_masked(ZmDictionary *dictionary, const ZmVector *vector,
 
 	if (vector->form == ZM_CODES)
 	{
-		zm_words_fill(codes, 0, count);
-		zm_words_blend(codes, vector->words, mask, count);
-		masked.words = codes;
+		int32 *translations = translations_of(dictionary, masked.codebook);
+		uint16 rows[ZM_BATCH_ROWS];
+		int nrows = zm_mask_list(mask, count, rows);
+
+		if (nrows < count)
+			zm_words_fill(codes, 0, count);
+		for (int i = 0; i < nrows; i++)
+			codes[rows[i]] = translate(dictionary, masked.codebook,
+									   translations, masked.words[rows[i]]);
+		return;
 	}
-	else
-	{
-		zm_mask_and(memset(is_out, true, count), mask, false, count);
-		if (vector->nulls != NULL)
-			zm_mask_or(is_out, vector->nulls, count);
-		masked.nulls = is_out;
-	}
+	zm_mask_and(memset(is_out, true, count), mask, false, count);
+	if (vector->nulls != NULL)
+		zm_mask_or(is_out, vector->nulls, count);
+	masked.nulls = is_out;
 	zm_dictionary_encode(dictionary, &masked, count, codes);
 }

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "batch/loops.h"
+#include "batch/packed.h"
 #include "types/key.h"
 
 /* Floats are added in so many separate sums, since the compiler may not reorder one. */
@@ -27,24 +28,52 @@ zm_mask_count(const bool *mask, int count)
 	return total;
 }
 
-/* Lists those rows, and returns their number.  It steps quickly over eight that are all out. */
+/* For each byte, the places of its bits that are set. */
+static uint16 places_of_bits[PG_UINT8_MAX + 1][BITS_PER_BYTE];
+
+static void
+list_places(void)
+{
+	for (int byte = 0; byte <= PG_UINT8_MAX; byte++)
+	{
+		for (int bit = 0, found = 0; bit < BITS_PER_BYTE; bit++)
+		{
+			if (byte >> bit & 1)
+				places_of_bits[byte][found++] = (uint16) bit;
+		}
+	}
+}
+
+/* Lists those rows, and returns their number.  It takes eight at a time, with no branch. */
 int
-zm_mask_list(const bool *mask, int count, uint16 *rows)
+zm_mask_list(const bool *restrict mask, int count, uint16 *restrict rows)
 {
 	int listed = 0;
+	int start = 0;
 
-	for (int start = 0; start < count; start += (int) sizeof(uint64))
+	if (unlikely(places_of_bits[2][0] == 0))
+		list_places();
+	for (; start + BITS_PER_BYTE <= count; start += BITS_PER_BYTE)
 	{
-		int end = Min(start + (int) sizeof(uint64), count);
-		uint64 eight = 1;
+		uint64 eight;
+		uint64 places[2];
+		uint8 bits;
 
-		if (end - start == sizeof(uint64))
-			memcpy(&eight, mask + start, sizeof(uint64));
-		for (int i = start; eight != 0 && i < end; i++)
-		{
-			rows[listed] = (uint16) i;
-			listed += mask[i];
-		}
+		/* The product gathers the low bit of each byte in the top one. */
+		memcpy(&eight, mask + start, sizeof(eight));
+		bits = (uint8) (zm_little_endian(eight) *
+							UINT64CONST(0x0102040810204080) >>
+						56);
+		memcpy(places, places_of_bits[bits], sizeof(places));
+		places[0] += start * UINT64CONST(0x0001000100010001);
+		places[1] += start * UINT64CONST(0x0001000100010001);
+		memcpy(rows + listed, places, sizeof(places));
+		listed += (int) (eight * UINT64CONST(0x0101010101010101) >> 56);
+	}
+	for (; start < count; start++)
+	{
+		rows[listed] = (uint16) start;
+		listed += mask[start];
 	}
 	return listed;
 }

@@ -60,16 +60,6 @@ zm_packed_write(StringInfo out, const uint64 *numbers, int count)
 	}
 }
 
-/* Moves past so many bytes and returns them, or reports damage. */
-const char *
-zm_bytes_take(ZmBytesLeft *in, uint64 len)
-{
-	if (unlikely(len > (uint64) (in->end - in->next)))
-		zm_summary_damaged("A rollup or a stripe ends too soon.");
-	in->next += len;
-	return in->next - len;
-}
-
 /* Moves past a packed array of so many numbers, and returns it. */
 ZmPacked
 zm_packed_parse(ZmBytesLeft *in, int count)

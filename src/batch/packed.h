@@ -8,6 +8,8 @@
 #include "lib/stringinfo.h"
 #include "port/pg_bswap.h"
 
+#include "types/damage.h"
+
 /* A stored array, ready to be read.  Eight more bytes must be readable after its data. */
 typedef struct ZmPacked
 {
@@ -45,8 +47,17 @@ zm_packed_is_zero(const ZmPacked *packed)
 	return packed->width == 0 && packed->base == 0;
 }
 
+/* Moves past so many bytes and returns them, or reports damage. */
+static inline const char *
+zm_bytes_take(ZmBytesLeft *in, uint64 len)
+{
+	if (unlikely(len > (uint64) (in->end - in->next)))
+		zm_summary_damaged("A rollup or a stripe ends too soon.");
+	in->next += len;
+	return in->next - len;
+}
+
 extern void zm_packed_write(StringInfo out, const uint64 *numbers, int count);
 extern ZmPacked zm_packed_parse(ZmBytesLeft *in, int count);
-extern const char *zm_bytes_take(ZmBytesLeft *in, uint64 len);
 
 #endif /* ZM_PACKED_H */

@@ -22,7 +22,7 @@ StaticAssertDecl(sizeof(Datum) == sizeof(int64), "a word must hold a Datum");
 
 typedef enum ZmForm
 {
-	ZM_PENDING, /* it has not been unpacked yet */
+	ZM_PENDING, /* it has not been unpacked yet, but may have its codebook */
 	ZM_DATUMS,	/* the values themselves */
 	ZM_DECIMALS, /* numerics that all have one scale, as units of their last place */
 	ZM_CODES,	/* places in a codebook; NULL is 0 */

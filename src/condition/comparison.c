@@ -509,6 +509,9 @@ zm_cond_prefix(const ZmColumn *column, Datum pattern, bool is_like)
 
 	is_enough = !is_like || matches_all(next, end);
 
+	if (len == 0 && !is_enough)
+		return zm_cond_between(NULL, zm_cond_make(ZM_COND_NOT_NULL, column));
+
 	/* LIKE sees the padding of a char(n), and our bounds do not. */
 	if (column->string == ZM_STRING_BPCHAR && bpchartruelen(prefix, len) < len)
 	{

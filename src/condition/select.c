@@ -19,6 +19,9 @@
 /* The codes that zm_mask_by_codes() can take. */
 #define FEW_CODES 64
 
+/* A stripe has at least about so many batches. */
+#define DICTIONARY_BATCHES 16
+
 /* A test's verdicts on the codes of one codebook. */
 typedef struct Memo
 {
@@ -26,12 +29,13 @@ typedef struct Memo
 	uint64 id;
 	int count;
 	ZmVerdict *verdicts; /* ZM_SOME until the value is tested */
+	ZmVerdict
+		of_all; /* ZM_NONE if all have failed, ZM_ALL if one has passed, and at first ZM_SOME */
 } Memo;
 
 /* Returns NULL if there are too many tests to remember. */
-static ZmVerdict *
-verdicts_of(ZmSelector *selector, const ZmTest *test,
-			const ZmCodebook *codebook)
+static Memo *
+memo_of(ZmSelector *selector, const ZmTest *test, const ZmCodebook *codebook)
 {
 	MemoryContext old;
 	Memo *memo = NULL;
@@ -60,8 +64,9 @@ verdicts_of(ZmSelector *selector, const ZmTest *test,
 			   codebook->count - memo->count);
 		memo->verdicts[0] = ZM_NONE;
 		memo->count = codebook->count;
+		memo->of_all = ZM_SOME;
 	}
-	return memo->verdicts;
+	return memo;
 }
 
 static inline bool
@@ -83,16 +88,20 @@ select_codes(ZmSelector *selector, const ZmTest *test, const ZmVector *vector,
 			 int count, bool *mask)
 {
 	const ZmCodebook *codebook = vector->codebook;
-	ZmVerdict *verdicts = verdicts_of(selector, test, codebook);
+	Memo *memo = memo_of(selector, test, codebook);
+	ZmVerdict *verdicts = memo != NULL ? memo->verdicts : NULL;
 	uint64 passing = 0;
 
 	if (verdicts == NULL)
 		return false;
 	if (codebook->count > FEW_CODES || test->column->string == ZM_STRING_NONE)
 	{
-		for (int i = 0; i < count; i++)
-			mask[i] = mask[i] &&
-					  code_passes(test, codebook, verdicts, vector->words[i]);
+		uint16 rows[ZM_BATCH_ROWS];
+		int nrows = zm_mask_list(mask, count, rows);
+
+		for (int i = 0; i < nrows; i++)
+			mask[rows[i]] =
+				code_passes(test, codebook, verdicts, vector->words[rows[i]]);
 		return true;
 	}
 	for (int code = 1; code < codebook->count; code++)
@@ -170,14 +179,48 @@ select_words(const ZmTest *test, const ZmVector *vector, int count, bool *mask)
 	return true;
 }
 
+/*
+ * Has a stripe's dictionary of strings no value that passes?  Then its rows need not be unpacked.
+ * We look only if the mask's rows would have us test about as many values anyway.
+ */
+static bool
+rules_out(ZmSelector *selector, const ZmTest *test, const ZmCodebook *codebook,
+		  const bool *mask, int count)
+{
+	Memo *memo = codebook != NULL && test->column->string != ZM_STRING_NONE
+					 ? memo_of(selector, test, codebook)
+					 : NULL;
+
+	if (memo == NULL ||
+		(memo->of_all == ZM_SOME &&
+		 codebook->count > DICTIONARY_BATCHES * zm_mask_count(mask, count)))
+		return false;
+	for (int code = 1; memo->of_all == ZM_SOME && code < codebook->count;
+		 code++)
+	{
+		if (code_passes(test, codebook, memo->verdicts, code))
+			memo->of_all = ZM_ALL;
+	}
+	if (memo->of_all == ZM_SOME)
+		memo->of_all = ZM_NONE;
+	return memo->of_all == ZM_NONE;
+}
+
 static void
 select_column(ZmSelector *selector, const ZmCond *cond, ZmBatch *batch,
 			  bool *mask)
 {
 	const ZmTest *test = &cond->test;
-	const ZmVector *vector = zm_batch_vector(batch, test->column->number);
+	const ZmVector *vector = &batch->vectors[test->column->number];
 	int count = batch->count;
 
+	if (cond->type == ZM_COND_TEST && vector->form == ZM_PENDING &&
+		rules_out(selector, test, vector->codebook, mask, count))
+	{
+		memset(mask, false, count);
+		return;
+	}
+	vector = zm_batch_vector(batch, test->column->number);
 	if (vector->nulls != NULL)
 		zm_mask_and(mask, vector->nulls, cond->type == ZM_COND_IS_NULL, count);
 	else if (cond->type == ZM_COND_IS_NULL)

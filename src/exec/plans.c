@@ -214,6 +214,7 @@ visit_aggregate(Packer *packer, ZmAggregatePlan *plan)
 	STRUCTS(ZmFilterPlan, plan->filters, visit_filter);
 	SCALAR(plan->needs_rows);
 	SCALAR(plan->limit);
+	SCALAR(plan->best);
 	SCALAR(plan->suits_rollups);
 	NODE(ON_ROWS, plan->category_quals);
 	SCALAR(plan->qual_columns);

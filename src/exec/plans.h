@@ -70,7 +70,7 @@ typedef struct ZmRowsPlan
 typedef struct ZmLimitPlan
 {
 	int count; /* 0 if it wants all */
-	int key;   /* of the aggregate node, or for a scan the index's column */
+	int key;   /* its number; for a scan, that of the index's column */
 	ZmSide start;
 	bool nulls_first;
 	Oid sort_operator;
@@ -134,8 +134,9 @@ typedef struct ZmAggregatePlan
 	List *keys;	   /* ZmGroupKeyPlans, from which the query's own keys follow */
 	List *outputs; /* ZmOutputPlans */
 	List *filters; /* ZmFilterPlans */
-	bool needs_rows; /* no summary can stand in for them */
-	ZmLimitPlan limit;
+	bool needs_rows;   /* no summary can stand in for them */
+	ZmLimitPlan limit; /* if the order starts with a key ... */
+	ZmLimitPlan best;  /* ... or with an output */
 
 	/* What rollups must have to answer.  The masks have a bit for each column. */
 	bool suits_rollups;

@@ -20,6 +20,10 @@
 #include "storage/wait.h"
 #include "storage/wal.h"
 
+/* A cohort takes as long as so many rows of a stripe.  Opening a stripe takes as long as so many cohorts. */
+#define ROWS_PER_COHORT 12
+#define FEW_COHORTS 1000
+
 #define MEASURED_SEGMENTS 32
 
 /* Says how a segment stands, and unless it has changed counts its rows. */
@@ -181,6 +185,22 @@ zm_rollups_measure(ZmIndex *index, Relation heap)
 	stats.share = (float4) usable / (float4) Max(tried, 1);
 	stats.cohorts /= (float4) Max(usable, 1);
 	return stats;
+}
+
+/* Are the cohorts so many that the rows are added up sooner, from their stripes? */
+bool
+zm_stripes_beat_rollups(const ZmIndex *index, Relation heap,
+						const ZmMetaTail *tail)
+{
+	double rows = heap->rd_rel->reltuples /
+				  (double) Max(heap->rd_rel->relpages, 1) *
+				  index->zones_per_segment * index->pages_per_zone;
+
+	return tail->stripe_stats.share >= tail->rollup_stats.share &&
+		   (tail->rollup_stats.columns & ~tail->stripe_stats.columns) == 0 &&
+		   rows > 0 &&
+		   tail->rollup_stats.cohorts >
+			   Max(rows / ROWS_PER_COHORT, FEW_COHORTS);
 }
 
 /* The share of the table whose rollups are expected to answer a query about these columns. */

@@ -23,6 +23,8 @@ extern ZmRollup *zm_segment_rollup(ZmSegments *segments, uint32 segment,
 								   BlockNumber *block);
 extern void zm_segment_note_rolled(ZmSegments *segments, uint32 segment);
 extern ZmRollupStats zm_rollups_measure(ZmIndex *index, Relation heap);
+extern bool zm_stripes_beat_rollups(const ZmIndex *index, Relation heap,
+									const ZmMetaTail *tail);
 extern double zm_rollup_share(const ZmIndex *index, const ZmRollupStats *stats,
 							  uint32 columns);
 

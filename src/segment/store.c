@@ -200,7 +200,8 @@ bool
 zm_store_read(const ZmIndex *index, uint32 object, ZmDirEntry entry,
 			  StringInfo bytes)
 {
-	ZmBufferLine line = {0};
+	/* The next object mostly lies in line with this one.  A wrong guess only costs time. */
+	static ZmBufferLine line;
 	uint32 left = 0;
 
 	resetStringInfo(bytes);

@@ -16,7 +16,7 @@
 #include "storage/page.h"
 
 /* See zm_read_in_line(). */
-#define LOOK_UP_ONE_IN 8
+#define LOOK_UP_ONE_IN 16
 
 /* Raises the error for a damaged page.  It does not return. */
 void

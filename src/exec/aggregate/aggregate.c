@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "exec/aggregate/best_groups.h"
 #include "exec/aggregate/cohorts.h"
 #include "exec/aggregate/edges.h"
 #include "exec/aggregate/leading.h"
@@ -42,6 +43,7 @@ typedef struct ZmAggregateState
 
 	bool started;
 	bool keys_ready;
+	bool has_emitted;
 	bool has_read_all;
 	bool finished; /* and the last value has been added */
 	ZmGrouper grouper;
@@ -217,6 +219,11 @@ fill_groups(ZmAggregateState *state)
 		MemoryContextSwitchTo(old);
 	}
 	state->to_emit = state->grouper.groups.first;
+	if (state->plan->best.count > 0 && state->finished && !state->has_emitted)
+		state->to_emit = zm_best_groups(state->to_emit,
+										state->outputs[state->plan->best.key],
+										&state->plan->best);
+	state->has_emitted = true;
 
 	/* An Append can have thousands of these nodes, so hold no pins once done. */
 	if (state->finished)
@@ -243,6 +250,8 @@ plan_rollups(ZmAggregateState *state, const ZmCond **cond)
 		return -1;
 	tail = zm_meta_read_tail(index->rel);
 	if (tail.store_roots.directory == 0)
+		return -1;
+	if (zm_stripes_beat_rollups(index, state->search.heap, &tail))
 		return -1;
 	share = zm_rollup_share(index, &tail.rollup_stats, needed);
 	zm_cohort_taker_start(state->cohorts);
@@ -276,7 +285,7 @@ start_on(ZmAggregateState *state, const ZmCond *cond)
 	MemoryContextSwitchTo(old);
 	zm_row_grouper_restart(state->rows);
 	start_search(state, cond, rollup_share);
-	state->has_read_all = state->finished = false;
+	state->has_read_all = state->finished = state->has_emitted = false;
 }
 
 /* The next range of a query that wants only its first groups, or NULL. */

@@ -54,6 +54,7 @@ hash_span(Span span)
 #define SH_KEY span
 #define SH_HASH_KEY(table, key) hash_span(key)
 #define SH_EQUAL(table, a, b) ((a).first == (b).first && (a).owner == (b).owner)
+#define SH_FILLFACTOR 0.4
 #define SH_SCOPE static inline
 #define SH_DECLARE
 #define SH_DEFINE

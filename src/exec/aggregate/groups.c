@@ -24,10 +24,12 @@
 /* So few are searched sooner than a key is hashed. */
 #define FEW_GROUPS 8
 
+/* Groups are allocated up to so many at a time. */
+#define SLAB_GROUPS 128
+
 typedef struct Bucket
 {
-	NullableDatum *keys;
-	ZmGroup *group;
+	NullableDatum *keys; /* which lie just before their group */
 	uint32 hash;
 	char status;
 } Bucket;
@@ -44,7 +46,7 @@ keys_match(const ZmGroups *groups, const NullableDatum *a,
 	return true;
 }
 
-static uint32
+static inline uint32
 hash_keys(const ZmGroups *groups, const NullableDatum *keys)
 {
 	uint32 hash = 0;
@@ -69,6 +71,7 @@ hash_keys(const ZmGroups *groups, const NullableDatum *keys)
 #define SH_KEY keys
 #define SH_HASH_KEY(table, key) hash_keys((table)->private_data, key)
 #define SH_EQUAL(table, a, b) keys_match((table)->private_data, a, b)
+#define SH_FILLFACTOR 0.6
 #define SH_STORE_HASH
 #define SH_GET_HASH(table, bucket) ((bucket)->hash)
 #define SH_SCOPE static inline
@@ -76,15 +79,30 @@ hash_keys(const ZmGroups *groups, const NullableDatum *keys)
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
+static inline ZmGroup *
+group_of(const ZmGroups *groups, NullableDatum *keys)
+{
+	return (ZmGroup *) (keys + groups->nkeys);
+}
+
 static ZmGroup *
 add_group(ZmGroups *groups, const NullableDatum *keys)
 {
 	MemoryContext old = MemoryContextSwitchTo(groups->context);
 	Size size = offsetof(ZmGroup, accumulators) +
 				sizeof(ZmAccumulator) * groups->ninputs;
-	ZmGroup *group = palloc0(size + sizeof(NullableDatum) * groups->nkeys);
+	ZmGroup *group;
 
-	group->keys = (NullableDatum *) ((char *) group + size);
+	size += sizeof(NullableDatum) * groups->nkeys;
+	if (groups->nspare == 0)
+	{
+		groups->nspare = Min(groups->count / 4 + 1, SLAB_GROUPS);
+		groups->spare = palloc0(size * groups->nspare);
+	}
+	group = group_of(groups, (NullableDatum *) groups->spare);
+	group->keys = (NullableDatum *) groups->spare;
+	groups->spare += size;
+	groups->nspare--;
 	for (int i = 0; i < groups->nkeys; i++)
 	{
 		group->keys[i] = keys[i];
@@ -115,16 +133,27 @@ create_table(ZmGroups *groups)
 
 	groups->table = zmgroups_create(groups->context, 64, groups);
 	for (ZmGroup *group = groups->first; group != NULL; group = group->next)
-		zmgroups_insert(groups->table, group->keys, &found)->group = group;
+		(void) zmgroups_insert(groups->table, group->keys, &found);
+}
+
+static inline ZmGroup *
+find_by_hash(ZmGroups *groups, NullableDatum *keys, uint32 hash)
+{
+	Bucket *bucket = zmgroups_lookup_hash(groups->table, keys, hash);
+	bool found;
+
+	if (bucket == NULL && groups->is_frozen)
+		return NULL;
+	if (bucket == NULL)
+		bucket = zmgroups_insert_hash(
+			groups->table, add_group(groups, keys)->keys, hash, &found);
+	return group_of(groups, bucket->keys);
 }
 
 /* Returns the group with these keys.  A new one gets copies of them; if frozen, that gives NULL. */
 ZmGroup *
 zm_groups_find(ZmGroups *groups, NullableDatum *keys)
 {
-	Bucket *bucket;
-	bool found;
-
 	if (groups->recent != NULL &&
 		keys_match(groups, groups->recent->keys, keys))
 		return groups->recent;
@@ -144,17 +173,51 @@ zm_groups_find(ZmGroups *groups, NullableDatum *keys)
 	}
 	if (groups->table == NULL)
 		create_table(groups);
-	if (groups->is_frozen)
-		return (bucket = zmgroups_lookup(groups->table, keys)) != NULL
-				   ? bucket->group
-				   : NULL;
-	bucket = zmgroups_insert(groups->table, keys, &found);
-	if (!found)
+	return groups->recent = find_by_hash(groups, keys, hash_keys(groups, keys));
+}
+
+/*
+ * The same for the listed rows of the keys' vectors.  A large table misses the processor's caches,
+ * so we ask for all the rows' buckets, and then for their groups, before we look at any.
+ */
+void
+zm_groups_find_rows(ZmGroups *groups, const ZmVector *vectors,
+					const uint16 *rows, int nrows, ZmGroup **found)
+{
+	Size nkeys = groups->nkeys;
+	NullableDatum *keys = palloc(sizeof(NullableDatum) * nkeys * nrows);
+	const zmgroups_hash *table = groups->table;
+	uint32 hashes[ZM_BATCH_ROWS];
+
+	for (Size k = 0; k < nkeys; k++)
 	{
-		bucket->group = add_group(groups, keys);
-		bucket->keys = bucket->group->keys;
+		for (int i = 0; i < nrows; i++)
+			keys[i * nkeys + k] = zm_vector_value(&vectors[k], rows[i]);
 	}
-	return groups->recent = bucket->group;
+	if (table == NULL)
+	{
+		for (int i = 0; i < nrows; i++)
+			found[i] = zm_groups_find(groups, &keys[i * nkeys]);
+		return;
+	}
+	for (int i = 0; i < nrows; i++)
+	{
+		hashes[i] = hash_keys(groups, &keys[i * nkeys]);
+		zm_prefetch(&table->data[hashes[i] & table->sizemask]);
+	}
+	for (int i = 0; i < nrows; i++)
+	{
+		const char *start =
+			(const char *) table->data[hashes[i] & table->sizemask].keys;
+
+		if (start != NULL)
+		{
+			zm_prefetch(start);
+			zm_prefetch(start + PG_CACHE_LINE_SIZE / 2);
+		}
+	}
+	for (int i = 0; i < nrows; i++)
+		found[i] = find_by_hash(groups, &keys[i * nkeys], hashes[i]);
 }
 
 /*
@@ -176,7 +239,7 @@ void
 zm_groups_clear(ZmGroups *groups)
 {
 	ReScanExprContext(groups->holder);
-	groups->count = 0;
+	groups->count = groups->nspare = 0;
 	groups->generation++;
 	groups->table = NULL;
 	groups->first = groups->last = groups->recent = NULL;

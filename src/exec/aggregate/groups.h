@@ -24,11 +24,15 @@ typedef struct ZmGroups
 	ZmGroup *first;
 	ZmGroup *last;
 	ZmGroup *recent;
+	char *spare; /* room for more */
+	int nspare;
 	ExprContext *
 		holder; /* whose per-tuple memory the context is, if they are ever cleared */
 } ZmGroups;
 
 extern ZmGroup *zm_groups_find(ZmGroups *groups, NullableDatum *keys);
+extern void zm_groups_find_rows(ZmGroups *groups, const ZmVector *vectors,
+								const uint16 *rows, int nrows, ZmGroup **found);
 extern bool zm_groups_are_full(const ZmGroups *groups);
 extern void zm_groups_clear(ZmGroups *groups);
 

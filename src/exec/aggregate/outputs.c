@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
@@ -148,4 +150,31 @@ zm_output_state(const ZmOutput *output, int number, const ZmGroup *group,
 	}
 	return zm_transition_state(output->transition, output->sum_type,
 							   &accumulator);
+}
+
+/* About the value of a count, a sum or an average of one term.  NaN if it is NULL, or not so simple. */
+float8
+zm_output_roughly(const ZmOutput *output, const ZmGroup *group)
+{
+	const Term *term = output->terms;
+	const ZmAccumulator *accumulator;
+	const ZmSum *sum;
+	float8 total;
+
+	if (output->nterms != 1 || term->constant != NULL)
+		return NAN;
+	if (term->input == ALL_ROWS)
+		return (float8) group->rows;
+	accumulator = &group->accumulators[term->input];
+	sum = &accumulator->total.held;
+	if (output->type == ZM_AGG_COUNT)
+		return (float8) accumulator->count;
+	if (sum->flags != ZM_SUM_PRESENT || accumulator->total.has_excess ||
+		term->sum_type == ZM_SUM_INTERVAL || sum->scale > ZM_MAX_SCALE)
+		return NAN;
+	total = zm_sum_is_float(term->sum_type)
+				? sum->real
+				: (float8) sum->integer / (float8) zm_powers_of_ten[sum->scale];
+	return output->type == ZM_AGG_AVG ? total / (float8) accumulator->count
+									  : total;
 }

@@ -14,5 +14,6 @@ extern int zm_output_terms(const ZmOutput *output);
 extern NullableDatum zm_output_state(const ZmOutput *output, int term,
 									 const ZmGroup *group,
 									 ExprContext *context);
+extern float8 zm_output_roughly(const ZmOutput *output, const ZmGroup *group);
 
 #endif /* ZM_OUTPUTS_H */

@@ -250,19 +250,19 @@ add_by_row(const ZmRowGrouper *rows, const uint16 *classes, const bool *mask,
 	uint16 listed[ZM_BATCH_ROWS];
 	int nlisted = zm_mask_list(mask, count, listed);
 
-	for (int i = 0; i < nlisted; i++)
+	if (classes == NULL)
+		zm_groups_find_rows(&rows->grouper->groups, rows->keys, listed, nlisted,
+							groups);
+	for (int i = 0; classes != NULL && i < nlisted; i++)
 	{
-		ZmGroup *group = classes != NULL ? of_class[classes[listed[i]]] : NULL;
+		ZmGroup **group = &of_class[classes[listed[i]]];
 
-		if (unlikely(group == NULL))
-		{
-			group = group_of_row(rows, listed[i]);
-			if (classes != NULL)
-				of_class[classes[listed[i]]] = group;
-		}
-		group->rows++;
-		groups[i] = group;
+		if (unlikely(*group == NULL))
+			*group = group_of_row(rows, listed[i]);
+		groups[i] = *group;
 	}
+	for (int i = 0; i < nlisted; i++)
+		groups[i]->rows++;
 	for (int i = 0; i < rows->grouper->groups.ninputs; i++)
 		zm_add_listed(&rows->inputs[i], groups, listed, nlisted);
 }
@@ -279,7 +279,8 @@ zm_group_rows(ZmRowGrouper *rows, ZmBatch *batch, const bool *mask)
 	for (int i = 0; i < grouper->nfilters; i++)
 		zm_filter_select(&grouper->filters[i], &grouper->scan->batches, mask);
 	for (int i = 0; i < grouper->groups.nkeys; i++)
-		rows->keys[i] = *zm_expr_evaluate(rows->key_exprs[i], batch, mask);
+		rows->keys[i] = zm_expr_evaluate_lasting(rows->key_exprs[i], batch,
+												 mask, &rows->classifier);
 	for (int i = 0; i < grouper->groups.ninputs; i++)
 		evaluate_input(rows, &rows->inputs[i], batch, mask);
 	count = batch->count;

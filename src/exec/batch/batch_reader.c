@@ -299,7 +299,15 @@ read_stripe(ZmBatchReader *batches, int done)
 			break;
 	}
 	for (int i = 0; i < batches->nvectors; i++)
+	{
+		bool has_codes = i < contents->ncolumns &&
+						 (visit->stripe->loaded >> i & 1) &&
+						 visit->stripe->chunks[i].encoding == ZM_AS_DICTIONARY;
+
 		batches->batch.vectors[i].form = ZM_PENDING;
+		batches->batch.vectors[i].codebook =
+			has_codes ? &visit->stripe->chunks[i].codebook : NULL;
+	}
 }
 
 static void

@@ -24,6 +24,10 @@
 #include "exec/batch/evaluator.h"
 #include "exec/batch/interpreted.h"
 
+/* With so many classes, working them out again for each stripe costs more than recoding its rows. */
+#define MANY_CLASSES 64
+#define MOST_LASTING_CODES 20000
+
 typedef enum Way
 {
 	BY_EXECUTOR,
@@ -39,6 +43,11 @@ struct ZmExpr
 	ZmEvaluator *evaluator;
 	const Expr *expr;
 	int column; /* the vector that has its values, or -1 */
+
+	/* For zm_expr_evaluate_lasting(). */
+	ZmDictionary *lasting;
+	bool has_too_many;
+	int64 *codes;
 
 	/* The rest is unused for a plain column. */
 	Way way;
@@ -288,7 +297,8 @@ by_executor(ZmExpr *expr, ZmBatch *batch, const bool *mask)
 
 	for (int i = 0; i < list_length(expr->operands); i++)
 		expr->vectors[i] =
-			*zm_expr_evaluate(list_nth(expr->operands, i), batch, mask);
+			zm_expr_evaluate_lasting(list_nth(expr->operands, i), batch, mask,
+									 &expr->interpreted.classifier);
 	zm_interpreted_tidy(&expr->interpreted);
 	has_classes = classify(expr, batch, mask, classes);
 	expr->result = zm_interpret(&expr->interpreted, expr->vectors,
@@ -478,6 +488,43 @@ zm_expr_evaluate(ZmExpr *expr, ZmBatch *batch, const bool *mask)
 	else if (expr->way != BY_LOOP || !by_loop(expr, batch, mask))
 		by_executor(expr, batch, mask);
 	return &expr->result;
+}
+
+/*
+ * The same, for a vector that the rows are to be classified by.  Each stripe has its own codes, so
+ * what the classifier has noted would be lost at the next.  If that is much, we give the column
+ * codes that last, for as long as its values are few enough.
+ */
+ZmVector
+zm_expr_evaluate_lasting(ZmExpr *expr, ZmBatch *batch, const bool *mask,
+						 const ZmClassifier *classifier)
+{
+	const ZmVector *vector = zm_expr_evaluate(expr, batch, mask);
+
+	if (vector->form != ZM_CODES || expr->column < 0 || expr->has_too_many ||
+		(expr->lasting == NULL &&
+		 (!batch->is_stored || classifier->nclasses <= MANY_CLASSES)))
+		return *vector;
+	if (expr->lasting == NULL)
+	{
+		MemoryContext old = MemoryContextSwitchTo(GetMemoryChunkContext(expr));
+
+		expr->lasting = zm_dictionary_create(zm_value_type_of(
+			&expr->evaluator->batches->search->index->columns[expr->column]));
+		expr->codes = palloc(sizeof(int64) * ZM_BATCH_ROWS);
+		MemoryContextSwitchTo(old);
+	}
+	if (expr->lasting->codebook.count > MOST_LASTING_CODES ||
+		expr->lasting->bytes > (Size) work_mem * 1024 / 8)
+	{
+		zm_dictionary_clear(expr->lasting);
+		expr->has_too_many = true;
+		return *vector;
+	}
+	zm_dictionary_encode_masked(expr->lasting, vector, mask, batch->count,
+								expr->codes);
+	return (ZmVector){ZM_CODES, 0, expr->codes, vector->nulls,
+					  &expr->lasting->codebook};
 }
 
 /* Leaves in the mask the rows for which a Boolean expression is true. */

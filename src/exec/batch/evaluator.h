@@ -5,6 +5,7 @@
 #ifndef ZM_EVALUATOR_H
 #define ZM_EVALUATOR_H
 
+#include "batch/classes.h"
 #include "exec/batch/batch_reader.h"
 
 typedef struct ZmEvaluator
@@ -23,6 +24,9 @@ extern ZmExpr *zm_expr_compile(ZmEvaluator *evaluator, Expr *expr,
 extern ZmExpr *zm_expr_of_column(ZmEvaluator *evaluator, int column);
 extern const ZmVector *zm_expr_evaluate(ZmExpr *expr, ZmBatch *batch,
 										const bool *mask);
+extern ZmVector zm_expr_evaluate_lasting(ZmExpr *expr, ZmBatch *batch,
+										 const bool *mask,
+										 const ZmClassifier *classifier);
 extern void zm_expr_select(ZmExpr *expr, ZmBatch *batch, bool *mask);
 extern void zm_evaluator_restart(ZmEvaluator *evaluator);
 

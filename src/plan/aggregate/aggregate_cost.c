@@ -33,8 +33,11 @@
 #define ZONE_SUMMARY_COST 0.02 /* mostly its bits of the visibility map */
 #define ROW_COST 0.5		   /* of a heap row in a batch, or of a cohort */
 #define ROW_COLUMN_COST 0.15   /* more for each key and aggregate */
-#define STATE_COST 10.0
-#define ROLLUP_COST 100.0 /* of finding and checking one */
+#define STATE_COST 10.0		   /* of a sum or an average */
+#define ROLLUP_COST 100.0	   /* of finding and checking one */
+
+/* Ranking a group takes about this share of the time of emitting it. */
+#define RANKING_SHARE 0.1
 
 /* About what a group takes, and what each key or aggregate adds. */
 #define GROUP_BYTES 64
@@ -265,7 +268,15 @@ zm_estimate_rollups(const ZmMatch *match, ZmAggregation *aggregation)
 	double share;
 
 	if (aggregation->plan.suits_rollups && !IsolationIsSerializable())
-		stats = zm_meta_read_tail(match->index->rel).rollup_stats;
+	{
+		ZmMetaTail tail = zm_meta_read_tail(match->index->rel);
+		Relation heap =
+			table_open(match->index->rel->rd_index->indrelid, NoLock);
+
+		if (!zm_stripes_beat_rollups(match->index, heap, &tail))
+			stats = tail.rollup_stats;
+		table_close(heap, NoLock);
+	}
 	aggregation->cohorts = stats.cohorts;
 	share =
 		zm_rollup_share(match->index, &stats, aggregation->plan.needed_columns);
@@ -468,6 +479,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 {
 	const ZmAggregatePlan *plan = &aggregation->plan;
 	int noutputs = list_length(plan->outputs);
+	int nsums = 0;
 	Cost row_cost =
 		cpu_operator_cost *
 		(ROW_COST + ROW_COLUMN_COST * (noutputs + list_length(plan->keys)));
@@ -482,9 +494,12 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	QualCost residual;
 	QualCost keys;
 
-	path->rows = clamp_row_est(searched * count_emitted(aggregation, ngroups,
-														open_groups,
-														by.read_share * rows));
+	path->rows = aggregation->all_rows = clamp_row_est(
+		searched *
+		count_emitted(aggregation, ngroups, open_groups, by.read_share * rows));
+	if (plan->best.count > 0 && path->rows <= ngroups + 1)
+		path->rows = clamp_row_est(
+			Min(path->rows, plan->best.count + ngroups * RANKING_SHARE));
 	aggregation->pages_read = by.read_share * search->estimate.pages;
 	if (unstored == NIL && aggregation->pages_read >= MIN_ZONES_TO_REPORT)
 		stripes = zm_price_stripes(match, search,
@@ -515,6 +530,10 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 			 by.read_share * search->index + heap_share * search->heap_io +
 			 (by.read_share - heap_share) * stripes.reading);
 
+	for (int i = 0; i < noutputs; i++)
+		nsums += zm_aggregate_sums(
+			((const ZmOutputPlan *) list_nth(plan->outputs, i))->type);
+
 	/* The projection computes the query's keys from the node's own. */
 	cost_qual_eval(&keys, aggregation->key_exprs, match->root);
 	path->total_cost =
@@ -522,7 +541,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 		path->rows *
 			(cpu_tuple_cost +
 			 Max(path->pathtarget->cost.per_tuple - keys.per_tuple, 0) +
-			 noutputs * STATE_COST * cpu_operator_cost);
+			 (noutputs + nsums * STATE_COST) * cpu_operator_cost);
 	if (heap_share <= MOSTLY || by.zones * searched < MIN_ZONES_TO_REPORT ||
 		!zm_wants_misses())
 		return (ZmMiss){ZM_NO_MISS};

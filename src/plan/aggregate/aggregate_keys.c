@@ -15,8 +15,9 @@
 
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
-#include "utils/typcache.h"
 
 #include "condition/grouping.h"
 #include "plan/aggregate/aggregates.h"
@@ -164,6 +165,43 @@ meets_unknown(Node *node, void *arg)
 			   : expression_tree_walker(node, meets_unknown, walk);
 }
 
+/* Do values that the clause holds equal have equal bytes? */
+bool
+zm_equality_is_identity(const SortGroupClause *clause, List *tlist)
+{
+	Node *expr =
+		get_sortgroupclause_expr(unconstify(SortGroupClause *, clause), tlist);
+
+	switch (get_opcode(clause->eqop))
+	{
+		case F_BOOLEQ:
+		case F_BYTEAEQ:
+		case F_CASH_EQ:
+		case F_CHAREQ:
+		case F_DATE_EQ:
+		case F_ENUM_EQ:
+		case F_INT2EQ:
+		case F_INT4EQ:
+		case F_INT8EQ:
+		case F_MACADDR_EQ:
+		case F_NETWORK_EQ:
+		case F_OIDEQ:
+		case F_TIME_EQ:
+		case F_TIMESTAMP_EQ:
+		case F_TIMESTAMPTZ_EQ:
+		case F_UUID_EQ:
+			return true;
+		case F_BPCHAREQ:
+			return exprTypmod(expr) > 0 &&
+				   get_collation_isdeterministic(exprCollation(expr));
+		case F_TEXTEQ:
+			return OidIsValid(exprCollation(expr)) &&
+				   get_collation_isdeterministic(exprCollation(expr));
+		default:
+			return false;
+	}
+}
+
 /* Is the expression a column, or a mapping that rounds one?  Then the node's key is the query's. */
 static bool
 is_own_key(ZmMatch *match, Node *expr)
@@ -204,11 +242,10 @@ take_apart(Walk *walk, Node *expr)
 	ZmAggregation before = *aggregation;
 	int nkeys = list_length(before.plan.keys);
 	int narguments = list_length(match->arguments);
-	bool is_own = is_own_key(match, expr);
+	bool is_own = is_own_key(match, expr) || zm_is_argument(match, expr);
 
 	/* DISTINCT needs just the query's groups. */
-	if (aggregation->options.distinct != NIL && !is_own &&
-		!zm_is_argument(match, expr))
+	if (aggregation->options.distinct != NIL && !is_own)
 		return false;
 
 	/* The node maps every row's time, and so must not meet an error that the query would not. */
@@ -216,7 +253,10 @@ take_apart(Walk *walk, Node *expr)
 	if (!meets_unknown(expr, walk) &&
 		list_difference(walk->conditional, walk->certain) == NIL &&
 		(is_own || !has_many_values(aggregation, nkeys)))
+	{
+		aggregation->has_finer_groups |= !is_own;
 		return true;
+	}
 	before.plan.keys = list_truncate(aggregation->plan.keys, nkeys);
 	before.key_exprs = list_truncate(aggregation->key_exprs, nkeys);
 	*aggregation = before;
@@ -243,59 +283,4 @@ zm_match_keys(ZmAggregation *aggregation, List *exprs)
 		add_key(aggregation, lfirst(cell), NULL, NIL);
 	}
 	return true;
-}
-
-static bool
-has_safe_arguments(const ZmMatch *match, int first)
-{
-	for (int i = first; i < list_length(match->arguments); i++)
-	{
-		if (zm_argument_risk(match->root, list_nth(match->arguments, i)) !=
-			ZM_RISK_NONE)
-			return false;
-	}
-	return true;
-}
-
-/* If the query wants only its first groups in the order of a time that is a key, lets the node stop early. */
-void
-zm_match_limit(ZmAggregation *aggregation)
-{
-	ZmMatch *match = aggregation->match;
-	const Query *query = match->root->parse;
-	int count = aggregation->options.is_alone ? zm_constant_limit(query) : 0;
-	int narguments = list_length(match->arguments);
-	SortGroupClause *order;
-	const ZmColumn *column;
-	TypeCacheEntry *type;
-	List *steps;
-	Node *expr;
-	bool is_safe;
-
-	if (count == 0 || query->sortClause == NIL || match->root->hasHavingQual ||
-		query->hasWindowFuncs || query->hasTargetSRFs ||
-		query->distinctClause != NIL)
-		return;
-	order = linitial(query->sortClause);
-	expr = get_sortgroupclause_expr(order, match->root->processed_tlist);
-	column = zm_match_time(match, expr, &steps);
-	is_safe = has_safe_arguments(match, narguments);
-	match->arguments = list_truncate(match->arguments, narguments);
-	if (column == NULL || !is_safe || column->heap_attno == InvalidAttrNumber ||
-		!(zm_is_datetime_type(column->input_type) ||
-		  zm_is_integer_time(column->input_type)))
-		return;
-	type =
-		lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-	for (int i = 0; i < list_length(aggregation->plan.keys); i++)
-	{
-		const ZmGroupKeyPlan *key = list_nth(aggregation->plan.keys, i);
-
-		if (key->column == column->number && equal(key->expr, expr) &&
-			list_length(key->steps) == list_length(steps) &&
-			(order->sortop == type->lt_opr || order->sortop == type->gt_opr))
-			aggregation->plan.limit = (ZmLimitPlan){
-				count, i, order->sortop == type->lt_opr ? ZM_LOWER : ZM_UPPER,
-				order->nulls_first};
-	}
 }

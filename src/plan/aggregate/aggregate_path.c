@@ -39,6 +39,9 @@
 /* About what the state of a sum takes. */
 #define STATE_BYTES 128
 
+/* See count_groups(). */
+#define ROWS_PER_GROUP 20
+
 typedef struct Planning
 {
 	PlannerInfo *root;
@@ -100,12 +103,30 @@ keys_of(const Planning *planning, const PathTarget *partial)
 						 list_length(planning->grouping->clause));
 }
 
+/*
+ * Without statistics on an expression, core takes it to have as many values as its columns.  But an
+ * expression is mostly there to make few groups, and taking them for many costs more than the reverse.
+ */
 static double
 count_groups(const Planning *planning, List *keys, double rows)
 {
-	return keys != NIL
-			   ? estimate_num_groups(planning->root, keys, rows, NULL, NULL)
-			   : 1;
+	List *columns = NIL;
+	ListCell *cell;
+
+	if (keys == NIL)
+		return 1;
+	foreach(cell, keys)
+	{
+		if (IsA(lfirst(cell), Var) || IsA(lfirst(cell), RelabelType))
+			columns = lappend(columns, lfirst(cell));
+	}
+	if (list_length(columns) == list_length(keys))
+		return estimate_num_groups(planning->root, keys, rows, NULL, NULL);
+	return Min(estimate_num_groups(planning->root, keys, rows, NULL, NULL),
+			   Max(clamp_row_est(rows / ROWS_PER_GROUP),
+				   columns != NIL ? estimate_num_groups(planning->root, columns,
+														rows, NULL, NULL)
+								  : 1));
 }
 
 /* The same path for workers to share, or NULL if it has too little to read. */
@@ -131,6 +152,10 @@ share_path(const CustomPath *alone, const ZmAggregation *aggregation)
 	saved = aggregation->shared_cost * (1 - 1 / zm_sharers(workers));
 	shared->path.startup_cost -= saved;
 	shared->path.total_cost -= saved;
+	shared->path.rows = aggregation->all_rows;
+	shared->path.total_cost +=
+		(aggregation->all_rows - alone->path.rows) *
+		(alone->path.total_cost - alone->path.startup_cost) / alone->path.rows;
 	return &shared->path;
 }
 
@@ -430,7 +455,8 @@ parallel_path(const Planning *planning, RelOptInfo *rel, const Path *alone)
 		return NULL;
 
 	/* Each participant may meet each group, but mostly it has its own times. */
-	rows = alone->rows * Min(zm_sharers(path->parallel_workers), 1.5);
+	rows = (IsA(alone, AppendPath) ? alone : path)->rows *
+		   Min(zm_sharers(path->parallel_workers), 1.5);
 	return (Path *) create_gather_path(planning->root, rel, path,
 									   alone->pathtarget, NULL, &rows);
 }

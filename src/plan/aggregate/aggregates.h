@@ -27,7 +27,8 @@ typedef struct ZmAggregation
 	ZmMiss miss; /* why the query does not match, if it does not */
 	ZmAggregatePlan plan;
 
-	List *key_exprs; /* of the plan's keys */
+	List *key_exprs;	   /* of the plan's keys */
+	bool has_finer_groups; /* than the query, by some key that it takes apart */
 
 	uint32
 		stripe_columns; /* those that its keys, inputs and stored quals read */
@@ -48,6 +49,7 @@ typedef struct ZmAggregation
 	/* Set by zm_cost_aggregation(). */
 	double striped_share; /* of the pages that are read, from stripes */
 	double pages_read;	  /* from stripes or the heap */
+	double all_rows;	  /* that it emits if it cannot leave any out */
 	Cost shared_cost;	  /* that workers would divide among them */
 } ZmAggregation;
 
@@ -79,6 +81,9 @@ extern bool zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 
 /* aggregate_keys.c */
 extern bool zm_match_keys(ZmAggregation *aggregation, List *exprs);
+extern bool zm_equality_is_identity(const SortGroupClause *clause, List *tlist);
+
+/* aggregate_limit.c */
 extern void zm_match_limit(ZmAggregation *aggregation);
 
 /* aggregate_terms.c */

@@ -10,15 +10,13 @@
 
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
-#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
-#include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "plan/aggregate/aggregate_path.h"
-#include "plan/clause/aggregate_functions.h"
+#include "plan/aggregate/aggregates.h"
 
 typedef struct Stripping
 {
@@ -26,43 +24,6 @@ typedef struct Stripping
 		distinct; /* the numbers of the aggregates that the node must treat so */
 	bool has_failed;
 } Stripping;
-
-/* Do values that the clause holds equal have equal bytes? */
-static bool
-is_identity(const SortGroupClause *clause, List *tlist)
-{
-	Node *expr =
-		get_sortgroupclause_expr(unconstify(SortGroupClause *, clause), tlist);
-
-	switch (get_opcode(clause->eqop))
-	{
-		case F_BOOLEQ:
-		case F_BYTEAEQ:
-		case F_CASH_EQ:
-		case F_CHAREQ:
-		case F_DATE_EQ:
-		case F_ENUM_EQ:
-		case F_INT2EQ:
-		case F_INT4EQ:
-		case F_INT8EQ:
-		case F_MACADDR_EQ:
-		case F_NETWORK_EQ:
-		case F_OIDEQ:
-		case F_TIME_EQ:
-		case F_TIMESTAMP_EQ:
-		case F_TIMESTAMPTZ_EQ:
-		case F_UUID_EQ:
-			return true;
-		case F_BPCHAREQ:
-			return exprTypmod(expr) > 0 &&
-				   get_collation_isdeterministic(exprCollation(expr));
-		case F_TEXTEQ:
-			return OidIsValid(exprCollation(expr)) &&
-				   get_collation_isdeterministic(exprCollation(expr));
-		default:
-			return false;
-	}
-}
 
 static Node *
 strip_distinct(Node *node, void *arg)
@@ -81,8 +42,8 @@ strip_distinct(Node *node, void *arg)
 		stripping->has_failed = true;
 	else if (!OidIsValid(sort_operator))
 	{
-		stripping->has_failed |=
-			!is_identity(linitial(aggref->aggdistinct), aggref->args);
+		stripping->has_failed |= !zm_equality_is_identity(
+			linitial(aggref->aggdistinct), aggref->args);
 		stripping->distinct =
 			list_append_unique_int(stripping->distinct, aggref->aggno);
 	}
@@ -107,7 +68,7 @@ zm_distinct_path(PlannerInfo *root, RelOptInfo *input_rel,
 		return NULL;
 	foreach(cell, grouping.clause)
 		stripping.has_failed |=
-			!is_identity(lfirst(cell), root->processed_tlist);
+			!zm_equality_is_identity(lfirst(cell), root->processed_tlist);
 	grouping.target = copy_pathtarget(grouping.target);
 	grouping.target->exprs =
 		(List *) strip_distinct((Node *) grouping.target->exprs, &stripping);
