@@ -8,7 +8,7 @@ VACUUM ANALYZE sales;
 EXPLAIN (COSTS off) SELECT sum(amount) FROM sales;
 EXPLAIN (COSTS off, VERBOSE) SELECT sum(amount) FROM sales;
 EXPLAIN (COSTS off, VERBOSE) SELECT sum(id) FROM sales;
-EXPLAIN (COSTS off, VERBOSE) SELECT (SELECT sum(id * 2) FROM sales), (SELECT sum(id) FROM sales), (SELECT max(amount) FROM sales);
+EXPLAIN (COSTS off, VERBOSE) SELECT (SELECT sum(id * amount) FROM sales), (SELECT sum(id) FROM sales), (SELECT max(amount) FROM sales);
 
 CREATE FUNCTION pg_temp.misses(query text) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE

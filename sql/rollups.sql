@@ -300,6 +300,7 @@ SELECT g % 3 AS shop, (ARRAY['0', '-0', 'NaN'])[g % 3 + 1]::float8 AS level,
        CASE g WHEN 70 THEN 'NaN' WHEN 71 THEN '-Infinity' ELSE nullif(g % 101, 7) / 8.0 END::float4 AS reading
 FROM generate_series(1, 17000) g;
 CREATE INDEX ON gauges USING zonemap (shop) INCLUDE (level, reading) WITH (stripes = off, pages_per_zone = 2, pages_per_rollup = 32);
+VACUUM gauges; -- from 16 on, this cuts off the unused pages of a bulk load
 VACUUM ANALYZE gauges;
 SELECT pg_temp.each('SELECT shop, %s FROM gauges GROUP BY shop', 'min(reading), max(reading)', 'abs(min(level)), abs(max(level))');
 SELECT pg_temp.used('SELECT shop, level::text, count(*) FROM gauges GROUP BY 1, 2');

@@ -154,8 +154,8 @@ hash_bytes(uint64_t hash, const void *bytes, size_t length)
 static bool
 add_float(Answer *answer, const PGresult *result, int row, int column)
 {
-	int place[] = {row, column};
-	uint64_t hash = hash_bytes(FNV_OFFSET, place, sizeof(place));
+	uint64_t place = (uint64_t) row << 32 | (uint32_t) column;
+	uint64_t hash = hash_bytes(FNV_OFFSET, &place, sizeof(place));
 	double value;
 
 	if (PQftype(result, column) != FLOAT8_OID ||

@@ -9,8 +9,6 @@
 #ifndef ZM_VECTOR_H
 #define ZM_VECTOR_H
 
-#include "access/tupmacs.h"
-
 #include "batch/loops.h"
 #include "types/column.h"
 #include "types/decimal.h"
@@ -80,10 +78,11 @@ zm_value_type_of(const ZmColumn *column)
 static inline int64
 zm_word_of_result(Datum result, int len)
 {
-	int64 stored;
-
-	store_att_byval(&stored, result, len);
-	return (int64) fetch_att(&stored, true, len);
+	if (len == sizeof(char))
+		return (int64) CharGetDatum(DatumGetChar(result));
+	if (len == sizeof(int16))
+		return DatumGetInt16(result);
+	return len == sizeof(int32) ? DatumGetInt32(result) : (int64) result;
 }
 
 static inline bool

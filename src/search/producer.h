@@ -47,8 +47,8 @@ struct ZmSource
 	ZmSummaryTaker taker;
 	ZmVisibility visibility;
 	ZmHit offered;
-	bool seals_usable;
 	ZmCause cause; /* of the pages last given, if counting */
+	bool seals_usable;
 
 	/* With rollups. */
 	bool offers_rollups;
@@ -60,8 +60,8 @@ struct ZmSource
 	MemoryContext rollup_context;
 
 	/* With stripes. */
-	bool uses_stripes;
 	ZmStripeUse stripe_use;
+	bool uses_stripes;
 	bool sorts;				   /* this search may have enough pages for one */
 	struct ZmSorting *sorting; /* NULL until it is needed */
 

@@ -49,7 +49,7 @@ setup
   END $$;
 }
 setup { CALL outlast_autovacuum(); }
-setup { VACUUM t; }
+setup { VACUUM ANALYZE t; }
 setup { CREATE TABLE built AS SELECT pg_relation_size('t_map') AS size; }
 teardown { DROP TABLE t, built; DROP FUNCTION by_status, pause, sources; }
 
@@ -77,7 +77,7 @@ step delete_end   { DELETE FROM t WHERE id > 160; }
 step regrow       { INSERT INTO t (id, k, v) SELECT i, i, 2 FROM generate_series(161, 220) i; }
 step settle       { CALL outlast_autovacuum(); }
 step retype       { ALTER TABLE t ALTER status TYPE oid; }
-step retype_back  { ALTER TABLE t ALTER status TYPE int; }
+step retype_back  { ALTER TABLE t ALTER status TYPE int; ANALYZE t; }
 
 session sealer
 setup { RESET zonemap.debug_wait_point; }

@@ -444,7 +444,7 @@ sub is_tidy
 }
 
 my $written = bytes_now($sales_file);
-ok(!is_tidy($sales) && is_tidy($written) && free_shelves($written), 'its store gains a tidy mark and a free list');
+ok(!is_tidy($written), 'its store gets no tidy mark, which release 2.0.0 would not take away');
 is(directory_entry($written, 1)->{version}, directory_entry($sales, 1)->{version} + 1,
 	q{a rollup still has its segment's number});
 sql($node, q{

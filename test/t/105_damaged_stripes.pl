@@ -49,7 +49,10 @@ my %statements = (
 	group => "SELECT stripe_pages(\$\$$grouped\$\$)",
 	filter => "SELECT stripe_pages(\$\$$filtered\$\$)",
 	describe => q{SELECT count(*) FROM zonemap_stripes('%1$s_map')},
-	write => q{DELETE FROM %1$s WHERE note IN ('n20', 'n800', 'n920');
+
+	# A search by our scan would meet the damage, as any query does.
+	write => q{SET zonemap.enable = off; DELETE FROM %1$s WHERE note IN ('n20', 'n800', 'n920');
+		RESET zonemap.enable;
 		INSERT INTO %1$s SELECT * FROM new_readings(1001, 2000)},
 	vacuum => q{VACUUM (INDEX_CLEANUP on) %1$s},
 	refresh => q{SELECT zonemap_refresh('%1$s_map')},

@@ -153,6 +153,8 @@ add_summaries(const ZmInput input, int number, const ZmBatch batch,
 			continue;
 		}
 
+		if (input.column == NULL)
+			continue;
 		if (input.sum_type != ZM_SUM_NONE)
 		{
 			ZmSum sum = sum_of(&input, &batch, type, i);

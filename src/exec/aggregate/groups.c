@@ -207,13 +207,12 @@ zm_groups_find_rows(ZmGroups *groups, const ZmVector *vectors,
 	}
 	for (int i = 0; i < nrows; i++)
 	{
-		const char *start =
-			(const char *) table->data[hashes[i] & table->sizemask].keys;
+		const Bucket *bucket = &table->data[hashes[i] & table->sizemask];
 
-		if (start != NULL)
+		if (bucket->status != zmgroups_SH_EMPTY)
 		{
-			zm_prefetch(start);
-			zm_prefetch(start + PG_CACHE_LINE_SIZE / 2);
+			zm_prefetch(bucket->keys);
+			zm_prefetch((char *) bucket->keys + PG_CACHE_LINE_SIZE / 2);
 		}
 	}
 	for (int i = 0; i < nrows; i++)

@@ -392,7 +392,7 @@ count_open_groups(const ZmMatch *match, const ZmAggregation *aggregation,
 		if (key->steps == NIL)
 			exprs = lappend(exprs, key->expr);
 	}
-	if (exprs == NIL || ngroups < MOST_CLASSES / 10)
+	if (exprs == NIL || ngroups < MOST_CLASSES / 10.0)
 		return 1;
 	return Min(ngroups,
 			   estimate_num_groups(match->root, exprs, match->info->rel->rows,

@@ -58,6 +58,9 @@ static const struct
 	[ZM_MISS_UNUSABLE] =
 		{"The index is partial, or the table is sampled, inherited from or not stored in its heap.",
 		 "Summaries need an index with no WHERE clause, and a scan of one whole heap."},
+	[ZM_MISS_SYSTEM_COLUMN] =
+		{"Only the heap has %s.",
+		 "Leave system columns and whole rows out of the query."},
 	[ZM_MISS_COLUMN] = {"Column %s is not in the index.",
 						"Add it to the index's INCLUDE list."},
 	[ZM_MISS_FLOATS] =
@@ -105,7 +108,10 @@ zm_miss_of_stripes(const ZmMatch *match, Node *exprs)
 	if (match->index->partial)
 		return (ZmMiss){ZM_MISS_UNUSABLE};
 	if (unindexed != NULL)
-		return (ZmMiss){ZM_MISS_COLUMN, unindexed};
+		return (ZmMiss){((Var *) unindexed)->varattno > 0
+							? ZM_MISS_COLUMN
+							: ZM_MISS_SYSTEM_COLUMN,
+						unindexed};
 	if (IsolationIsSerializable())
 		return (ZmMiss){ZM_MISS_SERIALIZABLE};
 	if (!zm_has_stripes(match->index))
