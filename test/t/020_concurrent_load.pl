@@ -73,7 +73,7 @@ while (time < $end && keys %pages < 2)
 finish_loads(%loads);
 ok($pages{$_}, "stripes had $_ pages meanwhile") for qw(changed missing);
 
-sql($primary, 'VACUUM (INDEX_CLEANUP on) orders; SELECT pg_current_xact_id()');
+sql($primary, 'VACUUM (INDEX_CLEANUP on) orders; SELECT pg_current_xact_id(); SELECT pg_switch_wal()');
 $primary->wait_for_catchup($standby);
 for my $node ($primary, $standby)
 {
