@@ -15,6 +15,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "port/pg_bitutils.h"
 
 #include "exec/nodes.h"
 #include "plan/clause/rows.h"
@@ -168,6 +169,9 @@ price_with_stripes(ZmMatch *match, const List *order, ZmSearchCost *search,
 		stripes.share * search->rows *
 		(zm_batch_cost(match, quals) +
 		 (limit.count > 0) * ZM_STRIPE_ROW_SHARE * cpu_operator_cost);
+	if (gives_rows)
+		stored.sifting +=
+			stripes.share * passing * pg_popcount32(output) * cpu_operator_cost;
 	stored.rows += stripes.share * (passing - stored.rows);
 	if (stored.heap_io + stored.sifting + stored.rows * cpu_tuple_cost >=
 		search->heap_io + search->sifting + search->rows * cpu_tuple_cost)
