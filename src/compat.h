@@ -46,6 +46,11 @@
 #define zm_relation_locator(rel) ((rel)->rd_locator)
 #define zm_forget_presorting(aggref) ((aggref)->aggpresorted = false)
 #define zm_map_by_name(from, to) build_attrmap_by_name(from, to, false)
+#define zm_forget_nulling(var) ((var)->varnullingrels = NULL)
+#define zm_freeze_placeholders(root, frozen) \
+	((root)->placeholdersFrozen = (frozen))
+#define zm_find_placeholder_info find_placeholder_info
+#define zm_aggref_of(info) linitial((info)->aggrefs)
 #define zm_create_groupingsets_path create_groupingsets_path
 #define zm_owns_relation(relid) \
 	object_ownercheck(RelationRelationId, relid, GetUserId())
@@ -59,6 +64,11 @@
 #define zm_distinct_group_clause(root) ((root)->parse->groupClause)
 #define zm_relation_locator(rel) ((rel)->rd_node)
 #define zm_forget_presorting(aggref) ((void) 0)
+#define zm_forget_nulling(var) ((void) 0)
+#define zm_freeze_placeholders(root, frozen) ((void) 0)
+#define zm_find_placeholder_info(root, phv) \
+	find_placeholder_info(root, phv, true)
+#define zm_aggref_of(info) ((info)->representative_aggref)
 #define zm_map_by_name build_attrmap_by_name
 #define zm_create_groupingsets_path(...) \
 	create_groupingsets_path(__VA_ARGS__, 0)
@@ -95,6 +105,7 @@
 		 ? remove_nulling_relids( \
 			   expr, bms_make_singleton((root)->group_rtindex), NULL) \
 		 : (expr))
+#define zm_forget_pruning(root) ((root)->partPruneInfos = NIL)
 #define zm_vacuum_delay_point() vacuum_delay_point(false)
 #define zm_count_index_search(scan) \
 	((scan)->instrument ? (void) (scan)->instrument->nsearches++ : (void) 0)
@@ -103,6 +114,7 @@
 	((pathkey)->pk_strategy == BTGreaterStrategyNumber)
 #define zm_attribute_is_not_null(desc, i) (TupleDescAttr(desc, i)->attnotnull)
 #define zm_below_grouping_sets(root, expr) (expr)
+#define zm_forget_pruning(root) ((void) 0)
 #define zm_vacuum_delay_point() vacuum_delay_point()
 #define zm_count_index_search(scan) ((void) 0)
 #endif

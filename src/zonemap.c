@@ -18,6 +18,7 @@
 #include "exec/nodes.h"
 #include "exec/serializable.h"
 #include "plan/aggregate/aggregates.h"
+#include "plan/join/joins.h"
 #include "plan/scan/bitmap_cost.h"
 #include "plan/scan/paths.h"
 #include "plan/scan/scrolling.h"
@@ -62,6 +63,13 @@ rel_hook(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 	if (next_rel_hook != NULL)
 		next_rel_hook(root, rel, rti, rte);
 	zm_add_scan_paths(root, rel);
+}
+
+static RelOptInfo *
+join_hook(PlannerInfo *root, int nlevels, List *rels)
+{
+	zm_add_keyed_scans(root, rels);
+	return zm_search_joins(root, nlevels, rels);
 }
 
 static void
@@ -181,6 +189,8 @@ _PG_init(void)
 	get_relation_info_hook = info_hook;
 	next_rel_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = rel_hook;
+	zm_next_join_search = join_search_hook;
+	join_search_hook = join_hook;
 	next_upper_hook = create_upper_paths_hook;
 	create_upper_paths_hook = upper_hook;
 	next_utility_hook = ProcessUtility_hook != NULL ? ProcessUtility_hook

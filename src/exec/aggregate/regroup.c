@@ -2,9 +2,7 @@
  * regroup.c
  *	  The Zonemap Regroup node, which passes its child's rows on unchanged.
  *
- * plan/aggregate/regroup.c computes the query's aggregates by others: count(*), say, as a sum of counts.
- * The nodes above look for the aggregates that the query wrote.  This node's only job is to
- * declare that its child's columns are those.
+ * Its only job is to give its child's columns other names: see plan/aggregate/present.c.
  */
 #include "postgres.h"
 
@@ -20,9 +18,13 @@ regroup_begin(CustomScanState *node, EState *estate, int eflags)
 
 	node->custom_ps =
 		list_make1(ExecInitNode(linitial(plan->custom_plans), estate, eflags));
+
+	/* The slots that we return are the child's. */
+	node->ss.ps.resultops = ExecGetResultSlotOps(linitial(node->custom_ps),
+												 &node->ss.ps.resultopsfixed);
+	node->ss.ps.resultopsset = true;
 }
 
-/* The child is an Agg, whose slot is virtual as ours would be. */
 static TupleTableSlot *
 regroup_exec(CustomScanState *node)
 {

@@ -215,7 +215,7 @@ count_keys(const ZmMatch *match, const List *planned, List *exprs,
 			!zm_is_datetime_type(keys[i].column->input_type))
 			product *=
 				estimate_num_groups(match->root, list_make1(list_nth(exprs, i)),
-									match->info->rel->rows, NULL, NULL);
+									match->rows, NULL, NULL);
 		else
 		{
 			suits_cohorts &= keeps_hours_whole(&keys[i], &sample);
@@ -394,9 +394,8 @@ count_open_groups(const ZmMatch *match, const ZmAggregation *aggregation,
 	}
 	if (exprs == NIL || ngroups < MOST_CLASSES / 10.0)
 		return 1;
-	return Min(ngroups,
-			   estimate_num_groups(match->root, exprs, match->info->rel->rows,
-								   NULL, NULL));
+	return Min(ngroups, estimate_num_groups(match->root, exprs, match->rows,
+											NULL, NULL));
 }
 
 /* The rows that the node emits.  If its groups do not fit in memory, many are emitted again and again. */
@@ -484,7 +483,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 		cpu_operator_cost *
 		(ROW_COST + ROW_COLUMN_COST * (noutputs + list_length(plan->keys)));
 	Summarizing by = estimate_summaries(match, aggregation, search, &ngroups);
-	double rows = Min(search->rows, match->info->rel->rows);
+	double rows = Min(search->rows, match->rows);
 	double open_groups = count_open_groups(match, aggregation, ngroups);
 	double searched = share_searched(match, aggregation, ngroups);
 	List *unstored =

@@ -228,8 +228,7 @@ has_many_values(const ZmAggregation *aggregation, int first)
 			exprs = lappend(exprs, key->expr);
 	}
 	return exprs != NIL &&
-		   estimate_num_groups(match->root, exprs, match->info->rel->rows, NULL,
-							   NULL) >
+		   estimate_num_groups(match->root, exprs, match->rows, NULL, NULL) >
 			   Max(FEW_GROUPS, (double) zm_heap_zones(match));
 }
 

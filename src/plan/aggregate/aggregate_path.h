@@ -5,9 +5,7 @@
 #ifndef ZM_AGGREGATE_PATH_H
 #define ZM_AGGREGATE_PATH_H
 
-#include "nodes/extensible.h"
-
-#include "plan/aggregate/misses.h"
+#include "plan/aggregate/partial_path.h"
 
 /* One grouping of a table's rows. */
 typedef struct ZmGrouping
@@ -22,17 +20,11 @@ typedef struct ZmGrouping
 } ZmGrouping;
 
 /* aggregate_path.c */
-extern const CustomPathMethods zm_aggregate_path_methods;
-
-extern AggClauseCosts zm_plain_aggregate_costs(int naggregates);
 extern Path *zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 							  RelOptInfo *output_rel,
 							  const ZmGrouping *grouping, ZmMiss *miss);
 
 /* regroup.c */
-extern const CustomPathMethods zm_regroup_path_methods;
-
-extern Path *zm_present_as_query(RelOptInfo *grouped_rel, Path *outer);
 extern Path *zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
 							 RelOptInfo *grouped_rel, Node *having,
 							 ZmMiss *miss);

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "plan/aggregate/aggregate_path.h"
 #include "plan/aggregate/aggregates.h"
+#include "plan/aggregate/present.h"
 
 typedef struct Stripping
 {
@@ -77,5 +78,7 @@ zm_distinct_path(PlannerInfo *root, RelOptInfo *input_rel,
 	path = stripping.has_failed ? NULL
 								: zm_grouping_path(root, input_rel, grouped_rel,
 												   &grouping, miss);
-	return path != NULL ? zm_present_as_query(grouped_rel, path) : NULL;
+	return path != NULL
+			   ? zm_present_as(grouped_rel, grouped_rel->reltarget, path)
+			   : NULL;
 }

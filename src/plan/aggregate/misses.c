@@ -51,8 +51,11 @@ static const struct
 	const char *reason;
 	const char *remedy;
 } wordings[] = {
-	[ZM_MISS_JOIN] = {"The table is joined before it is aggregated.",
+	[ZM_MISS_JOIN] = {"The table cannot be aggregated before it is joined.",
 					  "Aggregate it in a subquery, and join the result."},
+	[ZM_MISS_UNJOINED] =
+		{"%s could fail on a row that does not join.",
+		 "Join each table by equality with one indexed column."},
 	[ZM_MISS_SETTING] = {"A setting rules out the plan.",
 						 "Turn enable_indexscan and enable_hashagg on."},
 	[ZM_MISS_UNUSABLE] =

@@ -11,9 +11,10 @@
 typedef enum ZmReason
 {
 	ZM_NO_MISS,
-	ZM_MISS_JOIN,
 	ZM_MISS_SETTING,
 	ZM_MISS_UNUSABLE,
+	ZM_MISS_JOIN,
+	ZM_MISS_UNJOINED,
 	ZM_MISS_SHAPE, /* the aggregate node cannot run; this gives way to the scan's reason */
 	ZM_MISS_SYSTEM_COLUMN,
 	ZM_MISS_COLUMN,

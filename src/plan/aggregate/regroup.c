@@ -16,6 +16,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
@@ -26,6 +27,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/tlist.h"
+#include "parser/parse_coerce.h"
 #include "parser/parse_oper.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
@@ -33,13 +35,16 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "exec/nodes.h"
 #include "plan/aggregate/aggregate_path.h"
 #include "plan/aggregate/aggregates.h"
+#include "plan/aggregate/present.h"
+#include "plan/join/joins.h"
+#include "plan/join/split.h"
 
 typedef struct Regrouping
 {
 	PlannerInfo *root;
+	const RelOptInfo *table; /* that is aggregated below any joins */
 	bool has_failed;
 
 	/* The first grouping. */
@@ -83,6 +88,13 @@ call(Oid function, List *args)
 {
 	return (Expr *) makeFuncExpr(function, get_func_rettype(function), args,
 								 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+static Const *
+bigint_zero(void)
+{
+	return makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0),
+					 false, FLOAT8PASSBYVAL);
 }
 
 static Aggref *
@@ -141,8 +153,7 @@ replace_count(Regrouping *regrouping, Aggref *aggref)
 	count->coalescetype = INT8OID;
 	count->args = list_make2(
 		call(F_INT8_NUMERIC, list_make1(total_of(regrouping, aggref))),
-		makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(0),
-				  false, FLOAT8PASSBYVAL));
+		bigint_zero());
 	count->location = -1;
 	return (Expr *) count;
 }
@@ -200,11 +211,26 @@ set_apart(Expr *expr)
 		exprCollation((Node *) expr), COERCE_IMPLICIT_CAST);
 }
 
+/* Makes an expression a key of the first grouping, and returns it as the second can read it. */
+static Expr *
+group_by(Regrouping *regrouping, Expr *expr)
+{
+	SortGroupClause clause = {.type = T_SortGroupClause};
+
+	expr = set_apart(expr);
+	get_sort_group_operators(exprType((Node *) expr), true, true, false,
+							 &clause.sortop, &clause.eqop, NULL,
+							 &clause.hashable);
+	if (!list_member(regrouping->inner->exprs, expr))
+		add_key(regrouping, expr, &clause, ++regrouping->last_ref);
+	return expr;
+}
+
 /* A DISTINCT aggregate stays as it is, since all that it reads become keys. */
 static Expr *
 keep_distinct(Regrouping *regrouping, Aggref *aggref)
 {
-	SortGroupClause of_filter = {.type = T_SortGroupClause};
+
 	ListCell *cell;
 
 	foreach(cell, aggref->aggdistinct)
@@ -217,14 +243,141 @@ keep_distinct(Regrouping *regrouping, Aggref *aggref)
 				++regrouping->last_ref);
 	}
 	if (aggref->aggfilter != NULL)
-	{
-		aggref->aggfilter = set_apart(aggref->aggfilter);
-		get_sort_group_operators(BOOLOID, true, true, false, &of_filter.sortop,
-								 &of_filter.eqop, NULL, &of_filter.hashable);
-		add_key(regrouping, aggref->aggfilter, &of_filter,
-				++regrouping->last_ref);
-	}
+		aggref->aggfilter = group_by(regrouping, aggref->aggfilter);
 	return add_outer(regrouping, aggref);
+}
+
+/* The aggregates of a type whose sums are exact. */
+static const struct Exact
+{
+	Oid type;
+	Oid min;
+	Oid max;
+} exacts[] = {
+	{INT2OID, F_MIN_INT2, F_MAX_INT2},
+	{INT4OID, F_MIN_INT4, F_MAX_INT4},
+	{INT8OID, F_MIN_INT8, F_MAX_INT8},
+	{NUMERICOID, F_MIN_NUMERIC, F_MAX_NUMERIC},
+};
+
+static const struct Exact *
+exact_of(const Expr *expr)
+{
+	for (int i = 0; i < (int) lengthof(exacts); i++)
+	{
+		if (exacts[i].type == getBaseType(exprType((const Node *) expr)))
+			return &exacts[i];
+	}
+	return NULL;
+}
+
+static Expr *
+as_numeric(Expr *expr)
+{
+	return (Expr *) coerce_to_specific_type(NULL, (Node *) expr, NUMERICOID,
+											"sum");
+}
+
+/* If the input is a product of the table's value and another table's, returns the side of the first.  Otherwise -1. */
+static int
+side_of_table(const Regrouping *regrouping, const OpExpr *product)
+{
+	if (!IsA(product, OpExpr) || product->opno >= FirstNormalObjectId ||
+		strcmp(get_opname(product->opno), "*") != 0)
+		return -1;
+	for (int side = 0; side < 2; side++)
+	{
+		if (!zm_reads_other_tables(regrouping->root, regrouping->table,
+								   list_nth(product->args, side)) &&
+			!bms_overlap(
+				pull_varnos(regrouping->root, list_nth(product->args, !side)),
+				regrouping->table->relids))
+			return side;
+	}
+	return -1;
+}
+
+/*
+ * sum(x) * factor, for one of the first grouping's rows.  We also compute the query's own product
+ * at the least and the greatest x.  That overflows if any row's would, and if it is not finite it
+ * is the answer: the sum of 0 and 1, times infinity, is not the sum of the products.
+ */
+static Expr *
+sum_of_products(Regrouping *regrouping, const OpExpr *product, int side,
+				Expr *factor, Expr *filter)
+{
+	Expr *x = list_nth(product->args, side);
+	Expr *sum =
+		add_inner(regrouping, make_aggref(summing_of(x)->sum, x, filter));
+	List *at_ends = NIL;
+	Expr *ends;
+
+	for (int i = 0; i < 2; i++)
+	{
+		OpExpr *at_end = copyObjectImpl(product);
+
+		lfirst(list_nth_cell(at_end->args, side)) =
+			add_inner(regrouping,
+					  make_aggref(i == 0 ? exact_of(x)->min : exact_of(x)->max,
+								  x, filter));
+		lfirst(list_nth_cell(at_end->args, !side)) = factor;
+		at_ends = lappend(at_ends, as_numeric((Expr *) at_end));
+	}
+	ends = call(F_NUMERIC_ADD, at_ends);
+	return (Expr *) zm_choose(
+		zm_is_not_null((Node *) call(F_SCALE, list_make1(ends))),
+		(Node *) call(F_NUMERIC_MUL,
+					  list_make2(as_numeric(sum), as_numeric(factor))),
+		(Node *) ends);
+}
+
+/*
+ * A sum or an average whose input reads another table.  That part of the input becomes a key, which
+ * the second grouping multiplies by the sum of the rest, or by the number of rows.
+ */
+static Expr *
+replace_weighted(Regrouping *regrouping, const Aggref *aggref,
+				 ZmAggregateType type)
+{
+	Expr *input = linitial_node(TargetEntry, aggref->args)->expr;
+	const OpExpr *product = (const OpExpr *) input;
+	int side =
+		exact_of(input) != NULL ? side_of_table(regrouping, product) : -1;
+	Expr *factor = side >= 0 ? list_nth(product->args, !side) : input;
+	Expr *x = side >= 0 ? list_nth(product->args, side)
+						: (Expr *) makeBoolConst(true, false);
+	Expr *count = NULL;
+	Expr *sum;
+
+	if (exact_of(input) == NULL ||
+		(aggref->aggfilter != NULL &&
+		 zm_argument_risk(regrouping->root, (Node *) factor) != ZM_RISK_NONE))
+		return NULL;
+
+	/* 1.0 and 1.00 are equal, but give sums with different digits. */
+	if (exact_of(factor)->type == NUMERICOID)
+		(void) group_by(regrouping, call(F_SCALE, list_make1(factor)));
+	factor = group_by(regrouping, factor);
+	if (side < 0 || type == ZM_AGG_AVG)
+		count = add_inner(regrouping,
+						  make_aggref(F_COUNT_ANY, x, aggref->aggfilter));
+	sum = side >= 0 ? sum_of_products(regrouping, product, side, factor,
+									  aggref->aggfilter)
+					: call(F_NUMERIC_MUL,
+						   list_make2(as_numeric(count), as_numeric(factor)));
+	sum = add_outer(
+		regrouping,
+		make_aggref(F_SUM_NUMERIC, sum,
+					side < 0 ? call(F_INT8GT, list_make2(count, bigint_zero()))
+							 : NULL));
+	if (type == ZM_AGG_SUM)
+		return aggref->aggtype == INT8OID
+				   ? call(F_INT8_NUMERIC, list_make1(sum))
+				   : sum;
+	count = add_outer(regrouping,
+					  make_aggref(F_SUM_INT8, count,
+								  (Expr *) zm_is_not_null((Node *) factor)));
+	return call(F_NUMERIC_DIV, list_make2(sum, count));
 }
 
 /* Returns what the second grouping computes for one of the query's aggregates, or NULL. */
@@ -246,6 +399,10 @@ replace(Regrouping *regrouping, Aggref *aggref)
 	if (aggref->aggorder != NIL ||
 		!zm_classify_aggregate(aggref->aggfnoid, &type, &sort_operator))
 		return NULL;
+	if ((type == ZM_AGG_SUM || type == ZM_AGG_AVG) && !zm_is_choice(aggref) &&
+		zm_reads_other_tables(regrouping->root, regrouping->table,
+							  (Node *) aggref->args))
+		return replace_weighted(regrouping, aggref, type);
 	switch (type)
 	{
 		case ZM_AGG_COUNT:
@@ -308,39 +465,6 @@ add_query_keys(Regrouping *regrouping)
 		add_key(regrouping, (Expr *) zm_below_grouping_sets(root, expr), clause,
 				clause->tleSortGroupRef);
 	}
-}
-
-static Plan *
-plan_regroup(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
-			 List *rinfos, List *children)
-{
-	CustomScan *plan = makeNode(CustomScan);
-
-	plan->scan.plan.targetlist = tlist;
-	plan->custom_scan_tlist = copyObjectImpl(tlist);
-	plan->custom_plans = children;
-	plan->methods = &zm_regroup_methods;
-	return &plan->scan.plan;
-}
-
-const CustomPathMethods zm_regroup_path_methods = {
-	.CustomName = "Zonemap Regroup",
-	.PlanCustomPath = plan_regroup,
-};
-
-/* Has a path that computes the same values by other expressions pass for the query's own. */
-Path *
-zm_present_as_query(RelOptInfo *grouped_rel, Path *outer)
-{
-	CustomPath *custom = makeNode(CustomPath);
-
-	custom->path = *outer;
-	custom->path.type = T_CustomPath;
-	custom->path.pathtype = T_CustomScan;
-	custom->path.pathtarget = grouped_rel->reltarget;
-	custom->custom_paths = list_make1(outer);
-	custom->methods = &zm_regroup_path_methods;
-	return &custom->path;
 }
 
 static Path *
@@ -409,16 +533,17 @@ Path *
 zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
 				RelOptInfo *grouped_rel, Node *having, ZmMiss *miss)
 {
-	Regrouping regrouping = {root, .inner = create_empty_pathtarget()};
+	Regrouping regrouping = {
+		root, IS_JOIN_REL(input_rel) ? zm_aggregated_table(root) : input_rel,
+		.inner = create_empty_pathtarget()};
 	PathTarget *target = copy_pathtarget(grouped_rel->reltarget);
 	AggClauseCosts costs;
 	Path *path;
 	ListCell *cell;
 
-	*miss = (ZmMiss){ZM_MISS_SHAPE};
+	*miss = (ZmMiss){IS_JOIN_REL(input_rel) ? ZM_MISS_JOIN : ZM_MISS_SHAPE};
 	add_query_keys(&regrouping);
-	if (input_rel->reloptkind != RELOPT_BASEREL ||
-		contain_subplans((Node *) target->exprs) ||
+	if (IS_OTHER_REL(input_rel) || contain_subplans((Node *) target->exprs) ||
 		needs_ungrouped_column(&regrouping,
 							   (Node *) list_make2(target->exprs, having)))
 		return NULL;
@@ -449,5 +574,5 @@ zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
 		return NULL;
 	}
 	path->pathtarget = target;
-	return zm_present_as_query(grouped_rel, path);
+	return zm_present_as(grouped_rel, grouped_rel->reltarget, path);
 }

@@ -4,49 +4,15 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
 
 #include "plan/aggregate/aggregate_path.h"
 #include "plan/aggregate/aggregates.h"
+#include "plan/join/joins.h"
 #include "plan/scan/paths.h"
 #include "plan/scan/bitmap_cost.h"
-
-/* Has the table or a partition a zonemap, usable or not?  This runs for every grouping, so it must be quick to say no. */
-static bool
-has_zonemap(PlannerInfo *root, RelOptInfo *rel)
-{
-	ListCell *cell;
-
-	if (!zm_enable || !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION)
-		return false;
-	check_stack_depth();
-	foreach(cell, rel->indexlist)
-	{
-		if (zm_is_our_index(lfirst(cell)))
-			return true;
-	}
-	foreach(cell, zm_child_rels(root, rel))
-	{
-		if (has_zonemap(root, lfirst(cell)))
-			return true;
-	}
-	return false;
-}
-
-static void
-note_join(PlannerInfo *root, const RelOptInfo *join)
-{
-	for (int i = -1; (i = bms_next_member(join->relids, i)) >= 0;)
-	{
-		RelOptInfo *rel = root->simple_rel_array[i];
-
-		if (rel != NULL && has_zonemap(root, rel))
-			zm_note_miss(root, rel, (ZmMiss){ZM_MISS_JOIN});
-	}
-}
 
 /* Why a scan under core's own Agg would read the heap.  The largest partition speaks for all. */
 static ZmMiss
@@ -83,8 +49,8 @@ miss_of_scan(PlannerInfo *root, RelOptInfo *rel)
 }
 
 static void
-offer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *output_rel,
-	  Path *path, ZmMiss miss)
+offer(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output_rel, Path *path,
+	  ZmMiss miss)
 {
 	/* The values that we hand up are copies too. */
 	if (path != NULL && zm_asks_about_storage((Node *) list_make2(
@@ -94,8 +60,8 @@ offer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *output_rel,
 		miss = (ZmMiss){ZM_MISS_SHAPE};
 	}
 	if (miss.reason == ZM_MISS_SHAPE && zm_wants_misses())
-		miss = miss_of_scan(root, input_rel);
-	zm_note_miss(root, input_rel, miss);
+		miss = miss_of_scan(root, table);
+	zm_note_miss(root, table, miss);
 	if (path == NULL)
 		return;
 
@@ -103,7 +69,7 @@ offer(PlannerInfo *root, RelOptInfo *input_rel, RelOptInfo *output_rel,
 	 * If TimescaleDB's hook runs after ours, it takes any Agg over a hypertable for core's, and would
 	 * aggregate our partial states again.  It leaves a projection alone, and this one does no work.
 	 */
-	if (input_rel->fdw_private != NULL)
+	if (table->fdw_private != NULL)
 		path = (Path *) create_projection_path(root, output_rel, path,
 											   path->pathtarget);
 	add_path(output_rel, path);
@@ -134,12 +100,14 @@ zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 {
 	ZmGrouping grouping = {grouped_rel->reltarget, root->parse->groupClause,
 						   extra->havingQual};
+	RelOptInfo *table = input_rel->reloptkind == RELOPT_JOINREL
+							? zm_aggregated_table(root)
+							: input_rel;
 	ZmMiss miss;
 	Path *path;
 
-	if (zm_report_misses && input_rel->reloptkind == RELOPT_JOINREL)
-		note_join(root, input_rel);
-	if (!has_zonemap(root, input_rel) || IS_DUMMY_REL(input_rel) ||
+	if (table == NULL || zm_member_with_zonemap(root, table) == NULL ||
+		IS_DUMMY_REL(input_rel) ||
 		(!root->parse->hasAggs && root->parse->groupClause == NIL))
 		return;
 
@@ -162,8 +130,13 @@ zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 		}
 	}
 	else
+	{
 		path = zm_grouping_path(root, input_rel, grouped_rel, &grouping, &miss);
-	offer(root, input_rel, grouped_rel, path, miss);
+		if (path == NULL && miss.reason == ZM_MISS_JOIN)
+			path = zm_regroup_path(root, input_rel, grouped_rel,
+								   grouping.having, &miss);
+	}
+	offer(root, table, grouped_rel, path, miss);
 }
 
 /* The same for SELECT DISTINCT, which is a grouping with no aggregates. */
@@ -177,7 +150,8 @@ zm_add_distinct_paths(PlannerInfo *root, RelOptInfo *input_rel,
 	Path *path;
 
 	if (root->parse->hasDistinctOn || root->parse->hasTargetSRFs ||
-		!has_zonemap(root, input_rel) || IS_DUMMY_REL(input_rel))
+		zm_member_with_zonemap(root, input_rel) == NULL ||
+		IS_DUMMY_REL(input_rel))
 		return;
 	path = zm_grouping_path(root, input_rel, distinct_rel, &grouping, &miss);
 	offer(root, input_rel, distinct_rel, path, miss);

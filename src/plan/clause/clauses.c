@@ -606,6 +606,7 @@ zm_match_clauses(PlannerInfo *root, IndexOptInfo *info, ZmIndex *index,
 	match->root = root;
 	match->info = info;
 	match->index = index;
+	match->rows = info->rel->rows;
 
 	foreach(cell, rinfos)
 	{

@@ -21,16 +21,29 @@ typedef struct ZmClause
 	bool exact; /* the condition admits just the clause's rows */
 } ZmClause;
 
+/* The values of a column that survive the other side of a join: see plan/scan/narrowing.c. */
+typedef struct ZmKeyList
+{
+	Expr *clause; /* column = ANY (param) */
+	Param *param;
+	Path *source; /* gives the values */
+	double count;
+	Selectivity share; /* of the table's rows that have one */
+} ZmKeyList;
+
 typedef struct ZmMatch
 {
 	PlannerInfo *root;
 	IndexOptInfo *info;
 	ZmIndex *index;
-	List *clauses;	 /* ZmClauses */
-	List *arguments; /* of all their programs */
-	List *rinfos;	 /* all that were offered, in their order */
-	List *residual;	 /* RestrictInfos that the executor must test */
-	List *unmatched; /* those of them that are not among the clauses */
+	List *clauses;		  /* ZmClauses */
+	List *arguments;	  /* of all their programs */
+	List *rinfos;		  /* all that were offered, in their order */
+	List *residual;		  /* RestrictInfos that the executor must test */
+	List *unmatched;	  /* those of them that are not among the clauses */
+	List *key_lists;	  /* ZmKeyLists that are among the clauses */
+	ParamPathInfo *outer; /* the join clauses that are, or NULL */
+	double rows;		  /* that are expected to pass them all */
 } ZmMatch;
 
 /* The length that the planner takes the table to have, and at least 1. */

@@ -14,8 +14,10 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 #include "utils/typcache.h"
 
+#include "compat.h"
 #include "plan/clause/operands.h"
 
 /* The first column after "after", which may be NULL, that the operand is. */
@@ -51,6 +53,23 @@ zm_is_argument(const ZmMatch *match, Node *expr)
 	return !bms_is_member((int) match->info->rel->relid,
 						  pull_varnos(match->root, expr)) &&
 		   !contain_volatile_functions(expr) && !contain_subplans(expr);
+}
+
+/* The expected length of the argument with this number, which is an array. */
+double
+zm_list_length(const ZmMatch *match, int argument)
+{
+	Node *array = list_nth(match->arguments, argument);
+	ListCell *cell;
+
+	foreach(cell, match->key_lists)
+	{
+		const ZmKeyList *keys = lfirst(cell);
+
+		if (equal(keys->param, array))
+			return keys->count;
+	}
+	return zm_estimate_array_length(match->root, array);
 }
 
 static bool

@@ -12,6 +12,7 @@ extern const ZmColumn *zm_match_column(const ZmMatch *match, Node *operand);
 extern const ZmColumn *zm_match_next_column(const ZmMatch *match, Node *operand,
 											const ZmColumn *after);
 extern bool zm_is_argument(const ZmMatch *match, Node *expr);
+extern double zm_list_length(const ZmMatch *match, int argument);
 extern ZmRisk zm_argument_risk(PlannerInfo *root, Node *expr);
 extern bool zm_query_hides_no_rows(const PlannerInfo *root);
 extern bool zm_collation_fits(const ZmColumn *column, Oid collation);

@@ -11,9 +11,7 @@
 
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
-#include "utils/selfuncs.h"
 
-#include "compat.h"
 #include "plan/clause/clauses.h"
 #include "plan/cost/effort.h"
 
@@ -42,8 +40,7 @@ comparison_effort(const ZmMatch *match, ZmInstruction instruction)
 
 	if (instruction.opcode == ZM_OP_ANY || instruction.opcode == ZM_OP_ALL)
 	{
-		double length = zm_estimate_array_length(
-			match->root, list_nth(match->arguments, instruction.operand));
+		double length = zm_list_length(match, instruction.operand);
 		double steps = weight * log2(length + 1);
 
 		effort.build = length * steps;

@@ -11,9 +11,7 @@
 
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
-#include "utils/selfuncs.h"
 
-#include "compat.h"
 #include "plan/clause/clauses.h"
 #include "plan/cost/guess.h"
 
@@ -116,9 +114,7 @@ probes_of(const Guess *guess, ZmInstruction instruction)
 {
 	if (instruction.opcode != ZM_OP_ANY)
 		return 1;
-	return zm_estimate_array_length(
-		guess->match->root,
-		list_nth(guess->match->arguments, instruction.operand));
+	return zm_list_length(guess->match, instruction.operand);
 }
 
 /*

@@ -11,9 +11,8 @@
 
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
-#include "utils/selfuncs.h"
 
-#include "compat.h"
+#include "plan/clause/operands.h"
 #include "plan/cost/locator_guess.h"
 #include "storage/meta.h"
 
@@ -45,8 +44,7 @@ limit_of_test(const ZmMatch *match, ZmInstruction test, const ZmColumn *column)
 		(!is_equality && !zm_normkey_traits(column).ordered))
 		return (Narrowing){0};
 	if (test.opcode == ZM_OP_ANY)
-		spans = zm_estimate_array_length(
-			match->root, list_nth(match->arguments, test.operand));
+		spans = zm_list_length(match, test.operand);
 	return (Narrowing){Max(spans, 1), is_equality};
 }
 

@@ -8,7 +8,9 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/pathnode.h"
 #include "parser/parsetree.h"
@@ -60,10 +62,9 @@ zm_usable_indexes(PlannerInfo *root, RelOptInfo *rel)
 	return indexes != NIL && rel_is_suitable(root, rel) ? indexes : NIL;
 }
 
-/* A path with no costs.  It names the index only: see zm_match_path(). */
+/* A path with no costs.  It names only the index and any lists of keys: see zm_match_path(). */
 CustomPath *
-zm_make_path(const ZmMatch *match, const CustomPathMethods *methods,
-			 ParamPathInfo *param_info)
+zm_make_path(const ZmMatch *match, const CustomPathMethods *methods)
 {
 	RelOptInfo *rel = match->info->rel;
 	CustomPath *custom = makeNode(CustomPath);
@@ -72,11 +73,12 @@ zm_make_path(const ZmMatch *match, const CustomPathMethods *methods,
 	path->pathtype = T_CustomScan;
 	path->parent = rel;
 	path->pathtarget = rel->reltarget;
-	path->param_info = param_info;
+	path->param_info = match->outer;
 	path->parallel_safe = rel->consider_parallel;
-	path->rows = param_info != NULL ? param_info->ppi_rows : rel->rows;
+	path->rows = match->rows;
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	custom->custom_private = list_make1(list_make1_oid(match->info->indexoid));
+	custom->custom_private =
+		list_make2(list_make1_oid(match->info->indexoid), match->key_lists);
 	custom->methods = methods;
 	return custom;
 }
@@ -90,6 +92,10 @@ zm_match_path(PlannerInfo *root, const CustomPath *path, List *rinfos)
 {
 	Oid oid = linitial_oid(linitial(path->custom_private));
 	ListCell *cell;
+
+	rinfos = list_concat_copy(rinfos,
+							  zm_plan_key_lists(root, path->path.parent,
+												lsecond(path->custom_private)));
 
 	foreach(cell, path->path.parent->indexlist)
 	{
@@ -179,4 +185,54 @@ zm_child_rels(PlannerInfo *root, const RelOptInfo *rel)
 		}
 	}
 	return children;
+}
+
+/*
+ * The relation itself, or its first partition, that has a zonemap, usable or not; or else NULL.
+ * This runs for every grouping and every join, so it must be quick to find none.
+ */
+RelOptInfo *
+zm_member_with_zonemap(PlannerInfo *root, RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	if (!zm_enable || !IS_SIMPLE_REL(rel) || rel->rtekind != RTE_RELATION)
+		return NULL;
+	check_stack_depth();
+	foreach(cell, rel->indexlist)
+	{
+		if (zm_is_our_index(lfirst(cell)))
+			return rel;
+	}
+	foreach(cell, zm_child_rels(root, rel))
+	{
+		RelOptInfo *member = zm_member_with_zonemap(root, lfirst(cell));
+
+		if (member != NULL)
+			return member;
+	}
+	return NULL;
+}
+
+/* Might one zonemap of the table have all the columns that an expression reads?  This opens none. */
+bool
+zm_may_be_indexed(PlannerInfo *root, RelOptInfo *rel, Node *expr)
+{
+	RelOptInfo *member = zm_member_with_zonemap(root, rel);
+	Bitmapset *wanted = NULL;
+	ListCell *cell;
+
+	pull_varattnos(zm_for_member(root, member, expr), member->relid, &wanted);
+	foreach(cell, member->indexlist)
+	{
+		const IndexOptInfo *info = lfirst(cell);
+		Bitmapset *columns = NULL;
+
+		if (!zm_is_our_index(info))
+			continue;
+		pull_varattnos((Node *) info->indextlist, member->relid, &columns);
+		if (bms_is_subset(wanted, columns))
+			return true;
+	}
+	return false;
 }

@@ -220,7 +220,7 @@ static Path *
 make_path(const ZmMatch *match, List *keys, int located,
 		  const ZmSearchCost *search)
 {
-	CustomPath *custom = zm_make_path(match, &ordered_path_methods, NULL);
+	CustomPath *custom = zm_make_path(match, &ordered_path_methods);
 	ZmOrderedPlan plan = {.keys = keys, .located = located};
 
 	custom->custom_private =

@@ -9,6 +9,7 @@
 
 #include "exec/plans.h"
 #include "plan/cost/cost.h"
+#include "plan/scan/narrowing.h"
 
 /* Is this one of our nodes?  Other extensions make custom paths too. */
 static inline bool
@@ -25,10 +26,11 @@ zm_is_our_path(const Path *path)
 extern bool zm_enable;
 
 extern List *zm_child_rels(PlannerInfo *root, const RelOptInfo *rel);
+extern RelOptInfo *zm_member_with_zonemap(PlannerInfo *root, RelOptInfo *rel);
+extern bool zm_may_be_indexed(PlannerInfo *root, RelOptInfo *rel, Node *expr);
 extern List *zm_usable_indexes(PlannerInfo *root, RelOptInfo *rel);
 extern CustomPath *zm_make_path(const ZmMatch *match,
-								const CustomPathMethods *methods,
-								ParamPathInfo *param_info);
+								const CustomPathMethods *methods);
 extern ZmMatch *zm_match_path(PlannerInfo *root, const CustomPath *path,
 							  List *rinfos);
 extern ZmConditionPlan zm_plan_condition(const ZmMatch *match);
@@ -40,6 +42,8 @@ extern Plan *zm_finish_plan(CustomScan *scan, const ZmMatch *match,
 extern bool zm_heap_has_all_rows(PlannerInfo *root, const RelOptInfo *rel);
 
 /* scan_path.c */
+extern Path *zm_plain_scan_path(ZmMatch *match, const List *order,
+								Path **shared);
 extern void zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel);
 
 /* ordered_path.c */

@@ -186,7 +186,7 @@ static Path *
 plain_path(const ZmMatch *match, const ZmSearchCost *search, double rows,
 		   int workers)
 {
-	Path *path = &zm_make_path(match, &scan_path_methods, NULL)->path;
+	Path *path = &zm_make_path(match, &scan_path_methods)->path;
 
 	path->rows = rows;
 	path->parallel_aware = workers > 0;
@@ -195,19 +195,20 @@ plain_path(const ZmMatch *match, const ZmSearchCost *search, double rows,
 	return path;
 }
 
-static void
-add_plain_paths(ZmMatch *match, const List *order)
+/* The path of a scan that is made once, or NULL.  Sets *shared to the same for workers, if they could pay. */
+Path *
+zm_plain_scan_path(ZmMatch *match, const List *order, Path **shared)
 {
 	RelOptInfo *rel = match->info->rel;
 	bool prunes = match->clauses != NIL || match->index->partial;
 	ZmSearchCost search;
-	double rows = rel->rows;
+	double rows = match->rows;
 	int workers = 0;
 	Path *path;
 
 	if (!prunes &&
 		(!zm_has_stripes(match->index) || rel->pages < LEAST_PAGES_FOR_STRIPES))
-		return;
+		return NULL;
 	search = zm_cost_search(match, 1);
 	if (!(zm_has_stripes(match->index) &&
 		  zm_is_worth_a_stripe(
@@ -216,11 +217,10 @@ add_plain_paths(ZmMatch *match, const List *order)
 								  match->index->pages_per_zone)) &&
 		  price_with_stripes(match, order, &search, &rows)) &&
 		(!prunes || zm_search_should_yield(match, &search.estimate)))
-		return;
+		return NULL;
 	path = plain_path(match, &search, rows, 0);
 	if (zm_sorted_rival_is_close(match, path))
-		return;
-	add_path(rel, path);
+		return NULL;
 
 	/* Core would give workers to a partition of any size. */
 	if (rel->consider_parallel && (rel->reloptkind == RELOPT_BASEREL ||
@@ -228,7 +228,8 @@ add_plain_paths(ZmMatch *match, const List *order)
 		workers = compute_parallel_worker(rel, search.estimate.pages, -1,
 										  max_parallel_workers_per_gather);
 	if (workers > 0)
-		add_partial_path(rel, plain_path(match, &search, rows, workers));
+		*shared = plain_path(match, &search, rows, workers);
+	return path;
 }
 
 /* As core does, assume a loop for each row of the smallest outer table. */
@@ -297,7 +298,9 @@ add_join_paths(const ZmMatch *base)
 			continue;
 		search = zm_cost_search(match,
 								count_loops(base->root, outer->ppi_req_outer));
-		path = &zm_make_path(match, &scan_path_methods, outer)->path;
+		match->outer = outer;
+		match->rows = outer->ppi_rows;
+		path = &zm_make_path(match, &scan_path_methods)->path;
 		zm_cost_scan(path, match, &search);
 		add_path(rel, path);
 	}
@@ -321,9 +324,15 @@ add_index_paths(PlannerInfo *root, IndexOptInfo *info)
 	ZmIndex *index = zm_plan_open(info);
 	ZmMatch *match = zm_match_clauses(root, info, index, rel->baserestrictinfo);
 	List *order = zm_match_order(match);
+	Path *shared = NULL;
+	Path *path = bms_is_empty(rel->lateral_relids)
+					 ? zm_plain_scan_path(match, order, &shared)
+					 : NULL;
 
-	if (bms_is_empty(rel->lateral_relids))
-		add_plain_paths(match, order);
+	if (path != NULL)
+		add_path(rel, path);
+	if (shared != NULL)
+		add_partial_path(rel, shared);
 	if (order != NIL && bms_is_empty(rel->lateral_relids))
 		zm_add_ordered_paths(match, order);
 	add_join_paths(match);
