@@ -2,6 +2,8 @@
 SET client_min_messages = warning;
 SET jit = off;
 SET differential.building = off;
+SET differential.noting = off;
+SET differential.noted = '';
 
 CREATE EXTENSION IF NOT EXISTS zonemap;
 CREATE EXTENSION IF NOT EXISTS citext;
@@ -56,6 +58,26 @@ BEGIN
         END IF;
     END IF;
     RETURN value;
+END $$;
+
+-- Returns a number made from its value.  While "noting" is "learn", it marks the value in a bitmap.
+-- While that is "check", it records the tag of a call whose value is not marked, as seen() would.
+CREATE SEQUENCE stray_value_seen;
+GRANT UPDATE ON stray_value_seen TO PUBLIC;
+CREATE FUNCTION noted(tag int, value anyelement) RETURNS int
+IMMUTABLE STRICT PARALLEL SAFE COST 1 LANGUAGE plpgsql AS $$
+DECLARE
+    marks bytea := convert_to(current_setting('differential.noted'), 'SQL_ASCII');
+    place int := hashtextextended(value::text COLLATE "C", tag) & 4095;
+BEGIN
+    IF current_setting('differential.noting') <> 'off' AND get_byte(marks, place) = ascii('0') THEN
+        IF current_setting('differential.noting') = 'learn' THEN
+            PERFORM set_config('differential.noted', encode(set_byte(marks, place, ascii('1')), 'escape'), true);
+        ELSE
+            PERFORM setval('differential.stray_value_seen', tag);
+        END IF;
+    END IF;
+    RETURN place % 50;
 END $$;
 
 CREATE VIEW zonemaps AS
@@ -320,6 +342,25 @@ BEGIN
         CASE WHEN (node->'Spills')::int > 0 THEN name || ', spilled' END], NULL);
 END $$;
 
+-- What the zonemap nodes that ran did for a query's joins: aggregate below one, or take its keys from
+-- an InitPlan.  A subplan's nodes are not under the joins that it is attached to.
+CREATE FUNCTION join_events_of(node jsonb, is_under_join bool) RETURNS text[] LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    name text := node->>'Custom Plan Provider';
+    events text[] := '{}';
+    child jsonb;
+BEGIN
+    IF name ~ '^Zonemap' AND (node->'Actual Loops')::int > 0 THEN
+        events := array_remove(ARRAY[
+            CASE WHEN is_under_join AND name = 'Zonemap Aggregate' THEN name || ', under a join' END,
+            CASE WHEN (node - 'Plans')::text ~ '= ANY \(+(InitPlan |\$)\d' THEN name || ', given keys' END], NULL);
+    END IF;
+    FOR child IN SELECT jsonb_array_elements(node->'Plans') LOOP
+        events := events || join_events_of(child, (is_under_join OR node ? 'Join Type') AND NOT child ? 'Subplan Name');
+    END LOOP;
+    RETURN events;
+END $$;
+
 -- Runs a query's statement, and returns its plan.  Fails unless it gives the wanted answer.
 CREATE FUNCTION run_checked(query text, statement text, wanted text) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
@@ -376,7 +417,8 @@ END $$;
 -- Fails unless the query gives the wanted answer, and returns the events to count.
 -- The answer is compared inside EXPLAIN ANALYZE, so the nodes that are counted are
 -- those that gave it. A query's features count only if a zonemap took part, and
--- once more if a locator gave the order, or summaries, rollups or stripes answered.
+-- once more if a locator gave the order, or summaries, rollups or stripes answered, or
+-- the aggregate ran under a join, or a node was given keys.
 CREATE FUNCTION check_answer(query text, wanted text) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
     statement text := coalesce(declaration_of(query),
@@ -410,6 +452,11 @@ BEGIN
     IF 'Zonemap Aggregate, parallel' = ANY (events) AND jsonb_path_exists(plan, '$.**."Workers Launched" ? (@ > 0)') THEN
         features := features || 'workers'::text || CASE WHEN 'partitions' = ANY (features) THEN '{workers on partitions}'::text[] END;
     END IF;
+    IF 'small tables' = ANY (features) THEN
+        -- Keys from an InitPlan are not the planner's doing if the query spells one out.
+        events := events || ARRAY(SELECT DISTINCT e FROM unnest(join_events_of(plan, false)) e
+                                  WHERE e !~ 'given keys' OR query !~ 'ARRAY\(SELECT');
+    END IF;
     IF current_setting('work_mem') = '64kB' AND features <> '{}' THEN
         features := features || 'small work_mem'::text;
     END IF;
@@ -420,7 +467,10 @@ BEGIN
                  THEN 'in the locator''s order, with ' || feature END,
             CASE WHEN 'Zonemap Aggregate, used summaries' = ANY (events) THEN 'from summaries, with ' || feature END,
             CASE WHEN 'Zonemap Aggregate, used rollups' = ANY (events) THEN 'from rollups, with ' || feature END,
-            CASE WHEN 'Zonemap Aggregate, used stripes' = ANY (events) THEN 'from stripes, with ' || feature END], NULL);
+            CASE WHEN 'Zonemap Aggregate, used stripes' = ANY (events) THEN 'from stripes, with ' || feature END,
+            CASE WHEN 'Zonemap Aggregate, under a join' = ANY (events) THEN 'under a join, with ' || feature END,
+            CASE WHEN events && '{"Zonemap Scan, given keys", "Zonemap Aggregate, given keys"}'
+                 THEN 'given keys, with ' || feature END], NULL);
     END LOOP;
     RETURN events;
 END $$;
@@ -428,9 +478,13 @@ END $$;
 CREATE FUNCTION check_no_leak() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     id int8 := pg_sequence_last_value('hidden_row_seen');
+    tag int8 := pg_sequence_last_value('stray_value_seen');
 BEGIN
     IF id IS NOT NULL THEN
         RAISE 'a function that is not leakproof saw the hidden row %', id;
+    END IF;
+    IF tag IS NOT NULL THEN
+        RAISE 'noted(%, ...) saw a value that the sequential plan did not give it', tag;
     END IF;
 END $$;
 
@@ -441,6 +495,7 @@ CREATE FUNCTION compare(plans text[], VARIADIC queries text[]) RETURNS TABLE (ev
 LANGUAGE plpgsql AS $$
 DECLARE
     wanted text[];
+    noted text[];
     events text[] := '{}';
     undo text[];
     settings text := 'zonemap.enable=off enable_bitmapscan=off enable_indexscan=off enable_seqscan=on '
@@ -450,7 +505,9 @@ BEGIN
     undo := apply(string_to_array(settings, ' '));
     FOR i IN 1 .. cardinality(queries) LOOP
         n := i;
+        PERFORM set_config('differential.noting', 'learn', true), set_config('differential.noted', repeat('0', 4096), true);
         wanted[n] := answer_to(queries[n]);
+        noted[n] := current_setting('differential.noted');
         IF wanted[n] IS NOT NULL THEN
             events := events || 'queries'::text;
         ELSIF stock_answer_to(queries[n]) IS NULL THEN
@@ -466,6 +523,8 @@ BEGIN
         undo := apply(string_to_array(settings, ' '));
         FOR i IN 1 .. cardinality(queries) LOOP
             n := i;
+            PERFORM set_config('differential.noting', CASE WHEN wanted[n] IS NULL THEN 'off' ELSE 'check' END, true),
+                    set_config('differential.noted', noted[n], true);
             IF wanted[n] IS NULL THEN
                 PERFORM answer_to(queries[n]);
             ELSE

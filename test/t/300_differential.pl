@@ -19,17 +19,28 @@ my $report;
 
 local @ENV{qw(PGHOST PGPORT PGDATABASE)} =
   ($node->host, $node->port, 'postgres');
-my $agreed = IPC::Run::run(
-	[
-		$^X, dirname(__FILE__) . '/../differential/run',
-		'--seed' => seed(),
-		'--rounds' => int(40 * scale())
-	],
-	'>', \$report);
 
-if (ok($agreed, 'every answer is right'))
+# Runs the tester, and leaves what it printed in $report.
+sub agrees
 {
-	note $report;
+	my ($name, $rounds, @options) = @_;
+	my $agreed = IPC::Run::run(
+		[
+			$^X, dirname(__FILE__) . '/../differential/run',
+			'--seed' => seed(),
+			'--rounds' => int($rounds * scale()),
+			@options
+		],
+		'>', \$report);
+
+	ok($agreed, $name) ? note $report : diag $report;
+	return $agreed;
+}
+
+sub excused { return sum0($report =~ /^ *(\d+) excused: /mg); }
+
+if (agrees('every answer is right', 40))
+{
 	like($report, qr/^ *\d{2,} \Q$_\E$/m, "ran at least ten times: $_")
 	  for 'Bitmap Index Scan',
 	  (map { "Zonemap Scan, $_" } 'skipped zones', 'by the locator', 'parallel', 'parameterized'),
@@ -75,13 +86,27 @@ if (ok($agreed, 'every answer is right'))
 		  'a condition', 'a sort key', 'a group key', 'an aggregate');
 
 	# A change that makes more statements fail must not hide behind the excuses.
-	my $excused = sum0($report =~ /^ *(\d+) excused: /mg);
 	my $most = seed() == 1 && scale() == 1 ? $most_excused : 4 * $most_excused * max(scale(), 1);
-	cmp_ok($excused, '<=', $most, 'no more errors are excused than before');
+	cmp_ok(excused(), '<=', $most, 'no more errors are excused than before');
 }
-else
+
+if (agrees('every answer to a join is right', 10, '--joins'))
 {
-	diag $report;
+	like($report, qr/^ *\d{2,} with \Q$_\E$/m, "ran at least ten times: $_")
+	  for 'JOIN', 'LEFT JOIN', 'LEFT JOIN to the large table', 'FULL JOIN', 'IN', 'EXISTS', 'NOT EXISTS',
+	  'large table inside a semi join', 'IS NULL above an outer join', 'rescanned join', 'empty small side',
+	  'several small tables', 'the same small table twice', 'chain of small tables',
+	  'composite key', 'decimal key', 'text key', 'key cast to text', 'no equality', 'cross-side condition',
+	  'series by range', 'series by date_trunc', 'HAVING', 'view', 'subquery', 'no aggregate', 'partitions',
+	  'DISTINCT aggregate', 'grouping sets', 'variance', 'input times a small column',
+	  (map { "$_ a small column" } 'FILTER on', 'CASE on', 'aggregate of'),
+	  (map { "$_ that is not NULL for a NULL row" } 'input', 'group key'),
+	  'input that fails on rows that do not join', 'recording input';
+
+	like($report, qr/^ *\d+ from stripes, with \Q$_\E$/m, "exercised on stripes: $_")
+	  for map { ("failing expression behind $_", "recording expression behind $_") } qw(WHERE FILTER CASE DELETE);
+
+	cmp_ok(excused(), '<=', seed() == 1 && scale() == 1 ? 0 : 5 * max(scale(), 1), 'errors in joins are hardly ever excused');
 }
 
 done_testing();

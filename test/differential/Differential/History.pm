@@ -4,12 +4,16 @@ package Differential::History;
 use strict;
 use warnings FATAL => 'all';
 
+use Differential::JoinSchema;
+use Differential::Joins;
 use Differential::Queries;
 use Differential::Random qw(between chance pick some weighted);
 use Differential::Schema;
 use Differential::Types qw(@clock_changes);
+use Differential::Unseen;
 
-my $schema;
+# The round's schema, and the function that makes its batches of queries.
+my ($schema, $batch);
 
 # A batch of queries. Where rows are hidden, it is mostly read by a role that is
 # subject to the policy. The view is short-lived, as it would stand in DDL's way.
@@ -18,16 +22,16 @@ sub check
 	my @features = @_;
 	my @reader = ('SET ROLE pg_read_all_data', 'RESET ROLE');
 
-	return Differential::Queries::batch($schema, 't', @features)
+	return $batch->($schema, 't', @features)
 	  if !$schema->{visible} || chance(0.1);
 	return $reader[0],
-	  Differential::Queries::batch($schema, 't', @features, 'row policy'),
+	  $batch->($schema, 't', @features, 'row policy'),
 	  $reader[1]
 	  if chance(0.65);
 	return
 	  "CREATE VIEW barrier WITH (security_barrier) AS SELECT ctid, * FROM t WHERE $schema->{visible}",
 	  $reader[0],
-	  Differential::Queries::batch($schema, 'barrier t', @features, 'barrier view'),
+	  $batch->($schema, 'barrier t', @features, 'barrier view'),
 	  $reader[1], 'DROP VIEW barrier';
 }
 
@@ -261,13 +265,28 @@ sub steps
 {
 	my ($round) = @_;
 
-	$schema = Differential::Schema->new($round);
+	($schema, $batch) = (Differential::Schema->new($round), \&Differential::Queries::batch);
 
 	return time_zone(), $schema->create, $schema->{striped} && $round % 2 ? parallel_builds() : (),
 	  some(2, insert($schema->{rows}), $schema->create_index),
 	  $schema->create_rival, pick('ANALYZE t', ('VACUUM ANALYZE t') x 3), check(),
 	  (map { episode() } 1 .. ($schema->{striped} ? 8 : 12)),
 	  $schema->{striped} ? () : check_keys(), 'CALL verify_all()', 'DROP TABLE t';
+}
+
+# The same for a round about joins. One key's rows are deleted twice: the first time is rolled back, and
+# the second is vacuumed.
+sub join_steps
+{
+	my ($round) = @_;
+
+	($schema, $batch) = (Differential::JoinSchema->new($round), \&Differential::Joins::batch);
+
+	return time_zone(), $schema->create, some(2, insert($schema->{rows}), $schema->create_index),
+	  $schema->create_rival, 'VACUUM ANALYZE t', check(),
+	  'BEGIN', Differential::Unseen::deletion(), check('deleted key'), 'ROLLBACK', vacuum(),
+	  (map { episode() } 1 .. 3),
+	  Differential::Unseen::deletion(), vacuum(), check('deleted key'), 'CALL verify_all()', 'DROP TABLE t CASCADE';
 }
 
 1;

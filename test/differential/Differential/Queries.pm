@@ -8,6 +8,9 @@ use Differential::Random qw(between chance pick some weighted);
 use Differential::Schema;
 use Differential::Spellings;
 use Differential::Types qw(%shapes %types @clock_changes);
+use Exporter 'import';
+
+our @EXPORT_OK = qw(canonical feature);
 
 my @operators = qw(< <= = = >= > <>);
 
@@ -419,6 +422,13 @@ sub condition
 	)->(operand()));
 }
 
+# A condition on one column that no row can make fail.
+sub plain_condition
+{
+	my $key = pick(@keys);
+	return pick(\&comparison, \&comparison, \&range, \&list, sub { "$key->{sql} IS NOT NULL" })->($key);
+}
+
 # A condition with a branch that would fail, if any row reached it. The branch is
 # always inside an OR, whose arms run in order: the planner is free to reorder a
 # top-level AND, or to make its arms index keys. The OR's first arm is no key, as a
@@ -787,10 +797,11 @@ sub cursor_query
 	  . order_by(some(pick(1, 2), @keys), $schema->{id});
 }
 
-# A query that starts with a list of its features, among them those given.
-sub query
+# The query that a function makes for one of the schema's indexes. It starts with a list of its
+# features, among them those given.
+sub made_by
 {
-	my @given = @_;
+	(my $make, $schema, my @given) = @_;
 	my $index = pick(@{ $schema->{indexes} });
 
 	@keys = @{ $index->{keys} };
@@ -798,10 +809,17 @@ sub query
 	@fallible = ();
 	%features = map { $_ => 1 } @given;
 
+	my $sql = $make->($index);
+	return '/* ' . join('; ', sort keys %features) . " */ $sql";
+}
+
+sub query
+{
+	my ($index) = @_;
 	my $where = $index->{predicate} // 'true';
 	$where .= ' AND ' . unreached() if chance(0.05);
 
-	my $sql = $schema->{striped} && chance(0.75) ? aggregate_query($where) : weighted(
+	return $schema->{striped} && chance(0.75) ? aggregate_query($where) : weighted(
 		1 => \&cursor_query,
 		5 => \&scan_query,
 		3 => \&ordered_query,
@@ -809,7 +827,6 @@ sub query
 		6 => \&aggregate_query,
 		($schema->{striped} ? 0 : 1) => \&self_join_query,
 		3 => \&join_query)->($where);
-	return '/* ' . join('; ', sort keys %features) . " */ $sql";
 }
 
 # Only a nested loop gives our nodes parameters, so most plans have that.
@@ -869,11 +886,11 @@ sub batch
 	if ($schema->{striped})
 	{
 		push @features, 'partitions' if $schema->{partitioning};
-		return { plans => [ stripe_plans() ], queries => [ map { query(@features) } 1 .. 16 ] };
+		return { plans => [ stripe_plans() ], queries => [ map { made_by(\&query, $schema, @features) } 1 .. 16 ] };
 	}
 	return {
 		plans => [ node_settings(), "$other " . join_settings() ],
-		queries => [ map { query(@features) } 1 .. 24 ]
+		queries => [ map { made_by(\&query, $schema, @features) } 1 .. 24 ]
 	};
 }
 

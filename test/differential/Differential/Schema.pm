@@ -320,11 +320,14 @@ sub create_key
 		'keys that were refused', "CREATE INDEX $name ON t USING zonemap ($columns) $rest");
 }
 
+# The most columns that the next index with stripes has.
+sub index_width { return pick(3, 7, 7, 7); }
+
 # Adds a zonemap on most of the columns. All but a few such indexes have stripes.
 sub create_striped_index
 {
 	my ($self, $how) = @_;
-	my @columns = some(pick(3, 7, 7, 7), @{ $self->{columns} }, $self->{id});
+	my @columns = some($self->index_width, @{ $self->{columns} }, $self->{id});
 	my @keys = map { $self->index_key($_) } splice @columns, 0, pick(1, 1, 2, 3, 7);
 	my $index = { name => 'i' . ++$self->{names}, keys => [ @keys, @columns ] };
 	my $zone = pick(1, 2, 3, 8, 8, 9, 20, 64);
