@@ -103,6 +103,9 @@ if (agrees('every answer to a join is right', 10, '--joins'))
 	  (map { "$_ that is not NULL for a NULL row" } 'input', 'group key'),
 	  'input that fails on rows that do not join', 'recording input';
 
+	like($report, qr/^ *\d{2,} Zonemap Aggregate, under a join$/m, 'aggregates ran under joins at least ten times');
+	like($report, qr/^ *\d{2,} Zonemap (Scan|Aggregate), given keys$/m, 'nodes were given keys at least ten times');
+
 	like($report, qr/^ *\d+ from stripes, with \Q$_\E$/m, "exercised on stripes: $_")
 	  for map { ("failing expression behind $_", "recording expression behind $_") } qw(WHERE FILTER CASE DELETE);
 
