@@ -62,6 +62,14 @@ zm_aggregated_table(PlannerInfo *root)
 	return read != NULL ? read : largest;
 }
 
+static bool
+is_in_full_join(const RelOptInfo *rel, const SpecialJoinInfo *join)
+{
+	return join->jointype == JOIN_FULL &&
+		   bms_overlap(rel->relids,
+					   bms_union(join->syn_lefthand, join->syn_righthand));
+}
+
 /* Would the joins treat two rows alike whose columns are the same?  Notes whether they can make up rows. */
 static bool
 joins_allow(ZmSplit *split)
@@ -79,9 +87,10 @@ joins_allow(ZmSplit *split)
 		const SpecialJoinInfo *join = lfirst(cell);
 		bool is_right = bms_overlap(rel->relids, join->syn_righthand);
 
-		if (is_right && join->jointype != JOIN_LEFT)
+		if (is_right &&
+			(join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI))
 			return false;
-		split->is_nullable |= is_right;
+		split->is_nullable |= is_right || is_in_full_join(rel, join);
 	}
 	foreach(cell, root->placeholder_list)
 	{
@@ -314,6 +323,12 @@ join_for_each_row(Joining *joining)
 	RelOptInfo *stand_in;
 	RelOptInfo *join;
 
+	/* Core raises an error if a full join has no path but a nested loop. */
+	for (int i = 0; i < list_length(root->join_info_list); i++)
+	{
+		if (is_in_full_join(split->rel, list_nth(root->join_info_list, i)))
+			return NULL;
+	}
 	if (!bms_is_subset(root->all_baserels,
 					   bms_union(outer->relids, split->rel->relids)) ||
 		!bms_is_empty(outer->lateral_relids))

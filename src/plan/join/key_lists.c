@@ -160,6 +160,33 @@ is_filtered(const List *rels)
 	return false;
 }
 
+/* The tables that can be joined to a key's owner without making up rows of it. */
+static List *
+neighbors_of(const Finding *finding, const RelOptInfo *owner)
+{
+	Relids allowed = finding->root->all_baserels;
+	List *neighbors = NIL;
+	ListCell *cell;
+
+	foreach(cell, finding->root->join_info_list)
+	{
+		const SpecialJoinInfo *join = lfirst(cell);
+
+		if (join->jointype != JOIN_SEMI &&
+			bms_overlap(owner->relids, join->syn_righthand))
+			allowed = bms_intersect(allowed, join->syn_righthand);
+		if (join->jointype == JOIN_FULL &&
+			bms_overlap(owner->relids, join->syn_lefthand))
+			allowed = bms_intersect(allowed, join->syn_lefthand);
+	}
+	foreach(cell, finding->steady)
+	{
+		if (bms_is_subset(lfirst_node(RelOptInfo, cell)->relids, allowed))
+			neighbors = lappend(neighbors, lfirst(cell));
+	}
+	return neighbors;
+}
+
 /* Makes a list for the link, and returns true, if there can be one and it is wanted. */
 static bool
 add_link(Finding *finding, Link link, Relids owners)
@@ -178,9 +205,10 @@ add_link(Finding *finding, Link link, Relids owners)
 		!list_member_ptr(finding->steady,
 						 owner = root->simple_rel_array[relid]))
 		return false;
-	link.source = finding->must_be_exact || is_filtered(finding->steady)
-					  ? zm_join_connected(root, owner, finding->steady)
-					  : owner;
+	link.source =
+		finding->must_be_exact || is_filtered(finding->steady)
+			? zm_join_connected(root, owner, neighbors_of(finding, owner))
+			: owner;
 	keys.count =
 		count_values(root, link.key, Min(link.source->rows, owner->rows));
 	keys.share =
@@ -255,12 +283,22 @@ link_by_class(Finding *finding, const EquivalenceClass *class)
 	}
 }
 
+/* Is a clause of outer joins this one's, or that of another which lies on its right side? */
+static bool
+belongs_to(PlannerInfo *root, const RestrictInfo *rinfo,
+		   const SpecialJoinInfo *join)
+{
+	Relids required = bms_intersect(rinfo->required_relids, root->all_baserels);
+
+	return bms_overlap(required, join->syn_righthand) &&
+		   bms_is_subset(required,
+						 bms_union(join->syn_lefthand, join->syn_righthand));
+}
+
 /* Is this a clause of a left join or an antijoin that has the table on its right, and the key on its left? */
 static bool
 drops_our_rows(const Finding *finding, const RestrictInfo *rinfo, Relids owners)
 {
-	Relids required =
-		bms_intersect(rinfo->required_relids, finding->root->all_baserels);
 	ListCell *cell;
 
 	foreach(cell, finding->root->join_info_list)
@@ -270,8 +308,33 @@ drops_our_rows(const Finding *finding, const RestrictInfo *rinfo, Relids owners)
 		if ((join->jointype == JOIN_LEFT || join->jointype == JOIN_ANTI) &&
 			bms_is_subset(finding->rel->relids, join->syn_righthand) &&
 			bms_is_subset(owners, join->syn_lefthand) &&
-			bms_is_subset(required,
-						  bms_union(join->syn_lefthand, join->syn_righthand)))
+			belongs_to(finding->root, rinfo, join))
+			return true;
+	}
+	return false;
+}
+
+static bool
+keeps_our_rows(const Finding *finding, const SpecialJoinInfo *join)
+{
+	return join->jointype == JOIN_LEFT &&
+		   !bms_overlap(finding->rel->relids, join->syn_righthand);
+}
+
+/* A pseudoconstant of the whole query is tested before the join starts, and a left join's own clause drops nothing. */
+static bool
+drops_nothing(const Finding *finding, const RestrictInfo *rinfo)
+{
+	ListCell *cell;
+
+	if (rinfo->is_pushed_down)
+		return rinfo->pseudoconstant &&
+			   bms_is_subset(finding->root->all_baserels,
+							 rinfo->required_relids);
+	foreach(cell, finding->root->join_info_list)
+	{
+		if (keeps_our_rows(finding, lfirst(cell)) &&
+			belongs_to(finding->root, rinfo, lfirst(cell)))
 			return true;
 	}
 	return false;
@@ -305,7 +368,6 @@ is_accounted_for(const Finding *finding, const void *origin, Relids relids)
 {
 	ListCell *cell;
 
-	relids = bms_intersect(relids, finding->root->all_baserels);
 	foreach(cell, finding->links)
 	{
 		const Link *link = lfirst(cell);
@@ -328,14 +390,8 @@ clauses_are_accounted_for(const Finding *finding, const List *rinfos)
 	{
 		const RestrictInfo *rinfo = lfirst(cell);
 
-		/* A pseudoconstant is tested before the join starts, and a left join's own clause drops nothing. */
-		if (rinfo->is_pushed_down
-				? rinfo->pseudoconstant &&
-					  bms_is_subset(finding->root->all_baserels,
-									rinfo->required_relids)
-				: bms_overlap(rinfo->required_relids, finding->optional))
-			continue;
-		if (!is_accounted_for(finding, rinfo, rinfo->required_relids))
+		if (!drops_nothing(finding, rinfo) &&
+			!is_accounted_for(finding, rinfo, rinfo->required_relids))
 			return false;
 	}
 	return true;
@@ -387,8 +443,7 @@ sort_other_tables(Finding *finding)
 	{
 		const SpecialJoinInfo *join = lfirst(cell);
 
-		if (join->jointype == JOIN_LEFT &&
-			!bms_overlap(finding->rel->relids, join->syn_righthand))
+		if (keeps_our_rows(finding, join))
 			finding->optional =
 				bms_add_members(finding->optional, join->syn_righthand);
 	}
