@@ -26,7 +26,7 @@ PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
 # The loops over a batch's rows are written to be vectorized.
-src/batch/%.o src/stripe/%.o: CFLAGS += $(CFLAGS_VECTORIZE)
+src/batch/%.o src/stripe/%.o src/search/stripes.o: CFLAGS += $(CFLAGS_VECTORIZE)
 
 # Debian ships PGXS with the client, and the headers apart.
 ifeq ($(wildcard $(includedir_server)/postgres.h)$(filter dist clean,$(MAKECMDGOALS)),)

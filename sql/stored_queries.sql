@@ -50,6 +50,21 @@ SELECT pg_temp.check(
     $$SELECT shop, round(stddev(weight)::numeric, 8), avg(weight), variance(buyer), var_pop(price), bit_xor(buyer) FROM sales GROUP BY 1$$,
     $$SELECT shop, pg_temp.longest(path) FILTER (WHERE shop > 0), regr_count(weight, quantity) FROM sales GROUP BY 1$$);
 
+-- An exact variance has a loop for most values, and leaves to the server those that are large or of another scale.
+SELECT pg_temp.check(
+    $$SELECT shop, stddev(shop), var_pop(quantity), stddev_pop(buyer::int8 * buyer * buyer * 100), stddev(price - 150) FROM sales GROUP BY 1$$,
+    $$SELECT shop, variance(CASE WHEN sold < '2026-01-09' THEN price WHEN shop = 1 THEN 'NaN' ELSE price * 0.001 END) FROM sales GROUP BY 1$$);
+
+-- A long list is a bitmap, in which keys that lie far apart share bits.
+SELECT pg_temp.check(
+    $$SELECT count(*), sum(price) FROM sales WHERE buyer = ANY (ARRAY(SELECT generate_series(-70, 5000, 7)))$$,
+    $$SELECT count(*), sum(price) FROM sales WHERE buyer = ANY (ARRAY(SELECT n * 5 + n % 2 * 1048576 FROM generate_series(1, 200) n))$$,
+    $$SELECT count(*), sum(price) FROM sales WHERE buyer <> ALL (ARRAY(SELECT generate_series(0, 5000, 7)))$$,
+    $$SELECT count(*), sum(price) FROM sales WHERE weight = ANY (ARRAY(SELECT n / 2.0::float8 FROM generate_series(-9, 20) n))$$);
+
+-- Keys with a wide range are hashed at first, and get a grid once enough rows have come.
+SELECT pg_temp.check($$SELECT buyer, quantity, count(*), sum(price) FROM sales GROUP BY 1, 2$$);
+
 -- DISTINCT, in memory and out of it.
 \set distinct 'SELECT sold::date, count(DISTINCT buyer), sum(DISTINCT buyer * 100), count(DISTINCT path), count(*) FROM sales GROUP BY 1'
 SELECT pg_temp.check(:'distinct'), pg_temp.emitted(:'distinct');

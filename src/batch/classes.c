@@ -11,8 +11,14 @@
 
 #include "batch/classes.h"
 #include "batch/loops.h"
+#include "miscadmin.h"
 
-#define MAX_CLASSES 32768
+/* A grid of this size is made at once.  A larger one must be paid for by rows, at so many classes each. */
+#define FREE_CLASSES 32768
+#define CLASSES_PER_ROW 4
+
+/* Beyond this the notes would miss the processor's caches as often as a hash table does. */
+#define MAX_CLASSES (1 << 20)
 
 /* One vector's side of the grid.  If it has NULLs, they have the place after the words. */
 typedef struct ZmClassAxis
@@ -29,7 +35,10 @@ zm_classifier_init(ZmClassifier *classifier, int nvectors, Size note_size)
 	/* The grid is followed by room for two that are being tried. */
 	*classifier = (ZmClassifier){
 		nvectors, .axes = palloc(sizeof(ZmClassAxis) * 3 * nvectors),
-		.notes = palloc(0), .note_size = note_size};
+		.notes = palloc(0), .note_size = note_size,
+		.most = (int) Max(
+			Min(get_hash_memory_limit() / 16 / note_size, MAX_CLASSES),
+			FREE_CLASSES)};
 }
 
 /* Has the next batch start with no notes. */
@@ -112,6 +121,7 @@ adopt(ZmClassifier *classifier, const ZmClassAxis *axes)
 {
 	memcpy(classifier->axes, axes, sizeof(ZmClassAxis) * classifier->nvectors);
 	classifier->nclasses = (int) size_of(axes, classifier->nvectors);
+	classifier->rows_since = 0;
 	if (classifier->nclasses >= classifier->room)
 	{
 		classifier->room = classifier->nclasses + 1;
@@ -133,11 +143,16 @@ fit_grid(ZmClassifier *classifier, const ZmVector *vectors, const bool *mask,
 	bool has_grid = classifier->nclasses > 0;
 	bool fits = has_grid;
 	bool wants_few;
+	double affordable;
 
+	classifier->rows_since += zm_mask_count(mask, count);
+	affordable = (double) Min(
+		Max(CLASSES_PER_ROW * classifier->rows_since, FREE_CLASSES),
+		classifier->most);
 	for (int i = 0; i < naxes; i++)
 	{
 		tight[i] = measure(&vectors[i], mask, count);
-		if (size_of(tight, i + 1) > MAX_CLASSES)
+		if (size_of(tight, i + 1) > Max(affordable, classifier->nclasses))
 			return false;
 		if (has_grid)
 			fits &= unite(&roomy[i], &classifier->axes[i], &tight[i]);
@@ -153,39 +168,44 @@ fit_grid(ZmClassifier *classifier, const ZmVector *vectors, const bool *mask,
 	wants_few = size_of(tight, naxes) <= ZM_FEW_CLASSES;
 	if (fits && (!wants_few || classifier->nclasses <= ZM_FEW_CLASSES))
 		return true;
+	if (size_of(tight, naxes) > affordable)
+		return false;
 	adopt(classifier,
-		  !wants_few && size_of(roomy, naxes) <= MAX_CLASSES ? roomy : tight);
+		  !wants_few && size_of(roomy, naxes) <=
+							(size_of(tight, naxes) > FREE_CLASSES
+								 ? Min(2 * affordable, classifier->most)
+								 : affordable)
+			  ? roomy
+			  : tight);
 	return true;
 }
 
 /* Rows that are out may lie off the grid.  Their numbers wrap around, and are dropped later. */
 ZM_VECTORIZED static void
-add_places(uint16 *restrict classes, const ZmVector *vector,
-		   const ZmClassAxis *axis, uint16 stride, int count)
+add_places(uint32 *restrict classes, const ZmVector *vector,
+		   const ZmClassAxis *axis, uint32 stride, int count)
 {
 	const int64 *words = vector->words;
 	const uint8 *nulls = (const uint8 *) vector->nulls;
-	uint16 least = (uint16) axis->words.least;
-	uint16 of_null = (uint16) (length_of(axis) - 1);
+	uint32 least = (uint32) axis->words.least;
+	uint32 of_null = (uint32) (length_of(axis) - 1);
 
 	if (nulls == NULL || vector->form == ZM_CODES)
 	{
 		for (int i = 0; i < count; i++)
-			classes[i] +=
-				(uint16) ((uint32) (uint16) ((uint16) words[i] - least) *
-						  stride);
+			classes[i] += ((uint32) words[i] - least) * stride;
 		return;
 	}
 	for (int i = 0; i < count; i++)
 	{
-		uint16 place = (uint16) words[i] - least;
+		uint32 place = (uint32) words[i] - least;
 
-		classes[i] += (uint16) ((uint32) (nulls[i] ? of_null : place) * stride);
+		classes[i] += (nulls[i] ? of_null : place) * stride;
 	}
 }
 
 ZM_VECTORIZED static void
-drop_masked(uint16 *restrict classes, const uint8 *restrict mask, int count)
+drop_masked(uint32 *restrict classes, const uint8 *restrict mask, int count)
 {
 	for (int i = 0; i < count; i++)
 		classes[i] = mask[i] ? classes[i] + 1 : 0;
@@ -197,19 +217,19 @@ drop_masked(uint16 *restrict classes, const uint8 *restrict mask, int count)
  */
 bool
 zm_classify(ZmClassifier *classifier, const ZmVector *vectors, const bool *mask,
-			int count, uint16 *classes)
+			int count, uint32 *classes)
 {
 	int stride = 1;
 
 	if (!fit_grid(classifier, vectors, mask, count))
 		return false;
-	memset(classes, 0, sizeof(uint16) * count);
+	memset(classes, 0, sizeof(uint32) * count);
 	for (int i = 0; i < classifier->nvectors; i++)
 	{
 		const ZmClassAxis *axis = &classifier->axes[i];
 
 		if (length_of(axis) > 1)
-			add_places(classes, &vectors[i], axis, (uint16) stride, count);
+			add_places(classes, &vectors[i], axis, (uint32) stride, count);
 		stride *= (int) length_of(axis);
 	}
 	drop_masked(classes, (const uint8 *) mask, count);

@@ -20,12 +20,14 @@ typedef struct ZmClassifier
 	void *notes;
 	Size note_size;
 	int room;
+	int most;		  /* classes that there is memory for */
+	int64 rows_since; /* the grid was made */
 } ZmClassifier;
 
 extern void zm_classifier_init(ZmClassifier *classifier, int nvectors,
 							   Size note_size);
 extern void zm_classifier_forget(ZmClassifier *classifier);
 extern bool zm_classify(ZmClassifier *classifier, const ZmVector *vectors,
-						const bool *mask, int count, uint16 *classes);
+						const bool *mask, int count, uint32 *classes);
 
 #endif /* ZM_CLASSES_H */

@@ -22,6 +22,9 @@
 /* With a table this large, a few values seldom collide. */
 #define INITIAL_CODES 64
 
+/* This is added to a translation, so that 0 can stand for none. */
+#define KNOWN 2
+
 typedef struct Key
 {
 	union
@@ -126,11 +129,11 @@ add_value(ZmDictionary *dictionary, Datum value, const Key *key)
 }
 
 /*
- * Values of mixed lengths would make a copy by length mispredict.  So if the value is on a page
- * that has 16 bytes from there on, we read them all and mask the excess.
+ * Values of mixed lengths would make a copy by length mispredict.  So if 16 bytes can be read from the
+ * value on, we read them all and mask the excess.
  */
 static pg_attribute_always_inline void
-load_words(Key *key, const char *bytes, const char *page)
+load_words(Key *key, const char *bytes, const char *end)
 {
 	static const uint8 ones_then_zeros[2 * INLINE_BYTES] = {
 		255, 255, 255, 255, 255, 255, 255, 255,
@@ -138,7 +141,8 @@ load_words(Key *key, const char *bytes, const char *page)
 	uint64 masks[2];
 	char padded[INLINE_BYTES];
 
-	if (unlikely(page == NULL || bytes - page > BLCKSZ - INLINE_BYTES))
+	if (unlikely(key->len < INLINE_BYTES &&
+				 (end == NULL || end - bytes < INLINE_BYTES)))
 	{
 		memset(padded, 0, INLINE_BYTES);
 		bytes = memcpy(padded, bytes, key->len);
@@ -149,40 +153,50 @@ load_words(Key *key, const char *bytes, const char *page)
 	key->words[1] &= masks[1];
 }
 
-static pg_attribute_always_inline int32
-code_of(ZmDictionary *dictionary, int16 len, Datum value, const char *page)
+/* Returns false if the value is compressed or out of line.  Memory can be read up to "end", unless that is NULL. */
+static pg_attribute_always_inline bool
+make_key(const ZmDictionary *dictionary, int16 len, Datum value,
+		 const char *end, Key *key)
 {
 	const uint64 odd = UINT64CONST(0x9E3779B97F4A7C15);
 	const char *bytes = DatumGetPointer(value);
-	Key key = {.len = len};
-	const Bucket *bucket;
 
+	*key = (Key){.len = len};
 	if (len == -1 && likely(VARATT_IS_1B(bytes) ? !VARATT_IS_1B_E(bytes)
 												: VARATT_IS_4B_U(bytes)))
 	{
-		key.len = VARSIZE_ANY_EXHDR(bytes);
+		key->len = VARSIZE_ANY_EXHDR(bytes);
 		bytes = VARDATA_ANY(bytes);
 	}
 	else if (len < 0)
-		return add_value(dictionary, value, NULL);
+		return false;
 
-	if (likely(key.len <= INLINE_BYTES))
+	if (likely(key->len <= INLINE_BYTES))
 	{
 		uint128 product;
 
 		if (len > 0 && dictionary->type.byval)
-			key.words[0] = value;
+			key->words[0] = value;
 		else
-			load_words(&key, bytes, page);
-		product = (uint128) (key.words[0] + key.words[1] * odd + key.len) * odd;
-		key.hash = (uint32) ((uint64) product >> 32) ^ (uint32) (product >> 64);
+			load_words(key, bytes, end);
+		product =
+			(uint128) (key->words[0] + key->words[1] * odd + key->len) * odd;
+		key->hash =
+			(uint32) ((uint64) product >> 32) ^ (uint32) (product >> 64);
 	}
 	else
 	{
-		key.bytes = bytes;
-		key.hash = hash_bytes((const unsigned char *) bytes, (int) key.len);
+		key->bytes = bytes;
+		key->hash = hash_bytes((const unsigned char *) bytes, (int) key->len);
 	}
-	bucket = zmcodes_lookup(dictionary->table, key);
+	return true;
+}
+
+static pg_attribute_always_inline int32
+code_of_key(ZmDictionary *dictionary, Datum value, Key key)
+{
+	const Bucket *bucket = zmcodes_lookup(dictionary->table, key);
+
 	if (unlikely(bucket == NULL))
 	{
 		Key copy = key; /* lets the key stay in registers */
@@ -190,6 +204,17 @@ code_of(ZmDictionary *dictionary, int16 len, Datum value, const char *page)
 		return add_value(dictionary, value, &copy);
 	}
 	return bucket->code;
+}
+
+static pg_attribute_always_inline int32
+code_of(ZmDictionary *dictionary, int16 len, Datum value, const char *page)
+{
+	Key key;
+
+	if (!make_key(dictionary, len, value, page != NULL ? page + BLCKSZ : NULL,
+				  &key))
+		return add_value(dictionary, value, NULL);
+	return code_of_key(dictionary, value, key);
 }
 
 static pg_noinline int32
@@ -215,13 +240,48 @@ translations_of(ZmDictionary *dictionary, const ZmCodebook *other)
 	return dictionary->translations;
 }
 
-static inline int32
-translate(ZmDictionary *dictionary, const ZmCodebook *other,
-		  int32 *translations, int64 code)
+/*
+ * Looks up those of the codes that have not been met, and returns the translations, each of which is
+ * ZM_NO_CODE or more plus KNOWN.  Taking each step for all the values before the next spares
+ * the processor a wrong guess and a wait for memory at each.
+ */
+static const int32 *
+translate(ZmDictionary *dictionary, const ZmCodebook *other, const int64 *codes,
+		  const uint16 *rows, int nrows)
 {
-	if (unlikely(translations[code] == 0) && code != 0)
-		translations[code] = code_of_any(dictionary, other->values[code], NULL);
-	return translations[code];
+	int32 *translations = translations_of(dictionary, other);
+	const zmcodes_hash *table = dictionary->table;
+	int32 unmet[ZM_BATCH_ROWS];
+	Key keys[ZM_BATCH_ROWS];
+	bool has_key[ZM_BATCH_ROWS];
+	int count = 0;
+
+	Assert(nrows <= ZM_BATCH_ROWS);
+	translations[0] = KNOWN;
+	for (int i = 0; i < nrows; i++)
+	{
+		int64 code = codes[rows != NULL ? rows[i] : i];
+		bool is_new = translations[code] == 0;
+
+		unmet[count] = (int32) code;
+		translations[code] += is_new;
+		count += is_new;
+	}
+	for (int i = 0; i < count; i++)
+	{
+		has_key[i] = make_key(dictionary, dictionary->type.len,
+							  other->values[unmet[i]], other->end, &keys[i]);
+		zm_prefetch(&table->data[keys[i].hash & table->sizemask]);
+	}
+	for (int i = 0; i < count; i++)
+	{
+		Datum value = other->values[unmet[i]];
+
+		translations[unmet[i]] =
+			KNOWN + (has_key[i] ? code_of_key(dictionary, value, keys[i])
+								: add_value(dictionary, value, NULL));
+	}
+	return translations;
 }
 
 /* Gives each row of a vector its code.  "codes" may be the vector's own words. */
@@ -233,11 +293,16 @@ zm_dictionary_encode(ZmDictionary *dictionary, const ZmVector *vector,
 
 	if (from.form == ZM_CODES)
 	{
-		int32 *translations = translations_of(dictionary, from.codebook);
+		for (int first = 0; first < count; first += ZM_BATCH_ROWS)
+		{
+			int end = Min(count, first + ZM_BATCH_ROWS);
+			const int32 *translations =
+				translate(dictionary, from.codebook, from.words + first, NULL,
+						  end - first);
 
-		for (int i = 0; i < count; i++)
-			codes[i] = translate(dictionary, from.codebook, translations,
-								 from.words[i]);
+			for (int i = first; i < end; i++)
+				codes[i] = translations[from.words[i]] - KNOWN;
+		}
 	}
 	else if (from.form == ZM_DATUMS && dictionary->type.len == -1)
 	{
@@ -273,15 +338,15 @@ zm_dictionary_encode_masked(ZmDictionary *dictionary, const ZmVector *vector,
 
 	if (vector->form == ZM_CODES)
 	{
-		int32 *translations = translations_of(dictionary, masked.codebook);
 		uint16 rows[ZM_BATCH_ROWS];
 		int nrows = zm_mask_list(mask, count, rows);
+		const int32 *translations =
+			translate(dictionary, masked.codebook, masked.words, rows, nrows);
 
 		if (nrows < count)
 			zm_words_fill(codes, 0, count);
 		for (int i = 0; i < nrows; i++)
-			codes[rows[i]] = translate(dictionary, masked.codebook,
-									   translations, masked.words[rows[i]]);
+			codes[rows[i]] = translations[masked.words[rows[i]]] - KNOWN;
 		return;
 	}
 	zm_mask_and(memset(is_out, true, count), mask, false, count);

@@ -26,7 +26,7 @@ typedef struct ZmDictionary
 	struct zmcodes_hash *table;
 	uint64 translated_id; /* of the other codebook that was last met */
 	int ntranslations;
-	int32 *translations; /* by its codes; 0 if not known yet */
+	int32 *translations; /* by its codes */
 } ZmDictionary;
 
 /* Has a dictionary that serves one batch after another grown so much that it should be cleared? */

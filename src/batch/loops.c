@@ -9,6 +9,7 @@
 
 #include "batch/loops.h"
 #include "batch/packed.h"
+#include "batch/vector.h"
 #include "types/key.h"
 
 /* Floats are added in so many separate sums, since the compiler may not reorder one. */
@@ -128,10 +129,30 @@ zm_mask_by_codes(bool *restrict mask, const int64 *restrict codes,
 		BYTES(mask)[i] &= (uint8) (passing >> (uint64) codes[i]);
 }
 
+/* Keeps the rows whose words lie within the bounds, and have their bit set among "size", a power of two. */
+ZM_VECTORIZED void
+zm_mask_by_bitmap(bool *restrict mask, const int64 *restrict words,
+				  ZmWordBounds bounds, const uint64 *restrict bits, uint64 size,
+				  int count)
+{
+	uint64 spread = (uint64) bounds.greatest - (uint64) bounds.least;
+	uint16 rows[ZM_BATCH_ROWS];
+	int nrows = zm_mask_list(mask, count, rows);
+
+	for (int i = 0; i < nrows; i++)
+	{
+		uint64 distance = (uint64) words[rows[i]] - (uint64) bounds.least;
+		uint64 bit = distance & (size - 1);
+
+		BYTES(mask)
+		[rows[i]] = (bits[bit / 64] >> bit % 64) & (distance <= spread);
+	}
+}
+
 /* Sets the mask to the rows of one class, and returns their number. */
 ZM_VECTORIZED int
-zm_mask_of_class(bool *restrict mask, const uint16 *restrict classes,
-				 uint16 wanted, int count)
+zm_mask_of_class(bool *restrict mask, const uint32 *restrict classes,
+				 uint32 wanted, int count)
 {
 	uint16 total = 0;
 
@@ -200,12 +221,20 @@ zm_words_bounds(const int64 *words, const bool *mask, int count)
 
 	if (mask == NULL)
 	{
-		for (int i = 0; i < count; i++)
+		/* With two halves, the processor need not wait for each comparison before the next. */
+		const int64 *upper = words + count / 2;
+		int64 upper_least = least;
+		int64 upper_greatest = greatest;
+
+		for (int i = 0; i < (count + 1) / 2; i++)
 		{
+			upper_least = Min(upper_least, upper[i]);
+			upper_greatest = Max(upper_greatest, upper[i]);
 			least = Min(least, words[i]);
 			greatest = Max(greatest, words[i]);
 		}
-		return (ZmWordBounds){least, greatest};
+		return (ZmWordBounds){Min(least, upper_least),
+							  Max(greatest, upper_greatest)};
 	}
 	for (int i = 0; i < count; i++)
 	{

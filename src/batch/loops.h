@@ -38,7 +38,10 @@ extern void zm_mask_of_words(bool *mask, const int64 *words, bool of_zeros,
 							 int count);
 extern void zm_mask_by_codes(bool *mask, const int64 *codes, uint64 passing,
 							 int count);
-extern int zm_mask_of_class(bool *mask, const uint16 *classes, uint16 wanted,
+extern void zm_mask_by_bitmap(bool *mask, const int64 *words,
+							  ZmWordBounds bounds, const uint64 *bits,
+							  uint64 size, int count);
+extern int zm_mask_of_class(bool *mask, const uint32 *classes, uint32 wanted,
 							int count);
 extern void zm_words_fill(int64 *words, int64 word, int count);
 extern void zm_words_of_mask(int64 *words, const bool *mask, bool value,

@@ -33,6 +33,8 @@ typedef struct ZmCodebook
 	uint64 id; /* a code keeps its meaning for as long as this stays the same */
 	int count; /* with the code for NULL */
 	Datum *values;
+	const char
+		*end; /* of the one block of memory that they all lie in, or NULL */
 } ZmCodebook;
 
 typedef struct ZmVector

@@ -3,7 +3,8 @@
  *	  Tests a batch of rows against a condition.
  *
  * This gives the answers of row.c, a column at a time.  A test of keys or decimals with a few
- * ranges is a loop over the words for each range.  A dictionary's value is tested once.
+ * ranges is a loop over the words for each range, and a long list of keys becomes a bitmap.
+ * A dictionary's value is tested once.
  */
 #include "postgres.h"
 
@@ -13,7 +14,7 @@
 #include "batch/loops.h"
 #include "condition/select.h"
 
-/* With more ranges, a binary search for each row is quicker. */
+/* With more ranges, looking each row up is quicker. */
 #define FEW_RANGES 12
 
 /* The codes that zm_mask_by_codes() can take. */
@@ -22,7 +23,19 @@
 /* A stripe has at least about so many batches. */
 #define DICTIONARY_BATCHES 16
 
-/* A test's verdicts on the codes of one codebook. */
+/* A bitmap has at most so many bits for each key of its list, and so many in all. */
+#define BITS_PER_KEY 256
+#define MOST_BITS (1 << 23)
+
+/* The keys of a long list.  A key's bit is its distance from the least, modulo the size. */
+typedef struct Bitmap
+{
+	uint64 *bits; /* NULL if the ranges are too wide */
+	uint64 size;  /* a power of two */
+	ZmWordBounds bounds;
+} Bitmap;
+
+/* What is kept of a test: its bitmap, or its verdicts on the codes of one codebook. */
 typedef struct Memo
 {
 	const ZmTest *test;
@@ -31,9 +44,10 @@ typedef struct Memo
 	ZmVerdict *verdicts; /* ZM_SOME until the value is tested */
 	ZmVerdict
 		of_all; /* ZM_NONE if all have failed, ZM_ALL if one has passed, and at first ZM_SOME */
+	Bitmap bitmap;
 } Memo;
 
-/* Returns NULL if there are too many tests to remember. */
+/* Returns NULL if there are too many tests to remember.  "codebook" is NULL for a column of words. */
 static Memo *
 memo_of(ZmSelector *selector, const ZmTest *test, const ZmCodebook *codebook)
 {
@@ -55,6 +69,8 @@ memo_of(ZmSelector *selector, const ZmTest *test, const ZmCodebook *codebook)
 		selector->memos = lappend(selector->memos, memo);
 		MemoryContextSwitchTo(old);
 	}
+	if (codebook == NULL)
+		return memo;
 	if (memo->id != codebook->id)
 		*memo = (Memo){test, codebook->id, 0, memo->verdicts};
 	if (memo->count < codebook->count)
@@ -147,6 +163,71 @@ decimal_end(const ZmValueRange *range, ZmSide side, int scale, int64 *word)
 		   !__builtin_add_overflow(*word, inwards, word);
 }
 
+static Bitmap
+make_bitmap(const ZmTest *test, MemoryContext context)
+{
+	Bitmap bitmap = {
+		.size = 64,
+		.bounds = {bounds_of_keys(test->keys[0]).least,
+				   bounds_of_keys(test->keys[test->nranges - 1]).greatest}};
+	double nkeys = 0;
+
+	for (int i = 0; i < test->nranges; i++)
+	{
+		ZmWordBounds range = bounds_of_keys(test->keys[i]);
+
+		nkeys +=
+			range.least <= range.greatest
+				? (double) ((uint64) range.greatest - (uint64) range.least) + 1
+				: MOST_BITS;
+	}
+	if (nkeys >= MOST_BITS / BITS_PER_BYTE)
+		return bitmap;
+	while (bitmap.size <=
+			   (uint64) bitmap.bounds.greatest - (uint64) bitmap.bounds.least &&
+		   (double) bitmap.size < Min(nkeys * BITS_PER_KEY, MOST_BITS))
+		bitmap.size *= 2;
+	bitmap.bits = MemoryContextAllocZero(context, bitmap.size / BITS_PER_BYTE);
+	for (int i = 0; i < test->nranges; i++)
+	{
+		ZmWordBounds range = bounds_of_keys(test->keys[i]);
+
+		for (uint64 n = 0; n <= (uint64) range.greatest - (uint64) range.least;
+			 n++)
+		{
+			uint64 bit =
+				((uint64) range.least + n - (uint64) bitmap.bounds.least) &
+				(bitmap.size - 1);
+
+			bitmap.bits[bit / 64] |= UINT64CONST(1) << bit % 64;
+		}
+	}
+	return bitmap;
+}
+
+/* Returns false if the rows that are left must still be looked up, as keys that lie far apart share bits. */
+static bool
+select_by_bitmap(ZmSelector *selector, const ZmTest *test,
+				 const ZmVector *vector, int count, bool *mask)
+{
+	int64 room[ZM_BATCH_ROWS];
+	Memo *memo = vector->form == ZM_DATUMS && test->keys != NULL &&
+						 test->column->type.byval
+					 ? memo_of(selector, test, NULL)
+					 : NULL;
+	const Bitmap *bitmap = memo != NULL ? &memo->bitmap : NULL;
+
+	if (bitmap != NULL && bitmap->size == 0)
+		memo->bitmap = make_bitmap(test, selector->context);
+	if (bitmap == NULL || bitmap->bits == NULL)
+		return false;
+	zm_mask_by_bitmap(
+		mask, zm_vector_keys(vector, test->column->type.key, count, room),
+		bitmap->bounds, bitmap->bits, bitmap->size, count);
+	return (uint64) bitmap->bounds.greatest - (uint64) bitmap->bounds.least <
+		   bitmap->size;
+}
+
 static bool
 select_words(const ZmTest *test, const ZmVector *vector, int count, bool *mask)
 {
@@ -154,8 +235,7 @@ select_words(const ZmTest *test, const ZmVector *vector, int count, bool *mask)
 	const int64 *words = vector->words;
 	bool within[ZM_BATCH_ROWS];
 
-	if (test->nranges > FEW_RANGES ||
-		(vector->form == ZM_DATUMS) != (test->keys != NULL))
+	if ((vector->form == ZM_DATUMS) != (test->keys != NULL))
 		return false;
 	if (vector->form == ZM_DATUMS)
 		words = zm_vector_keys(vector, test->column->type.key, count, room);
@@ -228,6 +308,8 @@ select_column(ZmSelector *selector, const ZmCond *cond, ZmBatch *batch,
 	if (cond->type != ZM_COND_TEST ||
 		(vector->form == ZM_CODES
 			 ? select_codes(selector, test, vector, count, mask)
+		 : test->nranges > FEW_RANGES
+			 ? select_by_bitmap(selector, test, vector, count, mask)
 			 : select_words(test, vector, count, mask)))
 		return;
 	for (int i = 0; i < count; i++)

@@ -23,21 +23,6 @@
 
 #define CACHE_LINE 64
 
-/* Takes the next block from the range, or returns InvalidBlockNumber. */
-BlockNumber
-zm_range_next(ZmBlockRange *range)
-{
-	while (range->first < range->end)
-	{
-		BlockNumber block = range->first++;
-
-		if (range->part_pages == 0 ||
-			(range->parts >> (block - range->start) / range->part_pages & 1))
-			return block;
-	}
-	return InvalidBlockNumber;
-}
-
 static BlockNumber
 next_block(ZmStream *stream, int *tag)
 {

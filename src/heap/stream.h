@@ -47,7 +47,24 @@ typedef struct ZmStream
 	struct ZmReadAhead *ahead;
 } ZmStream;
 
-extern BlockNumber zm_range_next(ZmBlockRange *range);
+/* Takes the next block from the range, or returns InvalidBlockNumber. */
+static inline BlockNumber
+zm_range_next(ZmBlockRange *range)
+{
+	while (range->first < range->end)
+	{
+		BlockNumber block = range->first++;
+
+		if (range->part_pages == 0 ||
+			(range->parts >> (range->part_pages == 1 ? block - range->start
+													 : (block - range->start) /
+														   range->part_pages) &
+			 1))
+			return block;
+	}
+	return InvalidBlockNumber;
+}
+
 extern void zm_stream_begin(ZmStream *stream, Relation heap,
 							BufferAccessStrategy strategy, ZmRangeSource source,
 							void *arg);

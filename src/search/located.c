@@ -54,7 +54,11 @@ pages_by_zones(ZmSource *source)
 		zm_seals_usable(source->index, source->snapshot))
 		pages -= Max(source->taker.take != NULL ? estimate.whole_pages : 0,
 					 pages * source->taker.rollup_share * (1 - ROLLUP_COST));
-	if (source->uses_stripes && !source->stripe_use.only_tests)
+	/* A search that only tests stripes gains where the locator leaves it columns to test. */
+	if (source->uses_stripes && (!source->stripe_use.only_tests ||
+								 (uint64) zm_cond_columns(source->cond) >>
+										 source->index->locator.nkeys !=
+									 0))
 	{
 		ZmStripeStats stats =
 			zm_meta_read_tail(source->index->rel).stripe_stats;

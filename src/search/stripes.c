@@ -69,6 +69,8 @@ zm_start_sorting(ZmSource *source)
 		(source->producer != &zm_by_locator ||
 		 zm_is_worth_a_stripe(source->blocks.count, index->zones_per_segment *
 														index->pages_per_zone));
+	/* A stripe tests a page's rows in less time than it takes to rule the page out. */
+	source->cursor.skims = source->sorts;
 	if (!source->sorts)
 		return;
 	if (source->sorting == NULL)
@@ -85,40 +87,39 @@ zm_start_sorting(ZmSource *source)
 static int
 collect(ZmSource *source, ZmSorting *sorting)
 {
+	ZmBlockRange *range = &sorting->ahead;
 	int count = 0;
 
 	for (;;)
 	{
-		ZmBlockRange rest = sorting->ahead;
-		BlockNumber block = zm_range_next(&rest);
+		BlockNumber block;
 
-		if (block == InvalidBlockNumber)
+		if (range->first >= range->end)
 		{
-			if (!source->producer->next(source, &rest))
+			if (!source->producer->next(source, range))
+			{
+				*range = (ZmBlockRange){0};
 				return count;
-			sorting->ahead = rest;
+			}
 			sorting->cause_ahead = source->cause;
-			continue;
 		}
 		if (count == 0)
 		{
-			sorting->next = block % sorting->npages;
-			sorting->first = block - sorting->next;
+			sorting->next = range->first % sorting->npages;
+			sorting->first = range->first - sorting->next;
 			memset(sorting->for_heap, ZM_NONE, sorting->npages);
 		}
 
 		/* A range lies within a zone, and so within a segment. */
-		if (block - sorting->first >= sorting->npages)
+		if (range->first - sorting->first >= sorting->npages)
 			return count;
-		for (; block != InvalidBlockNumber;
-			 block = zm_range_next(&rest), count++)
+		for (; (block = zm_range_next(range)) != InvalidBlockNumber; count++)
 		{
-			sorting->for_heap[block - sorting->first] = (ZmVerdict) rest.tag;
+			sorting->for_heap[block - sorting->first] = (ZmVerdict) range->tag;
 			sorting->causes[block - sorting->first] =
 				(uint8) sorting->cause_ahead;
 			sorting->end = block - sorting->first + 1;
 		}
-		sorting->ahead = rest;
 	}
 }
 
@@ -132,6 +133,33 @@ column_bytes(const ZmStripeContents *contents, uint32 columns)
 	return bytes;
 }
 
+/*
+ * Sets the verdicts of the stored pages for which the stripe has what is needed, and that of the
+ * others to ZM_NONE.  Returns how many there are.  A page that is not matched whole needs more.
+ */
+ZM_VECTORIZED static int
+take_pages(ZmVerdict *restrict taken, const ZmVerdict *restrict wanted,
+		   const bool *restrict stored, const ZmStripeContents *contents,
+		   uint32 for_all, uint32 for_some)
+{
+	const uint8 *is_present = (const uint8 *) contents->is_present;
+	const uint32 *lacking = contents->lacking;
+	uint32 omitted = contents->omitted;
+	uint32 npages = contents->npages;
+	int count = 0;
+
+	for (uint32 page = 0; page < npages; page++)
+	{
+		uint32 needed = wanted[page] == ZM_ALL ? for_all : for_some;
+		uint8 is_taken = ((const uint8 *) stored)[page] & is_present[page] &
+						 (((lacking[page] | omitted) & needed) == 0);
+
+		taken[page] = (ZmVerdict) (wanted[page] * is_taken);
+		count += is_taken;
+	}
+	return count;
+}
+
 /* Moves to the visit the pages that the segment's stripe holds for, if that is worth it. */
 static void
 choose_stored(ZmSource *source, ZmSorting *sorting)
@@ -143,12 +171,15 @@ choose_stored(ZmSource *source, ZmSorting *sorting)
 	const ZmStripeUse *use = &source->stripe_use;
 	bool takes_whole = !use->only_tests || use->has_tests;
 	uint32 needed = use->columns | use->output;
+	uint32 npages = sorting->npages;
+	ZmVerdict *for_heap = sorting->for_heap;
+	ZmVerdict *taken = visit->verdicts;
 	bool stored[ZM_MAX_STRIPE_PAGES];
-	int count = 0;
+	int count;
 
-	for (uint32 page = 0; page < sorting->npages; page++)
-		stored[page] = sorting->for_heap[page] != ZM_NONE &&
-					   (takes_whole || sorting->for_heap[page] != ZM_ALL);
+	for (uint32 page = 0; page < npages; page++)
+		stored[page] = (for_heap[page] != ZM_NONE) &
+					   (takes_whole | (for_heap[page] != ZM_ALL));
 	if (segments->directory.first == 0 || (!takes_whole && tested == 0) ||
 		memchr(stored, true, sorting->npages) == NULL ||
 		zm_keep_stored(segments, segment, stored) == 0)
@@ -165,30 +196,24 @@ choose_stored(ZmSource *source, ZmSorting *sorting)
 		return;
 
 	/* A batch spans pages and is tested whole.  So if one page needs testing, all need those columns. */
-	visit->tested = 0;
-	for (uint32 page = 0; page < sorting->npages; page++)
-	{
-		if (stored[page] && sorting->for_heap[page] != ZM_ALL &&
-			zm_stripe_has_page(visit->stripe, page, needed | tested))
-			visit->tested = tested;
-	}
+	memset(taken, ZM_NONE, npages);
+	count = take_pages(taken, for_heap, stored, &visit->stripe->contents,
+					   needed, needed | tested);
+	visit->tested = memchr(taken, ZM_SOME, npages) != NULL ? tested : 0;
 	needed |= visit->tested;
-	for (uint32 page = 0; page < sorting->npages; page++)
-	{
-		bool is_taken =
-			stored[page] && zm_stripe_has_page(visit->stripe, page,
-											   sorting->for_heap[page] == ZM_ALL
-												   ? needed
-												   : needed | tested);
-
-		visit->verdicts[page] = is_taken ? sorting->for_heap[page] : ZM_NONE;
-		count += is_taken;
-	}
+	if (visit->tested != 0)
+		count = take_pages(taken, for_heap, stored, &visit->stripe->contents,
+						   needed, needed);
 	sorting->is_due = zm_is_worth_columns(
 		count, column_bytes(&visit->stripe->contents, needed) / BLCKSZ);
-	memset(visit->is_returned, false, sorting->npages);
-	for (uint32 page = 0; sorting->is_due && page < sorting->npages; page++)
-		sorting->for_heap[page] -= visit->verdicts[page];
+	if (!sorting->is_due)
+		return;
+	memset(visit->is_returned, false, npages);
+	for (uint32 page = 0; page < npages; page++)
+		for_heap[page] -= taken[page];
+	if (memchr(for_heap, ZM_SOME, npages) == NULL &&
+		memchr(for_heap, ZM_ALL, npages) == NULL)
+		sorting->next = sorting->end;
 }
 
 /* Gives the next pages that must be read from the heap, or false if there are none for now. */
@@ -242,17 +267,19 @@ void
 zm_source_leave_stripe(ZmSource *source, bool was_read)
 {
 	ZmSorting *sorting = source->sorting;
-	const ZmStripeVisit *visit = &sorting->visit;
+	const ZmVerdict *verdicts = sorting->visit.verdicts;
+	const uint8 *is_returned = (const uint8 *) sorting->visit.is_returned;
+	ZmVerdict *for_heap = sorting->for_heap;
+	uint32 npages = sorting->npages;
 	int taken = 0;
 	int returned = 0;
 
-	for (uint32 page = 0; page < sorting->npages; page++)
+	for (uint32 page = 0; page < npages; page++)
 	{
-		sorting->for_heap[page] = was_read && !visit->is_returned[page]
-									  ? ZM_NONE
-									  : visit->verdicts[page];
-		taken += visit->verdicts[page] != ZM_NONE;
-		returned += sorting->for_heap[page] != ZM_NONE;
+		for_heap[page] = (ZmVerdict) (verdicts[page] *
+									  (is_returned[page] | (was_read ? 0 : 1)));
+		taken += verdicts[page] != ZM_NONE;
+		returned += for_heap[page] != ZM_NONE;
 	}
 	zm_count(source, ZM_COUNT_STRIPE_PAGES, taken - returned);
 	sorting->is_due = false;

@@ -1,6 +1,6 @@
 /*
  * aggregate_state.c
- *	  Makes the transition states of the server's own sum() and avg().
+ *	  Makes the transition states of the server's own sum(), avg() and variance().
  *
  * The layout of a state of type internal is private.  So we have the aggregate
  * itself take in the sum as one value, and then correct the count, which each
@@ -12,6 +12,7 @@
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "executor/nodeAgg.h"
+#include "libpq/pqformat.h"
 #include "port/pg_bswap.h"
 #include "utils/array.h"
 #include "utils/float.h"
@@ -26,6 +27,7 @@ struct ZmStateMaker
 	FmgrInfo advance;
 	FmgrInfo combine;
 	FmgrInfo serialize;
+	FmgrInfo deserialize;
 	WindowAggState *caller; /* the least that AggCheckCallContext() accepts */
 };
 
@@ -60,6 +62,7 @@ zm_state_maker_create(Oid aggregate)
 	fmgr_info(form->aggtransfn, &maker->advance);
 	fmgr_info(form->aggcombinefn, &maker->combine);
 	fmgr_info(form->aggserialfn, &maker->serialize);
+	fmgr_info(form->aggdeserialfn, &maker->deserialize);
 	ReleaseSysCache(tuple);
 	maker->caller = makeNode(WindowAggState);
 	return maker;
@@ -134,6 +137,62 @@ zm_bigint_state(ZmStateMaker *maker, int64 count, int128 sum)
 		taken = 2 * taken + 1;
 	}
 	return serialize(maker, state, taken, count);
+}
+
+/* Moves past a numeric in a serialized state: the number of its digits, three more fields, and the digits. */
+static void
+skip_numeric(StringInfo state)
+{
+	int ndigits = (int) pq_getmsgint(state, sizeof(int32));
+
+	(void) pq_getmsgbytes(state,
+						  (int) (3 * sizeof(int32) + ndigits * sizeof(int16)));
+}
+
+/* Appends the count and the sum of such a state, or only the sum.  Returns it, with the cursor after the sum. */
+static StringInfoData
+append_sum(StringInfo out, Datum serialized, bool with_count)
+{
+	bytea *bytes = DatumGetByteaP(serialized);
+	StringInfoData state = {VARDATA(bytes), (int) VARSIZE(bytes) - VARHDRSZ,
+							.cursor = sizeof(int64)};
+	int start = with_count ? 0 : state.cursor;
+
+	skip_numeric(&state);
+	appendBinaryStringInfo(out, state.data + start, state.cursor - start);
+	return state;
+}
+
+/*
+ * Returns the serialized state of a variance, from two numerics.  "of_numerics" must be the maker of
+ * variance(numeric).  A state of smallints or integers is the same as that one, but ends sooner.
+ */
+Datum
+zm_variance_state(ZmStateMaker *of_numerics, int64 count, Datum sum,
+				  Datum squares, bool is_short)
+{
+	StringInfoData out;
+	StringInfoData rest;
+
+	pq_begintypsend(&out);
+	rest = append_sum(&out, zm_internal_state(of_numerics, count, sum), true);
+	(void) append_sum(&out, zm_internal_state(of_numerics, count, squares),
+					  false);
+	skip_numeric(&rest);
+	if (!is_short)
+		appendBinaryStringInfo(&out, rest.data + rest.cursor,
+							   rest.len - rest.cursor);
+	return PointerGetDatum(pq_endtypsend(&out));
+}
+
+/* Returns a serialized state with the values of another added, which is not serialized. */
+Datum
+zm_combine_states(ZmStateMaker *maker, Datum serialized, Datum other)
+{
+	Datum state = call(maker, &maker->deserialize, serialized, 0);
+
+	return call(maker, &maker->serialize,
+				call(maker, &maker->combine, state, other), 0);
 }
 
 static Datum

@@ -241,7 +241,7 @@ zm_chunk_parse(ZmChunk *chunk, ZmValueType type, ZmBytesLeft in, int count)
 	{
 		chunk->codebook =
 			(ZmCodebook){zm_new_codebook_id(), (int) header.nvalues + 1,
-						 palloc(sizeof(Datum) * (header.nvalues + 1))};
+						 palloc(sizeof(Datum) * (header.nvalues + 1)), in.end};
 		chunk->codebook.values[0] = (Datum) 0;
 		for (int code = 1; code < chunk->codebook.count; code++)
 			chunk->codebook.values[code] = parse_value(&in, type);

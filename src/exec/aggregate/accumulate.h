@@ -73,8 +73,12 @@ typedef struct ZmAccumulator
 	union
 	{
 		ZmExtreme extremes[2];
-		NullableDatum
-			state;	 /* of a ZmAnyAggregate, once the count is above 0 */
+		struct
+		{
+			NullableDatum
+				state; /* of a ZmAnyAggregate, once the count is above 0 */
+			struct ZmSquares *squares; /* what that state lacks, or NULL */
+		};
 		int32 owner; /* what distinct.c calls the group, or 0 */
 	};
 } ZmAccumulator;

@@ -3,14 +3,15 @@
  *	  Computes an aggregate that has no loop of ours, by its own transition function.
  *
  * We call it by the rules of CREATE AGGREGATE, as a parallel worker's Agg node would, and hand
- * its state to core's Agg to combine.  The variance of floats is common enough to have its
- * transition written out here.
+ * its state to core's Agg to combine.  Variance is common enough to have its transitions
+ * written out here, for floats, integers and decimals.
  */
 #include "postgres.h"
 
 #include <math.h>
 
 #include "access/htup_details.h"
+#include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -26,6 +27,18 @@
 #include "exec/aggregate/any_aggregate.h"
 #include "server/aggregate_state.h"
 
+/* The squares of values below this can be added up in 128 bits, for more rows than a table can have. */
+#define MOST_SQUARED (INT64CONST(1) << 42)
+
+/* What an exact variance needs of some values that all have one scale. */
+typedef struct ZmSquares
+{
+	int128 sum;
+	int128 squares;
+	int64 count;
+	int scale;
+} ZmSquares;
+
 struct ZmAnyAggregate
 {
 	FmgrInfo advance;
@@ -37,6 +50,10 @@ struct ZmAnyAggregate
 	bool byval;
 	MemoryContext lasting; /* holds the states */
 	ExprContext *scratch;  /* is reset after each call */
+
+	/* These are NULL unless it is an exact variance. */
+	ZmStateMaker *own_states;
+	ZmStateMaker *numeric_states;
 };
 
 static NullableDatum
@@ -84,6 +101,15 @@ zm_any_aggregate_create(const Aggref *aggref, ExprContext *holder)
 	if (OidIsValid(form->aggserialfn))
 		fmgr_info(form->aggserialfn, &any->serialize);
 	ReleaseSysCache(tuple);
+	if (aggref->aggfnoid < FirstNormalObjectId &&
+		(any->advance.fn_oid == F_INT2_ACCUM ||
+		 any->advance.fn_oid == F_INT4_ACCUM ||
+		 any->advance.fn_oid == F_INT8_ACCUM ||
+		 any->advance.fn_oid == F_NUMERIC_ACCUM))
+	{
+		any->own_states = zm_state_maker_create(aggref->aggfnoid);
+		any->numeric_states = zm_state_maker_create(F_VARIANCE_NUMERIC);
+	}
 
 	any->call = palloc(SizeForFunctionCallInfo(any->nargs + 1));
 	InitFunctionCallInfoData(*any->call, &any->advance,
@@ -168,6 +194,28 @@ add_deviation(float8 *moments, float8 value)
 	return true;
 }
 
+/* Returns false, to leave it to the transition function, if the value is too large or has another scale. */
+static inline bool
+add_square(const ZmAnyAggregate *any, ZmAccumulator *accumulator, int64 units,
+		   int scale)
+{
+	ZmSquares *squares = accumulator->squares;
+
+	if (unlikely(squares == NULL))
+	{
+		squares = accumulator->squares =
+			MemoryContextAllocZero(any->lasting, sizeof(ZmSquares));
+		squares->scale = scale;
+	}
+	if (unlikely(scale != squares->scale || units >= MOST_SQUARED ||
+				 units <= -MOST_SQUARED))
+		return false;
+	squares->sum += units;
+	squares->squares += (int128) units * units;
+	squares->count++;
+	return true;
+}
+
 /* Adds the listed rows, each to the group beside it, whose accumulator has this number. */
 void
 zm_any_aggregate_add(ZmAnyAggregate *any, int number, const ZmVector *arguments,
@@ -176,6 +224,10 @@ zm_any_aggregate_add(ZmAnyAggregate *any, int number, const ZmVector *arguments,
 	MemoryContext old =
 		MemoryContextSwitchTo(any->scratch->ecxt_per_tuple_memory);
 	bool has_moments = any->advance.fn_oid == F_FLOAT8_ACCUM;
+	bool has_squares =
+		any->own_states != NULL &&
+		arguments->form ==
+			(any->advance.fn_oid == F_NUMERIC_ACCUM ? ZM_DECIMALS : ZM_DATUMS);
 
 	for (int i = 0; i < nrows; i++)
 	{
@@ -189,12 +241,39 @@ zm_any_aggregate_add(ZmAnyAggregate *any, int number, const ZmVector *arguments,
 							ARR_OVERHEAD_NONULLS(1)),
 				DatumGetFloat8((Datum) arguments->words[rows[i]])))
 			continue;
+		if (has_squares &&
+			(zm_vector_is_null(arguments, rows[i]) ||
+			 add_square(any, accumulator, arguments->words[rows[i]],
+						arguments->scale)))
+			continue;
 		CHECK_FOR_INTERRUPTS();
 		add_row(any, accumulator, arguments, rows[i]);
 		if (!CurrentMemoryContext->isReset)
 			ResetExprContext(any->scratch);
 	}
 	MemoryContextSwitchTo(old);
+}
+
+static Datum
+numeric_of(int128 units, int scale)
+{
+	return zm_sum_to_numeric(&(ZmSum){
+		.integer = units, .flags = ZM_SUM_PRESENT, .scale = (uint8) scale});
+}
+
+static Datum
+state_with_squares(const ZmAnyAggregate *any, const ZmSquares *squares,
+				   NullableDatum others)
+{
+	Datum state =
+		zm_variance_state(any->numeric_states, squares->count,
+						  numeric_of(squares->sum, squares->scale),
+						  numeric_of(squares->squares, 2 * squares->scale),
+						  any->serialize.fn_oid == F_NUMERIC_POLY_SERIALIZE);
+
+	return others.isnull
+			   ? state
+			   : zm_combine_states(any->own_states, state, others.value);
 }
 
 /* Returns the state for core to combine, serialized in the current memory context if need be. */
@@ -205,6 +284,9 @@ zm_any_aggregate_state(ZmAnyAggregate *any, const ZmAccumulator *accumulator)
 		accumulator->count > 0 ? accumulator->state : any->initial;
 	LOCAL_FCINFO(call, 1);
 
+	if (accumulator->squares != NULL && accumulator->squares->count > 0)
+		return (NullableDatum){
+			state_with_squares(any, accumulator->squares, state)};
 	state.value =
 		MakeExpandedObjectReadOnly(state.value, state.isnull, any->len);
 	if (!OidIsValid(any->serialize.fn_oid) ||

@@ -220,14 +220,14 @@ group_of_row(const ZmRowGrouper *rows, int row)
 }
 
 static void
-add_by_class(const ZmRowGrouper *rows, const uint16 *classes, int count)
+add_by_class(const ZmRowGrouper *rows, const uint32 *classes, int count)
 {
 	ZmGroup **groups = rows->classifier.notes;
 	bool mask[ZM_BATCH_ROWS];
 
 	for (int class = 1; class <= rows->classifier.nclasses; class ++)
 	{
-		int nrows = zm_mask_of_class(mask, classes, (uint16) class, count);
+		int nrows = zm_mask_of_class(mask, classes, (uint32) class, count);
 
 		if (nrows == 0)
 			continue;
@@ -242,7 +242,7 @@ add_by_class(const ZmRowGrouper *rows, const uint16 *classes, int count)
 
 /* "classes" is NULL if the rows have none. */
 static void
-add_by_row(const ZmRowGrouper *rows, const uint16 *classes, const bool *mask,
+add_by_row(const ZmRowGrouper *rows, const uint32 *classes, const bool *mask,
 		   int count)
 {
 	ZmGroup **of_class = rows->classifier.notes;
@@ -260,6 +260,8 @@ add_by_row(const ZmRowGrouper *rows, const uint16 *classes, const bool *mask,
 		if (unlikely(*group == NULL))
 			*group = group_of_row(rows, listed[i]);
 		groups[i] = *group;
+		zm_prefetch(&groups[i]->rows);
+		zm_prefetch(&groups[i]->accumulators->total.held.flags);
 	}
 	for (int i = 0; i < nlisted; i++)
 		groups[i]->rows++;
@@ -272,7 +274,7 @@ void
 zm_group_rows(ZmRowGrouper *rows, ZmBatch *batch, const bool *mask)
 {
 	ZmGrouper *grouper = rows->grouper;
-	uint16 classes[ZM_BATCH_ROWS];
+	uint32 classes[ZM_BATCH_ROWS];
 	bool has_classes;
 	int count;
 

@@ -284,6 +284,7 @@ read_stripe(ZmBatchReader *batches, int done)
 		{
 			batches->first_row = start - start % ZM_LANES;
 			batches->first_page = batches->next_page;
+			memset(batches->mask, true, ZM_BATCH_ROWS);
 		}
 		start -= batches->first_row;
 		end -= batches->first_row;
@@ -293,7 +294,7 @@ read_stripe(ZmBatchReader *batches, int done)
 			memset(batches->mask + batches->count, false,
 				   start - batches->count);
 		batches->count = Min(end, ZM_BATCH_ROWS);
-		memset(batches->mask + start, true, batches->count - start);
+
 		batches->all_match &= verdict == ZM_ALL;
 		if (end > ZM_BATCH_ROWS)
 			break;

@@ -263,7 +263,7 @@ zm_evaluator_restart(ZmEvaluator *evaluator)
 
 /* Gives the rows classes that each have one result, or returns false. */
 static bool
-classify(ZmExpr *expr, ZmBatch *batch, const bool *mask, uint16 *classes)
+classify(ZmExpr *expr, ZmBatch *batch, const bool *mask, uint32 *classes)
 {
 	ZmNodeSearch *search = expr->evaluator->batches->search;
 	ZmClassifier *classifier = &expr->interpreted.classifier;
@@ -292,7 +292,7 @@ classify(ZmExpr *expr, ZmBatch *batch, const bool *mask, uint16 *classes)
 static void
 by_executor(ZmExpr *expr, ZmBatch *batch, const bool *mask)
 {
-	uint16 classes[ZM_BATCH_ROWS];
+	uint32 classes[ZM_BATCH_ROWS];
 	bool has_classes;
 
 	for (int i = 0; i < list_length(expr->operands); i++)

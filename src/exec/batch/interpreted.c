@@ -114,7 +114,7 @@ evaluate_row(ZmInterpreted *interpreted, const ZmVector *operands, int row)
  */
 ZmVector
 zm_interpret(ZmInterpreted *interpreted, const ZmVector *operands,
-			 const uint16 *classes, const bool *mask, int *count,
+			 const uint32 *classes, const bool *mask, int *count,
 			 ZmVectorSpace *space)
 {
 	Outcome *known = classes != NULL ? interpreted->classifier.notes : NULL;

@@ -29,7 +29,7 @@ extern void zm_interpreted_init(ZmInterpreted *interpreted, PlanState *node,
 extern void zm_interpreted_compile(ZmInterpreted *interpreted);
 extern void zm_interpreted_tidy(ZmInterpreted *interpreted);
 extern ZmVector zm_interpret(ZmInterpreted *interpreted,
-							 const ZmVector *operands, const uint16 *classes,
+							 const ZmVector *operands, const uint32 *classes,
 							 const bool *mask, int *count,
 							 ZmVectorSpace *space);
 
