@@ -63,6 +63,36 @@ DELETE FROM untidy WHERE n <= 300;
 SELECT pg_temp.rerun('SELECT n FROM untidy ORDER BY n LIMIT 5');
 SELECT zonemap_verify('untidy_ix');
 
+-- One job to a transaction.  PostgreSQL itself stops pruning a page once a tenth of it is free.
+CREATE TEMP TABLE queue (due int, pad char(150) DEFAULT '');
+INSERT INTO queue SELECT generate_series(1, 6000);
+CREATE INDEX queue_ix ON queue USING zonemap (due);
+ANALYZE queue;
+DO $$
+BEGIN
+    FOR job IN 1 .. 3000 LOOP
+        DELETE FROM queue WHERE ctid = (SELECT ctid FROM queue ORDER BY due LIMIT 1 FOR UPDATE SKIP LOCKED);
+        COMMIT;
+    END LOOP;
+END $$;
+SELECT pg_temp.rerun('SELECT due FROM queue ORDER BY due LIMIT 1');
+SELECT zonemap_verify('queue_ix');
+
+-- Writers trim the runs of a page on which some rows are older than the column, and keep the run of their default.
+CREATE TEMP TABLE accounts (id int) WITH (fillfactor = 40);
+INSERT INTO accounts SELECT generate_series(1, 2000);
+ALTER TABLE accounts ADD score bigint DEFAULT 7, ADD rank text;
+CREATE INDEX accounts_ix ON accounts USING zonemap (score, rank);
+DO $$
+BEGIN
+    FOR turn IN 1 .. 100 LOOP
+        UPDATE accounts SET score = hashint8extended(id, turn) WHERE id % 20 <> 0;
+        COMMIT;
+    END LOOP;
+END $$;
+SELECT format('under a sixth of the versions have runs: %s', (runs < 190000 / 6)::text) FROM zonemap_locator('accounts_ix');
+SELECT zonemap_verify('accounts_ix');
+
 -- A job queue.  A finished job stays in the table, on its page, and leaves the partial index.
 CREATE TEMP TABLE jobs (id int, priority int, done bool DEFAULT false, pad char(150) DEFAULT '') WITH (fillfactor = 70);
 INSERT INTO jobs SELECT g, g % 5 FROM generate_series(1, 15000) g;

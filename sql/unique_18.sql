@@ -167,6 +167,23 @@ SELECT pg_temp.alike(
 DROP SCHEMA btree CASCADE;
 SET search_path = zonemap_unique, public;
 
+-- A check first looks at the last bytes of each tuple's key.  Every key comes twice, spelled in another way if it has one.
+CREATE FUNCTION pg_temp.kept(type text, first text, second text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    kept bigint[];
+BEGIN
+    EXECUTE format('CREATE TABLE ends (before int2, k %s); CREATE UNIQUE INDEX ON ends USING zonemap_unique (k)', type);
+    EXECUTE format('INSERT INTO ends SELECT 0, %s FROM generate_series(-300, 300) g', first);
+    EXECUTE format('WITH i AS (INSERT INTO ends SELECT 0, %s FROM generate_series(-300, 301) g ON CONFLICT (k) DO NOTHING RETURNING 1)
+                    SELECT array_agg(1) FROM i', second) INTO kept;
+    DROP TABLE ends;
+    RETURN format('%s: %s new', type, cardinality(kept));
+END $$;
+SELECT pg_temp.kept(type, first, coalesce(second, first))
+FROM (VALUES ('int2', 'g', NULL), ('int4', 'g * 65536', NULL), ('date', $$date '2000-01-01' + g$$, NULL), ('uuid', 'md5(g::text)::uuid', NULL),
+             ('numeric', 'g * 2500', 'g * 2500.000'), ('numeric', 'g / 8.0', 'round(g / 8.0, 70)'), ('text', $$coalesce(nullif(g, 0)::text, '')$$, NULL),
+             ('text', $$g || repeat('x', abs(g))$$, NULL), ('bpchar', 'g::text', $$g || '  '$$), ('bytea', 'int4send(g)', NULL)) v(type, first, second);
+
 -- Keys that are compressed, or stored out of line, and differ only at the end.
 CREATE TABLE texts (k text);
 CREATE UNIQUE INDEX texts_key ON texts USING zonemap_unique (k);
@@ -248,6 +265,23 @@ SELECT n || ' upserts' FROM counters WHERE id = 0;
 SELECT 'on over 150 pages: ' || (count(DISTINCT page) > 150) FROM visited;
 SELECT CASE WHEN buffers <= 40 THEN 'at most 40' ELSE buffers::text END || ' buffers'
 FROM plan_nodes('INSERT INTO counters VALUES (0, 1) ON CONFLICT (id) DO UPDATE SET n = 0') p,
+     LATERAL (SELECT (p->'Local Hit Blocks')::int + (p->'Local Read Blocks')::int) b(buffers)
+WHERE p->>'Node Type' = 'ModifyTable';
+
+-- The same where the pages keep much room, so that PostgreSQL would not prune them.
+CREATE TEMP TABLE wide (k int, pad char(1700) DEFAULT '');
+INSERT INTO wide SELECT generate_series(1, 400);
+CREATE UNIQUE INDEX ON wide USING zonemap_unique (k);
+DO $$
+BEGIN
+    FOR turn IN 1 .. 1500 LOOP
+        DELETE FROM wide WHERE k = 1;
+        INSERT INTO wide VALUES (1);
+        COMMIT;
+    END LOOP;
+END $$;
+SELECT CASE WHEN buffers <= 40 THEN 'at most 40' ELSE buffers::text END || ' buffers'
+FROM plan_nodes('INSERT INTO wide VALUES (1) ON CONFLICT (k) DO NOTHING') p,
      LATERAL (SELECT (p->'Local Hit Blocks')::int + (p->'Local Read Blocks')::int) b(buffers)
 WHERE p->>'Node Type' = 'ModifyTable';
 

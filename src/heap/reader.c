@@ -160,7 +160,7 @@ zm_visible_tuples(Relation heap, Buffer buffer, Snapshot snapshot,
 
 /*
  * Lists the visible tuples of the pinned page that may meet the condition.  Returns whether
- * the page has lost any tuples.
+ * the page has lost any tuples, or may be about to.
  */
 static bool
 choose_tuples(ZmReader *reader)
@@ -187,7 +187,13 @@ choose_tuples(ZmReader *reader)
 	/* On a standby, the page's flag can be ahead of our snapshot. */
 	if (!PageIsAllVisible(page) || reader->snapshot->takenDuringRecovery ||
 		reader->serializable || !IsMVCCSnapshot(reader->snapshot))
+	{
+		int candidates = reader->count;
+
 		keep_visible(reader, page);
+		lost_rows |= reader->count < candidates &&
+					 TransactionIdIsValid(((PageHeader) page)->pd_prune_xid);
+	}
 
 	LockBuffer(reader->buffer, BUFFER_LOCK_UNLOCK);
 	return lost_rows;

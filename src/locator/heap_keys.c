@@ -24,6 +24,8 @@ typedef struct HeapOracle
 	const ZmIndex *index;
 	Relation heap;
 	ZmRawAttribute attributes[INDEX_MAX_KEYS];
+	NullableDatum defaults
+		[INDEX_MAX_KEYS];	   /* for a tuple that is older than the column */
 	const ZmSuspect *suspects; /* if not NULL, the only pages to read */
 	int nsuspects;
 	int reads;
@@ -41,26 +43,34 @@ read_key(const HeapOracle *oracle, Page page, OffsetNumber offset,
 		 ZmNormKey *normkey)
 {
 	ItemId item = PageGetItemId(page, offset);
+	HeapTupleHeader tuple = (HeapTupleHeader) PageGetItem(page, item);
 
 	normkey->len = 0;
 	for (int i = 0; i < oracle->index->locator.nkeys; i++)
 	{
 		const ZmColumn *column = &oracle->index->columns[i];
-		const char *data;
-		ZmRawResult result = zm_raw_find(
-			&oracle->attributes[i], (HeapTupleHeader) PageGetItem(page, item),
-			ItemIdGetLength(item), &data);
+		NullableDatum value = oracle->defaults[i];
 
-		if (result == ZM_RAW_NULL)
+		if (column->heap_attno <= HeapTupleHeaderGetNatts(tuple))
+		{
+			const char *data;
+			ZmRawResult result = zm_raw_find(&oracle->attributes[i], tuple,
+											 ItemIdGetLength(item), &data);
+
+			if (result == ZM_RAW_UNKNOWN)
+				return false;
+			value.isnull = result == ZM_RAW_NULL;
+			if (!value.isnull)
+				value.value =
+					fetch_att(data, column->type.byval, column->type.len);
+		}
+		if (value.isnull)
 			zm_normkey_add_null(normkey);
-		else if (result == ZM_RAW_UNKNOWN ||
-				 (column->type.len == -1 &&
-				  (VARATT_IS_1B_E(data) || VARATT_IS_4B_C(data))))
+		else if (column->type.len == -1 &&
+				 (VARATT_IS_1B_E(value.value) || VARATT_IS_4B_C(value.value)))
 			return false;
 		else
-			zm_normkey_add_value(
-				normkey, column,
-				fetch_att(data, column->type.byval, column->type.len));
+			zm_normkey_add_value(normkey, column, value.value);
 	}
 	return true;
 }
@@ -158,8 +168,14 @@ zm_suspects_oracle(const ZmIndex *index, Relation heap,
 	oracle->known = true;
 	oracle->sorted = (ZmSortedKeys){0, oracle->keys.sorted};
 	for (int i = 0; oracle->keys_are_stored && i < index->locator.nkeys; i++)
+	{
+		AttrNumber attno = index->columns[i].heap_attno;
+
 		zm_raw_attribute_init(&oracle->attributes[i], RelationGetDescr(heap),
-							  index->columns[i].heap_attno);
+							  attno);
+		oracle->defaults[i].value = getmissingattr(
+			RelationGetDescr(heap), attno, &oracle->defaults[i].isnull);
+	}
 	return &oracle->oracle;
 }
 

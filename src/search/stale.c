@@ -4,8 +4,8 @@
  *
  * A job queue, or a purge in batches, takes its rows from the head of the index.  Their runs stay
  * there until VACUUM, and each statement would read all their pages again.  So a search notes the
- * pages that have lost tuples and gave it no row.  Once it has a few such suspects, it trims their
- * runs in the leaves that it is reading, by the same proof as a writer does.
+ * pages that have lost tuples and gave it no row.  Once it has a few such suspects, it has them pruned,
+ * and trims their runs in the leaves that it is reading, by the same proof as a writer does.
  *
  * Suspects can be innocent, as when the condition tests another column.  After each attempt that
  * finds nothing, a backend passes over twice as many chances.
@@ -21,6 +21,7 @@
 #include "condition/fallible.h"
 #include "locator/trim.h"
 #include "search/producer.h"
+#include "server/prune.h"
 #include "storage/expressions.h"
 #include "storage/wait.h"
 
@@ -163,6 +164,8 @@ attempt(const ZmSource *source, ZmSuspects *suspects)
 	if (suspects->nplaces == 0 &&
 		!zm_cond_spans(source->cond, index->columns, locator->nkeys, &spans))
 		return;
+	for (int i = 0; i < suspects->count; i++)
+		(void) zm_prune_page(source->heap, suspects->pages[i].block);
 	if (index->partial)
 		find_outsiders(source, suspects);
 	zm_wait_point("suspects-before-leaf");

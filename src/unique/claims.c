@@ -17,10 +17,13 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
+#include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 
 #include "heap/reader.h"
 #include "locator/trim.h"
+#include "server/prune.h"
+#include "types/decimal.h"
 #include "unique/claims.h"
 
 /* Trim once a key was sought in vain on this many pages more than pages_per_lookup. */
@@ -40,6 +43,7 @@ zm_probe_start(ZmProbe *probe)
 {
 	probe->gave_up_key = false;
 	probe->nbarren = 0;
+	probe->unpruned = 0;
 }
 
 static void
@@ -82,6 +86,31 @@ keep_same_key(ZmRawAttribute attribute, ZmKeyType type, Datum value, Page page,
 			is_same = key.high == wanted.high && key.low == wanted.low;
 		}
 		zm_raw_judge(&filter, is_same ? ZM_SOME : ZM_NONE);
+	}
+	return filter.kept;
+}
+
+/* Keeps those that may have this string, whose equality is that of its bytes. */
+static int
+keep_same_string(const ZmRawAttribute *attribute, ZmStringType type,
+				 Datum value, Page page, OffsetNumber *offsets, int count)
+{
+	ZmBound wanted = zm_bound_of_string(type, value);
+	ZmRawFilter filter = {attribute, page, offsets, count};
+
+	while (zm_raw_next(&filter))
+	{
+		bool differs = filter.is_null;
+
+		if (!differs && !zm_raw_is_toasted(&filter))
+		{
+			ZmBound string =
+				zm_bound_of_string(type, PointerGetDatum(filter.data));
+
+			differs = string.len != wanted.len ||
+					  memcmp(string.data, wanted.data, wanted.len) != 0;
+		}
+		zm_raw_judge(&filter, differs ? ZM_NONE : ZM_SOME);
 	}
 	return filter.kept;
 }
@@ -131,27 +160,37 @@ is_stored(const ZmColumn *column)
 		   column->string != ZM_STRING_BITS;
 }
 
-/* The normalized keys that keep_matching() needs.  Detoasting is not allowed under the page's lock. */
+/* What keep_matching() needs of one column of the key. */
+typedef struct Wanted
+{
+	Datum value;
+	ZmNormKey normkey; /* empty if the value itself is compared */
+} Wanted;
+
+/* Detoasting is not allowed under the page's lock. */
 static void
-make_normkeys(const ZmProbe *probe, ZmNormKey *normkeys)
+prepare_wanted(const ZmProbe *probe, Wanted *wanted)
 {
 	for (int i = 0; i < probe->reader.nkeys; i++)
 	{
 		const ZmColumn *column = &probe->index->columns[i];
 
-		normkeys[i].len = 0;
+		wanted[i].normkey.len = 0;
 		if (probe->key->nulls[i])
-			zm_normkey_add_null(&normkeys[i]);
-		else if (is_stored(column) && !has_plain_key(column))
-			zm_normkey_add_value(
-				&normkeys[i], column,
-				zm_column_detoast(column, probe->key->values[i]));
+			zm_normkey_add_null(&wanted[i].normkey);
+		else if (is_stored(column))
+		{
+			wanted[i].value = zm_column_detoast(column, probe->key->values[i]);
+			if (!has_plain_key(column) && column->string == ZM_STRING_NONE)
+				zm_normkey_add_value(&wanted[i].normkey, column,
+									 wanted[i].value);
+		}
 	}
 }
 
 /* Drops the tuples whose stored columns show that they do not have the key. */
 static int
-keep_matching(const ZmProbe *probe, const ZmNormKey *normkeys, Page page,
+keep_matching(const ZmProbe *probe, const Wanted *wanted, Page page,
 			  OffsetNumber *offsets, int count)
 {
 	for (int i = 0; i < probe->reader.nkeys && count > 0; i++)
@@ -162,9 +201,12 @@ keep_matching(const ZmProbe *probe, const ZmNormKey *normkeys, Page page,
 
 		if (!is_stored(column))
 			continue;
-		if (normkeys[i].len > 0)
-			count = keep_same_normkey(attribute, column, &normkeys[i], page,
-									  offsets, count);
+		if (wanted[i].normkey.len > 0)
+			count = keep_same_normkey(attribute, column, &wanted[i].normkey,
+									  page, offsets, count);
+		else if (column->string != ZM_STRING_NONE)
+			count = keep_same_string(attribute, column->string, wanted[i].value,
+									 page, offsets, count);
 		else if (column->type.key == ZM_KEY_UUID)
 			count = keep_same_key(*attribute, ZM_KEY_UUID, value, page, offsets,
 								  count);
@@ -175,44 +217,96 @@ keep_matching(const ZmProbe *probe, const ZmNormKey *normkeys, Page page,
 	return count;
 }
 
+/* The last bytes of a value, at the end of a word, and a mask of them. */
+typedef struct Ending
+{
+	uint64 word;
+	uint64 mask;
+} Ending;
+
+/* Gives up to eight last bytes that every value equal to this one is stored with.  There may be none. */
+static Ending
+ending_of(const ZmColumn *column, Datum value)
+{
+	const char *bytes = DatumGetPointer(value);
+	Ending ending = {0};
+	int len = 0;
+	int width;
+	char stored[sizeof(Datum)] pg_attribute_aligned(MAXIMUM_ALIGNOF);
+
+	if (has_plain_key(column))
+		len = column->type.len;
+	if (has_plain_key(column) && column->type.byval)
+	{
+		store_att_byval(stored, value, len);
+		bytes = stored;
+	}
+	if (column->string == ZM_STRING_TEXT || column->string == ZM_STRING_BYTEA)
+	{
+		len = VARSIZE_ANY_EXHDR(bytes);
+		bytes = VARDATA_ANY(bytes);
+	}
+	else if (column->type.compare->fn_oid == F_NUMERIC_CMP)
+	{
+		/* 1.0 and 1.00 differ in their headers, but have the same digits. */
+		ZmNumericParts parts = zm_numeric_parts(value);
+
+		len = parts.ndigits * (int) sizeof(int16);
+		bytes = parts.digits;
+	}
+	if ((width = Min(len, (int) sizeof(uint64))) == 0)
+		return ending;
+	memcpy((char *) &ending.word + sizeof(uint64) - width, bytes + len - width,
+		   width);
+	memset((char *) &ending.mask + sizeof(uint64) - width, PG_UINT8_MAX, width);
+	return ending;
+}
+
 /*
- * A quick test for appended rows, which are covered by their own page's run and so must
- * check that page.  Returns true if every other tuple there differs from ours in the last
- * eight bytes of the first column.  False means only that the full test is needed.
+ * A quick test, since an appended row is covered by the runs of its own page and often of the one
+ * before.  Returns true if every tuple but "own" differs from the key in the last bytes of the
+ * first column.  False means only that the full test is needed.
  */
 static bool
-is_alone_on_page(const ZmProbe *probe, Page page)
+lacks_key(const ZmProbe *probe, const Wanted *wanted, Page page,
+		  OffsetNumber own)
 {
-	const ZmColumn *column = probe->index->columns;
 	const ZmRawAttribute attribute = probe->attributes[0];
 	int last = Min(PageGetMaxOffsetNumber(page), MaxHeapTuplesPerPage);
-	uint64 wanted;
-	int own = ItemPointerGetOffsetNumber(&probe->own_row);
 
-	if (!is_stored(column) || !has_plain_key(column) || probe->key->nulls[0] ||
-		attribute.offset < 0 || attribute.len < (int) sizeof(wanted))
+	Ending ending;
+
+	if (!is_stored(probe->index->columns) || probe->key->nulls[0] ||
+		(attribute.offset < 0 && attribute.short_offset < 0))
 		return false;
-	memcpy(&wanted,
-		   attribute.byval ? (const char *) &probe->key->values[0]
-						   : DatumGetPointer(probe->key->values[0]) +
-								 attribute.len - sizeof(wanted),
-		   sizeof(wanted));
-
+	ending = ending_of(probe->index->columns, wanted->value);
 	for (int offset = FirstOffsetNumber; offset <= last; offset++)
 	{
 		ItemIdData item = *PageGetItemId(page, offset);
-		HeapTupleHeader tuple = (HeapTupleHeader) (page + item.lp_off);
+		const char *start = page + item.lp_off;
+		const HeapTupleHeaderData *tuple = (const HeapTupleHeaderData *) start;
 		uint32 end;
 		uint64 word;
 
 		if (!ItemIdIsNormal(&item) || offset == own)
 			continue;
-		end = tuple->t_hoff + attribute.offset + attribute.len;
+		if (attribute.offset >= 0)
+			end = tuple->t_hoff + attribute.offset + attribute.len;
+		else
+		{
+			end = tuple->t_hoff + attribute.short_offset;
+			if (unlikely(end >= item.lp_len || !VARATT_IS_1B(start + end) ||
+						 VARATT_IS_1B_E(start + end)))
+				return false;
+			end += VARSIZE_1B(start + end);
+		}
 		if (unlikely(end > item.lp_len ||
 					 !zm_raw_is_unshifted(&attribute, tuple)))
 			return false;
-		memcpy(&word, (const char *) tuple + end - sizeof(word), sizeof(word));
-		if (word == wanted)
+
+		/* The tuple's header comes before a shorter value. */
+		memcpy(&word, start + end - sizeof(word), sizeof(word));
+		if ((word & ending.mask) == ending.word)
 			return false;
 	}
 	return true;
@@ -362,8 +456,10 @@ zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
 {
 	Relation heap = probe->reader.heap;
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
-	ZmNormKey normkeys[INDEX_MAX_KEYS];
+	Wanted wanted[INDEX_MAX_KEYS];
 	Buffer buffer;
+	bool is_own = ItemPointerIsValid(&probe->own_row) &&
+				  ItemPointerGetBlockNumber(&probe->own_row) == block;
 	Candidates page;
 	int count;
 
@@ -372,28 +468,29 @@ zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
 	if (probe->attributes == NULL)
 		prepare_attributes(probe);
 	if (probe->key != NULL)
-		make_normkeys(probe, normkeys);
+		prepare_wanted(probe, wanted);
 
 	buffer = ReadBuffer(heap, block);
 	heap_page_prune_opt(heap, buffer);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	if (probe->key != NULL && ItemPointerIsValid(&probe->own_row) &&
-		ItemPointerGetBlockNumber(&probe->own_row) == block &&
-		is_alone_on_page(probe, BufferGetPage(buffer)))
-	{
-		UnlockReleaseBuffer(buffer);
-		return NIL;
-	}
-	count = zm_page_tuples(BufferGetPage(buffer), offsets);
+	count =
+		probe->key != NULL && lacks_key(probe, wanted, BufferGetPage(buffer),
+										is_own ? probe->own_row.ip_posid
+											   : InvalidOffsetNumber)
+			? 0
+			: zm_page_tuples(BufferGetPage(buffer), offsets);
 	if (probe->key != NULL)
-		count = keep_matching(probe, normkeys, BufferGetPage(buffer), offsets,
-							  count);
+		count =
+			keep_matching(probe, wanted, BufferGetPage(buffer), offsets, count);
 	page = (Candidates){probe, buffer,
 						judge_tuples(probe, buffer, offsets, count)};
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 
-	if (count == 0 && probe->nbarren < ZM_MAX_BARREN)
+	if (page.claims == NIL && !is_own && probe->nbarren < ZM_MAX_BARREN)
+	{
+		probe->unpruned |= (uint64) (count > 0) << probe->nbarren;
 		probe->barren[probe->nbarren++] = block;
+	}
 	if (page.claims != NIL)
 		zm_key_reader_run(&probe->reader, keep_standing, &page);
 	if (page.claims != NIL && pin != NULL)
@@ -411,17 +508,26 @@ void
 zm_probe_trim(ZmProbe *probe, const ZmNormKey *key)
 {
 	const ZmIndex *index = probe->index;
-	int count = probe->nbarren;
+	int enough = Min(index->locator.pages_per_lookup + SPARE_BARREN_PAGES,
+					 ZM_MAX_BARREN);
 	ZmSuspect *suspects;
 	ZmFence place = {.key = *key};
+	int count = 0;
 
-	if (count < Min(index->locator.pages_per_lookup + SPARE_BARREN_PAGES,
-					ZM_MAX_BARREN) ||
-		!zm_keys_are_stored(index) || RecoveryInProgress())
+	if (probe->nbarren < enough || !zm_keys_are_stored(index) ||
+		RecoveryInProgress())
 		return;
-	suspects = palloc0(sizeof(ZmSuspect) * count);
-	for (int i = 0; i < count; i++)
-		suspects[i].block = probe->barren[i];
+	suspects = palloc0(sizeof(ZmSuspect) * probe->nbarren);
+	for (int i = 0; i < probe->nbarren; i++)
+	{
+		if (!(probe->unpruned >> i & 1) ||
+			zm_prune_page(probe->reader.heap, probe->barren[i]))
+			suspects[count++].block = probe->barren[i];
+	}
+
+	/* While an old snapshot keeps most of the dead rows, trimming would gain little. */
+	if (2 * count < enough)
+		return;
 	place.block = suspects->block;
 	(void) zm_trim_leaf(
 		index, &place,

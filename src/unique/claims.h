@@ -48,7 +48,8 @@ typedef struct ZmProbe
 	/* Our own transaction seems to have deleted a row with it. */
 	bool gave_up_key;
 	int nbarren;
-	BlockNumber barren[ZM_MAX_BARREN]; /* these store no tuple with it */
+	BlockNumber barren[ZM_MAX_BARREN]; /* these have no row with it */
+	uint64 unpruned; /* a bit for each of those that still stores a dead one */
 } ZmProbe;
 
 extern void zm_probe_init(ZmProbe *probe, ZmIndex *index, Relation heap);

@@ -65,7 +65,6 @@ setup
     IF low < high THEN
       query := query || format(' OR k = ANY (%L)', ARRAY(SELECT 'z' || generate_series(1, 500)));
     END IF;
-    ASSERT (checked(query, 'zonemap.enable')).node->>'Found By' = 'locator';
 
     -- Planning may search too, so the wait point is set only after it.
     OPEN found_rows NO SCROLL FOR EXECUTE query;
@@ -80,6 +79,9 @@ setup
 
     ASSERT ARRAY(SELECT unnest(got) ORDER BY 1) = (run(query, 'enable_seqscan')).rows;
     PERFORM zonemap_verify('t_map');
+
+    -- This comes last, as a search trims the leaves that it reads.
+    ASSERT (checked(query, 'zonemap.enable')).node->>'Found By' = 'locator';
     RETURN count(*) FROM unnest(got) one WHERE one NOT LIKE '(0,%';
   END $$;
 }
