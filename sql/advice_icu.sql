@@ -50,7 +50,7 @@ ALTER TABLE parted DROP gone;
 CREATE TEMP TABLE parted_1 PARTITION OF parted FOR VALUES FROM (0) TO (10000);
 CREATE TEMP TABLE parted_2 PARTITION OF parted DEFAULT;
 INSERT INTO parted SELECT generate_series(1, 50000);
-CREATE INDEX ON parted ((n * 2));
+CREATE INDEX ON parted (n, (n * 2));
 SELECT estimated_bytes, statement FROM zonemap_advise_indexes('parted') \gset
 :statement
 SELECT :estimated_bytes = sum(pg_relation_size(index_name)) AS as_foretold FROM zonemap_health WHERE table_name::text LIKE 'parted%';

@@ -69,3 +69,20 @@ SELECT 'the insert that trims reads 150 to 250 heap pages: ' || (pages BETWEEN 1
 FROM pg_temp.pages_read_to_trim() pages;
 SELECT format('which is enough: %s leaf', leaves) FROM zonemap_locator('stale_ix');
 SELECT zonemap_verify('stale_ix');
+
+-- EXISTS and LIMIT read a page of a key's before they have found all the others.  Those first pages are not read twice.
+CREATE TEMP TABLE strewn AS SELECT g AS id, g * 7919 % 211 AS k, ''::char(100) AS pad FROM generate_series(1, 60000) g;
+CREATE INDEX ON strewn USING zonemap (k, id);
+CREATE TEMP TABLE sought AS SELECT generate_series(201, 220) AS k;
+VACUUM ANALYZE strewn, sought;
+SELECT format('%s loops, %s heap pages: %s', n->'Actual Loops', n->'Heap Pages Read', q)
+FROM unnest(ARRAY[
+    'SELECT k FROM sought s WHERE EXISTS (SELECT FROM strewn t WHERE t.k = s.k)',
+    'SELECT k FROM sought s WHERE NOT EXISTS (SELECT FROM strewn t WHERE t.k = s.k)',
+    'SELECT k FROM strewn WHERE k = 5 LIMIT 1',
+    'SELECT id FROM strewn WHERE k = 5 LIMIT 1000']) q, plan_nodes(q) n
+WHERE n ? 'Heap Pages Read' AND planned(q) IS NOT NULL;
+SET enable_seqscan = off;
+SELECT regexp_replace(planned('SELECT id FROM strewn WHERE k = ANY (ARRAY(SELECT generate_series(0, 150))) LIMIT 100000'), ' read.*', '');
+RESET enable_seqscan;
+DROP TABLE strewn, sought;

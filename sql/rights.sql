@@ -80,6 +80,7 @@ SET search_path = kept, public;
 REINDEX INDEX rebuilt_map;
 
 -- A key check evaluates the key on other rows.  A writer who may not read them sees only its own.
+-- A build keeps only the start of each key, so one that starts with "b-" is compared with the row "b-hidden".
 SET SESSION AUTHORIZATION regress_zm_keeper;
 CREATE FUNCTION declaring(t text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS
 'DECLARE result text := pg_catalog.lower(t); BEGIN RETURN result; END';
@@ -99,9 +100,9 @@ CREATE PROCEDURE make_accounts(name text, key text, predicate text = 'true') SET
 LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format($f$
-        CREATE TABLE kept.%1$I (email text, who name DEFAULT current_user,
-                                EXCLUDE USING zonemap_unique (%2$s WITH =) WHERE (%3$s));
+        CREATE TABLE kept.%1$I (email text, who name DEFAULT current_user);
         INSERT INTO kept.%1$I VALUES ('a-hidden'), ('b-hidden'), ('c-hidden');
+        ALTER TABLE kept.%1$I ADD EXCLUDE USING zonemap_unique (%2$s WITH =) WHERE (%3$s);
         GRANT INSERT ON kept.%1$I TO regress_zm_guest$f$, name, key, predicate);
 END $$;
 CALL make_accounts('with_inlined', 'inlined(email)');
@@ -110,7 +111,8 @@ CALL make_accounts('with_predicate', 'upper(email)', 'called(email) > ''''');
 CALL make_accounts('with_policy', 'inlined(email)');
 CALL make_accounts('with_declaring', 'declaring(email)');
 CALL make_accounts('with_talkative', 'talkative(email)');
-CALL make_accounts('with_unqualified', 'unqualified(email)');
+CREATE TABLE with_unqualified (email text, EXCLUDE USING zonemap_unique (unqualified(email) WITH =));
+INSERT INTO with_unqualified VALUES ('c-hidden');
 CALL make_accounts('with_domain', '(email::address)');
 CALL make_accounts('with_domain_variable', 'addressed(email)');
 GRANT SELECT ON with_policy TO regress_zm_guest;
@@ -120,34 +122,34 @@ ALTER TABLE with_policy ENABLE ROW LEVEL SECURITY;
 \connect
 SET SESSION AUTHORIZATION regress_zm_guest;
 :hostile_path;
-INSERT INTO with_inlined VALUES ('b2');
-INSERT INTO with_called VALUES ('b2');
-INSERT INTO with_predicate VALUES ('b2');
-INSERT INTO with_policy VALUES ('b2');
-INSERT INTO with_policy VALUES ('b3') ON CONFLICT DO NOTHING;
+INSERT INTO with_inlined VALUES ('b-2');
+INSERT INTO with_called VALUES ('b-2');
+INSERT INTO with_predicate VALUES ('b-2');
+INSERT INTO with_policy VALUES ('b-2');
+INSERT INTO with_policy VALUES ('b-3') ON CONFLICT DO NOTHING;
 INSERT INTO with_inlined VALUES ('B-HIDDEN');
 
 -- Neither a message nor an error tells of them.
-INSERT INTO with_talkative VALUES ('b2');
-SET regress.poison = 'c-hidden';
+INSERT INTO with_talkative VALUES ('b-2');
+SET regress.poison = 'b-hidden';
 \set VERBOSITY default
-INSERT INTO with_talkative VALUES ('b3');
+INSERT INTO with_talkative VALUES ('b-3');
 \set VERBOSITY terse
 
 -- Nor does a domain's constraint, which the session keeps folded.
-INSERT INTO with_domain VALUES ('b2');
+INSERT INTO with_domain VALUES ('b-2');
 \connect
 SET SESSION AUTHORIZATION regress_zm_guest;
 :hostile_path;
-INSERT INTO with_domain_variable VALUES ('b2');
+INSERT INTO with_domain_variable VALUES ('b-2');
 
 -- Nor a temporary type, which no search_path leaves out.
 CREATE DOMAIN pg_temp.text AS pg_catalog.text CHECK (guests.lower(VALUE) > '');
-INSERT INTO with_declaring VALUES ('b2');
+INSERT INTO with_declaring VALUES ('b-2');
 
 -- Nor a variable's type, which PL/pgSQL looks up once for the session.
 ALTER DOMAIN pg_temp.text RENAME TO harmless;
-INSERT INTO with_declaring VALUES ('b2');
+INSERT INTO with_declaring VALUES ('b-2');
 
 -- Nor the function of another role that the writer can become.
 \connect
@@ -155,7 +157,7 @@ CREATE ROLE regress_zm_clerk NOINHERIT IN ROLE regress_zm_guest;
 GRANT INSERT ON kept.with_called TO regress_zm_clerk;
 SET SESSION AUTHORIZATION regress_zm_clerk;
 :hostile_path;
-INSERT INTO with_called VALUES ('b5');
+INSERT INTO with_called VALUES ('b-5');
 
 -- An honest writer keeps its search_path, so that functions which count on that go on working.
 \connect
@@ -164,7 +166,7 @@ GRANT INSERT ON kept.with_declaring, kept.with_unqualified, kept.with_domain_var
 GRANT CREATE ON SCHEMA kept TO regress_zm_honest;
 SET ROLE regress_zm_honest;
 SET search_path = kept, public;
-CREATE TEMP TABLE staged AS SELECT unnest('{b4, B4, C-HIDDEN}'::text[]) AS email;
+CREATE TEMP TABLE staged AS SELECT unnest('{b-4, B-4, C-HIDDEN}'::text[]) AS email;
 SELECT statement || ': ' || error_of(statement)
 FROM unnest('{with_declaring, with_unqualified, with_domain_variable}'::text[]) rel, staged,
      format('INSERT INTO %s VALUES (%L)', rel, email) statement;

@@ -123,21 +123,68 @@ UPDATE jobs SET done = false WHERE id = 500;
 SELECT zonemap_verify('jobs_ix');
 
 -- On a table of over 2,048 pages, most VACUUMs trim only the runs of pages that have been left
--- much emptier, and every eighth trims all that it reads.  Here each row has a run of its own.
+-- much emptier, and every eighth trims all that it reads.  Here each key has a run of its own, for two or three rows.
 CREATE TEMP TABLE large (place int, n int, pad char(40) DEFAULT '') WITH (fillfactor = 10);
-INSERT INTO large SELECT g, g * 7919 % 30011 FROM generate_series(0, 20999) g;
+INSERT INTO large SELECT g, (g / 9 * 5 + Least(g % 9 / 2, 3)) * 7919 % 30011 FROM generate_series(0, 20999) g;
 CREATE INDEX large_ix ON large USING zonemap (n) WITH (pages_per_lookup = 1, pages_per_zone = 8);
 VACUUM large;
-CREATE VIEW pg_temp.stale AS SELECT runs - (SELECT count(*) FROM large) AS runs FROM zonemap_locator('large_ix');
+CREATE VIEW pg_temp.stale AS SELECT runs - (SELECT count(DISTINCT n) FROM large) AS runs FROM zonemap_locator('large_ix');
 SELECT format('%s pages, %s stale runs', pg_relation_size('large') / 8192, runs) FROM stale;
 
 DELETE FROM large WHERE place < 500;
 VACUUM (INDEX_CLEANUP on) large;
 SELECT format('VACUUM 2, after pages were emptied: %s stale runs', runs) FROM stale;
 
--- Before each of these, the same 100 zones lose a row, each time from another page of nine rows.
-SELECT format('DELETE FROM large WHERE place %% 72 = 9 * %s AND place / 7200 = 1', nth - 3),
+-- Before each of these, the same 100 zones lose a key, each time from another page of nine rows.
+SELECT format('DELETE FROM large WHERE place %% 72 - 9 * %s IN (0, 1) AND place / 7200 = 1', nth - 3),
        'VACUUM (INDEX_CLEANUP on) large',
        format($$SELECT format('VACUUM %s: %%s stale runs', runs) FROM stale$$, nth)
 FROM generate_series(3, 8) nth \gexec
 SELECT zonemap_verify('large_ix');
+
+-- A run of one row names it.  Every VACUUM drops those of dead rows, even in zones that are not all-visible.
+CREATE TEMP TABLE people (id int, email text, visits int DEFAULT 0, pad char(100) DEFAULT '') WITH (fillfactor = 70);
+INSERT INTO people SELECT g, 'User' || g FROM generate_series(1, 5000) g;
+CREATE FUNCTION pg_temp.counted(email text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('regress.calls', (current_setting('regress.calls')::int + 1)::text, false);
+    RETURN lower(email);
+END $$;
+SET regress.calls = 0;
+CREATE INDEX people_ix ON people USING zonemap (pg_temp.counted(email));
+ANALYZE people;
+CREATE FUNCTION pg_temp.lookup(email text) RETURNS text LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    query constant text := format('SELECT id FROM people WHERE pg_temp.counted(email) = %L', email);
+    outcome constant text := regexp_replace(planned(query), ' read.*', '');
+BEGIN
+    PERFORM set_config('regress.calls', '0', false);
+    EXECUTE query;
+    RETURN format('%s: %s; %s evaluated', email, outcome, current_setting('regress.calls'));
+END $$;
+DELETE FROM people WHERE id % 5 = 0;
+VACUUM (INDEX_CLEANUP on) people;
+SELECT format('%s runs', runs) FROM zonemap_locator('people_ix');
+
+-- A search evaluates the key of that row alone: after updates, and when its line pointer has had another row.
+UPDATE people SET email = 'Moved' || id WHERE id % 100 = 1;
+UPDATE people SET email = 'Again' || id WHERE id % 100 = 1;
+INSERT INTO people SELECT g, 'User' || g FROM generate_series(5001, 6000) g;
+SELECT pg_temp.lookup(email) FROM unnest('{user2342, again2301, user5555}'::text[]) email;
+SET enable_indexscan = off;
+SELECT pg_temp.lookup('again2301');
+RESET enable_indexscan;
+SELECT regexp_replace(pg_temp.lookup(email), ';.*', '') FROM unnest('{user2340, user2301, moved2301}'::text[]) email;
+SELECT zonemap_verify('people_ix');
+
+-- With no VACUUM, writers drop those runs, although they cannot evaluate the key.
+DO $$
+BEGIN
+    FOR turn IN 1 .. 40 LOOP
+        DELETE FROM people WHERE id <= 2000;
+        INSERT INTO people SELECT g, md5(g || ' ' || turn) FROM generate_series(1, 2000) g;
+        COMMIT;
+    END LOOP;
+END $$;
+SELECT format('under a third of the rows that came and went have runs: %s', (runs < 80000 / 3)::text) FROM zonemap_locator('people_ix');
+SELECT zonemap_verify('people_ix');

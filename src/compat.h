@@ -47,6 +47,7 @@
 #define zm_forget_presorting(aggref) ((aggref)->aggpresorted = false)
 #define zm_map_by_name(from, to) build_attrmap_by_name(from, to, false)
 #define zm_forget_nulling(var) ((var)->varnullingrels = NULL)
+#define zm_may_get_heap_only(rel) ((rel)->rd_indam->amsummarizing)
 #define zm_freeze_placeholders(root, frozen) \
 	((root)->placeholdersFrozen = (frozen))
 #define zm_find_placeholder_info find_placeholder_info
@@ -65,6 +66,7 @@
 #define zm_relation_locator(rel) ((rel)->rd_node)
 #define zm_forget_presorting(aggref) ((void) 0)
 #define zm_forget_nulling(var) ((void) 0)
+#define zm_may_get_heap_only(rel) false
 #define zm_freeze_placeholders(root, frozen) ((void) 0)
 #define zm_find_placeholder_info(root, phv) \
 	find_placeholder_info(root, phv, true)

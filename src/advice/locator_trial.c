@@ -50,7 +50,7 @@ pages_for_key(const ZmRuns *rows, int row, const ZmRuns *runs, double scale)
 
 /* The leaves that the runs fill. */
 static double
-count_leaves(ZmRuns runs)
+count_leaves(const ZmLocator *locator, ZmRuns runs)
 {
 	static const ZmFence low = {0};
 	static const ZmFence high = {.infinite = true};
@@ -59,7 +59,8 @@ count_leaves(ZmRuns runs)
 	while (runs.count > 0)
 	{
 		ZmLocatorContents contents;
-		int count = zm_leaf_pack(&contents, &runs, &low, &high, ZM_LEAF_FILL);
+		int count =
+			zm_leaf_pack(&contents, locator, &runs, &low, &high, ZM_LEAF_FILL);
 
 		leaves += (double) contents.header.tail_end / ZM_LEAF_FILL;
 		runs.items += count;
@@ -72,6 +73,9 @@ count_leaves(ZmRuns runs)
 double
 zm_try_locator(ZmSample *sample, ZmForecast *forecast)
 {
+	ZmLocator locator = {.pages_per_lookup = ZM_DEFAULT_PAGES_PER_LOOKUP,
+						 .naming = zm_naming_for(sample->index.columns,
+												 sample->index.locator.nkeys)};
 	ZmRuns rows = {0};
 	ZmRuns runs;
 	uint32 pages = 0;
@@ -87,8 +91,11 @@ zm_try_locator(ZmSample *sample, ZmForecast *forecast)
 
 			zm_row_key(&sample->index, &sample->row, sample->nulls, &key);
 			MemoryContextSwitchTo(old);
-			zm_runs_add_copy(&rows,
-							 zm_run_of_key(key.bytes, key.len, sample->block));
+			/* Any number will do for the row that differs from its neighbors'. */
+			zm_runs_add_copy(
+				&rows,
+				zm_run_of_key(key.bytes, key.len, sample->block,
+							  (OffsetNumber) (rows.count % PG_INT8_MAX + 1)));
 		}
 	}
 	if (rows.count == 0)
@@ -98,7 +105,7 @@ zm_try_locator(ZmSample *sample, ZmForecast *forecast)
 	runs = (ZmRuns){.items = palloc(sizeof(ZmRun) * rows.count),
 					.count = rows.count};
 	memcpy(runs.items, rows.items, sizeof(ZmRun) * rows.count);
-	zm_runs_tidy(&runs, ZM_DEFAULT_PAGES_PER_LOOKUP);
+	zm_runs_tidy(&runs, &locator);
 
 	scale = pages < sample->nblocks
 				? (double) (sample->nblocks - ZM_SLICE_PAGES) /
@@ -110,5 +117,5 @@ zm_try_locator(ZmSample *sample, ZmForecast *forecast)
 			pages_for_key(&rows, (int) zm_spread(i, PROBES, rows.count), &runs,
 						  scale) /
 			PROBES;
-	return count_leaves(runs) / pages;
+	return count_leaves(&locator, runs) / pages;
 }

@@ -93,8 +93,8 @@ zm_sample_begin(const ZmProposal *proposal, Relation heap)
 void
 zm_sample_seek(ZmSample *sample, BlockNumber first, uint32 pages)
 {
-	sample->wanted =
-		(ZmBlockRange){.first = first, .end = first + pages, .tag = ZM_ALL};
+	sample->wanted = (ZmBlockRange){
+		.first = first, .end = first + pages, .tag.verdict = ZM_ALL};
 	zm_reader_rewind(&sample->reader);
 }
 

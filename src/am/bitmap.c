@@ -2,8 +2,8 @@
  * bitmap.c
  *	  The bitmap index scan, which lets the planner combine us with others.
  *
- * The index knows pages and not rows, so every page goes into the bitmap whole,
- * and the heap scan tests its rows.  All the work is done in zm_get_bitmap(); a
+ * A page goes into the bitmap whole, unless the locator names its one row.  Either
+ * way the heap scan tests the rows.  All the work is done in zm_get_bitmap(); a
  * scan keeps nothing but its keys.
  */
 #include "postgres.h"
@@ -74,7 +74,7 @@ zm_cond_of_scan(const ZmIndex *index, IndexScanDesc scan)
 }
 
 /*
- * Adds every page that may have a matching row (amgetbitmap).  There are no
+ * Adds every page that may have a matching row (amgetbitmap).  There are few
  * TIDs to count, so the result is ten for each page, as BRIN's is.
  */
 int64
@@ -98,7 +98,17 @@ zm_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
 
 		range.end = zm_clamp_to_length(heap, range.end);
 		for (; (block = zm_range_next(&range)) != InvalidBlockNumber; npages++)
-			tbm_add_page(bitmap, block);
+		{
+			ItemPointerData root;
+
+			if (range.tag.row == InvalidOffsetNumber)
+			{
+				tbm_add_page(bitmap, block);
+				continue;
+			}
+			ItemPointerSet(&root, block, range.tag.row);
+			tbm_add_tuples(bitmap, &root, 1, true);
+		}
 	}
 
 	table_close(heap, AccessShareLock);

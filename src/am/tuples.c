@@ -115,20 +115,20 @@ start(IndexScanDesc scan)
 	return state;
 }
 
-static BlockNumber
-next_block(TupleScan *state)
+static ZmNamed
+next_page(TupleScan *state)
 {
 	BlockNumber block;
 
 	if (state->source == NULL)
 		return state->next_block < state->blocks.count
 				   ? state->blocks.items[state->next_block++]
-				   : InvalidBlockNumber;
+				   : (ZmNamed){InvalidBlockNumber};
 	while ((block = zm_range_next(&state->range)) == InvalidBlockNumber &&
 		   zm_source_next(state->source, &state->range))
 		state->range.end =
 			zm_clamp_to_length(state->probe.reader.heap, state->range.end);
-	return block;
+	return (ZmNamed){block, state->range.tag.row};
 }
 
 static void
@@ -142,14 +142,14 @@ leave_page(TupleScan *state)
 }
 
 static List *
-enter_page(TupleScan *state, BlockNumber block)
+enter_page(TupleScan *state, ZmNamed named)
 {
 	MemoryContext old;
 	List *claims;
 
 	leave_page(state);
 	old = MemoryContextSwitchTo(state->page_context);
-	claims = zm_claims_on_page(&state->probe, block, &state->buffer);
+	claims = zm_claims_on_page(&state->probe, named, &state->buffer);
 	MemoryContextSwitchTo(old);
 	return claims;
 }
@@ -169,9 +169,9 @@ add_root(List *roots, const ZmClaim *claim)
 }
 
 static void
-read_page(TupleScan *state, BlockNumber block)
+read_page(TupleScan *state, ZmNamed named)
 {
-	List *claims = enter_page(state, block);
+	List *claims = enter_page(state, named);
 	List *in_doubt = NIL;
 	ListCell *cell;
 
@@ -228,7 +228,8 @@ still_claims(TupleScan *state, ItemPointer root)
 
 	do
 	{
-		List *claims = enter_page(state, ItemPointerGetBlockNumber(root));
+		List *claims =
+			enter_page(state, (ZmNamed){ItemPointerGetBlockNumber(root)});
 
 		found = NULL;
 		for (int i = 0; i < list_length(claims) && found == NULL; i++)
@@ -248,11 +249,11 @@ next_root(TupleScan *state, ItemPointer root)
 {
 	while (state->roots == NIL && !state->has_read_all)
 	{
-		BlockNumber block = next_block(state);
+		ZmNamed named = next_page(state);
 
-		state->has_read_all = block == InvalidBlockNumber;
+		state->has_read_all = named.block == InvalidBlockNumber;
 		if (!state->has_read_all)
-			read_page(state, block);
+			read_page(state, named);
 	}
 	if (state->roots != NIL)
 	{

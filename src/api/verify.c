@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/relscan.h"
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -19,6 +20,7 @@
 #include "api/table_rows.h"
 #include "api/verify_rollups.h"
 #include "api/verify_stripes.h"
+#include "heap/chains.h"
 #include "heap/visibility.h"
 #include "locator/check.h"
 #include "segment/segment.h"
@@ -173,7 +175,9 @@ check_leaf_rows(Verifier *verifier)
 										zm_zone_of_block(index, rows->block));
 		check_row(verifier, rows->block, &rows->row);
 		if (zm_has_locator(index))
-			zm_locator_check_row(index, &rows->key, rows->block);
+			zm_locator_check_row(
+				index, &rows->key, rows->block,
+				zm_root_of(rows->scan->rs_rd, &rows->slot->tts_tid));
 		zm_entry_add(zm_layout(index, 0), entry_at(verifier, 0, at->recomputed),
 					 &rows->row);
 		MemoryContextSwitchTo(old);

@@ -159,6 +159,7 @@ static void
 visit_scan(Packer *packer, ZmScanPlan *plan)
 {
 	visit_search(packer, &plan->search);
+	SCALAR(plan->may_stop);
 	SCALAR(plan->has_stripes);
 	if (!plan->has_stripes)
 		return;
@@ -166,7 +167,7 @@ visit_scan(Packer *packer, ZmScanPlan *plan)
 	SCALAR(plan->stores_quals);
 	SCALAR(plan->may_copy);
 	SCALAR(plan->may_be_current);
-	SCALAR(plan->may_stop);
+
 	SCALAR(plan->limit);
 }
 

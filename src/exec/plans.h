@@ -80,6 +80,7 @@ typedef struct ZmLimitPlan
 typedef struct ZmScanPlan
 {
 	ZmSearchPlan search;
+	bool may_stop;	  /* before the last row */
 	bool has_stripes; /* the rest is set only then */
 	ZmRowsPlan
 		rows; /* whose residual is the node's own qual, and is left out */
@@ -87,7 +88,7 @@ typedef struct ZmScanPlan
 	bool may_copy; /* the query cannot tell a stripe's values from the heap's */
 	bool
 		may_be_current; /* a cursor on the query could be named in WHERE CURRENT OF */
-	bool may_stop; /* before the last row */
+
 	ZmLimitPlan limit;
 } ZmScanPlan;
 

@@ -20,6 +20,7 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "heap/chains.h"
 #include "heap/reader.h"
 
 /*
@@ -163,7 +164,7 @@ zm_visible_tuples(Relation heap, Buffer buffer, Snapshot snapshot,
  * the page has lost any tuples, or may be about to.
  */
 static bool
-choose_tuples(ZmReader *reader)
+choose_tuples(ZmReader *reader, OffsetNumber row)
 {
 	Page page = BufferGetPage(reader->buffer);
 	bool lost_rows;
@@ -172,11 +173,18 @@ choose_tuples(ZmReader *reader)
 	LockBuffer(reader->buffer, BUFFER_LOCK_SHARE);
 	zm_test_for_old_snapshot(reader->snapshot, reader->heap, page);
 
-	reader->count = zm_page_tuples(page, reader->offsets);
-	lost_rows = reader->count < Max(PageGetMaxOffsetNumber(page), 1);
-	reader->exact = reader->verdict == ZM_ALL;
-
 	/* A serializable reader must meet every tuple, to find its conflicts. */
+	if (row != InvalidOffsetNumber && !reader->serializable)
+	{
+		reader->count = zm_chain_tuples(page, row, reader->offsets);
+		lost_rows = reader->count == 0 || reader->offsets[0] != row;
+	}
+	else
+	{
+		reader->count = zm_page_tuples(page, reader->offsets);
+		lost_rows = reader->count < Max(PageGetMaxOffsetNumber(page), 1);
+	}
+	reader->exact = reader->verdict == ZM_ALL;
 	if (!reader->exact && !reader->serializable)
 		reader->count = zm_sieve_page(reader->sieve, page, reader->offsets,
 									  reader->count, &reader->exact);
@@ -205,16 +213,16 @@ zm_reader_step(ZmReader *reader)
 {
 	BlockNumber block = InvalidBlockNumber;
 	bool lost_rows = false;
-	int tag;
+	ZmTag tag;
 
 	release_page(reader);
 	reader->buffer = zm_stream_next(&reader->stream, &tag);
 	if (BufferIsValid(reader->buffer))
 	{
 		block = BufferGetBlockNumber(reader->buffer);
-		reader->verdict = (ZmVerdict) (tag % ZM_TAG_STEP);
-		reader->number = tag / ZM_TAG_STEP;
-		lost_rows = choose_tuples(reader);
+		reader->verdict = tag.verdict;
+		reader->number = tag.number;
+		lost_rows = choose_tuples(reader, tag.row);
 	}
 	if (reader->listener != NULL)
 		reader->listener(reader->stream.arg, block, reader->number,

@@ -11,9 +11,6 @@
 #include "heap/sieve.h"
 #include "heap/stream.h"
 
-/* A range's tag is its verdict, plus this much for each step of a number of the source's. */
-#define ZM_TAG_STEP 4
-
 /* Drops some of a share-locked page's offsets, under the sieve's rules.  Returns how many stay. */
 typedef int (*ZmNarrower)(void *arg, int number, Page page,
 						  OffsetNumber *offsets, int count);

@@ -24,7 +24,7 @@
 #define CACHE_LINE 64
 
 static BlockNumber
-next_block(ZmStream *stream, int *tag)
+next_block(ZmStream *stream, ZmTag *tag)
 {
 	ZmBlockRange *range = &stream->range;
 	BlockNumber block;
@@ -75,17 +75,17 @@ ahead_init(ZmStream *stream)
 
 	stream->ahead->stream = read_stream_begin_relation(
 		flags, stream->strategy, stream->heap, MAIN_FORKNUM, feed_read_stream,
-		stream, sizeof(int));
+		stream, sizeof(ZmTag));
 }
 
 static Buffer
-ahead_next(ZmStream *stream, int *tag)
+ahead_next(ZmStream *stream, ZmTag *tag)
 {
 	void *data;
 	Buffer buffer = read_stream_next_buffer(stream->ahead->stream, &data);
 
 	if (BufferIsValid(buffer))
-		*tag = *(int *) data;
+		*tag = *(ZmTag *) data;
 	return buffer;
 }
 
@@ -112,7 +112,7 @@ typedef struct ZmReadAhead
 	int head;
 	int count;
 	BlockNumber blocks[MAX_DISTANCE];
-	int tags[MAX_DISTANCE];
+	ZmTag tags[MAX_DISTANCE];
 } ZmReadAhead;
 
 static void
@@ -129,7 +129,7 @@ ahead_init(ZmStream *stream)
 }
 
 static Buffer
-ahead_next(ZmStream *stream, int *tag)
+ahead_next(ZmStream *stream, ZmTag *tag)
 {
 	ZmReadAhead *ahead = stream->ahead;
 	int head = ahead->head;
@@ -188,7 +188,7 @@ blocks_read(void)
 }
 
 static Buffer
-next_buffer(ZmStream *stream, int *tag)
+next_buffer(ZmStream *stream, ZmTag *tag)
 {
 	BlockNumber block;
 	Buffer buffer;
@@ -221,7 +221,7 @@ next_buffer(ZmStream *stream, int *tag)
  * Once the source has run out, returns InvalidBuffer until the stream is reset.
  */
 Buffer
-zm_stream_next(ZmStream *stream, int *tag)
+zm_stream_next(ZmStream *stream, ZmTag *tag)
 {
 	Buffer buffer = stream->warm;
 

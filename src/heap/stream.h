@@ -11,6 +11,14 @@
 #include "entry/test.h"
 #include "storage/page.h"
 
+/* What a source says of some pages, and is given back with each. */
+typedef struct ZmTag
+{
+	ZmVerdict verdict;
+	OffsetNumber row; /* the root of the only chain that can match, or 0 */
+	int number;		  /* that means something to the source */
+} ZmTag;
+
 /*
  * Heap blocks to read.  With first = start = 16, end = 32, part_pages = 2 and
  * parts = 0x05, they are 16, 17, 20 and 21.
@@ -22,7 +30,7 @@ typedef struct ZmBlockRange
 	ZmParts parts;	   /* only these are read ... */
 	uint32 part_pages; /* ... unless this is 0 */
 	BlockNumber start; /* of the first part */
-	int tag;		   /* comes back with each of the range's pages */
+	ZmTag tag;
 } ZmBlockRange;
 
 /* Gives the next range, or false.  It may be called well ahead of the reads. */
@@ -38,7 +46,7 @@ typedef struct ZmStream
 	bool
 		warms; /* likewise, if it will read all the pages: the next is pinned early */
 	Buffer warm;
-	int warm_tag;
+	ZmTag warm_tag;
 	ZmBufferLine line;
 	MemoryContext context;
 	ZmBlockRange range; /* what is left of the current one */
@@ -68,7 +76,7 @@ zm_range_next(ZmBlockRange *range)
 extern void zm_stream_begin(ZmStream *stream, Relation heap,
 							BufferAccessStrategy strategy, ZmRangeSource source,
 							void *arg);
-extern Buffer zm_stream_next(ZmStream *stream, int *tag);
+extern Buffer zm_stream_next(ZmStream *stream, ZmTag *tag);
 extern void zm_stream_reset(ZmStream *stream);
 extern void zm_stream_end(ZmStream *stream);
 

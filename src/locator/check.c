@@ -141,7 +141,7 @@ zm_locator_check(const ZmIndex *index)
 /* Raises an error that names a page, unless a run covers this row. */
 void
 zm_locator_check_row(const ZmIndex *index, const ZmNormKey *key,
-					 BlockNumber block)
+					 BlockNumber block, OffsetNumber root)
 {
 	ZmFence place = {.block = block, .key = *key};
 	ZmLocatorPage leaf;
@@ -152,7 +152,9 @@ zm_locator_check_row(const ZmIndex *index, const ZmNormKey *key,
 	zm_leaf_scan_start(&scan, &leaf, key, key);
 	do
 		run = zm_leaf_next(&scan);
-	while (run != NULL && run->block != block);
+	while (run != NULL &&
+		   (run->block != block ||
+			(run->row != InvalidOffsetNumber && run->row != root)));
 	if (run == NULL)
 		zm_locator_damaged(
 			&leaf,

@@ -9,6 +9,6 @@
 
 extern void zm_locator_check(const ZmIndex *index);
 extern void zm_locator_check_row(const ZmIndex *index, const ZmNormKey *key,
-								 BlockNumber block);
+								 BlockNumber block, OffsetNumber root);
 
 #endif /* ZM_CHECK_H */

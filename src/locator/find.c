@@ -10,7 +10,6 @@
 
 #include <math.h>
 
-#include "lib/qunique.h"
 #include "miscadmin.h"
 
 #include "locator/find.h"
@@ -25,16 +24,9 @@
 /* Blocks that a search remembers, to drop most repeats at once. */
 #define RECENT_BLOCKS 64
 
-static int
-compare_blocks(const void *a, const void *b)
-{
-	return (*(const BlockNumber *) a > *(const BlockNumber *) b) -
-		   (*(const BlockNumber *) a < *(const BlockNumber *) b);
-}
-
 #define ST_SORT sort_blocks
-#define ST_ELEMENT_TYPE BlockNumber
-#define ST_COMPARE(a, b) compare_blocks(a, b)
+#define ST_ELEMENT_TYPE ZmNamed
+#define ST_COMPARE(a, b) (((a)->block > (b)->block) - ((a)->block < (b)->block))
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
@@ -42,9 +34,18 @@ compare_blocks(const void *a, const void *b)
 static void
 make_distinct(ZmBlocks *blocks)
 {
-	sort_blocks(blocks->items, blocks->count);
-	blocks->count = (int) qunique(blocks->items, blocks->count,
-								  sizeof(BlockNumber), compare_blocks);
+	ZmNamed *items = blocks->items;
+	int kept = 0;
+
+	sort_blocks(items, blocks->count);
+	for (int i = 0; i < blocks->count; i++)
+	{
+		if (kept == 0 || items[kept - 1].block != items[i].block)
+			items[kept++] = items[i];
+		else if (items[kept - 1].row != items[i].row)
+			items[kept - 1].row = InvalidOffsetNumber;
+	}
+	blocks->count = kept;
 }
 
 /* Makes room by dropping repeats, or else growing.  False if over "most" blocks remain. */
@@ -54,7 +55,7 @@ make_room(ZmBlocks *blocks, int most)
 	if (blocks->items == NULL)
 	{
 		blocks->room = 16;
-		blocks->items = palloc(sizeof(BlockNumber) * blocks->room);
+		blocks->items = palloc(sizeof(ZmNamed) * blocks->room);
 		return true;
 	}
 	make_distinct(blocks);
@@ -64,7 +65,7 @@ make_room(ZmBlocks *blocks, int most)
 	{
 		blocks->room *= 2;
 		blocks->items =
-			repalloc_huge(blocks->items, sizeof(BlockNumber) * blocks->room);
+			repalloc_huge(blocks->items, sizeof(ZmNamed) * blocks->room);
 	}
 	return true;
 }
@@ -74,7 +75,7 @@ static int
 add_blocks(ZmBlocks *blocks, const ZmLocatorPage *leaf, const ZmKeySpan *span,
 		   int most)
 {
-	BlockNumber recent[RECENT_BLOCKS];
+	ZmNamed recent[RECENT_BLOCKS];
 	const ZmRun *run;
 	ZmLeafScan scan;
 	int count = 0;
@@ -83,13 +84,18 @@ add_blocks(ZmBlocks *blocks, const ZmLocatorPage *leaf, const ZmKeySpan *span,
 	zm_leaf_scan_start(&scan, leaf, &span->first, &span->last);
 	for (; (run = zm_leaf_next(&scan)) != NULL; count++)
 	{
-		if (recent[run->block % RECENT_BLOCKS] == run->block ||
+		ZmNamed *last = &recent[run->block % RECENT_BLOCKS];
+		bool is_repeat = last->block == run->block;
+
+		if ((is_repeat &&
+			 (last->row == InvalidOffsetNumber || last->row == run->row)) ||
 			run->block > MaxBlockNumber)
 			continue;
-		recent[run->block % RECENT_BLOCKS] = run->block;
+		*last =
+			(ZmNamed){run->block, is_repeat ? InvalidOffsetNumber : run->row};
 		if (blocks->count == blocks->room && !make_room(blocks, most))
 			return -1;
-		blocks->items[blocks->count++] = run->block;
+		blocks->items[blocks->count++] = *last;
 	}
 	return count;
 }
@@ -192,7 +198,7 @@ copy_last_runs(ZmLastRuns *copy, const ZmLocatorPage *leaf,
 	{
 		ZmKeySpan *ends = &copy->ends[copy->count - 1];
 
-		copy->blocks[copy->count - 1] = run->block;
+		copy->named[copy->count - 1] = (ZmNamed){run->block, run->row};
 		ends->first.len = run->first_len;
 		ends->last.len = run->last_len;
 		memcpy(ends->first.bytes, run->first, run->first_len);
@@ -229,7 +235,7 @@ find_in_last_runs(const ZmLocatorPage *leaf, const ZmNormKey *key,
 	{
 		const ZmKeySpan *ends = &copy->ends[i];
 
-		if (copy->blocks[i] > MaxBlockNumber ||
+		if (copy->named[i].block > MaxBlockNumber ||
 			zm_prefix_compare(ends->last.bytes, ends->last.len, key->bytes,
 							  key->len) < 0 ||
 			zm_prefix_compare(ends->first.bytes, ends->first.len, key->bytes,
@@ -237,7 +243,7 @@ find_in_last_runs(const ZmLocatorPage *leaf, const ZmNormKey *key,
 			continue;
 		if (blocks->items == NULL)
 			(void) make_room(blocks, INT_MAX);
-		blocks->items[blocks->count++] = copy->blocks[i];
+		blocks->items[blocks->count++] = copy->named[i];
 	}
 	return true;
 }
@@ -278,7 +284,9 @@ count_in_leaf(ZmLocatorEstimate *estimate, const ZmLocatorPage *leaf,
 	make_distinct(&blocks);
 	for (int i = 0; i < blocks.count; i++)
 		estimate->seeks +=
-			i == 0 || blocks.items[i] != blocks.items[i - 1] + 1 ? weight : 0;
+			i == 0 || blocks.items[i].block != blocks.items[i - 1].block + 1
+				? weight
+				: 0;
 	estimate->pages += weight * blocks.count;
 	pfree(blocks.items);
 }
@@ -355,6 +363,38 @@ zm_locator_pick_leaf(const ZmIndex *index, double fraction)
 		zm_locator_unlock(&page);
 	}
 	return place;
+}
+
+/*
+ * Counts, for each of so many heap pages, the runs that name one of its rows.  The count is
+ * PG_UINT8_MAX for a page that has more than that, or has a run which names none.
+ */
+uint8 *
+zm_locator_census(const ZmIndex *index, BlockNumber heap_pages)
+{
+	static const ZmNormKey anything = {0};
+	uint8 *counts = palloc0(heap_pages);
+
+	for (ZmFence place = {0}; !place.infinite;)
+	{
+		ZmLocatorPage leaf;
+		ZmLeafScan scan;
+		const ZmRun *run;
+
+		CHECK_FOR_INTERRUPTS();
+		zm_locator_descend(&leaf, index, &place, 0, 0, NULL);
+		zm_leaf_scan_start(&scan, &leaf, &anything, &anything);
+		while ((run = zm_leaf_next(&scan)) != NULL)
+		{
+			if (run->block < heap_pages && counts[run->block] < PG_UINT8_MAX)
+				counts[run->block] = run->row != InvalidOffsetNumber
+										 ? counts[run->block] + 1
+										 : PG_UINT8_MAX;
+		}
+		place = leaf.contents->header.high;
+		zm_locator_unlock(&leaf);
+	}
+	return counts;
 }
 
 /* One key of a run.  A cut end stands for many, so it gives the least of them. */

@@ -11,10 +11,17 @@
 #include "locator/leaf.h"
 #include "storage/meta.h"
 
+/* A heap page, and the one row there that its runs name; or 0 if they name several, or any. */
+typedef struct ZmNamed
+{
+	BlockNumber block;
+	OffsetNumber row;
+} ZmNamed;
+
 /* Heap blocks.  Once a search has ended they ascend, with none twice. */
 typedef struct ZmBlocks
 {
-	BlockNumber *items;
+	ZmNamed *items;
 	int count;
 	int room;
 	int leaves; /* of the locator, that were read for them */
@@ -30,7 +37,7 @@ typedef struct ZmLastRuns
 	XLogRecPtr lsn;
 	ZmNormKey key;
 	int count; /* more than there is room for, if they were too many */
-	BlockNumber blocks[ZM_LAST_RUNS];
+	ZmNamed named[ZM_LAST_RUNS];
 	ZmKeySpan ends[ZM_LAST_RUNS];
 } ZmLastRuns;
 
@@ -59,6 +66,7 @@ extern bool zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmNormKey *key,
 extern ZmLocatorEstimate zm_locator_estimate(const ZmIndex *index,
 											 const ZmKeySpans *spans);
 extern ZmFence zm_locator_pick_leaf(const ZmIndex *index, double fraction);
+extern uint8 *zm_locator_census(const ZmIndex *index, BlockNumber heap_pages);
 extern ZmLocatorStats zm_locator_measure(const ZmIndex *index,
 										 BlockNumber heap_pages);
 

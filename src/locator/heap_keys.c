@@ -4,13 +4,14 @@
  *
  * This lets an inserter or a search trim runs with no help from VACUUM.  It holds a leaf's exclusive
  * lock meanwhile, so it can evaluate no expression and detoast nothing: a page with such
- * a key is simply not known, and keeps its runs.  Nobody who holds a heap page's lock
+ * a key loses only the runs that name a dead row.  Nobody who holds a heap page's lock
  * ever waits for a leaf, so taking the two in this order cannot deadlock.
  */
 #include "postgres.h"
 
 #include "access/tupmacs.h"
 
+#include "heap/chains.h"
 #include "heap/raw.h"
 #include "heap/reader.h"
 #include "locator/trim.h"
@@ -34,6 +35,8 @@ typedef struct HeapOracle
 	/* The page that was last asked about. */
 	BlockNumber block;
 	bool known;
+	bool was_read;
+	bool is_root[MaxHeapTuplesPerPage + 1];
 	ZmSortedKeys sorted;
 	ZmPageKeys keys;
 } HeapOracle;
@@ -85,12 +88,19 @@ read_page(HeapOracle *oracle, BlockNumber block, const Bitmapset *outside)
 
 	/* A block past the table's end, as after truncation, has no rows. */
 	oracle->keys.count = 0;
+	oracle->was_read = true;
+	memset(oracle->is_root, false, sizeof(oracle->is_root));
 	if (block > MaxBlockNumber ||
 		zm_clamp_to_length(oracle->heap, block + 1) <= block)
 		return true;
 
 	buffer = ReadBuffer(oracle->heap, block);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	for (OffsetNumber row = FirstOffsetNumber;
+		 row <= Min(PageGetMaxOffsetNumber(BufferGetPage(buffer)),
+					MaxHeapTuplesPerPage);
+		 row++)
+		oracle->is_root[row] = zm_is_root(BufferGetPage(buffer), row);
 	count = zm_page_tuples(BufferGetPage(buffer), offsets);
 	for (int i = 0; known && i < count; i++)
 	{
@@ -116,34 +126,56 @@ try_page(HeapOracle *oracle, BlockNumber block)
 	return false;
 }
 
-static bool
-keys_of(ZmKeyOracle *base, BlockNumber block, ZmSortedKeys *keys)
+static HeapOracle *
+turn_to(ZmKeyOracle *base, BlockNumber block)
 {
 	HeapOracle *oracle = (HeapOracle *) base;
 
 	if (block != oracle->block)
 	{
 		oracle->block = block;
+		oracle->was_read = false;
 		oracle->known = try_page(oracle, block);
 		if (oracle->known)
 			oracle->sorted = zm_page_keys_sort(&oracle->keys);
 	}
+	return oracle;
+}
+
+static bool
+keys_of(ZmKeyOracle *base, BlockNumber block, ZmSortedKeys *keys)
+{
+	const HeapOracle *oracle = turn_to(base, block);
+
 	*keys = oracle->sorted;
 	return oracle->known;
+}
+
+static bool
+is_gone(ZmKeyOracle *base, BlockNumber block, OffsetNumber row)
+{
+	const HeapOracle *oracle = turn_to(base, block);
+
+	return oracle->was_read && !oracle->is_root[row];
 }
 
 /* Can the index's keys be read from tuples as they lie, even dead ones? */
 bool
 zm_keys_are_stored(const ZmIndex *index)
 {
-	/* A bit string's normalized key trusts a header inside the value, which a dead tuple may lack. */
 	for (int i = 0; i < index->locator.nkeys; i++)
 	{
-		if (index->columns[i].heap_attno == InvalidAttrNumber ||
-			index->columns[i].string == ZM_STRING_BITS)
+		if (!zm_is_stored(&index->columns[i]))
 			return false;
 	}
 	return true;
+}
+
+/* Would these oracles know more than the empty pages? */
+bool
+zm_writers_can_trim(const ZmIndex *index)
+{
+	return index->locator.naming != ZM_NAMES_NONE || zm_keys_are_stored(index);
 }
 
 /*
@@ -157,7 +189,8 @@ zm_suspects_oracle(const ZmIndex *index, Relation heap,
 	HeapOracle *oracle = palloc(sizeof(HeapOracle));
 
 	Assert(count <= MAX_READS);
-	oracle->oracle = (ZmKeyOracle){.keys_of = keys_of, .reads_pages = true};
+	oracle->oracle = (ZmKeyOracle){
+		.keys_of = keys_of, .is_gone = is_gone, .reads_pages = true};
 	oracle->index = index;
 	oracle->heap = heap;
 	oracle->suspects = suspects;
@@ -166,6 +199,7 @@ zm_suspects_oracle(const ZmIndex *index, Relation heap,
 	oracle->keys_are_stored = zm_keys_are_stored(index);
 	oracle->block = InvalidBlockNumber;
 	oracle->known = true;
+	oracle->was_read = false;
 	oracle->sorted = (ZmSortedKeys){0, oracle->keys.sorted};
 	for (int i = 0; oracle->keys_are_stored && i < index->locator.nkeys; i++)
 	{
@@ -183,6 +217,6 @@ zm_suspects_oracle(const ZmIndex *index, Relation heap,
 ZmKeyOracle *
 zm_heap_oracle(const ZmIndex *index, Relation heap)
 {
-	return zm_keys_are_stored(index) ? zm_suspects_oracle(index, heap, NULL, 0)
-									 : NULL;
+	return zm_writers_can_trim(index) ? zm_suspects_oracle(index, heap, NULL, 0)
+									  : NULL;
 }

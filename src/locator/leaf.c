@@ -9,6 +9,8 @@
  *
  *		09 52 05		drop 1 and add 1;  the byte to add;  a difference of -3
  *
+ * From format 3 on, a run whose ends are the same has one more byte, for its row.
+ *
  * The coding starts afresh in each group of up to 32 runs, and a directory of the groups lets
  * a search bisect.  A long run can reach past many short ones that start after it, so the
  * directory also says how many of the following groups each one reaches into.
@@ -21,6 +23,7 @@
 
 #include "locator/leaf.h"
 #include "locator/leaf_format.h"
+#include "access/htup_details.h"
 
 static pg_noinline void
 report_bad_run(const ZmLocatorPage *leaf)
@@ -127,6 +130,15 @@ read_run(ZmLeafScan *scan)
 	}
 	run->last_len = (uint8) len;
 	run->block = read_block(leaf, &at, run->block);
+	run->row = InvalidOffsetNumber;
+	if (!(flags & RUN_HAS_LAST) && leaf->index->locator.naming != ZM_NAMES_NONE)
+	{
+		run->row = (OffsetNumber) read_byte(leaf, &at);
+		if (unlikely(run->row == LONG_ROW))
+			run->row += read_byte(leaf, &at);
+		if (unlikely(run->row > MaxHeapTuplesPerPage))
+			report_bad_run(leaf);
+	}
 	run->whole = (flags & RUN_WHOLE) != 0;
 	run->fresh = 0;
 	scan->at = at;
@@ -244,18 +256,26 @@ tail_run(const ZmLocatorPage *leaf, int *at)
 	const uint8 *trailer = leaf->contents->body + *at - TAIL_TRAILER;
 	int first_len = trailer[sizeof(BlockNumber)];
 	int last_code = trailer[sizeof(BlockNumber) + 1];
-	int last_len = last_code & ~RUN_WHOLE;
+	int last_len = last_code == TAIL_NAMES_ROW ? (int) sizeof(OffsetNumber)
+											   : last_code & ~RUN_WHOLE;
 	ZmRun run;
 
 	*at -= TAIL_TRAILER + first_len + last_len;
 	if (unlikely(*at < leaf->contents->header.end ||
 				 first_len > ZM_NORMKEY_BYTES || last_len > ZM_NORMKEY_BYTES))
 		report_bad_run(leaf);
-	run = zm_run_of_key(leaf->contents->body + *at, first_len, 0);
+	run = zm_run_of_key(leaf->contents->body + *at, first_len, 0,
+						InvalidOffsetNumber);
 	memcpy(&run.block, trailer, sizeof(BlockNumber));
 
 	/* A run of one whole key stores no last end. */
-	if (last_len > 0)
+	if (last_code == TAIL_NAMES_ROW)
+	{
+		memcpy(&run.row, run.first + first_len, sizeof(OffsetNumber));
+		if (unlikely(run.row > MaxHeapTuplesPerPage))
+			report_bad_run(leaf);
+	}
+	else if (last_len > 0)
 	{
 		run.last = run.first + first_len;
 		run.last_len = (uint8) last_len;

@@ -29,6 +29,12 @@ typedef struct ZmRunGroup
 #define MEDIUM_DIFFERENCES \
 	(SMALL_DIFFERENCES + (LONG_MARK - SMALL_DIFFERENCES) * 256)
 
+/* A row takes one byte below this.  Otherwise the byte is this, and the rest follows in another. */
+#define LONG_ROW 255
+
+/* In the tail, this in place of the last end's length says that a row is there instead. */
+#define TAIL_NAMES_ROW 0x7F
+
 /* A run of the tail has its ends, its block and the two lengths, and is read backwards. */
 #define TAIL_TRAILER ((int) sizeof(BlockNumber) + 2)
 

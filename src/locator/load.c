@@ -133,8 +133,8 @@ static bool
 write_full_leaf(ZmLoader *loader, ZmRuns *runs)
 {
 	ZmLocatorContents contents;
-	int count =
-		zm_leaf_pack(&contents, runs, &loader->low, &infinity, ZM_LEAF_FILL);
+	int count = zm_leaf_pack(&contents, &loader->index->locator, runs,
+							 &loader->low, &infinity, ZM_LEAF_FILL);
 	ZmRuns head = {.items = runs->items, .count = count};
 	ZmFence *fence;
 	ZmRuns crossing;
@@ -171,7 +171,7 @@ flush(ZmLoader *loader)
 	MemoryContext old = MemoryContextSwitchTo(full);
 	ZmRuns runs = loader->pending;
 
-	zm_runs_tidy(&runs, loader->index->locator.pages_per_lookup);
+	zm_runs_tidy(&runs, &loader->index->locator);
 	while (write_full_leaf(loader, &runs))
 		continue;
 
@@ -211,7 +211,8 @@ zm_loader_end(ZmLoader *loader)
 	Buffer buffer;
 
 	flush(loader);
-	if (zm_leaf_pack(&contents, &loader->pending, &loader->low, &infinity,
+	if (zm_leaf_pack(&contents, &loader->index->locator, &loader->pending,
+					 &loader->low, &infinity,
 					 ZM_BODY_SIZE) < loader->pending.count)
 		elog(ERROR, "runs do not fit on a page");
 	write_page(loader, 0, &contents);

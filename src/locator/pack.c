@@ -22,6 +22,7 @@
 typedef struct Packer
 {
 	int room; /* for them and the directory */
+	bool names_rows;
 	int size;
 	int ngroups;
 	ZmRunGroup groups[MAX_GROUPS];
@@ -49,7 +50,10 @@ zm_leaf_append(const ZmLocatorPage *leaf, const ZmRun *run,
 {
 	const ZmLocatorHeader *header = &leaf->contents->header;
 	bool one_key = run->whole && run->first == run->last;
-	int last_len = one_key ? 0 : run->last_len;
+	bool is_named = one_key && run->row != InvalidOffsetNumber;
+	int last_len = is_named	 ? (int) sizeof(OffsetNumber)
+				   : one_key ? 0
+							 : run->last_len;
 	int size = run->first_len + last_len + TAIL_TRAILER;
 	int at = header->tail_end;
 	uint8 stored[MAX_TAIL_RUN];
@@ -59,10 +63,13 @@ zm_leaf_append(const ZmLocatorPage *leaf, const ZmRun *run,
 
 	Assert(zm_leaf_has_room(leaf) && run->last_len > 0);
 	memcpy(stored, run->first, run->first_len);
-	memcpy(stored + run->first_len, run->last, last_len);
+	memcpy(stored + run->first_len,
+		   is_named ? (const uint8 *) &run->row : run->last, last_len);
 	memcpy(stored + size - TAIL_TRAILER, &run->block, sizeof(BlockNumber));
 	stored[size - 2] = run->first_len;
-	stored[size - 1] = (uint8) (last_len | (run->whole ? RUN_WHOLE : 0));
+	stored[size - 1] =
+		(uint8) (is_named ? TAIL_NAMES_ROW
+						  : last_len | (run->whole ? RUN_WHOLE : 0));
 
 	if (replaces_newest && zm_leaf_newest(leaf, InvalidBlockNumber, &newest))
 		at = (int) (newest.first - leaf->contents->body);
@@ -126,7 +133,7 @@ write_block(uint8 *to, BlockNumber before, BlockNumber block)
 }
 
 static pg_attribute_always_inline uint8 *
-write_run(uint8 *to, const ZmRun *before, const ZmRun *run)
+write_run(uint8 *to, const ZmRun *before, const ZmRun *run, bool names_rows)
 {
 	bool has_last = run->first_len != run->last_len ||
 					(run->first != run->last &&
@@ -138,7 +145,13 @@ write_run(uint8 *to, const ZmRun *before, const ZmRun *run)
 	if (has_last)
 		to = write_end(to, 0, run->first, run->first_len, run->last,
 					   run->last_len);
-	return write_block(to, before->block, run->block);
+	to = write_block(to, before->block, run->block);
+	if (has_last || !names_rows)
+		return to;
+	*to++ = (uint8) Min(run->row, LONG_ROW);
+	if (run->row >= LONG_ROW)
+		*to++ = (uint8) (run->row - LONG_ROW);
+	return to;
 }
 
 /* Of some sorted runs, one that ends last. */
@@ -158,10 +171,11 @@ farthest_of(const ZmRun *runs, int count)
 }
 
 static void
-start_packing(Packer *packer, int room)
+start_packing(Packer *packer, const ZmLocator *locator, int room)
 {
 	Assert(room <= ZM_BODY_SIZE);
 	packer->room = room;
+	packer->names_rows = locator->naming != ZM_NAMES_NONE;
 	packer->size = packer->ngroups = 0;
 }
 
@@ -198,10 +212,10 @@ add_runs(Packer *packer, const ZmRuns *runs)
 
 		for (n = 0; n < wanted; n++)
 		{
-			int next =
-				(int) (write_run(packer->bytes + end,
-								 n == 0 ? &nothing : &group[n - 1], &group[n]) -
-					   packer->bytes);
+			int next = (int) (write_run(packer->bytes + end,
+										n == 0 ? &nothing : &group[n - 1],
+										&group[n], packer->names_rows) -
+							  packer->bytes);
 
 			if (!fits(packer, next))
 				break;
@@ -268,13 +282,14 @@ store(Packer *packer, const ZmLocatorPage *leaf)
  * "room" bytes.  Returns how many that is.
  */
 int
-zm_leaf_pack(ZmLocatorContents *contents, const ZmRuns *runs,
-			 const ZmFence *low, const ZmFence *high, int room)
+zm_leaf_pack(ZmLocatorContents *contents, const ZmLocator *locator,
+			 const ZmRuns *runs, const ZmFence *low, const ZmFence *high,
+			 int room)
 {
 	Packer packer;
 	int count;
 
-	start_packing(&packer, room);
+	start_packing(&packer, locator, room);
 	count = add_runs(&packer, runs);
 	finish_packing(&packer, contents, low, high);
 	return count;
@@ -286,7 +301,7 @@ zm_leaf_repack(const ZmLocatorPage *leaf, const ZmRuns *runs, int room)
 {
 	Packer packer;
 
-	start_packing(&packer, room);
+	start_packing(&packer, &leaf->index->locator, room);
 	if (add_runs(&packer, runs) < runs->count)
 		return false;
 	store(&packer, leaf);
@@ -348,7 +363,7 @@ zm_leaf_pack_tail(const ZmLocatorPage *leaf, int room)
 		changes[homes[i]] = changes[Max(homes[i] - 1, 0)] = true;
 	}
 
-	start_packing(&packer, room);
+	start_packing(&packer, &leaf->index->locator, room);
 	for (int g = 0, next = 0; g < ngroups; g++)
 	{
 		int npacked;
@@ -367,7 +382,7 @@ zm_leaf_pack_tail(const ZmLocatorPage *leaf, int room)
 			 next++)
 			zm_runs_add(&runs, tail.items[next]);
 		zm_runs_sort(&runs, npacked);
-		zm_runs_tidy(&runs, leaf->index->locator.pages_per_lookup);
+		zm_runs_tidy(&runs, &leaf->index->locator);
 		if (add_runs(&packer, &runs) < runs.count)
 			return false;
 

@@ -16,8 +16,9 @@
 extern bool zm_leaf_has_room(const ZmLocatorPage *leaf);
 extern void zm_leaf_append(const ZmLocatorPage *leaf, const ZmRun *run,
 						   bool replaces_newest);
-extern int zm_leaf_pack(ZmLocatorContents *contents, const ZmRuns *runs,
-						const ZmFence *low, const ZmFence *high, int room);
+extern int zm_leaf_pack(ZmLocatorContents *contents, const ZmLocator *locator,
+						const ZmRuns *runs, const ZmFence *low,
+						const ZmFence *high, int room);
 extern bool zm_leaf_repack(const ZmLocatorPage *leaf, const ZmRuns *runs,
 						   int room);
 extern bool zm_leaf_pack_tail(const ZmLocatorPage *leaf, int room);

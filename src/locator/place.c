@@ -20,11 +20,14 @@
 
 #include <math.h>
 
+#include "access/amapi.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
+#include "heap/chains.h"
 #include "locator/find.h"
 #include "locator/place.h"
 #include "locator/reshape.h"
@@ -177,7 +180,7 @@ extend(const ZmLocatorPage *leaf, const ZmRun *newest, const ZmNormKey *key,
 	ZmNormKey first = normkey_of(newest->first, newest->first_len);
 	ZmNormKey last = normkey_of(newest->last, newest->last_len);
 
-	/* The caller found the key not covered, so if the run reaches it, it lies before the run. */
+	/* The key is not covered, so if the run reaches it, it lies before the run or is that of its row. */
 	if (zm_run_reaches(newest, key->bytes, key->len))
 	{
 		if (!gap_is_clear(leaf, key, &first, run->block, allowed))
@@ -239,20 +242,34 @@ tail_is_full(const ZmLocatorPage *leaf)
 			leaf->contents->header.tail_count >= BUSY_TAIL_RUNS);
 }
 
+/* From PostgreSQL 16 on, an index that summarizes is also given the later tuples of a HOT chain. */
+static OffsetNumber
+row_to_name(const ZmIndex *index, Relation heap, ItemPointer tid)
+{
+	if (index->locator.naming == ZM_NAMES_NONE)
+		return InvalidOffsetNumber;
+	return zm_may_get_heap_only(index->rel) ? zm_root_of(heap, tid)
+											: ItemPointerGetOffsetNumber(tid);
+}
+
 /* Covers the key in a leaf that holds it.  Returns false if that takes room that it lacks. */
 static bool
-cover_in_tail(const ZmLocatorPage *leaf, const ZmNormKey *key,
-			  BlockNumber block, OffsetNumber offset)
+cover_in_tail(const ZmLocatorPage *leaf, Relation heap, const ZmNormKey *key,
+			  ItemPointer tid)
 {
-	bool in_order = leaf->index->locator.same_leaf;
-	ZmRun run = zm_run_of_key(key->bytes, key->len, block);
+	const ZmLocator *locator = &leaf->index->locator;
+	BlockNumber block = ItemPointerGetBlockNumber(tid);
+	OffsetNumber offset = ItemPointerGetOffsetNumber(tid);
+	bool in_order = locator->same_leaf && locator->naming != ZM_NAMES_EVERY;
+	ZmRun run = zm_run_of_key(key->bytes, key->len, block, InvalidOffsetNumber);
 	ZmRun newest;
 	ZmNormKey space;
 	int newest_end = in_order ? zm_leaf_newest(leaf, block, &newest) : 0;
 	bool extended = false;
 
-	/* If the page's newest run covers the key already, there is nothing to write. */
-	if (newest_end > 0 && zm_run_reaches(&newest, key->bytes, key->len) &&
+	/* If the page's newest run covers the key already, for any row, there is nothing to write. */
+	if (newest_end > 0 && newest.row == InvalidOffsetNumber &&
+		zm_run_reaches(&newest, key->bytes, key->len) &&
 		zm_normkey_compare(newest.first, newest.first_len, key->bytes,
 						   key->len) <= 0)
 		return true;
@@ -263,6 +280,8 @@ cover_in_tail(const ZmLocatorPage *leaf, const ZmNormKey *key,
 		extended = extend(leaf, &newest, key, offset, &run, &space);
 	else if (in_order && offset == FirstOffsetNumber)
 		follow_last_page(leaf, key, &run, &space);
+	if (!extended && run.whole)
+		run.row = row_to_name(leaf->index, heap, tid);
 
 	/* An extended run overwrites the old one only if that is last in the tail. */
 	zm_leaf_append(leaf, &run,
@@ -280,7 +299,7 @@ room_for_runs(const ZmIndex *index)
 static bool
 tidy_and_repack(const ZmLocatorPage *leaf, ZmRuns *runs, int room)
 {
-	zm_runs_tidy(runs, leaf->index->locator.pages_per_lookup);
+	zm_runs_tidy(runs, &leaf->index->locator);
 	return zm_leaf_repack(leaf, runs, room);
 }
 
@@ -344,7 +363,7 @@ split(const ZmIndex *index, const ZmFence *place)
 	{
 		ZmRuns runs = zm_leaf_runs(&leaf);
 
-		zm_runs_tidy(&runs, index->locator.pages_per_lookup);
+		zm_runs_tidy(&runs, &index->locator);
 		if (!zm_leaf_repack(&leaf, &runs, room_for_runs(index)))
 			zm_split_leaf(&reshape, &leaf, &runs);
 	}
@@ -452,7 +471,7 @@ zm_locator_insert(ZmIndex *index, Relation heap, const ZmNormKey *key,
 
 		/* Look before adding our run, which would send the check to our page for nothing. */
 		has_others = others == NULL || zm_leaf_find_key(&leaf, key, others);
-		if (cover_in_tail(&leaf, key, block, ItemPointerGetOffsetNumber(tid)))
+		if (cover_in_tail(&leaf, heap, key, tid))
 			break;
 		has_grown |= make_room(&leaf, heap, &place);
 

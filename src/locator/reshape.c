@@ -284,12 +284,12 @@ choose_split(const ZmRuns *runs, bool has_one_spot)
 }
 
 static bool
-pack_between(ZmLocatorContents *contents, const ZmRuns *runs,
-			 const ZmFence *low, const ZmFence *high)
+pack_between(ZmLocatorContents *contents, const ZmLocator *locator,
+			 const ZmRuns *runs, const ZmFence *low, const ZmFence *high)
 {
 	ZmRuns between = zm_runs_between(runs, low, high);
 
-	return zm_leaf_pack(contents, &between, low, high, ZM_BODY_SIZE) ==
+	return zm_leaf_pack(contents, locator, &between, low, high, ZM_BODY_SIZE) ==
 		   between.count;
 }
 
@@ -318,9 +318,11 @@ zm_split_leaf(ZmReshape *reshape, const ZmLocatorPage *leaf, const ZmRuns *runs)
 		too_low = zm_fence_compare(fence.key.bytes, fence.key.len, fence.block,
 								   &header->low) <= 0;
 		if (!too_low && (!zm_page_holds(leaf, &fence) ||
-						 !pack_between(&left, runs, &header->low, &fence)))
+						 !pack_between(&left, &leaf->index->locator, runs,
+									   &header->low, &fence)))
 			high = middle - 1;
-		else if (too_low || !pack_between(&right, runs, &fence, &header->high))
+		else if (too_low || !pack_between(&right, &leaf->index->locator, runs,
+										  &fence, &header->high))
 			low = middle + 1;
 		else
 		{
@@ -362,9 +364,9 @@ pack_joined(ZmLocatorContents *contents, const ZmLocatorPage *left,
 	for (int i = 0; i < more.count; i++)
 		zm_runs_add(&runs, more.items[i]);
 	zm_runs_sort(&runs, runs.count - more.count);
-	zm_runs_tidy(&runs, left->index->locator.pages_per_lookup);
-	return zm_leaf_pack(contents, &runs, &first->low, &second->high, room) ==
-		   runs.count;
+	zm_runs_tidy(&runs, &left->index->locator);
+	return zm_leaf_pack(contents, &left->index->locator, &runs, &first->low,
+						&second->high, room) == runs.count;
 }
 
 /* One step: moves everything from a page to its left neighbor, and frees it. */

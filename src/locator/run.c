@@ -12,6 +12,9 @@
  * So a table in key order has a run for each page, one in no order has a run for each
  * row, and in both a key lies in only a few runs.
  *
+ * A run of one row names it, and loses that name by merging.  So where keys are costly to read from
+ * the heap, only runs with the same key are merged.
+ *
  * Then the ends are cut to the few bytes that tell them from their neighbors.  Every
  * change here only makes runs cover more, so none can lose a row.
  */
@@ -144,6 +147,8 @@ zm_runs_sort(ZmRuns *runs, int nsorted)
 static void
 absorb(ZmRun *into, const ZmRun *run)
 {
+	if (into->row != run->row)
+		into->row = InvalidOffsetNumber;
 	if (zm_run_ends_compare(run, into) <= 0)
 		return;
 	into->last = run->last;
@@ -152,13 +157,28 @@ absorb(ZmRun *into, const ZmRun *run)
 	into->fresh = (into->fresh & ZM_FRESH_FIRST) | (run->fresh & ZM_FRESH_LAST);
 }
 
+/* Is a run to become part of an earlier one of its page?  So many runs of other pages lie between. */
+static inline bool
+joins(const ZmLocator *locator, const ZmRun *earlier, const ZmRun *run,
+	  int between)
+{
+	if (locator->naming != ZM_NAMES_EVERY)
+		return between <=
+				   zm_others_allowed(locator->pages_per_lookup, run->block) ||
+			   zm_run_reaches(earlier, run->first, run->first_len);
+	return compare_runs(earlier, run) == 0 ||
+		   ((earlier->row == InvalidOffsetNumber || earlier->row == run->row) &&
+			zm_run_reaches(earlier, run->first, run->first_len));
+}
+
 /*
  * Applies the rule in one pass.  The runs that meet the gap after an earlier run are
  * those that end later than it does, so we need only remember the few that end last.
  */
 static void
-merge_runs(ZmRuns *runs, int pages_per_lookup)
+merge_runs(ZmRuns *runs, const ZmLocator *locator)
 {
+	int pages_per_lookup = locator->pages_per_lookup;
 	ZmRun *
 		latest[ZM_MAX_PAGES_PER_LOOKUP + 1]; /* by their ends, the last first */
 	int nlatest = 0;
@@ -172,11 +192,17 @@ merge_runs(ZmRuns *runs, int pages_per_lookup)
 		ZmRun *moved;
 		int at = 0;
 
+		/* No fence could part two runs that start at the same place. */
+		if (kept > 0 && runs->items[kept - 1].block == run->block &&
+			compare_runs(&runs->items[kept - 1], run) == 0 &&
+			zm_run_ends_compare(run, &runs->items[kept - 1]) <= 0)
+		{
+			absorb(&runs->items[kept - 1], run);
+			continue;
+		}
 		while (at < nlatest && latest[at]->block != run->block)
 			at++;
-		if (at < nlatest &&
-			(at <= zm_others_allowed(pages_per_lookup, run->block) ||
-			 zm_run_reaches(latest[at], run->first, run->first_len)))
+		if (at < nlatest && joins(locator, latest[at], run, at))
 			absorb(moved = latest[at], run);
 		else
 		{
@@ -256,9 +282,9 @@ cut_ends(ZmRuns *runs)
 
 /* Merges a sorted list's runs where the rule allows, and cuts their fresh ends. */
 void
-zm_runs_tidy(ZmRuns *runs, int pages_per_lookup)
+zm_runs_tidy(ZmRuns *runs, const ZmLocator *locator)
 {
-	merge_runs(runs, pages_per_lookup);
+	merge_runs(runs, locator);
 	cut_ends(runs);
 }
 

@@ -6,13 +6,15 @@
 #define ZM_RUN_H
 
 #include "storage/block.h"
+#include "storage/off.h"
 
+#include "storage/index.h"
 #include "storage/meta.h"
 #include "types/normkey.h"
 
 /*
  * Says that a heap page may have rows with keys from those that start with "first" to
- * those that start with "last".
+ * those that start with "last".  If it names a row, it speaks only for the HOT chain with that root.
  */
 typedef struct ZmRun
 {
@@ -21,8 +23,9 @@ typedef struct ZmRun
 	BlockNumber block;
 	uint8 first_len;
 	uint8 last_len;
-	bool whole;	 /* "last" is a whole key, which no other starts with */
-	uint8 fresh; /* ZM_FRESH_ flags: ends that have not been cut yet */
+	bool whole;		  /* "last" is a whole key, which no other starts with */
+	uint8 fresh;	  /* ZM_FRESH_ flags: ends that have not been cut yet */
+	OffsetNumber row; /* or 0 */
 } ZmRun;
 
 #define ZM_FRESH_FIRST 0x01
@@ -64,11 +67,12 @@ zm_others_allowed(int pages_per_lookup, BlockNumber block)
 	return block < ZM_TINY_TABLE_PAGES ? 0 : pages_per_lookup - 1;
 }
 
-/* The run of one row. */
+/* The run of one key. */
 static inline ZmRun
-zm_run_of_key(const uint8 *key, int len, BlockNumber block)
+zm_run_of_key(const uint8 *key, int len, BlockNumber block, OffsetNumber row)
 {
-	return (ZmRun){key, key, block, (uint8) len, (uint8) len, true, ZM_FRESH};
+	return (ZmRun){key,			key,  block,	(uint8) len,
+				   (uint8) len, true, ZM_FRESH, row};
 }
 
 /* Does the run go on at least to some key that starts with these bytes? */
@@ -115,7 +119,7 @@ extern ZmFence zm_fence_at(const uint8 *key, int len, BlockNumber block);
 extern void zm_runs_add(ZmRuns *runs, ZmRun run);
 extern void zm_runs_add_copy(ZmRuns *runs, ZmRun run);
 extern void zm_runs_sort(ZmRuns *runs, int nsorted);
-extern void zm_runs_tidy(ZmRuns *runs, int pages_per_lookup);
+extern void zm_runs_tidy(ZmRuns *runs, const ZmLocator *locator);
 extern ZmRuns zm_runs_between(const ZmRuns *runs, const ZmFence *low,
 							  const ZmFence *high);
 extern ZmFence zm_runs_fence_before(const ZmRuns *runs, int i);

@@ -8,8 +8,9 @@
  * of every row on the heap page whose inserter has been to the leaf already.  Any other
  * inserter comes to the leaf after us, and adds a run again.
  *
- * There are two oracles: heap_keys.c looks at the page there and then, and VACUUM
- * remembers the keys that it read for sealing.
+ * There are three oracles.  heap_keys.c looks at the page there and then.  VACUUM knows which
+ * rows are dead, which is enough for a run that names one, and later remembers the keys that it
+ * read for sealing.
  */
 #include "postgres.h"
 
@@ -134,6 +135,13 @@ is_crowded(const ZmRuns *runs, int i)
 		   zm_run_reaches(run, run[CROWD].first, run[CROWD].first_len);
 }
 
+static inline bool
+names_dead_row(const ZmRun *run, ZmKeyOracle *oracle)
+{
+	return run->row != InvalidOffsetNumber && oracle->is_gone != NULL &&
+		   oracle->is_gone(oracle, run->block, run->row);
+}
+
 /*
  * Adds to "into" what should take the place of a run, and returns true; or returns false
  * if the run should stay.  A crowded run may span a gap that the rule would not allow now,
@@ -145,7 +153,9 @@ trim_run(const ZmRun *run, bool crowded, ZmKeyOracle *oracle, ZmRuns *into)
 	ZmSortedKeys keys;
 	ZmRun trimmed = *run;
 
-	if (!oracle->keys_of(oracle, run->block, &keys))
+	if (names_dead_row(run, oracle))
+		return true;
+	if (oracle->keys_of == NULL || !oracle->keys_of(oracle, run->block, &keys))
 		return false;
 	keys = keys_in_run(&keys, run);
 
@@ -158,7 +168,7 @@ trim_run(const ZmRun *run, bool crowded, ZmKeyOracle *oracle, ZmRuns *into)
 		if (starts_with(least, run->first, run->first_len) &&
 			starts_with(greatest, run->last, run->last_len))
 			return false;
-		trimmed = zm_run_of_key(least + 1, least[0], run->block);
+		trimmed = zm_run_of_key(least + 1, least[0], run->block, run->row);
 		trimmed.last = greatest + 1;
 		trimmed.last_len = greatest[0];
 	}
@@ -170,8 +180,9 @@ trim_run(const ZmRun *run, bool crowded, ZmKeyOracle *oracle, ZmRuns *into)
 	if (keys.count > 0 && !crowded)
 		zm_runs_add_copy(into, trimmed);
 	for (int i = 0; crowded && i < keys.count; i++)
-		zm_runs_add_copy(into, zm_run_of_key(keys.items[i] + 1,
-											 keys.items[i][0], run->block));
+		zm_runs_add_copy(into,
+						 zm_run_of_key(keys.items[i] + 1, keys.items[i][0],
+									   run->block, run->row));
 	return true;
 }
 
@@ -271,8 +282,9 @@ zm_runs_look_stale(const ZmRuns *runs, ZmKeyOracle *oracle, uint32 seed)
 			&runs->items[murmurhash32(seed * PROBES + i) % runs->count];
 		ZmSortedKeys keys;
 
-		stale += oracle->keys_of(oracle, run->block, &keys) &&
-				 keys_in_run(&keys, run).count == 0;
+		stale += names_dead_row(run, oracle) ||
+				 (oracle->keys_of(oracle, run->block, &keys) &&
+				  keys_in_run(&keys, run).count == 0);
 	}
 	return stale >= STALE_PROBES;
 }
@@ -301,7 +313,7 @@ zm_trim_leaf(const ZmIndex *index, ZmFence *place, ZmKeyOracle *oracle,
 	if (changed)
 	{
 		runs = zm_runs_between(&runs, &low, place);
-		zm_runs_tidy(&runs, index->locator.pages_per_lookup);
+		zm_runs_tidy(&runs, &index->locator);
 
 		/* Runs that were broken up may not fit.  The old ones are still right. */
 		changed = zm_leaf_repack(&leaf, &runs, ZM_BODY_SIZE);

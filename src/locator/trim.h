@@ -25,17 +25,23 @@ typedef struct ZmPageKeys
 	int count;
 	const uint8 *sorted[MaxHeapTuplesPerPage];
 	ZmNormKey normkeys[MaxHeapTuplesPerPage];
+	OffsetNumber roots
+		[MaxHeapTuplesPerPage]; /* of their rows; only a build sets these */
 } ZmPageKeys;
 
 /* Knows the keys of some heap pages.  It is asked while a leaf is exclusively locked. */
 typedef struct ZmKeyOracle
 {
-	/* Gives all the keys of a page, or false if it does not know them. */
+	/* Gives all the keys of a page, or false if it does not know them.  NULL if it never does. */
 	bool (*keys_of)(struct ZmKeyOracle *oracle, BlockNumber block,
 					ZmSortedKeys *keys);
 
 	/* Were those all, up to now?  NULL if they always are. */
 	bool (*still_holds)(struct ZmKeyOracle *oracle, BlockNumber block);
+
+	/* Is the chain with this root dead, with none in its place?  NULL if the oracle cannot tell. */
+	bool (*is_gone)(struct ZmKeyOracle *oracle, BlockNumber block,
+					OffsetNumber row);
 
 	bool reads_pages; /* so it is best asked in the order of the blocks */
 } ZmKeyOracle;
@@ -58,6 +64,7 @@ extern void zm_locator_sweep(const ZmIndex *index, ZmKeyOracle *oracle);
 
 /* heap_keys.c */
 extern bool zm_keys_are_stored(const ZmIndex *index);
+extern bool zm_writers_can_trim(const ZmIndex *index);
 extern ZmKeyOracle *zm_suspects_oracle(const ZmIndex *index, Relation heap,
 									   const ZmSuspect *suspects, int count);
 extern ZmKeyOracle *zm_heap_oracle(const ZmIndex *index, Relation heap);

@@ -93,33 +93,34 @@ add_page(ZmWindow *window, const ZmRun *run, bool backward)
 	}
 	page = &window->found[window->count++];
 	page->block = run->block;
+	page->row = run->row;
 	page->start.len = backward ? run->last_len : run->first_len;
 	memcpy(page->start.bytes, backward ? run->last : run->first,
 		   page->start.len);
 }
 
 /*
- * Keeps only the first mention of each heap page.  A damaged run can name InvalidBlockNumber,
- * which counts as seen, so that no reader meets it.
+ * Keeps only the first mention of each heap page, which names a row only if they all name that one.
+ * A damaged run can name InvalidBlockNumber, which no reader must meet.
  */
 static void
 drop_repeats(ZmWindow *window)
 {
 	uint32 size = pg_nextpower2_32(2 * window->count);
-	BlockNumber *seen = palloc(sizeof(BlockNumber) * size);
+	PagePointer *seen = palloc0(sizeof(PagePointer) * size);
 	int kept = 0;
 
-	memset(seen, 0xFF, sizeof(BlockNumber) * size);
 	for (int i = 0; i < window->count; i++)
 	{
-		BlockNumber block = window->pages[i]->block;
-		uint32 at = murmurhash32(block) & (size - 1);
+		ZmWindowPage *page = window->pages[i];
+		uint32 at = murmurhash32(page->block) & (size - 1);
 
-		while (seen[at] != InvalidBlockNumber && seen[at] != block)
+		while (seen[at] != NULL && seen[at]->block != page->block)
 			at = (at + 1) & (size - 1);
-		if (seen[at] != block)
-			window->pages[kept++] = window->pages[i];
-		seen[at] = block;
+		if (seen[at] != NULL && seen[at]->row != page->row)
+			seen[at]->row = InvalidOffsetNumber;
+		if (seen[at] == NULL && page->block != InvalidBlockNumber)
+			window->pages[kept++] = seen[at] = page;
 	}
 	window->count = kept;
 	pfree(seen);

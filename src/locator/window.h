@@ -11,6 +11,7 @@
 typedef struct ZmWindowPage
 {
 	BlockNumber block;
+	OffsetNumber row; /* the only one of them, or 0 */
 	ZmNormKey
 		start; /* none of those rows comes before the keys that start so */
 } ZmWindowPage;

@@ -9,7 +9,7 @@
  * one by one.  Links never overlap, so a chain adds at most one page to any lookup.
  *
  * An item of the sort is a bytea: the run's first key, its block with the most significant
- * byte first, its last key unless that is the same, and the length of the first.
+ * byte first, its last key unless that is the same, its row, and the length of the first.
  */
 #include "postgres.h"
 
@@ -38,6 +38,7 @@ struct ZmRunSorter
 	BlockNumber block;
 	int count;
 	ZmNormKey keys[MaxHeapTuplesPerPage]; /* sorted */
+	OffsetNumber roots[MaxHeapTuplesPerPage];
 };
 
 /* A sort of runs.  "coordinate" is NULL unless the build is parallel. */
@@ -55,17 +56,21 @@ zm_run_sorter_create(const ZmIndex *index, Tuplesortstate *sort)
 	ZmRunSorter *sorter = palloc0(sizeof(ZmRunSorter));
 
 	sorter->sort = sort;
-	sorter->chains_left = index->locator.pages_per_lookup / 2;
+	sorter->chains_left = index->locator.naming == ZM_NAMES_EVERY
+							  ? 0
+							  : index->locator.pages_per_lookup / 2;
 	return sorter;
 }
 
 static void
-put_run(ZmRunSorter *sorter, const ZmNormKey *first, const ZmNormKey *last)
+put_run(ZmRunSorter *sorter, const ZmNormKey *first, const ZmNormKey *last,
+		OffsetNumber row)
 {
 	union
 	{
 		bytea header;
-		char bytes[VARHDRSZ + 2 * ZM_NORMKEY_BYTES + sizeof(BlockNumber) + 1];
+		char bytes[VARHDRSZ + 2 * ZM_NORMKEY_BYTES + sizeof(BlockNumber) +
+				   sizeof(OffsetNumber) + 1];
 		int32 force_align;
 	} item;
 	uint32 block = pg_hton32(sorter->block);
@@ -75,6 +80,7 @@ put_run(ZmRunSorter *sorter, const ZmNormKey *first, const ZmNormKey *last)
 	end = (char *) memcpy(end, &block, sizeof(block)) + sizeof(block);
 	if (last != first)
 		end = (char *) memcpy(end, last->bytes, last->len) + last->len;
+	end = (char *) memcpy(end, &row, sizeof(row)) + sizeof(row);
 	*end++ = (char) first->len;
 	SET_VARSIZE(item.bytes, end - item.bytes);
 	tuplesort_putdatum(sorter->sort, PointerGetDatum(item.bytes), false);
@@ -89,11 +95,16 @@ compare_normkeys(const ZmNormKey *a, const ZmNormKey *b)
 static void
 put_singly(ZmRunSorter *sorter, int first, int end)
 {
-	for (int i = first; i < end; i++)
+	for (int next; first < end; first = next)
 	{
-		if (i == first ||
-			compare_normkeys(&sorter->keys[i - 1], &sorter->keys[i]) != 0)
-			put_run(sorter, &sorter->keys[i], &sorter->keys[i]);
+		OffsetNumber row = sorter->roots[first];
+
+		for (next = first + 1;
+			 next < end &&
+			 compare_normkeys(&sorter->keys[first], &sorter->keys[next]) == 0;
+			 next++)
+			row = sorter->roots[next] == row ? row : InvalidOffsetNumber;
+		put_run(sorter, &sorter->keys[first], &sorter->keys[first], row);
 	}
 }
 
@@ -120,7 +131,8 @@ put_page(ZmRunSorter *sorter, const ZmNormKey *ceiling)
 	if (is_enough_for_link(sorter, end - first))
 	{
 		put_singly(sorter, 0, first);
-		put_run(sorter, &sorter->keys[first], &sorter->keys[end - 1]);
+		put_run(sorter, &sorter->keys[first], &sorter->keys[end - 1],
+				InvalidOffsetNumber);
 		put_singly(sorter, end, sorter->count);
 		sorter->chain_end = sorter->keys[end - 1];
 		sorter->pages_below = 0;
@@ -151,7 +163,12 @@ zm_run_sorter_take_page(void *arg, BlockNumber block, ZmPageKeys *keys)
 	sorter->block = block;
 	sorter->count = sorted.count;
 	for (int i = 0; i < sorted.count; i++)
-		sorter->keys[i] = *(const ZmNormKey *) sorted.items[i];
+	{
+		const ZmNormKey *key = (const ZmNormKey *) sorted.items[i];
+
+		sorter->keys[i] = *key;
+		sorter->roots[i] = keys->roots[key - keys->normkeys];
+	}
 }
 
 /* Puts the last page in the sort. */
@@ -175,12 +192,14 @@ zm_load_sorted_runs(const ZmIndex *index, Tuplesortstate *sort)
 	{
 		const uint8 *bytes = (const uint8 *) VARDATA_ANY(DatumGetPointer(item));
 		int len = (int) VARSIZE_ANY_EXHDR(DatumGetPointer(item)) - 1;
-		ZmRun run = zm_run_of_key(bytes, bytes[len], 0);
+		ZmRun run = zm_run_of_key(bytes, bytes[len], 0, InvalidOffsetNumber);
 		int last_at = run.first_len + (int) sizeof(BlockNumber);
 
 		CHECK_FOR_INTERRUPTS();
 		memcpy(&run.block, bytes + run.first_len, sizeof(BlockNumber));
 		run.block = pg_ntoh32(run.block);
+		len -= (int) sizeof(OffsetNumber);
+		memcpy(&run.row, bytes + len, sizeof(OffsetNumber));
 		if (len > last_at)
 		{
 			run.last = bytes + last_at;

@@ -222,6 +222,9 @@ choose_tuples(ZmSummarizer *summarizer, Buffer buffer, OffsetNumber *offsets,
 				offsets[kept++] = offsets[i];
 		}
 	}
+	if (summarizer->choice != ZM_ROWS_ALL_VISIBLE &&
+		summarizer->key_taker.take != NULL)
+		heap_get_root_tuples(page, summarizer->roots);
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 	return kept;
 }
@@ -342,8 +345,12 @@ add_row(ZmSummarizer *summarizer, ZmZoneSummary *zone, HeapTuple tuple)
 			zm_new_rows_append(&summarizer->rows, column, value, nulls[i]);
 	}
 	if (summarizer->keys_known)
+	{
+		summarizer->keys.roots[summarizer->keys.count] =
+			summarizer->roots[tuple->t_self.ip_posid - 1];
 		zm_row_key(index, &summarizer->rows, nulls,
 				   &summarizer->keys.normkeys[summarizer->keys.count++]);
+	}
 	summarizer->indexed_rows++;
 }
 
@@ -506,6 +513,8 @@ add_heap_page(ZmSummarizer *summarizer, Buffer buffer)
 	{
 		if (zone_of(summarizer, block)->wanted)
 			add_columns(summarizer, count);
+		for (int i = 0; i < summarizer->keys.count; i++)
+			summarizer->keys.roots[i] = summarizer->roots[offsets[i] - 1];
 		flush_rows(summarizer, block, page);
 	}
 	else
@@ -538,6 +547,7 @@ add_stored_page(ZmSummarizer *summarizer, BlockNumber block)
 			}
 		}
 		add_columns(summarizer, count);
+		memset(summarizer->keys.roots, 0, sizeof(summarizer->keys.roots));
 		flush_rows(summarizer, block, NULL);
 	}
 	end_page(summarizer, block, old);
@@ -569,7 +579,7 @@ zm_summarize(ZmSummarizer *summarizer, ZmSlice slice)
 	BlockNumber end = zm_clamp_to_length(
 		summarizer->heap, zm_zone_start(index, first + slice.count));
 	Buffer buffer;
-	int tag;
+	ZmTag tag;
 
 	memset(summarizer->entries + width * slice.position, 0,
 		   width * slice.count);

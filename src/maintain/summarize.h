@@ -77,6 +77,8 @@ typedef struct ZmSummarizer
 	Buffer map;
 	ZmNewRows rows;
 	ZmPageKeys keys;
+	OffsetNumber roots
+		[MaxHeapTuplesPerPage];	 /* of the current page's tuples, in a build */
 	struct ZmPageValues *values; /* of the same rows, as the table has them */
 	int nvalues;
 	uint32

@@ -6,7 +6,10 @@
  * reads every all-visible zone that has changed, so we keep the keys of those pages, up to
  * maintenance_work_mem, and then go through the locator's leaves once.
  *
- * That takes several times as long as sealing alone, and a stale run does little harm, as
+ * A run that names its row needs none of this, as ambulkdelete drops it when the row dies.  So a
+ * page's keys are kept only if it has some other run, or more runs than rows, as after a HOT update.
+ *
+ * Sweeping takes several times as long as sealing alone, and a stale run does little harm, as
  * writers and scans remove those that are in their way.  So on a large table most VACUUMs
  * keep only the keys of pages that have been left much emptier, and every eighth keeps all.
  *
@@ -23,6 +26,7 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "locator/find.h"
 #include "maintain/sweep.h"
 #include "storage/meta.h"
 #include "storage/wait.h"
@@ -63,6 +67,8 @@ struct ZmSweeper
 	MemoryContext context; /* of the pages */
 	zmpages_hash *pages;
 	BlockNumber leaf; /* whose zones are being read */
+	uint8 *census;	  /* see zm_locator_census(); NULL until it is needed */
+	BlockNumber census_pages; /* the heap's first so many */
 };
 
 static bool
@@ -127,6 +133,10 @@ zm_sweeper_create(const ZmIndex *index, Relation heap, bool for_vacuum)
 	sweeper->heap = heap;
 	sweeper->budget = (Size) budget_kb * 1024;
 	sweeper->last_page = InvalidBlockNumber;
+	if (index->locator.naming != ZM_NAMES_NONE)
+		sweeper->census_pages = Min(RelationGetNumberOfBlocks(heap),
+									Min(sweeper->budget / 4, MaxAllocSize));
+	sweeper->budget -= sweeper->census_pages;
 	if (for_vacuum && may_leave_some(index, heap))
 	{
 		sweeper->least_free =
@@ -164,17 +174,41 @@ zm_sweeper_wants_page(void *arg, BlockNumber block, Size free_space)
 	return free_space >= sweeper->least_free && block != sweeper->last_page;
 }
 
+/* Has the page just one run for each of so many rows?  A wrong answer only leaves a stale run. */
+static bool
+has_no_stale_run(ZmSweeper *sweeper, BlockNumber block, int nrows)
+{
+	if (block >= sweeper->census_pages)
+		return false;
+	if (sweeper->census == NULL)
+	{
+		MemoryContext old =
+			MemoryContextSwitchTo(GetMemoryChunkContext(sweeper));
+
+		sweeper->census =
+			zm_locator_census(sweeper->index, sweeper->census_pages);
+		MemoryContextSwitchTo(old);
+	}
+	return sweeper->census[block] < PG_UINT8_MAX &&
+		   sweeper->census[block] <= nrows;
+}
+
 /* A ZmKeyTaker, for an all-visible page that was read after its zone was marked. */
 void
 zm_sweeper_take_page(void *arg, BlockNumber block, ZmPageKeys *keys)
 {
 	ZmSweeper *sweeper = arg;
-	ZmSortedKeys sorted = zm_page_keys_sort(keys);
-	Size size = sizeof(uint8 *) * sorted.count;
+	ZmSortedKeys sorted;
+	Size size;
 	const uint8 **items;
 	KnownPage *page;
 	uint8 *bytes;
 	bool found;
+
+	if (has_no_stale_run(sweeper, block, keys->count))
+		return;
+	sorted = zm_page_keys_sort(keys);
+	size = sizeof(uint8 *) * sorted.count;
 
 	/* The zones of one leaf can be larger than the memory. */
 	if (sweeper->context->mem_allocated > sweeper->budget)

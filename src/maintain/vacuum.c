@@ -20,6 +20,7 @@
 
 #include "compat.h"
 #include "heap/visibility.h"
+#include "locator/trim.h"
 #include "maintain/maintain.h"
 #include "maintain/role.h"
 #include "storage/expressions.h"
@@ -98,6 +99,34 @@ unseal_subtree(ZmVisibility *visibility, ZmAddress address)
 	pfree(entries);
 }
 
+/* An oracle of the rows that VACUUM is about to remove.  No other row can have their TIDs before it has. */
+typedef struct DeadRows
+{
+	ZmKeyOracle oracle;
+	ZmIndex *index;
+	IndexBulkDeleteCallback callback;
+	void *callback_state;
+} DeadRows;
+
+static bool
+is_dead(ZmKeyOracle *oracle, BlockNumber block, OffsetNumber row)
+{
+	const DeadRows *dead = (const DeadRows *) oracle;
+	ItemPointerData tid;
+
+	ItemPointerSet(&tid, block, row);
+	return block <= MaxBlockNumber &&
+		   dead->callback(&tid, dead->callback_state);
+}
+
+static void
+drop_dead_runs(void *arg)
+{
+	DeadRows *dead = arg;
+
+	zm_locator_sweep(dead->index, &dead->oracle);
+}
+
 static IndexBulkDeleteResult *
 report(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
 {
@@ -115,8 +144,11 @@ report(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
  * VACUUM is about to remove rows and mark their pages all-visible, so no seal
  * that counts them may remain.  Such pages have their bit clear now.
  *
- * We keep no TIDs and report none to the callback.  That makes a concurrent
- * build insert every row again, as it must.
+ * Dropping the runs that name those rows is optional: what is left of them is swept later.  The
+ * leader of a parallel VACUUM could not catch an error, and so leaves them all.
+ *
+ * A concurrent build calls this too, on an index that is not yet valid, and skips every root that
+ * the callback hears of.  It must insert them all again, as a HOT update may have changed a key.
  */
 IndexBulkDeleteResult *
 zm_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
@@ -130,6 +162,12 @@ zm_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
 	zm_visibility_begin(&visibility, index, heap);
 	unseal_subtree(&visibility, zm_root_address(index));
 	zm_visibility_end(&visibility);
+	if (index->locator.naming != ZM_NAMES_NONE &&
+		info->index->rd_index->indisvalid && index->unknown_kind == 0 &&
+		!IsInParallelMode())
+		(void) zm_guarded(
+			&(ZmGuard){index}, drop_dead_runs,
+			&(DeadRows){{.is_gone = is_dead}, index, callback, callback_state});
 	table_close(heap, AccessShareLock);
 	pfree(index);
 	return report(info, stats);

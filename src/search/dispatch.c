@@ -82,6 +82,34 @@ zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
 	zm_frontier_init(&source->frontier, source->index, keys, nkeys, context);
 }
 
+/* Says that the next searches may be stopped after their first rows. */
+void
+zm_source_expect_stop(ZmSource *source)
+{
+	source->may_stop = true;
+}
+
+static void
+choose_producer(ZmSource *source)
+{
+	bool has_tasted = source->ntasted > 0;
+
+	if (source->keys != NULL)
+		source->producer =
+			zm_open_windows(source) ? &zm_in_windows : source->walker;
+	else
+		source->producer = zm_locate(source) ? &zm_by_locator : source->walker;
+	if (source->producer == source->walker)
+		zm_count(source, ZM_COUNT_BY_ZONES, 1);
+	else
+		zm_count(source, ZM_COUNT_BY_LOCATOR, !has_tasted);
+	source->sorts = false;
+	if (source->is_tasting)
+		return;
+	zm_start_sorting(source);
+	source->producer->start(source);
+}
+
 /*
  * Starts a search, or starts again.  The condition and the current memory context
  * must last as long as the search.
@@ -103,17 +131,9 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 		source->heap_zones = zm_zones_in_blocks(
 			source->index, RelationGetNumberOfBlocks(source->heap));
 
-	if (source->keys != NULL)
-		source->producer =
-			zm_open_windows(source) ? &zm_in_windows : source->walker;
-	else
-		source->producer = zm_locate(source) ? &zm_by_locator : source->walker;
-	zm_count(source,
-			 source->producer == source->walker ? ZM_COUNT_BY_ZONES
-												: ZM_COUNT_BY_LOCATOR,
-			 1);
-	zm_start_sorting(source);
-	source->producer->start(source);
+	source->is_tasting = false;
+	source->ntasted = 0;
+	choose_producer(source);
 }
 
 /* A ZmRangeSource: gives the next pages to read, or false if there are none for now. */
@@ -122,8 +142,15 @@ zm_source_next(void *arg, ZmBlockRange *range)
 {
 	ZmSource *source = arg;
 
-	if (!(source->sorts ? zm_next_unstored(source, range)
-						: source->producer->next(source, range)))
+	if (source->is_tasting && !zm_next_taste(source, range))
+	{
+		MemoryContext old = MemoryContextSwitchTo(source->context);
+
+		choose_producer(source);
+		MemoryContextSwitchTo(old);
+	}
+	if (!source->is_tasting && !(source->sorts ? zm_next_unstored(source, range)
+											   : zm_produce(source, range)))
 		return false;
 	if (source->counts)
 		zm_count_heap_pages(source, *range);

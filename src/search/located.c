@@ -33,7 +33,7 @@ bool zm_enable_locator = true;
 static bool
 find_at_most(ZmSource *source, const ZmKeySpans *spans, double most)
 {
-	double fit = (double) work_mem * 1024 / (4 * sizeof(BlockNumber));
+	double fit = (double) work_mem * 1024 / (4 * sizeof(ZmNamed));
 	bool found = zm_locator_find(source->index, spans,
 								 (int) Min(Min(most, fit), INT_MAX / 4),
 								 &source->blocks);
@@ -72,7 +72,10 @@ pages_by_zones(ZmSource *source)
 	return pages;
 }
 
-/* Gathers the blocks of the search, and returns true, if the locator is the better way. */
+/*
+ * Gathers the blocks of the search, and returns true, if the locator is the better way.
+ * Or it may start a foretaste instead, and is then called again.
+ */
 bool
 zm_locate(ZmSource *source)
 {
@@ -99,8 +102,13 @@ zm_locate(ZmSource *source)
 										   source->taker.take != NULL ||
 											   source->taker.rollup_share > 0)))
 	{
-		BlockNumber heap_pages = RelationGetNumberOfBlocks(source->heap);
-		double by_locator = zm_locator_estimate(index, &spans).pages;
+		BlockNumber heap_pages;
+		double by_locator;
+
+		if (spans.points && zm_start_tasting(source))
+			return true;
+		heap_pages = RelationGetNumberOfBlocks(source->heap);
+		by_locator = zm_locator_estimate(index, &spans).pages;
 
 		if (!zm_list_is_long(nspans))
 			by_zones = pages_by_zones(source);
@@ -159,7 +167,8 @@ next_located(ZmSource *source, ZmBlockRange *range)
 {
 	while (source->next_block < source->blocks.count)
 	{
-		BlockNumber block = source->blocks.items[source->next_block++];
+		ZmNamed named = source->blocks.items[source->next_block++];
+		BlockNumber block = named.block;
 		ZmZone zone = zm_zone_of_block(source->index, block);
 		ZmVerdict verdict =
 			source->checks_zones ? ask_zones(source, block) : ZM_SOME;
@@ -170,8 +179,8 @@ next_located(ZmSource *source, ZmBlockRange *range)
 		if (zone != source->last_zone)
 			zm_count_located(source, zone);
 		source->last_zone = zone;
-		*range =
-			(ZmBlockRange){.first = block, .end = block + 1, .tag = verdict};
+		*range = (ZmBlockRange){
+			.first = block, .end = block + 1, .tag = {verdict, named.row}};
 		return true;
 	}
 	source->done = true;

@@ -21,6 +21,8 @@ typedef struct ZmProducer
 						  const ZmRowTaker *taker); /* if it has an order */
 } ZmProducer;
 
+#define ZM_TASTED_PAGES 4
+
 struct ZmSource
 {
 	ZmIndex *index;
@@ -73,6 +75,13 @@ struct ZmSource
 	bool has_ahead;
 	ZmHit ahead; /* the first entry of that walk that we have not passed */
 
+	/* Pages that are read before the producer is chosen: see foretaste.c. */
+	bool may_stop;
+	bool is_tasting;
+	int ntasted;
+	BlockNumber tasted[ZM_TASTED_PAGES];
+	ZmBlockRange rest; /* of a range that one of those has cut in two */
+
 	/* In order. */
 	ZmSortKey *keys;
 	ZmFrontier frontier;
@@ -97,6 +106,19 @@ extern const ZmProducer zm_in_key_order;
 /* located.c */
 extern const ZmProducer zm_by_locator;
 extern bool zm_locate(ZmSource *source);
+
+/* foretaste.c */
+extern bool zm_start_tasting(ZmSource *source);
+extern bool zm_next_taste(ZmSource *source, ZmBlockRange *range);
+extern bool zm_next_untasted(ZmSource *source, ZmBlockRange *range);
+
+/* The producer's next pages. */
+static inline bool
+zm_produce(ZmSource *source, ZmBlockRange *range)
+{
+	return source->ntasted > 0 ? zm_next_untasted(source, range)
+							   : source->producer->next(source, range);
+}
 
 /* windows.c */
 extern const ZmProducer zm_in_windows;
@@ -156,7 +178,7 @@ zm_hit_blocks(const ZmIndex *index, const ZmHit *hit)
 						  .parts = hit->parts,
 						  .part_pages = zm_pages_per_part(index),
 						  .start = first,
-						  .tag = hit->verdict};
+						  .tag.verdict = hit->verdict};
 }
 
 #endif /* ZM_PRODUCER_H */

@@ -143,6 +143,7 @@ extern ZmSource *zm_source_create(ZmIndex *index, Relation heap,
 								  Snapshot snapshot, bool counts);
 extern void zm_source_share(ZmSource *source, ZmSharedSearch *shared);
 extern void zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker);
+extern void zm_source_expect_stop(ZmSource *source);
 extern void zm_source_use_stripes(ZmSource *source, const ZmStripeUse *use);
 extern void zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
 							   ZmKeyOrder order, MemoryContext context);

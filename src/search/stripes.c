@@ -96,7 +96,7 @@ collect(ZmSource *source, ZmSorting *sorting)
 
 		if (range->first >= range->end)
 		{
-			if (!source->producer->next(source, range))
+			if (!zm_produce(source, range))
 			{
 				*range = (ZmBlockRange){0};
 				return count;
@@ -115,7 +115,7 @@ collect(ZmSource *source, ZmSorting *sorting)
 			return count;
 		for (; (block = zm_range_next(range)) != InvalidBlockNumber; count++)
 		{
-			sorting->for_heap[block - sorting->first] = (ZmVerdict) range->tag;
+			sorting->for_heap[block - sorting->first] = range->tag.verdict;
 			sorting->causes[block - sorting->first] =
 				(uint8) sorting->cause_ahead;
 			sorting->end = block - sorting->first + 1;
@@ -224,7 +224,7 @@ zm_next_unstored(ZmSource *source, ZmBlockRange *range)
 
 	if (sorting->first_pages > 0)
 	{
-		if (!source->producer->next(source, range))
+		if (!zm_produce(source, range))
 			return false;
 		sorting->first_pages -= (int) (range->end - range->first);
 		return true;
@@ -241,7 +241,7 @@ zm_next_unstored(ZmSource *source, ZmBlockRange *range)
 				continue;
 			*range =
 				(ZmBlockRange){sorting->first + page, sorting->first + page + 1,
-							   .tag = sorting->for_heap[page]};
+							   .tag.verdict = sorting->for_heap[page]};
 			source->cause = (ZmCause) sorting->causes[page];
 			return true;
 		}

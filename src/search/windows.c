@@ -363,14 +363,14 @@ static bool
 next_visit(ZmSource *source, ZmBlockRange *range)
 {
 	ZmWindows *windows = source->windows;
-	BlockNumber block;
+	const ZmWindowPage *page;
 
 	if (windows->given == windows->nvisits)
 		return false;
-	block = windows->visits[windows->given].page->block;
-	*range = (ZmBlockRange){.first = block,
-							.end = block + 1,
-							.tag = ZM_SOME + ZM_TAG_STEP * windows->given++};
+	page = windows->visits[windows->given].page;
+	*range = (ZmBlockRange){.first = page->block,
+							.end = page->block + 1,
+							.tag = {ZM_SOME, page->row, windows->given++}};
 	return true;
 }
 

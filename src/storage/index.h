@@ -24,18 +24,50 @@ typedef struct ZmAddress
 	ZmZone first_zone;
 } ZmAddress;
 
+/* Which of a locator's runs name their row. */
+typedef enum ZmNaming
+{
+	ZM_NAMES_NONE, /* as in format 2 */
+	ZM_NAMES_LONE, /* those of one row */
+	ZM_NAMES_EVERY, /* the same, and no run grows to other keys, as those are costly to read */
+} ZmNaming;
+
 /* What a session knows of an index's locator. */
 typedef struct ZmLocator
 {
 	int nkeys; /* the leading columns that make its key; 0 if there is none */
 	int pages_per_lookup;
 	BlockNumber anchor;
-	BlockNumber root;	   /* the root's block, or 0 until it has been read */
+	BlockNumber root; /* the root's block, or 0 until it has been read */
+	ZmNaming naming;
 	BlockNumber last_leaf; /* the leaf last inserted into, or 0 */
 	int16 failed_trims;	   /* by searches, in a row: see search/stale.c */
 	int16 trims_to_skip;
 	bool same_leaf; /* the last two inserts went to that leaf */
 } ZmLocator;
+
+/*
+ * Can the column's value be read from a tuple as it lies, even a dead one?  A bit string's normalized
+ * key trusts a header inside the value, which a dead tuple may lack.
+ */
+static inline bool
+zm_is_stored(const ZmColumn *column)
+{
+	return column->heap_attno != InvalidAttrNumber &&
+		   column->string != ZM_STRING_BITS;
+}
+
+/* A search can sift a page by its first column, but a key check needs them all. */
+static inline ZmNaming
+zm_naming_for(const ZmColumn *columns, int nkeys)
+{
+	for (int i = 0; i < (columns->folds ? nkeys : 1); i++)
+	{
+		if (!zm_is_stored(&columns[i]))
+			return ZM_NAMES_EVERY;
+	}
+	return ZM_NAMES_LONE;
+}
 
 /* An open index.  It is one allocation, so that the relcache can keep a copy. */
 typedef struct ZmIndex

@@ -162,6 +162,7 @@ zm_meta_read(Relation rel)
 		.fields = memcpy(palloc(size), stored->fields, size),
 		.first_leaf = FIRST_LEAF_BLOCK,
 		.first_registry = FIRST_REGISTRY_BLOCK,
+		.names_rows = stored->format >= 3,
 		.tail = read_tail(rel, stored)};
 	UnlockReleaseBuffer(buffer);
 	return meta;

@@ -118,6 +118,7 @@ typedef struct ZmMeta
 	ZmStoredField *fields;
 	BlockNumber first_leaf;		/* of the zone tree; the root is above it */
 	BlockNumber first_registry; /* the pages follow one another */
+	bool names_rows;			/* the locator's runs can */
 	ZmMetaTail tail;			/* as it was when it was read */
 } ZmMeta;
 

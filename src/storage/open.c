@@ -207,9 +207,11 @@ read_index(Relation rel)
 	index->ncolumns = meta.ncolumns;
 	index->reordered = reordered;
 	if (meta.tail.anchor != 0)
-		index->locator =
-			(ZmLocator){meta.tail.key_columns, meta.tail.pages_per_lookup,
-						meta.tail.anchor, meta.tail.anchor + 1};
+		index->locator = (ZmLocator){
+			meta.tail.key_columns, meta.tail.pages_per_lookup, meta.tail.anchor,
+			meta.tail.anchor + 1,
+			meta.names_rows ? zm_naming_for(columns, meta.tail.key_columns)
+							: ZM_NAMES_NONE};
 	place_arrays(index, nknown);
 	memcpy(index->columns, columns, sizeof(ZmColumn) * meta.ncolumns);
 

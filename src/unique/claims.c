@@ -20,6 +20,7 @@
 #include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 
+#include "heap/chains.h"
 #include "heap/reader.h"
 #include "locator/trim.h"
 #include "server/prune.h"
@@ -149,17 +150,6 @@ has_plain_key(const ZmColumn *column)
 	return column->order == ZM_ORDER_KEY && !zm_key_is_float(column->type.key);
 }
 
-/*
- * Can the column be compared in a raw tuple?  A bit string's normalized key trusts a header inside
- * the value, which a dead tuple may lack.
- */
-static bool
-is_stored(const ZmColumn *column)
-{
-	return column->heap_attno != InvalidAttrNumber &&
-		   column->string != ZM_STRING_BITS;
-}
-
 /* What keep_matching() needs of one column of the key. */
 typedef struct Wanted
 {
@@ -178,7 +168,7 @@ prepare_wanted(const ZmProbe *probe, Wanted *wanted)
 		wanted[i].normkey.len = 0;
 		if (probe->key->nulls[i])
 			zm_normkey_add_null(&wanted[i].normkey);
-		else if (is_stored(column))
+		else if (zm_is_stored(column))
 		{
 			wanted[i].value = zm_column_detoast(column, probe->key->values[i]);
 			if (!has_plain_key(column) && column->string == ZM_STRING_NONE)
@@ -199,7 +189,7 @@ keep_matching(const ZmProbe *probe, const Wanted *wanted, Page page,
 		const ZmRawAttribute *attribute = &probe->attributes[i];
 		Datum value = probe->key->values[i];
 
-		if (!is_stored(column))
+		if (!zm_is_stored(column))
 			continue;
 		if (wanted[i].normkey.len > 0)
 			count = keep_same_normkey(attribute, column, &wanted[i].normkey,
@@ -276,7 +266,7 @@ lacks_key(const ZmProbe *probe, const Wanted *wanted, Page page,
 
 	Ending ending;
 
-	if (!is_stored(probe->index->columns) || probe->key->nulls[0] ||
+	if (!zm_is_stored(probe->index->columns) || probe->key->nulls[0] ||
 		(attribute.offset < 0 && attribute.short_offset < 0))
 		return false;
 	ending = ending_of(probe->index->columns, wanted->value);
@@ -448,13 +438,14 @@ keep_standing(void *arg)
 }
 
 /*
- * Lists the page's claims, in the current memory context.  If there are any and "pin" is not
+ * Lists the claims of a page, or of its one named row, in the current memory context.  If there are any and "pin" is not
  * NULL, that gets the page, pinned: until it is released, their TIDs cannot go to other rows.
  */
 List *
-zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
+zm_claims_on_page(ZmProbe *probe, ZmNamed named, Buffer *pin)
 {
 	Relation heap = probe->reader.heap;
+	BlockNumber block = named.block;
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
 	Wanted wanted[INDEX_MAX_KEYS];
 	Buffer buffer;
@@ -473,12 +464,14 @@ zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin)
 	buffer = ReadBuffer(heap, block);
 	heap_page_prune_opt(heap, buffer);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	count =
-		probe->key != NULL && lacks_key(probe, wanted, BufferGetPage(buffer),
-										is_own ? probe->own_row.ip_posid
-											   : InvalidOffsetNumber)
-			? 0
-			: zm_page_tuples(BufferGetPage(buffer), offsets);
+	if (named.row != InvalidOffsetNumber)
+		count = zm_chain_tuples(BufferGetPage(buffer), named.row, offsets);
+	else if (probe->key != NULL &&
+			 lacks_key(probe, wanted, BufferGetPage(buffer),
+					   is_own ? probe->own_row.ip_posid : InvalidOffsetNumber))
+		count = 0;
+	else
+		count = zm_page_tuples(BufferGetPage(buffer), offsets);
 	if (probe->key != NULL)
 		count =
 			keep_matching(probe, wanted, BufferGetPage(buffer), offsets, count);
@@ -514,7 +507,7 @@ zm_probe_trim(ZmProbe *probe, const ZmNormKey *key)
 	ZmFence place = {.key = *key};
 	int count = 0;
 
-	if (probe->nbarren < enough || !zm_keys_are_stored(index) ||
+	if (probe->nbarren < enough || !zm_writers_can_trim(index) ||
 		RecoveryInProgress())
 		return;
 	suspects = palloc0(sizeof(ZmSuspect) * probe->nbarren);

@@ -54,7 +54,7 @@ typedef struct ZmProbe
 
 extern void zm_probe_init(ZmProbe *probe, ZmIndex *index, Relation heap);
 extern void zm_probe_start(ZmProbe *probe);
-extern List *zm_claims_on_page(ZmProbe *probe, BlockNumber block, Buffer *pin);
+extern List *zm_claims_on_page(ZmProbe *probe, ZmNamed named, Buffer *pin);
 extern void zm_probe_trim(ZmProbe *probe, const ZmNormKey *key);
 
 #endif /* ZM_CLAIMS_H */

@@ -59,7 +59,7 @@ sub locator_page
 {
 	my ($file, $block) = @_;
 	my $bytes = page_of($file, $block);
-	my %page = (block => $block, map { $_ => fence_at($bytes, $AT{$_}) } qw(low high));
+	my %page = (block => $block, format => unpack('@28 L', $file), map { $_ => fence_at($bytes, $AT{$_}) } qw(low high));
 
 	@page{qw(count end tail_count tail_end body level)} =
 	  unpack "\@$AT{count} S4 a7968 \@$AT{level} C", $bytes;
@@ -132,7 +132,7 @@ sub take_difference
 
 sub group_runs
 {
-	my ($bytes) = @_;
+	my ($bytes, $format) = @_;
 	my ($before, @runs) = ({ last => q{}, block => 0 });
 
 	while (length $bytes)
@@ -142,6 +142,8 @@ sub group_runs
 
 		$run{last} = $flags & 0x40 ? take_end(\$bytes, ord take(\$bytes, 1), $run{first}) : $run{first};
 		$run{block} = ($before->{block} + take_difference(\$bytes)) % 2**32;
+		$run{row} = $format < 3 || $flags & 0x40 ? 0 : ord take(\$bytes, 1);
+		$run{row} += ord take(\$bytes, 1) if $run{row} == 255;
 		push @runs, $before = \%run;
 	}
 	return @runs;
@@ -153,7 +155,7 @@ sub packed_runs
 	my $directory = $leaf->{end} - 4 * $leaf->{count};
 	my @at = (unpack("\@$directory (S x2)$leaf->{count}", $leaf->{body}), $directory);
 
-	return map { group_runs(substr $leaf->{body}, $at[$_], $at[ $_ + 1 ] - $at[$_]) } 0 .. $#at - 1;
+	return map { group_runs(substr($leaf->{body}, $at[$_], $at[ $_ + 1 ] - $at[$_]), $leaf->{format}) } 0 .. $#at - 1;
 }
 
 sub tail_runs
@@ -165,9 +167,10 @@ sub tail_runs
 	while (length $bytes)
 	{
 		my ($block, $first_length, $code) = unpack 'L C C', substr $bytes, -6, 6, q{};
-		my $ends = substr $bytes, -($first_length + ($code & 0x7F)), length $bytes, q{};
+		my $ends = substr $bytes, -($first_length + ($code == 0x7F ? 2 : $code & 0x7F)), length $bytes, q{};
 		my %run = (in_tail => 1, block => $block, whole => $code >> 7, first => take(\$ends, $first_length));
 
+		@run{qw(row whole)} = $code == 0x7F ? (unpack('S', take(\$ends, 2)), 1) : (0, $run{whole});
 		$run{last} = length $ends ? $ends : $run{first};
 		unshift @runs, \%run;
 	}

@@ -8,9 +8,18 @@ setup
   CREATE TABLE t (k int, who text, pad text DEFAULT repeat('x', 5000));
   ALTER TABLE t ALTER pad SET STORAGE PLAIN, SET (autovacuum_enabled = off);
   INSERT INTO t VALUES (1, 'old');
+
+  -- Leaves a run of key 2 that names no row, since two have had that key.
+  CREATE PROCEDURE come_and_go() LANGUAGE plpgsql AS $$
+  BEGIN
+    FOR i IN 1 .. 2 LOOP
+      INSERT INTO t VALUES (2);
+      DELETE FROM t WHERE k = 2;
+    END LOOP;
+  END $$;
 }
 
-teardown { DROP TABLE t; }
+teardown { DROP TABLE t; DROP PROCEDURE come_and_go; }
 
 session gate
 setup
@@ -25,7 +34,7 @@ step btree            { ALTER TABLE t ADD EXCLUDE USING btree (k WITH =); }
 step zonemap          { ALTER TABLE t ADD EXCLUDE USING zonemap_unique (k WITH =); }
 step btree_deferred   { ALTER TABLE t ADD EXCLUDE USING btree (k WITH =) INITIALLY DEFERRED; }
 step zonemap_deferred { ALTER TABLE t ADD EXCLUDE USING zonemap_unique (k WITH =) INITIALLY DEFERRED; }
-step reuse            { ALTER TABLE t ALTER pad DROP DEFAULT; INSERT INTO t VALUES (2); DELETE FROM t WHERE k = 2; }
+step reuse            { ALTER TABLE t ALTER pad DROP DEFAULT; CALL come_and_go(); }
 step open_locator     { DO $$ BEGIN PERFORM pg_advisory_unlock(hashtext('insert-before-locator')); END $$; }
 step open_pages       { DO $$ BEGIN PERFORM pg_advisory_unlock(hashtext('unique-before-pages')); END $$; }
 step open_parking     { DO $$ BEGIN PERFORM pg_advisory_unlock(hashtext('unique-before-parking')); END $$; }

@@ -3,7 +3,7 @@
 # Most permutations come twice, first with a B-tree and then with a zonemap_unique, so that
 # the outcomes can be compared. A B-tree has no wait points, so an index on either side of it
 # stands in for them. Key 1 is taken at the start, and the others are free.
-# After the step "reuse" a run covers key 2, so a check sees rows that have not reached the index.
+# After the step "reuse" a run covers key 2 and names no row, so a check sees rows that have not reached the index.
 
 setup
 {
@@ -29,10 +29,18 @@ setup
     END IF;
   END $$;
 
+  CREATE PROCEDURE come_and_go() LANGUAGE plpgsql AS $$
+  BEGIN
+    FOR i IN 1 .. 2 LOOP
+      INSERT INTO t VALUES (2, 'gone', 2);
+      DELETE FROM t WHERE who = 'gone';
+    END LOOP;
+  END $$;
+
   CREATE PROCEDURE lift(point text) LANGUAGE sql AS 'SELECT pg_advisory_unlock(hashtext(point))';
 }
 
-teardown { DROP TABLE t; DROP ROUTINE stall, make_key, lift; }
+teardown { DROP TABLE t; DROP ROUTINE stall, make_key, come_and_go, lift; }
 
 session gate
 setup
@@ -48,9 +56,9 @@ step zonemap      { CALL make_key('zonemap_unique'); }
 step btree_n      { CREATE UNIQUE INDEX t_n ON t (n); }
 step zonemap_n    { CREATE UNIQUE INDEX t_n ON t USING zonemap_unique (n); }
 step btree_div    { CREATE INDEX ON t (stall(n, 'insert-%')); CREATE UNIQUE INDEX t_div ON t ((10 / k)); }
-step zonemap_div  { CREATE INDEX ON t (stall(n, 'insert-%')); CREATE UNIQUE INDEX t_div ON t USING zonemap_unique ((10 / k)); }
+step zonemap_div  { CALL come_and_go(); CREATE INDEX ON t (stall(n, 'insert-%')); CREATE UNIQUE INDEX t_div ON t USING zonemap_unique ((10 / k)); }
 step page_each    { ALTER TABLE t ALTER pad SET DEFAULT repeat('x', 5000); UPDATE t SET pad = DEFAULT; }
-step reuse        { INSERT INTO t VALUES (2, 'gone', 2); DELETE FROM t WHERE who = 'gone'; }
+step reuse        { CALL come_and_go(); }
 step stop_twice   { CREATE INDEX ON t (stall(n, 'unique-pause', 'insert-before-index')); }
 step open_index   { CALL lift('insert-before-index'); }
 step open_locator { CALL lift('insert-before-locator'); }
@@ -165,7 +173,7 @@ permutation zonemap a_delete_1 b_insert_1 a_upsert_1 a_commit b_commit rows
 
 # Another transaction's row is about to fail on the index's expression. That is not our error.
 permutation btree_div reuse a_at_index a_insert_0 b_offer open_index a_rollback b_commit rows
-permutation zonemap_div reuse a_at_index a_insert_0 b_offer(a_insert_0) open_index a_rollback b_commit rows
+permutation zonemap_div a_at_index a_insert_0 b_offer(a_insert_0) open_index a_rollback b_commit rows
 
 # With two keys, a row that waits in the first index holds nobody up in the second.
 permutation btree btree_n reuse a_at_pages a_insert b_insert open_pages a_commit b_commit rows

@@ -216,6 +216,7 @@ is_deeply([ to_lines($built) ], [ to_lines($index) ],
 append_to_file("$PostgreSQL::Test::Utils::log_path/stripes.hex",
 	join q{}, to_lines(masked(slurp_file($readings_file))));
 
+my $new_orders = slurp_file($orders_file);
 my ($orders, $sales, $readings) = map { stored("$_.hex") } qw(locator rollups stripes);
 edit_file($readings_file, sub { $_ = $readings });
 edit_file($sales_file, sub { $_ = $sales });
@@ -331,18 +332,24 @@ sub normkey_of_order
 
 sub is_covered
 {
-	my ($block, $key) = @_;
-	my ($leaf) = grep { ($_->{low}{key} cmp $key || $_->{low}{block} <=> $block) <= 0 } reverse @leaves;
+	my ($leaves, $block, $row, $key) = @_;
+	my ($leaf) = grep { ($_->{low}{key} cmp $key || $_->{low}{block} <=> $block) <= 0 } reverse @{$leaves};
 
 	return grep {
-		$_->{block} == $block && $_->{first} le $key && substr($key, 0, length $_->{last}) le $_->{last}
+		$_->{block} == $block && ($_->{row} || $row) == $row && $_->{first} le $key && substr($key, 0, length $_->{last}) le $_->{last}
 	} @{ $leaf->{runs} //= [ runs_of($leaf) ] };
 }
 
 my @rows = map { [ split /\|/, $_, -1 ] } split /\n/,
-  sql($node, 'SELECT (ctid::text::point)[0], shop, id, price, code FROM orders');
-is(scalar(grep { is_covered($_->[0], normkey_of_order(@{$_}[ 1 .. 4 ])) } @rows),
-	scalar @rows, 'a run of its leaf covers each row');
+  sql($node, 'SELECT (ctid::text::point)[0], (ctid::text::point)[1], shop, id, price, code FROM orders');
+my @new_leaves = leaves_under($new_orders, meta_tail($new_orders)->{root});
+for my $tree ([ 2, \@leaves ], [ 3, \@new_leaves ])
+{
+	is(scalar(grep { is_covered($tree->[1], @{$_}[ 0, 1 ], normkey_of_order(@{$_}[ 2 .. 5 ])) } @rows),
+		scalar @rows, "format $tree->[0]: a run of its leaf covers each row");
+}
+my %named = map { ($_->{in_tail} ? 'tail' : 'packed') => 1 } grep { $_->{row} } map { runs_of($_) } @new_leaves;
+is(join(q{ }, sort keys %named), 'packed tail', 'in format 3, runs of both sorts name their rows');
 
 sub orders_agree
 {

@@ -47,8 +47,11 @@ scan_begin(CustomScanState *node, EState *estate, int eflags)
 	const ZmScanPlan *plan = zm_unpack_scan(node->ss.ps.plan);
 
 	zm_row_node_begin(&state->scan, &plan->search, eflags, scan_next);
-	if (!(eflags & EXEC_FLAG_EXPLAIN_ONLY))
-		state->stored = zm_stored_rows_create(&state->scan, plan);
+	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
+		return;
+	state->stored = zm_stored_rows_create(&state->scan, plan);
+	if (plan->may_stop)
+		zm_source_expect_stop(state->scan.search.source);
 }
 
 static void

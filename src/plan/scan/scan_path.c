@@ -19,6 +19,8 @@
 
 #include "exec/nodes.h"
 #include "plan/clause/rows.h"
+#include "plan/cost/locator_guess.h"
+#include "plan/cost/pages_read.h"
 #include "plan/scan/paths.h"
 #include "plan/cost/rivals.h"
 #include "plan/cost/stripe_cost.h"
@@ -94,8 +96,32 @@ plan_stripes(ZmMatch *match, ZmScanPlan *plan)
 	plan->limit =
 		match_limit(match, root->limit_tuples > 0 ? zm_match_order(match) : NIL,
 					plan->rows.stored_quals);
-	plan->may_stop = root->tuple_fraction > 0 && root->query_pathkeys == NIL &&
-					 !query->hasAggs;
+}
+
+/* Is the table alone on the right of a semijoin or an antijoin?  Then an outer row needs only one match. */
+static bool
+needs_one_match(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, root->join_info_list)
+	{
+		const SpecialJoinInfo *join = lfirst(cell);
+
+		if ((join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI) &&
+			bms_equal(IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids,
+					  join->syn_righthand))
+			return true;
+	}
+	return false;
+}
+
+static bool
+may_stop(const PlannerInfo *root, const Path *path)
+{
+	return (path->param_info != NULL && needs_one_match(root, path->parent)) ||
+		   (root->tuple_fraction > 0 && root->query_pathkeys == NIL &&
+			!root->parse->hasAggs);
 }
 
 static Plan *
@@ -103,7 +129,7 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 		  List *rinfos, List *children)
 {
 	ZmMatch *match = zm_match_path(root, path, rinfos);
-	ZmScanPlan plan = {0};
+	ZmScanPlan plan = {.may_stop = may_stop(root, &path->path)};
 
 	if (zm_has_stripes(match->index))
 		plan_stripes(match, &plan);
@@ -275,6 +301,36 @@ parameterizations(const ZmMatch *base)
 	return rel->ppilist;
 }
 
+/* Does each clause fix one leading column of the locator?  Then a search that has no match reads next to nothing. */
+static bool
+is_by_keys_alone(const ZmMatch *match)
+{
+	int count = list_length(match->clauses);
+
+	return zm_enable_locator && match->unmatched == NIL &&
+		   count <= match->index->locator.nkeys &&
+		   zm_guess_prefixes(match, count) > 0;
+}
+
+/*
+ * Core knows that its own index scans end at once if there is no match.  It would charge ours for all
+ * the rows of a usual key each time, so we price only the way to the first.
+ */
+static ZmSearchCost
+price_first_match(ZmMatch *match, double loops)
+{
+	ZmEstimate estimate = zm_estimate_match(match);
+	double share = 1 / match->rows;
+
+	estimate.pages *= share;
+	estimate.whole_pages *= share;
+	estimate.seeks *= share;
+	estimate.index_pages =
+		Min(estimate.index_pages, 2 + estimate.index_pages * share);
+	match->rows = 1;
+	return zm_price_search(match, estimate, loops);
+}
+
 static void
 add_join_paths(const ZmMatch *base)
 {
@@ -288,6 +344,7 @@ add_join_paths(const ZmMatch *base)
 		ZmMatch *match = zm_match_clauses(
 			base->root, base->info, base->index,
 			list_concat_copy(rel->baserestrictinfo, outer->ppi_clauses));
+		double loops = count_loops(base->root, outer->ppi_req_outer);
 		ZmSearchCost search;
 		Path *path;
 
@@ -296,10 +353,12 @@ add_join_paths(const ZmMatch *base)
 												? list_length(base->clauses)
 												: 0))
 			continue;
-		search = zm_cost_search(match,
-								count_loops(base->root, outer->ppi_req_outer));
 		match->outer = outer;
 		match->rows = outer->ppi_rows;
+
+		search = needs_one_match(base->root, rel) && is_by_keys_alone(match)
+					 ? price_first_match(match, loops)
+					 : zm_cost_search(match, loops);
 		path = &zm_make_path(match, &scan_path_methods)->path;
 		zm_cost_scan(path, match, &search);
 		add_path(rel, path);
