@@ -32,6 +32,10 @@ SELECT planned(query) || ': ' || query FROM unnest(ARRAY[
     'SELECT o.id FROM wanted w JOIN orders o ON o.n = w.n',
     'SELECT w.n, o.id FROM wanted w LEFT JOIN orders o ON o.n = w.n + 1 AND o.note = ''x''',
     'SELECT w.n FROM wanted w WHERE NOT EXISTS (SELECT FROM orders o WHERE o.n = w.n * 2)',
+    -- A subquery gives no list of keys, so these search once for each of its rows.
+    'SELECT o.id FROM (TABLE wanted OFFSET 0) w JOIN orders o ON o.n = w.n',
+    'SELECT w.n, o.id FROM (TABLE wanted OFFSET 0) w LEFT JOIN orders o ON o.n = w.n + 1 AND o.note = ''x''',
+    'SELECT w.n FROM (TABLE wanted OFFSET 0) w WHERE NOT EXISTS (SELECT FROM orders o WHERE o.n = w.n * 2)',
     'SELECT o.n FROM wanted w JOIN orders o ON o.n IN (w.n, w.n + 20000)',
     'SELECT w.day, l.n FROM wanted w, LATERAL (SELECT n FROM orders o WHERE o.day = w.day ORDER BY n DESC LIMIT 2) l'
 ]) query;

@@ -18,11 +18,33 @@
 #include "plan/join/joins.h"
 
 /*
+ * A query may show a column that it does not group by, if it groups by that table's primary key.
+ * Adds such columns of the expressions to a target that has the keys, and their aggregates to a list.
+ * Returns false if there is one, and the input is not a join.
+ */
+bool
+zm_add_dependent_columns(const RelOptInfo *input_rel, PathTarget *target,
+						 Node *exprs, List **aggrefs)
+{
+	Node *column;
+
+	while ((column = zm_find_aggregates(exprs, target->exprs, aggrefs)) != NULL)
+	{
+		if (!IS_JOIN_REL(input_rel))
+			return false;
+		add_column_to_pathtarget(target, (Expr *) column, 0);
+	}
+	return true;
+}
+
+/*
  * What a finalizing Agg needs from below: the keys, then the partial form of each
- * aggregate, HAVING's too.  NULL if it needs anything else.
+ * aggregate, HAVING's too.  Only a join can also give the columns that depend on a key.  NULL if
+ * it needs anything else.
  */
 static PathTarget *
-partial_target(PlannerInfo *root, const ZmGrouping *grouping)
+partial_target(PlannerInfo *root, const RelOptInfo *input_rel,
+			   const ZmGrouping *grouping)
 {
 	PathTarget *partial = create_empty_pathtarget();
 	List *aggrefs = NIL;
@@ -38,9 +60,10 @@ partial_target(PlannerInfo *root, const ZmGrouping *grouping)
 			add_column_to_pathtarget(partial, lfirst(cell), ref);
 	}
 	if (list_length(partial->exprs) != list_length(grouping->clause) ||
-		zm_find_aggregates(
+		!zm_add_dependent_columns(
+			input_rel, partial,
 			(Node *) list_make2(grouping->target->exprs, grouping->having),
-			partial->exprs, &aggrefs) != NULL)
+			&aggrefs))
 		return NULL;
 
 	foreach(cell, aggrefs)
@@ -80,7 +103,7 @@ zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 	*miss = (ZmMiss){ZM_MISS_SHAPE};
 	if (!bms_is_empty(input_rel->lateral_relids) ||
 		!grouping_is_hashable(grouping->clause) ||
-		(request.target = partial_target(root, grouping)) == NULL)
+		(request.target = partial_target(root, input_rel, grouping)) == NULL)
 		return NULL;
 	paths = IS_JOIN_REL(input_rel)
 				? zm_joined_states(root, input_rel, &request, miss)

@@ -20,6 +20,9 @@ typedef struct ZmGrouping
 } ZmGrouping;
 
 /* aggregate_path.c */
+extern bool zm_add_dependent_columns(const RelOptInfo *input_rel,
+									 PathTarget *target, Node *exprs,
+									 List **aggrefs);
 extern Path *zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 							  RelOptInfo *output_rel,
 							  const ZmGrouping *grouping, ZmMiss *miss);

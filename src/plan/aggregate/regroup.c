@@ -230,7 +230,6 @@ group_by(Regrouping *regrouping, Expr *expr)
 static Expr *
 keep_distinct(Regrouping *regrouping, Aggref *aggref)
 {
-
 	ListCell *cell;
 
 	foreach(cell, aggref->aggdistinct)
@@ -518,16 +517,6 @@ group_by_keys(PlannerInfo *root, RelOptInfo *rel, Path *inner, List *having,
 		Min(inner->rows, ((const Path *) linitial(rel->pathlist))->rows));
 }
 
-/* A column that is not grouped depends on a primary key, and the first grouping would lose it. */
-static bool
-needs_ungrouped_column(const Regrouping *regrouping, Node *exprs)
-{
-	List *aggrefs = NIL;
-
-	return zm_find_aggregates(zm_below_grouping_sets(regrouping->root, exprs),
-							  regrouping->inner->exprs, &aggrefs) != NULL;
-}
-
 /* Returns a path for a query with grouping sets or DISTINCT aggregates, or NULL. */
 Path *
 zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
@@ -544,8 +533,11 @@ zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
 	*miss = (ZmMiss){IS_JOIN_REL(input_rel) ? ZM_MISS_JOIN : ZM_MISS_SHAPE};
 	add_query_keys(&regrouping);
 	if (IS_OTHER_REL(input_rel) || contain_subplans((Node *) target->exprs) ||
-		needs_ungrouped_column(&regrouping,
-							   (Node *) list_make2(target->exprs, having)))
+		!zm_add_dependent_columns(
+			input_rel, regrouping.inner,
+			zm_below_grouping_sets(root,
+								   (Node *) list_make2(target->exprs, having)),
+			&(List *){NIL}))
 		return NULL;
 
 	target->exprs =

@@ -3,7 +3,8 @@
  *	  Has core build joins that are kept apart from the query's own.
  *
  * Core keeps one RelOptInfo for each set of tables.  Ours have other rows or columns than those,
- * so while they are built we hide core's list, as the genetic optimizer does.
+ * so while they are built we hide core's list, as the genetic optimizer does.  Only the joins that
+ * we build on stay in view, since core looks up the inner side of a semijoin to estimate its size.
  */
 #include "postgres.h"
 
@@ -33,6 +34,37 @@ swap_joins(PlannerInfo *root, Hidden joins)
 	return old;
 }
 
+/* Hides all joins but those among these relations, and returns the list to put back. */
+static Hidden
+hide_joins(PlannerInfo *root, const List *inputs)
+{
+	List *joins = NIL;
+	ListCell *cell;
+
+	foreach(cell, inputs)
+	{
+		if (IS_JOIN_REL(lfirst_node(RelOptInfo, cell)))
+			joins = lappend(joins, lfirst(cell));
+	}
+	return swap_joins(root, (Hidden){joins});
+}
+
+/* Did core prove that the table, or one of these joins with it, has no rows? */
+static bool
+is_left_out(RelOptInfo *rel, const List *joins)
+{
+	ListCell *cell;
+
+	foreach(cell, joins)
+	{
+		RelOptInfo *join = lfirst(cell);
+
+		if (bms_overlap(join->relids, rel->relids) && IS_DUMMY_REL(join))
+			return true;
+	}
+	return IS_DUMMY_REL(rel);
+}
+
 /* The search that core would make if we had no hook. */
 RelOptInfo *
 zm_search_joins(PlannerInfo *root, int nlevels, List *rels)
@@ -44,12 +76,16 @@ zm_search_joins(PlannerInfo *root, int nlevels, List *rels)
 	return standard_join_search(root, nlevels, rels);
 }
 
-/* Joins all the query's tables again, with another RelOptInfo in the place of one. */
+/*
+ * Joins all the query's tables again, with another RelOptInfo in the place of one.  Returns NULL if
+ * the plan would not read that.  Core would then put its columns in an empty Result node, which
+ * cannot hold an aggregate.
+ */
 RelOptInfo *
 zm_rejoin(PlannerInfo *root, RelOptInfo *stand_in)
 {
-	Hidden hidden = swap_joins(root, (Hidden){0});
 	List *originals = root->initial_rels;
+	Hidden hidden = hide_joins(root, originals);
 	RelOptInfo *join;
 	ListCell *cell;
 
@@ -61,20 +97,22 @@ zm_rejoin(PlannerInfo *root, RelOptInfo *stand_in)
 	}
 	join = zm_search_joins(root, list_length(originals), root->initial_rels);
 	root->initial_rels = originals;
-	swap_joins(root, hidden);
-	return join;
+	return is_left_out(stand_in, swap_joins(root, hidden).list) ? NULL : join;
 }
 
 /* Returns NULL if the query does not allow these two to be joined. */
 RelOptInfo *
 zm_join_pair(PlannerInfo *root, RelOptInfo *a, RelOptInfo *b)
 {
-	Hidden hidden = swap_joins(root, (Hidden){0});
+	Hidden hidden = hide_joins(root, list_make2(a, b));
 	RelOptInfo *join = make_join_rel(root, a, b);
 
 	swap_joins(root, hidden);
 	if (join == NULL || join->pathlist == NIL)
 		return NULL;
+
+	/* This also finishes the joins of partitions, which a further join builds on. */
+	generate_partitionwise_join_paths(root, join);
 	set_cheapest(join);
 	return join->cheapest_total_path->param_info == NULL ? join : NULL;
 }

@@ -102,7 +102,7 @@ joins_allow(ZmSplit *split)
 	}
 	for (int i = -1; (i = bms_next_member(root->all_baserels, i)) >= 0;)
 	{
-		if (!zm_clauses_are_steady(root->simple_rel_array[i]->joininfo))
+		if (!zm_joins_are_steady(root, root->simple_rel_array[i]))
 			return false;
 	}
 	return true;
@@ -338,6 +338,7 @@ join_for_each_row(Joining *joining)
 					  (ZmNarrowing){.outer = outer, .is_required = true});
 	if (stand_in == NULL ||
 		(join = zm_join_pair(root, outer, stand_in)) == NULL ||
+		IS_DUMMY_REL(stand_in) ||
 		!tests_all_inside(split, join->cheapest_total_path))
 		return NULL;
 

@@ -24,7 +24,7 @@ extern RelOptInfo *zm_join_connected(PlannerInfo *root, RelOptInfo *rel,
 extern RelOptInfo *zm_largest_table(PlannerInfo *root, Relids among);
 
 /* key_lists.c */
-extern bool zm_clauses_are_steady(const List *rinfos);
+extern bool zm_joins_are_steady(PlannerInfo *root, const RelOptInfo *rel);
 extern bool zm_find_key_lists(PlannerInfo *root, RelOptInfo *rel,
 							  bool must_be_exact, ZmNarrowing *narrowing);
 

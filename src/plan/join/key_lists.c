@@ -27,6 +27,7 @@
 #include "utils/selfuncs.h"
 
 #include "plan/join/joins.h"
+#include "plan/join/split.h"
 #include "plan/scan/paths.h"
 
 /* What a key takes besides its own bytes, in the array and in the condition. */
@@ -57,20 +58,39 @@ typedef struct Finding
 	List *key_lists; /* one for each link */
 } Finding;
 
-/* Do these clauses give the same result however often they are evaluated? */
-bool
-zm_clauses_are_steady(const List *rinfos)
+/* Does an expression give the same result however often it is evaluated?  We cannot see into a subplan. */
+static bool
+is_repeatable(Node *expr)
+{
+	return !contain_volatile_functions(expr) && !contain_subplans(expr);
+}
+
+static bool
+clauses_are_repeatable(const List *rinfos)
 {
 	ListCell *cell;
 
 	foreach(cell, rinfos)
 	{
-		Node *clause = (Node *) lfirst_node(RestrictInfo, cell)->clause;
-
-		if (contain_volatile_functions(clause) || contain_subplans(clause))
+		if (!is_repeatable((Node *) lfirst_node(RestrictInfo, cell)->clause))
 			return false;
 	}
 	return true;
+}
+
+/* Is that true of all the clauses that join a table?  Its equalities are kept apart from the others. */
+bool
+zm_joins_are_steady(PlannerInfo *root, const RelOptInfo *rel)
+{
+	for (int i = -1; (i = bms_next_member(rel->eclass_indexes, i)) >= 0;)
+	{
+		const EquivalenceClass *class = list_nth(root->eq_classes, i);
+
+		if (bms_membership(class->ec_relids) == BMS_MULTIPLE &&
+			!clauses_are_repeatable(class->ec_sources))
+			return false;
+	}
+	return clauses_are_repeatable(rel->joininfo);
 }
 
 /* Would a second plan from the same path give the same rows? */
@@ -82,16 +102,14 @@ is_steady(PlannerInfo *root, const RelOptInfo *rel)
 										 rel->reltarget->exprs);
 	bool is_table =
 		rte->rtekind == RTE_RELATION && !rte->inh && rte->tablesample == NULL &&
-		rte->relkind != RELKIND_FOREIGN_TABLE && rel->fdw_private == NULL;
+		RELKIND_HAS_TABLE_AM(rte->relkind) && rel->fdw_private == NULL;
 
 	return (is_table || rte->rtekind == RTE_FUNCTION ||
 			rte->rtekind == RTE_VALUES ||
 			(rte->rtekind == RTE_CTE && !rte->self_reference)) &&
-		   bms_is_empty(rel->lateral_relids) &&
-		   !contain_volatile_functions(computed) &&
-		   !contain_subplans(computed) &&
-		   zm_clauses_are_steady(rel->baserestrictinfo) &&
-		   zm_clauses_are_steady(rel->joininfo);
+		   bms_is_empty(rel->lateral_relids) && is_repeatable(computed) &&
+		   clauses_are_repeatable(rel->baserestrictinfo) &&
+		   zm_joins_are_steady(root, rel);
 }
 
 /*
@@ -116,7 +134,8 @@ source_path(PlannerInfo *root, const Link *link, const RelOptInfo *owner)
 		return path;
 
 	/* A join can repeat a key any number of times. */
-	if (!get_compatible_hash_operators(link->equality, NULL, &right_equality))
+	if (!op_hashjoinable(link->equality, exprType((Node *) link->key)) ||
+		!get_compatible_hash_operators(link->equality, NULL, &right_equality))
 		return NULL;
 	*clause = (SortGroupClause){T_SortGroupClause, .tleSortGroupRef = 1,
 								.eqop = right_equality, .hashable = true};
@@ -187,6 +206,15 @@ neighbors_of(const Finding *finding, const RelOptInfo *owner)
 	return neighbors;
 }
 
+/* Does a table give its joins all that the key reads?  It need not give a column that equals a constant. */
+static bool
+supplies(const RelOptInfo *owner, Expr *key)
+{
+	return list_difference(
+			   pull_var_clause((Node *) key, PVC_INCLUDE_PLACEHOLDERS),
+			   owner->reltarget->exprs) == NIL;
+}
+
 /* Makes a list for the link, and returns true, if there can be one and it is wanted. */
 static bool
 add_link(Finding *finding, Link link, Relids owners)
@@ -200,11 +228,16 @@ add_link(Finding *finding, Link link, Relids owners)
 	/* An outer join can make up a row of the owner's, whose key must be NULL. */
 	if (!OidIsValid(link.equality) || !OidIsValid(array_type) ||
 		!bms_get_singleton_member(owners, &relid) ||
-		contain_nonstrict_functions((Node *) link.key) ||
-		contain_subplans((Node *) link.key) ||
+		!zm_passes_null((Node *) link.key) ||
 		!list_member_ptr(finding->steady,
-						 owner = root->simple_rel_array[relid]))
+						 owner = root->simple_rel_array[relid]) ||
+		!supplies(owner, link.key))
 		return false;
+
+	/* Repeated keys are told apart by the join's collation, which need not be their own. */
+	if (OidIsValid(link.collation))
+		link.key = canonicalize_ec_expression(
+			link.key, exprType((Node *) link.key), link.collation);
 	link.source =
 		finding->must_be_exact || is_filtered(finding->steady)
 			? zm_join_connected(root, owner, neighbors_of(finding, owner))

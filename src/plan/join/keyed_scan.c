@@ -79,12 +79,14 @@ zm_add_keyed_scans(PlannerInfo *root, List *rels)
 		(path = keyed_scan(root, rel, &narrowing, &shared)) == NULL)
 		return;
 
-	/* An outer query might put a subquery's whole plan in a worker, with an InitPlan that it did not know of. */
+	/*
+	 * Core does not know of the InitPlans yet, and must not put the node that gets them in a worker.
+	 * That is the top node of this query.  So the scan runs in workers only under a Gather of the same
+	 * query, and an outer query could take a partial path for a Gather of its own.
+	 */
+	path->parallel_safe = false;
 	if (root->parent_root != NULL)
-	{
-		path->parallel_safe = false;
 		shared = NULL;
-	}
 	zm_charge_for_keys(path, &narrowing);
 	add_path(rel, path);
 	set_cheapest(rel);

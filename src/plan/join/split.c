@@ -58,11 +58,49 @@ can_fail(const ZmSplit *split, void *expr)
 	return zm_argument_risk(split->root, expr) != ZM_RISK_NONE;
 }
 
-/* Is an expression of the table NULL on a row that an outer join made up? */
 static bool
-passes_null(Node *expr)
+any_passes_null(const List *exprs)
 {
-	return contain_var_clause(expr) && !contain_nonstrict_functions(expr);
+	ListCell *cell;
+
+	foreach(cell, exprs)
+	{
+		if (zm_passes_null(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Is an expression of one table surely NULL on a row that an outer join made up?  Having only strict
+ * functions is not enough: "NULL = ANY ('{}')" is false.
+ */
+bool
+zm_passes_null(Node *expr)
+{
+	if (expr == NULL)
+		return false;
+	switch (nodeTag(expr))
+	{
+		case T_Var:
+		case T_PlaceHolderVar:
+			return true;
+		case T_RelabelType:
+			return zm_passes_null((Node *) ((RelabelType *) expr)->arg);
+		case T_CoerceViaIO:
+			return zm_passes_null((Node *) ((CoerceViaIO *) expr)->arg);
+		case T_FuncExpr:
+			return func_strict(((FuncExpr *) expr)->funcid) &&
+				   any_passes_null(((FuncExpr *) expr)->args);
+		case T_OpExpr:
+			return op_strict(((OpExpr *) expr)->opno) &&
+				   any_passes_null(((OpExpr *) expr)->args);
+		case T_BoolExpr:
+			return is_notclause(expr) &&
+				   any_passes_null(((BoolExpr *) expr)->args);
+		default:
+			return false;
+	}
 }
 
 /* The same expression, on the table's rows as they are before any outer join. */
@@ -120,7 +158,7 @@ carry_parts(Node *node, void *arg)
 
 	if (node != NULL && !IsA(node, List) &&
 		bms_equal(tables_of(split->root, node), split->rel->relids) &&
-		(!split->is_nullable || passes_null(node)))
+		(!split->is_nullable || zm_passes_null(node)))
 		return carry_key(split, node);
 	if (node != NULL && (IsA(node, List) || IsA(node, FuncExpr) ||
 						 IsA(node, OpExpr) || IsA(node, RelabelType)))
@@ -292,7 +330,7 @@ state_of_table(ZmSplit *split, Aggref *aggref)
 	if (!split->is_nullable)
 		return state;
 	split->has_failed |= !ignores_nulls(aggref);
-	if (passes_null(input) || passes_null(filter))
+	if (zm_passes_null(input) || zm_passes_null(filter))
 		return state;
 
 	/* A row that was made up counts too.  It is the only sort in which a carried constant is NULL. */
@@ -335,18 +373,21 @@ state_of_case(ZmSplit *split, const Aggref *aggref, const CaseExpr *choice)
 	return state;
 }
 
-/* Leaves the table the terms of a FILTER that read no other, and returns the rest. */
+/*
+ * Leaves the table the terms of a FILTER that read no other, and returns the rest.  If a term can
+ * fail, those before it may be its guards, so all stay together.
+ */
 static Node *
 take_filter(ZmSplit *split, Aggref *aggref)
 {
+	bool stays_whole = can_fail(split, aggref->aggfilter);
 	List *ours = NIL;
 	List *theirs = NIL;
 	ListCell *cell;
 
 	foreach(cell, make_ands_implicit(aggref->aggfilter))
 	{
-		if (reads_others(split, lfirst(cell)) ||
-			(theirs != NIL && can_fail(split, lfirst(cell))))
+		if (stays_whole || reads_others(split, lfirst(cell)))
 			theirs = lappend(theirs, lfirst(cell));
 		else
 			ours = lappend(ours, lfirst(cell));

@@ -28,6 +28,7 @@ typedef struct ZmSplit
 
 extern bool zm_reads_other_tables(PlannerInfo *root, const RelOptInfo *rel,
 								  Node *expr);
+extern bool zm_passes_null(Node *expr);
 extern Node *zm_choose(Node *condition, Node *state, Node *otherwise);
 extern Node *zm_is_not_null(Node *expr);
 extern bool zm_is_choice(const Aggref *aggref);

@@ -117,6 +117,8 @@ zm_charge_for_keys(Path *path, const ZmNarrowing *narrowing)
 /*
  * Core wants a PlannerInfo for each subplan, and gives each a copy of its range table.  The
  * source's paths were made under the query's, so we copy that, less what core must see only once.
+ * The copy keeps the query's InitPlans so far.  Core looks there for the plan of a WITH query, and for
+ * the values that a Gather must hand to its workers.
  */
 static PlannerInfo *
 root_for_subplan(const PlannerInfo *root, Bitmapset *init_params)
@@ -125,7 +127,7 @@ root_for_subplan(const PlannerInfo *root, Bitmapset *init_params)
 
 	*subroot = *root;
 	subroot->outer_params = bms_union(root->outer_params, init_params);
-	subroot->init_plans = NIL;
+	subroot->init_plans = list_copy(root->init_plans);
 	subroot->plan_params = NIL;
 	subroot->append_rel_list = NIL;
 	subroot->processed_tlist =
@@ -140,6 +142,7 @@ plan_source(PlannerInfo *root, const ZmKeyList *keys)
 {
 	Bitmapset *init_params = NULL;
 	PlannerInfo *subroot;
+	Plan *plan;
 	ListCell *cell;
 
 	foreach(cell, root->init_plans)
@@ -152,8 +155,11 @@ plan_source(PlannerInfo *root, const ZmKeyList *keys)
 	if (bms_is_member(keys->param->paramid, init_params))
 		return;
 	subroot = root_for_subplan(root, init_params);
-	SS_make_initplan_from_plan(root, subroot,
-							   create_plan(subroot, keys->source), keys->param);
+	plan = create_plan(subroot, keys->source);
+
+	/* Those are attached to the query's own plan. */
+	plan->initPlan = NIL;
+	SS_make_initplan_from_plan(root, subroot, plan, keys->param);
 	llast_node(SubPlan, root->init_plans)->subLinkType = ARRAY_SUBLINK;
 }
 
