@@ -101,6 +101,7 @@ if (agrees('every answer to a join is right', 10, '--joins'))
 	  'DISTINCT aggregate', 'grouping sets', 'variance', 'input times a small column',
 	  (map { "$_ a small column" } 'FILTER on', 'CASE on', 'aggregate of'),
 	  (map { "$_ that is not NULL for a NULL row" } 'input', 'group key'),
+	  'WITH query', 'condition on no table', 'FILTER that guards a division', 'column that depends on a key',
 	  'input that fails on rows that do not join', 'recording input';
 
 	like($report, qr/^ *\d{2,} Zonemap Aggregate, under a join$/m, 'aggregates ran under joins at least ten times');

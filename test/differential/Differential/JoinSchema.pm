@@ -123,9 +123,11 @@ sub small_table
 			pick('NULL', qw(0 1 0.25 -1.5), @special)
 		  ];
 	}
+	$self->{has_primary_key}{$name} = chance(0.5);
 	return
 	  sprintf('CREATE TABLE %s (n int %s, %s, link int, label text, weight %s, price numeric, rate float8) WITH (autovacuum_enabled = off)',
-		$name, pick(q{}, 'PRIMARY KEY'), join(', ', map { key_definition($_) } @keys), pick(qw(int2 int4 int4 int8))),
+		$name, $self->{has_primary_key}{$name} ? 'PRIMARY KEY' : q{},
+		join(', ', map { key_definition($_) } @keys), pick(qw(int2 int4 int4 int8))),
 	  (map { "INSERT INTO $name VALUES (" . join(', ', @{$_}) . ')' } @rows),
 	  chance(0.3) ? "CREATE INDEX ON $name (k2)" : (), chance(0.9) ? "ANALYZE $name" : ();
 }

@@ -21,6 +21,9 @@ my ($from, @where, @aliases);
 # The small tables that it has used, and the aliases that are left.
 my (%used, @free_aliases);
 
+# Its WITH queries, and the aliases of the small tables whose primary key it can group by.
+my (@with, %is_keyed);
+
 # A value of c2 that its joins are to keep from the aggregates, if some of those are to fail on it.
 my $bad_key;
 
@@ -52,7 +55,8 @@ sub small_condition
 {
 	my ($alias) = @_;
 
-	return labelled('empty small side', "$alias.n < " . pick(0, '(SELECT 0)')) if chance(0.08);
+	return labelled('empty small side', "$alias.n < " . pick(0, '(SELECT 0)', 'NULL')) if chance(0.08);
+	return labelled('condition on no table', '(SELECT ' . pick(qw(true true false)) . ')') if chance(0.05);
 	return pick(
 		"$alias.label = 'a'", "$alias.label <> 'b'", "$alias.n <= " . between(1, 6), "$alias.n % 2 = (SELECT 0)",
 		"$alias.weight > 0", "$alias.price IS NOT NULL", "($alias.link < 4 OR $alias.link IS NULL)");
@@ -67,7 +71,16 @@ sub small_side
 
 	feature('the same small table twice') if $used{$table}++;
 	return "(SELECT * FROM $table WHERE n % 3 <> o.v) $alias", $alias if $is_rescanned && $alias eq 'a';
-	return "$table $alias", $alias if chance(0.7);
+	if (chance(0.06))
+	{
+		push @with, "with_$alias AS MATERIALIZED (SELECT * FROM $table WHERE $test)";
+		return labelled('WITH query', "with_$alias $alias"), $alias;
+	}
+	if (chance(0.7))
+	{
+		$is_keyed{$alias} = $schema->{has_primary_key}{$table};
+		return "$table $alias", $alias;
+	}
 	return one_of(
 		2 => 'view', 'small',
 		3 => 'subquery', "(SELECT * FROM $table WHERE $test)",
@@ -236,6 +249,9 @@ sub call_with_small_side
 			"sum($measure * coalesce($factor, 1))", "sum(c7 / nullif($factor, 0))", "sum($measure * $factor) FILTER (WHERE c3 > 0)",
 			rounded_alike(pick(qw(min max)) . "($measure * $factor)"), rounded_alike("sum(c7 * $alias.rate)")),
 		2 => 'FILTER on a small column', pick('count(*)', "$function($measure)") . " FILTER (WHERE $test)",
+		1 => 'FILTER that guards a division',
+		pick("count(*) FILTER (WHERE c3 <> 0 AND $alias.n / c3 > 1)", "count($alias.n / c3) FILTER (WHERE c3 <> 0)",
+			"max(c3 / $alias.weight) FILTER (WHERE $alias.weight <> 0)"),
 		2 => 'CASE on a small column',
 		"$function(CASE WHEN $test THEN $measure" . pick(q{}, ' ELSE 0', ' ELSE 1', ' ELSE c3') . ' END)',
 		3 => 'aggregate of a small column',
@@ -310,9 +326,15 @@ sub aggregate_query
 	my @groups = ((map { [ $_, $_ ] } @given), map { group_key() } 1 .. pick(0, @given ? (0, 0) : (1, 1), 1, 2));
 	my @calls = ((defined $bad_key ? guarded_call($aliases[0] && $aliases[0] eq 'a') : ()), map { call() } 1 .. pick(1, 1, 2, 3));
 	my $keys = join ', ', map { $_->[0] } @groups;
+	my ($keyed) = grep { $is_keyed{$_} } @aliases;
 	my $having = q{};
 
 	$keys = labelled('grouping sets', pick('ROLLUP', 'CUBE', 'GROUPING SETS') . " ($keys)") if @groups && chance(0.1);
+	if ($keyed && chance(0.25))
+	{
+		$keys = join ', ', "$keyed.n", @groups ? $keys : ();
+		push @groups, [ "$keyed.n", labelled('column that depends on a key', "$keyed.label, $keyed.price") ];
+	}
 	$having = labelled('HAVING', ' HAVING ' . pick('count(*) > 40', 'count(id) = 0', 'sum(c7) > 100', 'min(c2) IS NOT NULL'))
 	  if chance(0.12);
 	return sprintf 'SELECT %s %s%s%s', join(', ', (map { $_->[1] } @groups), @calls), from_and_where(),
@@ -361,7 +383,7 @@ sub query
 	my ($large) = @_;
 
 	($from, $bad_key, $is_rescanned) = ($large, undef, chance(0.06));
-	@where = @aliases = %used = ();
+	@where = @aliases = @with = %used = %is_keyed = ();
 	@free_aliases = qw(a b c);
 	feature('small tables');
 	$from = one_of(
@@ -372,6 +394,7 @@ sub query
 
 	my $sql = join_query();
 
+	$sql = 'WITH ' . join(', ', @with) . " $sql" if @with;
 	return $sql unless $is_rescanned;
 	return labelled('rescanned join', "SELECT v, (SELECT sum(hashtext(r::text)) FROM ($sql) r) FROM (VALUES (0), (1), (2)) o(v)");
 }
@@ -383,6 +406,7 @@ sub plans
 	  grep { chance(0.4) } qw(cpu_tuple_cost=1 seq_page_cost=4 work_mem=64kB zonemap.float_sums=on
 	  enable_partitionwise_aggregate=on enable_hashagg=off enable_memoize=off);
 
+	$free .= q{ } . pick(qw(geqo_threshold=2 join_collapse_limit=1 join_collapse_limit=2 from_collapse_limit=1)) if chance(0.3);
 	return $free, Differential::Queries::stripe_plans();
 }
 
