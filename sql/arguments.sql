@@ -16,7 +16,7 @@ SELECT query || ': ' || by_node(query) FROM unnest(ARRAY[
     'SELECT count(*) FROM facts WHERE id > 0 OR id = 1 / (SELECT 0)',
     'SELECT id FROM facts WHERE id < 5 AND (k > 0 OR k = (SELECT x FROM inputs))',
     'SELECT id FROM facts WHERE id < 5 AND (k > 0 OR ts::date > (SELECT min(u)::date FROM inputs))',
-    'SELECT x, id FROM inputs JOIN facts ON id = x AND (k > 0 OR k = pg_temp.fails(x))',
+    'SELECT x, id FROM (TABLE inputs OFFSET 0) i JOIN facts ON id = x AND (k > 0 OR k = pg_temp.fails(x))',
     'SELECT id FROM facts WHERE id < 0 AND k = 1 / (SELECT 0)',
     'SELECT id FROM facts WHERE note = ''y'' AND id = 1 / (SELECT 0)',
     'SELECT id FROM facts WHERE note = ''y'' AND id > 1 / (SELECT 0) ORDER BY id LIMIT 1',
