@@ -134,12 +134,12 @@ zm_window_take(ZmWindow *window, const ZmIndex *index, ZmFence *low,
 			   ZmFence *high, bool backward, int groups)
 {
 	ZmFence place = backward ? place_before(high) : *low;
-	static const ZmNormKey anything = {0};
 	ZmLocatorPage leaf;
 	ZmDescent descent;
 	ZmLeafScan scan;
 	const ZmRun *run;
 	ZmFence group;
+	ZmFence last;
 
 	Assert(zm_fence_precedes(low, high) && groups > 0);
 	CHECK_FOR_INTERRUPTS();
@@ -156,9 +156,10 @@ zm_window_take(ZmWindow *window, const ZmIndex *index, ZmFence *low,
 						   &group))
 		narrow_to(window, &group, backward);
 
+	/* The high fence's own key can be the start of all the rest of the leaf's. */
+	last = place_before(&window->high);
 	window->count = 0;
-	zm_leaf_scan_start(&scan, &leaf, &window->low.key,
-					   window->high.infinite ? &anything : &window->high.key);
+	zm_leaf_scan_start(&scan, &leaf, &window->low.key, &last.key);
 	while ((run = zm_leaf_next(&scan)) != NULL)
 	{
 		if (zm_run_is_between(run, &window->low, &window->high))
