@@ -151,7 +151,7 @@ SELECT pg_temp.check(
 -- Groups that are finer than the query's may give either of two equal values.
 CREATE TEMP TABLE ties AS
 SELECT CASE WHEN i / 1000 = 1 THEN 3 ELSE 1 END AS k, CASE WHEN i < 2000 THEN 1.0 ELSE 1.00 END AS x FROM generate_series(0, 2999) i;
-CREATE INDEX ON ties USING zonemap (k, x) WITH (pages_per_zone = 1);
+CREATE INDEX ON ties USING zonemap (k, x) WITH (pages_per_zone = 1, locator = off);
 VACUUM ANALYZE ties;
 SELECT pg_temp.check($$SELECT k, trim_scale(max(x)) FROM ties GROUP BY 1$$, $$SELECT k % 2, trim_scale(max(x)) FROM ties GROUP BY 1$$,
                      $$SELECT k, trim_scale(min(x)) FROM ties GROUP BY ROLLUP (1)$$,

@@ -22,6 +22,7 @@
 #include "plan/scan/bitmap_cost.h"
 #include "plan/scan/paths.h"
 #include "plan/scan/scrolling.h"
+#include "plan/skip/skip.h"
 #include "search/source.h"
 #include "storage/wait.h"
 
@@ -82,6 +83,8 @@ upper_hook(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
 		zm_add_aggregate_paths(root, input_rel, output_rel, extra);
 	if (stage == UPPERREL_DISTINCT)
 		zm_add_distinct_paths(root, input_rel, output_rel);
+	if (stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT)
+		zm_add_skip_paths(root, stage, input_rel, output_rel);
 	if (stage == UPPERREL_FINAL)
 	{
 		zm_keep_cursor_scrolling(root, output_rel);
@@ -180,6 +183,7 @@ _PG_init(void)
 	zm_misses_register();
 	RegisterCustomScanMethods(&zm_scan_methods);
 	RegisterCustomScanMethods(&zm_ordered_methods);
+	RegisterCustomScanMethods(&zm_skip_methods);
 	RegisterCustomScanMethods(&zm_aggregate_methods);
 	RegisterCustomScanMethods(&zm_regroup_methods);
 

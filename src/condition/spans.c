@@ -369,6 +369,57 @@ zm_spans_intersect(const ZmKeySpans *a, const ZmKeySpans *b)
 	return both;
 }
 
+/*
+ * Takes the keys that start with a prefix off the start of the spans, with all before them, or
+ * else off their end, with all after them.
+ */
+void
+zm_spans_pass(ZmKeySpans *spans, const ZmNormKey *prefix, bool backward)
+{
+	ZmNormKey beyond = *prefix;
+
+	step_inside(&beyond, backward ? ZM_UPPER : ZM_LOWER);
+	for (; spans->count > 0; spans->count--, spans->items += !backward)
+	{
+		ZmKeySpan *span = &spans->items[backward ? spans->count - 1 : 0];
+		ZmNormKey *near = backward ? &span->last : &span->first;
+
+		if (zm_start_compare(near, &beyond, backward) < 0)
+			*near = beyond;
+		if (!is_empty(span))
+			return;
+	}
+}
+
+static void
+put_behind(ZmNormKey *whole, const ZmNormKey *prefix, const ZmNormKey *rest,
+		   const ZmColumn *column)
+{
+	*whole = *prefix;
+	whole->len = (uint8) Min(prefix->len + rest->len, zm_ordered_bytes(column));
+	memcpy(whole->bytes + prefix->len, rest->bytes, whole->len - prefix->len);
+}
+
+/*
+ * Puts spans of later key columns behind a prefix, which has been cut to the bytes that keep
+ * their order.  "whole" must have room for them.
+ */
+void
+zm_spans_behind(ZmKeySpans *whole, const ZmNormKey *prefix,
+				const ZmKeySpans *later, const ZmColumn *column)
+{
+	whole->count = later->count;
+	for (int i = 0; i < later->count; i++)
+	{
+		put_behind(&whole->items[i].first, prefix, &later->items[i].first,
+				   column);
+		put_behind(&whole->items[i].last, prefix, &later->items[i].last,
+				   column);
+	}
+	if (whole->count > 1)
+		join_overlapping(whole);
+}
+
 static bool find_spans(const Request *request, const Scope *scope,
 					   ZmKeySpans *spans);
 

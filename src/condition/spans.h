@@ -29,6 +29,10 @@ extern bool zm_cond_spans(const ZmCond *cond, const ZmColumn *columns,
 extern bool zm_cond_points(const ZmCond *cond, const ZmColumn *columns,
 						   int nkeys, ZmKeySpans *spans);
 extern ZmKeySpans zm_spans_intersect(const ZmKeySpans *a, const ZmKeySpans *b);
+extern void zm_spans_pass(ZmKeySpans *spans, const ZmNormKey *prefix,
+						  bool backward);
+extern void zm_spans_behind(ZmKeySpans *whole, const ZmNormKey *prefix,
+							const ZmKeySpans *later, const ZmColumn *column);
 extern int zm_cond_count_spans(const ZmCond *cond, const ZmColumn *column);
 extern uint32 zm_cond_columns(const ZmCond *cond);
 

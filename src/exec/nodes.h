@@ -11,6 +11,7 @@
 
 extern const CustomScanMethods zm_scan_methods;
 extern const CustomScanMethods zm_ordered_methods;
+extern const CustomScanMethods zm_skip_methods;
 extern const CustomScanMethods zm_aggregate_methods;
 extern const CustomScanMethods zm_regroup_methods;
 

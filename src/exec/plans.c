@@ -130,6 +130,24 @@ visit_ordered(Packer *packer, ZmOrderedPlan *plan)
 }
 
 static void
+visit_group_end(Packer *packer, ZmGroupEndPlan *end)
+{
+	STRUCTS(ZmSortKeyPlan, end->keys, visit_sort_key);
+	SCALAR(end->needs_ties);
+}
+
+static void
+visit_skip(Packer *packer, ZmSkipPlan *plan)
+{
+	visit_search(packer, &plan->search);
+	NODE(ON_ROWS, plan->group);
+	STRUCTS(ZmGroupEndPlan, plan->ends, visit_group_end);
+	SCALAR(plan->backward);
+	SCALAR(plan->limit);
+	SCALAR(plan->budget);
+}
+
+static void
 visit_group_key(Packer *packer, ZmGroupKeyPlan *key)
 {
 	NODE(EMITTED, key->expr);
@@ -286,6 +304,27 @@ zm_unpack_ordered(const Plan *packed)
 	ZmOrderedPlan *plan = palloc0(sizeof(ZmOrderedPlan));
 
 	visit_ordered(&packer, plan);
+	return plan;
+}
+
+/* The same as zm_pack_scan(), for a skip scan. */
+CustomScan *
+zm_pack_skip(ZmSkipPlan *plan)
+{
+	Packer packer = {0};
+
+	visit_skip(&packer, plan);
+	return finish_packing(&packer);
+}
+
+/* The reverse of zm_pack_skip(). */
+ZmSkipPlan *
+zm_unpack_skip(const Plan *packed)
+{
+	Packer packer = begin_unpacking(packed);
+	ZmSkipPlan *plan = palloc0(sizeof(ZmSkipPlan));
+
+	visit_skip(&packer, plan);
 	return plan;
 }
 

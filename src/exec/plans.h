@@ -38,6 +38,13 @@ typedef struct ZmSortKeyPlan
 	Oid sort_operator;
 } ZmSortKeyPlan;
 
+/* Does a sort key put NULLs where the locator has them? */
+static inline bool
+zm_has_usual_nulls(const ZmSortKeyPlan *key)
+{
+	return (key->start == ZM_UPPER) == key->nulls_first;
+}
+
 typedef struct ZmOrderedPlan
 {
 	ZmSearchPlan search;
@@ -46,6 +53,28 @@ typedef struct ZmOrderedPlan
 	List *locator_keys; /* as expressions, if it is to give any */
 	bool hides_rows; /* the qual must be tested before the keys are computed */
 } ZmOrderedPlan;
+
+/* An order of a group's rows, of which the skip scan must return the first. */
+typedef struct ZmGroupEndPlan
+{
+	List *
+		keys; /* ZmSortKeyPlans of the key columns after the group's; NIL if any row will do */
+	bool needs_ties; /* the query has further sort keys */
+} ZmGroupEndPlan;
+
+typedef struct ZmSkipPlan
+{
+	ZmSearchPlan search;
+	List *group;   /* the leading key columns, as expressions */
+	List *ends;	   /* one or two ZmGroupEndPlans */
+	bool backward; /* from one group to the next */
+	int limit;	   /* the query wants only so many groups, or 0 */
+	double
+		budget; /* of steps, after which the node reads all the rows instead */
+} ZmSkipPlan;
+
+/* A step of the skip scan is a visit to a heap page.  A descent of the locator is this many. */
+#define ZM_STEPS_PER_DESCENT 2
 
 /* Something that the aggregate node groups by. */
 typedef struct ZmGroupKeyPlan
@@ -150,6 +179,8 @@ extern CustomScan *zm_pack_scan(ZmScanPlan *plan);
 extern ZmScanPlan *zm_unpack_scan(const Plan *packed);
 extern CustomScan *zm_pack_ordered(ZmOrderedPlan *plan);
 extern ZmOrderedPlan *zm_unpack_ordered(const Plan *packed);
+extern CustomScan *zm_pack_skip(ZmSkipPlan *plan);
+extern ZmSkipPlan *zm_unpack_skip(const Plan *packed);
 extern CustomScan *zm_pack_aggregate(ZmAggregatePlan *plan);
 extern ZmAggregatePlan *zm_unpack_aggregate(const Plan *packed);
 

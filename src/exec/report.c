@@ -2,7 +2,7 @@
  * report.c
  *	  What the plan nodes tell EXPLAIN.
  *
- * The three nodes show their index, clauses and counters under the same labels.
+ * The nodes show their index, clauses and counters under the same labels.
  * Under a plain EXPLAIN the index is not open, so only the plan may be read.
  */
 #include "postgres.h"
@@ -40,10 +40,23 @@ zm_explain_clauses(const char *label, List *clauses, CustomScanState *node,
 			es);
 }
 
-/* Shows an ordered scan's keys as ORDER BY would spell them. */
+/* Shows a list of expressions under a label. */
 void
-zm_explain_order(List *keys, CustomScanState *node, List *ancestors,
-				 ExplainState *es)
+zm_explain_list(const char *label, List *exprs, CustomScanState *node,
+				List *ancestors, ExplainState *es)
+{
+	List *items = NIL;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		items = lappend(items, deparse(lfirst(cell), node, ancestors, es));
+	ExplainPropertyList(label, items, es);
+}
+
+/* Shows sort keys under a label, as ORDER BY would spell them. */
+void
+zm_explain_order(const char *label, List *keys, CustomScanState *node,
+				 List *ancestors, ExplainState *es)
 {
 	List *items = NIL;
 
@@ -58,7 +71,7 @@ zm_explain_order(List *keys, CustomScanState *node, List *ancestors,
 							descending ? " DESC" : "",
 							key->nulls_first == descending ? "" : nulls));
 	}
-	ExplainPropertyList("Order By", items, es);
+	ExplainPropertyList(label, items, es);
 }
 
 /* Shows a counter, under ANALYZE only.  It is a total over loops and workers. */

@@ -14,7 +14,11 @@ extern void zm_explain_search(const ZmNodeSearch *search, List *ancestors,
 extern void zm_explain_clauses(const char *label, List *clauses,
 							   CustomScanState *node, List *ancestors,
 							   ExplainState *es);
-extern void zm_explain_order(List *keys, CustomScanState *node, List *ancestors,
+extern void zm_explain_list(const char *label, List *exprs,
+							CustomScanState *node, List *ancestors,
+							ExplainState *es);
+extern void zm_explain_order(const char *label, List *keys,
+							 CustomScanState *node, List *ancestors,
 							 ExplainState *es);
 extern void zm_explain_counter(const char *label, uint64 count,
 							   ExplainState *es);

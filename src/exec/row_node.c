@@ -1,9 +1,9 @@
 /*
  * row_node.c
- *	  What the two nodes that return table rows have in common.
+ *	  What the nodes that return table rows have in common.
  *
- * The scan and the ordered scan differ only in how they find their next row.  This
- * file makes either behave as the executor expects of a scan: with a heap slot, a
+ * The scan, the ordered scan and the skip scan differ only in how they find their next row.
+ * This file makes each behave as the executor expects of a scan: with a heap slot, a
  * qual, rescans, EvalPlanQual's rechecks and cursors that go backwards.
  */
 #include "postgres.h"
@@ -135,7 +135,7 @@ zm_row_node_end(ZmRowNode *node)
 	zm_search_end(&node->search);
 }
 
-/* Shows the lines of EXPLAIN that both nodes have. */
+/* Shows the lines of EXPLAIN that all these nodes have. */
 void
 zm_row_node_explain(CustomScanState *custom, List *ancestors, ExplainState *es)
 {

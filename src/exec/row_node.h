@@ -1,6 +1,6 @@
 /*
  * row_node.h
- *	  What the two nodes that return table rows have in common.
+ *	  What the nodes that return table rows have in common.
  */
 #ifndef ZM_ROW_NODE_H
 #define ZM_ROW_NODE_H
@@ -10,7 +10,7 @@
 #include "exec/node_search.h"
 #include "exec/scroll.h"
 
-/* How the states of both nodes begin. */
+/* How the states of these nodes begin. */
 typedef struct ZmRowNode
 {
 	CustomScanState node;

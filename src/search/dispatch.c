@@ -83,6 +83,17 @@ zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
 }
 
 /*
+ * Says whether the caller is to steer the next searches through the locator: see windows.c.  One
+ * that cannot be steered has no windows, and gives all its pages in the table's order.
+ */
+void
+zm_source_set_steered(ZmSource *source, bool is_steered)
+{
+	Assert(source->shared == NULL && source->keys == NULL);
+	source->is_steered = is_steered;
+}
+
+/*
  * Starts a search, or starts again.  The condition and the current memory context
  * must last as long as the search.
  */
@@ -106,6 +117,8 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 	if (source->keys != NULL)
 		source->producer =
 			zm_open_windows(source) ? &zm_in_windows : source->walker;
+	else if (source->is_steered && zm_open_steered(source))
+		source->producer = &zm_in_windows;
 	else
 		source->producer = zm_locate(source) ? &zm_by_locator : source->walker;
 	zm_count(source,

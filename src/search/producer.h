@@ -83,6 +83,7 @@ struct ZmSource
 	/* In order, by the locator. */
 	ZmKeyOrder order;
 	struct ZmWindows *windows;
+	bool is_steered;
 	bool at_head; /* no row has been returned yet */
 
 	/* The pages that may have stale runs, or NULL if this search has met none. */
@@ -101,6 +102,7 @@ extern bool zm_locate(ZmSource *source);
 /* windows.c */
 extern const ZmProducer zm_in_windows;
 extern bool zm_open_windows(ZmSource *source);
+extern bool zm_open_steered(ZmSource *source);
 extern void zm_windows_hear(ZmSource *source, BlockNumber block, int number);
 
 /* stale.c */

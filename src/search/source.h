@@ -8,6 +8,7 @@
 #include "port/atomics.h"
 
 #include "condition/order.h"
+#include "condition/spans.h"
 #include "heap/reader.h"
 #include "locator/window.h"
 #include "rollup/rollup.h"
@@ -146,6 +147,7 @@ extern void zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker);
 extern void zm_source_use_stripes(ZmSource *source, const ZmStripeUse *use);
 extern void zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
 							   ZmKeyOrder order, MemoryContext context);
+extern void zm_source_set_steered(ZmSource *source, bool is_steered);
 
 /* Searching. */
 extern void zm_source_start(ZmSource *source, const ZmCond *cond);
@@ -166,6 +168,13 @@ extern bool zm_source_has_windows(const ZmSource *source);
 extern bool zm_source_has_one_prefix(const ZmSource *source);
 extern const ZmWindowVisit *zm_source_visit(const ZmSource *source, int number);
 extern void zm_order_nulls(const ZmSortKey *key, ZmNormKey *normkey);
+
+/* Steering a search, if it has windows. */
+extern void zm_source_steer(ZmSource *source, const ZmKeySpans *spans,
+							bool backward, bool tests);
+extern const ZmNormKey *zm_source_next_start(ZmSource *source,
+											 ZmReader *reader);
+extern uint64 zm_source_descents(const ZmSource *source);
 
 /* With summaries. */
 extern int zm_offer_confirm(const ZmOffer *offer);

@@ -10,6 +10,9 @@
  * value of the fixed columns.  Each goes through its own keys, and their pages are merged by
  * what follows that prefix.  The order of the pages does not depend on their rows, so we plan a
  * number of visits at a time, and the reader can read ahead.
+ *
+ * A search can also be steered.  It then has one lane, which goes through whatever keys its
+ * caller names next.
  */
 #include "postgres.h"
 
@@ -32,7 +35,8 @@ typedef struct Lane
 	pairingheap_node node;
 	int prefix_len;
 	int nspans;			   /* that have not been started */
-	ZmKeySpan *spans;	   /* in the order in which they are to be read */
+	ZmKeySpan *spans;	   /* the next of them */
+	int step;			   /* from one to the next */
 	const ZmKeySpan *span; /* the current one, of which these are left: */
 	ZmFence low;
 	ZmFence high;
@@ -44,6 +48,9 @@ typedef struct Lane
 typedef struct ZmWindows
 {
 	bool backward;
+	ZmVerdict verdict; /* that the pages are given */
+	uint64 taken;	   /* windows */
+	Lane *steered;	   /* the only lane, if the search is steered */
 	int nlanes;
 	int most_groups;
 	pairingheap lanes; /* those whose windows have pages left */
@@ -100,13 +107,14 @@ drop_prefixes(const ZmSource *source, Lane *lane)
 		/* A run can come in from another lane's keys. */
 		if (zm_start_compare(start, least, backward) < 0)
 			*start = *least;
-		zm_normkey_cut_to_order(start, source->keys->column);
+		zm_normkey_cut_to_order(start, source->index->columns);
 		if (lane->prefix_len > 0)
 		{
 			start->len -= Min(start->len, lane->prefix_len);
 			memmove(start->bytes, start->bytes + lane->prefix_len, start->len);
 		}
-		zm_order_nulls(source->keys, start);
+		if (source->keys != NULL)
+			zm_order_nulls(source->keys, start);
 	}
 }
 
@@ -122,12 +130,15 @@ refill(ZmSource *source, Lane *lane)
 		{
 			if (lane->nspans-- == 0)
 				return;
-			lane->span = lane->spans++;
+			lane->span = lane->spans;
+			if (lane->nspans > 0)
+				lane->spans += lane->step;
 			lane->low = (ZmFence){.key = lane->span->first};
 			lane->high = zm_fence_after(&lane->span->last);
 		}
 		zm_window_take(&lane->window, source->index, &lane->low, &lane->high,
 					   windows->backward, lane->groups);
+		windows->taken++;
 		zm_count(source, ZM_COUNT_LOCATOR_PAGES, lane->window.index_pages);
 		lane->groups = Min(lane->groups * WINDOW_GROWTH, windows->most_groups);
 	} while (lane->window.count == 0);
@@ -180,7 +191,7 @@ start_lane(ZmSource *source, const ZmNormKey *prefix, const ZmKeySpans *spans)
 	Lane *lane = palloc0(sizeof(Lane));
 
 	lane->prefix_len = prefix->len;
-	lane->groups = 1;
+	lane->groups = lane->step = 1;
 	lane->spans = MemoryContextAllocHuge(
 		CurrentMemoryContext, sizeof(ZmKeySpan) * (spans->count + 1));
 	if (source->keys->not_null || moves_nulls(source->keys))
@@ -217,6 +228,21 @@ make_lanes_fit(const ZmIndex *index, const ZmKeySpans *prefixes,
 	return prefixes->count <= work_mem * 2 / KB_PER_GROUP;
 }
 
+/* Gives the source room for so many lanes, and starts none. */
+static ZmWindows *
+create_windows(ZmSource *source, int nlanes, int most_groups)
+{
+	ZmWindows *windows = source->windows = palloc(sizeof(ZmWindows));
+
+	memset(windows, 0, offsetof(ZmWindows, visits));
+	windows->verdict = ZM_SOME;
+	windows->nlanes = nlanes;
+	windows->most_groups = most_groups;
+	windows->lanes = (pairingheap){compare_lanes, windows};
+	windows->last_zone = PG_UINT64_MAX;
+	return windows;
+}
+
 /* Prepares to give the order by the locator, and returns true, if this search allows that. */
 bool
 zm_open_windows(ZmSource *source)
@@ -240,14 +266,8 @@ zm_open_windows(ZmSource *source)
 		spans = prefixes;
 	zm_sort_key_restrict(source->keys, source->cond);
 
-	windows = source->windows = palloc(sizeof(ZmWindows));
+	windows = create_windows(source, prefixes.count, most_groups);
 	windows->backward = source->keys->start == ZM_UPPER;
-	windows->nlanes = prefixes.count;
-	windows->most_groups = most_groups;
-	windows->lanes = (pairingheap){compare_lanes, windows};
-	windows->spent = NULL;
-	windows->last_zone = PG_UINT64_MAX;
-	windows->nvisits = windows->given = windows->heard = 0;
 	for (int i = 0; i < prefixes.count; i++)
 	{
 		const ZmNormKey *prefix = &prefixes.items[i].first;
@@ -256,6 +276,52 @@ zm_open_windows(ZmSource *source)
 		start_lane(source, prefix, &own);
 	}
 	return true;
+}
+
+/* Prepares a search that gives no pages until it is steered, and returns true, if it can be. */
+bool
+zm_open_steered(ZmSource *source)
+{
+	ZmKeySpan everything = {0};
+	int most_groups;
+
+	if (!zm_enable_locator || source->cond->type == ZM_COND_FALSE ||
+		!make_lanes_fit(source->index, &(ZmKeySpans){1, &everything},
+						&most_groups))
+		return false;
+	create_windows(source, 1, most_groups)->steered = palloc0(sizeof(Lane));
+	source->at_head = false;
+	return true;
+}
+
+/*
+ * Has a steered search drop what it was doing, and go through these keys, which must stay as they
+ * are meanwhile.  Unless "tests" is set, the reader takes every row to meet the condition.
+ */
+void
+zm_source_steer(ZmSource *source, const ZmKeySpans *spans, bool backward,
+				bool tests)
+{
+	ZmWindows *windows = source->windows;
+	Lane *lane = windows->steered;
+
+	lane->nspans = spans->count;
+	lane->spans = spans->items + (backward ? Max(spans->count - 1, 0) : 0);
+	lane->step = backward ? -1 : 1;
+	lane->low = lane->high;
+	lane->groups = 1;
+	windows->backward = backward;
+	windows->verdict = tests ? ZM_SOME : ZM_ALL;
+	windows->spent = lane;
+	windows->nvisits = windows->given = windows->heard = 0;
+	pairingheap_reset(&windows->lanes);
+}
+
+/* How often this search by windows has gone down the locator. */
+uint64
+zm_source_descents(const ZmSource *source)
+{
+	return source->windows->taken;
 }
 
 /* Does this search go by the locator's order? */
@@ -305,30 +371,38 @@ plan_visits(ZmSource *source)
 	return windows->nvisits > 0;
 }
 
-static void
-read_windows(ZmSource *source, const ZmRowTaker *taker)
+/*
+ * No unread row comes before the keys that start with the result, and zm_reader_step() reads
+ * the page that may have them.  Returns NULL if no page is left.
+ */
+const ZmNormKey *
+zm_source_next_start(ZmSource *source, ZmReader *reader)
 {
 	const ZmWindows *windows = source->windows;
 
-	for (;;)
+	if (windows->heard == windows->nvisits)
 	{
-		if (windows->heard == windows->nvisits)
-		{
-			/* This comes first, so that a finished scan keeps no page pinned. */
-			zm_reader_rewind(taker->reader);
-			if (!plan_visits(source))
-				return;
-		}
-		else if (taker->has_row_before(
-					 taker->arg,
-					 (ZmUnread){
-						 .normkey =
-							 &windows->visits[windows->heard].page->start}))
+		/* This comes first, so that a finished scan keeps no page pinned. */
+		zm_reader_rewind(reader);
+		if (!plan_visits(source))
+			return NULL;
+	}
+	return &windows->visits[windows->heard].page->start;
+}
+
+static void
+read_windows(ZmSource *source, const ZmRowTaker *taker)
+{
+	const ZmNormKey *start;
+
+	while ((start = zm_source_next_start(source, taker->reader)) != NULL)
+	{
+		if (taker->has_row_before(taker->arg, (ZmUnread){.normkey = start}))
 		{
 			source->at_head = false;
 			return;
 		}
-		else if (zm_reader_step(taker->reader))
+		if (zm_reader_step(taker->reader))
 			taker->take_page(taker->arg);
 	}
 }
@@ -370,7 +444,8 @@ next_visit(ZmSource *source, ZmBlockRange *range)
 	block = windows->visits[windows->given].page->block;
 	*range = (ZmBlockRange){.first = block,
 							.end = block + 1,
-							.tag = ZM_SOME + ZM_TAG_STEP * windows->given++};
+							.tag = windows->verdict +
+								   ZM_TAG_STEP * windows->given++};
 	return true;
 }
 

@@ -89,6 +89,22 @@ zm_start_compare(const ZmNormKey *a, const ZmNormKey *b, bool backward)
 	return backward ? -order : order;
 }
 
+/*
+ * Can no key that a scan meets from "start" on come before this one?  "decides" says that rows
+ * with one whole normalized key are tied, so that any of them may come first.
+ */
+static inline bool
+zm_normkey_is_due(const ZmNormKey *key, const ZmNormKey *start, bool backward,
+				  bool decides)
+{
+	int order =
+		zm_prefix_compare(key->bytes, key->len, start->bytes, start->len);
+
+	if (order != 0)
+		return (order < 0) != backward;
+	return decides && key->len <= start->len && key->len < ZM_NORMKEY_BYTES;
+}
+
 /* How many bytes of a normalized key with this key column in it follow the order of the keys. */
 static inline int
 zm_ordered_bytes(const ZmColumn *column)

@@ -94,17 +94,13 @@ static bool
 first_row_precedes(ZmOrderedState *state, const ZmNormKey *start)
 {
 	ZmNormKey first;
-	int order;
 
 	if (!zm_backlog_first_normkey(&state->backlog, state->order.ordered,
 								  &first))
 		return false;
 	zm_order_nulls(state->keys, &first);
-	order = zm_prefix_compare(first.bytes, first.len, start->bytes, start->len);
-	if (order != 0)
-		return (order < 0) == (state->keys->start == ZM_LOWER);
-	return state->normkeys_decide && first.len <= start->len &&
-		   first.len < ZM_NORMKEY_BYTES;
+	return zm_normkey_is_due(&first, start, state->keys->start == ZM_UPPER,
+							 state->normkeys_decide);
 }
 
 static bool
@@ -285,7 +281,7 @@ ordered_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 	ZmOrderedState *state = (ZmOrderedState *) node;
 
 	zm_row_node_explain(node, ancestors, es);
-	zm_explain_order(state->plan->keys, node, ancestors, es);
+	zm_explain_order("Order By", state->plan->keys, node, ancestors, es);
 	zm_explain_rare_counter("Spills", state->spills, es);
 }
 

@@ -98,7 +98,7 @@ narrow(void *arg, int number, Page page, OffsetNumber *offsets, int count)
 	return sift(picker, type, low, high, page, offsets, count);
 }
 
-/* Has "rows" gather the locator's key columns too.  "exprs" compute them. */
+/* Has "rows" gather the locator's key columns too.  "exprs" compute them, or is NIL if all are plain. */
 void
 zm_window_rows_init(ZmWindowRows *picker, const ZmSource *source,
 					const ZmIndex *index, ZmKeyOrder order, ZmPageRows *rows,
@@ -108,8 +108,9 @@ zm_window_rows_init(ZmWindowRows *picker, const ZmSource *source,
 	picker->rows = rows;
 	picker->nkeys = index->locator.nkeys;
 	for (int i = 0; i < picker->nkeys; i++)
-		picker->keys[i] = zm_page_rows_add_column(
-			rows, rows->node, &index->columns[i], list_nth(exprs, i));
+		picker->keys[i] =
+			zm_page_rows_add_column(rows, rows->node, &index->columns[i],
+									exprs != NIL ? list_nth(exprs, i) : NULL);
 	picker->first_ordered = picker->keys[order.fixed];
 }
 
@@ -127,14 +128,13 @@ zm_window_rows_start(ZmWindowRows *picker)
 	picker->rows->reader->narrower_arg = picker;
 }
 
-static bool
-is_inside(const ZmWindowRows *picker, const ZmWindow *window, BlockNumber block,
-		  int row)
+/* Sets "key" to the normalized key of a gathered row's first so many columns. */
+void
+zm_window_rows_key(const ZmWindowRows *picker, int row, int ncolumns,
+				   ZmNormKey *key)
 {
-	ZmNormKey key;
-
-	key.len = 0;
-	for (int i = 0; i < picker->nkeys; i++)
+	key->len = 0;
+	for (int i = 0; i < ncolumns; i++)
 	{
 		const ZmColumn *column = picker->keys[i]->column;
 		Datum value = picker->keys[i]->values[row];
@@ -142,14 +142,23 @@ is_inside(const ZmWindowRows *picker, const ZmWindow *window, BlockNumber block,
 
 		if (picker->keys[i]->nulls[row])
 		{
-			zm_normkey_add_null(&key);
+			zm_normkey_add_null(key);
 			continue;
 		}
 		whole = zm_column_detoast(column, value);
-		zm_normkey_add_value(&key, column, whole);
+		zm_normkey_add_value(key, column, whole);
 		if (whole != value)
 			pfree(DatumGetPointer(whole));
 	}
+}
+
+static bool
+is_inside(const ZmWindowRows *picker, const ZmWindow *window, BlockNumber block,
+		  int row)
+{
+	ZmNormKey key;
+
+	zm_window_rows_key(picker, row, picker->nkeys, &key);
 	return zm_fence_compare(key.bytes, key.len, block, &window->low) >= 0 &&
 		   zm_fence_compare(key.bytes, key.len, block, &window->high) < 0;
 }

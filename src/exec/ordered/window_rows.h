@@ -22,6 +22,8 @@ extern void zm_window_rows_init(ZmWindowRows *picker, const ZmSource *source,
 								const ZmIndex *index, ZmKeyOrder order,
 								ZmPageRows *rows, List *exprs);
 extern void zm_window_rows_start(ZmWindowRows *picker);
+extern void zm_window_rows_key(const ZmWindowRows *picker, int row,
+							   int ncolumns, ZmNormKey *key);
 extern void zm_window_rows_pick(ZmWindowRows *picker);
 
 #endif /* ZM_WINDOW_ROWS_H */

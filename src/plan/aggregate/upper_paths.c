@@ -13,6 +13,7 @@
 #include "plan/join/joins.h"
 #include "plan/scan/paths.h"
 #include "plan/scan/bitmap_cost.h"
+#include "plan/skip/skip.h"
 
 /* Why a scan under core's own Agg would read the heap.  The largest partition speaks for all. */
 static ZmMiss
@@ -165,14 +166,18 @@ serving_of(const Path *path)
 	switch (nodeTag(path))
 	{
 		case T_CustomPath:
+			if (zm_is_skip_path(path))
+				return ZM_SERVED_BY_ENDS;
 			return zm_is_our_path(path) ? ZM_SERVED_BY_NODE : ZM_SERVED_BY_ROWS;
 		case T_MinMaxAggPath:
 			return ZM_SERVED_BY_ENDS;
 		case T_AppendPath:
 			foreach(cell, ((const AppendPath *) path)->subpaths)
 			{
-				if (serving_of(lfirst(cell)) == ZM_SERVED_BY_NODE)
-					return ZM_SERVED_BY_NODE;
+				ZmServing serving = serving_of(lfirst(cell));
+
+				if (serving != ZM_SERVED_BY_ROWS)
+					return serving;
 			}
 			return ZM_SERVED_BY_ROWS;
 		case T_AggPath:

@@ -70,14 +70,33 @@ compares_without_leaks(const ZmColumn *column)
 		   get_func_leakproof(type->compare->fn_oid);
 }
 
+/* The column as a sort key, or NULL if it does not have this operator's order. */
+ZmSortKeyPlan *
+zm_match_sort_key(const ZmMatch *match, const ZmColumn *column, Oid opno,
+				  Oid collation, bool nulls_first)
+{
+	ZmInstruction comparison;
+	ZmSortKeyPlan *key;
+
+	if (!zm_match_operator(match, column, opno, collation, &comparison) ||
+		!zm_comparison_is_exact(column, comparison.type) ||
+		(!zm_query_hides_no_rows(match->root) &&
+		 !compares_without_leaks(column)))
+		return NULL;
+	key = palloc(sizeof(ZmSortKeyPlan));
+	*key = (ZmSortKeyPlan){
+		column->number, column_expr(match, column->number),
+		comparison.strategy == BTLessStrategyNumber ? ZM_LOWER : ZM_UPPER,
+		nulls_first, opno};
+	return key;
+}
+
 /* Returns NULL if the column does not give this order. */
 static ZmSortKeyPlan *
 match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
 {
 	EquivalenceClass *eclass = pathkey->pk_eclass;
 	EquivalenceMember *member;
-	ZmInstruction comparison;
-	ZmSortKeyPlan *key;
 	Oid opno;
 
 	/* A partial index's expression may fail on the other rows of its zones. */
@@ -93,18 +112,8 @@ match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
 		pathkey->pk_opfamily, member->em_datatype, member->em_datatype,
 		zm_pathkey_descends(pathkey) ? BTGreaterStrategyNumber
 									 : BTLessStrategyNumber);
-	if (!zm_match_operator(match, column, opno, eclass->ec_collation,
-						   &comparison) ||
-		!zm_comparison_is_exact(column, comparison.type) ||
-		(!zm_query_hides_no_rows(match->root) &&
-		 !compares_without_leaks(column)))
-		return NULL;
-	key = palloc(sizeof(ZmSortKeyPlan));
-	*key = (ZmSortKeyPlan){
-		column->number, column_expr(match, column->number),
-		comparison.strategy == BTLessStrategyNumber ? ZM_LOWER : ZM_UPPER,
-		pathkey->pk_nulls_first, opno};
-	return key;
+	return zm_match_sort_key(match, column, opno, eclass->ec_collation,
+							 pathkey->pk_nulls_first);
 }
 
 /* The leading keys of the query's order that the index can give, as ZmSortKeyPlans. */
@@ -274,16 +283,9 @@ path_by_zones(const ZmMatch *match, List *keys, const ZmEstimate *estimate)
 	return path;
 }
 
-/* Does a sort key put NULLs where the locator has them? */
-static bool
-has_usual_nulls(const ZmSortKeyPlan *key)
-{
-	return (key->start == ZM_UPPER) == key->nulls_first;
-}
-
 /* How many of the leading sort keys the locator's order gives. */
-static int
-count_located_keys(const ZmMatch *match, List *keys)
+int
+zm_count_located_keys(const ZmMatch *match, List *keys)
 {
 	const ZmIndex *index = match->index;
 	int fixed = key_at(keys, 0)->column;
@@ -297,7 +299,7 @@ count_located_keys(const ZmMatch *match, List *keys)
 		if (key->column != fixed + count ||
 			!zm_normkey_traits(&index->columns[fixed + count]).ordered ||
 			key->start != key_at(keys, 0)->start ||
-			(count > 0 && !has_usual_nulls(key)))
+			(count > 0 && !zm_has_usual_nulls(key)))
 			break;
 	}
 
@@ -367,7 +369,7 @@ void
 zm_add_ordered_paths(const ZmMatch *match, List *keys)
 {
 	RelOptInfo *rel = match->info->rel;
-	int located = zm_enable_locator ? count_located_keys(match, keys) : 0;
+	int located = zm_enable_locator ? zm_count_located_keys(match, keys) : 0;
 	int column = key_at(keys, 0)->column;
 	double prefixes = located > 0 ? zm_guess_prefixes(match, column) : 0;
 	double barren = 0;

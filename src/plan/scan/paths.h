@@ -47,6 +47,10 @@ extern Path *zm_plain_scan_path(ZmMatch *match, const List *order,
 extern void zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel);
 
 /* ordered_path.c */
+extern ZmSortKeyPlan *zm_match_sort_key(const ZmMatch *match,
+										const ZmColumn *column, Oid opno,
+										Oid collation, bool nulls_first);
+extern int zm_count_located_keys(const ZmMatch *match, List *keys);
 extern List *zm_match_order(const ZmMatch *match);
 extern void zm_add_ordered_paths(const ZmMatch *match, List *keys);
 
