@@ -339,6 +339,7 @@ BEGIN
         CASE WHEN used_stripes AND (node->'Rollups Used')::numeric > 0 THEN name || ', used stripes and rollups' END,
         CASE WHEN used_stripes AND node ? 'Filter' THEN name || ', used stripes under a filter' END,
         CASE WHEN node->>'Found By' ~ 'locator' THEN name || ', by the locator' END,
+        CASE WHEN (node->'Fallbacks')::int > 0 THEN name || ', fell back' END,
         CASE WHEN (node->'Spills')::int > 0 THEN name || ', spilled' END], NULL);
 END $$;
 
@@ -465,6 +466,7 @@ BEGIN
             'with ' || feature,
             CASE WHEN 'Zonemap Ordered Scan, by the locator' = ANY (events)
                  THEN 'in the locator''s order, with ' || feature END,
+            CASE WHEN 'Zonemap Skip Scan, by the locator' = ANY (events) THEN 'skipping, with ' || feature END,
             CASE WHEN 'Zonemap Aggregate, used summaries' = ANY (events) THEN 'from summaries, with ' || feature END,
             CASE WHEN 'Zonemap Aggregate, used rollups' = ANY (events) THEN 'from rollups, with ' || feature END,
             CASE WHEN 'Zonemap Aggregate, used stripes' = ANY (events) THEN 'from stripes, with ' || feature END,

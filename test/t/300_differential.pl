@@ -45,6 +45,7 @@ if (agrees('every answer is right', 40))
 	  for 'Bitmap Index Scan',
 	  (map { "Zonemap Scan, $_" } 'skipped zones', 'by the locator', 'parallel', 'parameterized'),
 	  (map { "Zonemap Ordered Scan, $_" } 'skipped zones', 'by the locator', 'parameterized', 'spilled'),
+	  (map { "skipping, with $_" } 'SELECT DISTINCT', 'DISTINCT ON', 'min or max by group'),
 	  (map { "Zonemap Aggregate, $_" } 'skipped zones', 'by the locator', 'used summaries', 'used rollups'),
 	  (map { "from rollups, with $_" } 'GROUP BY', 'FILTER', 'expression of categories'),
 	  (map { "in the locator's order, with $_" } (

@@ -783,6 +783,44 @@ sub key_order_query
 	  join(', ', map { "($_, " . constant($outer) . ')' } 1 .. between(2, 4)), $query;
 }
 
+# A query that needs only a few rows for each value of the index's leading keys.
+sub first_rows_query
+{
+	my ($index) = @_;
+	my $where = $index->{predicate} // 'true';
+	my @rest = @keys;
+	my @groups = splice @rest, 0, pick(grep { $_ <= @keys } 1, 1, 1, 2);
+	my $id = between(1, $schema->{last_id});
+
+	$where .= ' AND ' . watch('a condition', fixed($groups[0], $id)) if chance(0.25);
+	$where .= ' AND ' . watch('a condition', pick(\&comparison, \&range, \&list)->($rest[0])) if @rest && chance(0.3);
+	$where .= ' AND ' . condition(1) if chance(0.25);
+	$where .= ' AND ' . unreached() if chance(0.05);
+	shift @groups if @groups > 1 && chance(0.3);
+
+	my $keys = join ', ', map { $_->{sql} } @groups;
+	if (@rest && $rest[0]{type}{is}{extreme} && chance(0.35))
+	{
+		feature('min or max by group');
+		return sprintf 'SELECT %s FROM %s WHERE %s GROUP BY %s',
+		  join(', ',
+			(map { canonical($_, $_->{sql}) } @groups),
+			map { canonical($rest[0], "$_($rest[0]{sql})") } some(pick(1, 2), qw(min max))),
+		  $from, $where, $keys;
+	}
+
+	# As in any ordered query, either the order is total or only its keys are shown.
+	my @order = (@groups, splice(@rest, 0, pick(0, 1, 1, 1, 2)));
+	push @order, $schema->{id} if @order > @groups && chance(0.4);
+	my $on = @order > @groups ? " ON ($keys)" : q{};
+
+	feature($on ? 'DISTINCT ON' : 'SELECT DISTINCT');
+	return sprintf 'SELECT %s FROM (SELECT DISTINCT%s %s FROM %s WHERE %s ORDER BY %s LIMIT %s) s(%s)',
+	  join(', ', map { canonical($order[$_], "k$_") } 0 .. $#order),
+	  $on, join(', ', map { $_->{sql} } @order), $from, $where, order_by(@order),
+	  pick(1, 3, 10, 'ALL', 'ALL'), join ', ', map { "k$_" } 0 .. $#order;
+}
+
 # A query whose sequential plan can run backwards, to be read through a cursor.
 sub cursor_query
 {
@@ -870,7 +908,16 @@ sub stripe_plans
 	  node_settings(), $schema->{temporary} ? node_settings() : $parallel;
 }
 
-# A call of compare(), as its settings and its queries.
+# On tables so small, a skip scan wins only if rows are dear and all else is nearly free.
+sub skip_settings
+{
+	return join q{ },
+	  qw(enable_seqscan=off enable_bitmapscan=off enable_indexonlyscan=off max_parallel_workers_per_gather=0
+	  cpu_tuple_cost=1 cpu_operator_cost=0.00001 seq_page_cost=0 random_page_cost=0),
+	  grep { chance(0.6) } 'enable_hashagg=off';
+}
+
+# Calls of compare(), each as its settings and its queries.
 sub batch
 {
 	($schema, $from, my @features) = @_;
@@ -891,7 +938,8 @@ sub batch
 	return {
 		plans => [ node_settings(), "$other " . join_settings() ],
 		queries => [ map { made_by(\&query, $schema, @features) } 1 .. 24 ]
-	};
+	  },
+	  { plans => [ skip_settings() ], queries => [ map { made_by(\&first_rows_query, $schema, @features) } 1 .. 5 ] };
 }
 
 1;
