@@ -177,7 +177,9 @@ RESET enable_indexscan;
 SELECT regexp_replace(pg_temp.lookup(email), ';.*', '') FROM unnest('{user2340, user2301, moved2301}'::text[]) email;
 SELECT zonemap_verify('people_ix');
 
--- With no VACUUM, writers drop those runs, although they cannot evaluate the key.
+-- With no VACUUM, writers drop the runs of pruned rows, although they cannot evaluate the key.
+ALTER TABLE people SET (fillfactor = 100);
+TRUNCATE people;
 DO $$
 BEGIN
     FOR turn IN 1 .. 40 LOOP

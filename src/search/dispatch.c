@@ -97,6 +97,8 @@ choose_producer(ZmSource *source)
 	if (source->keys != NULL)
 		source->producer =
 			zm_open_windows(source) ? &zm_in_windows : source->walker;
+	else if (source->is_steered && zm_open_steered(source))
+		source->producer = &zm_in_windows;
 	else
 		source->producer = zm_locate(source) ? &zm_by_locator : source->walker;
 	if (source->producer == source->walker)
@@ -108,6 +110,17 @@ choose_producer(ZmSource *source)
 		return;
 	zm_start_sorting(source);
 	source->producer->start(source);
+}
+
+/*
+ * Says whether the caller is to steer the next searches through the locator: see windows.c.  One
+ * that cannot be steered has no windows, and gives all its pages in the table's order.
+ */
+void
+zm_source_set_steered(ZmSource *source, bool is_steered)
+{
+	Assert(source->shared == NULL && source->keys == NULL);
+	source->is_steered = is_steered;
 }
 
 /*

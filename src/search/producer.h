@@ -92,6 +92,7 @@ struct ZmSource
 	/* In order, by the locator. */
 	ZmKeyOrder order;
 	struct ZmWindows *windows;
+	bool is_steered;
 	bool at_head; /* no row has been returned yet */
 
 	/* The pages that may have stale runs, or NULL if this search has met none. */
@@ -123,6 +124,7 @@ zm_produce(ZmSource *source, ZmBlockRange *range)
 /* windows.c */
 extern const ZmProducer zm_in_windows;
 extern bool zm_open_windows(ZmSource *source);
+extern bool zm_open_steered(ZmSource *source);
 extern void zm_windows_hear(ZmSource *source, BlockNumber block, int number);
 
 /* stale.c */
