@@ -128,7 +128,7 @@ CREATE TEMP TABLE large (place int, n int, pad char(40) DEFAULT '') WITH (fillfa
 INSERT INTO large SELECT g, (g / 9 * 5 + Least(g % 9 / 2, 3)) * 7919 % 30011 FROM generate_series(0, 20999) g;
 CREATE INDEX large_ix ON large USING zonemap (n) WITH (pages_per_lookup = 1, pages_per_zone = 8);
 VACUUM large;
-CREATE VIEW pg_temp.stale AS SELECT runs - (SELECT count(DISTINCT n) FROM large) AS runs FROM zonemap_locator('large_ix');
+CREATE VIEW pg_temp.stale AS SELECT runs - (SELECT count(DISTINCT n + 0) FROM large) AS runs FROM zonemap_locator('large_ix');
 SELECT format('%s pages, %s stale runs', pg_relation_size('large') / 8192, runs) FROM stale;
 
 DELETE FROM large WHERE place < 500;
