@@ -7,7 +7,6 @@
 #include <math.h>
 
 #include "access/table.h"
-#include "access/visibilitymap.h"
 #include "access/xact.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -17,6 +16,7 @@
 #include "plan/cost/stripe_cost.h"
 #include "search/choice.h"
 #include "segment/segment.h"
+#include "server/visibility_map.h"
 
 /* We look at the visibility map in so many places, for so many pages each. */
 #define SAMPLES 16
@@ -36,21 +36,23 @@ share_visible(const ZmMatch *match)
 	int nsamples = (int) Min((nblocks - 1) / SAMPLED_PAGES + 1, SAMPLES);
 	Relation heap = table_open(match->index->rel->rd_index->indrelid, NoLock);
 	Buffer map = InvalidBuffer;
-	double visible = 0;
+	double changed = 0;
 	double tried = 0;
 
 	for (int i = 0; i < nsamples; i++)
 	{
 		BlockNumber block = (BlockNumber) ((uint64) i * nblocks / nsamples);
+		BlockNumber end = Min(block + SAMPLED_PAGES, nblocks);
 
-		for (int n = 0; n < SAMPLED_PAGES && block < nblocks;
-			 n++, block++, tried++)
-			visible += VM_ALL_VISIBLE(heap, block, &map);
+		tried += end - block;
+		for (; (block = zm_skip_all_visible(heap, block, end, &map)) < end;
+			 block++)
+			changed++;
 	}
 	if (BufferIsValid(map))
 		ReleaseBuffer(map);
 	table_close(heap, NoLock);
-	return visible / tried;
+	return 1 - changed / tried;
 }
 
 /* The bytes of these columns for each byte of the heap.  Only that of them all is measured. */
