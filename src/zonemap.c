@@ -10,13 +10,11 @@
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 #include "optimizer/planner.h"
-#include "tcop/utility.h"
 #include "utils/guc.h"
 #include "utils/plancache.h"
 
 #include "am/am.h"
 #include "exec/nodes.h"
-#include "exec/serializable.h"
 #include "plan/aggregate/aggregates.h"
 #include "plan/join/joins.h"
 #include "plan/scan/bitmap_cost.h"
@@ -45,7 +43,6 @@ static planner_hook_type next_planner_hook;
 static get_relation_info_hook_type next_info_hook;
 static set_rel_pathlist_hook_type next_rel_hook;
 static create_upper_paths_hook_type next_upper_hook;
-static ProcessUtility_hook_type next_utility_hook;
 
 static void
 info_hook(PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel)
@@ -113,18 +110,6 @@ plan_hook(Query *query, const char *text, int options, ParamListInfo params)
 	}
 	PG_END_TRY();
 	return plan;
-}
-
-/* BEGIN, SET and their kin are how a session comes to be serializable. */
-static void
-utility_hook(PlannedStmt *statement, const char *text, bool read_only_tree,
-			 ProcessUtilityContext context, ParamListInfo params,
-			 QueryEnvironment *environment, DestReceiver *dest,
-			 QueryCompletion *completion)
-{
-	next_utility_hook(statement, text, read_only_tree, context, params,
-					  environment, dest, completion);
-	zm_notice_isolation();
 }
 
 /* Defines an assign hook, so that no plan outlives the value that it was cached under. */
@@ -197,7 +182,4 @@ _PG_init(void)
 	join_search_hook = join_hook;
 	next_upper_hook = create_upper_paths_hook;
 	create_upper_paths_hook = upper_hook;
-	next_utility_hook = ProcessUtility_hook != NULL ? ProcessUtility_hook
-													: standard_ProcessUtility;
-	ProcessUtility_hook = utility_hook;
 }

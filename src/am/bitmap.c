@@ -8,8 +8,9 @@
  */
 #include "postgres.h"
 
+#include "access/heapam.h"
 #include "access/relscan.h"
-#include "access/table.h"
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "utils/memutils.h"
@@ -73,25 +74,13 @@ zm_cond_of_scan(const ZmIndex *index, IndexScanDesc scan)
 	return cond;
 }
 
-/*
- * Adds every page that may have a matching row (amgetbitmap).  There are few
- * TIDs to count, so the result is ten for each page, as BRIN's is.
- */
-int64
-zm_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
+/* Adds the source's pages without reading them, and returns their number. */
+static int64
+add_pages(TIDBitmap *bitmap, ZmSource *source, Relation heap)
 {
-	MemoryContext context = AllocSetContextCreate(
-		CurrentMemoryContext, "zonemap bitmap scan", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext old = MemoryContextSwitchTo(context);
-	ZmIndex *index = zm_index_open(scan->indexRelation);
-	Relation heap = table_open(index->rel->rd_index->indrelid, AccessShareLock);
 	int64 npages = 0;
-	ZmSource *source = zm_source_create(index, heap, scan->xs_snapshot, false);
 	ZmBlockRange range;
 
-	pgstat_count_index_scan(index->rel);
-	zm_count_index_search(scan);
-	zm_source_start(source, zm_cond_of_scan(index, scan));
 	while (zm_source_next(source, &range))
 	{
 		BlockNumber block;
@@ -110,6 +99,66 @@ zm_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
 			tbm_add_tuples(bitmap, &root, 1, true);
 		}
 	}
+	return npages;
+}
+
+/*
+ * A serializable heap scan locks every row of a page that is added whole.  So this reads the
+ * pages, and adds only the chains with a version that may match, whether visible or not.  It
+ * locks no row itself, as another bitmap may yet rule some out.
+ */
+static int64
+add_rows(TIDBitmap *bitmap, ZmSource *source, Relation heap, const ZmCond *cond)
+{
+	int64 npages = 0;
+	ZmReader reader;
+
+	zm_reader_begin(&reader, heap, SnapshotAny, NULL, zm_source_next, source);
+	reader.key_filter = zm_source_keep_wanted;
+	for (zm_reader_start(&reader, cond); zm_reader_next_page(&reader); npages++)
+	{
+		OffsetNumber roots[MaxHeapTuplesPerPage];
+
+		LockBuffer(reader.buffer, BUFFER_LOCK_SHARE);
+		heap_get_root_tuples(BufferGetPage(reader.buffer), roots);
+		LockBuffer(reader.buffer, BUFFER_LOCK_UNLOCK);
+		for (int i = 0; i < reader.count; i++)
+		{
+			ItemPointerData root;
+
+			/* A version with no root was rolled back. */
+			ItemPointerSet(&root, BufferGetBlockNumber(reader.buffer),
+						   roots[reader.offsets[i] - 1]);
+			if (ItemPointerIsValid(&root))
+				tbm_add_tuples(bitmap, &root, 1, true);
+		}
+	}
+	zm_reader_end(&reader);
+	return npages;
+}
+
+/*
+ * Adds every page that may have a matching row (amgetbitmap).  There are few
+ * TIDs to count, so the result is ten for each page, as BRIN's is.
+ */
+int64
+zm_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
+{
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "zonemap bitmap scan", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(context);
+	ZmIndex *index = zm_index_open(scan->indexRelation);
+	Relation heap = table_open(index->rel->rd_index->indrelid, AccessShareLock);
+	ZmSource *source = zm_source_create(index, heap, scan->xs_snapshot, false);
+	const ZmCond *cond = zm_cond_of_scan(index, scan);
+	int64 npages;
+
+	pgstat_count_index_scan(index->rel);
+	zm_count_index_search(scan);
+	zm_source_start(source, cond);
+	npages = IsolationIsSerializable() && zm_source_is_located(source)
+				 ? add_rows(bitmap, source, heap, cond)
+				 : add_pages(bitmap, source, heap);
 
 	table_close(heap, AccessShareLock);
 	MemoryContextSwitchTo(old);

@@ -13,6 +13,7 @@
 
 #include "access/relscan.h"
 #include "pgstat.h"
+#include "storage/predicate.h"
 #include "utils/memutils.h"
 
 #include "am/am.h"
@@ -86,6 +87,9 @@ start(IndexScanDesc scan)
 
 	pgstat_count_index_scan(index->rel);
 	zm_count_index_search(scan);
+
+	/* This does nothing for the server's own checks, whose snapshots are dirty. */
+	PredicateLockRelation(index->rel, scan->xs_snapshot);
 	state->context = context;
 	state->page_context = AllocSetContextCreate(
 		context, "zonemap tuple scan page", ALLOCSET_SMALL_SIZES);

@@ -13,11 +13,9 @@
 #include "access/genam.h"
 #include "executor/executor.h"
 #include "pgstat.h"
-#include "storage/predicate.h"
 
 #include "condition/program.h"
 #include "exec/node_search.h"
-#include "exec/serializable.h"
 
 /*
  * Opens the index and sets up the source, the reader and the program, except
@@ -46,6 +44,7 @@ zm_search_begin(ZmNodeSearch *search, CustomScanState *node,
 					node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory,
 					zm_source_next, search->source);
 	search->reader.listener = zm_source_hear;
+	search->reader.key_filter = zm_source_keep_wanted;
 
 	zm_arguments_init(&search->arguments, &node->ss.ps, search->context,
 					  plan->condition.arguments, plan->condition.risks);
@@ -97,16 +96,6 @@ zm_search_start(ZmNodeSearch *search)
 
 	Assert(search->cond != NULL);
 
-	/*
-	 * The lock on the heap finds writers of the rows that we read.  The one on
-	 * the index finds those whose zones we pass over before they widen them.
-	 */
-	if (reader->serializable)
-	{
-		zm_notice_isolation();
-		PredicateLockRelation(search->heap, reader->snapshot);
-		PredicateLockRelation(search->rel, reader->snapshot);
-	}
 	pgstat_count_index_scan(search->rel);
 
 	old = MemoryContextSwitchTo(search->context->ecxt_per_tuple_memory);

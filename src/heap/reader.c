@@ -9,6 +9,10 @@
  * rest have their visibility checked.  If the sieve could not settle the whole
  * condition, each row is tested again as it is returned, when calling a type's
  * functions is safe.
+ *
+ * A serializable reader treats the tuples that are left as an index scan treats
+ * those that its index names.  It locks the visible ones, and notes a conflict
+ * with any concurrent transaction that has written one.
  */
 #include "postgres.h"
 
@@ -16,6 +20,7 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "storage/predicate.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -36,6 +41,7 @@ zm_reader_begin(ZmReader *reader, Relation heap, Snapshot snapshot,
 	reader->serializable = IsolationIsSerializable();
 	reader->row_context = row_context;
 	reader->listener = NULL;
+	reader->key_filter = NULL;
 	reader->narrower = NULL;
 	reader->buffer = InvalidBuffer;
 	reader->count = reader->next = 0;
@@ -135,6 +141,9 @@ keep_visible(ZmReader *reader, Page page)
 		if (reader->serializable)
 			HeapCheckForSerializableConflictOut(
 				visible, reader->heap, tuple, reader->buffer, reader->snapshot);
+		if (reader->serializable && visible)
+			PredicateLockTID(reader->heap, &tuple->t_self, reader->snapshot,
+							 HeapTupleHeaderGetXmin(header));
 		reader->offsets[kept] = reader->offsets[i];
 		kept += visible;
 	}
@@ -173,8 +182,7 @@ choose_tuples(ZmReader *reader, OffsetNumber row)
 	LockBuffer(reader->buffer, BUFFER_LOCK_SHARE);
 	zm_test_for_old_snapshot(reader->snapshot, reader->heap, page);
 
-	/* A serializable reader must meet every tuple, to find its conflicts. */
-	if (row != InvalidOffsetNumber && !reader->serializable)
+	if (row != InvalidOffsetNumber)
 	{
 		reader->count = zm_chain_tuples(page, row, reader->offsets);
 		lost_rows = reader->count == 0 || reader->offsets[0] != row;
@@ -185,12 +193,14 @@ choose_tuples(ZmReader *reader, OffsetNumber row)
 		lost_rows = reader->count < Max(PageGetMaxOffsetNumber(page), 1);
 	}
 	reader->exact = reader->verdict == ZM_ALL;
-	if (!reader->exact && !reader->serializable)
+	if (!reader->exact)
 		reader->count = zm_sieve_page(reader->sieve, page, reader->offsets,
 									  reader->count, &reader->exact);
-	if (reader->narrower != NULL && !reader->serializable)
+	if (reader->narrower != NULL)
 		reader->count = reader->narrower(reader->narrower_arg, reader->number,
 										 page, reader->offsets, reader->count);
+	if (reader->serializable && reader->key_filter != NULL)
+		reader->count = reader->key_filter(reader->stream.arg, reader);
 
 	/* On a standby, the page's flag can be ahead of our snapshot. */
 	if (!PageIsAllVisible(page) || reader->snapshot->takenDuringRecovery ||

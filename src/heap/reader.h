@@ -22,7 +22,12 @@ typedef int (*ZmNarrower)(void *arg, int number, Page page,
 typedef void (*ZmPageListener)(void *source, BlockNumber block, int number,
 							   bool has_rows, bool lost_rows);
 
-typedef struct ZmReader
+typedef struct ZmReader ZmReader;
+
+/* Drops more of a serializable reader's candidates, while their page is locked.  Returns how many stay. */
+typedef int (*ZmKeyFilter)(void *source, ZmReader *reader);
+
+struct ZmReader
 {
 	Relation heap;
 	Snapshot snapshot;
@@ -34,6 +39,7 @@ typedef struct ZmReader
 
 	/* The caller may set these after zm_reader_begin(). */
 	ZmPageListener listener;
+	ZmKeyFilter key_filter;
 	ZmNarrower narrower;
 	void *narrower_arg;
 
@@ -46,7 +52,7 @@ typedef struct ZmReader
 	int next;
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
 	HeapTupleData tuple;
-} ZmReader;
+};
 
 extern void zm_reader_begin(ZmReader *reader, Relation heap, Snapshot snapshot,
 							MemoryContext row_context, ZmRangeSource source,

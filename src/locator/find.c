@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 
 #include "locator/find.h"
+#include "locator/key_locks.h"
 #include "storage/wait.h"
 
 /* Spans that an estimate looks up.  It takes the others to be like them. */
@@ -136,13 +137,14 @@ move_to(ZmLocatorPage *leaf, const ZmIndex *index, const ZmFence *place,
 }
 
 /*
- * Sets "blocks" to the heap pages that may have rows with keys in the spans.  Gives up
- * and returns false once it finds that they are more than "most".
+ * Goes through the leaves of the spans, and locks their keys if the search must.  Returns false
+ * once it has gathered more than "most" blocks or, if it gathers none, read more leaves than that.
  */
-bool
-zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans, int most,
-				ZmBlocks *blocks)
+static bool
+walk_spans(const ZmIndex *index, const ZmKeySpans *spans, bool gathers,
+		   int most, ZmBlocks *blocks)
 {
+	bool locks = zm_takes_key_locks(index);
 	ZmLocatorPage leaf = {0};
 	bool fits = true;
 
@@ -161,14 +163,39 @@ zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans, int most,
 		do
 		{
 			move_to(&leaf, index, &place, blocks);
-			fits = add_blocks(blocks, &leaf, span, most) >= 0;
+			if (locks)
+				zm_lock_keys(&leaf, span);
+			fits = gathers ? add_blocks(blocks, &leaf, span, most) >= 0
+						   : blocks->leaves <= most;
 			place = leaf.contents->header.high;
 		} while (fits && passes_fence(span, &place));
 	}
 	if (leaf.contents != NULL)
 		zm_locator_unlock(&leaf);
+	return fits;
+}
+
+/*
+ * Sets "blocks" to the heap pages that may have rows with keys in the spans.  Gives up
+ * and returns false once it finds that they are more than "most".
+ */
+bool
+zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans, int most,
+				ZmBlocks *blocks)
+{
+	bool fits = walk_spans(index, spans, true, most, blocks);
+
 	make_distinct(blocks);
 	return fits && blocks->count <= most;
+}
+
+/* Takes only the predicate locks of that search.  Returns false if they need over "most" leaves. */
+bool
+zm_locator_lock_spans(const ZmIndex *index, const ZmKeySpans *spans, int most)
+{
+	ZmBlocks none;
+
+	return walk_spans(index, spans, false, most, &none);
 }
 
 /* Sets "blocks" to the heap pages that may have rows with one whole key. */

@@ -59,6 +59,8 @@ typedef struct ZmLocatorEstimate
 
 extern bool zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans,
 							int most, ZmBlocks *blocks);
+extern bool zm_locator_lock_spans(const ZmIndex *index, const ZmKeySpans *spans,
+								  int most);
 extern void zm_locator_find_key(const ZmIndex *index, const ZmNormKey *key,
 								ZmBlocks *blocks);
 extern bool zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmNormKey *key,

@@ -9,10 +9,7 @@
  */
 #include "postgres.h"
 
-#include "access/tupmacs.h"
-
 #include "heap/chains.h"
-#include "heap/raw.h"
 #include "heap/reader.h"
 #include "locator/trim.h"
 
@@ -22,15 +19,11 @@
 typedef struct HeapOracle
 {
 	ZmKeyOracle oracle;
-	const ZmIndex *index;
 	Relation heap;
-	ZmRawAttribute attributes[INDEX_MAX_KEYS];
-	NullableDatum defaults
-		[INDEX_MAX_KEYS];	   /* for a tuple that is older than the column */
+	ZmStoredKeys stored;
 	const ZmSuspect *suspects; /* if not NULL, the only pages to read */
 	int nsuspects;
 	int reads;
-	bool keys_are_stored;
 
 	/* The page that was last asked about. */
 	BlockNumber block;
@@ -40,43 +33,6 @@ typedef struct HeapOracle
 	ZmSortedKeys sorted;
 	ZmPageKeys keys;
 } HeapOracle;
-
-static bool
-read_key(const HeapOracle *oracle, Page page, OffsetNumber offset,
-		 ZmNormKey *normkey)
-{
-	ItemId item = PageGetItemId(page, offset);
-	HeapTupleHeader tuple = (HeapTupleHeader) PageGetItem(page, item);
-
-	normkey->len = 0;
-	for (int i = 0; i < oracle->index->locator.nkeys; i++)
-	{
-		const ZmColumn *column = &oracle->index->columns[i];
-		NullableDatum value = oracle->defaults[i];
-
-		if (column->heap_attno <= HeapTupleHeaderGetNatts(tuple))
-		{
-			const char *data;
-			ZmRawResult result = zm_raw_find(&oracle->attributes[i], tuple,
-											 ItemIdGetLength(item), &data);
-
-			if (result == ZM_RAW_UNKNOWN)
-				return false;
-			value.isnull = result == ZM_RAW_NULL;
-			if (!value.isnull)
-				value.value =
-					fetch_att(data, column->type.byval, column->type.len);
-		}
-		if (value.isnull)
-			zm_normkey_add_null(normkey);
-		else if (column->type.len == -1 &&
-				 (VARATT_IS_1B_E(value.value) || VARATT_IS_4B_C(value.value)))
-			return false;
-		else
-			zm_normkey_add_value(normkey, column, value.value);
-	}
-	return true;
-}
 
 static bool
 read_page(HeapOracle *oracle, BlockNumber block, const Bitmapset *outside)
@@ -105,9 +61,9 @@ read_page(HeapOracle *oracle, BlockNumber block, const Bitmapset *outside)
 	for (int i = 0; known && i < count; i++)
 	{
 		if (!bms_is_member(offsets[i], outside))
-			known = oracle->keys_are_stored &&
-					read_key(oracle, BufferGetPage(buffer), offsets[i],
-							 &oracle->keys.normkeys[oracle->keys.count++]);
+			known = zm_read_stored_key(
+				&oracle->stored, BufferGetPage(buffer), offsets[i],
+				&oracle->keys.normkeys[oracle->keys.count++]);
 	}
 	UnlockReleaseBuffer(buffer);
 	return known;
@@ -159,18 +115,6 @@ is_gone(ZmKeyOracle *base, BlockNumber block, OffsetNumber row)
 	return oracle->was_read && !oracle->is_root[row];
 }
 
-/* Can the index's keys be read from tuples as they lie, even dead ones? */
-bool
-zm_keys_are_stored(const ZmIndex *index)
-{
-	for (int i = 0; i < index->locator.nkeys; i++)
-	{
-		if (!zm_is_stored(&index->columns[i]))
-			return false;
-	}
-	return true;
-}
-
 /* Would these oracles know more than the empty pages? */
 bool
 zm_writers_can_trim(const ZmIndex *index)
@@ -191,25 +135,15 @@ zm_suspects_oracle(const ZmIndex *index, Relation heap,
 	Assert(count <= MAX_READS);
 	oracle->oracle = (ZmKeyOracle){
 		.keys_of = keys_of, .is_gone = is_gone, .reads_pages = true};
-	oracle->index = index;
 	oracle->heap = heap;
 	oracle->suspects = suspects;
 	oracle->nsuspects = count;
 	oracle->reads = 0;
-	oracle->keys_are_stored = zm_keys_are_stored(index);
 	oracle->block = InvalidBlockNumber;
 	oracle->known = true;
 	oracle->was_read = false;
 	oracle->sorted = (ZmSortedKeys){0, oracle->keys.sorted};
-	for (int i = 0; oracle->keys_are_stored && i < index->locator.nkeys; i++)
-	{
-		AttrNumber attno = index->columns[i].heap_attno;
-
-		zm_raw_attribute_init(&oracle->attributes[i], RelationGetDescr(heap),
-							  attno);
-		oracle->defaults[i].value = getmissingattr(
-			RelationGetDescr(heap), attno, &oracle->defaults[i].isnull);
-	}
+	zm_stored_keys_init(&oracle->stored, index, heap);
 	return &oracle->oracle;
 }
 

@@ -29,6 +29,7 @@
 #include "compat.h"
 #include "heap/chains.h"
 #include "locator/find.h"
+#include "locator/key_locks.h"
 #include "locator/place.h"
 #include "locator/reshape.h"
 #include "locator/trim.h"
@@ -483,6 +484,8 @@ zm_locator_insert(ZmIndex *index, Relation heap, const ZmNormKey *key,
 		CHECK_FOR_INTERRUPTS();
 	}
 	zm_locator_unlock(&leaf);
+	zm_wait_point("insert-before-conflicts");
+	zm_check_key_locks(index, leaf.block, key);
 
 	/* The key's runs may lie in several leaves.  Ours is in place now, so search them all. */
 	if (!has_others)

@@ -14,6 +14,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/predicate.h"
 
 #include "locator/reshape.h"
 #include "storage/wait.h"
@@ -62,6 +63,17 @@ rewrite(ZmChange *change, const ZmLocatorPage *page,
 {
 	zm_change_write(change, page->buffer, page->contents, contents,
 					zm_contents_used(contents));
+}
+
+/*
+ * Call this when a step gives some of a page's keys to another, and before either is unlocked.
+ * Whoever has a predicate lock on the first gets one on the second too.  Only leaves have any.
+ */
+static void
+pass_on_locks(const ZmLocatorPage *from, BlockNumber to)
+{
+	if (from->level == 0)
+		PredicateLockPageSplit(from->index->rel, from->block, to);
 }
 
 /* Locking one page twice would hang, and a damaged pointer must not cause that. */
@@ -127,6 +139,7 @@ push_root_down(ZmReshape *reshape)
 	zm_change_new_page(&change, buffer, lower.data);
 	zm_change_new_page(&change, root.buffer, upper.data);
 	zm_change_finish(&change);
+	pass_on_locks(&root, downlink.child);
 	UnlockReleaseBuffer(buffer);
 	zm_locator_unlock(&root);
 }
@@ -182,6 +195,7 @@ split_page(ZmReshape *reshape, const ZmLocatorPage *page,
 	zm_change_new_page(&change, buffer, added.data);
 	rewrite(&change, &parent, &parent_contents);
 	zm_change_finish(&change);
+	pass_on_locks(page, BufferGetBlockNumber(buffer));
 	UnlockReleaseBuffer(buffer);
 	zm_locator_unlock(&parent);
 	pfree(downlinks);
@@ -402,6 +416,7 @@ join_pages(ZmReshape *reshape, const ZmLocatorPage *parent, int right_number,
 					&level, sizeof(level));
 	rewrite(&change, parent, &parent_contents);
 	zm_change_finish(&change);
+	pass_on_locks(right, left->block);
 }
 
 /* Joins two children of a parent that is not locked, if they are small enough. */

@@ -8,6 +8,7 @@
 #include "access/htup_details.h"
 
 #include "locator/leaf.h"
+#include "locator/stored_keys.h"
 
 /* Keys in ascending order, each as a byte with its length and then its normalized key. */
 typedef struct ZmSortedKeys
@@ -63,7 +64,6 @@ extern bool zm_trim_leaf(const ZmIndex *index, ZmFence *place,
 extern void zm_locator_sweep(const ZmIndex *index, ZmKeyOracle *oracle);
 
 /* heap_keys.c */
-extern bool zm_keys_are_stored(const ZmIndex *index);
 extern bool zm_writers_can_trim(const ZmIndex *index);
 extern ZmKeyOracle *zm_suspects_oracle(const ZmIndex *index, Relation heap,
 									   const ZmSuspect *suspects, int count);

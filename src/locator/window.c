@@ -17,6 +17,7 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
+#include "locator/key_locks.h"
 #include "locator/window.h"
 #include "storage/wait.h"
 
@@ -159,6 +160,8 @@ zm_window_take(ZmWindow *window, const ZmIndex *index, ZmFence *low,
 
 	/* The high fence's own key can be the start of all the rest of the leaf's. */
 	last = place_before(&window->high);
+	if (zm_takes_key_locks(index))
+		zm_lock_keys(&leaf, &(ZmKeySpan){window->low.key, last.key});
 	window->count = 0;
 	zm_leaf_scan_start(&scan, &leaf, &window->low.key, &last.key);
 	while ((run = zm_leaf_next(&scan)) != NULL)

@@ -30,6 +30,14 @@ typedef struct ZmWindow
 	ZmWindowPage *found;
 } ZmWindow;
 
+/* Is the row with this normalized key, on this heap page, in the window? */
+static inline bool
+zm_window_holds(const ZmWindow *window, const ZmNormKey *key, BlockNumber block)
+{
+	return zm_fence_compare(key->bytes, key->len, block, &window->low) >= 0 &&
+		   zm_fence_compare(key->bytes, key->len, block, &window->high) < 0;
+}
+
 extern void zm_window_take(ZmWindow *window, const ZmIndex *index, ZmFence *low,
 						   ZmFence *high, bool backward, int groups);
 

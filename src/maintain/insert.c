@@ -165,12 +165,11 @@ zm_insert_row(ZmInserter *inserter, Relation heap, const Datum *values,
 		locator_grew = zm_locator_insert(
 			index, heap, key, tid, placed != NULL ? &placed->others : NULL);
 	}
-
-	/*
-	 * Our caller checked already, but a reader that locked the index since may
-	 * have passed over the zone before we widened it.
-	 */
-	CheckForSerializableConflictIn(index->rel, NULL, InvalidBlockNumber);
+	else
+	{
+		/* A reader that locks the index after this check finds the zone widened. */
+		CheckForSerializableConflictIn(index->rel, NULL, InvalidBlockNumber);
+	}
 
 	if (locator_grew)
 		zm_watch_locator(index, heap);

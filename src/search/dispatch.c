@@ -102,7 +102,10 @@ choose_producer(ZmSource *source)
 	else
 		source->producer = zm_locate(source) ? &zm_by_locator : source->walker;
 	if (source->producer == source->walker)
+	{
+		zm_lock_for_zones(source);
 		zm_count(source, ZM_COUNT_BY_ZONES, 1);
+	}
 	else
 		zm_count(source, ZM_COUNT_BY_LOCATOR, !has_tasted);
 	source->sorts = false;
@@ -146,6 +149,7 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 
 	source->is_tasting = false;
 	source->ntasted = 0;
+	zm_start_locking(source);
 	choose_producer(source);
 }
 
@@ -203,6 +207,13 @@ void
 zm_source_read_in_order(ZmSource *source, const ZmRowTaker *taker)
 {
 	source->producer->read_in_order(source, taker);
+}
+
+/* Does this search give the locator's pages, in the table's order? */
+bool
+zm_source_is_located(const ZmSource *source)
+{
+	return source->producer == &zm_by_locator;
 }
 
 /* Has a search in the table's order come to its end, rather than to a pause? */

@@ -95,6 +95,9 @@ struct ZmSource
 	bool is_steered;
 	bool at_head; /* no row has been returned yet */
 
+	/* What a serializable search locks, or NULL if the locator has no part in that. */
+	struct ZmWantedKeys *wanted;
+
 	/* The pages that may have stale runs, or NULL if this search has met none. */
 	struct ZmSuspects *suspects;
 	MemoryContext context; /* of this search */
@@ -126,6 +129,10 @@ extern const ZmProducer zm_in_windows;
 extern bool zm_open_windows(ZmSource *source);
 extern bool zm_open_steered(ZmSource *source);
 extern void zm_windows_hear(ZmSource *source, BlockNumber block, int number);
+
+/* conflicts.c */
+extern void zm_start_locking(ZmSource *source);
+extern void zm_lock_for_zones(const ZmSource *source);
 
 /* stale.c */
 extern void zm_suspect_page(ZmSource *source, BlockNumber block,

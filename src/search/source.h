@@ -155,6 +155,8 @@ extern void zm_source_start(ZmSource *source, const ZmCond *cond);
 extern bool zm_source_next(void *source, ZmBlockRange *range);
 extern void zm_source_hear(void *source, BlockNumber block, int number,
 						   bool has_rows, bool lost_rows);
+extern int zm_source_keep_wanted(void *source, ZmReader *reader);
+extern bool zm_source_is_located(const ZmSource *source);
 extern bool zm_source_is_done(const ZmSource *source);
 extern void zm_source_stop(ZmSource *source);
 extern void zm_source_release(ZmSource *source);

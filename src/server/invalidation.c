@@ -42,11 +42,3 @@ zm_forget_inlined_code(void)
 	CallSyscacheCallbacks(CONSTROID, 0);
 	ResetPlanCache();
 }
-
-/* Drops this backend's cached plans that depend on the function. */
-void
-zm_forget_plans_calling(Oid function)
-{
-	CallSyscacheCallbacks(
-		PROCOID, GetSysCacheHashValue1(PROCOID, ObjectIdGetDatum(function)));
-}

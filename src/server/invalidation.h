@@ -9,6 +9,5 @@
 
 extern void zm_invalidate_now(Relation rel, Oid relid);
 extern void zm_forget_inlined_code(void);
-extern void zm_forget_plans_calling(Oid function);
 
 #endif /* ZM_INVALIDATION_H */

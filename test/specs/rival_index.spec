@@ -17,7 +17,6 @@ step begin_a    { BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step sum_a      { SELECT sum(balance) FROM account WHERE id BETWEEN 10 AND 1500; }
 step execute_a  { EXECUTE total_a; }
 step first_a    { SELECT id FROM account ORDER BY id, opened LIMIT 1; }
-step no_rival_a { EXPLAIN (COSTS OFF) SELECT id FROM account WHERE opened = 7; }
 step update_a   { UPDATE account SET balance = balance + 1 WHERE id = 10; }
 step commit_a   { COMMIT; }
 
@@ -31,8 +30,5 @@ step commit_b { COMMIT; }
 permutation begin_a begin_b sum_a sum_b update_a update_b commit_a commit_b
 permutation begin_a begin_b first_a rows_b update_a update_b commit_a commit_b
 
-# A plan that was cached under READ COMMITTED is made again.
+# A plan that was cached under READ COMMITTED keeps the zonemap.
 permutation prepare_a plan_a begin_a begin_b execute_a plan_a sum_b update_a update_b commit_a commit_b
-
-# Where no other index can serve, the zonemap still does.
-permutation begin_a no_rival_a commit_a

@@ -18,7 +18,13 @@ setup
 teardown { DROP TABLE t, flag; DROP FUNCTION search; }
 
 session gate
-setup { CALL shut_gate(); }
+setup
+{
+  CALL shut_gate();
+  DO $$ BEGIN
+    PERFORM pg_advisory_lock(hashtext('insert-before-locator')), pg_advisory_lock(hashtext('insert-before-conflicts'));
+  END $$;
+}
 step open { CALL open_gate(); }
 teardown { CALL open_gate(); }
 
@@ -33,6 +39,9 @@ setup
   DO 'BEGIN PERFORM FROM flag; END';
 }
 step before_index { SET zonemap.debug_wait_point = 'insert-before-index'; }
+step before_run   { SET zonemap.debug_wait_point = 'insert-before-locator'; }
+step before_check { SET zonemap.debug_wait_point = 'insert-before-conflicts'; }
+step insert_new   { INSERT INTO t (id, k) VALUES (21, 500); }
 step insert       { INSERT INTO t (id, k) VALUES (21, 1); }
 step delete       { DELETE FROM t WHERE ctid = '(0,1)'; }
 step move_out     { UPDATE t SET k = 100 WHERE ctid = '(0,1)'; }
@@ -43,7 +52,17 @@ setup { BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO flag VALUES (true); }
 step scan   { SELECT * FROM search('zonemap.enable', 'SELECT id FROM t WHERE k = 1'); }
 step bitmap { SELECT * FROM search('enable_bitmapscan', 'SELECT id FROM t WHERE k = 1'); }
 step totals { SELECT * FROM search('zonemap.enable', 'SELECT count(*), sum(v) FROM t'); }
+step absent { SELECT * FROM search('zonemap.enable', 'SELECT id FROM t WHERE k = 500'); }
+step beyond { SELECT * FROM search('zonemap.enable', 'SELECT id FROM t WHERE k > 400 OR k IS NULL'); }
 step end    { COMMIT; }
+
+# Splits the root, which was the only leaf.
+session other
+step split
+{
+  INSERT INTO t (k, pad) SELECT -abs(hashint8(n)::int8) - 1, NULL FROM generate_series(1, 4000) n;
+  SELECT leaves > 1 AS was_split FROM zonemap_locator('t_map');
+}
 
 # The search comes first.
 permutation scan insert commit end
@@ -66,6 +85,19 @@ permutation delete totals commit end
 permutation before_index insert scan open commit end
 permutation before_index insert bitmap open commit end
 permutation before_index insert totals open commit end
+
+# The search finds no run yet, or finds one whose writer has yet to look for locks.
+permutation before_run insert_new absent open commit end
+permutation before_check insert_new absent open commit end
+
+# The search has locked a leaf. That is split before the writer comes to it, or after the
+# writer has let go of it and before it looks for locks.
+permutation beyond before_run insert_new split open commit end
+permutation beyond before_check insert_new split open commit end
+
+# A row with another key is no conflict.
+permutation scan insert_new commit end
+permutation insert_new scan commit end
 
 # With one conflict, both commit.
 permutation scan commit end

@@ -159,8 +159,7 @@ is_inside(const ZmWindowRows *picker, const ZmWindow *window, BlockNumber block,
 	ZmNormKey key;
 
 	zm_window_rows_key(picker, row, picker->nkeys, &key);
-	return zm_fence_compare(key.bytes, key.len, block, &window->low) >= 0 &&
-		   zm_fence_compare(key.bytes, key.len, block, &window->high) < 0;
+	return zm_window_holds(window, &key, block);
 }
 
 /* Drops the gathered rows that are not in the window that their page was read for. */

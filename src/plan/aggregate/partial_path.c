@@ -207,10 +207,8 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	CustomPath *custom;
 	ListCell *cell;
 
-	*miss = (ZmMiss){match->index->partial ? ZM_MISS_UNUSABLE
-										   : ZM_MISS_SERIALIZABLE};
-	if (match->index->partial ||
-		zm_locks_more_than_rival(match->root, match->info))
+	*miss = (ZmMiss){ZM_MISS_UNUSABLE};
+	if (match->index->partial)
 		return NULL;
 	if (!zm_match_aggregation(match, partial, planning->options, &aggregation))
 	{

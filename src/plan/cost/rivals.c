@@ -2,22 +2,17 @@
  * rivals.c
  *	  When a zonemap leaves a query to another index of the table.
  *
- * Adding a zonemap must not make a query slower, or make a transaction fail.  The
- * cheapest path by cost does not always keep that promise: core prices some of its
- * own scans far above what they take when the table is cached, and no cost says
- * what a search locks.  Rather than bend our prices to match, we state the
- * exceptions here.  A "rival" is any index of the table that is not a zonemap.
+ * Adding a zonemap must not make a query slower.  The cheapest path by cost does not
+ * always keep that promise, since core prices some of its own scans far above what
+ * they take when the table is cached.  Rather than bend our prices to match, we state
+ * the exceptions here.  A "rival" is any index of the table that is not a zonemap.
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "access/xact.h"
 #include "optimizer/cost.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
-#include "optimizer/restrictinfo.h"
 
-#include "exec/serializable.h"
 #include "plan/cost/rivals.h"
 
 /* How many times cheaper we must be to take a query from a sorted rival. */
@@ -159,50 +154,4 @@ zm_locks_more_than_rival(const PlannerInfo *root, const IndexOptInfo *ours)
 			return true;
 	}
 	return root->minmax_aggs != NIL && has_rival(ours);
-}
-
-/* A plan that may have displaced another index must not run as serializable. */
-void
-zm_note_isolation(const ZmMatch *match)
-{
-	if (!IsolationIsSerializable() && has_rival(match->info))
-		zm_assume_weak_isolation(match->root, match->index->rel);
-}
-
-/*
- * The same question for a bitmap, which is costed before the other indexes have
- * their paths.  So ask whether the query has anything that they could search by.
- */
-bool
-zm_bitmap_locks_more_than_rival(const IndexOptInfo *ours)
-{
-	const RelOptInfo *rel = ours->rel;
-	Bitmapset *tested = NULL;
-	ListCell *cell;
-
-	if (!IsolationIsSerializable() || !has_rival(ours))
-		return false;
-	if (rel->joininfo != NIL || rel->has_eclass_joins)
-		return true;
-
-	pull_varattnos(
-		(Node *) extract_actual_clauses(rel->baserestrictinfo, false),
-		rel->relid, &tested);
-	foreach(cell, rel->indexlist)
-	{
-		const IndexOptInfo *other = lfirst(cell);
-
-		if (!is_rival(other, ours))
-			continue;
-		if (other->predOK || other->indexprs != NIL)
-			return true;
-		for (int i = 0; i < other->nkeycolumns; i++)
-		{
-			if (bms_is_member(other->indexkeys[i] -
-								  FirstLowInvalidHeapAttributeNumber,
-							  tested))
-				return true;
-		}
-	}
-	return false;
 }

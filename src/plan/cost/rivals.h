@@ -14,10 +14,7 @@ extern bool zm_search_should_yield(const ZmMatch *match,
 								   const ZmEstimate *estimate);
 extern bool zm_sorted_rival_is_close(const ZmMatch *match, const Path *path);
 
-/* Under SERIALIZABLE. */
 extern bool zm_locks_more_than_rival(const PlannerInfo *root,
 									 const IndexOptInfo *ours);
-extern bool zm_bitmap_locks_more_than_rival(const IndexOptInfo *ours);
-extern void zm_note_isolation(const ZmMatch *match);
 
 #endif /* ZM_RIVALS_H */

@@ -11,7 +11,6 @@
 #include "parser/parsetree.h"
 
 #include "plan/clause/clauses.h"
-#include "plan/cost/rivals.h"
 #include "plan/join/joins.h"
 #include "plan/scan/paths.h"
 
@@ -46,8 +45,7 @@ keyed_scan(PlannerInfo *root, RelOptInfo *rel, const ZmNarrowing *narrowing,
 		ZmMatch *match =
 			zm_match_narrowed(root, lfirst(cell), index, narrowing);
 		Path *its_shared = NULL;
-		Path *path = match->key_lists != NIL &&
-							 !zm_locks_more_than_rival(root, lfirst(cell))
+		Path *path = match->key_lists != NIL
 						 ? zm_plain_scan_path(match, NIL, &its_shared)
 						 : NULL;
 

@@ -4,7 +4,7 @@
  *
  * Core makes the bitmap paths of a zonemap itself, and asks us only what the index's
  * share of one costs.  That is also our chance to mend such a path, or to refuse it: where it
- * could fail although a B-tree's could not, or would lock or scroll worse than the plan that
+ * could fail although a B-tree's could not, or would scroll worse than the plan that
  * the query has without the zonemap.  One that could leak is forbidden beforehand.
  */
 #include "postgres.h"
@@ -224,13 +224,10 @@ zm_cost_bitmap(PlannerInfo *root, IndexPath *path, double loop_count,
 	 * nodes do all that its plain scan of a zonemap_unique could, and faster.
 	 */
 	path->indexinfo->amhasgettuple = false;
-	if (zm_bitmap_locks_more_than_rival(path->indexinfo) ||
-		zm_scan_must_scroll(root))
+	if (zm_scan_must_scroll(root))
 		path->indexinfo->amhasgetbitmap = false;
 	if (!path->indexinfo->amhasgetbitmap || may_fail_early(root, path))
 		*total_cost += disable_cost;
-	else
-		zm_note_isolation(match);
 	recheck_predicate_first(root, path);
 	*correlation = 0;
 	*pages = cost.estimate.index_pages;

@@ -17,7 +17,6 @@
 
 #include "plan/scan/bitmap_cost.h"
 #include "plan/scan/paths.h"
-#include "plan/cost/rivals.h"
 
 bool zm_enable = true;
 
@@ -153,7 +152,6 @@ zm_finish_plan(CustomScan *scan, const ZmMatch *match,
 		scan->flags =
 			CUSTOMPATH_SUPPORT_PROJECTION | CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
 	}
-	zm_note_isolation(match);
 	zm_plan_close(match->index);
 	return &scan->scan.plan;
 }

@@ -405,8 +405,6 @@ zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 	List *indexes = zm_usable_indexes(root, rel);
 	ListCell *cell;
 
-	if (indexes == NIL || zm_locks_more_than_rival(root, linitial(indexes)))
-		return;
 	foreach(cell, indexes)
 	{
 		if (may_be_useful(root, lfirst(cell)))
