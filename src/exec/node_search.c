@@ -39,6 +39,8 @@ zm_search_begin(ZmNodeSearch *search, CustomScanState *node,
 	search->source =
 		zm_source_create(search->index, search->heap, estate->es_snapshot,
 						 estate->es_instrument != 0);
+	zm_source_advise_skip(search->source,
+						  plan->skips ? ZM_SKIP_PAYS : ZM_SKIP_NEVER);
 	search->context = CreateExprContext(estate);
 	zm_reader_begin(&search->reader, search->heap, estate->es_snapshot,
 					node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory,

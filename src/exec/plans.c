@@ -107,6 +107,7 @@ visit_search(Packer *packer, ZmSearchPlan *plan)
 	visit_condition(packer, &plan->condition);
 	NODE(ON_ROWS, plan->clauses);
 	NODE(ON_ROWS, plan->all_quals);
+	SCALAR(plan->skips);
 }
 
 static void

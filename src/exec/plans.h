@@ -27,6 +27,7 @@ typedef struct ZmSearchPlan
 	ZmConditionPlan condition;
 	List *clauses;	 /* those that the condition was made from */
 	List *all_quals; /* what rows must pass if an argument fails */
+	bool skips;		 /* over leading key columns, by the estimate */
 } ZmSearchPlan;
 
 typedef struct ZmSortKeyPlan

@@ -5,6 +5,9 @@
  * A search goes from leaf to leaf by their fences, holding no page in between, so it does
  * not mind what is split or joined meanwhile.  It may then meet a run twice, and several
  * runs may name one page, so the blocks are sorted and made distinct at the end.
+ *
+ * A search that skips decodes one group of runs at a time.  It then goes to the next key that it can
+ * want, which may be in the same leaf or many leaves on.
  */
 #include "postgres.h"
 
@@ -71,10 +74,24 @@ make_room(ZmBlocks *blocks, int most)
 	return true;
 }
 
-/* Adds the blocks of a leaf's runs that meet a span.  Returns how many runs, or -1. */
-static int
-add_blocks(ZmBlocks *blocks, const ZmLocatorPage *leaf, const ZmKeySpan *span,
-		   int most)
+/* May the part of a run that lies in a span have a key that a search which skips wants? */
+static bool
+is_wanted(const ZmSkipping *skipping, const ZmRun *run, const ZmKeySpan *span)
+{
+	bool starts_before =
+		zm_normkey_compare(run->first, run->first_len, span->first.bytes,
+						   span->first.len) < 0;
+
+	return zm_wants_any(skipping,
+						starts_before ? span->first.bytes : run->first,
+						starts_before ? span->first.len : run->first_len,
+						run->last, run->last_len);
+}
+
+/* The same as add_blocks(), but for the runs that "skipping" rules out, unless that is NULL. */
+static pg_attribute_always_inline int
+add_wanted_blocks(ZmBlocks *blocks, const ZmLocatorPage *leaf,
+				  const ZmKeySpan *span, const ZmSkipping *skipping, int most)
 {
 	ZmNamed recent[RECENT_BLOCKS];
 	const ZmRun *run;
@@ -90,7 +107,8 @@ add_blocks(ZmBlocks *blocks, const ZmLocatorPage *leaf, const ZmKeySpan *span,
 
 		if ((is_repeat &&
 			 (last->row == InvalidOffsetNumber || last->row == run->row)) ||
-			run->block > MaxBlockNumber)
+			run->block > MaxBlockNumber ||
+			(skipping != NULL && !is_wanted(skipping, run, span)))
 			continue;
 		*last =
 			(ZmNamed){run->block, is_repeat ? InvalidOffsetNumber : run->row};
@@ -99,6 +117,14 @@ add_blocks(ZmBlocks *blocks, const ZmLocatorPage *leaf, const ZmKeySpan *span,
 		blocks->items[blocks->count++] = *last;
 	}
 	return count;
+}
+
+/* Adds the blocks of a leaf's runs that meet a span.  Returns how many runs, or -1. */
+static int
+add_blocks(ZmBlocks *blocks, const ZmLocatorPage *leaf, const ZmKeySpan *span,
+		   int most)
+{
+	return add_wanted_blocks(blocks, leaf, span, NULL, most);
 }
 
 static ZmFence
@@ -114,6 +140,14 @@ passes_fence(const ZmKeySpan *span, const ZmFence *fence)
 	return !fence->infinite &&
 		   zm_prefix_compare(span->last.bytes, span->last.len, fence->key.bytes,
 							 fence->key.len) >= 0;
+}
+
+/* A buffer lock holds off interrupts, and many spans can lie in one leaf, so let go of it if need be. */
+static void
+heed_interrupts(ZmLocatorPage *leaf)
+{
+	if (unlikely(INTERRUPTS_PENDING_CONDITION()) && leaf->contents != NULL)
+		zm_locator_unlock(leaf);
 }
 
 /* Leaves the leaf that holds the place locked, letting go of any other first. */
@@ -154,12 +188,7 @@ walk_spans(const ZmIndex *index, const ZmKeySpans *spans, bool gathers,
 		const ZmKeySpan *span = &spans->items[i];
 		ZmFence place = start_of(span);
 
-		/*
-		 * A buffer lock holds off interrupts, and many spans can lie in one leaf, so let go
-		 * of it.
-		 */
-		if (unlikely(INTERRUPTS_PENDING_CONDITION()) && leaf.contents != NULL)
-			zm_locator_unlock(&leaf);
+		heed_interrupts(&leaf);
 		do
 		{
 			move_to(&leaf, index, &place, blocks);
@@ -185,6 +214,83 @@ zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans, int most,
 {
 	bool fits = walk_spans(index, spans, true, most, blocks);
 
+	make_distinct(blocks);
+	return fits && blocks->count <= most;
+}
+
+/* Moves a walk on to a key that it may want, within an outer span.  Returns false if there is none. */
+static bool
+find_wanted(ZmSkipWalk *walk)
+{
+	const ZmKeySpans *outer = &walk->skipping->outer;
+	ZmFence *place = &walk->place;
+
+	for (; walk->span < outer->count && !place->infinite; walk->span++)
+	{
+		const ZmKeySpan *span = &outer->items[walk->span];
+		ZmFence wanted = start_of(span);
+
+		if (zm_fence_precedes(place, &wanted))
+			*place = wanted;
+		wanted = (ZmFence){.key = place->key};
+		wanted.infinite = !zm_skip_to_wanted(walk->skipping, &wanted.key);
+		if (zm_fence_precedes(place, &wanted))
+			*place = wanted;
+		if (passes_fence(span, place))
+			return true;
+	}
+	return false;
+}
+
+/* Gathers blocks from the walk's place up to the next group of runs, or returns false if they are too many. */
+static bool
+take_step(ZmSkipWalk *walk, const ZmLocatorPage *leaf, int most,
+		  ZmBlocks *blocks)
+{
+	ZmKeySpan span = {walk->place.key,
+					  walk->skipping->outer.items[walk->span].last};
+	ZmFence end;
+
+	if (zm_leaf_group_near(leaf, &walk->place, 1, &end) &&
+		zm_start_compare(&end.key, &span.last, true) > 0)
+		span.last = end.key;
+	if (add_wanted_blocks(blocks, leaf, &span, walk->skipping, most) < 0)
+		return false;
+	end = zm_fence_after(&span.last);
+	walk->place = zm_fence_precedes(&end, &leaf->contents->header.high)
+					  ? end
+					  : leaf->contents->header.high;
+	return true;
+}
+
+/*
+ * Adds the heap pages that may have rows with the keys that a walk wants.  Returns false once
+ * it has taken more than "most_steps" in all, or has more than "most" blocks.  It can
+ * then be called again to go on.  "blocks" is zeroed before the first call.
+ */
+bool
+zm_locator_skip(const ZmIndex *index, ZmSkipWalk *walk, double most_steps,
+				int most, ZmBlocks *blocks)
+{
+	static const ZmKeySpan everything = {0};
+	ZmLocatorPage leaf = {0};
+	bool fits = true;
+
+	while (fits && find_wanted(walk) && (fits = walk->steps < most_steps))
+	{
+		int leaves_before = blocks->leaves;
+
+		heed_interrupts(&leaf);
+		move_to(&leaf, index, &walk->place, blocks);
+
+		/* A new value of the skipped columns could come anywhere in the leaf. */
+		if (zm_takes_key_locks(index))
+			zm_lock_keys(&leaf, &everything);
+		fits = take_step(walk, &leaf, most, blocks);
+		walk->steps += 1 + blocks->leaves - leaves_before;
+	}
+	if (leaf.contents != NULL)
+		zm_locator_unlock(&leaf);
 	make_distinct(blocks);
 	return fits && blocks->count <= most;
 }

@@ -7,7 +7,7 @@
 
 #include "access/xlogdefs.h"
 
-#include "condition/spans.h"
+#include "condition/skipping.h"
 #include "locator/leaf.h"
 #include "storage/meta.h"
 
@@ -57,8 +57,19 @@ typedef struct ZmLocatorEstimate
 	double leaves;
 } ZmLocatorEstimate;
 
+/* How far a search that skips has come.  It starts out zeroed but for "skipping". */
+typedef struct ZmSkipWalk
+{
+	const ZmSkipping *skipping;
+	int span;	   /* of the outer ones */
+	ZmFence place; /* the blocks of the keys before this have been gathered */
+	double steps; /* its descents, and the groups of runs that it has decoded */
+} ZmSkipWalk;
+
 extern bool zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans,
 							int most, ZmBlocks *blocks);
+extern bool zm_locator_skip(const ZmIndex *index, ZmSkipWalk *walk,
+							double most_steps, int most, ZmBlocks *blocks);
 extern bool zm_locator_lock_spans(const ZmIndex *index, const ZmKeySpans *spans,
 								  int most);
 extern void zm_locator_find_key(const ZmIndex *index, const ZmNormKey *key,

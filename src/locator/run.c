@@ -20,6 +20,7 @@
  */
 #include "postgres.h"
 
+#include "condition/span_search.h"
 #include "locator/run.h"
 
 /* The bytes of ends are allocated this many at a time. */
@@ -61,9 +62,7 @@ zm_fence_after(const ZmNormKey *start)
 {
 	ZmFence fence = {.key = *start};
 
-	while (fence.key.len > 0 && ++fence.key.bytes[fence.key.len - 1] == 0)
-		fence.key.len--;
-	fence.infinite = fence.key.len == 0;
+	fence.infinite = !zm_step_beyond(&fence.key);
 	return fence;
 }
 

@@ -48,6 +48,16 @@ zm_zones_win(double by_zones, double by_locator, bool in_order)
 					: by_zones <= ZM_CLEAR_GAIN * by_locator;
 }
 
+/* A step of a search that skips takes about this share of the time of reading a heap page. */
+#define ZM_SKIP_STEP_SHARE 0.5
+
+/* The steps that it may take, if the other way reads so many pages.  They take half as long as those. */
+static inline double
+zm_skip_budget(double other_pages)
+{
+	return other_pages / 2 / ZM_SKIP_STEP_SHARE;
+}
+
 /* Scanning a stripe takes about this share of the time of reading its pages. */
 #define ZM_STRIPE_SCAN_SHARE 0.12
 

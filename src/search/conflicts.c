@@ -14,6 +14,7 @@
 
 #include "storage/predicate.h"
 
+#include "condition/span_search.h"
 #include "locator/key_locks.h"
 #include "locator/stored_keys.h"
 #include "search/producer.h"
@@ -61,26 +62,14 @@ zm_lock_for_zones(const ZmSource *source)
 }
 
 static bool
-spans_hold(const ZmKeySpans *spans, const ZmNormKey *key)
+is_wanted(const ZmSource *source, const ZmNormKey *key)
 {
-	int low = 0;
-	int high = spans->count;
+	const ZmWantedKeys *wanted = source->wanted;
 
-	while (low < high)
-	{
-		int middle = low + (high - low) / 2;
-		const ZmKeySpan *span = &spans->items[middle];
-
-		if (zm_prefix_compare(key->bytes, key->len, span->last.bytes,
-							  span->last.len) > 0)
-			low = middle + 1;
-		else if (zm_prefix_compare(key->bytes, key->len, span->first.bytes,
-								   span->first.len) < 0)
-			high = middle;
-		else
-			return true;
-	}
-	return false;
+	return (!wanted->has_spans || zm_spans_hold(&wanted->spans, key)) &&
+		   (source->skipping == NULL ||
+			zm_wants_any(source->skipping, key->bytes, key->len, key->bytes,
+						 key->len));
 }
 
 /* A ZmKeyFilter: drops the tuples whose keys lie outside the search's spans, or its window. */
@@ -95,7 +84,8 @@ zm_source_keep_wanted(void *arg, ZmReader *reader)
 	int kept = 0;
 
 	if (wanted == NULL ||
-		(visit == NULL && (reader->exact || !wanted->has_spans)))
+		(visit == NULL &&
+		 (reader->exact || (!wanted->has_spans && source->skipping == NULL))))
 		return reader->count;
 	for (int i = 0; i < reader->count; i++)
 	{
@@ -105,7 +95,7 @@ zm_source_keep_wanted(void *arg, ZmReader *reader)
 								reader->offsets[i], &key) ||
 			(visit != NULL
 				 ? zm_window_holds(visit->window, &key, visit->page->block)
-				 : spans_hold(&wanted->spans, &key)))
+				 : is_wanted(source, &key)))
 			reader->offsets[kept++] = reader->offsets[i];
 	}
 	return kept;

@@ -89,6 +89,13 @@ zm_source_expect_stop(ZmSource *source)
 	source->may_stop = true;
 }
 
+/* Passes on what the planner expects of skipping. */
+void
+zm_source_advise_skip(ZmSource *source, ZmSkipAdvice advice)
+{
+	source->skip_advice = advice;
+}
+
 static void
 choose_producer(ZmSource *source)
 {
@@ -139,6 +146,7 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 	source->counted = 0;
 	source->cause = ZM_CAUSE_CONDITION;
 	source->suspects = NULL;
+	source->skipping = NULL;
 	source->claimed_end = 0;
 	zm_visibility_end(&source->visibility);
 	source->visibility.index = source->segments.index = NULL;

@@ -8,6 +8,9 @@
  * every row matches.  All the blocks are gathered before any is given out, so they come in
  * the table's order, and each once.
  *
+ * A search that leaves out a leading key column can skip from one of its values to the next.  Nothing
+ * in the index says how many those are, so it goes by the planner's advice, within a budget.
+ *
  * If the condition tests columns that the locator did not search by, we walk the zone tree
  * alongside, and a page must pass both.
  */
@@ -30,13 +33,30 @@ bool zm_enable_locator = true;
 /* Asking the zone tree about a page costs nearly as much as reading it. */
 #define MIN_PAGES_TO_CHECK 3
 
+/* A search that is expected to skip takes so many steps before it asks the zones for a budget. */
+#define FREE_STEPS 128
+
+/* The blocks that a search may gather, if it wants no more than these. */
+static int
+limit_of(double most)
+{
+	double fit = (double) work_mem * 1024 / (4 * sizeof(ZmNamed));
+
+	return (int) Min(Min(most, fit), INT_MAX / 4);
+}
+
+static double
+few_pages(const ZmSource *source, int nspans)
+{
+	return zm_few_located_pages(nspans, source->taker.take != NULL ||
+											source->taker.rollup_share > 0);
+}
+
 static bool
 find_at_most(ZmSource *source, const ZmKeySpans *spans, double most)
 {
-	double fit = (double) work_mem * 1024 / (4 * sizeof(ZmNamed));
-	bool found = zm_locator_find(source->index, spans,
-								 (int) Min(Min(most, fit), INT_MAX / 4),
-								 &source->blocks);
+	bool found =
+		zm_locator_find(source->index, spans, limit_of(most), &source->blocks);
 
 	zm_count(source, ZM_COUNT_LOCATOR_PAGES, source->blocks.index_pages);
 	return found;
@@ -72,6 +92,50 @@ pages_by_zones(ZmSource *source)
 	return pages;
 }
 
+/* Decides whether to walk the zones too, given the columns that the locator has gone by. */
+static void
+plan_checks(ZmSource *source, uint32 located)
+{
+	source->checks_zones = source->blocks.count >= MIN_PAGES_TO_CHECK &&
+						   (zm_cond_columns(source->cond) & ~located) != 0;
+}
+
+/* Does what zm_locate() does, by skipping within some spans, or within all keys if those are NULL. */
+static bool
+locate_by_skipping(ZmSource *source, const ZmKeySpans *spans)
+{
+	const ZmIndex *index = source->index;
+	const ZmSkipping *skipping = zm_cond_skipping(source->cond, index->columns,
+												  index->locator.nkeys, spans);
+	ZmBlocks *blocks = &source->blocks;
+	ZmSkipWalk walk = {source->skipping = skipping};
+	bool found = false;
+
+	if (skipping == NULL)
+		return false;
+	*blocks = (ZmBlocks){0};
+
+	/* Within spans, skipping takes no more steps than going through them would. */
+	if (source->skip_advice == ZM_SKIP_PAYS || spans != NULL)
+	{
+		int few = limit_of(few_pages(source, 1));
+
+		found = zm_locator_skip(index, &walk, FREE_STEPS, few, blocks) ||
+				(blocks->count > few && zm_start_tasting(source));
+	}
+	if (!found)
+	{
+		double by_zones = pages_by_zones(source);
+
+		found = zm_locator_skip(index, &walk, zm_skip_budget(by_zones),
+								limit_of(by_zones / ZM_CLEAR_GAIN), blocks);
+	}
+	zm_count(source, ZM_COUNT_LOCATOR_PAGES, blocks->index_pages);
+	plan_checks(source, skipping->outer.columns | skipping->later.columns
+													  << skipping->ngrouped);
+	return found;
+}
+
 /*
  * Gathers the blocks of the search, and returns true, if the locator is the better way.
  * Or it may start a foretaste instead, and is then called again.
@@ -82,6 +146,7 @@ zm_locate(ZmSource *source)
 	const ZmIndex *index = source->index;
 	ZmKeySpans spans;
 	double by_zones = 0;
+	bool has_spans;
 	int nspans;
 
 	if (!zm_enable_locator || !zm_has_locator(index))
@@ -93,14 +158,15 @@ zm_locate(ZmSource *source)
 		if (zm_zones_beat_list(by_zones, nspans))
 			return false;
 	}
-	if (!zm_cond_spans(source->cond, index->columns, index->locator.nkeys,
-					   &spans))
+	has_spans = zm_cond_spans(source->cond, index->columns,
+							  index->locator.nkeys, &spans);
+	if (source->skip_advice != ZM_SKIP_NEVER &&
+		locate_by_skipping(source, has_spans ? &spans : NULL))
+		return true;
+	if (!has_spans)
 		return false;
 
-	if (!find_at_most(source, &spans,
-					  zm_few_located_pages(spans.count,
-										   source->taker.take != NULL ||
-											   source->taker.rollup_share > 0)))
+	if (!find_at_most(source, &spans, few_pages(source, spans.count)))
 	{
 		BlockNumber heap_pages;
 		double by_locator;
@@ -118,10 +184,7 @@ zm_locate(ZmSource *source)
 	}
 
 	/* A run that spans several values of the first column says nothing of the others. */
-	source->checks_zones =
-		source->blocks.count >= MIN_PAGES_TO_CHECK &&
-		(zm_cond_columns(source->cond) &
-		 ~(spans.count > MANY_SPANS ? 1 : spans.columns)) != 0;
+	plan_checks(source, spans.count > MANY_SPANS ? 1 : spans.columns);
 	return true;
 }
 

@@ -139,12 +139,21 @@ typedef struct ZmStripeVisit
 		is_returned; /* by page; the node sets it for those that it needs from the heap after all */
 } ZmStripeVisit;
 
+/* Whether a search is to skip from one value of the key columns that it leaves out to the next. */
+typedef enum ZmSkipAdvice
+{
+	ZM_SKIP_UNKNOWN, /* it weighs the zones first */
+	ZM_SKIP_PAYS,
+	ZM_SKIP_NEVER,
+} ZmSkipAdvice;
+
 /* Setting a source up.  An ordered one can have nothing else. */
 extern ZmSource *zm_source_create(ZmIndex *index, Relation heap,
 								  Snapshot snapshot, bool counts);
 extern void zm_source_share(ZmSource *source, ZmSharedSearch *shared);
 extern void zm_source_offer_summaries(ZmSource *source, ZmSummaryTaker taker);
 extern void zm_source_expect_stop(ZmSource *source);
+extern void zm_source_advise_skip(ZmSource *source, ZmSkipAdvice advice);
 extern void zm_source_use_stripes(ZmSource *source, const ZmStripeUse *use);
 extern void zm_source_order_by(ZmSource *source, ZmSortKey *keys, int nkeys,
 							   ZmKeyOrder order, MemoryContext context);

@@ -243,6 +243,17 @@ expect(0, 'ordered', 'SELECT * FROM t WHERE a > k(5000) ORDER BY a LIMIT 2', ins
 load(%{ $shapes[6] });
 expect(0, 'skip', 'SELECT DISTINCT ON (g) * FROM t WHERE g < 3 ORDER BY g, a', remove(3000), update(7000, 'note = 1'));
 
+# A search that skips over the first column conflicts with a row of a new value of that.
+for my $shape (@shapes[ 0, 2 ])
+{
+	my $query = 'SELECT * FROM t WHERE a = k(5000)';
+
+	load(%$shape, order => 'md5(x::text)', index => 'zonemap (g, a)');
+	is(sql($node, "SELECT n->>'Found By' FROM plan_nodes('$query') n"), 'locator', "a search of $shape->{name} skips");
+	expect(1, 'scan', $query, map { "INSERT INTO t VALUES (1, $_, k(5000))" } -7, 3, 99, 'NULL');
+	expect(0, 'scan', $query, remove(5002));
+}
+
 # A search with an open end locks leaves. They are split or joined before the write.
 sub survives
 {

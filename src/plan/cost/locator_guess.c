@@ -11,13 +11,19 @@
 
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
+#include "utils/selfuncs.h"
 
+#include "locator/leaf.h"
 #include "plan/clause/operands.h"
 #include "plan/cost/locator_guess.h"
 #include "storage/meta.h"
+#include "types/normkey_shape.h"
 
 /* A leaf has about so many runs. */
 #define RUNS_PER_LEAF 700
+
+/* Decoding so many groups of runs takes as long as is charged for an index page. */
+#define GROUPS_PER_PAGE 4
 
 /* What a term says of one key column. */
 typedef struct Narrowing
@@ -108,7 +114,8 @@ limit_of_column(const ZmMatch *match, const ZmColumn *column, List **rinfos)
 		int position = 0;
 		Narrowing its;
 
-		if (!(clause->columns >> column->number & 1))
+		/* A test for NULL has no bit among the columns. */
+		if (clause->columns != 0 && !(clause->columns >> column->number & 1))
 			continue;
 		its = limit_of_term(match, clause->program, &position, column);
 		if (its.spans > 0)
@@ -126,10 +133,11 @@ typedef struct KeyLimit
 	List *rinfos; /* that do so */
 } KeyLimit;
 
+/* The same of the key columns from "first" on.  Those before it count as used. */
 static KeyLimit
-limit_of_key(const ZmMatch *match, int ncolumns)
+limit_from(const ZmMatch *match, int first, int ncolumns)
 {
-	KeyLimit key = {{1, true}};
+	KeyLimit key = {{1, true}, first};
 
 	for (; key.used < ncolumns && key.limit.points; key.used++)
 	{
@@ -141,6 +149,19 @@ limit_of_key(const ZmMatch *match, int ncolumns)
 		key.limit = (Narrowing){key.limit.spans * next.spans, next.points};
 	}
 	return key;
+}
+
+static KeyLimit
+limit_of_key(const ZmMatch *match, int ncolumns)
+{
+	return limit_from(match, 0, ncolumns);
+}
+
+static Selectivity
+share_of(const ZmMatch *match, List *rinfos)
+{
+	return clauselist_selectivity(
+		match->root, rinfos, (int) match->info->rel->relid, JOIN_INNER, NULL);
 }
 
 /* How many values the match allows the first so many key columns, or 0 if it names no single ones. */
@@ -163,6 +184,19 @@ walk_uses(const KeyLimit *key, const ZmClause *clause)
 			clause->columns >> (key->used - !key->limit.points) <= 1);
 }
 
+static bool
+has_null_test(const List *rinfos)
+{
+	ListCell *cell;
+
+	foreach(cell, rinfos)
+	{
+		if (IsA(lfirst_node(RestrictInfo, cell)->clause, NullTest))
+			return true;
+	}
+	return false;
+}
+
 static ZmWalk
 walk_over(const ZmMatch *match, const KeyLimit *key)
 {
@@ -175,12 +209,10 @@ walk_over(const ZmMatch *match, const KeyLimit *key)
 	foreach(cell, match->clauses)
 		walk.uses_all_clauses &= walk_uses(key, lfirst(cell));
 
-	/* The figure for a whole key counts its own rows too, and needs no ANALYZE. */
-	if (!key->limit.points || key->used < match->index->locator.nkeys)
-		walk.filled = zm_heap_pages(match) *
-					  clauselist_selectivity(match->root, key->rinfos,
-											 (int) match->info->rel->relid,
-											 JOIN_INNER, NULL);
+	/* The figure for a whole key counts its own rows too, and needs no ANALYZE.  But NULL is no typical key. */
+	if (!key->limit.points || key->used < match->index->locator.nkeys ||
+		has_null_test(key->rinfos))
+		walk.filled = zm_heap_pages(match) * share_of(match, key->rinfos);
 	walk.estimate = (ZmEstimate){
 		.pages = spans * walk.pages_per_key +
 				 walk.filled * Max(stats.visits_per_page, 1),
@@ -212,5 +244,89 @@ zm_guess_locator(const ZmMatch *match, ZmEstimate *estimate)
 		return false;
 	*estimate = walk_over(match, &key).estimate;
 	estimate->pages = Min(estimate->pages, zm_heap_pages(match));
+	return true;
+}
+
+/* The values that some columns have in the whole table.  Core would count only the matching rows'. */
+double
+zm_count_values(const ZmMatch *match, List *exprs)
+{
+	RelOptInfo *rel = match->info->rel;
+	double rows = rel->rows;
+	double values;
+
+	rel->rows = Max(rel->tuples, 1);
+	values = estimate_num_groups(match->root, exprs, rel->rows, NULL, NULL);
+	rel->rows = rows;
+	return values;
+}
+
+/*
+ * Sets what a search reads if it skips, as condition/skipping.c has it do.  Returns false if it
+ * cannot.  This looks at no page but the metapage.
+ */
+bool
+zm_guess_skipping(const ZmMatch *match, ZmSkipGuess *guess)
+{
+	const ZmIndex *index = match->index;
+	int nkeys = index->locator.nkeys;
+	KeyLimit outer = limit_of_key(match, nkeys);
+	KeyLimit later = {0};
+	int grouped = Max(outer.used, 1);
+	double heap_pages = zm_heap_pages(match);
+	bool counts_up = true;
+	List *exprs = NIL;
+	ZmLocatorStats stats;
+	double outer_share;
+	double outer_runs;
+	double filled;
+	double seeks;
+	double strays;
+	double groups;
+	double descents;
+
+	while (grouped < nkeys &&
+		   (later = limit_from(match, grouped, nkeys)).used == grouped)
+		grouped++;
+	if (grouped >= nkeys)
+		return false;
+	for (int i = 0; i < grouped; i++)
+	{
+		ZmShapeType shape = zm_shape_of(&index->columns[i]).type;
+
+		if (shape == ZM_SHAPE_UNKNOWN)
+			return false;
+		counts_up = shape == ZM_SHAPE_FIXED;
+		exprs = lappend(
+			exprs,
+			list_nth_node(TargetEntry, match->info->indextlist, i)->expr);
+	}
+
+	stats = zm_meta_read_tail(index->rel).stats;
+	outer_share = share_of(match, outer.rinfos);
+	outer_runs = heap_pages * outer_share * Max(stats.runs_per_page, 1);
+	filled = heap_pages * outer_share * share_of(match, later.rinfos);
+	seeks =
+		Max(zm_count_values(match, exprs) * outer_share, outer.limit.spans) *
+		later.limit.spans;
+
+	/* Unless runs are of one row, some cover the place that is sought whether or not it has any. */
+	strays = seeks * (Max(stats.pages_per_key, 1) *
+					  (1 - Min(stats.runs_per_page * heap_pages /
+								   Max(match->info->rel->tuples, 1),
+							   1)));
+
+	/* Where the next value cannot be told from the last, it takes a seek of its own. */
+	seeks *= counts_up ? 1 : 2;
+	groups = Min(seeks + filled * stats.runs_per_page / ZM_RUNS_PER_GROUP,
+				 outer.limit.spans + outer_runs / ZM_RUNS_PER_GROUP);
+	descents = Min(seeks + filled * stats.runs_per_page / RUNS_PER_LEAF,
+				   outer.limit.spans + outer_runs / RUNS_PER_LEAF);
+	guess->steps = groups + descents;
+	guess->estimate = (ZmEstimate){
+		.pages =
+			Min(strays + filled * Max(stats.visits_per_page, 1), heap_pages),
+		.seeks = strays + filled * Max(stats.seeks_per_page, 0),
+		.index_pages = 1 + descents + groups / GROUPS_PER_PAGE};
 	return true;
 }

@@ -17,6 +17,15 @@ typedef struct ZmWalk
 	bool uses_all_clauses;
 } ZmWalk;
 
+/* What a search that skips over leading key columns reads. */
+typedef struct ZmSkipGuess
+{
+	ZmEstimate estimate;
+	double steps; /* as a ZmSkipWalk counts them */
+} ZmSkipGuess;
+
+extern double zm_count_values(const ZmMatch *match, List *exprs);
+extern bool zm_guess_skipping(const ZmMatch *match, ZmSkipGuess *guess);
 extern double zm_guess_prefixes(const ZmMatch *match, int ncolumns);
 extern ZmWalk zm_guess_walk(const ZmMatch *match);
 extern bool zm_guess_locator(const ZmMatch *match, ZmEstimate *estimate);

@@ -9,6 +9,7 @@
  *
  * The locator gets an estimate of its own in the same way.  A search goes by whichever
  * structure reads less, and chooses when it runs, so the plan is priced by the better one.
+ * It skips over leading key columns only if we expect that to be better still.
  */
 #include "postgres.h"
 
@@ -247,6 +248,7 @@ typedef struct Memo
 	List *rinfos;
 	ZmEstimate best;
 	ZmEstimate by_zones;
+	bool skips; /* for the best */
 	bool has_best;
 	bool has_by_zones;
 	MemoryContextCallback callback;
@@ -309,9 +311,8 @@ remember_by_zones(Memo *memo, const ZmMatch *match, const Known *known)
 	return memo->by_zones;
 }
 
-/* The one place where the estimate for a match is made. */
 static ZmEstimate
-make_estimate(Memo *memo, const ZmMatch *match)
+without_skipping(Memo *memo, const ZmMatch *match)
 {
 	Known known = find_known(match);
 	ZmEstimate located;
@@ -328,6 +329,29 @@ make_estimate(Memo *memo, const ZmMatch *match)
 	return zm_zones_win(zoned.pages, located.pages, false) ? zoned : located;
 }
 
+/* Would skipping keep within its budget, and clearly beat a search that reads so many pages? */
+static bool
+skipping_wins(const ZmSkipGuess *skip, double other_pages)
+{
+	return skip->steps <= zm_skip_budget(other_pages) &&
+		   !zm_zones_win(
+			   other_pages,
+			   ZM_SKIP_STEP_SHARE * skip->steps + skip->estimate.pages, false);
+}
+
+/* The one place where the estimate for a match is made. */
+static ZmEstimate
+make_estimate(Memo *memo, const ZmMatch *match)
+{
+	ZmEstimate plain = without_skipping(memo, match);
+	ZmSkipGuess skip;
+
+	memo->skips =
+		zm_enable_locator && plain.pages > zm_few_located_pages(1, true) &&
+		zm_guess_skipping(match, &skip) && skipping_wins(&skip, plain.pages);
+	return memo->skips ? skip.estimate : plain;
+}
+
 /* What one search by the match's clauses is expected to read. */
 ZmEstimate
 zm_estimate_match(const ZmMatch *match)
@@ -340,7 +364,22 @@ zm_estimate_match(const ZmMatch *match)
 	return memo->best;
 }
 
-/* The same for a search that cannot use the locator. */
+/* Is that the estimate of a search that skips? */
+bool
+zm_expects_to_skip(const ZmMatch *match)
+{
+	ZmSkipGuess skip;
+
+	/* Other matches may have taken the memo since, so avoid looking in the index again. */
+	if (!(was_just_estimated(match) && last_estimate->has_best) &&
+		!(zm_guess_skipping(match, &skip) &&
+		  skipping_wins(&skip, zm_heap_pages(match))))
+		return false;
+	(void) zm_estimate_match(match);
+	return last_estimate->skips;
+}
+
+/* What a search that cannot use the locator is expected to read. */
 ZmEstimate
 zm_estimate_by_zones(const ZmMatch *match)
 {

@@ -17,6 +17,7 @@ typedef struct ZmConstants
 } ZmConstants;
 
 extern ZmEstimate zm_estimate_match(const ZmMatch *match);
+extern bool zm_expects_to_skip(const ZmMatch *match);
 extern ZmEstimate zm_estimate_by_zones(const ZmMatch *match);
 extern ZmConstants *zm_constants_create(const ZmMatch *match);
 extern bool zm_reduce_arguments(const ZmMatch *match, int first, int end,

@@ -15,6 +15,7 @@
 #include "optimizer/pathnode.h"
 #include "parser/parsetree.h"
 
+#include "plan/cost/pages_read.h"
 #include "plan/scan/bitmap_cost.h"
 #include "plan/scan/paths.h"
 
@@ -133,6 +134,7 @@ zm_plan_search(const ZmMatch *match)
 			lappend(plan.clauses, ((ZmClause *) lfirst(cell))->rinfo->clause);
 	if (list_member_int(plan.condition.risks, ZM_RISK_CATCHABLE))
 		plan.all_quals = extract_actual_clauses(match->rinfos, false);
+	plan.skips = zm_expects_to_skip(match);
 	return plan;
 }
 
