@@ -16,7 +16,7 @@
 /* A numeric's weight, each of its digits, and the end of a string take so many bytes. */
 #define PAIR 2
 
-/* The shape of a key column.  It is unknown unless another column can follow it. */
+/* The shape of a key column.  It is unknown for lossy keys, and for any encoding that is not listed here. */
 ZmShape
 zm_shape_of(const ZmColumn *column)
 {

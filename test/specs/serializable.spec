@@ -53,7 +53,7 @@ step scan   { SELECT * FROM search('zonemap.enable', 'SELECT id FROM t WHERE k =
 step bitmap { SELECT * FROM search('enable_bitmapscan', 'SELECT id FROM t WHERE k = 1'); }
 step totals { SELECT * FROM search('zonemap.enable', 'SELECT count(*), sum(v) FROM t'); }
 step absent { SELECT * FROM search('zonemap.enable', 'SELECT id FROM t WHERE k = 500'); }
-step beyond { SELECT * FROM search('zonemap.enable', 'SELECT id FROM t WHERE k > 400 OR k IS NULL'); }
+step latest { SELECT * FROM search('zonemap.enable', 'SELECT id FROM t ORDER BY k DESC LIMIT 1'); }
 step end    { COMMIT; }
 
 # Splits the root, which was the only leaf.
@@ -92,8 +92,8 @@ permutation before_check insert_new absent open commit end
 
 # The search has locked a leaf. That is split before the writer comes to it, or after the
 # writer has let go of it and before it looks for locks.
-permutation beyond before_run insert_new split open commit end
-permutation beyond before_check insert_new split open commit end
+permutation latest before_run insert_new split open commit end
+permutation latest before_check insert_new split open commit end
 
 # A row with another key is no conflict.
 permutation scan insert_new commit end

@@ -257,13 +257,18 @@ for my $shape (@shapes[ 0, 2 ])
 # A search with an open end locks leaves. They are split or joined before the write.
 sub survives
 {
-	my ($name, $where, $between, $x, $check) = @_;
+	my ($name, $clauses, $between, $x, $check) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
 	my $shape = q{SELECT leaves FROM zonemap_locator('t_map')};
 	my $before = sql($node, $shape);
 	my ($trial) = run_trials(
-		{ node => 'scan', query => "SELECT * FROM t WHERE $where", between => $between, write => insert($x) });
+		{
+			node => $clauses =~ /ORDER/ ? 'ordered' : 'scan',
+			query => "SELECT * FROM t $clauses",
+			between => $between,
+			write => insert($x)
+		});
 
 	cmp_ok(sql($node, $shape), $check, $before, "$name happens");
 	return ok($trial->{conflicts} && $trial->{changes}, "a lock survives $name");
@@ -279,17 +284,16 @@ my %long = (type => 'text', key => "$padded || md5(x::text)", order => 'md5(x::t
 
 load(%long);
 expect(0, 'scan', 'SELECT * FROM t WHERE a > k(23990)', insert(101));
-survives('a split', 'a > k(23990)', fill(30_000, 36_000), 40_001, '>');
+survives('a split', 'WHERE a > k(23990)', fill(30_000, 36_000), 40_001, '>');
 
 # The search's leaf is the right one of two that are joined, and is then used again for other keys.
 sql($node, 'DELETE FROM t WHERE id > 100');
-survives('a join', 'a > k(35990)', 'VACUUM t', 40_001, '<');
+survives('a join', 'WHERE a > k(35990)', 'VACUUM t', 40_001, '<');
 sql($node, fill(1000, 9000) . '; DELETE FROM t WHERE id > 100');
-survives('a join and reuse', 'a > k(8990)', 'VACUUM t; ' . fill(200, 20_000), 40_001, '>');
+survives('a join and reuse', 'WHERE a > k(8990)', 'VACUUM t; ' . fill(200, 20_000), 40_001, '>');
 
+# An order with no condition has no prefix, and locks the root while that is a leaf.
 sql($node, 'TRUNCATE t');
-survives("the root's split", q{a > '3'}, fill(1, 6000), 40_001, '>');
-sql($node, 'TRUNCATE t');
-survives("the root's split, with no end", q{a < '3' OR a IS NULL}, fill(1, 6000), 7, '>');
+survives("the root's split", 'ORDER BY a DESC LIMIT 1', fill(1, 6000), 40_001, '>');
 
 done_testing();
