@@ -244,18 +244,21 @@ find_wanted(ZmSkipWalk *walk)
 
 /* Gathers blocks from the walk's place up to the next group of runs, or returns false if they are too many. */
 static bool
-take_step(ZmSkipWalk *walk, const ZmLocatorPage *leaf, int most,
-		  ZmBlocks *blocks)
+gather_group(ZmSkipWalk *walk, const ZmLocatorPage *leaf, int most,
+			 ZmBlocks *blocks)
 {
 	ZmKeySpan span = {walk->place.key,
 					  walk->skipping->outer.items[walk->span].last};
 	ZmFence end;
+	int nruns;
 
 	if (zm_leaf_group_near(leaf, &walk->place, 1, &end) &&
 		zm_start_compare(&end.key, &span.last, true) > 0)
 		span.last = end.key;
-	if (add_wanted_blocks(blocks, leaf, &span, walk->skipping, most) < 0)
+	nruns = add_wanted_blocks(blocks, leaf, &span, walk->skipping, most);
+	if (nruns < 0)
 		return false;
+	walk->steps += 1 + nruns / ZM_RUNS_PER_STEP;
 	end = zm_fence_after(&span.last);
 	walk->place = zm_fence_precedes(&end, &leaf->contents->header.high)
 					  ? end
@@ -286,8 +289,8 @@ zm_locator_skip(const ZmIndex *index, ZmSkipWalk *walk, double most_steps,
 		/* A new value of the skipped columns could come anywhere in the leaf. */
 		if (zm_takes_key_locks(index))
 			zm_lock_keys(&leaf, &everything);
-		fits = take_step(walk, &leaf, most, blocks);
-		walk->steps += 1 + blocks->leaves - leaves_before;
+		fits = gather_group(walk, &leaf, most, blocks);
+		walk->steps += blocks->leaves - leaves_before;
 	}
 	if (leaf.contents != NULL)
 		zm_locator_unlock(&leaf);

@@ -57,13 +57,16 @@ typedef struct ZmLocatorEstimate
 	double leaves;
 } ZmLocatorEstimate;
 
+/* A step of a search that skips is a descent, or decoding a group, or testing so many runs. */
+#define ZM_RUNS_PER_STEP 16.0
+
 /* How far a search that skips has come.  It starts out zeroed but for "skipping". */
 typedef struct ZmSkipWalk
 {
 	const ZmSkipping *skipping;
 	int span;	   /* of the outer ones */
 	ZmFence place; /* the blocks of the keys before this have been gathered */
-	double steps; /* its descents, and the groups of runs that it has decoded */
+	double steps;
 } ZmSkipWalk;
 
 extern bool zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans,

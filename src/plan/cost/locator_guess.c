@@ -13,7 +13,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/selfuncs.h"
 
-#include "locator/leaf.h"
+#include "locator/find.h"
 #include "plan/clause/operands.h"
 #include "plan/cost/locator_guess.h"
 #include "storage/meta.h"
@@ -284,6 +284,7 @@ zm_guess_skipping(const ZmMatch *match, ZmSkipGuess *guess)
 	double strays;
 	double groups;
 	double descents;
+	double tested;
 
 	while (grouped < nkeys &&
 		   (later = limit_from(match, grouped, nkeys)).used == grouped)
@@ -322,7 +323,11 @@ zm_guess_skipping(const ZmMatch *match, ZmSkipGuess *guess)
 				 outer.limit.spans + outer_runs / ZM_RUNS_PER_GROUP);
 	descents = Min(seeks + filled * stats.runs_per_page / RUNS_PER_LEAF,
 				   outer.limit.spans + outer_runs / RUNS_PER_LEAF);
-	guess->steps = groups + descents;
+
+	/* A seek tests the runs from its place to the end of their group. */
+	tested = Min(seeks * ZM_RUNS_PER_GROUP / 2 + filled * stats.runs_per_page,
+				 outer_runs);
+	guess->steps = descents + groups + tested / ZM_RUNS_PER_STEP;
 	guess->estimate = (ZmEstimate){
 		.pages =
 			Min(strays + filled * Max(stats.visits_per_page, 1), heap_pages),
