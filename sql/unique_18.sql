@@ -200,6 +200,31 @@ DROP INDEX texts_key;
 INSERT INTO texts TABLE long_texts LIMIT 1;
 SELECT error_of('CREATE UNIQUE INDEX texts_key ON texts USING zonemap_unique (k)');
 
+-- A build reads again only the pages on which it met a key twice. Here the table is in order, and the
+-- duplicate is on the same page, on the next or far away. Replaced versions also repeat a key, and do not count.
+CREATE FUNCTION counted(k int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM nextval('zonemap_unique.evaluations');
+    RETURN k;
+END $$;
+CREATE SEQUENCE evaluations;
+CREATE TABLE sorted (k int, n int) WITH (autovacuum_enabled = off);
+CREATE FUNCTION build_with(place int, key int) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    TRUNCATE sorted;
+    INSERT INTO sorted SELECT CASE g WHEN place THEN key ELSE g END FROM generate_series(1, 3000) g;
+    UPDATE sorted SET n = 1 WHERE k = 2000;
+    CREATE UNIQUE INDEX sorted_key ON sorted USING zonemap_unique (k);
+    DROP INDEX sorted_key;
+    RETURN 'built';
+EXCEPTION WHEN unique_violation THEN
+    RETURN 'refused';
+END $$;
+SELECT build_with(place, key) || ': ' || place || ' as ' || key
+FROM (VALUES (0, 0), (100, 101), (100, 150), (226, 227), (227, 226), (100, 2900), (2900, 100), (3000, 1), (100, 2000), (100, 5000)) v(place, key);
+CREATE UNIQUE INDEX sorted_key ON sorted USING zonemap_unique (counted(k));
+SELECT 'rows that were read twice: ' || CASE WHEN last_value - 3000 < 500 THEN 'two pages at most' ELSE last_value::text END FROM evaluations;
+
 -- Each kind of build finds the one duplicate, and succeeds without it.
 CREATE TABLE big (id int, n int) WITH (parallel_workers = 2, autovacuum_enabled = off);
 INSERT INTO big SELECT g * 7919 % 20011, g FROM generate_series(1, 20000) g UNION ALL SELECT 7919, 0;

@@ -28,7 +28,7 @@ static IndexBuildResult *
 build(Relation heap, Relation rel, IndexInfo *info)
 {
 	zm_prepare_build(heap, rel, info);
-	return zm_build(heap, rel, info, zm_build_options(rel));
+	return zm_build(heap, rel, info, zm_build_options(rel), NULL);
 }
 
 static IndexBuildResult *
@@ -36,9 +36,8 @@ build_unique(Relation heap, Relation rel, IndexInfo *info)
 {
 	zm_prepare_build(heap, rel, info);
 	zm_check_key_columns(rel);
-	if (info->ii_Unique)
-		zm_refuse_duplicates(heap, rel, info);
-	return zm_build(heap, rel, info, zm_build_options(rel));
+	return zm_build(heap, rel, info, zm_build_options(rel),
+					info->ii_Unique ? zm_refuse_duplicates : NULL);
 }
 
 static void

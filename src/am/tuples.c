@@ -8,6 +8,10 @@
  *
  * The server waits for the first row that is in doubt.  So the settled rows come first, and the
  * pages of the others are read again at the end.  Parked rows are left out.
+ *
+ * A dirty snapshot loses a row that is updated after we have its name, since the new version has
+ * another.  Logical replication would then skip a change.  So a scan for a unique key that has met
+ * a replaced version asks the locator again, and a scan for part of a key reads its pages whole.
  */
 #include "postgres.h"
 
@@ -18,6 +22,7 @@
 #include "am/am.h"
 #include "compat.h"
 #include "search/source.h"
+#include "storage/wait.h"
 #include "unique/parking.h"
 #include "unique/unique.h"
 
@@ -38,6 +43,10 @@ typedef struct TupleScan
 
 	List *in_doubt; /* the roots that are put off until then */
 	ZmPatience patience;
+
+	bool follows_row;	   /* the scan is dirty, and for a unique key */
+	ItemPointerData given; /* the root that was last returned, or invalid */
+	uint64 replaced;	   /* the probe's, after the last pass over the pages */
 
 	/* The current page, which is pinned, and its roots that have yet to be returned. */
 	Buffer buffer;
@@ -96,10 +105,10 @@ start(IndexScanDesc scan)
 	if (read_whole_key(scan, index, &state->key))
 	{
 		probe->key = &state->key;
-		for (int i = 0; i < index->locator.nkeys; i++)
-			zm_normkeys_add_column(&state->normkey, &index->columns[i],
-								   &state->key.values[i], &state->key.nulls[i],
-								   1);
+		state->follows_row = probe->snapshot == NULL &&
+							 index->rel->rd_index->indisunique &&
+							 !zm_nulls_excuse(index->rel, state->key.nulls);
+		state->normkey = zm_normalize_key(index, &state->key);
 		if (!zm_has_just_passed(index->rel, &state->normkey))
 			zm_locator_find_key(index, &state->normkey, &state->blocks);
 	}
@@ -112,6 +121,7 @@ start(IndexScanDesc scan)
 		zm_source_start(state->source, zm_cond_of_scan(index, scan));
 	}
 	MemoryContextSwitchTo(old);
+	zm_wait_point("tuples-before-pages");
 	return state;
 }
 
@@ -128,7 +138,7 @@ next_page(TupleScan *state)
 		   zm_source_next(state->source, &state->range))
 		state->range.end =
 			zm_clamp_to_length(state->probe.reader.heap, state->range.end);
-	return (ZmNamed){block, state->range.tag.row};
+	return (ZmNamed){block};
 }
 
 static void
@@ -152,6 +162,13 @@ enter_page(TupleScan *state, ZmNamed named)
 	claims = zm_claims_on_page(&state->probe, named, &state->buffer);
 	MemoryContextSwitchTo(old);
 	return claims;
+}
+
+static List *
+enter_chain(TupleScan *state, ItemPointer root)
+{
+	return enter_page(state, (ZmNamed){ItemPointerGetBlockNumber(root),
+									   ItemPointerGetOffsetNumber(root)});
 }
 
 static List *
@@ -228,16 +245,14 @@ still_claims(TupleScan *state, ItemPointer root)
 
 	do
 	{
-		List *claims =
-			enter_page(state, (ZmNamed){ItemPointerGetBlockNumber(root)});
+		List *claims = enter_chain(state, root);
 
 		found = NULL;
 		for (int i = 0; i < list_length(claims) && found == NULL; i++)
 		{
 			ZmClaim *claim = list_nth(claims, i);
 
-			if (ItemPointerEquals(&claim->root, root) &&
-				!zm_is_parked(rel, claim))
+			if (!zm_is_parked(rel, claim))
 				found = claim;
 		}
 	} while (found != NULL && hold_back(state, found));
@@ -271,6 +286,32 @@ next_root(TupleScan *state, ItemPointer root)
 	return false;
 }
 
+/*
+ * Starts another pass, and returns true, if the key's row may have moved during the last one.  If that
+ * met the same replaced versions as the one before, they had all been replaced before it began.
+ */
+static bool
+look_again(TupleScan *state)
+{
+	ZmProbe *probe = &state->probe;
+
+	if (!state->follows_row)
+		return false;
+
+	/* The server has come back for more, so it may have found that row replaced. */
+	if (ItemPointerIsValid(&state->given))
+		(void) enter_chain(state, &state->given);
+	ItemPointerSetInvalid(&state->given);
+	if (probe->replaced == state->replaced)
+		return false;
+	state->replaced = probe->replaced;
+	zm_probe_start(probe);
+	zm_locator_find_key(probe->index, &state->normkey, &state->blocks);
+	state->next_block = 0;
+	state->has_read_all = false;
+	return true;
+}
+
 /* Gives the next row, which needs no recheck (amgettuple). */
 bool
 zm_get_tuple(IndexScanDesc scan, ScanDirection direction)
@@ -282,7 +323,14 @@ zm_get_tuple(IndexScanDesc scan, ScanDirection direction)
 	if (state == NULL)
 		state = scan->opaque = start(scan);
 	old = MemoryContextSwitchTo(state->context);
-	found = next_root(state, &scan->xs_heaptid);
+	do
+		found = next_root(state, &scan->xs_heaptid);
+	while (!found && look_again(state));
+	if (found)
+	{
+		state->given = scan->xs_heaptid;
+		zm_wait_point("tuples-before-return");
+	}
 	MemoryContextSwitchTo(old);
 	scan->xs_recheck = false;
 	return found;

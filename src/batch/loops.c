@@ -9,7 +9,6 @@
 
 #include "batch/loops.h"
 #include "batch/packed.h"
-#include "batch/vector.h"
 #include "types/key.h"
 
 /* Floats are added in so many separate sums, since the compiler may not reorder one. */

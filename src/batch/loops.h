@@ -8,6 +8,9 @@
 #ifndef ZM_LOOPS_H
 #define ZM_LOOPS_H
 
+/* The most rows in a batch.  A few such vectors fit the processor's first cache. */
+#define ZM_BATCH_ROWS 1024
+
 /*
  * Has a function compiled three times, for AVX-512, AVX2 and any x86-64.  The dynamic linker
  * picks one for the processor.  Elsewhere the compiler's usual target must do.

@@ -15,9 +15,6 @@
 
 StaticAssertDecl(sizeof(Datum) == sizeof(int64), "a word must hold a Datum");
 
-/* The most rows in a batch.  A few such vectors fit the processor's first cache. */
-#define ZM_BATCH_ROWS 1024
-
 typedef enum ZmForm
 {
 	ZM_PENDING, /* it has not been unpacked yet, but may have its codebook */

@@ -181,80 +181,13 @@ zm_locator_find_key(const ZmIndex *index, const ZmNormKey *key,
 	(void) zm_locator_find(index, &(ZmKeySpans){1, &span}, INT_MAX, blocks);
 }
 
-static void
-copy_last_runs(ZmLastRuns *copy, const ZmLocatorPage *leaf,
-			   const ZmNormKey *key)
-{
-	static const ZmNormKey anything = {0};
-	const ZmRun *run;
-	ZmLeafScan scan;
-
-	copy->leaf = leaf->block;
-	copy->lsn = PageGetLSN(BufferGetPage(leaf->buffer));
-	copy->key = *key;
-	copy->count = 0;
-	zm_leaf_scan_start(&scan, leaf, key, &anything);
-	while ((run = zm_leaf_next(&scan)) != NULL && copy->count++ < ZM_LAST_RUNS)
-	{
-		ZmKeySpan *ends = &copy->ends[copy->count - 1];
-
-		copy->named[copy->count - 1] = (ZmNamed){run->block, run->row};
-		ends->first.len = run->first_len;
-		ends->last.len = run->last_len;
-		memcpy(ends->first.bytes, run->first, run->first_len);
-		memcpy(ends->last.bytes, run->last, run->last_len);
-	}
-}
-
-/*
- * When keys rise, most rows change nothing in their leaf, and only its last few runs can cover
- * them.  So we keep a copy of those for as long as the leaf's LSN stays, which saves decoding a
- * group for each row.  Returns false if the keys do not come like that.
- */
-static bool
-find_in_last_runs(const ZmLocatorPage *leaf, const ZmNormKey *key,
-				  ZmKeyPages *pages)
-{
-	ZmLastRuns *copy = &pages->last_runs;
-	ZmBlocks *blocks = &pages->blocks;
-
-	/* Without WAL the LSN shows no change.  If the runs were too many, retry only after packing. */
-	if (!leaf->index->logged || !leaf->index->locator.same_leaf ||
-		(copy->leaf == leaf->block && copy->count > ZM_LAST_RUNS &&
-		 leaf->contents->header.tail_count > 1))
-		return false;
-	if (copy->leaf != leaf->block ||
-		copy->lsn != PageGetLSN(BufferGetPage(leaf->buffer)) ||
-		zm_normkey_compare(key->bytes, key->len, copy->key.bytes,
-						   copy->key.len) < 0)
-		copy_last_runs(copy, leaf, key);
-	if (copy->count > ZM_LAST_RUNS)
-		return false;
-
-	for (int i = 0; i < copy->count; i++)
-	{
-		const ZmKeySpan *ends = &copy->ends[i];
-
-		if (copy->named[i].block > MaxBlockNumber ||
-			zm_prefix_compare(ends->last.bytes, ends->last.len, key->bytes,
-							  key->len) < 0 ||
-			zm_prefix_compare(ends->first.bytes, ends->first.len, key->bytes,
-							  key->len) > 0)
-			continue;
-		if (blocks->items == NULL)
-			(void) make_room(blocks, INT_MAX);
-		blocks->items[blocks->count++] = copy->named[i];
-	}
-	return true;
-}
-
 /*
  * Does what zm_locator_find_key() does, from one exclusively locked leaf.  Returns false if
  * the key's runs may also lie in another leaf.
  */
 bool
 zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmNormKey *key,
-				 ZmKeyPages *pages)
+				 ZmBlocks *blocks)
 {
 	const ZmLocatorHeader *header = &leaf->contents->header;
 	ZmKeySpan span = {*key, *key};
@@ -262,11 +195,10 @@ zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmNormKey *key,
 	if (zm_fence_compare(key->bytes, key->len, 0, &header->low) < 0 ||
 		passes_fence(&span, &header->high))
 		return false;
-	pages->blocks.count = 0;
-	if (!find_in_last_runs(leaf, key, pages))
-		(void) add_blocks(&pages->blocks, leaf, &span, INT_MAX);
-	if (pages->blocks.count > 1)
-		make_distinct(&pages->blocks);
+	blocks->count = 0;
+	(void) add_blocks(blocks, leaf, &span, INT_MAX);
+	if (blocks->count > 1)
+		make_distinct(blocks);
 	return true;
 }
 

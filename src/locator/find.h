@@ -5,8 +5,6 @@
 #ifndef ZM_FIND_H
 #define ZM_FIND_H
 
-#include "access/xlogdefs.h"
-
 #include "condition/spans.h"
 #include "locator/leaf.h"
 #include "storage/meta.h"
@@ -28,26 +26,6 @@ typedef struct ZmBlocks
 	int index_pages;
 } ZmBlocks;
 
-#define ZM_LAST_RUNS 4
-
-/* A copy of the runs that reach some key or lie beyond it, in a leaf as it once was. */
-typedef struct ZmLastRuns
-{
-	BlockNumber leaf; /* 0 if there is no copy */
-	XLogRecPtr lsn;
-	ZmNormKey key;
-	int count; /* more than there is room for, if they were too many */
-	ZmNamed named[ZM_LAST_RUNS];
-	ZmKeySpan ends[ZM_LAST_RUNS];
-} ZmLastRuns;
-
-/* The pages of the rows that have some key.  It is kept from one row to the next. */
-typedef struct ZmKeyPages
-{
-	ZmBlocks blocks;	  /* zeroed for each row */
-	ZmLastRuns last_runs; /* zeroed at first */
-} ZmKeyPages;
-
 /* What a search would find. */
 typedef struct ZmLocatorEstimate
 {
@@ -62,7 +40,7 @@ extern bool zm_locator_find(const ZmIndex *index, const ZmKeySpans *spans,
 extern void zm_locator_find_key(const ZmIndex *index, const ZmNormKey *key,
 								ZmBlocks *blocks);
 extern bool zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmNormKey *key,
-							 ZmKeyPages *pages);
+							 ZmBlocks *blocks);
 extern ZmLocatorEstimate zm_locator_estimate(const ZmIndex *index,
 											 const ZmKeySpans *spans);
 extern ZmFence zm_locator_pick_leaf(const ZmIndex *index, double fraction);

@@ -143,9 +143,9 @@ turn_to(ZmKeyOracle *base, BlockNumber block)
 }
 
 static bool
-keys_of(ZmKeyOracle *base, BlockNumber block, ZmSortedKeys *keys)
+keys_of(ZmKeyOracle *base, const ZmRun *run, ZmSortedKeys *keys)
 {
-	const HeapOracle *oracle = turn_to(base, block);
+	const HeapOracle *oracle = turn_to(base, run->block);
 
 	*keys = oracle->sorted;
 	return oracle->known;

@@ -272,7 +272,9 @@ tail_run(const ZmLocatorPage *leaf, int *at)
 	if (last_code == TAIL_NAMES_ROW)
 	{
 		memcpy(&run.row, run.first + first_len, sizeof(OffsetNumber));
-		if (unlikely(run.row > MaxHeapTuplesPerPage))
+		if (unlikely(run.row == InvalidOffsetNumber ||
+					 run.row > MaxHeapTuplesPerPage ||
+					 leaf->index->locator.naming == ZM_NAMES_NONE))
 			report_bad_run(leaf);
 	}
 	else if (last_len > 0)

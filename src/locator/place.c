@@ -10,15 +10,12 @@
  * A run that is extended upwards is made longer than it needs to be, and a new page's run
  * starts out as long as the last page's turned out.  So when rows come in order, one or two
  * of a page's 80 write anything, and the others find themselves covered.  That costs some
- * lookups one more page.
+ * lookups one more page.  It is not done in a zonemap_unique, where a row that is covered in
+ * advance would have its key checked against the whole of its heap page.
  *
- * A HOT update of a key leaves a run behind and may never start a VACUUM.  So whoever is
- * about to split a leaf first checks whether its runs are stale, and afterwards checks a
- * few other leaves.  The staler the tree is, the more room each split wins back.
+ * Whoever is about to split a leaf first checks whether its runs are stale.
  */
 #include "postgres.h"
-
-#include <math.h>
 
 #include "access/amapi.h"
 #include "common/hashfn.h"
@@ -55,10 +52,6 @@
 
 /* A new heap page's run starts out this many times as long as the previous page's. */
 #define NEW_PAGE_EXTENSION 1.03
-
-/* patrol() stops once it has left PATROL_MISSES leaves unchanged, or tried MAX_PATROL. */
-#define PATROL_MISSES 2
-#define MAX_PATROL 6
 
 /* Do at most "allowed" other heap pages have runs that meet these keys? */
 static bool
@@ -154,13 +147,8 @@ overreach(const ZmLocatorPage *leaf, ZmRun *run, const ZmNormKey *last,
 {
 	int allowed = others_allowed(leaf, run);
 
-	/*
-	 * In a zonemap_unique, each row that is covered in advance has its key checked against
-	 * its own heap page.  That costs too much if every key there has to be evaluated.
-	 */
-	if (leaf->index->columns->folds && !zm_keys_are_stored(leaf->index))
-		return false;
-	if (allowed < 2 || !gap_is_clear(leaf, last, end, run->block, allowed - 1))
+	if (leaf->index->columns->folds || allowed < 2 ||
+		!gap_is_clear(leaf, last, end, run->block, allowed - 1))
 		return false;
 	run->last = end->bytes;
 	run->last_len = end->len;
@@ -252,10 +240,13 @@ row_to_name(const ZmIndex *index, Relation heap, ItemPointer tid)
 											: ItemPointerGetOffsetNumber(tid);
 }
 
-/* Covers the key in a leaf that holds it.  Returns false if that takes room that it lacks. */
+/*
+ * Covers the key in a leaf that holds it.  Returns false if that takes room that it lacks.
+ * "follows" says that no run reaches the key, nor the end of the tail's newest.
+ */
 static bool
 cover_in_tail(const ZmLocatorPage *leaf, Relation heap, const ZmNormKey *key,
-			  ItemPointer tid)
+			  ItemPointer tid, bool follows)
 {
 	const ZmLocator *locator = &leaf->index->locator;
 	BlockNumber block = ItemPointerGetBlockNumber(tid);
@@ -276,7 +267,13 @@ cover_in_tail(const ZmLocatorPage *leaf, Relation heap, const ZmNormKey *key,
 	if (tail_is_full(leaf))
 		return false;
 
-	if (newest_end > 0)
+	if (follows && newest_end == leaf->contents->header.tail_end)
+	{
+		run.first = newest.first;
+		run.first_len = newest.first_len;
+		extended = true;
+	}
+	else if (newest_end > 0)
 		extended = extend(leaf, &newest, key, offset, &run, &space);
 	else if (in_order && offset == FirstOffsetNumber)
 		follow_last_page(leaf, key, &run, &space);
@@ -372,28 +369,11 @@ split(const ZmIndex *index, const ZmFence *place)
 	return reshape.anchor.leaves;
 }
 
-/* Samples a few leaves at random, and trims those that look stale. */
-static void
-patrol(const ZmIndex *index, Relation heap, uint32 seed)
-{
-	for (int i = 0, misses = 0; i < MAX_PATROL && misses < PATROL_MISSES; i++)
-	{
-		ZmKeyOracle *oracle = zm_heap_oracle(index, heap);
-		ZmFence place;
-
-		if (oracle == NULL)
-			return;
-		CHECK_FOR_INTERRUPTS();
-		place = zm_locator_pick_leaf(index, ldexp(murmurhash32(seed + i), -32));
-		misses += !zm_trim_leaf(index, &place, oracle, true);
-	}
-}
-
 /*
- * Makes room in a leaf whose tail is full, and unlocks it.  Returns true if the tree has
- * grown by enough for its statistics to be measured again.
+ * Makes room in a leaf whose tail is full, and unlocks it.  If that takes a split, returns the
+ * number of leaves in the tree, and otherwise 0.
  */
-static bool
+static uint32
 make_room(ZmLocatorPage *leaf, Relation heap, const ZmFence *place)
 {
 	const ZmIndex *index = leaf->index;
@@ -410,19 +390,10 @@ make_room(ZmLocatorPage *leaf, Relation heap, const ZmFence *place)
 
 	/* A split starts by locking the anchor, which must be done with no leaf held. */
 	if (!has_room)
-	{
 		leaves = split(index, place);
-		patrol(index, heap, seed);
-	}
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(scratch);
-
-	/*
-	 * Measuring reads many leaves, so ask for it only when their number is 1, 3, 5 or 7
-	 * times a power of two: at 8, 10, 12, 14, 16, 20 and so on, or four times for each
-	 * doubling.
-	 */
-	return leaves > 0 && leaves >> pg_rightmost_one_pos32(leaves) < 8;
+	return leaves;
 }
 
 /*
@@ -447,33 +418,77 @@ lock_leaf(ZmLocatorPage *leaf, ZmIndex *index, const ZmFence *place)
 	zm_index_remember(index);
 }
 
+static XLogRecPtr
+lsn_of(const ZmLocatorPage *leaf)
+{
+	return PageGetLSN(BufferGetPage(leaf->buffer));
+}
+
+/*
+ * Does the key come after all that the leaf had when we last changed it, and has nobody changed it
+ * since?  Rising keys then need no search.  Without WAL, the LSN shows no change.
+ */
+static bool
+follows_greatest(const ZmLocatorPage *leaf, const ZmNormKey *key,
+				 const ZmKeyPages *others)
+{
+	const ZmNormKey *greatest = &others->greatest;
+
+	return others->leaf == leaf->block && others->lsn == lsn_of(leaf) &&
+		   zm_prefix_compare(key->bytes, key->len, greatest->bytes,
+							 greatest->len) > 0 &&
+		   leaf->contents->header.high.infinite;
+}
+
+/* Is it worth remembering that no run of the leaf reaches the key, and is that so? */
+static bool
+is_greatest(const ZmLocatorPage *leaf, const ZmNormKey *key)
+{
+	static const ZmNormKey anything = {0};
+	ZmLeafScan scan;
+
+	if (!leaf->index->logged || !leaf->index->locator.same_leaf ||
+		!leaf->contents->header.high.infinite)
+		return false;
+	zm_leaf_scan_start(&scan, leaf, key, &anything);
+	return zm_leaf_next(&scan) == NULL;
+}
+
 /*
  * Sees to it that a run of the row's heap page covers the key.  The row must be on the page
- * already, and its zone widened.  Returns true if the statistics should be measured again.
+ * already, and its zone widened.  If a leaf had to be split, returns their number, and otherwise 0.
  *
  * Unless "others" is NULL, it is set to the pages of all the other rows with that key that had
  * been put in by the time that this one was.
  */
-bool
+uint32
 zm_locator_insert(ZmIndex *index, Relation heap, const ZmNormKey *key,
 				  ItemPointer tid, ZmKeyPages *others)
 {
 	BlockNumber block = ItemPointerGetBlockNumber(tid);
 	ZmFence place = {.block = block, .key = *key};
-	bool has_grown = false;
+	uint32 leaves = 0;
 	bool has_others;
+	bool rises;
 	ZmLocatorPage leaf;
 
 	zm_wait_point("insert-before-locator");
 	for (;;)
 	{
+		uint32 after_split;
+		bool follows;
+
 		lock_leaf(&leaf, index, &place);
 
 		/* Look before adding our run, which would send the check to our page for nothing. */
-		has_others = others == NULL || zm_leaf_find_key(&leaf, key, others);
-		if (cover_in_tail(&leaf, heap, key, tid))
+		follows = others != NULL && follows_greatest(&leaf, key, others);
+		has_others = others == NULL || follows ||
+					 zm_leaf_find_key(&leaf, key, &others->blocks);
+		rises = follows || (others != NULL && is_greatest(&leaf, key));
+		if (cover_in_tail(&leaf, heap, key, tid, follows))
 			break;
-		has_grown |= make_room(&leaf, heap, &place);
+		after_split = make_room(&leaf, heap, &place);
+		leaves = Max(leaves, after_split);
 
 		/*
 		 * Descend next time.  split() finds its leaf that way, so if a damaged fence made
@@ -482,10 +497,16 @@ zm_locator_insert(ZmIndex *index, Relation heap, const ZmNormKey *key,
 		index->locator.same_leaf = false;
 		CHECK_FOR_INTERRUPTS();
 	}
+	if (rises)
+	{
+		others->leaf = leaf.block;
+		others->lsn = lsn_of(&leaf);
+		others->greatest = *key;
+	}
 	zm_locator_unlock(&leaf);
 
 	/* The key's runs may lie in several leaves.  Ours is in place now, so search them all. */
 	if (!has_others)
 		zm_locator_find_key(index, key, &others->blocks);
-	return has_grown;
+	return leaves;
 }

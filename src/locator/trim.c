@@ -8,9 +8,9 @@
  * of every row on the heap page whose inserter has been to the leaf already.  Any other
  * inserter comes to the leaf after us, and adds a run again.
  *
- * There are three oracles.  heap_keys.c looks at the page there and then.  VACUUM knows which
- * rows are dead, which is enough for a run that names one, and later remembers the keys that it
- * read for sealing.
+ * There are four oracles.  heap_keys.c looks at the page there and then, and a patrol can read keys
+ * just before.  VACUUM knows which rows are dead, which is enough for a run that names one, and later
+ * remembers the keys that it read for sealing.
  */
 #include "postgres.h"
 
@@ -59,6 +59,27 @@ zm_page_keys_sort(ZmPageKeys *keys)
 		keys->sorted[i] = &keys->normkeys[i].len;
 	sort_keys(keys->sorted, keys->count);
 	return (ZmSortedKeys){keys->count, keys->sorted};
+}
+
+/* The same, as one allocation in a context. */
+ZmSortedKeys
+zm_page_keys_keep(ZmPageKeys *keys, MemoryContext context)
+{
+	ZmSortedKeys sorted = zm_page_keys_sort(keys);
+	Size size = sizeof(uint8 *) * sorted.count;
+	const uint8 **items;
+	uint8 *bytes;
+
+	for (int i = 0; i < sorted.count; i++)
+		size += 1 + sorted.items[i][0];
+	items = MemoryContextAlloc(context, size);
+	bytes = (uint8 *) (items + sorted.count);
+	for (int i = 0; i < sorted.count; i++)
+	{
+		items[i] = memcpy(bytes, sorted.items[i], 1 + sorted.items[i][0]);
+		bytes += 1 + sorted.items[i][0];
+	}
+	return (ZmSortedKeys){sorted.count, items};
 }
 
 /*
@@ -155,7 +176,7 @@ trim_run(const ZmRun *run, bool crowded, ZmKeyOracle *oracle, ZmRuns *into)
 
 	if (names_dead_row(run, oracle))
 		return true;
-	if (oracle->keys_of == NULL || !oracle->keys_of(oracle, run->block, &keys))
+	if (oracle->keys_of == NULL || !oracle->keys_of(oracle, run, &keys))
 		return false;
 	keys = keys_in_run(&keys, run);
 
@@ -174,7 +195,7 @@ trim_run(const ZmRun *run, bool crowded, ZmKeyOracle *oracle, ZmRuns *into)
 	}
 
 	/* Keys that were read earlier may be out of date.  Asking takes a lock, so it comes last. */
-	if (oracle->still_holds != NULL && !oracle->still_holds(oracle, run->block))
+	if (oracle->still_holds != NULL && !oracle->still_holds(oracle, run))
 		return false;
 
 	if (keys.count > 0 && !crowded)
@@ -283,7 +304,7 @@ zm_runs_look_stale(const ZmRuns *runs, ZmKeyOracle *oracle, uint32 seed)
 		ZmSortedKeys keys;
 
 		stale += names_dead_row(run, oracle) ||
-				 (oracle->keys_of(oracle, run->block, &keys) &&
+				 (oracle->keys_of(oracle, run, &keys) &&
 				  keys_in_run(&keys, run).count == 0);
 	}
 	return stale >= STALE_PROBES;

@@ -32,12 +32,12 @@ typedef struct ZmPageKeys
 /* Knows the keys of some heap pages.  It is asked while a leaf is exclusively locked. */
 typedef struct ZmKeyOracle
 {
-	/* Gives all the keys of a page, or false if it does not know them.  NULL if it never does. */
-	bool (*keys_of)(struct ZmKeyOracle *oracle, BlockNumber block,
+	/* Gives all the keys of a run's page, or of its named row; or false if it does not know them.  NULL if it never does. */
+	bool (*keys_of)(struct ZmKeyOracle *oracle, const ZmRun *run,
 					ZmSortedKeys *keys);
 
 	/* Were those all, up to now?  NULL if they always are. */
-	bool (*still_holds)(struct ZmKeyOracle *oracle, BlockNumber block);
+	bool (*still_holds)(struct ZmKeyOracle *oracle, const ZmRun *run);
 
 	/* Is the chain with this root dead, with none in its place?  NULL if the oracle cannot tell. */
 	bool (*is_gone)(struct ZmKeyOracle *oracle, BlockNumber block,
@@ -54,6 +54,7 @@ typedef struct ZmSuspect
 } ZmSuspect;
 
 extern ZmSortedKeys zm_page_keys_sort(ZmPageKeys *keys);
+extern ZmSortedKeys zm_page_keys_keep(ZmPageKeys *keys, MemoryContext context);
 extern bool zm_runs_trim(ZmRuns *runs, ZmKeyOracle *oracle);
 extern bool zm_runs_break_up_crowded(ZmRuns *runs, ZmKeyOracle *oracle);
 extern bool zm_runs_look_stale(const ZmRuns *runs, ZmKeyOracle *oracle,

@@ -30,9 +30,13 @@
 #include "maintain/workers.h"
 #include "search/overlap.h"
 #include "storage/expressions.h"
+#include "maintain/validation.h"
 
 #define SAMPLED_PAGES 32
 #define MIN_ZONES_TO_JUDGE 8
+
+/* A ZmRepeats has about this many stretches at most, which bounds its memory. */
+#define MAX_STRETCHES (512 * 1024)
 
 /* Raises an error unless the table is a heap. */
 void
@@ -230,7 +234,7 @@ shut_out_old_snapshots(Relation rel, IndexInfo *info)
 	table_close(catalog, RowExclusiveLock);
 }
 
-/* Its rows came from a snapshot, and will all be inserted again. */
+/* Its rows came from a snapshot, while writers went on. */
 static void
 point_out_no_seals(Relation heap)
 {
@@ -243,13 +247,15 @@ point_out_no_seals(Relation heap)
 				RelationGetRelationName(heap)));
 }
 
-/* Fills an empty index from its table, and logs it.  Call zm_prepare_build() first. */
+/* Fills an empty index from its table, and logs it.  Call zm_prepare_build() first.  "check" may be NULL. */
 IndexBuildResult *
-zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
+zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options,
+		 ZmBuildCheck check)
 {
 	IndexBuildResult *result = palloc(sizeof(IndexBuildResult));
 	ZmBuildWork work = {.heap = RelationGetRelid(heap),
 						.index = RelationGetRelid(rel)};
+	ZmRepeats repeats = {0};
 	ZmIndex *index;
 	int nworkers;
 
@@ -261,6 +267,8 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
 
 	work.rows = rows_to_summarize(index, info);
 	work.nblocks = RelationGetNumberOfBlocks(heap);
+	repeats.stretch_pages = work.nblocks / MAX_STRETCHES + 1;
+	work.repeats = check != NULL ? &repeats : NULL;
 	pg_atomic_init_u64(&work.next_claim, 0);
 	pg_atomic_init_u64(&work.live_rows, 0);
 	pg_atomic_init_u64(&work.indexed_rows, 0);
@@ -271,6 +279,11 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options)
 		zm_build_in_parallel(index, heap, info, &work, nworkers);
 	else
 		zm_build_alone(index, heap, info, &work);
+	Assert(check == NULL || zm_has_locator(index));
+	if (check != NULL && repeats.stretches != NULL)
+		check(heap, rel, info, &repeats);
+	if (info->ii_Concurrent)
+		zm_note_concurrent_build(rel, GetActiveSnapshot());
 	result->heap_tuples = (double) pg_atomic_read_u64(&work.live_rows);
 	result->index_tuples = (double) pg_atomic_read_u64(&work.indexed_rows);
 	if (pg_atomic_read_u32(&work.skipped_versions) != 0)

@@ -88,7 +88,7 @@ zones_per_claim(const ZmIndex *index)
 /*
  * Summarizes and writes zones until none is left to claim.  An ordinary build
  * keeps writers and VACUUM out, so it can seal as it goes.  A concurrent one
- * cannot; its validation inserts every row again.
+ * cannot.
  */
 static void
 build_leaves(ZmIndex *index, Relation heap, IndexInfo *info, ZmBuildWork *work,
@@ -162,7 +162,7 @@ zm_build_alone(ZmIndex *index, Relation heap, IndexInfo *info,
 
 	build_leaves(index, heap, info, work, sort);
 	if (sort != NULL)
-		zm_load_sorted_runs(index, sort);
+		zm_load_sorted_runs(index, sort, work->repeats);
 }
 
 /* One participant's part of a parallel build.  It leaves its runs in the shared sort. */

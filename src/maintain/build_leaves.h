@@ -20,7 +20,8 @@ typedef struct ZmBuildWork
 	Oid index;
 	ZmRowChoice rows;
 	BlockNumber nblocks;
-	int memory_kb; /* for each participant's sort */
+	ZmRepeats *repeats; /* in the leader's memory; NULL if it wants none */
+	int memory_kb;		/* for each participant's sort */
 	pg_atomic_uint64 next_claim;
 	pg_atomic_uint64 live_rows;
 	pg_atomic_uint64 indexed_rows;

@@ -8,6 +8,9 @@
  * and below most of the next page's.  Those keys go to the sort as one run, and the strays
  * one by one.  Links never overlap, so a chain adds at most one page to any lookup.
  *
+ * Two rows can have one key only where the sorted runs overlap, or a run of one key has several rows.
+ * For a unique index we note those pages, and only they are read again to look for duplicates.
+ *
  * An item of the sort is a bytea: the run's first key, its block with the most significant
  * byte first, its last key unless that is the same, its row, and the length of the first.
  */
@@ -30,6 +33,7 @@
 struct ZmRunSorter
 {
 	Tuplesortstate *sort;
+	bool is_unique;
 	int chains_left;
 	ZmNormKey chain_end;
 	int pages_below; /* in a row */
@@ -56,6 +60,7 @@ zm_run_sorter_create(const ZmIndex *index, Tuplesortstate *sort)
 	ZmRunSorter *sorter = palloc0(sizeof(ZmRunSorter));
 
 	sorter->sort = sort;
+	sorter->is_unique = index->rel->rd_index->indisunique;
 	sorter->chains_left = index->locator.naming == ZM_NAMES_EVERY
 							  ? 0
 							  : index->locator.pages_per_lookup / 2;
@@ -115,6 +120,21 @@ is_enough_for_link(const ZmRunSorter *sorter, int count)
 		   count > sorter->count / 2;
 }
 
+/* A link hides a key that it has twice.  So give that a run as well, which the loader merges away. */
+static void
+put_first_repeat(ZmRunSorter *sorter, int first, int end)
+{
+	for (int i = first + 1; i < end; i++)
+	{
+		if (compare_normkeys(&sorter->keys[i - 1], &sorter->keys[i]) == 0)
+		{
+			put_run(sorter, &sorter->keys[i], &sorter->keys[i],
+					InvalidOffsetNumber);
+			return;
+		}
+	}
+}
+
 /* Puts the waiting page in the sort.  A link may take its keys up to the ceiling. */
 static void
 put_page(ZmRunSorter *sorter, const ZmNormKey *ceiling)
@@ -133,6 +153,8 @@ put_page(ZmRunSorter *sorter, const ZmNormKey *ceiling)
 		put_singly(sorter, 0, first);
 		put_run(sorter, &sorter->keys[first], &sorter->keys[end - 1],
 				InvalidOffsetNumber);
+		if (sorter->is_unique)
+			put_first_repeat(sorter, first, end);
 		put_singly(sorter, end, sorter->count);
 		sorter->chain_end = sorter->keys[end - 1];
 		sorter->pages_below = 0;
@@ -179,11 +201,52 @@ zm_run_sorter_finish(ZmRunSorter *sorter)
 	pfree(sorter);
 }
 
-/* Fills the index's empty locator from a sort that has all the runs, and ends the sort. */
+/* Of the runs so far, the one that ends last. */
+typedef struct Furthest
+{
+	ZmNormKey last; /* empty at first */
+	BlockNumber block;
+} Furthest;
+
+static void
+note_page(ZmRepeats *repeats, BlockNumber block)
+{
+	repeats->stretches = bms_add_member(repeats->stretches,
+										(int) (block / repeats->stretch_pages));
+}
+
+/*
+ * Notes the pages of the next run and of the furthest, if they may share a key.  That misses no run which
+ * overlaps another: it starts inside the furthest, or else is the furthest when the next starts inside it.
+ */
+static void
+note_repeats(ZmRepeats *repeats, const ZmRun *run, Furthest *furthest)
+{
+	const ZmNormKey *last = &furthest->last;
+	bool overlaps =
+		last->len > 0 && zm_normkey_compare(run->first, run->first_len,
+											last->bytes, last->len) <= 0;
+
+	if (overlaps)
+		note_page(repeats, furthest->block);
+	if (overlaps ||
+		(run->first == run->last && run->row == InvalidOffsetNumber))
+		note_page(repeats, run->block);
+	if (overlaps && zm_normkey_compare(run->last, run->last_len, last->bytes,
+									   last->len) <= 0)
+		return;
+	memcpy(furthest->last.bytes, run->last, run->last_len);
+	furthest->last.len = run->last_len;
+	furthest->block = run->block;
+}
+
+/* Fills the index's empty locator from a sort that has all the runs, and ends the sort.  "repeats" may be NULL. */
 void
-zm_load_sorted_runs(const ZmIndex *index, Tuplesortstate *sort)
+zm_load_sorted_runs(const ZmIndex *index, Tuplesortstate *sort,
+					ZmRepeats *repeats)
 {
 	ZmLoader *loader = zm_loader_begin(index);
+	Furthest furthest = {0};
 	Datum item;
 	bool isnull;
 
@@ -205,6 +268,8 @@ zm_load_sorted_runs(const ZmIndex *index, Tuplesortstate *sort)
 			run.last = bytes + last_at;
 			run.last_len = (uint8) (len - last_at);
 		}
+		if (repeats != NULL)
+			note_repeats(repeats, &run, &furthest);
 		zm_loader_add(loader, run);
 		if (ZM_TUPLESORT_COPIES_DATUMS)
 			pfree(DatumGetPointer(item));

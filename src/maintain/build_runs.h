@@ -11,6 +11,13 @@
 
 typedef struct ZmRunSorter ZmRunSorter;
 
+/* The stretches of the heap in which a row may have the same normalized key as another. */
+typedef struct ZmRepeats
+{
+	BlockNumber stretch_pages;
+	Bitmapset *stretches;
+} ZmRepeats;
+
 extern Tuplesortstate *zm_run_sort_begin(int memory_kb,
 										 SortCoordinate coordinate);
 extern ZmRunSorter *zm_run_sorter_create(const ZmIndex *index,
@@ -18,6 +25,7 @@ extern ZmRunSorter *zm_run_sorter_create(const ZmIndex *index,
 extern void zm_run_sorter_take_page(void *sorter, BlockNumber block,
 									ZmPageKeys *keys);
 extern void zm_run_sorter_finish(ZmRunSorter *sorter);
-extern void zm_load_sorted_runs(const ZmIndex *index, Tuplesortstate *sort);
+extern void zm_load_sorted_runs(const ZmIndex *index, Tuplesortstate *sort,
+								ZmRepeats *repeats);
 
 #endif /* ZM_BUILD_RUNS_H */

@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
+#include "port/pg_bitutils.h"
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 
@@ -17,6 +19,8 @@
 #include "storage/wait.h"
 #include "tree/grow.h"
 #include "tree/widen.h"
+#include "maintain/patrol.h"
+#include "maintain/validation.h"
 
 /* The rows over which a column's rise is measured, and that a summary is led by. */
 #define STEP_ROWS 8
@@ -38,6 +42,8 @@ typedef struct Rise
 struct ZmInserter
 {
 	ZmIndex *index;
+	ZmValidation
+		*validation; /* NULL unless the rows are a concurrent build's */
 
 	MemoryContext scratch; /* NULL if nothing allocates */
 	ZmNewRows row;
@@ -45,10 +51,11 @@ struct ZmInserter
 	Rise rises[FLEXIBLE_ARRAY_MEMBER];
 };
 
-/* Prepares to insert rows.  The result lasts as long as the context. */
+/* Prepares to insert rows.  The result lasts as long as the IndexInfo. */
 ZmInserter *
-zm_inserter_create(Relation rel, MemoryContext context)
+zm_inserter_create(Relation rel, const IndexInfo *info)
 {
+	MemoryContext context = info->ii_Context;
 	MemoryContext old = MemoryContextSwitchTo(context);
 	ZmInserter *inserter;
 
@@ -57,6 +64,8 @@ zm_inserter_create(Relation rel, MemoryContext context)
 	inserter->index = zm_index_open(rel);
 	zm_index_check_writable(inserter->index);
 	zm_index_begin_writes(inserter->index);
+	if (info->ii_Concurrent)
+		inserter->validation = zm_validation_begin(rel);
 	zm_new_rows_init(&inserter->row, inserter->index->ncolumns, 1);
 	for (int i = 0; i < inserter->index->ncolumns; i++)
 	{
@@ -74,6 +83,14 @@ ZmIndex *
 zm_inserter_index(const ZmInserter *inserter)
 {
 	return inserter->index;
+}
+
+/* Is this a concurrent build's row that the index has already? */
+bool
+zm_inserter_has_row(ZmInserter *inserter, Relation heap, ItemPointer tid)
+{
+	return inserter->validation != NULL &&
+		   zm_build_has_read(inserter->validation, heap, tid);
 }
 
 /*
@@ -128,7 +145,7 @@ zm_insert_row(ZmInserter *inserter, Relation heap, const Datum *values,
 	ZmZone zone = zm_zone_of_block(index, block);
 	MemoryContext old = CurrentMemoryContext;
 	bool created = false;
-	bool locator_grew = false;
+	uint32 leaves = 0;
 	ZmWidening widening;
 
 	zm_wait_point("insert-before-index");
@@ -162,8 +179,11 @@ zm_insert_row(ZmInserter *inserter, Relation heap, const Datum *values,
 		zm_row_key(index, &inserter->row, isnull, key);
 		if (placed != NULL)
 			MemoryContextSwitchTo(old);
-		locator_grew = zm_locator_insert(
-			index, heap, key, tid, placed != NULL ? &placed->others : NULL);
+		leaves = zm_locator_insert(index, heap, key, tid,
+								   placed != NULL ? &placed->others : NULL);
+		if (leaves > 0)
+			zm_patrol(index, heap, tid,
+					  hash_bytes(key->bytes, key->len) + block);
 	}
 
 	/*
@@ -172,7 +192,11 @@ zm_insert_row(ZmInserter *inserter, Relation heap, const Datum *values,
 	 */
 	CheckForSerializableConflictIn(index->rel, NULL, InvalidBlockNumber);
 
-	if (locator_grew)
+	/*
+	 * Measuring reads many leaves, so do it only when their number is 1, 3, 5 or 7 times a
+	 * power of two: at 8, 10, 12, 14, 16, 20 and so on, or four times for each doubling.
+	 */
+	if (leaves > 0 && leaves >> pg_rightmost_one_pos32(leaves) < 8)
 		zm_watch_locator(index, heap);
 	if (created)
 		zm_watch_growth(index, zone);
@@ -191,7 +215,8 @@ zm_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 		  IndexInfo *info)
 {
 	if (info->ii_AmCache == NULL)
-		info->ii_AmCache = zm_inserter_create(rel, info->ii_Context);
-	zm_insert_row(info->ii_AmCache, heap, values, isnull, tid, NULL);
+		info->ii_AmCache = zm_inserter_create(rel, info);
+	if (!zm_inserter_has_row(info->ii_AmCache, heap, tid))
+		zm_insert_row(info->ii_AmCache, heap, values, isnull, tid, NULL);
 	return false;
 }

@@ -8,8 +8,9 @@
 #include "access/genam.h"
 #include "nodes/execnodes.h"
 
-#include "locator/find.h"
+#include "locator/place.h"
 #include "maintain/builder.h"
+#include "maintain/build_runs.h"
 
 #define ZM_DEFAULT_PAGES_PER_LOOKUP 4
 
@@ -33,11 +34,16 @@ extern void zm_index_create(Relation rel, ForkNumber fork,
 							ZmBuildOptions options, double rows_per_page);
 
 /* build.c */
+
+/* Is shown the pages on which a build has met keys that may be there twice. */
+typedef void (*ZmBuildCheck)(Relation heap, Relation rel, IndexInfo *info,
+							 const ZmRepeats *repeats);
+
 extern void zm_check_table_am(Relation heap);
 extern void zm_prepare_build(Relation heap, Relation rel, IndexInfo *info);
 extern double zm_estimate_rows_per_page(Relation heap);
 extern IndexBuildResult *zm_build(Relation heap, Relation rel, IndexInfo *info,
-								  ZmBuildOptions options);
+								  ZmBuildOptions options, ZmBuildCheck check);
 extern void zm_build_empty(Relation rel, ZmBuildOptions options);
 
 /* insert.c */
@@ -50,7 +56,9 @@ typedef struct ZmPlaced
 	ZmKeyPages others;
 } ZmPlaced;
 
-extern ZmInserter *zm_inserter_create(Relation rel, MemoryContext context);
+extern ZmInserter *zm_inserter_create(Relation rel, const IndexInfo *info);
+extern bool zm_inserter_has_row(ZmInserter *inserter, Relation heap,
+								ItemPointer tid);
 extern ZmIndex *zm_inserter_index(const ZmInserter *inserter);
 extern void zm_insert_row(ZmInserter *inserter, Relation heap,
 						  const Datum *values, const bool *isnull,

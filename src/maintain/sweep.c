@@ -72,8 +72,9 @@ struct ZmSweeper
 };
 
 static bool
-keys_of(ZmKeyOracle *oracle, BlockNumber block, ZmSortedKeys *keys)
+keys_of(ZmKeyOracle *oracle, const ZmRun *run, ZmSortedKeys *keys)
 {
+	BlockNumber block = run->block;
 	ZmSweeper *sweeper = (ZmSweeper *) oracle;
 	KnownPage *page = zmpages_lookup(sweeper->pages, block);
 
@@ -86,12 +87,12 @@ keys_of(ZmKeyOracle *oracle, BlockNumber block, ZmSortedKeys *keys)
 }
 
 static bool
-still_holds(ZmKeyOracle *oracle, BlockNumber block)
+still_holds(ZmKeyOracle *oracle, const ZmRun *run)
 {
 	ZmSweeper *sweeper = (ZmSweeper *) oracle;
 	const ZmIndex *index = sweeper->index;
-	const KnownPage *page = zmpages_lookup(sweeper->pages, block);
-	ZmZone zone = zm_zone_of_block(index, block);
+	const KnownPage *page = zmpages_lookup(sweeper->pages, run->block);
+	ZmZone zone = zm_zone_of_block(index, run->block);
 	ZmLockedPage leaf;
 	bool is_marked;
 
@@ -198,36 +199,22 @@ void
 zm_sweeper_take_page(void *arg, BlockNumber block, ZmPageKeys *keys)
 {
 	ZmSweeper *sweeper = arg;
-	ZmSortedKeys sorted;
-	Size size;
-	const uint8 **items;
+	ZmSortedKeys kept;
 	KnownPage *page;
-	uint8 *bytes;
 	bool found;
 
 	if (has_no_stale_run(sweeper, block, keys->count))
 		return;
-	sorted = zm_page_keys_sort(keys);
-	size = sizeof(uint8 *) * sorted.count;
 
 	/* The zones of one leaf can be larger than the memory. */
 	if (sweeper->context->mem_allocated > sweeper->budget)
 		zm_sweep(sweeper);
 
-	for (int i = 0; i < sorted.count; i++)
-		size += 1 + sorted.items[i][0];
-	items = MemoryContextAlloc(sweeper->context, size);
-	bytes = (uint8 *) (items + sorted.count);
-	for (int i = 0; i < sorted.count; i++)
-	{
-		items[i] = memcpy(bytes, sorted.items[i], 1 + sorted.items[i][0]);
-		bytes += 1 + sorted.items[i][0];
-	}
-
+	kept = zm_page_keys_keep(keys, sweeper->context);
 	page = zmpages_insert(sweeper->pages, block, &found);
 	page->leaf = sweeper->leaf;
 	page->bookmark = 0;
-	page->keys = (ZmSortedKeys){sorted.count, items};
+	page->keys = kept;
 }
 
 /* Trims the locator by the pages that have been taken, and forgets them. */

@@ -148,7 +148,7 @@ report(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
  * leader of a parallel VACUUM could not catch an error, and so leaves them all.
  *
  * A concurrent build calls this too, on an index that is not yet valid, and skips every root that
- * the callback hears of.  It must insert them all again, as a HOT update may have changed a key.
+ * the callback hears of.  It must hear of none, as a HOT update may have changed a key.
  */
 IndexBulkDeleteResult *
 zm_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,

@@ -103,7 +103,8 @@ zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,
 										 .sharedsort = sort};
 
 		zm_load_sorted_runs(
-			index, zm_run_sort_begin(maintenance_work_mem, &coordinate));
+			index, zm_run_sort_begin(maintenance_work_mem, &coordinate),
+			work->repeats);
 	}
 
 	*work = *shared;

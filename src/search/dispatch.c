@@ -16,6 +16,7 @@
 #include "storage/bufmgr.h"
 
 #include "search/producer.h"
+#include "storage/wait.h"
 
 /*
  * Returns a source that gives pages in the table's order, and allocates in the
@@ -147,6 +148,7 @@ zm_source_start(ZmSource *source, const ZmCond *cond)
 	source->is_tasting = false;
 	source->ntasted = 0;
 	choose_producer(source);
+	zm_wait_point("search-before-pages");
 }
 
 /* A ZmRangeSource: gives the next pages to read, or false if there are none for now. */

@@ -40,10 +40,12 @@ zm_next_taste(ZmSource *source, ZmBlockRange *range)
 
 /* The producer's next pages but for those, which ascend. */
 bool
-zm_next_untasted(ZmSource *source, ZmBlockRange *range)
+zm_produce(ZmSource *source, ZmBlockRange *range)
 {
 	ZmBlockRange *rest = &source->rest;
 
+	if (source->ntasted == 0)
+		return source->producer->next(source, range);
 	do
 	{
 		if (rest->first >= rest->end && !source->producer->next(source, rest))

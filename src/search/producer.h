@@ -111,15 +111,7 @@ extern bool zm_locate(ZmSource *source);
 /* foretaste.c */
 extern bool zm_start_tasting(ZmSource *source);
 extern bool zm_next_taste(ZmSource *source, ZmBlockRange *range);
-extern bool zm_next_untasted(ZmSource *source, ZmBlockRange *range);
-
-/* The producer's next pages. */
-static inline bool
-zm_produce(ZmSource *source, ZmBlockRange *range)
-{
-	return source->ntasted > 0 ? zm_next_untasted(source, range)
-							   : source->producer->next(source, range);
-}
+extern bool zm_produce(ZmSource *source, ZmBlockRange *range);
 
 /* windows.c */
 extern const ZmProducer zm_in_windows;

@@ -23,6 +23,7 @@
 #include "storage/wait.h"
 #include "unique/parking.h"
 #include "unique/unique.h"
+#include "unique/earlier_keys.h"
 
 /* What lasts from row to row of a statement. */
 typedef struct Checker
@@ -53,8 +54,8 @@ get_checker(Relation rel, Relation heap, IndexInfo *info)
 		return checker;
 	old = MemoryContextSwitchTo(info->ii_Context);
 	checker = palloc(sizeof(Checker));
-	checker->inserter = zm_inserter_create(rel, info->ii_Context);
-	checker->placed.others.last_runs.leaf = 0;
+	checker->inserter = zm_inserter_create(rel, info);
+	checker->placed.others.leaf = 0;
 	checker->validates = info->ii_Concurrent;
 	checker->scratch = AllocSetContextCreate(
 		info->ii_Context, "zonemap key check", ALLOCSET_DEFAULT_SIZES);
@@ -64,12 +65,13 @@ get_checker(Relation rel, Relation heap, IndexInfo *info)
 	return checker;
 }
 
-/* The claims of other rows, on the pages that the locator last gave. */
+/* The claims of other rows that may have come to the index, on the pages that the locator last gave. */
 static List *
 gather_claims(Checker *checker)
 {
 	const ZmBlocks *blocks = &checker->placed.others.blocks;
 	List *claims = NIL;
+	ListCell *cell;
 
 	zm_wait_point("unique-before-pages");
 	zm_probe_start(&checker->probe);
@@ -77,6 +79,11 @@ gather_claims(Checker *checker)
 		claims = list_concat(
 			claims, zm_claims_on_page(&checker->probe, blocks->items[i], NULL));
 	zm_probe_trim(&checker->probe, &checker->placed.key);
+	foreach(cell, claims)
+	{
+		if (!checker->validates && zm_is_held_up(&checker->probe, lfirst(cell)))
+			claims = foreach_delete_current(claims, cell);
+	}
 	return claims;
 }
 
@@ -345,6 +352,8 @@ zm_unique_insert(Relation rel, Datum *values, bool *isnull, ItemPointer tid,
 			 RelationGetRelationName(rel));
 
 	just_passed.index = InvalidOid;
+	if (zm_inserter_has_row(checker->inserter, heap, tid))
+		return true;
 	if ((check_unique == UNIQUE_CHECK_NO && !excludes) ||
 		zm_nulls_excuse(rel, isnull))
 	{

@@ -16,15 +16,14 @@
 #include "access/heapam.h"
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "common/hashfn.h"
 #include "miscadmin.h"
-#include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 
 #include "heap/chains.h"
 #include "heap/reader.h"
 #include "locator/trim.h"
 #include "server/prune.h"
-#include "types/decimal.h"
 #include "unique/claims.h"
 
 /* Trim once a key was sought in vain on this many pages more than pages_per_lookup. */
@@ -43,6 +42,7 @@ void
 zm_probe_start(ZmProbe *probe)
 {
 	probe->gave_up_key = false;
+	probe->replaced = 0;
 	probe->nbarren = 0;
 	probe->unpruned = 0;
 }
@@ -207,101 +207,6 @@ keep_matching(const ZmProbe *probe, const Wanted *wanted, Page page,
 	return count;
 }
 
-/* The last bytes of a value, at the end of a word, and a mask of them. */
-typedef struct Ending
-{
-	uint64 word;
-	uint64 mask;
-} Ending;
-
-/* Gives up to eight last bytes that every value equal to this one is stored with.  There may be none. */
-static Ending
-ending_of(const ZmColumn *column, Datum value)
-{
-	const char *bytes = DatumGetPointer(value);
-	Ending ending = {0};
-	int len = 0;
-	int width;
-	char stored[sizeof(Datum)] pg_attribute_aligned(MAXIMUM_ALIGNOF);
-
-	if (has_plain_key(column))
-		len = column->type.len;
-	if (has_plain_key(column) && column->type.byval)
-	{
-		store_att_byval(stored, value, len);
-		bytes = stored;
-	}
-	if (column->string == ZM_STRING_TEXT || column->string == ZM_STRING_BYTEA)
-	{
-		len = VARSIZE_ANY_EXHDR(bytes);
-		bytes = VARDATA_ANY(bytes);
-	}
-	else if (column->type.compare->fn_oid == F_NUMERIC_CMP)
-	{
-		/* 1.0 and 1.00 differ in their headers, but have the same digits. */
-		ZmNumericParts parts = zm_numeric_parts(value);
-
-		len = parts.ndigits * (int) sizeof(int16);
-		bytes = parts.digits;
-	}
-	if ((width = Min(len, (int) sizeof(uint64))) == 0)
-		return ending;
-	memcpy((char *) &ending.word + sizeof(uint64) - width, bytes + len - width,
-		   width);
-	memset((char *) &ending.mask + sizeof(uint64) - width, PG_UINT8_MAX, width);
-	return ending;
-}
-
-/*
- * A quick test, since an appended row is covered by the runs of its own page and often of the one
- * before.  Returns true if every tuple but "own" differs from the key in the last bytes of the
- * first column.  False means only that the full test is needed.
- */
-static bool
-lacks_key(const ZmProbe *probe, const Wanted *wanted, Page page,
-		  OffsetNumber own)
-{
-	const ZmRawAttribute attribute = probe->attributes[0];
-	int last = Min(PageGetMaxOffsetNumber(page), MaxHeapTuplesPerPage);
-
-	Ending ending;
-
-	if (!zm_is_stored(probe->index->columns) || probe->key->nulls[0] ||
-		(attribute.offset < 0 && attribute.short_offset < 0))
-		return false;
-	ending = ending_of(probe->index->columns, wanted->value);
-	for (int offset = FirstOffsetNumber; offset <= last; offset++)
-	{
-		ItemIdData item = *PageGetItemId(page, offset);
-		const char *start = page + item.lp_off;
-		const HeapTupleHeaderData *tuple = (const HeapTupleHeaderData *) start;
-		uint32 end;
-		uint64 word;
-
-		if (!ItemIdIsNormal(&item) || offset == own)
-			continue;
-		if (attribute.offset >= 0)
-			end = tuple->t_hoff + attribute.offset + attribute.len;
-		else
-		{
-			end = tuple->t_hoff + attribute.short_offset;
-			if (unlikely(end >= item.lp_len || !VARATT_IS_1B(start + end) ||
-						 VARATT_IS_1B_E(start + end)))
-				return false;
-			end += VARSIZE_1B(start + end);
-		}
-		if (unlikely(end > item.lp_len ||
-					 !zm_raw_is_unshifted(&attribute, tuple)))
-			return false;
-
-		/* The tuple's header comes before a shorter value. */
-		memcpy(&word, start + end - sizeof(word), sizeof(word));
-		if ((word & ending.mask) == ending.word)
-			return false;
-	}
-	return true;
-}
-
 static bool
 was_deleted_by_us(HeapTupleHeader tuple)
 {
@@ -309,6 +214,15 @@ was_deleted_by_us(HeapTupleHeader tuple)
 		   !HEAP_XMAX_IS_LOCKED_ONLY(tuple->t_infomask) &&
 		   TransactionIdIsCurrentTransactionId(
 			   HeapTupleHeaderGetUpdateXid(tuple));
+}
+
+/* Has an update put the row's next version in another chain? */
+static bool
+was_moved(HeapTuple tuple)
+{
+	return !HeapTupleIsHotUpdated(tuple) &&
+		   memcmp(&tuple->t_data->t_ctid, &tuple->t_self,
+				  sizeof(ItemPointerData)) != 0;
 }
 
 /* Fills in a claim but for its root, or returns false if the snapshot does not see the tuple. */
@@ -324,7 +238,11 @@ judge_tuple(ZmProbe *probe, HeapTuple tuple, Buffer buffer, ZmClaim *claim)
 	InitDirtySnapshot(dirty);
 	if (!HeapTupleSatisfiesVisibility(tuple, &dirty, buffer))
 	{
-		probe->gave_up_key |= was_deleted_by_us(tuple->t_data);
+		if (was_deleted_by_us(tuple->t_data))
+			probe->gave_up_key = true;
+		else if (was_moved(tuple))
+			probe->replaced += hash_bytes_extended(
+				(const uint8 *) &tuple->t_self, sizeof(ItemPointerData), 0);
 		return false;
 	}
 	if (TransactionIdIsValid(dirty.xmin))
@@ -466,10 +384,6 @@ zm_claims_on_page(ZmProbe *probe, ZmNamed named, Buffer *pin)
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	if (named.row != InvalidOffsetNumber)
 		count = zm_chain_tuples(BufferGetPage(buffer), named.row, offsets);
-	else if (probe->key != NULL &&
-			 lacks_key(probe, wanted, BufferGetPage(buffer),
-					   is_own ? probe->own_row.ip_posid : InvalidOffsetNumber))
-		count = 0;
 	else
 		count = zm_page_tuples(BufferGetPage(buffer), offsets);
 	if (probe->key != NULL)

@@ -7,7 +7,7 @@
 
 #include "heap/raw.h"
 #include "locator/find.h"
-#include "unique/key_reader.h"
+#include "maintain/key_reader.h"
 
 typedef enum ZmStanding
 {
@@ -47,6 +47,9 @@ typedef struct ZmProbe
 
 	/* Our own transaction seems to have deleted a row with it. */
 	bool gave_up_key;
+
+	/* The sum of a hash of each TID that others' updates seem to have moved a row with it from. */
+	uint64 replaced;
 	int nbarren;
 	BlockNumber barren[ZM_MAX_BARREN]; /* these have no row with it */
 	uint64 unpruned; /* a bit for each of those that still stores a dead one */

@@ -1,6 +1,6 @@
 /*
  * duplicates.c
- *	  Looks through a whole table for two rows with one key, for a build or zonemap_verify().
+ *	  Looks for two rows with one key: on some pages for a build, and on all for zonemap_verify().
  *
  * This uses nothing that the index stores.  The server's own scan for index builds says which
  * rows count, and waits for those in doubt.  We sort their normalized keys, each followed by the
@@ -23,7 +23,7 @@
 
 #include "compat.h"
 #include "storage/expressions.h"
-#include "unique/key_reader.h"
+#include "maintain/key_reader.h"
 #include "unique/unique.h"
 
 typedef struct Hunt
@@ -33,10 +33,6 @@ typedef struct Hunt
 	Snapshot snapshot; /* that sees the rows which count */
 	Tuplesortstate *sort;
 	MemoryContext scratch;
-
-	/* While the normalized keys have only risen there is no duplicate, and nothing is sorted. */
-	ZmNormKey last;
-	bool rising;
 } Hunt;
 
 /* An IndexBuildCallback. */
@@ -68,10 +64,6 @@ take_row(Relation rel, ItemPointer tid, Datum *values, bool *isnull,
 	memcpy(item.bytes + VARHDRSZ + normkey.len, tid, sizeof(ItemPointerData));
 	SET_VARSIZE(item.bytes, VARHDRSZ + normkey.len + sizeof(ItemPointerData));
 	tuplesort_putdatum(hunt->sort, PointerGetDatum(item.bytes), false);
-
-	hunt->rising &= zm_normkey_compare(hunt->last.bytes, hunt->last.len,
-									   normkey.bytes, normkey.len) < 0;
-	hunt->last = normkey;
 }
 
 /* The key of the row whose HOT chain starts here, in the current memory context. */
@@ -151,63 +143,96 @@ compare_neighbors(Hunt *hunt)
 	return NULL;
 }
 
+/* Sorts the keys of so many pages, or for InvalidBlockNumber of all. */
+static void
+take_pages(Hunt *hunt, IndexInfo *info, BlockNumber first, BlockNumber count)
+{
+	Relation heap = hunt->reader.heap;
+	TableScanDesc scan = NULL;
+
+	/*
+	 * The server ends a scan that it is given, and takes that to have its limits already.  It
+	 * ignores "allow_sync" then, but asserts that it is true.
+	 */
+	if (hunt->snapshot != SnapshotSelf)
+	{
+		scan =
+			table_beginscan_strat(heap, hunt->snapshot, 0, NULL, true, false);
+		heap_setscanlimits(scan, first, count);
+		first = 0;
+		count = InvalidBlockNumber;
+	}
+	(void) table_index_build_range_scan(heap, hunt->reader.rel, info,
+										scan != NULL, false, false, first,
+										count, take_row, hunt, scan);
+}
+
+static void
+take_stretches(Hunt *hunt, IndexInfo *info, const ZmRepeats *repeats)
+{
+	uint64 nblocks = RelationGetNumberOfBlocks(hunt->reader.heap);
+
+	for (int end = -1, start;
+		 (start = bms_next_member(repeats->stretches, end)) >= 0;)
+	{
+		BlockNumber first = start * repeats->stretch_pages;
+
+		for (end = start; bms_is_member(end, repeats->stretches);)
+			end++;
+		take_pages(
+			hunt, info, first,
+			(BlockNumber) Min((uint64) end * repeats->stretch_pages, nblocks) -
+				first);
+	}
+}
+
 /*
  * Returns a key that two rows have, or NULL.  The rows are those of the snapshot, or if that
- * is NULL the live ones of a table that nobody else can write to.
+ * is NULL the live ones of a table that nobody else can write to.  With no "repeats", all pages are read.
  */
 static ZmRowKey *
-find_duplicate(Relation heap, Relation rel, IndexInfo *info, Snapshot snapshot)
+find_duplicate(Relation heap, Relation rel, IndexInfo *info, Snapshot snapshot,
+			   const ZmRepeats *repeats)
 {
 	Hunt *hunt = palloc0(sizeof(Hunt));
-	TableScanDesc scan = NULL;
-	ZmRowKey *key = NULL;
+	MemoryContext old;
+	ZmRowKey *key;
 
 	zm_key_reader_init(&hunt->reader, rel, heap);
 	for (int i = 0; i < hunt->reader.nkeys; i++)
 		zm_column_init(&hunt->columns[i], rel, i);
 	hunt->snapshot = snapshot != NULL ? snapshot : SnapshotSelf;
-	hunt->rising = true;
 	hunt->scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap duplicates", ALLOCSET_DEFAULT_SIZES);
 	hunt->sort =
 		tuplesort_begin_datum(BYTEAOID, ByteaLessOperator, InvalidOid, false,
 							  maintenance_work_mem, NULL, TUPLESORT_NONE);
 
-	/*
-	 * table_index_build_scan() ends the scan.  When it is given one it ignores
-	 * "allow_sync", but asserts that it is true.
-	 */
-	if (snapshot != NULL)
-		scan = table_beginscan_strat(heap, snapshot, 0, NULL, true, false);
-	(void) table_index_build_scan(heap, rel, info, snapshot != NULL, false,
-								  take_row, hunt, scan);
+	if (repeats != NULL)
+		take_stretches(hunt, info, repeats);
+	else
+		take_pages(hunt, info, 0, InvalidBlockNumber);
 
-	if (!hunt->rising)
-	{
-		MemoryContext old = MemoryContextSwitchTo(hunt->scratch);
-
-		tuplesort_performsort(hunt->sort);
-		key = compare_neighbors(hunt);
-		MemoryContextSwitchTo(old);
-	}
+	old = MemoryContextSwitchTo(hunt->scratch);
+	tuplesort_performsort(hunt->sort);
+	key = compare_neighbors(hunt);
+	MemoryContextSwitchTo(old);
 	tuplesort_end(hunt->sort);
 	if (key == NULL)
 		MemoryContextDelete(hunt->scratch);
 	return key;
 }
 
-/* Raises a B-tree's error if the table has two rows with one key of an index that is being built. */
+/* A ZmBuildCheck: raises a B-tree's error if two rows have one key. */
 void
-zm_refuse_duplicates(Relation heap, Relation rel, IndexInfo *info)
+zm_refuse_duplicates(Relation heap, Relation rel, IndexInfo *info,
+					 const ZmRepeats *repeats)
 {
-	ZmRowKey *key;
+	ZmRowKey *key = find_duplicate(
+		heap, rel, info, info->ii_Concurrent ? GetActiveSnapshot() : NULL,
+		repeats);
 	char *description;
 
-	/* COMMIT, which has no snapshot, rebuilds the indexes of a table that it empties. */
-	if (RelationGetNumberOfBlocks(heap) == 0)
-		return;
-	key = find_duplicate(heap, rel, info,
-						 info->ii_Concurrent ? GetActiveSnapshot() : NULL);
 	if (key == NULL)
 		return;
 
@@ -247,7 +272,7 @@ zm_verify_uniqueness(Relation heap, Relation rel)
 	 * given up its key, beside our own row that took it.
 	 */
 	snapshot = RegisterSnapshot(GetLatestSnapshot());
-	key = find_duplicate(heap, rel, info, snapshot);
+	key = find_duplicate(heap, rel, info, snapshot, NULL);
 	UnregisterSnapshot(snapshot);
 	if (key == NULL)
 		return;

@@ -128,7 +128,8 @@ zm_park_behind(const ZmProbe *probe, const ZmNormKey *key, const List *claims)
 
 /*
  * Sleeps briefly, for a rival that is about to park or back out.  The deadlock detector cannot
- * see such a wait, so once it has lasted for deadlock_timeout this returns false instead.
+ * see such a wait, so once it has lasted for deadlock_timeout this returns false instead.  It stands
+ * for a wait on a lock, and so lock_timeout ends it too.
  */
 bool
 zm_pause(ZmPatience *patience)
@@ -137,6 +138,10 @@ zm_pause(ZmPatience *patience)
 
 	if (patience->since == 0)
 		*patience = (ZmPatience){now, SHORTEST_PAUSE};
+	if (LockTimeout > 0 &&
+		TimestampDifferenceExceeds(patience->since, now, LockTimeout))
+		ereport(ERROR, (errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+						errmsg("canceling statement due to lock timeout")));
 	if (TimestampDifferenceExceeds(patience->since, now, DeadlockTimeout))
 		return false;
 	zm_wait_point("unique-pause");

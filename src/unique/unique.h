@@ -10,6 +10,7 @@
 #include "nodes/execnodes.h"
 
 #include "types/normkey.h"
+#include "maintain/build_runs.h"
 
 /* Is it a unique index, or that of an exclusion constraint? */
 static inline bool
@@ -26,7 +27,8 @@ extern bool zm_unique_insert(Relation rel, Datum *values, bool *isnull,
 extern bool zm_has_just_passed(Relation rel, const ZmNormKey *key);
 
 /* duplicates.c */
-extern void zm_refuse_duplicates(Relation heap, Relation rel, IndexInfo *info);
+extern void zm_refuse_duplicates(Relation heap, Relation rel, IndexInfo *info,
+								 const ZmRepeats *repeats);
 extern void zm_verify_uniqueness(Relation heap, Relation rel);
 
 #endif /* ZM_UNIQUE_H */

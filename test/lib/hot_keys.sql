@@ -1,16 +1,21 @@
 -- A table of 300 keys for writers to fight over, and two records to judge it by.
--- The psql variables are key_type, and key_of_n, which makes a key of the number n.
+-- The psql variables are key_type; key_of_n, which makes a key of the number n; indexed, which is k or an
+-- expression that equals it; and behind_btree, which says whether a B-tree key comes before ours.
 SET client_min_messages = warning;
 DROP SCHEMA IF EXISTS hot CASCADE;
 CREATE SCHEMA hot;
 
 CREATE FUNCTION hot.key(n int) RETURNS :key_type IMMUTABLE RETURN :key_of_n;
 
+-- The planner inlines this, so a search by it can use the index.
+CREATE FUNCTION hot.indexed(k :key_type) RETURNS :key_type IMMUTABLE RETURN :indexed;
+
 -- An update of hits can be HOT, and one of version cannot. The padding spreads the rows over pages.
 CREATE TABLE hot.counters (
     k       :key_type NOT NULL,
     hits    bigint NOT NULL DEFAULT 1,
     version int NOT NULL DEFAULT 0,
+    side    text NOT NULL DEFAULT (random() < 0.5)::text,
     padding text DEFAULT repeat('x', 400)
 );
 
@@ -24,24 +29,29 @@ BEGIN
 END $$;
 CREATE INDEX ON hot.counters (hot.linger(version));
 
+-- Half of a key's rivals wait here, with their rows in the heap, and the others get as far as our index.
+\if :behind_btree
+CREATE UNIQUE INDEX ON hot.counters (k, side);
+\endif
+
 SELECT current_setting('server_version_num')::int >= 180000 AS has_unique \gset
 \if :has_unique
-CREATE UNIQUE INDEX counters_key ON hot.counters USING zonemap_unique (k) INCLUDE (version);
+CREATE UNIQUE INDEX counters_key ON hot.counters USING zonemap_unique (:indexed) INCLUDE (version);
 
 CREATE PROCEDURE hot.upsert(wanted :key_type, bump int) LANGUAGE sql AS $$
     INSERT INTO hot.counters AS c VALUES (wanted)
-    ON CONFLICT (k) DO UPDATE SET hits = c.hits + 1, version = c.version + bump
+    ON CONFLICT (hot.indexed(k)) DO UPDATE SET hits = c.hits + 1, version = c.version + bump
 $$;
 \else
 ALTER TABLE hot.counters ADD CONSTRAINT counters_key
-    EXCLUDE USING zonemap_unique (k WITH =) INCLUDE (version);
+    EXCLUDE USING zonemap_unique (:indexed WITH =) INCLUDE (version);
 
 CREATE PROCEDURE hot.upsert(wanted :key_type, bump int) LANGUAGE plpgsql AS $$
 BEGIN
     LOOP
         INSERT INTO hot.counters VALUES (wanted) ON CONFLICT DO NOTHING;
         EXIT WHEN FOUND;
-        UPDATE hot.counters SET hits = hits + 1, version = version + bump WHERE k = wanted;
+        UPDATE hot.counters SET hits = hits + 1, version = version + bump WHERE hot.indexed(k) = wanted;
         EXIT WHEN FOUND;
     END LOOP;
 END $$;
@@ -86,11 +96,11 @@ BEGIN
     WHEN 'upsert' THEN
         CALL hot.upsert(wanted, other % 2);
     WHEN 'update' THEN
-        UPDATE hot.counters SET hits = hits + 1, version = version + 1 WHERE k = wanted RETURNING 1 INTO added;
+        UPDATE hot.counters SET hits = hits + 1, version = version + 1 WHERE hot.indexed(k) = wanted RETURNING 1 INTO added;
     WHEN 'delete' THEN
-        DELETE FROM hot.counters WHERE k = wanted RETURNING -hits INTO added;
+        DELETE FROM hot.counters WHERE hot.indexed(k) = wanted RETURNING -hits INTO added;
     WHEN 'move' THEN
-        UPDATE hot.counters SET k = hot.key(other) WHERE k = wanted RETURNING -hits INTO added;
+        UPDATE hot.counters SET k = hot.key(other) WHERE hot.indexed(k) = wanted RETURNING -hits INTO added;
         INSERT INTO hot.ledger VALUES (NULL, NULL, hot.key(other), -added);
     WHEN 'copy' THEN
         EXECUTE format('COPY hot.counters (k) FROM %L WHERE k IN (%L, %L)',

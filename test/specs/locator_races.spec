@@ -16,6 +16,10 @@ setup
   FROM generate_series(1, 1000) id, LATERAL (SELECT id * 377 % 500 * 10 + 10) p(place);
   CREATE INDEX t_map ON t USING zonemap (k);
 
+  CREATE PROCEDURE visit() LANGUAGE sql AS $$
+    UPDATE t SET k = key(CASE id WHEN 100 THEN 2505 ELSE 3505 END) WHERE id IN (100, 900)
+  $$;
+
   CREATE VIEW shape AS SELECT * FROM zonemap_locator('t_map'::text::regclass);
   CREATE TABLE last_shape AS TABLE shape;
 
@@ -90,7 +94,7 @@ teardown
 {
   DROP VIEW shape;
   DROP TABLE t, last_shape;
-  DROP ROUTINE key, changes, force_split, pages_for, search;
+  DROP ROUTINE key, changes, force_split, pages_for, search, visit;
 }
 
 session gate
@@ -161,7 +165,8 @@ step one_split  { SELECT now.leaves - was.leaves AS leaves_added FROM shape now,
 
 # Leaves two runs with no row: one for place 2505 on row 100's page, and one for
 # 3505 in another zone, which shows whether anything was trimmed.
-step visit { UPDATE t SET k = key(CASE id WHEN 100 THEN 2505 ELSE 3505 END) WHERE id IN (100, 900); }
+# Before PostgreSQL 16 the run would name a row that then dies. So it gets two versions, which the rebuild merges.
+step visit { CALL visit(); UPDATE t SET k = key(5) WHERE id IN (100, 900); CALL visit(); REINDEX INDEX t_map; }
 step leave { UPDATE t SET k = key(5) WHERE id IN (100, 900); }
 step runs  { SELECT pages_for(2505) AS pages_for_2505, pages_for(3505) AS pages_for_3505; }
 
@@ -195,6 +200,11 @@ step sealer_done  { }
 session loader
 step load { INSERT INTO t SELECT i, i / 2, key(i / 2) FROM generate_series(8000, 8999) i; }
 step grew { SELECT now.leaves >= 2 * was.leaves AS has_twice_the_leaves FROM shape now, last_shape was; }
+
+# While this is open, a concurrent build cannot tell that it has read the later rows.
+session idler
+step hold_horizon { BEGIN; DO $$ BEGIN PERFORM pg_current_xact_id(); END $$; }
+step let_go       { COMMIT; }
 
 # A search has read a downlink. Then the leaf is split, or freed, or freed and reused.
 permutation descend split_high changes shut_behind open restarted
@@ -257,4 +267,4 @@ permutation move_back thin_out settle prune snapshot leave shift trim vacuum fin
 # A concurrent build misses rows, and adds them later. Or writers split its leaves
 # while it does that.
 permutation drop_index after_leaf build load shift open sealer_done grew find_all
-permutation drop_index validating build load shift open sealer_done grew find_all
+permutation drop_index hold_horizon leave validating build load shift open sealer_done let_go grew find_all

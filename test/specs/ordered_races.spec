@@ -105,6 +105,7 @@ step thin_out     { DELETE FROM t WHERE k % 20000 <> 0; }
 step index_all    { CREATE INDEX jobs_map ON jobs USING zonemap (k); }
 step index_some   { CREATE INDEX jobs_map ON jobs USING zonemap (k) WHERE NOT done; }
 step postpone     { UPDATE jobs SET k = k + 1000 WHERE id <= 20; }
+step unname       { UPDATE jobs SET k = 2000 WHERE id = 5; UPDATE jobs SET k = 5 WHERE id = 5; REINDEX INDEX jobs_map; }
 step bring_back   { UPDATE jobs SET k = 5 WHERE id = 5; }
 step finish_later { UPDATE jobs SET done = id > 4 WHERE id <= 20; }
 step finish_first { UPDATE jobs SET done = true WHERE id <= 4; }
@@ -145,9 +146,10 @@ permutation index_all postpone settle prune runs read_only next end runs bring_b
 # A scan has its suspects. Then a row comes to one of them, under a stale run.
 permutation index_all postpone settle prune slow_next bring_back open runs next
 
-# The run of a row that is not committed stays, even if the row has yet to reach the index.
+# The run of a row that is not committed stays, even if the row has yet to reach the index. Before
+# PostgreSQL 16 that row has a new root, so first the run is made to name none.
 permutation index_all postpone settle prune begin bring_back next runs commit next
-permutation index_all postpone settle prune before_index bring_back next runs open written next
+permutation index_all unname postpone settle prune before_index bring_back next runs open written next
 
 # Jobs 1 to 4 leave a partial index after a snapshot was taken, and the others before.
 permutation index_some finish_later settle prune snapshot finish_first runs next runs old_next old_end

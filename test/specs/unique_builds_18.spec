@@ -25,6 +25,7 @@ teardown { DROP TABLE t; DROP FUNCTION held; }
 session gate
 step hold          { DO $$ BEGIN PERFORM pg_advisory_lock(1); END $$; }
 step at_validation { CALL shut_gate(); }
+step end_scan      { DO $$ BEGIN PERFORM pg_advisory_unlock(1); END $$; }
 step release       { CALL open_gate(); }
 step page_each     { ALTER TABLE t ALTER pad SET DEFAULT repeat('x', 5000); UPDATE t SET pad = DEFAULT; }
 step state
@@ -46,6 +47,7 @@ step a_insert_1   { INSERT INTO t VALUES (1); }
 step a_insert_2   { INSERT INTO t VALUES (2); }
 step a_update_hot { UPDATE t SET note = 1; }
 step a_update     { UPDATE t SET n = n + 1; }
+step a_collide    { UPDATE t SET k = 1 WHERE k = 2; }
 step a_replace    { DELETE FROM t; INSERT INTO t VALUES (1); }
 step a_commit     { COMMIT; }
 
@@ -70,6 +72,10 @@ permutation hold zonemap a_insert_2 b_insert_2 release state
 permutation hold btree a_update_hot a_update a_replace release state a_insert_1
 permutation hold zonemap a_update_hot a_update a_replace release state a_insert_1
 
+# A key that is changed to another row's is found, although the validation passes over that row.
+permutation a_insert_2 hold btree a_collide release state
+permutation a_insert_2 hold zonemap a_collide release state
+
 # Once the index takes rows, a writer finds those of the first scan.
 permutation hold btree a_begin a_lock release b_insert_1 a_commit state
 permutation hold zonemap a_begin a_lock release b_insert_1 a_commit state
@@ -80,7 +86,7 @@ permutation page_each hold zonemap a_begin a_insert_2 release b_insert_2 a_commi
 
 # The validation comes to a row that has been replaced since its snapshot. It raises nothing, and
 # does not wait for whoever is now updating the successor.
-permutation at_validation zonemap a_update b_begin b_update release state b_commit
+permutation at_validation hold zonemap a_update end_scan a_update b_begin b_update release state b_commit
 
 # During a REINDEX, the old index goes on refusing duplicates.
 permutation btree hold reindex a_insert_1 a_insert_2 b_insert_2 a_update release state a_insert_2

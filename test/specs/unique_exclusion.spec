@@ -35,6 +35,7 @@ step zonemap          { ALTER TABLE t ADD EXCLUDE USING zonemap_unique (k WITH =
 step btree_deferred   { ALTER TABLE t ADD EXCLUDE USING btree (k WITH =) INITIALLY DEFERRED; }
 step zonemap_deferred { ALTER TABLE t ADD EXCLUDE USING zonemap_unique (k WITH =) INITIALLY DEFERRED; }
 step reuse            { ALTER TABLE t ALTER pad DROP DEFAULT; CALL come_and_go(); }
+step one_page         { ALTER TABLE t ALTER pad DROP DEFAULT; UPDATE t SET pad = NULL; CREATE INDEX ON t (who); }
 step open_locator     { DO $$ BEGIN PERFORM pg_advisory_unlock(hashtext('insert-before-locator')); END $$; }
 step open_pages       { DO $$ BEGIN PERFORM pg_advisory_unlock(hashtext('unique-before-pages')); END $$; }
 step open_parking     { DO $$ BEGIN PERFORM pg_advisory_unlock(hashtext('unique-before-parking')); END $$; }
@@ -48,6 +49,7 @@ setup { BEGIN; SET LOCAL deadlock_timeout = '1h'; }
 step a_at_locator { SET LOCAL zonemap.debug_wait_point = 'insert-before-locator'; }
 step a_at_parking { SET LOCAL zonemap.debug_wait_point = 'unique-before-parking'; }
 step a_at_pause   { SET LOCAL zonemap.debug_wait_point = 'unique-pause'; }
+step a_in_haste   { SET LOCAL lock_timeout = '20ms'; }
 step a_insert     { INSERT INTO t VALUES (2, 'a'); }
 step a_offer      { INSERT INTO t VALUES (2, 'a') ON CONFLICT DO NOTHING; }
 step a_offer_1    { INSERT INTO t VALUES (1, 'a') ON CONFLICT DO NOTHING; }
@@ -64,6 +66,7 @@ step b_insert   { INSERT INTO t VALUES (2, 'b'); }
 step b_insert_1 { INSERT INTO t VALUES (1, 'b'); }
 step b_offer    { INSERT INTO t VALUES (2, 'b') ON CONFLICT DO NOTHING; }
 step b_commit   { COMMIT; }
+step b_rollback { ROLLBACK; }
 
 # An inserter waits for a row that is arriving, and for one that is leaving.
 permutation btree a_insert b_insert a_commit b_commit rows
@@ -81,6 +84,15 @@ permutation zonemap a_update b_insert_1 a_update a_commit b_commit rows
 
 # The row moves to a page that is not on the inserter's list, and the updater pauses.
 permutation zonemap b_at_pages a_at_pause b_insert_1 a_update open_pages open_pause a_commit b_commit rows
+
+# The same on one page, where the inserter holds the name of the old version and looks at nothing else.
+permutation one_page zonemap b_at_pages a_at_pause b_insert_1 a_update open_pages open_pause a_commit b_commit rows
+
+# With a deferred check the updater does not pause, but it cannot commit while the inserter is undecided.
+permutation one_page zonemap_deferred b_at_pages b_insert_1 a_update a_commit open_pages b_rollback rows
+
+# A pause ends at lock_timeout, as a wait on a lock would.
+permutation zonemap b_at_pages a_in_haste b_insert_1 a_update a_rollback open_pages b_commit rows
 
 # The holder is updated after an inserter has found it. The inserter fails, and waits for nobody.
 permutation zonemap b_at_holder a_at_pause b_insert_1 a_update open_holder open_pause a_commit b_commit rows

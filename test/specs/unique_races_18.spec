@@ -137,6 +137,13 @@ permutation zonemap page_each a_at_pages a_insert b_insert open_pages a_commit b
 permutation btree page_each a_update_1 b_insert_1 a_commit b_commit rows
 permutation zonemap page_each b_at_pages a_at_pause b_insert_1 a_update_1 open_pages open_pause a_commit b_commit rows
 
+# The same on one page, where the inserter holds the name of the old version and looks at nothing else.
+permutation btree a_update_1 b_insert_1 a_commit b_commit rows
+permutation zonemap b_at_pages a_at_pause b_insert_1 a_update_1 open_pages open_pause a_commit b_commit rows
+
+# An updater that comes to the index second finds the inserter parked, and goes past it.
+permutation zonemap a_at_index a_update_1 b_insert_1 open_index a_commit b_commit rows
+
 # The row moves on while the inserter is parked, and VACUUM has been by when that looks again.
 permutation btree page_each a_update_1 b_insert_1 a_update_1 a_commit b_commit rows
 permutation zonemap page_each a_update_1 b_insert_1 a_update_1 a_commit b_commit rows

@@ -6,10 +6,10 @@ use FindBin;
 use lib "$FindBin::RealBin/../lib";
 
 use Test::More;
-use ZonemapTest qw(agrees create_events index_sql sql start_node);
+use ZonemapTest qw(agrees create_events index_sql sql start_node wait_until);
 
 my $source = start_node('source', undef, allows_streaming => 'logical');
-my $target = start_node('target');
+my $target = start_node('target', 'wal_retrieve_retry_interval = 50ms');
 my $dump = $source->basedir . '/dump';
 
 create_events($source, 1000);
@@ -112,8 +112,57 @@ for my $table (qw(accounts aliases))
 	is(sql($target, "SELECT zonemap_verify('${table}_key')"), q{}, 'and its key verifies');
 }
 
+# Holds the subscriber's search for a row at a wait point, while a local update replaces that row by
+# an equal one. The B-tree on "moves" keeps the update from being HOT.
+sub follows_move
+{
+	my ($table, $point) = @_;
+	my $gate = $target->background_psql('postgres');
+
+	$gate->query_safe("SELECT pg_advisory_lock(hashtext('$point'))");
+	sql($source, "UPDATE $table SET balance = balance + 1");
+	wait_until($target, q{EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted)});
+	sql($target, "BEGIN; UPDATE $table SET moves = 1; UPDATE $table SET moves = NULL; COMMIT");
+	$gate->quit;
+	$source->wait_for_catchup('mover');
+	is( sql($target, "SELECT balance FROM $table"),
+		sql($source, "SELECT balance FROM $table"),
+		"a change to $table is applied to a row that moved at $point");
+	return;
+}
+
 if ($has_unique)
 {
+	my $tables = q{
+		CREATE TABLE early (id int NOT NULL, name text, balance int);
+		CREATE TABLE late (LIKE early);
+		CREATE TABLE partly (LIKE early);
+		CREATE UNIQUE INDEX early_key ON early USING zonemap_unique (id);
+		CREATE UNIQUE INDEX late_key ON late USING zonemap_unique (id);
+		CREATE UNIQUE INDEX ON partly USING zonemap_unique (id, lower(name));
+		ALTER TABLE early REPLICA IDENTITY USING INDEX early_key;
+		ALTER TABLE late REPLICA IDENTITY USING INDEX late_key;
+		ALTER TABLE partly REPLICA IDENTITY FULL;};
+
+	sql($_, $tables . join q{}, map { "INSERT INTO $_ VALUES (1, 'one', 0);" } qw(early late partly))
+	  for $source, $target;
+	sql($source, 'CREATE PUBLICATION moving FOR TABLE early, late, partly');
+	sql($target, "ALTER TABLE $_ ADD moves int; CREATE INDEX ON $_ (moves)") for qw(early late partly);
+	sql($target,
+			"CREATE SUBSCRIPTION mover CONNECTION '"
+		  . $source->connstr . " dbname=postgres' PUBLICATION moving WITH (copy_data = off, enabled = off)");
+
+	for my $case ([ 'tuples-before-pages', qw(early partly) ], [ 'tuples-before-return', 'late' ])
+	{
+		my ($point, @tables) = @{$case};
+
+		# A worker takes the setting as it starts.
+		sql($target, "ALTER DATABASE postgres SET zonemap.debug_wait_point = '$point'; ALTER SUBSCRIPTION mover ENABLE");
+		follows_move($_, $point) for @tables;
+		sql($target, 'ALTER SUBSCRIPTION mover DISABLE');
+		wait_until($target, q{pid IS NULL FROM pg_stat_subscription WHERE subname = 'mover'});
+	}
+
 	# The worker reports its counts as it exits.
 	sql($target, 'ALTER SUBSCRIPTION follower DISABLE');
 	ok( $target->poll_query_until(

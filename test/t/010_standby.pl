@@ -176,12 +176,57 @@ replicate('SELECT');
 cmp_ok(rollups_used(), '>=', $all_rollups, 'a new snapshot takes the new rollup');
 is(pages_without_stripes(), 0, 'and the new stripe');
 
+# A queue, whose pages keep so much room that only our searches have them pruned. Its runs name
+# their rows in one index, and whole pages in the other.
+replicate(q{
+	CREATE TABLE jobs (n int, pad char(1700) DEFAULT '');
+	ALTER TABLE jobs ALTER pad SET STORAGE PLAIN;
+	INSERT INTO jobs SELECT generate_series(1, 600);
+	CREATE INDEX jobs_map ON jobs USING zonemap (n);
+	CREATE INDEX jobs_named ON jobs USING zonemap ((n + 0));});
+
+my @job_keys = ('n', 'n + 0');
+my $job_runs = q{SELECT a.runs, b.runs FROM zonemap_locator('jobs_map') a, zonemap_locator('jobs_named') b};
+
+sub job_search
+{
+	my ($key) = @_;
+	return "SELECT n FROM jobs WHERE $key = ANY (ARRAY(SELECT generate_series(1, 200, 4)))";
+}
+
+# Deletes the first jobs on the primary, and looks for them there by each index.
+sub finish_jobs
+{
+	my ($last) = @_;
+
+	return "DELETE FROM jobs WHERE n * 1 <= $last;" . join q{},
+	  map { "SET enable_seqscan = off; SET enable_bitmapscan = off; SELECT n FROM jobs WHERE $_ > 0 ORDER BY $_ LIMIT 1;" } @job_keys;
+}
+
+sub jobs_found
+{
+	return join q{ }, map { $reader->query_safe("SELECT by_node('" . job_search($_) . "')") =~ s/ rows; Zonemap Scan.*//r } @job_keys;
+}
+
+my @all_runs = split /\|/, sql($primary, $job_runs);
+take_snapshot();
+vacuum_until_replay_waits(finish_jobs(100));
+my @runs_left = split /\|/, sql($primary, $job_runs);
+cmp_ok($runs_left[$_], '<', $all_runs[$_], "a search on the primary has trimmed the runs of $job_keys[$_]") for 0, 1;
+is(jobs_found(), '50 50', 'replay waits at its pruning, and a snapshot loses no row');
+$reader->query_safe('COMMIT');
+replicate('SELECT');
+is(jobs_found(), '25 25', 'a new snapshot does not see those rows');
+is(sql($standby, $job_runs), join(q{|}, @runs_left), 'and their runs are gone');
+
 configure_standby('hot_standby_feedback', 'on');
 take_snapshot();
 wait_until($primary, 'backend_xmin IS NOT NULL FROM pg_stat_replication');
 replicate('DELETE FROM events WHERE n <= 60;'
 	  . "UPDATE events SET n = n + 5000 WHERE n <= 100; $vacuum");
 is(rows_up_to(100), 71, 'with feedback, replay goes on and the rows stay');
+replicate(finish_jobs(200));
+is(jobs_found(), '25 25', 'and a search on the primary leaves their runs');
 $reader->query_safe('COMMIT');
 configure_standby('hot_standby_feedback', 'off');
 wait_until($primary, 'backend_xmin IS NULL FROM pg_stat_replication');

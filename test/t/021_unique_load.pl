@@ -14,16 +14,20 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use ZonemapTest qw(scale sql start_load start_node wait_until);
 
-my $statements = $ENV{ZONEMAP_STATEMENTS} // 16_000 * scale();
+my $statements = $ENV{ZONEMAP_STATEMENTS} // 32_000 * scale();
 my $clients = 8;
 
 # How many of the actions in keys_write.sql a load draws from.
 my %actions = (plain => 4, mixed => 12);
 
-# The second kind is too long for a normalized key, and fills several leaves.
+# The variables of hot_keys.sql for each kind of key. The text is too long for a normalized key,
+# and fills several leaves. The runs of an expression never grow, and so most name their rows.
+my %uuid = (key_type => 'uuid', key_of_n => 'md5(n::text)::uuid', indexed => 'k', behind_btree => 'off');
 my %keys = (
-	uuid => 'md5(n::text)::uuid',
-	text => 'repeat(md5((n / 2)::text), 3) || n');
+	uuid => \%uuid,
+	text => { %uuid, key_type => 'text', key_of_n => 'repeat(md5((n / 2)::text), 3) || n' },
+	expression => { %uuid, key_type => 'text', key_of_n => 'md5(n::text)', indexed => 'lower(k)' },
+	'second key' => { %uuid, behind_btree => 'on' });
 
 my $node = start_node('unique',
 	"restart_after_crash = on\nshared_buffers = 2MB\nwal_level = replica");
@@ -116,9 +120,10 @@ sub note_outcomes
 sub create_counters
 {
 	my ($type) = @_;
+	my $variables = $keys{$type};
 
 	sql($node,
-		"\\set key_type $type\n\\set key_of_n '$keys{$type}'\n"
+		join(q{}, map { "\\set $_ '$variables->{$_}'\n" } sort keys %{$variables})
 		  . slurp_file("$FindBin::RealBin/../lib/hot_keys.sql"));
 	return;
 }
@@ -127,8 +132,9 @@ sub create_counters
 my $share = $statements * 7 / 8 / keys %keys;
 my $rounds = max(2, ceil($share / 25_000));
 
-for my $type (sort keys %keys)
+sub run_plain_load
 {
+	my ($type) = @_;
 	my $log_size = -s $node->logfile;
 
 	create_counters($type);
@@ -140,9 +146,16 @@ for my $type (sort keys %keys)
 		'inserts, deletes and updates of one row never deadlocked');
 	ok($node->log_contains(qr/LOG:  saw a parked row/, $log_size),
 		'rows waited for one another');
+	return;
+}
 
+for my $type (sort keys %keys)
+{
+	my $is_only_key = $keys{$type}{behind_btree} eq 'off';
 	my $processed = 0;
 
+	# Only a table's one unique index is sure to be free of deadlocks.
+	run_plain_load($type) if $is_only_key;
 	create_counters($type);
 	for my $round (1 .. $rounds)
 	{
@@ -154,8 +167,10 @@ for my $type (sort keys %keys)
 	is( actions_that_were('done'),
 		'copy delete insert move offer update upsert',
 		'every kind of statement took effect');
-	is(actions_that_were('refused'), 'copy insert move',
-		'and only those without ON CONFLICT were refused');
+
+	# An upsert that names our key can still be refused by the B-tree's.
+	like(actions_that_were('refused'), $is_only_key ? qr/^copy insert move$/ : qr/^copy insert move( upsert)?$/,
+		'and only those without ON CONFLICT on the key were refused');
 }
 
 done_testing();

@@ -64,6 +64,7 @@ my $directory = $AT{body} + $leaves[0]{end} - 4 * $leaves[0]{count};
 my $trailer = $AT{body} + $tailed->{tail_end} - 6;
 
 ok(@leaves >= 3 && @free >= 2 && $tailed, 'the locator has leaves, free pages and a tail');
+is(unpack('C', substr $model, 8192 * $tailed->{block} + $trailer + 5), 0x7F, 'whose newest run names its row');
 
 # Returns a function that stores values in a page. The template is pack's.
 sub put
@@ -105,6 +106,8 @@ my @cases = (
 		'a long run in the tail', put($tailed->{block}, $trailer + 4, 'C', 200),
 		$tailed->{block}, @all
 	],
+	[ 'a row that no page can have', put($tailed->{block}, $trailer - 2, 'S', 292), $tailed->{block}, @all ],
+	[ 'a name that is no row', put($tailed->{block}, $trailer - 2, 'S', 0), $tailed->{block}, @all ],
 	[ 'a miscounted tail', put($first, $AT{tail_count}, 'S', 500), $first, 'verify' ],
 	[ 'a zeroed anchor', put($anchor, 0, 'x8192'), $anchor, qw(verify describe insert vacuum) ],
 	[ 'a free page that is in use', put($anchor, 24, 'L', $first), $first, qw(verify insert) ],
@@ -122,6 +125,10 @@ my @cases = (
 	[ 'a statistic that is no number', in_tail(144, 'L', 0x7FC00000), 0, @all ],
 	[
 		'a run of another heap page', put($tailed->{block}, $trailer, 'L', 2**32 - 2),
+		"$tailed->{block}(?=\\n.*No run of the locator covers a row)", 'verify'
+	],
+	[
+		'a run of another row', put($tailed->{block}, $trailer - 2, 'S', 291),
 		"$tailed->{block}(?=\\n.*No run of the locator covers a row)", 'verify'
 	],
 	[

@@ -168,4 +168,31 @@ for my $arrival (qw(ascending random))
 	}
 }
 
+# The same for keys that a writer cannot read while it holds a leaf. Each is a type, a value and the key.
+my %costly = (
+	'an expression' => [ 'bigint', 'n', '(k + 0)' ],
+	'a bit string' => [ 'varbit', 'n::bit(64)', 'k' ],
+	'compressed text' => [ 'text', q{lpad(n::text, 12, '0') || repeat('x', 3000)}, 'k' ]);
+
+for my $kind (allows_hot($node) ? sort keys %costly : ())
+{
+	my ($type, $value, $key) = @{ $costly{$kind} };
+
+	for my $case ([ 'id = 1', 1500, q{nextval('arrivals')} ], [ 'true', 6, 'below(1000000000)::bigint' ])
+	{
+		my ($rows, $times, $next) = @{$case};
+		my $updates = qq{DO \$\$ BEGIN FOR i IN 1 .. $times LOOP
+			UPDATE t SET k = (SELECT $value FROM (SELECT $next + 0 * id) s(n)) WHERE $rows;
+			COMMIT; END LOOP; END \$\$};
+
+		step(
+			'DROP TABLE t', "CREATE UNLOGGED TABLE t (id int PRIMARY KEY, k $type) WITH (fillfactor = 20)",
+			'INSERT INTO t SELECT generate_series(1, 300)', "CREATE INDEX t_map ON t USING zonemap ($key)");
+		my $halfway = step(($updates) x 10);
+		my $end = step(($updates) x 10, q{SELECT zonemap_verify('t_map')});
+
+		cmp_ok($end->{pages}, '<=', $halfway->{pages} * 1.15 + 2, "HOT updates of $kind where $rows: the locator stops growing");
+	}
+}
+
 done_testing();

@@ -27,7 +27,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "unique/holdings.h"
+#include "maintain/holdings.h"
 
 /*
  * The roles whose objects the writer may control: the session's user, and all that it is a

@@ -39,8 +39,8 @@
 #include "maintain/guard.h"
 #include "maintain/role.h"
 #include "storage/expressions.h"
-#include "unique/holdings.h"
-#include "unique/shield.h"
+#include "maintain/holdings.h"
+#include "maintain/shield.h"
 
 struct ZmShield
 {

@@ -8,7 +8,9 @@
 #include "access/skey.h"
 #include "nodes/execnodes.h"
 
-#include "unique/shield.h"
+#include "maintain/shield.h"
+#include "storage/index.h"
+#include "types/normkey.h"
 
 /* The values of an index's key columns. */
 typedef struct ZmRowKey
@@ -41,6 +43,7 @@ extern void zm_key_reader_run(ZmKeyReader *reader, void (*work)(void *arg),
 extern bool zm_key_reader_try(ZmKeyReader *reader, void (*work)(void *arg),
 							  void *arg);
 extern bool zm_read_key(ZmKeyReader *reader, HeapTuple tuple, ZmRowKey *key);
+extern ZmNormKey zm_normalize_key(const ZmIndex *index, const ZmRowKey *key);
 extern bool zm_keys_equal(ZmKeyReader *reader, const ZmRowKey *a,
 						  const ZmRowKey *b);
 extern bool zm_key_passes(const ZmRowKey *key, ScanKey tests, int ntests);

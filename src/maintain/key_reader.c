@@ -19,8 +19,7 @@
 
 #include "maintain/guard.h"
 #include "storage/expressions.h"
-#include "storage/index.h"
-#include "unique/key_reader.h"
+#include "maintain/key_reader.h"
 
 /* Starts a reader that lasts as long as the current memory context.  This is quick. */
 void
@@ -127,6 +126,19 @@ zm_read_key(ZmKeyReader *reader, HeapTuple tuple, ZmRowKey *key)
 				: ExecEvalExpr(list_nth(reader->expressions, expression++),
 							   reader->scope, &key->nulls[i]);
 	return true;
+}
+
+/* The locator's form of a key.  This may detoast, in the current memory context. */
+ZmNormKey
+zm_normalize_key(const ZmIndex *index, const ZmRowKey *key)
+{
+	ZmNormKey normkey;
+
+	normkey.len = 0;
+	for (int i = 0; i < index->locator.nkeys; i++)
+		zm_normkeys_add_column(&normkey, &index->columns[i], &key->values[i],
+							   &key->nulls[i], 1);
+	return normkey;
 }
 
 static FmgrInfo *

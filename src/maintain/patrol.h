@@ -1,0 +1,14 @@
+/*
+ * patrol.h
+ *	  Has a writer that has split a leaf of the locator look for stale runs in others.
+ */
+#ifndef ZM_PATROL_H
+#define ZM_PATROL_H
+
+#include "storage/index.h"
+#include "storage/itemptr.h"
+
+extern void zm_patrol(const ZmIndex *index, Relation heap, ItemPointer tid,
+					  uint32 seed);
+
+#endif /* ZM_PATROL_H */
