@@ -181,7 +181,7 @@ make_bitmap(const ZmTest *test, MemoryContext context)
 				? (double) ((uint64) range.greatest - (uint64) range.least) + 1
 				: MOST_BITS;
 	}
-	if (nkeys >= MOST_BITS / BITS_PER_BYTE)
+	if (nkeys * BITS_PER_BYTE >= MOST_BITS)
 		return bitmap;
 	while (bitmap.size <=
 			   (uint64) bitmap.bounds.greatest - (uint64) bitmap.bounds.least &&

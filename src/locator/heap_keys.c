@@ -96,11 +96,12 @@ read_page(HeapOracle *oracle, BlockNumber block, const Bitmapset *outside)
 
 	buffer = ReadBuffer(oracle->heap, block);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	for (OffsetNumber row = FirstOffsetNumber;
+	for (Size row = FirstOffsetNumber;
 		 row <= Min(PageGetMaxOffsetNumber(BufferGetPage(buffer)),
 					MaxHeapTuplesPerPage);
 		 row++)
-		oracle->is_root[row] = zm_is_root(BufferGetPage(buffer), row);
+		oracle->is_root[row] =
+			zm_is_root(BufferGetPage(buffer), (OffsetNumber) row);
 	count = zm_page_tuples(BufferGetPage(buffer), offsets);
 	for (int i = 0; known && i < count; i++)
 	{

@@ -66,9 +66,9 @@ typedef struct ZmSummarizer
 	ExprState *predicate;
 	TupleTableSlot *slot;
 	AttrNumber last_attno;
+	bool keys_known; /* of the current page */
 	ZmRawAttribute
 		*attributes; /* NULL if there is an expression or a predicate */
-	bool keys_known; /* of the current page */
 	Bitmapset *expression_inputs;
 	ZmStream stream;
 	ZmZone first_zone;		/* of the leaf */

@@ -63,17 +63,17 @@ struct ZmSource
 
 	/* With stripes. */
 	ZmStripeUse stripe_use;
-	bool uses_stripes;
-	bool sorts;				   /* this search may have enough pages for one */
 	struct ZmSorting *sorting; /* NULL until it is needed */
+	bool uses_stripes;
+	bool sorts; /* this search may have enough pages for one */
 
 	/* By the locator. */
-	ZmBlocks blocks;
-	ZmZone last_zone; /* that a block was given of */
-	int next_block;
 	bool checks_zones;
 	bool has_ahead;
-	ZmHit ahead; /* the first entry of that walk that we have not passed */
+	int next_block;
+	ZmBlocks blocks;
+	ZmZone last_zone; /* that a block was given of */
+	ZmHit ahead;	  /* the first entry of that walk that we have not passed */
 
 	/* Pages that are read before the producer is chosen: see foretaste.c. */
 	bool may_stop;
@@ -83,10 +83,10 @@ struct ZmSource
 	ZmBlockRange rest; /* of a range that one of those has cut in two */
 
 	/* In order. */
-	ZmSortKey *keys;
-	ZmFrontier frontier;
 	bool unordered; /* the order has been given up */
 	bool has_due;
+	ZmSortKey *keys;
+	ZmFrontier frontier;
 	ZmHit due; /* the zone that is to be read now */
 
 	/* In order, by the locator. */

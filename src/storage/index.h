@@ -61,7 +61,7 @@ zm_is_stored(const ZmColumn *column)
 static inline ZmNaming
 zm_naming_for(const ZmColumn *columns, int nkeys)
 {
-	for (int i = 0; i < (columns->folds ? nkeys : 1); i++)
+	for (int i = 0; i < nkeys && (i == 0 || columns->folds); i++)
 	{
 		if (!zm_is_stored(&columns[i]))
 			return ZM_NAMES_EVERY;

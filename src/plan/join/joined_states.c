@@ -358,7 +358,7 @@ zm_joined_states(PlannerInfo *root, RelOptInfo *join,
 					   cost_with_rows(join->cheapest_total_path),
 					   {ZM_MISS_JOIN}};
 	ZmSplit *split = &joining.split;
-	double ngroups = split->rel->rows;
+	double ngroups;
 	List *paths = NIL;
 	RelOptInfo *joined;
 
@@ -377,6 +377,7 @@ zm_joined_states(PlannerInfo *root, RelOptInfo *join,
 		return NIL;
 	}
 
+	ngroups = split->rel->rows;
 	carry_placeholders(split, true);
 	if ((joined = join_groups(&joining, &ngroups)) != NULL)
 		paths = lappend(paths, states_from(&joining, joined));
