@@ -65,6 +65,16 @@ SET enable_sort = off;
 SELECT planned(query), (SELECT sum((n->'Spills')::int) FROM plan_nodes(query) n) AS spills, query
 FROM unnest(ARRAY['SELECT shuffled FROM log ORDER BY shuffled DESC', 'SELECT word FROM log WHERE n < 50000 ORDER BY word',
                   'SELECT n FROM log WHERE n < 50000 ORDER BY n']) query;
+
+-- Under a LIMIT it keeps only the rows that can be among the first, with their ties. A filter or a lock may reject those.
+SET work_mem = '512kB';
+SELECT planned(query), (SELECT coalesce(sum((n->'Spills')::int), 0) FROM plan_nodes(query) n) AS spills, query
+FROM unnest(ARRAY['SELECT shuffled FROM log ORDER BY shuffled DESC NULLS LAST LIMIT 100',
+                  'SELECT shuffled, word FROM log ORDER BY shuffled DESC NULLS LAST, word LIMIT 60 OFFSET 40',
+                  'SELECT shuffled, n FROM log ORDER BY shuffled DESC NULLS LAST, n + 1 LIMIT 100',
+                  'SELECT shuffled FROM log ORDER BY shuffled DESC NULLS LAST FETCH FIRST 100 ROWS WITH TIES',
+                  'SELECT shuffled FROM log WHERE n % 7 = 0 ORDER BY shuffled DESC NULLS LAST LIMIT 100',
+                  'SELECT shuffled FROM log ORDER BY shuffled DESC NULLS LAST LIMIT 100 FOR UPDATE']) query;
 RESET ALL;
 
 -- Partitions in order, and merged.

@@ -22,6 +22,7 @@
 #include "plan/scan/bitmap_cost.h"
 #include "plan/scan/paths.h"
 #include "plan/scan/scrolling.h"
+#include "plan/scan/statistics.h"
 #include "plan/skip/skip.h"
 #include "search/source.h"
 #include "storage/wait.h"
@@ -43,6 +44,8 @@ static const struct config_enum_entry float_sums_options[] = {
 
 static planner_hook_type next_planner_hook;
 static get_relation_info_hook_type next_info_hook;
+static get_relation_stats_hook_type next_column_hook;
+static get_index_stats_hook_type next_expression_hook;
 static set_rel_pathlist_hook_type next_rel_hook;
 static create_upper_paths_hook_type next_upper_hook;
 static ProcessUtility_hook_type next_utility_hook;
@@ -53,6 +56,24 @@ info_hook(PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel)
 	if (next_info_hook != NULL)
 		next_info_hook(root, table, is_parent, rel);
 	zm_forbid_leaking_bitmaps(root, rel);
+}
+
+static bool
+column_hook(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attno,
+			VariableStatData *vardata)
+{
+	return (next_column_hook != NULL &&
+			next_column_hook(root, rte, attno, vardata)) ||
+		   zm_column_statistics(root, rte, attno, vardata);
+}
+
+static bool
+expression_hook(PlannerInfo *root, Oid index, AttrNumber attno,
+				VariableStatData *vardata)
+{
+	return (next_expression_hook != NULL &&
+			next_expression_hook(root, index, attno, vardata)) ||
+		   zm_expression_statistics(root, index, attno, vardata);
 }
 
 static void
@@ -191,6 +212,10 @@ _PG_init(void)
 	planner_hook = plan_hook;
 	next_info_hook = get_relation_info_hook;
 	get_relation_info_hook = info_hook;
+	next_column_hook = get_relation_stats_hook;
+	get_relation_stats_hook = column_hook;
+	next_expression_hook = get_index_stats_hook;
+	get_index_stats_hook = expression_hook;
 	next_rel_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = rel_hook;
 	zm_next_join_search = join_search_hook;

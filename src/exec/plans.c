@@ -127,6 +127,7 @@ visit_ordered(Packer *packer, ZmOrderedPlan *plan)
 	SCALAR(plan->located);
 	NODE(ON_ROWS, plan->locator_keys);
 	SCALAR(plan->hides_rows);
+	SCALAR(plan->limit);
 }
 
 static void

@@ -52,6 +52,7 @@ typedef struct ZmOrderedPlan
 	int located;		/* how many of them the locator is to give */
 	List *locator_keys; /* as expressions, if it is to give any */
 	bool hides_rows; /* the qual must be tested before the keys are computed */
+	int limit; /* the query keeps only so many first rows, and their ties; or 0 */
 } ZmOrderedPlan;
 
 /* An order of a group's rows, of which the skip scan must return the first. */

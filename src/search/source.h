@@ -134,7 +134,8 @@ typedef struct ZmStripeVisit
 	ZmStripe *stripe; /* it is open, but no column need be loaded */
 	ZmVerdict *
 		verdicts; /* by page; ZM_NONE for those that are not to be taken from it */
-	uint32 tested; /* the columns that the condition needs for them */
+	const ZmCond *cond; /* what is left to test of their rows */
+	uint32 tested;		/* the columns that that needs */
 	bool *
 		is_returned; /* by page; the node sets it for those that it needs from the heap after all */
 } ZmStripeVisit;

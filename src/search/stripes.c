@@ -24,6 +24,8 @@
 typedef struct ZmSorting
 {
 	ZmStripeVisit visit;
+	ZmCond
+		narrowed; /* the search's AND, less the arms that the segment's rows all pass */
 	bool is_due; /* the caller is yet to read the stripe */
 	uint32 npages;
 	BlockNumber first;	 /* of the segment at hand */
@@ -160,6 +162,75 @@ take_pages(ZmVerdict *restrict taken, const ZmVerdict *restrict wanted,
 	return count;
 }
 
+/* Do the entries under a page show that all the rows of some zones pass a test? */
+static bool
+all_rows_pass(const ZmIndex *index, ZmAddress address, ZmZone first, ZmZone end,
+			  const ZmCond *test)
+{
+	for (int position =
+			 zm_zone_position(index, address, Max(first, address.first_zone));
+		 position < zm_layout(index, address.level)->fanout &&
+		 zm_position_zone(index, address, position) < end;
+		 position++)
+	{
+		ZmVerdict verdict = ZM_SOME;
+		ZmLockedPage page;
+		const char *entry;
+		BlockNumber child;
+
+		zm_lock_page(&page, index, address, false);
+		entry = zm_locked_entry(&page, position);
+		child = address.level > 0 ? zm_entry_child(entry) : ZM_NO_CHILD;
+		if (zm_entry_state(entry) != ZM_OPEN &&
+			zm_entry_rows(page.layout, entry) == 0)
+			verdict = ZM_ALL;
+		else if (zm_entry_state(entry) != ZM_OPEN)
+			zm_cond_judge(test, &(ZmBatch){ZM_ENTRIES, 1, page.layout, entry},
+						  &verdict);
+		zm_unlock_page(&page);
+		if (verdict != ZM_ALL &&
+			(child == ZM_NO_CHILD ||
+			 !all_rows_pass(index,
+							zm_child_address(index, address, position, child),
+							first, end, test)))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * What a segment's rows have to be tested for.  A range of times mostly takes in whole segments, and
+ * its column is often the largest to read.
+ */
+static const ZmCond *
+narrow_condition(ZmSource *source, ZmSorting *sorting, uint32 segment)
+{
+	ZmIndex *index = source->index;
+	MemoryContext old;
+	List *arms = NIL;
+	ListCell *cell;
+
+	if (source->cond->type != ZM_COND_AND)
+		return source->cond;
+	old = MemoryContextSwitchTo(GetMemoryChunkContext(sorting));
+	foreach(cell, source->cond->children)
+	{
+		const ZmCond *arm = lfirst(cell);
+
+		/* Only tests of keys are quick to judge. */
+		if (arm->type != ZM_COND_TEST || arm->test.keys == NULL ||
+			!all_rows_pass(index, zm_root_address(index),
+						   zm_segment_zone(index, segment),
+						   zm_segment_zone(index, segment + 1), arm))
+			arms = lappend(arms, lfirst(cell));
+	}
+	MemoryContextSwitchTo(old);
+	list_free(sorting->narrowed.children);
+	sorting->narrowed = *source->cond;
+	sorting->narrowed.children = arms;
+	return &sorting->narrowed;
+}
+
 /* Moves to the visit the pages that the segment's stripe holds for, if that is worth it. */
 static void
 choose_stored(ZmSource *source, ZmSorting *sorting)
@@ -194,6 +265,9 @@ choose_stored(ZmSource *source, ZmSorting *sorting)
 	}
 	if (!zm_stripe_open(visit->stripe, segments, segment))
 		return;
+
+	visit->cond = narrow_condition(source, sorting, segment);
+	tested = zm_cond_columns(visit->cond);
 
 	/* A batch spans pages and is tested whole.  So if one page needs testing, all need those columns. */
 	memset(taken, ZM_NONE, npages);

@@ -131,7 +131,7 @@ is_rolled_up(ZmSource *source, const ZmHit *hit)
 
 	(void) zm_source_segments(source);
 	if (hit->page.level <= 1)
-		source->segments.leaf =
+		source->segments.path[0] =
 			hit->page.level == 0
 				? hit->page
 				: zm_child_address(index, hit->page, hit->position, hit->child);

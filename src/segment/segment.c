@@ -26,14 +26,18 @@ static ZmAddress
 find_leaf(ZmSegments *segments, ZmZone zone)
 {
 	ZmIndex *index = segments->index;
-	ZmAddress address = segments->leaf;
+	ZmAddress address = {ZM_NO_CHILD};
 
-	if (address.block != ZM_NO_CHILD &&
-		zone - address.first_zone < index->reach[1])
-		return address;
-
-	address = zm_root_address(index);
-	if (zone >= index->reach[address.level + 1])
+	/* Wide entries make a deep tree, so start from the lowest page that is known to lie over the zone. */
+	for (int level = 0; level < ZM_MAX_LEVELS && address.block == ZM_NO_CHILD;
+		 level++)
+	{
+		if (zone - segments->path[level].first_zone < index->reach[level + 1])
+			address = segments->path[level];
+	}
+	if (address.block == ZM_NO_CHILD)
+		address = zm_root_address(index);
+	if (zone - address.first_zone >= index->reach[address.level + 1])
 		address.block = ZM_NO_CHILD;
 	while (address.level > 0 && address.block != ZM_NO_CHILD)
 	{
@@ -45,9 +49,9 @@ find_leaf(ZmSegments *segments, ZmZone zone)
 			zm_child_address(index, address, position,
 							 zm_entry_child(zm_locked_entry(&page, position)));
 		zm_unlock_page(&page);
+		segments->path[address.level] = address;
 	}
-	return segments->leaf =
-			   (ZmAddress){address.block, 0, zone - zone % index->reach[1]};
+	return (ZmAddress){address.block, 0, zone - zone % index->reach[1]};
 }
 
 /* Moves a zeroed slice to the segment's first, or on to its next.  False after the last. */

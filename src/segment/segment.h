@@ -20,8 +20,9 @@ typedef struct ZmSegments
 	ZmIndex *index;
 	ZmVisibility *visibility;
 	ZmDirectory directory;
-	ZmAddress leaf; /* of the zone tree, that was last used; block 0 if none */
-	uint64 rows;	/* of the last segment that was found sealed or rolled */
+	ZmAddress path
+		[ZM_MAX_LEVELS]; /* by level, the zone tree's page that was last used; block 0 if none */
+	uint64 rows; /* of the last segment that was found sealed or rolled */
 } ZmSegments;
 
 /* Those of a segment's zones that are on one leaf. */

@@ -363,7 +363,9 @@ void
 zm_batches_select(ZmBatchReader *batches)
 {
 	if ((batches->visit != NULL || batches->tests_heap) && !batches->all_match)
-		zm_cond_select(&batches->selector, batches->search->cond,
+		zm_cond_select(&batches->selector,
+					   batches->visit != NULL ? batches->visit->cond
+											  : batches->search->cond,
 					   &batches->batch, batches->mask);
 }
 

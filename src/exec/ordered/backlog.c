@@ -11,6 +11,9 @@
  * At first only sort keys and TIDs are kept.  While our snapshot lasts, a row
  * that it sees keeps its TID.  When the scan leaves a page, the rows that still
  * wait are copied, if there is room, so that the page need not be read again.
+ *
+ * Under a LIMIT, the piles are now and then cut down to the rows that can still be
+ * among the first.  Later rows that come after the last of those are not added at all.
  */
 #include "postgres.h"
 
@@ -20,6 +23,9 @@
 #include "utils/datum.h"
 
 #include "exec/ordered/backlog.h"
+
+/* The piles are cut when they have this many rows more than twice what the last cut left. */
+#define ROWS_BEFORE_CUT 256
 
 typedef struct Value
 {
@@ -84,6 +90,19 @@ compare_values(const ZmSortKey *key, const Value *a, const Value *b)
 	return key->start == ZM_LOWER ? order : (order < 0) - (order > 0);
 }
 
+static inline int
+compare_keys(const ZmBacklog *backlog, const Value *a, const Value *b)
+{
+	for (int i = 0; i < backlog->nkeys; i++)
+	{
+		int order = compare_values(&backlog->keys[i], &a[i], &b[i]);
+
+		if (order != 0)
+			return order;
+	}
+	return 0;
+}
+
 /* Ties go in the table's order, or against it in a descending scan. */
 static inline int
 compare_rows(const void *a, const void *b, void *arg)
@@ -91,15 +110,10 @@ compare_rows(const void *a, const void *b, void *arg)
 	const ZmBacklog *backlog = arg;
 	Row *left = (Row *) a;
 	Row *right = (Row *) b;
+	int order = compare_keys(backlog, left->values, right->values);
 
-	for (int i = 0; i < backlog->nkeys; i++)
-	{
-		int order = compare_values(&backlog->keys[i], &left->values[i],
-								   &right->values[i]);
-
-		if (order != 0)
-			return order;
-	}
+	if (order != 0)
+		return order;
 	return ItemPointerCompare(&left->tid, &right->tid) *
 		   (backlog->keys[0].start == ZM_LOWER ? 1 : -1);
 }
@@ -128,26 +142,39 @@ zm_backlog_init(ZmBacklog *backlog, const ZmSortKey *keys, const Oid *operators,
 						   .heap = {compare_piles, backlog}};
 }
 
-static void
-copy_values(const ZmBacklog *backlog, Row *row, ZmPageColumn *const *columns,
-			int r)
+/* The keys of the r'th gathered row.  They may point into its page. */
+static inline void
+read_values(const ZmBacklog *backlog, Value *values,
+			ZmPageColumn *const *columns, int r)
 {
 	for (int i = 0; i < backlog->nkeys; i++)
 	{
 		const ZmColumn *column = backlog->keys[i].column;
-		Datum datum = columns[i]->values[r];
+
+		values[i].isnull = columns[i]->nulls[r];
+		if (!values[i].isnull && column->order == ZM_ORDER_KEY)
+			values[i].key =
+				zm_key_of_datum(column->type.key, columns[i]->values[r]);
+		else
+			values[i].datum = columns[i]->values[r];
+	}
+}
+
+/* Gives a row its own copies of what its keys point to. */
+static void
+copy_values(const ZmBacklog *backlog, Row *row)
+{
+	for (int i = 0; i < backlog->nkeys; i++)
+	{
+		const ZmColumn *column = backlog->keys[i].column;
 		Value *value = &row->values[i];
 
-		value->isnull = columns[i]->nulls[r];
-		if (value->isnull)
+		if (value->isnull || column->order == ZM_ORDER_KEY)
 			continue;
-		if (column->order == ZM_ORDER_KEY)
-			value->key = zm_key_of_datum(column->type.key, datum);
-		else if (column->type.len == -1)
-			value->datum = PointerGetDatum(PG_DETOAST_DATUM_COPY(datum));
-		else
-			value->datum =
-				datumCopy(datum, column->type.byval, column->type.len);
+		value->datum =
+			column->type.len == -1
+				? PointerGetDatum(PG_DETOAST_DATUM_COPY(value->datum))
+				: datumCopy(value->datum, column->type.byval, column->type.len);
 	}
 }
 
@@ -162,6 +189,14 @@ free_values(const ZmBacklog *backlog, Row *row)
 			!column->type.byval)
 			pfree(DatumGetPointer(row->values[i].datum));
 	}
+}
+
+static void
+free_row(const ZmBacklog *backlog, Row *row)
+{
+	if (row->copy != NULL)
+		pfree(row->copy);
+	free_values(backlog, row);
 }
 
 /* Gives the sort a row, whose keys the caller has put in the slot. */
@@ -199,9 +234,7 @@ sort_pile(ZmBacklog *backlog, Pile *pile)
 						: value->datum;
 		}
 		put_in_sort(backlog, &row->tid);
-		if (row->copy != NULL)
-			pfree(row->copy);
-		free_values(backlog, row);
+		free_row(backlog, row);
 	}
 	pfree(pile);
 }
@@ -240,7 +273,8 @@ add_pile(ZmBacklog *backlog, const ZmPageRows *rows,
 
 		ItemPointerSet(&row->tid, block, rows->offsets[first + count]);
 		row->copy = NULL;
-		copy_values(backlog, row, columns, first + count);
+		read_values(backlog, row->values, columns, first + count);
+		copy_values(backlog, row);
 		if (sorted && count > 0)
 			sorted = (compare_rows(
 						  row_at(backlog, pile, ascending ? at - 1 : at + 1),
@@ -254,6 +288,7 @@ add_pile(ZmBacklog *backlog, const ZmPageRows *rows,
 							row_size(backlog), compare_rows, backlog);
 	pairingheap_add(&backlog->heap, &pile->node);
 	backlog->newest = pile;
+	backlog->count += count;
 	return first + count;
 }
 
@@ -394,16 +429,15 @@ shrink_pile(const ZmBacklog *backlog, Pile *pile)
 	return small;
 }
 
+/* Moves the first waiting row out of the piles.  Its values and its copy are then the caller's. */
 static void
-take_from_piles(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy)
+take_from_piles(ZmBacklog *backlog, Row *into)
 {
 	Pile *pile = (Pile *) pairingheap_remove_first(&backlog->heap);
-	Row *row = next_row(backlog, &pile->node);
 	bool is_newest = pile == backlog->newest;
 
-	*tid = row->tid;
-	*copy = row->copy;
-	free_values(backlog, row);
+	memcpy(into, next_row(backlog, &pile->node), row_size(backlog));
+	backlog->count--;
 	if (++pile->next < pile->count)
 	{
 		pile = shrink_pile(backlog, pile);
@@ -418,6 +452,77 @@ take_from_piles(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy)
 		backlog->newest = pile;
 }
 
+/* Makes one pile of the rows that the limit allows, and frees the others. */
+static void
+cut_piles(ZmBacklog *backlog)
+{
+	Pile *best = MemoryContextAllocHuge(backlog->context,
+										offsetof(Pile, rows) +
+											row_size(backlog) * backlog->count);
+	const Row *last = row_at(backlog, best, backlog->limit - 1);
+	MemoryContext old;
+
+	for (best->next = best->count = 0; backlog->count > 0; best->count++)
+	{
+		if (best->count >= backlog->limit &&
+			compare_keys(
+				backlog, last->values,
+				next_row(backlog, pairingheap_first(&backlog->heap))->values) <
+				0)
+			break;
+		take_from_piles(backlog, row_at(backlog, best, best->count));
+	}
+	while (!pairingheap_is_empty(&backlog->heap))
+	{
+		Pile *pile = (Pile *) pairingheap_remove_first(&backlog->heap);
+
+		for (; pile->next < pile->count; pile->next++)
+			free_row(backlog, next_row(backlog, &pile->node));
+		pfree(pile);
+	}
+	pairingheap_add(&backlog->heap, &best->node);
+	backlog->newest = NULL;
+	backlog->count = backlog->kept = best->count;
+
+	old = MemoryContextSwitchTo(backlog->context);
+	if (backlog->cutoff != NULL)
+		free_values(backlog, backlog->cutoff);
+	else
+		backlog->cutoff = palloc(row_size(backlog));
+	copy_values(backlog, memcpy(backlog->cutoff, last, row_size(backlog)));
+	MemoryContextSwitchTo(old);
+}
+
+/* Drops the gathered rows that cannot be among those which the limit allows. */
+void
+zm_backlog_sift(ZmBacklog *backlog, ZmPageRows *rows,
+				ZmPageColumn *const *columns)
+{
+	int kept = 0;
+
+	if (backlog->limit > 0 && backlog->sort == NULL &&
+		backlog->count >=
+			2 * Max(backlog->kept, backlog->limit) + ROWS_BEFORE_CUT)
+		cut_piles(backlog);
+	if (backlog->cutoff == NULL)
+		return;
+	for (int r = 0; r < rows->count; r++)
+	{
+		Value values[INDEX_MAX_KEYS];
+
+		read_values(backlog, values, columns, r);
+		if (compare_keys(backlog, values, backlog->cutoff->values) > 0)
+			continue;
+		for (int i = 0; i < backlog->nkeys; i++)
+		{
+			columns[i]->values[kept] = columns[i]->values[r];
+			columns[i]->nulls[kept] = columns[i]->nulls[r];
+		}
+		rows->offsets[kept++] = rows->offsets[r];
+	}
+	rows->count = kept;
+}
+
 /*
  * Removes the first row and gives its TID, or returns false if there is none.
  * If it was copied, the caller gets the copy to free, and otherwise NULL.
@@ -426,6 +531,11 @@ take_from_piles(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy)
 bool
 zm_backlog_take(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy)
 {
+	union
+	{
+		Row row;
+		char bytes[offsetof(Row, values) + sizeof(Value) * INDEX_MAX_KEYS];
+	} first;
 	bool isnull;
 
 	*copy = NULL;
@@ -444,7 +554,10 @@ zm_backlog_take(ZmBacklog *backlog, ItemPointer tid, HeapTuple *copy)
 
 	if (pairingheap_is_empty(&backlog->heap))
 		return false;
-	take_from_piles(backlog, tid, copy);
+	take_from_piles(backlog, &first.row);
+	free_values(backlog, &first.row);
+	*tid = first.row.tid;
+	*copy = first.row.copy;
 	return true;
 }
 
@@ -513,6 +626,8 @@ zm_backlog_clear(ZmBacklog *backlog)
 	}
 	backlog->sort = NULL;
 	backlog->sorted = false;
+	backlog->count = backlog->kept = 0;
+	backlog->cutoff = NULL;
 	backlog->newest = NULL;
 	pairingheap_reset(&backlog->heap);
 }

@@ -21,6 +21,12 @@ typedef struct ZmBacklog
 	pairingheap heap;
 	struct Pile *newest; /* if its page has not been left */
 
+	/* If only the first so many rows are wanted, and their ties. */
+	int limit;			/* or 0 */
+	int64 count;		/* of the rows in the piles */
+	int64 kept;			/* by the last cut */
+	struct Row *cutoff; /* the keys of the last of those, or NULL */
+
 	/* Once the rows have outgrown memory. */
 	Tuplesortstate *sort;
 	bool sorted;
@@ -30,6 +36,8 @@ typedef struct ZmBacklog
 extern void zm_backlog_init(ZmBacklog *backlog, const ZmSortKey *keys,
 							const Oid *operators, int nkeys,
 							MemoryContext context);
+extern void zm_backlog_sift(ZmBacklog *backlog, ZmPageRows *rows,
+							ZmPageColumn *const *columns);
 extern int zm_backlog_add(ZmBacklog *backlog, const ZmPageRows *rows,
 						  ZmPageColumn *const *columns, int first);
 extern bool zm_backlog_is_full(const ZmBacklog *backlog);

@@ -76,6 +76,7 @@ add_page(void *arg)
 	{
 		if (zm_source_has_windows(state->scan.search.source))
 			zm_window_rows_pick(&state->picker);
+		zm_backlog_sift(&state->backlog, &state->rows, state->key_values);
 		for (int added = 0; added < state->rows.count;)
 		{
 			release_page(state);
@@ -165,6 +166,10 @@ start(ZmOrderedState *state)
 		zm_window_rows_start(&state->picker);
 	state->rows.qual = state->scan.early_qual;
 	state->spilled = false;
+
+	/* A qual that is tested later could reject the first rows. */
+	state->backlog.limit =
+		state->scan.node.ss.ps.qual == NULL ? state->plan->limit : 0;
 	state->scan.started = true;
 }
 

@@ -137,6 +137,18 @@ keys_of(const Planning *planning, const PathTarget *partial)
 						 list_length(planning->request->clause));
 }
 
+static bool
+has_statistics(PlannerInfo *root, Node *expr)
+{
+	VariableStatData known;
+	bool has_any;
+
+	examine_variable(root, expr, 0, &known);
+	has_any = HeapTupleIsValid(known.statsTuple);
+	ReleaseVariableStats(known);
+	return has_any;
+}
+
 /*
  * Without statistics on an expression, core takes it to have as many values as its columns.  But an
  * expression is mostly there to make few groups, and taking them for many costs more than the reverse.
@@ -151,7 +163,8 @@ zm_count_groups(PlannerInfo *root, List *keys, double rows)
 		return 1;
 	foreach(cell, keys)
 	{
-		if (IsA(lfirst(cell), Var) || IsA(lfirst(cell), RelabelType))
+		if (IsA(lfirst(cell), Var) || IsA(lfirst(cell), RelabelType) ||
+			has_statistics(root, lfirst(cell)))
 			columns = lappend(columns, lfirst(cell));
 	}
 	if (list_length(columns) == list_length(keys))
@@ -204,6 +217,7 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	ZmAggregation aggregation;
 	const RelOptInfo *outer = planning->request->narrowing.outer;
 	ZmSearchCost search;
+	double ngroups;
 	CustomPath *custom;
 	ListCell *cell;
 
@@ -237,9 +251,16 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	custom->path.pathtarget = partial;
 	custom->path.parallel_safe &=
 		planning->request->may_be_parallel && outer == NULL;
-	*miss = zm_cost_aggregation(
-		&custom->path, match, &aggregation, &search,
-		zm_count_groups(planning->root, aggregation.key_exprs, match->rows));
+
+	/* The node may group more finely than the query, whose keys may have statistics of their own. */
+	ngroups =
+		zm_count_groups(planning->root, aggregation.key_exprs, match->rows);
+	if (match->info->rel->statlist != NIL)
+		ngroups = Max(ngroups,
+					  zm_count_groups(planning->root,
+									  keys_of(planning, partial), match->rows));
+	*miss = zm_cost_aggregation(&custom->path, match, &aggregation, &search,
+								ngroups);
 	if ((Max(aggregation.rolled_share, aggregation.striped_share) <
 			 1 - ZM_POOR_SHARE &&
 		 zm_search_should_yield(match, &search.estimate)) ||

@@ -15,6 +15,7 @@
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
 #include "port/pg_bitutils.h"
 
 #include "locator/find.h"
@@ -29,6 +30,9 @@
 
 /* Reading this many cached zones takes about as long as planning does. */
 #define ZONES_PER_PLANNING 8
+
+/* An index scan that costs less than this takes no longer than looking in an index would. */
+#define LEAST_COST_TO_LOOK 100.0
 
 /*
  * Does the clause test one column that an ordered index starts with, and that is
@@ -170,11 +174,62 @@ typedef struct Known
 	ZmCond *cond;  /* of the program; NULL if there is nothing to look up */
 } Known;
 
+/* Is the query sorted by a column of the locator that follows those which it fixes, and cut short? */
+static bool
+wants_first_keys(const ZmMatch *match)
+{
+	const PlannerInfo *root = match->root;
+
+	if (root->limit_tuples <= 0 || root->query_pathkeys == NIL ||
+		!zm_enable_locator)
+		return false;
+	for (int i = 0;
+		 i < match->index->locator.nkeys && zm_guess_prefixes(match, i) > 0;
+		 i++)
+	{
+		if (find_ec_member_matching_expr(
+				linitial_node(PathKey, root->query_pathkeys)->pk_eclass,
+				list_nth_node(TargetEntry, match->info->indextlist, i)->expr,
+				match->info->rel->relids) != NULL)
+			return zm_guess_walk(match).uses_all_clauses;
+	}
+	return false;
+}
+
+static bool
+has_cheap_path(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+	{
+		const Path *path = lfirst(cell);
+
+		if (path->total_cost < LEAST_COST_TO_LOOK && path->param_info == NULL &&
+			path->pathtype != T_SeqScan)
+			return true;
+	}
+	return false;
+}
+
+/* Might the query take far longer than looking its constants up does? */
+static bool
+is_worth_looking(const ZmMatch *match)
+{
+	/* Core plans min() and max() as scans with a LIMIT before it comes to the table. */
+	const List *grouped = match->root->upper_rels[UPPERREL_GROUP_AGG];
+
+	return !has_cheap_path(match->info->rel) &&
+		   !(grouped != NIL && has_cheap_path(linitial(grouped))) &&
+		   !wants_first_keys(match);
+}
+
 static Known
 find_known(const ZmMatch *match)
 {
 	ZmConstants *values = zm_constants_create(match);
-	Known known = {zm_query_hides_no_rows(match->root)};
+	Known known = {zm_query_hides_no_rows(match->root) &&
+				   is_worth_looking(match)};
 	ListCell *cell;
 
 	foreach(cell, match->clauses)

@@ -153,6 +153,7 @@ plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 
 	plan->search = zm_plan_search(match);
 	plan->hides_rows = !zm_query_hides_no_rows(root);
+	plan->limit = zm_rows_kept(root);
 	for (int i = 0; plan->located > 0 && i < match->index->locator.nkeys; i++)
 		plan->locator_keys = lappend(plan->locator_keys, column_expr(match, i));
 	return zm_finish_plan(zm_pack_ordered(plan), match, &zm_ordered_methods,

@@ -1,0 +1,67 @@
+-- What the planner learns from a zonemap, and what it keeps of its own statistics.
+\pset tuples_only on
+\pset format unaligned
+SET TimeZone = 'UTC';
+
+CREATE FUNCTION expected_rows(query text) RETURNS float8 LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+    RETURN plan->0->'Plan'->'Plan Rows';
+END $$;
+
+-- Three tables get rows at both ends after their ANALYZE. The one with no index shows what there is to gain.
+CREATE TABLE with_none (at timestamptz, n int, v int8) WITH (autovacuum_enabled = off);
+INSERT INTO with_none SELECT timestamptz '2026-01-01' + g * interval '1 min', g, g FROM generate_series(1, 20000) g;
+CREATE TABLE with_btree WITH (autovacuum_enabled = off) AS TABLE with_none;
+CREATE TABLE parent (LIKE with_none) PARTITION BY HASH (v);
+CREATE TABLE with_zonemap PARTITION OF parent FOR VALUES WITH (MODULUS 1, REMAINDER 0) WITH (autovacuum_enabled = off);
+INSERT INTO parent TABLE with_none;
+CREATE INDEX ON with_btree (at);
+CREATE INDEX ON with_btree ((n * 2));
+CREATE INDEX ON with_btree (v);
+CREATE INDEX ON with_zonemap USING zonemap (at, (n * 2)) INCLUDE (v) WITH (pages_per_zone = 1);
+CREATE STATISTICS doubled ON (n * 2) FROM with_none;
+ANALYZE with_none, with_btree, with_zonemap;
+SELECT format($$INSERT INTO %s SELECT timestamptz '2026-01-01' + g * interval '1 min', g, g
+                FROM (SELECT generate_series(-2000, 0) UNION ALL SELECT generate_series(20001, 22000)) s(g)$$, name)
+FROM unnest(ARRAY['with_none', 'with_btree', 'with_zonemap']) name \gexec
+
+CREATE FUNCTION compared(condition text, name text = 'with_zonemap') RETURNS text LANGUAGE sql AS $$
+    SELECT CASE WHEN ours BETWEEN 0.9 * btree AND 1.1 * btree THEN 'as with a B-tree'
+                WHEN ours = unaided THEN 'as with no index' ELSE ours || ', not ' || btree END
+           || CASE WHEN btree > 5 * unaided THEN ', where that matters: ' ELSE ': ' END || condition
+    FROM expected_rows(format('SELECT FROM %s WHERE %s', name, condition)) ours,
+         expected_rows('SELECT FROM with_btree WHERE ' || condition) btree,
+         expected_rows('SELECT FROM with_none WHERE ' || condition) unaided
+$$;
+SELECT compared(condition) FROM unnest(ARRAY[
+    $$at > '2026-01-15'$$, $$'2026-01-15'::date <= at$$, $$at < '2025-12-31 20:00'$$,
+    $$at >= '2026-01-15' AND at < '2026-01-16'$$, 'n * 2 > 40500', 'v > 20100', 'v > 10000', 'v > 99999']) condition;
+SELECT compared('v > 20100', 'parent');
+
+-- The bounds tell of rows, so they are kept from whoever may not read them all.
+CREATE ROLE regress_zm_guest;
+GRANT SELECT ON with_none, with_btree, parent TO regress_zm_guest;
+GRANT SELECT (at, v) ON with_zonemap TO regress_zm_guest;
+SET ROLE regress_zm_guest;
+SELECT compared('v > 20100', 'parent');
+SELECT compared('v > 20100');
+RESET ROLE;
+ALTER TABLE parent ENABLE ROW LEVEL SECURITY;
+CREATE POLICY everything ON parent USING (n IS NOT NULL);
+SET ROLE regress_zm_guest;
+SELECT compared('v > 20100', 'parent');
+RESET ROLE;
+
+-- Extended statistics on expressions say how many groups there are.
+CREATE TABLE residues AS SELECT g % 13 AS a, g % 17 AS b, g % 19 AS c FROM generate_series(1, 1000) g;
+CREATE STATISTICS shifted (ndistinct) ON (a + 1), (b + 100), (2 * c) FROM residues;
+CREATE INDEX ON residues USING zonemap (a, b, c);
+VACUUM ANALYZE residues;
+SELECT expected_rows('SELECT count(*) FROM residues GROUP BY a + 1, b + 100, 2 * c');
+
+DROP TABLE with_none, with_btree, parent, residues;
+DROP FUNCTION expected_rows, compared;
+DROP ROLE regress_zm_guest;
