@@ -44,9 +44,9 @@ typedef struct TupleScan
 	List *in_doubt; /* the roots that are put off until then */
 	ZmPatience patience;
 
-	bool follows_row;	   /* the scan is dirty, and for a unique key */
-	ItemPointerData given; /* the root that was last returned, or invalid */
-	uint64 replaced;	   /* the probe's, after the last pass over the pages */
+	bool follows_row; /* the scan is dirty, and for a unique key */
+	List *given;	  /* the roots that this pass has returned, if so */
+	uint64 replaced;  /* the probe's, after the last pass over the pages */
 
 	/* The current page, which is pinned, and its roots that have yet to be returned. */
 	Buffer buffer;
@@ -294,14 +294,23 @@ static bool
 look_again(TupleScan *state)
 {
 	ZmProbe *probe = &state->probe;
+	ListCell *cell;
 
 	if (!state->follows_row)
 		return false;
 
-	/* The server has come back for more, so it may have found that row replaced. */
-	if (ItemPointerIsValid(&state->given))
-		(void) enter_chain(state, &state->given);
-	ItemPointerSetInvalid(&state->given);
+	/*
+	 * The server has come back for more, so it may have found those rows replaced.  If one still
+	 * holds the key, the server did not want it.  That is so of its own new row, which it must not get twice.
+	 */
+	foreach(cell, state->given)
+	{
+		List *claims = enter_chain(state, lfirst(cell));
+
+		if (claims != NIL && ((ZmClaim *) llast(claims))->standing == ZM_HELD)
+			probe->own_row = *(ItemPointer) lfirst(cell);
+	}
+	state->given = NIL;
 	if (probe->replaced == state->replaced)
 		return false;
 	state->replaced = probe->replaced;
@@ -326,11 +335,11 @@ zm_get_tuple(IndexScanDesc scan, ScanDirection direction)
 	do
 		found = next_root(state, &scan->xs_heaptid);
 	while (!found && look_again(state));
+	if (found && state->follows_row)
+		state->given =
+			add_root(state->given, &(ZmClaim){.root = scan->xs_heaptid});
 	if (found)
-	{
-		state->given = scan->xs_heaptid;
 		zm_wait_point("tuples-before-return");
-	}
 	MemoryContextSwitchTo(old);
 	scan->xs_recheck = false;
 	return found;

@@ -9,7 +9,9 @@
  * The server puts a row in a table's indexes in the order of their OIDs, so our row has passed the
  * earlier ones.  A row with the same key in one of those cannot have passed it too.  If that row
  * ever gets to this index, its check starts after our run went in, and sees our row.  So we can
- * ignore it.  An upsert's row does go on after a conflict, but only to be taken back.
+ * ignore it.  An upsert's row does go on after a conflict, but only to be taken back.  So does a
+ * subscriber's from PostgreSQL 18 on, but it then waits in the earlier index, and fails if the
+ * other row lives.
  */
 #include "postgres.h"
 

@@ -163,6 +163,22 @@ if ($has_unique)
 		wait_until($target, q{pid IS NULL FROM pg_stat_subscription WHERE subname = 'mover'});
 	}
 
+	# A new row meets a local update that is giving its key up. The server then searches for the key
+	# again, and fails if it is given the new row twice.
+	my $local = $target->background_psql('postgres');
+	my $log_size = -s $target->logfile;
+
+	sql($source, 'INSERT INTO early VALUES (2)');
+	sql($target, 'INSERT INTO early VALUES (2)');
+	$local->query_safe('BEGIN; UPDATE early SET id = 3 WHERE id = 2');
+	sql($target, 'ALTER SUBSCRIPTION mover ENABLE');
+	wait_until($target, q{EXISTS (SELECT FROM pg_locks WHERE locktype = 'transactionid' AND NOT granted)});
+	$local->query_safe('COMMIT');
+	$local->quit;
+	$source->wait_for_catchup('mover');
+	is(sql($target, 'SELECT array_agg(id ORDER BY id) FROM early'), '{1,2,3}', 'a row takes a key that was given up');
+	ok(!$target->log_contains(qr/ERROR: .*/, $log_size), 'at the first attempt');
+
 	# The worker reports its counts as it exits.
 	sql($target, 'ALTER SUBSCRIPTION follower DISABLE');
 	ok( $target->poll_query_until(
