@@ -15,8 +15,11 @@
 #include <math.h>
 
 #include "access/amapi.h"
+#include "access/transam.h"
+#include "access/xact.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "storage/procarray.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
@@ -28,6 +31,7 @@
 #include "maintain/key_reader.h"
 #include "maintain/patrol.h"
 #include "server/prune.h"
+#include "storage/expressions.h"
 #include "storage/wait.h"
 
 /* A patrol ends once it has left MAX_MISSES leaves unchanged, or tried MAX_LEAVES. */
@@ -37,11 +41,15 @@
 /* No more keys are read for a leaf once there are this many. */
 #define MAX_KEYS 8192
 
-/* A stored tuple.  No other can have both, as a transaction's tuples are not pruned while it can add more. */
+/*
+ * A stored tuple.  No other can have all three, as a transaction's tuples are not pruned while it can
+ * add more.  The exception is one that an upsert takes back, hence the token.
+ */
 typedef struct Version
 {
 	uint32 offset;
 	TransactionId xmin;
+	uint32 token; /* if its insertion is speculative, or else 0 */
 } Version;
 
 /* What has been read of the tuples that a run speaks for: one chain, or a whole page. */
@@ -68,13 +76,30 @@ typedef struct Scout
 	ZmPageKeys keys;
 } Scout;
 
-/* Lists the tuples that a run speaks for, and returns their number.  "pin" gets their page, if it exists. */
+/* Was the tuple's insertion rolled back?  Its page must be locked. */
+static bool
+was_rolled_back(HeapTupleHeader tuple)
+{
+	TransactionId xmin = HeapTupleHeaderGetRawXmin(tuple);
+
+	if (HeapTupleHeaderXminCommitted(tuple))
+		return false;
+	return HeapTupleHeaderXminInvalid(tuple) || !TransactionIdIsValid(xmin) ||
+		   !(TransactionIdIsCurrentTransactionId(xmin) ||
+			 TransactionIdIsInProgress(xmin) || TransactionIdDidCommit(xmin));
+}
+
+/*
+ * Lists the tuples that a run speaks for, and returns their number.  "pin" gets their page, if it exists.
+ * Those that were rolled back need no run, and may have other types than the descriptor says.
+ */
 static int
 list_versions(Relation heap, const ZmRun *run, Version *versions, Buffer *pin)
 {
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
 	Page page;
 	int count;
+	int kept = 0;
 
 	*pin = InvalidBuffer;
 	if (run->block > MaxBlockNumber ||
@@ -91,11 +116,15 @@ list_versions(Relation heap, const ZmRun *run, Version *versions, Buffer *pin)
 		HeapTupleData tuple;
 
 		zm_page_tuple(page, run->block, offsets[i], &tuple);
-		versions[i] =
-			(Version){offsets[i], HeapTupleHeaderGetRawXmin(tuple.t_data)};
+		if (!was_rolled_back(tuple.t_data))
+			versions[kept++] =
+				(Version){offsets[i], HeapTupleHeaderGetRawXmin(tuple.t_data),
+						  HeapTupleHeaderIsSpeculative(tuple.t_data)
+							  ? HeapTupleHeaderGetSpeculativeToken(tuple.t_data)
+							  : 0};
 	}
 	LockBuffer(*pin, BUFFER_LOCK_UNLOCK);
-	return count;
+	return kept;
 }
 
 /* Adds a tuple's key to the scout's, unless it is outside a partial index. */
@@ -246,7 +275,12 @@ scout_leaf(const ZmIndex *index, Relation heap, const ZmFence *place,
 	return scout->looks_stale ? &scout->oracle : NULL;
 }
 
-/* Is the new row a HOT update, of a key that may take evaluating or detoasting? */
+/*
+ * Is the new row a HOT update, of a key that may take evaluating or detoasting?
+ *
+ * User code is never run here.  The writer's search_path or settings could make it give other rows
+ * the wrong keys, and those rows would lose their runs.
+ */
 static bool
 needs_scout(const ZmIndex *index, Relation heap, ItemPointer tid)
 {
@@ -255,7 +289,8 @@ needs_scout(const ZmIndex *index, Relation heap, ItemPointer tid)
 	for (int i = 0; i < index->locator.nkeys; i++)
 		is_costly |= index->columns[i].type.len == -1;
 	return is_costly && zm_may_get_heap_only(index->rel) &&
-		   zm_root_of(heap, tid) != ItemPointerGetOffsetNumber(tid);
+		   zm_root_of(heap, tid) != ItemPointerGetOffsetNumber(tid) &&
+		   !zm_has_user_code(index->rel);
 }
 
 /* Samples a few leaves at random, and trims those that look stale.  "tid" is the row that was just put in. */
