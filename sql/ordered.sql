@@ -67,7 +67,7 @@ FROM unnest(ARRAY['SELECT shuffled FROM log ORDER BY shuffled DESC', 'SELECT wor
                   'SELECT n FROM log WHERE n < 50000 ORDER BY n']) query;
 
 -- Under a LIMIT it keeps only the rows that can be among the first, with their ties. A filter or a lock may reject those.
-SET work_mem = '512kB';
+SET work_mem = '1MB';
 SELECT planned(query), (SELECT coalesce(sum((n->'Spills')::int), 0) FROM plan_nodes(query) n) AS spills, query
 FROM unnest(ARRAY['SELECT shuffled FROM log ORDER BY shuffled DESC NULLS LAST LIMIT 100',
                   'SELECT shuffled, word FROM log ORDER BY shuffled DESC NULLS LAST, word LIMIT 60 OFFSET 40',

@@ -6,6 +6,7 @@
 #   3. Outside src/storage, nothing reads the metapage itself.
 #   4. No two modules need each other, whether by a call or by an include. A module is a
 #      source file with the header of the same name, or either one alone.
+#   5. No two source files have one name. PGXS would keep the dependencies of only one.
 use strict;
 use warnings FATAL => 'all';
 
@@ -133,11 +134,25 @@ sub find_circles
 	return;
 }
 
+sub check_names
+{
+	my ($code) = @_;
+	my %first;
+
+	for my $path (grep { /[.]c$/ } sort keys %{$code})
+	{
+		my $other = $first{ $path =~ s{.*/}{}r } //= $path;
+		complain("src/$path has the name of src/$other") if $other ne $path;
+	}
+	return;
+}
+
 my $code = read_sources();
 my $needs = needs($code);
 my %visited;
 
 check_layers($code);
 check_owners($code);
+check_names($code);
 find_circles($needs, \%visited, $_) for sort keys %{$needs};
 exit($problems > 0 ? 1 : 0);

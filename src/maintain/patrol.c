@@ -9,6 +9,9 @@
  * It sees that a row is gone, but not that a HOT update has changed such a key.  So a writer that makes
  * HOT updates reads those keys beforehand, with no lock, from a copy of the leaf's runs.  It notes
  * which tuples it read.  Under the leaf's lock, the keys count only if those are still all that there are.
+ *
+ * A writer runs no user code for this.  Its search_path or settings could give other rows the wrong keys,
+ * and those would lose their runs.  It calls for a VACUUM instead, which goes through all the leaves.
  */
 #include "postgres.h"
 
@@ -17,8 +20,11 @@
 #include "access/amapi.h"
 #include "access/transam.h"
 #include "access/xact.h"
+#include "commands/vacuum.h"
 #include "common/hashfn.h"
+#include "common/pg_prng.h"
 #include "miscadmin.h"
+#include "pgstat.h"
 #include "storage/procarray.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
@@ -37,6 +43,9 @@
 /* A patrol ends once it has left MAX_MISSES leaves unchanged, or tried MAX_LEAVES. */
 #define MAX_MISSES 2
 #define MAX_LEAVES 6
+
+/* A leaf is split for about every so many new runs. */
+#define RUNS_PER_SPLIT 1000
 
 /* No more keys are read for a leaf once there are this many. */
 #define MAX_KEYS 8192
@@ -243,10 +252,10 @@ try_reading_runs(void *arg)
 	(void) zm_key_reader_try(&scout->reader, read_runs, scout);
 }
 
-/* An oracle for the leaf that holds a place, or NULL if that does not look stale. */
+/* An oracle for the leaf that holds a place, or NULL if that does not look stale.  Sets its high fence. */
 static ZmKeyOracle *
 scout_leaf(const ZmIndex *index, Relation heap, const ZmFence *place,
-		   uint32 seed)
+		   uint32 seed, ZmFence *high)
 {
 	Scout *scout = palloc0(sizeof(Scout));
 	HASHCTL table = {.keysize = sizeof(ItemPointerData),
@@ -256,6 +265,7 @@ scout_leaf(const ZmIndex *index, Relation heap, const ZmFence *place,
 
 	zm_locator_descend(&leaf, index, place, 0, 0, NULL);
 	scout->runs = zm_leaf_runs(&leaf);
+	*high = leaf.contents->header.high;
 	zm_locator_unlock(&leaf);
 
 	scout->oracle =
@@ -275,22 +285,15 @@ scout_leaf(const ZmIndex *index, Relation heap, const ZmFence *place,
 	return scout->looks_stale ? &scout->oracle : NULL;
 }
 
-/*
- * Is the new row a HOT update, of a key that may take evaluating or detoasting?
- *
- * User code is never run here.  The writer's search_path or settings could make it give other rows
- * the wrong keys, and those rows would lose their runs.
- */
+/* Can a HOT update change a key that may take evaluating or detoasting? */
 static bool
-needs_scout(const ZmIndex *index, Relation heap, ItemPointer tid)
+may_need_scout(const ZmIndex *index)
 {
 	bool is_costly = !zm_keys_are_stored(index);
 
 	for (int i = 0; i < index->locator.nkeys; i++)
 		is_costly |= index->columns[i].type.len == -1;
-	return is_costly && zm_may_get_heap_only(index->rel) &&
-		   zm_root_of(heap, tid) != ItemPointerGetOffsetNumber(tid) &&
-		   !zm_has_user_code(index->rel);
+	return is_costly && zm_may_get_heap_only(index->rel);
 }
 
 /* Samples a few leaves at random, and trims those that look stale.  "tid" is the row that was just put in. */
@@ -300,19 +303,53 @@ zm_patrol(const ZmIndex *index, Relation heap, ItemPointer tid, uint32 seed)
 	MemoryContext scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap patrol", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(scratch);
-	bool scouts = needs_scout(index, heap, tid);
+	bool scouts = may_need_scout(index) &&
+				  zm_root_of(heap, tid) != ItemPointerGetOffsetNumber(tid);
 
+	/* Under a B-tree these updates would not be HOT, and would count towards an autovacuum. */
+	if (scouts && zm_has_user_code(index->rel))
+	{
+		pgstat_update_heap_dead_tuples(heap, -RUNS_PER_SPLIT);
+		scouts = false;
+	}
 	for (int i = 0, misses = 0; i < MAX_LEAVES && misses < MAX_MISSES; i++)
 	{
 		uint32 draw = murmurhash32(seed + i);
 		ZmFence place = zm_locator_pick_leaf(index, ldexp(draw, -32));
-		ZmKeyOracle *oracle = scouts ? scout_leaf(index, heap, &place, draw)
-									 : zm_heap_oracle(index, heap);
+		ZmKeyOracle *oracle =
+			scouts ? scout_leaf(index, heap, &place, draw, &(ZmFence){0})
+				   : zm_heap_oracle(index, heap);
 
 		misses +=
 			oracle == NULL || !zm_trim_leaf(index, &place, oracle, !scouts);
 		MemoryContextReset(scratch);
 		CHECK_FOR_INTERRUPTS();
+	}
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(scratch);
+}
+
+/* For VACUUM, as the table's owner: trims the stale runs that writers have to leave. */
+void
+zm_patrol_all_leaves(const ZmIndex *index, Relation heap)
+{
+	MemoryContext scratch;
+	MemoryContext old;
+
+	if (!may_need_scout(index) || !zm_has_user_code(index->rel))
+		return;
+	scratch = AllocSetContextCreate(CurrentMemoryContext, "zonemap patrol",
+									ALLOCSET_DEFAULT_SIZES);
+	old = MemoryContextSwitchTo(scratch);
+	for (ZmFence place = {0}, next; !place.infinite; place = next)
+	{
+		ZmKeyOracle *oracle = scout_leaf(
+			index, heap, &place, pg_prng_uint32(&pg_global_prng_state), &next);
+
+		if (oracle != NULL)
+			(void) zm_trim_leaf(index, &place, oracle, false);
+		MemoryContextReset(scratch);
+		zm_vacuum_delay_point();
 	}
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(scratch);

@@ -10,5 +10,6 @@
 
 extern void zm_patrol(const ZmIndex *index, Relation heap, ItemPointer tid,
 					  uint32 seed);
+extern void zm_patrol_all_leaves(const ZmIndex *index, Relation heap);
 
 #endif /* ZM_PATROL_H */

@@ -27,6 +27,7 @@
 #include "storage/wait.h"
 #include "storage/wal.h"
 #include "stripe/stored.h"
+#include "maintain/patrol.h"
 
 /* The optional work on one index. */
 typedef struct Cleanup
@@ -182,6 +183,8 @@ seal(void *arg)
 	(void) zm_index_info(cleanup->index->rel);
 	zm_seal(cleanup->index, cleanup->heap, ZM_SEALER_VACUUM, cleanup->strategy,
 			&cleanup->guard);
+	if (zm_has_locator(cleanup->index))
+		zm_patrol_all_leaves(cleanup->index, cleanup->heap);
 }
 
 static void

@@ -18,6 +18,7 @@
 #include "access/genam.h"
 #include "access/heapam.h"
 #include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
 #include "utils/datum.h"
 #include "utils/snapmgr.h"
 
@@ -40,6 +41,17 @@ excludes_equals(Relation rel)
 	return true;
 }
 
+/* May a column's order depend on a collation's library?  That of a row or of jsonb can, though the column names none. */
+static bool
+may_collate(Relation rel, int column)
+{
+	if (OidIsValid(rel->rd_indcollation[column]))
+		return rel->rd_indcollation[column] != C_COLLATION_OID;
+	return TupleDescAttr(RelationGetDescr(rel), column)->attlen < 0 &&
+		   rel->rd_opcintype[column] != NUMERICOID &&
+		   rel->rd_opcintype[column] != BYTEAOID;
+}
+
 /*
  * Is the index sure to let only one of two rows pass, if its columns are the same in both?  A B-tree
  * on collated text may not, once the collation has changed, and our key must outlive that.
@@ -53,8 +65,7 @@ is_reliable(Relation rel, Oid our_method)
 	for (int i = 0; i < form->indnkeyatts; i++)
 	{
 		if (form->indkey.values[i] == InvalidAttrNumber ||
-			(!is_ours && OidIsValid(rel->rd_indcollation[i]) &&
-			 rel->rd_indcollation[i] != C_COLLATION_OID))
+			(!is_ours && may_collate(rel, i)))
 			return false;
 	}
 	return form->indisvalid && form->indimmediate &&

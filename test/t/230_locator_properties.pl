@@ -195,4 +195,26 @@ for my $kind (allows_hot($node) ? sort keys %costly : ())
 	}
 }
 
+# Writers run no user code on other rows, and call for a VACUUM instead. An open transaction keeps the page from being all-visible.
+if (allows_hot($node))
+{
+	step(
+		'DROP TABLE t', 'CREATE UNLOGGED TABLE t (id int, k bigint) WITH (autovacuum_enabled = off)',
+		q{CREATE FUNCTION same(k bigint) RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN k; END'},
+		'INSERT INTO t VALUES (1, 0), (2, 0)', 'CREATE INDEX t_map ON t USING zonemap (public.same(k))');
+	my $grown = step(
+		q{DO $$ BEGIN FOR i IN 1 .. 5000 LOOP UPDATE t SET k = i WHERE id = 1; COMMIT; END LOOP; END $$},
+		'SELECT pg_stat_force_next_flush()');
+	my $writer = $node->background_psql('postgres');
+
+	cmp_ok($grown->{runs}, '>', 4000, 'with user code, HOT updates leave their runs');
+	cmp_ok(sql($node, q{SELECT pg_stat_get_dead_tuples('t'::regclass)}), '>', 1000, 'which count as dead rows');
+	$writer->query_safe('BEGIN; UPDATE t SET k = -1 WHERE id = 2');
+	cmp_ok(step($vacuum)->{runs}, '<', 10, 'VACUUM removes them from a page that is being changed');
+	$writer->query_safe('COMMIT');
+	$writer->quit;
+	is(sql($node, q{SELECT zonemap_verify('t_map'); SELECT by_node('SELECT id FROM t WHERE same(k) IN (-1, 5000)') ~ '^2 rows; Zonemap'}) =~ s/^\s+//r,
+		't', 'and keeps the others');
+}
+
 done_testing();

@@ -6,7 +6,7 @@
  *
  *	1. A column is its vector, and so is an indexed expression in a batch of a stripe.
  *	2. An expression with no column is evaluated once for the search.
- *	3. Arithmetic and comparisons have loops (batch/arithmetic.c).
+ *	3. Arithmetic and comparisons have loops (batch/vector_math.c).
  *	4. AND, OR, CASE and COALESCE give each of their parts only the rows that get that far.
  *	5. Anything else goes to the executor whole (interpreted.c).  If its columns have few
  *	   combinations of values, or it depends only on a bucket of time, that is done once for each.
@@ -19,7 +19,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
-#include "batch/arithmetic.h"
+#include "batch/vector_math.h"
 #include "calendar/stretches.h"
 #include "exec/batch/evaluator.h"
 #include "exec/batch/interpreted.h"

@@ -27,7 +27,7 @@ extern Path *zm_grouping_path(PlannerInfo *root, RelOptInfo *input_rel,
 							  RelOptInfo *output_rel,
 							  const ZmGrouping *grouping, ZmMiss *miss);
 
-/* regroup.c */
+/* regroup_path.c */
 extern Path *zm_regroup_path(PlannerInfo *root, RelOptInfo *input_rel,
 							 RelOptInfo *grouped_rel, Node *having,
 							 ZmMiss *miss);

@@ -263,3 +263,14 @@ zm_constant_limit(const Query *query)
 	}
 	return total;
 }
+
+/* How many of its one table's first rows the query keeps, if that is a small constant; or else 0. */
+int
+zm_rows_kept(const PlannerInfo *root)
+{
+	return root->limit_tuples > 0 &&
+				   bms_membership(root->all_baserels) == BMS_SINGLETON &&
+				   root->rowMarks == NIL
+			   ? zm_constant_limit(root->parse)
+			   : 0;
+}

@@ -18,5 +18,6 @@ extern void zm_note_stepwise(ZmMatch *match, Node *expr, ZmRowsPlan *rows);
 extern List *zm_stored_quals(const ZmMatch *match, ZmRisk most_risk);
 extern void zm_plan_rows(ZmMatch *match, List *stored_quals, ZmRowsPlan *rows);
 extern int zm_constant_limit(const Query *query);
+extern int zm_rows_kept(const PlannerInfo *root);
 
 #endif /* ZM_CLAUSE_ROWS_H */

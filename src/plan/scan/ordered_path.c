@@ -27,6 +27,7 @@
 #include "plan/scan/paths.h"
 #include "search/choice.h"
 #include "search/source.h"
+#include "plan/clause/rows.h"
 
 /* Of queueing a row and fetching it again, in units of cpu_operator_cost. */
 #define ROW_ORDERING_COST 6.0

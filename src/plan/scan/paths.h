@@ -42,7 +42,6 @@ extern Plan *zm_finish_plan(CustomScan *scan, const ZmMatch *match,
 extern bool zm_heap_has_all_rows(PlannerInfo *root, const RelOptInfo *rel);
 
 /* scan_path.c */
-extern int zm_rows_kept(const PlannerInfo *root);
 extern Path *zm_plain_scan_path(ZmMatch *match, const List *order,
 								Path **shared);
 extern void zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel);

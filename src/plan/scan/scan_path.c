@@ -45,16 +45,6 @@ stored_quals(const ZmMatch *match)
 									  : ZM_RISK_OPAQUE);
 }
 
-/* How many of its one table's first rows the query keeps, if that is a small constant; or else 0. */
-int
-zm_rows_kept(const PlannerInfo *root)
-{
-	return root->limit_tuples > 0 && is_only_table(root) &&
-				   root->rowMarks == NIL
-			   ? zm_constant_limit(root->parse)
-			   : 0;
-}
-
 /* What the query keeps of the scan's rows, if they go straight to a sort with a LIMIT. */
 static ZmLimitPlan
 match_limit(const ZmMatch *match, const List *order, const List *quals)

@@ -1,5 +1,5 @@
 /*
- * regroup.c
+ * regroup_path.c
  *	  Plans grouping sets and DISTINCT aggregates as two groupings.
  *
  * Core cannot combine partial states for either.  So we first aggregate by all the grouping columns

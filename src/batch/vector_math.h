@@ -1,9 +1,9 @@
 /*
- * arithmetic.h
+ * vector_math.h
  *	  The server's commonest operators and casts, as loops over vectors.
  */
-#ifndef ZM_BATCH_ARITHMETIC_H
-#define ZM_BATCH_ARITHMETIC_H
+#ifndef ZM_VECTOR_MATH_H
+#define ZM_VECTOR_MATH_H
 
 #include "nodes/primnodes.h"
 
@@ -49,4 +49,4 @@ extern bool zm_operate(const ZmOperator *op, const ZmVector *operands,
 					   const bool *mask, int count, ZmVectorSpace *space,
 					   ZmVector *result);
 
-#endif /* ZM_BATCH_ARITHMETIC_H */
+#endif /* ZM_VECTOR_MATH_H */

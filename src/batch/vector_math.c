@@ -1,5 +1,5 @@
 /*
- * arithmetic.c
+ * vector_math.c
  *	  The server's commonest operators and casts, as loops over vectors.
  *
  * A loop raises no error.  If some row of the mask might overflow, divide by zero or need more
@@ -16,7 +16,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#include "batch/arithmetic.h"
+#include "batch/vector_math.h"
 
 /* A float8 holds every integer up to this. */
 #define EXACT_IN_FLOAT (INT64CONST(1) << 53)

@@ -1,5 +1,5 @@
 /*
- * stripes.c
+ * stripe_list.c
  *	  zonemap_stripes(index): how each column of each stripe is stored.
  *
  * It reads the visibility map, the zones and the stripes' contents, and no column or heap page.
