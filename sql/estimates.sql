@@ -62,6 +62,19 @@ CREATE INDEX ON residues USING zonemap (a, b, c);
 VACUUM ANALYZE residues;
 SELECT expected_rows('SELECT count(*) FROM residues GROUP BY a + 1, b + 100, 2 * c');
 
-DROP TABLE with_none, with_btree, parent, residues;
+-- A B-tree that fetches a few of the same pages' rows keeps its queries, although core prices it higher.
+CREATE TABLE samples AS SELECT g / 100 AS at, g % 100 AS host, CASE WHEN g % 20 = 0 THEN g END AS rare, repeat('x', 75) AS pad
+FROM generate_series(0, 99999) g;
+CREATE TABLE hosts AS SELECT g AS id, 'h' || g AS name FROM generate_series(0, 99) g;
+CREATE INDEX samples_by_host ON samples (host, at);
+CREATE INDEX samples_rare ON samples (at) WHERE rare IS NOT NULL;
+CREATE INDEX samples_map ON samples USING zonemap (at);
+VACUUM ANALYZE samples, hosts;
+SELECT (SELECT string_agg(n->>'Index Name', ', ') FROM plan_nodes('SELECT pad FROM samples WHERE at BETWEEN 100 AND 200 AND ' || condition) n)
+       || ': ' || condition
+FROM unnest(ARRAY['rare IS NOT NULL', $$host IN (SELECT id FROM hosts WHERE name = 'h9')$$,
+                  $$host IN (SELECT id FROM hosts WHERE name > 'h2')$$, 'true']) condition;
+
+DROP TABLE with_none, with_btree, parent, residues, samples, hosts;
 DROP FUNCTION expected_rows, compared;
 DROP ROLE regress_zm_guest;

@@ -23,6 +23,9 @@
 /* How many times cheaper we must be to take a query from a sorted rival. */
 #define CLEAR_WIN 2.0
 
+/* An index scan takes about this many times as long over a cached row as our scan does. */
+#define FETCH_TIME 4.0
+
 static bool
 is_rival(const IndexOptInfo *other, const IndexOptInfo *ours)
 {
@@ -104,6 +107,67 @@ zm_search_should_yield(const ZmMatch *match, const ZmEstimate *estimate)
 
 		if (path->param_info == NULL)
 			return uses_rival(path, match->info);
+	}
+	return false;
+}
+
+/* Does the path search by all the match's clauses?  Then it reads none but our pages. */
+static bool
+searches_by_all(const IndexPath *path, const ZmMatch *match)
+{
+	List *rinfos = list_difference_ptr(path->path.parent->baserestrictinfo,
+									   path->indexinfo->indrestrictinfo);
+	ListCell *cell;
+
+	foreach(cell, path->indexclauses)
+		rinfos = lappend(rinfos, lfirst_node(IndexClause, cell)->rinfo);
+	foreach(cell, match->clauses)
+	{
+		if (!list_member_ptr(rinfos, ((ZmClause *) lfirst(cell))->rinfo))
+			return false;
+	}
+	return true;
+}
+
+/* The rows that an index scan fetches, for all the rows of the tables that give it keys. */
+static double
+count_fetches(PlannerInfo *root, const IndexPath *path)
+{
+	Relids outer = PATH_REQ_OUTER(&path->path);
+	double fetches =
+		clamp_row_est(path->indexselectivity * path->path.parent->tuples);
+
+	for (int i = -1; (i = bms_next_member(outer, i)) >= 0;)
+	{
+		if (i < root->simple_rel_array_size &&
+			root->simple_rel_array[i] != NULL)
+			fetches *= root->simple_rel_array[i]->rows;
+	}
+	return fetches;
+}
+
+/*
+ * Does a rival fetch only a few of the rows that a scan of ours would give the executor?  Then the scan
+ * should get no path.  A partial index can, or one that a nested loop searches for a few keys.  Core
+ * prices each of its pages as a seek, though they are among ours, and so we could win on cost.
+ */
+bool
+zm_rival_fetches_fewer(const ZmMatch *match, double rows)
+{
+	ListCell *cell;
+
+	foreach(cell, match->info->rel->pathlist)
+	{
+		const Path *path = lfirst(cell);
+		const Path *search =
+			IsA(path, BitmapHeapPath) ? linitial(zm_bitmap_inputs(path)) : path;
+
+		if (IsA(search, IndexPath) && uses_rival(path, match->info) &&
+			FETCH_TIME *
+					count_fetches(match->root, (const IndexPath *) search) <
+				rows &&
+			searches_by_all((const IndexPath *) search, match))
+			return true;
 	}
 	return false;
 }

@@ -244,7 +244,8 @@ zm_plain_scan_path(ZmMatch *match, const List *order, Path **shared)
 		(!prunes || zm_search_should_yield(match, &search.estimate)))
 		return NULL;
 	path = plain_path(match, &search, rows, 0);
-	if (zm_sorted_rival_is_close(match, path))
+	if (zm_sorted_rival_is_close(match, path) ||
+		zm_rival_fetches_fewer(match, search.rows))
 		return NULL;
 
 	/* Core would give workers to a partition of any size. */
