@@ -333,7 +333,9 @@ zm_trim_leaf(const ZmIndex *index, ZmFence *place, ZmKeyOracle *oracle,
 			  zm_runs_trim(&runs, oracle);
 	if (changed)
 	{
-		runs = zm_runs_between(&runs, &low, place);
+		/* Only an oracle of keys can bring in some from beyond the leaf. */
+		if (oracle->keys_of != NULL)
+			runs = zm_runs_between(&runs, &low, place);
 		zm_runs_tidy(&runs, &index->locator);
 
 		/* Runs that were broken up may not fit.  The old ones are still right. */
