@@ -27,6 +27,7 @@
 #include "storage/wait.h"
 #include "storage/wal.h"
 #include "stripe/stored.h"
+#include "maintain/patrol.h"
 
 /* The optional work on one index. */
 typedef struct Cleanup
@@ -148,7 +149,7 @@ report(IndexVacuumInfo *info, IndexBulkDeleteResult *stats)
  * leader of a parallel VACUUM could not catch an error, and so leaves them all.
  *
  * A concurrent build calls this too, on an index that is not yet valid, and skips every root that
- * the callback hears of.  It must insert them all again, as a HOT update may have changed a key.
+ * the callback hears of.  It must hear of none, as a HOT update may have changed a key.
  */
 IndexBulkDeleteResult *
 zm_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
@@ -182,6 +183,8 @@ seal(void *arg)
 	(void) zm_index_info(cleanup->index->rel);
 	zm_seal(cleanup->index, cleanup->heap, ZM_SEALER_VACUUM, cleanup->strategy,
 			&cleanup->guard);
+	if (zm_has_locator(cleanup->index))
+		zm_patrol_all_leaves(cleanup->index, cleanup->heap);
 }
 
 static void

@@ -168,4 +168,53 @@ for my $arrival (qw(ascending random))
 	}
 }
 
+# The same for keys that a writer cannot read while it holds a leaf. Each is a type, a value and the key.
+my %costly = (
+	'an expression' => [ 'bigint', 'n', '(k + 0)' ],
+	'a bit string' => [ 'varbit', 'n::bit(64)', 'k' ],
+	'compressed text' => [ 'text', q{lpad(n::text, 12, '0') || repeat('x', 3000)}, 'k' ]);
+
+for my $kind (allows_hot($node) ? sort keys %costly : ())
+{
+	my ($type, $value, $key) = @{ $costly{$kind} };
+
+	for my $case ([ 'id = 1', 1500, q{nextval('arrivals')} ], [ 'true', 6, 'below(1000000000)::bigint' ])
+	{
+		my ($rows, $times, $next) = @{$case};
+		my $updates = qq{DO \$\$ BEGIN FOR i IN 1 .. $times LOOP
+			UPDATE t SET k = (SELECT $value FROM (SELECT $next + 0 * id) s(n)) WHERE $rows;
+			COMMIT; END LOOP; END \$\$};
+
+		step(
+			'DROP TABLE t', "CREATE UNLOGGED TABLE t (id int PRIMARY KEY, k $type) WITH (fillfactor = 20)",
+			'INSERT INTO t SELECT generate_series(1, 300)', "CREATE INDEX t_map ON t USING zonemap ($key)");
+		my $halfway = step(($updates) x 10);
+		my $end = step(($updates) x 10, q{SELECT zonemap_verify('t_map')});
+
+		cmp_ok($end->{pages}, '<=', $halfway->{pages} * 1.15 + 2, "HOT updates of $kind where $rows: the locator stops growing");
+	}
+}
+
+# Writers run no user code on other rows, and call for a VACUUM instead. An open transaction keeps the page from being all-visible.
+if (allows_hot($node))
+{
+	step(
+		'DROP TABLE t', 'CREATE UNLOGGED TABLE t (id int, k bigint) WITH (autovacuum_enabled = off)',
+		q{CREATE FUNCTION same(k bigint) RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN k; END'},
+		'INSERT INTO t VALUES (1, 0), (2, 0)', 'CREATE INDEX t_map ON t USING zonemap (public.same(k))');
+	my $grown = step(
+		q{DO $$ BEGIN FOR i IN 1 .. 5000 LOOP UPDATE t SET k = i WHERE id = 1; COMMIT; END LOOP; END $$},
+		'SELECT pg_stat_force_next_flush()');
+	my $writer = $node->background_psql('postgres');
+
+	cmp_ok($grown->{runs}, '>', 4000, 'with user code, HOT updates leave their runs');
+	cmp_ok(sql($node, q{SELECT pg_stat_get_dead_tuples('t'::regclass)}), '>', 1000, 'which count as dead rows');
+	$writer->query_safe('BEGIN; UPDATE t SET k = -1 WHERE id = 2');
+	cmp_ok(step($vacuum)->{runs}, '<', 10, 'VACUUM removes them from a page that is being changed');
+	$writer->query_safe('COMMIT');
+	$writer->quit;
+	is(sql($node, q{SELECT zonemap_verify('t_map'); SELECT by_node('SELECT id FROM t WHERE same(k) IN (-1, 5000)') ~ '^2 rows; Zonemap'}) =~ s/^\s+//r,
+		't', 'and keeps the others');
+}
+
 done_testing();

@@ -49,14 +49,13 @@ stored_quals(const ZmMatch *match)
 static ZmLimitPlan
 match_limit(const ZmMatch *match, const List *order, const List *quals)
 {
-	const PlannerInfo *root = match->root;
+	int count = zm_rows_kept(match->root);
 	const ZmSortKeyPlan *key = order != NIL ? linitial(order) : NULL;
 
-	if (key == NULL || root->limit_tuples <= 0 || !is_only_table(root) ||
-		root->rowMarks != NIL ||
+	if (key == NULL || count == 0 ||
 		list_length(quals) < list_length(match->residual))
 		return (ZmLimitPlan){0};
-	return (ZmLimitPlan){zm_constant_limit(root->parse),
+	return (ZmLimitPlan){count,
 						 key->column,
 						 key->start,
 						 key->nulls_first,
@@ -245,7 +244,8 @@ zm_plain_scan_path(ZmMatch *match, const List *order, Path **shared)
 		(!prunes || zm_search_should_yield(match, &search.estimate)))
 		return NULL;
 	path = plain_path(match, &search, rows, 0);
-	if (zm_sorted_rival_is_close(match, path))
+	if (zm_sorted_rival_is_close(match, path) ||
+		zm_rival_fetches_fewer(match, search.rows))
 		return NULL;
 
 	/* Core would give workers to a partition of any size. */
