@@ -11,6 +11,7 @@
 
 #include "access/xact.h"
 #include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 
 #include "plan/cost/rivals.h"
