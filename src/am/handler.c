@@ -86,6 +86,7 @@ shared_routine(void)
 	am->amoptionalkey = true;
 	am->amsearcharray = true;
 	am->amsearchnulls = true;
+	am->ampredlocks = true;
 	am->amcanunique = true; /* so that refusal.c can say why not */
 #if ZM_HAVE_UNIQUE_AM
 	/* A zonemap needs this only to get as far as that refusal on a partitioned table. */

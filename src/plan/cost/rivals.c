@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
@@ -186,37 +185,4 @@ zm_sorted_rival_is_close(const ZmMatch *match, const Path *path)
 										   TOTAL_COST, false);
 	return rival != NULL && rival->pathtype == T_IndexOnlyScan &&
 		   rival->total_cost < CLEAR_WIN * path->total_cost;
-}
-
-static bool
-has_rival(const IndexOptInfo *ours)
-{
-	ListCell *cell;
-
-	foreach(cell, ours->rel->indexlist)
-	{
-		if (is_rival(lfirst(cell), ours))
-			return true;
-	}
-	return false;
-}
-
-/*
- * A serializable search by a zonemap conflicts with every write to the table.  That
- * is no worse than a sequential scan, but is worse than any other index's search.
- * Is this such a search, and has core found a use for another index?
- */
-bool
-zm_locks_more_than_rival(const PlannerInfo *root, const IndexOptInfo *ours)
-{
-	ListCell *cell;
-
-	if (!IsolationIsSerializable())
-		return false;
-	foreach(cell, ours->rel->pathlist)
-	{
-		if (uses_rival(lfirst(cell), ours))
-			return true;
-	}
-	return root->minmax_aggs != NIL && has_rival(ours);
 }

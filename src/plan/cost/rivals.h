@@ -15,7 +15,4 @@ extern bool zm_search_should_yield(const ZmMatch *match,
 extern bool zm_rival_fetches_fewer(const ZmMatch *match, double rows);
 extern bool zm_sorted_rival_is_close(const ZmMatch *match, const Path *path);
 
-extern bool zm_locks_more_than_rival(const PlannerInfo *root,
-									 const IndexOptInfo *ours);
-
 #endif /* ZM_RIVALS_H */

@@ -11,7 +11,6 @@
 
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
-#include "utils/selfuncs.h"
 
 #include "plan/cost/cost.h"
 #include "plan/skip/skip.h"
@@ -101,20 +100,6 @@ shares_of(const ZmMatch *match, List *group)
 					selectivity_of(match, of_rows), starts_inside};
 }
 
-/* The values that some columns have in the whole table.  Core would count only the matching rows'. */
-static double
-count_values(const ZmMatch *match, List *exprs)
-{
-	RelOptInfo *rel = match->info->rel;
-	double rows = rel->rows;
-	double values;
-
-	rel->rows = Max(rel->tuples, 1);
-	values = estimate_num_groups(match->root, exprs, rel->rows, NULL, NULL);
-	rel->rows = rows;
-	return values;
-}
-
 /* How many of the table's rows a seek must find at one end of a group. */
 static double
 count_ties(const ZmMatch *match, List *group, const ZmGroupEndPlan *end)
@@ -126,7 +111,7 @@ count_ties(const ZmMatch *match, List *group, const ZmGroupEndPlan *end)
 		return 1;
 	foreach(cell, end->keys)
 		exprs = lappend(exprs, ((ZmSortKeyPlan *) lfirst(cell))->expr);
-	return Max(match->info->rel->tuples / count_values(match, exprs), 1);
+	return Max(match->info->rel->tuples / zm_count_values(match, exprs), 1);
 }
 
 /* How many seeks a group takes: see exec/skip/route.c. */
@@ -172,7 +157,7 @@ zm_cost_skip(Path *path, const ZmMatch *match, const ZmSkipPlan *plan)
 	Shares shares = shares_of(match, plan->group);
 	ZmWalk walk = zm_guess_walk(match);
 	double all_groups =
-		clamp_row_est(count_values(match, plan->group) * shares.of_groups);
+		clamp_row_est(zm_count_values(match, plan->group) * shares.of_groups);
 	double ties = count_ties(match, plan->group, linitial(plan->ends));
 	double wanted = plan->limit > 0
 						? Min(plan->limit / Min(all_groups, match->rows), 1)

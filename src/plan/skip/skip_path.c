@@ -11,7 +11,6 @@
 #include "optimizer/optimizer.h"
 
 #include "exec/nodes.h"
-#include "plan/cost/rivals.h"
 #include "plan/scan/paths.h"
 #include "plan/skip/skip.h"
 
@@ -210,8 +209,7 @@ zm_skip_path(PlannerInfo *root, IndexOptInfo *info, const ZmNeeds *needs,
 	CustomPath *custom = NULL;
 	ZmSkipPlan plan = {0};
 
-	if (has_plain_keys(index) && !zm_locks_more_than_rival(root, info) &&
-		!contain_volatile_functions((Node *) rinfos) &&
+	if (has_plain_keys(index) && !contain_volatile_functions((Node *) rinfos) &&
 		match_needs(&(ZmMatch){root, info, index}, needs, &plan))
 	{
 		ZmMatch *match = zm_match_clauses(root, info, index, rinfos);
