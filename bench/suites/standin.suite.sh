@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Work in which a zonemap stands in for a B-tree on an awkward key: computed and rising keys, queues,
-# hot rows, VACUUM with little memory, concurrent builds, and one row for each value of a column.
+# hot rows, VACUUM with little memory, concurrent builds, and searches that skip.
 
 major=${BENCH_MAJOR:-18}
 
@@ -22,6 +22,7 @@ indexes() {
     CREATE INDEX ON readings USING $1 (device, at);
     CREATE INDEX ON readings USING $1 (kind);
     CREATE INDEX ON jobs USING $1 (due);
+    CREATE INDEX ON visits USING $1 (site, token);
     CREATE INDEX sessions_id ON sessions USING $1 (id);
     CREATE INDEX ON hot (v);
     ANALYZE documents;
@@ -56,6 +57,7 @@ load
         FROM generate_series(1, :rows / 100) n;
     CREATE TABLE readings AS
         SELECT n % 500 AS device, n AS at, (random() * 500)::int AS kind, n % 977 AS value FROM generate_series(1, :rows) n;
+    CREATE TABLE visits AS SELECT n % 20 AS site, hashint4(n) AS token, n FROM generate_series(1, :rows) n;
     CREATE TABLE kinds AS SELECT generate_series(0, 1000) AS kind;
     CREATE TABLE jobs WITH (autovacuum_enabled = off) AS
         SELECT n::bigint * 7919 % 1000003 AS due, repeat('x', 100) AS pad FROM generate_series(1, :rows / 30) n;
@@ -63,7 +65,7 @@ load
         SELECT k, 0 AS v, repeat('x', 1000) AS pad FROM generate_series(1, :rows / 200) k;
     CREATE TABLE sessions WITH (autovacuum_enabled = off) AS
         SELECT md5(n::text)::uuid AS id, n FROM generate_series(1, :rows) n;
-    VACUUM (ANALYZE) tickets, documents, readings, kinds, jobs, hot, sessions;
+    VACUUM (ANALYZE) tickets, documents, readings, visits, kinds, jobs, hot, sessions;
 SUITE
 indexes zonemap
 indexes btree
@@ -127,6 +129,7 @@ work() {
 	work distinct-on '' 1/20 'repeat 3' 'rounds 11' \
 		'query SELECT DISTINCT ON (device) * FROM readings ORDER BY device DESC, at DESC'
 	work max-by-group '' 1/20 'repeat 3' 'rounds 11' 'query SELECT device, max(at) FROM readings GROUP BY 1'
+	work skipping-pages '' 2 'measure figure' "query SELECT buffers_of('SELECT * FROM visits WHERE token = hashint4(7)')"
 	work scattered-size '' 0.3 'measure size' 'index sessions_id'
 	work computed-inserts users 1.3 'measure last-step' 'check SELECT count(*) FROM users'
 	work computed-size analyze 0.3 'measure size' 'index users_key'
