@@ -196,6 +196,15 @@ lock_cover(const ZmIndex *index, const Cover *cover)
 		PredicateLockPage(index->rel, targets[i], index->snapshot);
 }
 
+/* Does zm_lock_keys() lock all of this span, in whichever leaf?  It does if that is one prefix. */
+bool
+zm_locks_at_once(const ZmKeySpan *span)
+{
+	return span->first.len > 0 &&
+		   zm_normkey_compare(span->first.bytes, span->first.len,
+							  span->last.bytes, span->last.len) == 0;
+}
+
 /* Locks at least those keys of a span that belong in a leaf, whose buffer the caller has locked. */
 void
 zm_lock_keys(const ZmLocatorPage *leaf, const ZmKeySpan *span)
@@ -203,9 +212,9 @@ zm_lock_keys(const ZmLocatorPage *leaf, const ZmKeySpan *span)
 	const ZmIndex *index = leaf->index;
 	Cover cover = cover_of(span);
 
-	if (cover.len > 0 && cover.len == Max(span->first.len, span->last.len))
+	if (zm_locks_at_once(span))
 	{
-		/* The span is one prefix.  Without its last byte, it serves for 255 neighbors too. */
+		/* Without its last byte, the prefix serves for 255 neighbors too. */
 		Cover wider = {cover.bytes, cover.len - 1};
 
 		lock_cover(index,

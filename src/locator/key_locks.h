@@ -19,6 +19,7 @@ zm_takes_key_locks(const ZmIndex *index)
 		   IsMVCCSnapshot(index->snapshot);
 }
 
+extern bool zm_locks_at_once(const ZmKeySpan *span);
 extern void zm_lock_keys(const ZmLocatorPage *leaf, const ZmKeySpan *span);
 extern void zm_check_key_locks(const ZmIndex *index, BlockNumber leaf,
 							   const ZmNormKey *key);

@@ -18,6 +18,7 @@
 
 #include "miscadmin.h"
 
+#include "locator/key_locks.h"
 #include "search/choice.h"
 #include "search/estimate.h"
 #include "search/producer.h"
@@ -100,6 +101,17 @@ plan_checks(ZmSource *source, uint32 located)
 						   (zm_cond_columns(source->cond) & ~located) != 0;
 }
 
+/*
+ * A foretaste's pages are not read again, so a serializable search must have locked all its keys by
+ * then.  One that broke off has done so only if it is for one prefix.  "spans" is NULL if it skips.
+ */
+static bool
+may_taste(const ZmIndex *index, const ZmKeySpans *spans)
+{
+	return !zm_takes_key_locks(index) || (spans != NULL && spans->count == 1 &&
+										  zm_locks_at_once(spans->items));
+}
+
 /* Does what zm_locate() does, by skipping within some spans, or within all keys if those are NULL. */
 static bool
 locate_by_skipping(ZmSource *source, const ZmKeySpans *spans)
@@ -121,7 +133,8 @@ locate_by_skipping(ZmSource *source, const ZmKeySpans *spans)
 		int few = limit_of(few_pages(source, 1));
 
 		found = zm_locator_skip(index, &walk, FREE_STEPS, few, blocks) ||
-				(blocks->count > few && zm_start_tasting(source));
+				(blocks->count > few && may_taste(index, NULL) &&
+				 zm_start_tasting(source));
 	}
 	if (!found)
 	{
@@ -171,7 +184,8 @@ zm_locate(ZmSource *source)
 		BlockNumber heap_pages;
 		double by_locator;
 
-		if (spans.points && zm_start_tasting(source))
+		if (spans.points && may_taste(index, &spans) &&
+			zm_start_tasting(source))
 			return true;
 		heap_pages = RelationGetNumberOfBlocks(source->heap);
 		by_locator = zm_locator_estimate(index, &spans).pages;
