@@ -17,6 +17,7 @@
 
 #include "am/am.h"
 #include "compat.h"
+#include "heap/chains.h"
 #include "search/source.h"
 
 /* Starts a scan (ambeginscan). */
@@ -103,12 +104,41 @@ add_pages(TIDBitmap *bitmap, ZmSource *source, Relation heap)
 }
 
 /*
+ * The heap scan follows a chain only to the version that it sees, and notes who has replaced that.
+ * A version further on may be the first to match, so this notes its writer.  The page is locked.
+ */
+static void
+note_later_writer(const ZmReader *reader, Snapshot snapshot, OffsetNumber root,
+				  OffsetNumber offset)
+{
+	Page page = BufferGetPage(reader->buffer);
+	BlockNumber block = BufferGetBlockNumber(reader->buffer);
+	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(reader->heap)};
+	OffsetNumber chain[MaxHeapTuplesPerPage];
+	int count = zm_chain_tuples(page, root, chain);
+
+	while (count > 0 && chain[count - 1] != offset)
+		count--;
+	for (int i = 0; i < count - 2; i++)
+	{
+		zm_page_tuple(page, block, chain[i], &tuple);
+		if (!HeapTupleSatisfiesVisibility(&tuple, snapshot, reader->buffer))
+			continue;
+		zm_page_tuple(page, block, offset, &tuple);
+		HeapCheckForSerializableConflictOut(false, reader->heap, &tuple,
+											reader->buffer, snapshot);
+		return;
+	}
+}
+
+/*
  * A serializable heap scan locks every row of a page that is added whole.  So this reads the
  * pages, and adds only the chains with a version that may match, whether visible or not.  It
  * locks no row itself, as another bitmap may yet rule some out.
  */
 static int64
-add_rows(TIDBitmap *bitmap, ZmSource *source, Relation heap, const ZmCond *cond)
+add_rows(TIDBitmap *bitmap, ZmSource *source, Relation heap, Snapshot snapshot,
+		 const ZmCond *cond)
 {
 	int64 npages = 0;
 	ZmReader reader;
@@ -121,6 +151,13 @@ add_rows(TIDBitmap *bitmap, ZmSource *source, Relation heap, const ZmCond *cond)
 
 		LockBuffer(reader.buffer, BUFFER_LOCK_SHARE);
 		heap_get_root_tuples(BufferGetPage(reader.buffer), roots);
+		for (int i = 0; i < reader.count; i++)
+		{
+			OffsetNumber offset = reader.offsets[i];
+
+			if (roots[offset - 1] != offset)
+				note_later_writer(&reader, snapshot, roots[offset - 1], offset);
+		}
 		LockBuffer(reader.buffer, BUFFER_LOCK_UNLOCK);
 		for (int i = 0; i < reader.count; i++)
 		{
@@ -157,7 +194,7 @@ zm_get_bitmap(IndexScanDesc scan, TIDBitmap *bitmap)
 	zm_count_index_search(scan);
 	zm_source_start(source, cond);
 	npages = IsolationIsSerializable() && zm_source_is_located(source)
-				 ? add_rows(bitmap, source, heap, cond)
+				 ? add_rows(bitmap, source, heap, scan->xs_snapshot, cond)
 				 : add_pages(bitmap, source, heap);
 
 	table_close(heap, AccessShareLock);
