@@ -72,8 +72,8 @@ CREATE INDEX samples_map ON samples USING zonemap (at);
 VACUUM ANALYZE samples, hosts;
 SELECT (SELECT string_agg(n->>'Index Name', ', ') FROM plan_nodes('SELECT pad FROM samples WHERE at BETWEEN 100 AND 200 AND ' || condition) n)
        || ': ' || condition
-FROM unnest(ARRAY['rare IS NOT NULL', $$host IN (SELECT id FROM hosts WHERE name = 'h9')$$,
-                  $$host IN (SELECT id FROM hosts WHERE name > 'h2')$$, 'true']) condition;
+FROM unnest(ARRAY['rare IS NOT NULL', 'at = 150 AND host = 7', $$host IN (SELECT id FROM hosts WHERE name = 'h9')$$,
+                  $$host IN (SELECT id FROM hosts WHERE name > 'h2')$$, 'true', 'at = 150']) condition;
 
 DROP TABLE with_none, with_btree, parent, residues, samples, hosts;
 DROP FUNCTION expected_rows, compared;

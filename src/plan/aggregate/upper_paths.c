@@ -14,6 +14,7 @@
 #include "plan/scan/paths.h"
 #include "plan/scan/bitmap_cost.h"
 #include "plan/skip/skip.h"
+#include "plan/cost/rivals.h"
 
 /* Why a scan under core's own Agg would read the heap.  The largest partition speaks for all. */
 static ZmMiss
@@ -94,6 +95,14 @@ has_distinct_aggregate(PathTarget *target, Node *having)
 	return false;
 }
 
+static bool
+is_quick_already(PlannerInfo *root, RelOptInfo *rel)
+{
+	List *indexes = zm_usable_indexes(root, rel);
+
+	return indexes != NIL && zm_rival_is_quick(root, linitial(indexes));
+}
+
 /* Offers a path that aggregates through zonemaps, if the query allows one. */
 void
 zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
@@ -109,7 +118,8 @@ zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 
 	if (table == NULL || zm_member_with_zonemap(root, table) == NULL ||
 		IS_DUMMY_REL(input_rel) ||
-		(!root->parse->hasAggs && root->parse->groupClause == NIL))
+		(!root->parse->hasAggs && root->parse->groupClause == NIL) ||
+		is_quick_already(root, input_rel))
 		return;
 
 	if (root->parse->groupingSets != NIL)

@@ -21,6 +21,9 @@
 /* An index scan takes about this many times as long over a cached row as our scan does. */
 #define FETCH_TIME 4.0
 
+/* It fetches about so many in the time that planning one of our nodes takes. */
+#define FETCHES_PER_PLANNING 200
+
 static bool
 is_rival(const IndexOptInfo *other, const IndexOptInfo *ours)
 {
@@ -141,6 +144,40 @@ count_fetches(PlannerInfo *root, const IndexPath *path)
 	return fetches;
 }
 
+/* The search of one rival by its first column that a path makes, or NULL. */
+static const IndexPath *
+rival_search(const Path *path, const IndexOptInfo *ours)
+{
+	const Path *search =
+		IsA(path, BitmapHeapPath) ? linitial(zm_bitmap_inputs(path)) : path;
+	const List *clauses = IsA(search, IndexPath)
+							  ? ((const IndexPath *) search)->indexclauses
+							  : NIL;
+
+	return clauses != NIL &&
+				   linitial_node(IndexClause, clauses)->indexcol == 0 &&
+				   uses_rival(path, ours)
+			   ? (const IndexPath *) search
+			   : NULL;
+}
+
+/* Has a rival a search that takes less time than planning ours would?  Then we offer none. */
+bool
+zm_rival_is_quick(PlannerInfo *root, const IndexOptInfo *ours)
+{
+	ListCell *cell;
+
+	foreach(cell, ours->rel->pathlist)
+	{
+		const IndexPath *search = rival_search(lfirst(cell), ours);
+
+		if (search != NULL && search->path.param_info == NULL &&
+			count_fetches(root, search) < FETCHES_PER_PLANNING)
+			return true;
+	}
+	return false;
+}
+
 /*
  * Does a rival fetch only a few of the rows that a scan of ours would give the executor?  Then the scan
  * should get no path.  A partial index can, or one that a nested loop searches for a few keys.  Core
@@ -153,15 +190,11 @@ zm_rival_fetches_fewer(const ZmMatch *match, double rows)
 
 	foreach(cell, match->info->rel->pathlist)
 	{
-		const Path *path = lfirst(cell);
-		const Path *search =
-			IsA(path, BitmapHeapPath) ? linitial(zm_bitmap_inputs(path)) : path;
+		const IndexPath *search = rival_search(lfirst(cell), match->info);
 
-		if (IsA(search, IndexPath) && uses_rival(path, match->info) &&
-			FETCH_TIME *
-					count_fetches(match->root, (const IndexPath *) search) <
-				rows &&
-			searches_by_all((const IndexPath *) search, match))
+		if (search != NULL &&
+			FETCH_TIME * count_fetches(match->root, search) < rows &&
+			searches_by_all(search, match))
 			return true;
 	}
 	return false;

@@ -405,6 +405,8 @@ zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 	List *indexes = zm_usable_indexes(root, rel);
 	ListCell *cell;
 
+	if (indexes == NIL || zm_rival_is_quick(root, linitial(indexes)))
+		return;
 	foreach(cell, indexes)
 	{
 		if (may_be_useful(root, lfirst(cell)))
