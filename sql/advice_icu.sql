@@ -1,10 +1,10 @@
 -- Advice on columns and on existing indexes, and how near its forecasts come.
 CREATE COLLATION pg_temp.english (provider = icu, locale = 'en');
 CREATE TEMP TABLE shop (id bigint, token uuid, at timestamptz, tenant int, status text, name text COLLATE pg_temp.english,
-                        client inet, spot point, doc json) WITH (fillfactor = 30);
+                        client inet, lexemes tsvector, spot point, doc json) WITH (fillfactor = 30);
 INSERT INTO shop
 SELECT n, md5(n::text)::uuid, timestamptz '2024-01-01 00:00+00' + n * interval '1 s', abs(hashint4(n) % 500), 's' || n % 3,
-       md5(n::text), '10.0.0.0'::inet + abs(hashint4(n) % 9999999), point(hashint4(n), hashint4(-n))
+       md5(n::text), '10.0.0.0'::inet + abs(hashint4(n) % 9999999), md5(n::text)::tsvector, point(hashint4(n), hashint4(-n))
 FROM generate_series(1, 60000) n
 -- As after updates, one row in twenty lies far from its place.
 ORDER BY CASE WHEN n % 20 = 0 THEN abs(hashint4(n) % 60000) ELSE n END;
@@ -19,6 +19,7 @@ CREATE INDEX by_name ON shop (name);
 CREATE INDEX by_bytes ON shop (name COLLATE "C");
 CREATE INDEX summary ON shop USING brin (id int8_minmax_multi_ops, token uuid_bloom_ops);
 CREATE INDEX by_client ON shop (client);
+CREATE INDEX by_lexemes ON shop (lexemes);
 CREATE INDEX mixed ON shop (tenant, at DESC);
 CREATE INDEX clustered ON shop (id);
 ALTER TABLE shop CLUSTER ON clustered;

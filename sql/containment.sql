@@ -67,8 +67,6 @@ CREATE INDEX stays_map ON stays USING zonemap (during range_inclusion_ops, rooms
 SELECT prunes('stays', 3, $$during @> timestamptz '2024-01-02'$$, 'rooms @> 777', $$address <<= '10.0.40.0/24'$$,
     $$address = '10.0.40.0/28'$$, $$area @> point '(901, 90.5)'$$, $$place ~= point '(5, -5)'$$);
 SELECT error_of($$SELECT brin_summarize_new_values('stays_map')$$);
-SELECT error_of('CREATE INDEX ON stays USING zonemap (n DESC)');
-SELECT error_of('CREATE INDEX ON stays USING zonemap (n NULLS FIRST)');
 DROP INDEX stays_map;
 CREATE INDEX stays_map ON stays USING zonemap (n) INCLUDE (during, area) WITH (pages_per_zone = 1);
 SELECT prunes('stays', 3, $$during @> timestamptz '2024-01-02'$$, $$area @> point '(901, 90.5)'$$);

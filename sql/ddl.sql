@@ -67,7 +67,7 @@ SELECT left(statement, 80) AS statement, error_of(statement) FROM unnest(ARRAY[
     'CREATE INDEX ON d USING zonemap (n) WITH (pages_per_zone = 0)',
     'CREATE INDEX ON d USING zonemap (n) WITH (pages_per_zone = 131073)',
     'CREATE INDEX ON d USING zonemap (n) WITH (pages_per_zone = 2, pages_per_range = 3)',
-    'CREATE INDEX ON d USING zonemap (n) WITH (fillfactor = 50)',
+    'CREATE INDEX ON d USING zonemap (n) WITH (fastupdate = on)',
     'CREATE INDEX ON odd USING zonemap (b bytea_minmax_ops (bound_bytes = 7))',
     'CREATE INDEX ON odd USING zonemap (b bytea_minmax_ops (bound_bytes = 257))',
     'CREATE INDEX ON odd USING zonemap (' || repeat('b bytea_minmax_ops (bound_bytes = 256), ', 8) || 'b)',

@@ -144,10 +144,9 @@ SELECT pg_temp.clash(type, a, b, other) FROM (VALUES
 ) v(type, a, b, other);
 
 -- Keys that the locator cannot hold are refused, and so are other operators than equality.
-CREATE TEMP TABLE odd (n int, span int4range, list int[], words text[]);
-ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (span WITH =);
-ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (n WITH =, words WITH =);
-ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (list WITH =, n WITH =);
+CREATE TEMP TABLE odd (n int, span int4range, list int[], lexemes tsvector, masks varbit[]);
+ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (lexemes WITH =);
+ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (n WITH =, masks WITH =);
 ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (n WITH =) WITH (locator = off);
 ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (n WITH <);
 ALTER TABLE odd ADD EXCLUDE USING zonemap (n WITH =);

@@ -14,7 +14,7 @@ $$;
 
 -- Which columns make the key.
 CREATE TYPE pg_temp.mood AS ENUM ('sad', 'fine');
-CREATE TEMP TABLE keyed (n int, id uuid, word text, list int[], words text[], net inet, m pg_temp.mood, doc json);
+CREATE TEMP TABLE keyed (n int, id uuid, word text, list int[], words text[], net inet, lexemes tsvector, m pg_temp.mood, doc json);
 CREATE FUNCTION pg_temp.key_of(definition text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     key text;
@@ -25,10 +25,10 @@ BEGIN
     RETURN definition || ': ' || key;
 END $$;
 SELECT pg_temp.key_of(definition) FROM unnest(ARRAY[
-    '(id)', '(n, word, m)', '(lower(word), n)', '(n) INCLUDE (id, doc)', '(list, n)', '(n, net, id)',
+    '(id)', '(n, word, m)', '(lower(word), n)', '(n) INCLUDE (id, doc)', '(list, n)', '(n, lexemes, id)',
     '(id) WITH (locator = off)', '(id) WITH (pages_per_range = 16)', '(id uuid_bloom_ops, n)',
     '(id) WITH (pages_per_range = 16, locator = on)', '(id uuid_bloom_ops) WITH (locator = on)',
-    '(net, n)', '(words)', '(net) WITH (locator = off)']) definition;
+    '(net, words, n)', '(lexemes, n)', '(lexemes) WITH (locator = off)']) definition;
 
 -- Values in no order.  Half are indexed by the build, half by inserts.
 CREATE FUNCTION pg_temp.scatter(type text, value text) RETURNS SETOF text LANGUAGE plpgsql AS $$
@@ -58,7 +58,8 @@ SELECT pg_temp.scatter(type, value) FROM (VALUES
     ('timestamptz', 'to_timestamp(x)'), ('time', $$time '00:00' + x * interval '1 s'$$),
     ('interval', $$x * interval '1 hour'$$), ('uuid', $$lpad(to_hex(x), 32, 'a')$$),
     ('macaddr', $$lpad(to_hex(x), 12, '0')$$), ('bytea', 'int4send(x)'), ('int4[]', 'ARRAY[x / 100, x]'),
-    ('text', $$repeat('long prefix ', 5) || 10000 + x$$), ('char(9)', '10000 + x'), ('name', '10000 + x')
+    ('text', $$repeat('long prefix ', 5) || 10000 + x$$), ('char(9)', '10000 + x'), ('name', '10000 + x'),
+    ('inet', $$'10.0.0.0'::inet + x$$), ('cidr', $$set_masklen('2001:db8::'::inet + x * 8, 125)$$)
 ) v(type, value);
 RESET client_min_messages;
 

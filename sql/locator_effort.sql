@@ -28,17 +28,17 @@ FROM zonemap_locator('listed_scattered'),
      pg_temp.search(format('SELECT ctid FROM listed WHERE scattered = ANY (%L)',
                            ARRAY(SELECT g * 389 % 2003 * 2 FROM generate_series(1, 2000) g)));
 
--- Keys that differ only after 80 bytes are all one key to the locator, and its runs fill
+-- Keys that differ only after 248 bytes are all one key to the locator, and its runs fill
 -- several leaves.  A list of such keys goes through them once, not once for each.
-CREATE TEMP TABLE alike (path text COLLATE "C", pad char(500) DEFAULT '') WITH (fillfactor = 10);
-INSERT INTO alike SELECT repeat('/directory', 9) || g FROM generate_series(1, 2500) g;
+CREATE TEMP TABLE alike (path text COLLATE "C", pad char(340) DEFAULT '') WITH (fillfactor = 10);
+INSERT INTO alike SELECT repeat('/directory', 25) || g FROM generate_series(1, 2500) g;
 CREATE INDEX alike_ix ON alike USING zonemap (path);
 VACUUM ANALYZE alike;
 SELECT format('700 keys that are cut alike: several leaves: %s, at most two descents for each: %s',
               (leaves > 1)::text, (locator_pages BETWEEN 1 AND 2 * leaves * levels)::text)
 FROM zonemap_locator('alike_ix'),
      pg_temp.search(format('SELECT ctid FROM alike WHERE path = ANY (%L)',
-                           ARRAY(SELECT repeat('/directory', 9) || g FROM generate_series(1, 700) g)));
+                           ARRAY(SELECT repeat('/directory', 25) || g FROM generate_series(1, 700) g)));
 
 -- An insert into a full leaf reads heap pages to drop stale runs, and cannot be cancelled
 -- meanwhile.  So it stops at about 200, although this leaf names 400 that were emptied.

@@ -95,11 +95,11 @@ SELECT pg_temp.walks(40,
 SELECT concat_ws(' ', n->>'Node Type', n->>'Relation Name') || ', loops: ' || (n->>'Actual Loops')
 FROM plan_nodes('SELECT * FROM parts ORDER BY at DESC, id DESC LIMIT 20') n;
 
--- Keys that the locator holds only in part.  Ten paths share their first 80 bytes, ten
--- amounts their first 200 digits, and ten lists all but their lower bounds.
+-- Keys that the locator holds only in part.  Ten paths share their first 248 bytes, ten
+-- amounts their first 600 digits, and ten lists all but their lower bounds.
 CREATE TEMP TABLE lossy AS
-SELECT (to_char(x / 10, 'FM0000') || repeat('/directory', 9) || x * 7 % 10) COLLATE "C" AS path,
-       x / 10 - 500 + x * 7 % 10 * 1e-201 AS amount,
+SELECT (to_char(x / 10, 'FM0000') || repeat('/directory', 25) || x * 7 % 10) COLLATE "C" AS path,
+       x / 10 - 500 + x * 7 % 10 * 1e-601 AS amount,
        array_fill(x / 10, ARRAY[1], ARRAY[x * 7 % 10]) AS list, repeat('x', 150) AS pad
 FROM generate_series(1, 10006) g, mod(g * 7919, 10007) x;
 CREATE INDEX ON lossy USING zonemap (path);
@@ -109,10 +109,10 @@ ANALYZE lossy;
 SELECT pg_temp.walks(50,
     'SELECT * FROM lossy ORDER BY path LIMIT 15',
     'SELECT * FROM lossy ORDER BY path DESC LIMIT 15',
-    $$SELECT * FROM lossy WHERE path > '0500' || repeat('/directory', 9) || '4' ORDER BY path LIMIT 15$$,
+    $$SELECT * FROM lossy WHERE path > '0500' || repeat('/directory', 25) || '4' ORDER BY path LIMIT 15$$,
     'SELECT * FROM lossy ORDER BY amount LIMIT 15',
     'SELECT * FROM lossy ORDER BY amount DESC LIMIT 15',
-    'SELECT * FROM lossy WHERE amount < 1 + 4e-201 ORDER BY amount DESC LIMIT 20',
+    'SELECT * FROM lossy WHERE amount < 1 + 4e-601 ORDER BY amount DESC LIMIT 20',
     'SELECT * FROM lossy ORDER BY list DESC LIMIT 15');
 
 -- A tenant's latest rows.  Tenant 1 has a third of the rows, tenant 2 only some of the oldest,

@@ -7,7 +7,7 @@ CREATE TYPE pg_temp.code_range AS RANGE (subtype = text, collation = "C");
 CREATE TEMP TABLE volumes (words pg_temp.word_range, codes pg_temp.code_range) WITH (fillfactor = 10);
 INSERT INTO volumes SELECT format('[%s,%sz]', w, w)::pg_temp.word_range, format('[%s,%sz]', w, w)::pg_temp.code_range
 FROM generate_series(1000, 1300) n, concat('w', n) w;
-CREATE INDEX ON volumes USING zonemap (words, codes) WITH (pages_per_zone = 1);
+CREATE INDEX ON volumes USING zonemap (words, codes) WITH (pages_per_zone = 1, locator = off);
 SELECT conditions('volumes', $$words @> text 'w1100a'$$, $$codes @> text 'w1100a'$$);
 
 -- A pattern class orders by bytes, whatever the column's collation.

@@ -96,6 +96,17 @@ CREATE FUNCTION prunes(rel text, most integer, VARIADIC conds text[]) RETURNS SE
     FROM conditions(rel, VARIADIC conds) c
 $$;
 
+-- Fails unless a query gives a sequential scan's rows.  Says which of our nodes ran, what found
+-- their pages, and whether those were few.
+CREATE FUNCTION served(most int, query text) RETURNS text LANGUAGE sql AS $$
+    SELECT format('%s by %s; %s pages', substr(n->>'Custom Plan Provider', 9), n->>'Found By',
+                  CASE WHEN pages <= most THEN 'at most ' || most ELSE 'over ' || most END)
+    FROM plan_nodes(query) n, LATERAL (SELECT (n->'Heap Pages Read')::int) p(pages)
+    WHERE n ? 'Found By' AND planned(query) IS NOT NULL
+$$;
+CREATE FUNCTION serves(most int, VARIADIC queries text[]) RETURNS SETOF text
+LANGUAGE sql AS $$ SELECT format('%s: %s', served(most, query), query) FROM unnest(queries) query $$;
+
 -- Makes table t, in which each value fills a zone or two.
 -- Half are indexed by the build, half by inserts.
 CREATE FUNCTION load_values(type text, vals text[], class text = '') RETURNS void LANGUAGE plpgsql AS $$

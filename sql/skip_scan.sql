@@ -137,7 +137,7 @@ SELECT pg_temp.skips(0, 'SELECT DISTINCT host FROM readings');
 -- Equal numbers can be spelled differently.
 CREATE TEMP TABLE samples (site varchar, sensor numeric, at int, pad char(200) DEFAULT '');
 INSERT INTO samples
-SELECT CASE WHEN g % 2000 = 0 THEN repeat('long', 25) || g % 3 ELSE (ARRAY['a', 'B', 'ab', ''])[1 + g % 4] END, round(g % 3, g % 5), g
+SELECT CASE WHEN g % 2000 = 0 THEN repeat('long', 65) || g % 3 ELSE (ARRAY['a', 'B', 'ab', ''])[1 + g % 4] END, round(g % 3, g % 5), g
 FROM generate_series(1, 20000) g;
 CREATE INDEX samples_ix ON samples USING zonemap (site, sensor, at) WITH (rollups = off);
 VACUUM ANALYZE samples;
@@ -185,3 +185,10 @@ ALTER TABLE logs DETACH PARTITION logs_1;
 ALTER TABLE logs DETACH PARTITION logs_2;
 ALTER TABLE logs_2 INHERIT logs_1;
 SELECT pg_temp.skips(60, 'SELECT DISTINCT ON (host) host, at + 1 FROM logs_1 ORDER BY host, at DESC');
+
+-- Groups that lie in one leaf take one descent between them.
+CREATE TEMP TABLE lots AS SELECT g / 300 AS lot, repeat('p', 200) AS pad FROM generate_series(0, 11999) g;
+CREATE INDEX ON lots USING zonemap (lot) WITH (rollups = off);
+ANALYZE lots;
+SELECT format('%s rows from %s page of the locator', (n->'Actual Rows')::float, n->'Locator Pages Read')
+FROM plan_nodes('SELECT DISTINCT ON (lot) * FROM lots') n WHERE n->>'Custom Plan Provider' = 'Zonemap Skip Scan';

@@ -54,7 +54,7 @@ SELECT skips_over('mood', '{low,level,high}');
 
 -- The key is cut, or folded, within or before the second column.
 CALL load_groups('text', ARRAY['a', 'b', 'c', 'd', 'e', 'f']);
-INSERT INTO t SELECT repeat('x', len), b FROM generate_series(58, 82) len, unnest('{0,1000,NULL}'::int[]) b;
+INSERT INTO t SELECT repeat('x', len), b FROM generate_series(226, 250) len, unnest('{0,1000,NULL}'::int[]) b;
 SELECT cond, found_by FROM unnest('{b = 0, b = 1000, b IS NULL}'::text[]) cond, searched('SELECT ctid FROM t WHERE ' || cond);
 DROP INDEX t_ix;
 CREATE INDEX t_ix ON t USING zonemap_unique (a, b) WITH (pages_per_zone = 256);

@@ -75,3 +75,89 @@ BEGIN
     PERFORM set_config('search_path', saved_path, true);
 END
 $$;
+
+-- B-tree's names for the classes.  A class finds its operators and functions in its family, so
+-- each is an empty class in the family of the default one.
+DO $$
+DECLARE
+    schema constant name := pg_catalog.current_schema();
+    saved_path constant text := pg_catalog.current_setting('search_path');
+    method name;
+    class record;
+BEGIN
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+
+    FOREACH method IN ARRAY '{zonemap, zonemap_unique}'::name[] LOOP
+        FOR class IN
+            SELECT b.opcname AS name, b.opcintype::regtype AS type, f.opfname AS family
+            FROM pg_opclass b
+            JOIN pg_am a ON a.oid = b.opcmethod AND a.amname = 'btree'
+            JOIN pg_opclass usual ON (usual.opcfamily, usual.opcintype) = (b.opcfamily, b.opcintype) AND usual.opcdefault
+            JOIN pg_opclass ours ON ours.opcintype = b.opcintype AND ours.opcdefault
+            JOIN pg_am m ON m.oid = ours.opcmethod AND m.amname = method
+            JOIN pg_opfamily f ON f.oid = ours.opcfamily AND f.opfnamespace = quote_ident(schema)::regnamespace
+            WHERE b.oid < 16384 -- built in
+              AND NOT EXISTS (SELECT FROM pg_opclass
+                              WHERE (opcmethod, opcname, opcnamespace) = (m.oid, b.opcname, f.opfnamespace))
+            ORDER BY 1
+        LOOP
+            EXECUTE format('CREATE OPERATOR CLASS %1$I.%2$I FOR TYPE %3$s USING %4$I FAMILY %1$I.%5$I AS STORAGE %3$s',
+                           schema, class.name, class.type, method, class.family);
+        END LOOP;
+
+        -- This one has an order of its own, and so no default class to stand for.
+        CONTINUE WHEN EXISTS (SELECT FROM pg_opfamily JOIN pg_am m ON m.oid = opfmethod AND amname = method
+                              WHERE opfname = 'record_image_ops' AND opfnamespace = quote_ident(schema)::regnamespace);
+        EXECUTE format('CREATE OPERATOR CLASS %I.record_image_ops FOR TYPE record USING %I AS
+                            OPERATOR 1 *<, OPERATOR 2 *<=, OPERATOR 3 *=, OPERATOR 4 *>=, OPERATOR 5 *>,
+                            FUNCTION 1 (record, record) btrecordimagecmp(record, record)', schema, method);
+    END LOOP;
+
+    PERFORM set_config('search_path', saved_path, true);
+END
+$$;
+
+-- The classes are the caller's and not the extension's, so a dump has them.  They have no hash
+-- function: an index takes that from the type's default hash class.
+CREATE FUNCTION zonemap_add_type(type regtype) RETURNS void
+LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    base regtype := type;
+    schema constant regnamespace := extnamespace FROM pg_extension WHERE extname = 'zonemap';
+    class record;
+BEGIN
+    WHILE (SELECT typtype = 'd' FROM pg_type WHERE oid = base) LOOP
+        SELECT typbasetype INTO base FROM pg_type WHERE oid = base;
+    END LOOP;
+    IF NOT EXISTS (SELECT FROM pg_opclass JOIN pg_am a ON a.oid = opcmethod AND amname = 'btree' WHERE opcintype = base) THEN
+        RAISE undefined_object USING MESSAGE = format('type %s has no B-tree operator class of its own', base),
+            HINT = 'Arrays, enums, ranges and composite types need not be added.  Any other type must first have such a class.';
+    END IF;
+
+    FOR class IN
+        SELECT b.opcnamespace::regnamespace AS schema, b.opcname AS name, m.amname AS method,
+               b.opcdefault AND NOT EXISTS (SELECT FROM pg_opclass
+                                            WHERE opcmethod = m.oid AND opcintype = base AND opcdefault) AS is_default,
+               (SELECT string_agg(format('OPERATOR %s %s', amopstrategy, amopopr::regoperator), ', ' ORDER BY amopstrategy)
+                FROM pg_amop WHERE amopfamily = b.opcfamily AND amoplefttype = base AND amoprighttype = base) AS operators,
+               (SELECT amproc::regprocedure FROM pg_amproc
+                WHERE amprocfamily = b.opcfamily AND amprocnum = 1 AND amproclefttype = base AND amprocrighttype = base) AS comparison
+        FROM pg_opclass b JOIN pg_am a ON a.oid = b.opcmethod AND a.amname = 'btree', pg_am m
+        WHERE b.opcintype = base AND m.amname IN ('zonemap', 'zonemap_unique')
+          AND b.oid >= 16384 -- not built in
+          AND NOT EXISTS (SELECT FROM pg_opclass WHERE (opcmethod, opcname, opcnamespace) = (m.oid, b.opcname, b.opcnamespace))
+        ORDER BY 2, 3
+    LOOP
+        IF class.operators IS NULL OR class.comparison IS NULL THEN
+            RAISE invalid_object_definition USING MESSAGE =
+                format('B-tree operator class %s.%I lacks its operators or its comparison function', class.schema, class.name);
+        END IF;
+        EXECUTE format('CREATE OPERATOR CLASS %1$s.%2$I %3$s FOR TYPE %4$s USING %5$I AS %6$s,
+                            FUNCTION 1 (%4$s, %4$s) %7$s, FUNCTION 2 (%4$s, %4$s) %8$s.zonemap_bounds_options(internal)',
+                       class.schema, class.name, CASE WHEN class.is_default THEN 'DEFAULT' END, base, class.method,
+                       class.operators, class.comparison, schema);
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION zonemap_add_type(regtype) IS
+    'make zonemap operator classes for a type, like its B-tree classes';

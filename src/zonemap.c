@@ -52,6 +52,7 @@ info_hook(PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel)
 {
 	if (next_info_hook != NULL)
 		next_info_hook(root, table, is_parent, rel);
+	zm_hide_ordering(rel);
 	zm_forbid_leaking_bitmaps(root, rel);
 }
 
@@ -185,6 +186,7 @@ _PG_init(void)
 	MarkGUCPrefixReserved("zonemap");
 
 	zm_options_register();
+	zm_ordering_register();
 	zm_refusal_register();
 	zm_misses_register();
 	RegisterCustomScanMethods(&zm_scan_methods);

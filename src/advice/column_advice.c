@@ -9,6 +9,7 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_opclass.h"
+#include "catalog/pg_am.h"
 #include "commands/defrem.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
@@ -82,12 +83,15 @@ choose(Relation table, List *members, Form_pg_attribute attr)
 	ZmForecast forecast;
 	ZmColumn column;
 
-	if (!OidIsValid(opclass) ||
-		zm_class_is_borrowed(attr->atttypid, get_opclass_input_type(opclass)))
-		return (ZmColumnAdvice){"unsupported",
-								InvalidOid,
-								{.share = -1},
-								"The type has no zonemap operator class."};
+	if (!OidIsValid(opclass) || zm_class_is_borrowed(attr->atttypid, opclass))
+		return (ZmColumnAdvice){
+			"unsupported",
+			InvalidOid,
+			{.share = -1},
+			OidIsValid(GetDefaultOpClass(attr->atttypid, BTREE_AM_OID)) &&
+					!type_is_array_domain(attr->atttypid)
+				? "The type has no zonemap operator class until zonemap_add_type() makes one."
+				: "The type has no zonemap operator class."};
 
 	column = zm_proposed_column(&proposal, 0);
 	forecast = zm_forecast(&proposal, members);

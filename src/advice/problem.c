@@ -79,8 +79,15 @@ reason_to_rebuild(const ZmIndex *index, const ZmCheckup *checkup)
 		return "It has the format of release 1.0.0, with no locator and no rollups.";
 	if (index->format == 2 && zm_gets_stripes(index->rel, wanted))
 		return "It has the format of release 2.0.0, with no stripes.";
+	if (index->rehashed != 0)
+		return zm_is_for_constraints(index->rel)
+				   ? "A locale or a type has changed which of its keys are equal, so its table takes no new rows."
+				   : "A locale or a type has changed which of its keys are equal, so searches by them read more.";
+	if (index->format == 2 && locator &&
+		zm_count_key_columns(index->columns, nkeys) > index->locator.nkeys)
+		return "It has the format of release 2.0.0, whose locator takes fewer of its columns.";
 	if (index->reordered != 0)
-		return "An included column's type has changed, so its summaries, the rollups and the stripes go unused.";
+		return "An included column's type or order has changed, so its summaries, the rollups and the stripes go unused.";
 	if (locator != zm_has_locator(index) || rollups != index->keeps_rollups ||
 		zm_gets_stripes(index->rel, wanted) != index->keeps_stripes ||
 		wanted.pages_per_zone != (int) index->pages_per_zone ||
@@ -167,7 +174,7 @@ zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
 		return (ZmProblem){0};
 	if (borrowing != NULL && zm_enforces_key(index->rel->rd_index))
 		return (ZmProblem){psprintf(
-			"It admits duplicates of its key. %s Delete any duplicates, and replace it with a B-tree.",
+			"It admits duplicates of its key. %s Delete any duplicates, call zonemap_add_type() for the type, and create it again.",
 			borrowing)};
 	if (reason != NULL)
 		return zm_problem_to_rebuild(index->rel, reason);
@@ -207,7 +214,7 @@ zm_find_problem(const ZmIndex *index, Relation heap, const ZmCheckup *checkup)
 
 	if (borrowing != NULL)
 		return (ZmProblem){psprintf(
-			"It does not serve a column's own operators. %s Use a B-tree, or index an expression.",
+			"It does not serve a column's own operators. %s Call zonemap_add_type() for the type, and create the index again.",
 			borrowing)};
 
 	if (is_for_totals(index, checkup) && zm_build_options(index->rel).rollups &&

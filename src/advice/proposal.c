@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 
 #include "advice/proposal.h"
 
@@ -48,12 +49,24 @@ zm_proposed_attribute(const ZmProposal *proposal, int i)
 	return attr;
 }
 
+static void
+set_direction(ZmColumn *column, const ZmProposal *proposal)
+{
+	int nkeys = proposal->info->ii_NumIndexKeyAttrs;
+	Oid input_types[INDEX_MAX_KEYS];
+
+	for (int i = 0; i < nkeys; i++)
+		input_types[i] = get_opclass_input_type(proposal->opclasses[i]);
+	zm_column_set_direction(column, input_types, proposal->options, nkeys);
+}
+
 /* The i'th column, as a real index would have it before its fields are chosen. */
 ZmColumn
 zm_proposed_column(const ZmProposal *proposal, int i)
 {
 	FormData_pg_attribute attr = zm_proposed_attribute(proposal, i);
 	ZmColumn column = {.number = i,
+					   .key_bytes = ZM_NORMKEY_BYTES,
 					   .heap_attno = proposal->info->ii_IndexAttrNumbers[i],
 					   .included = i >= proposal->info->ii_NumIndexKeyAttrs,
 					   .collation = proposal->collations[i],
@@ -65,6 +78,8 @@ zm_proposed_column(const ZmProposal *proposal, int i)
 							CurrentMemoryContext);
 	else
 		zm_column_forget_order(&column);
+	if (!column.included && OidIsValid(proposal->opclasses[i]))
+		set_direction(&column, proposal);
 	if (column.order == ZM_ORDER_COLLATED)
 	{
 		column.versions = palloc0(sizeof(ZmVersions));

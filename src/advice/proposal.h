@@ -19,6 +19,7 @@ typedef struct ZmProposal
 	Oid opclasses
 		[INDEX_MAX_KEYS]; /* invalid for an included column whose type has none */
 	Oid collations[INDEX_MAX_KEYS];
+	int16 options[INDEX_MAX_KEYS]; /* DESC and NULLS FIRST, as in pg_index */
 } ZmProposal;
 
 typedef struct ZmForecast

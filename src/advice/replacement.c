@@ -57,7 +57,7 @@ class_for(Relation index, int i, Oid type, Oid am)
 
 	/* BRIN may have borrowed its class too, and is then no better. */
 	if (index->rd_rel->relam == BTREE_AM_OID && OidIsValid(usual) &&
-		zm_class_is_borrowed(type, get_opclass_input_type(usual)))
+		zm_class_is_borrowed(type, usual))
 		return InvalidOid;
 
 	/* The locator finds what BRIN needs a Bloom filter or several intervals for. */
@@ -81,6 +81,8 @@ propose(ZmProposal *proposal, Relation table, Relation index)
 		FormData_pg_attribute attr = zm_proposed_attribute(proposal, i);
 		bool is_key = i < info->ii_NumIndexKeyAttrs;
 
+		if (is_key)
+			proposal->options[i] = index->rd_indoption[i];
 		proposal->collations[i] =
 			is_key ? index->rd_indcollation[i] : attr.attcollation;
 		proposal->opclasses[i] =
@@ -116,13 +118,13 @@ is_target_of_foreign_key(Relation index)
 static const char *
 reason_to_keep_key(Relation index, const ZmProposal *proposal, List *members)
 {
-	int nkeys = proposal->info->ii_NumIndexKeyAttrs;
-	ZmColumn *columns = palloc(sizeof(ZmColumn) * nkeys);
+	for (int i = 0; i < proposal->info->ii_NumIndexKeyAttrs; i++)
+	{
+		ZmColumn column = zm_proposed_column(proposal, i);
 
-	for (int i = 0; i < nkeys; i++)
-		columns[i] = zm_proposed_column(proposal, i);
-	if (zm_count_key_columns(columns, nkeys) < nkeys)
-		return "a zonemap_unique cannot have these columns as its key";
+		if (!zm_can_be_unique(&column))
+			return "a zonemap_unique cannot have these columns as its key";
+	}
 	if (!index->rd_index->indimmediate)
 		return "a unique zonemap cannot be deferred, though an exclusion constraint can";
 	if (ZM_HAVE_UNIQUE_AM)
@@ -145,11 +147,6 @@ reason_to_keep(Relation index, const ZmProposal *proposal, List *members)
 		return "the table is clustered on it, and CLUSTER cannot use a zonemap";
 	if (index->rd_index->indisexclusion)
 		return "it backs an exclusion constraint";
-	for (int i = 1; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
-	{
-		if (index->rd_indoption[i] != index->rd_indoption[0])
-			return "a zonemap gives an order in mixed directions only by sorting";
-	}
 	return index->rd_index->indisunique
 			   ? reason_to_keep_key(index, proposal, members)
 			   : NULL;
@@ -213,7 +210,7 @@ try_to_replace(ZmReplacement *replacement, Relation table, Relation index,
 	const char *reason;
 
 	if (!propose(&proposal, table, index))
-		return "zonemap has no operator class like its own";
+		return "zonemap has no operator class like its own; zonemap_add_type() makes those of an extension's type";
 	if (is_btree &&
 		(reason = reason_to_keep(index, &proposal, members)) != NULL)
 		return reason;

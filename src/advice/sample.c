@@ -38,6 +38,9 @@ choose_layouts(ZmSample *sample, const ZmProposal *proposal)
 		index->locator.nkeys = zm_count_key_columns(
 			index->columns, proposal->info->ii_NumIndexKeyAttrs);
 
+	for (int i = 0; i < index->locator.nkeys; i++)
+		index->columns[i].is_located = true;
+
 	for (int i = 0; i < index->ncolumns; i++)
 		choices[i] = (ZmChoice){.pages_per_zone = ZM_DEFAULT_PAGES_PER_ZONE,
 								.rows_per_page = sample->rows_per_page,

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_index.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
@@ -26,6 +27,8 @@ append_column(StringInfo sql, Relation index, const ZmProposal *proposal, int i)
 {
 	FormData_pg_attribute attr = zm_proposed_attribute(proposal, i);
 	Oid opclass = proposal->opclasses[i];
+	bool descends = (proposal->options[i] & INDOPTION_DESC) != 0;
+	bool nulls_first = (proposal->options[i] & INDOPTION_NULLS_FIRST) != 0;
 
 	appendStringInfoString(
 		sql, TextDatumGetCString(DirectFunctionCall3(
@@ -36,6 +39,11 @@ append_column(StringInfo sql, Relation index, const ZmProposal *proposal, int i)
 						 generate_collation_name(proposal->collations[i]));
 	if (opclass != zm_default_class(attr.atttypid, proposal->info->ii_Am))
 		appendStringInfo(sql, " %s", generate_opclass_name(opclass));
+	if (descends)
+		appendStringInfoString(sql, " DESC");
+	if (nulls_first != descends)
+		appendStringInfoString(sql,
+							   nulls_first ? " NULLS FIRST" : " NULLS LAST");
 }
 
 /* Returns a CREATE INDEX, or else an ALTER TABLE that adds an exclusion constraint. */

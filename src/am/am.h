@@ -6,6 +6,7 @@
 #define ZM_AM_H
 
 #include "access/amapi.h"
+#include "nodes/pathnodes.h"
 
 #include "condition/condition.h"
 #include "maintain/maintain.h"
@@ -19,6 +20,11 @@ extern void zm_options_register(void);
 extern bytea *zm_options(Datum reloptions, bool validate);
 extern bytea *zm_unique_options(Datum reloptions, bool validate);
 extern ZmBuildOptions zm_build_options(Relation rel);
+
+/* ordering.c */
+extern void zm_ordering_register(void);
+extern bool zm_admits_ordering(void);
+extern void zm_hide_ordering(const RelOptInfo *rel);
 
 /* validate.c */
 extern bool zm_validate(Oid opclass);

@@ -81,6 +81,7 @@ shared_routine(void)
 	am->amstrategies = 0; /* a kind may bring any number of its own */
 	am->amsupport = ZM_NPROCS;
 	am->amoptsprocnum = ZM_OPTIONS_PROC;
+	am->amcanorder = zm_admits_ordering();
 	am->amcanmulticol = true;
 	am->amcaninclude = true;
 	am->amoptionalkey = true;
@@ -121,8 +122,12 @@ may_summarize(void)
 #ifdef ZM_ALWAYS_SUMMARIZING
 	return true;
 #else
-	return strcmp(GetConfigOption("debug_assertions", false, false), "off") ==
-		   0;
+	static const char *assertions;
+
+	/* From 18 on the planner calls the handler several times for each operator of any query. */
+	if (assertions == NULL)
+		assertions = GetConfigOption("debug_assertions", false, false);
+	return strcmp(assertions, "off") == 0;
 #endif
 }
 #endif

@@ -3,8 +3,8 @@
  *	  The options of an index and of its operator classes.
  *
  * They are read when the index is built, and what follows from them is kept in
- * its metapage.  So ALTER INDEX changes nothing until the next REINDEX.  BRIN's
- * names are accepted too, so that its definitions carry over.  A numeric option
+ * its metapage.  So ALTER INDEX changes nothing until the next REINDEX.  The names of BRIN
+ * and B-tree are accepted too, so that their definitions carry over.  A numeric option
  * that was not given is 0.
  */
 #include "postgres.h"
@@ -40,6 +40,11 @@ typedef struct ZmOptions
 	int rollups; /* a Choice */
 	int pages_per_rollup;
 	int stripes; /* a Choice */
+
+	/* B-tree's, which change nothing. */
+	int fillfactor;
+	bool deduplicate_items;
+	double vacuum_cleanup_index_scale_factor;
 } ZmOptions;
 
 static relopt_kind option_kind;
@@ -85,6 +90,14 @@ zm_options_register(void)
 	add_bool_reloption(option_kind, "autosummarize",
 					   "Accepted as for BRIN; every row is summarized at once",
 					   false, AccessExclusiveLock);
+	add_int_reloption(option_kind, "fillfactor", "Accepted as for a B-tree", 0,
+					  10, 100, ShareUpdateExclusiveLock);
+	add_bool_reloption(option_kind, "deduplicate_items",
+					   "Accepted as for a B-tree", true,
+					   ShareUpdateExclusiveLock);
+	add_real_reloption(option_kind, "vacuum_cleanup_index_scale_factor",
+					   "Accepted as for a B-tree", 0, 0, 1e10,
+					   ShareUpdateExclusiveLock);
 }
 
 /* Parses the index's options, and checks them if "validate" (amoptions). */
@@ -104,6 +117,11 @@ zm_options(Datum reloptions, bool validate)
 		{"pages_per_rollup", RELOPT_TYPE_INT,
 		 offsetof(ZmOptions, pages_per_rollup)},
 		{"stripes", RELOPT_TYPE_ENUM, offsetof(ZmOptions, stripes)},
+		{"fillfactor", RELOPT_TYPE_INT, offsetof(ZmOptions, fillfactor)},
+		{"deduplicate_items", RELOPT_TYPE_BOOL,
+		 offsetof(ZmOptions, deduplicate_items)},
+		{"vacuum_cleanup_index_scale_factor", RELOPT_TYPE_REAL,
+		 offsetof(ZmOptions, vacuum_cleanup_index_scale_factor)},
 	};
 	ZmOptions *options =
 		build_reloptions(reloptions, validate, option_kind, sizeof(ZmOptions),

@@ -78,7 +78,7 @@ find_borrowing(Relation rel, HeapTuple definition)
 	{
 		if (zm_class_is_borrowed(
 				TupleDescAttr(RelationGetDescr(rel), i)->atttypid,
-				get_opclass_input_type(classes->values[i])))
+				classes->values[i]))
 			return i;
 	}
 	return -1;
@@ -108,18 +108,21 @@ static void
 check_classes(Relation rel, HeapTuple definition)
 {
 	int column = find_borrowing(rel, definition);
+	const char *hint;
 
 	if (column < 0)
 		return;
+	hint =
+		psprintf("Run SELECT zonemap_add_type(%s) before creating the index.",
+				 quote_literal_cstr(format_type_be(getBaseType(
+					 TupleDescAttr(RelationGetDescr(rel), column)->atttypid))));
 	if (zm_enforces_key((Form_pg_index) GETSTRUCT(definition)))
-		ereport(
-			IsBinaryUpgrade ? WARNING : ERROR,
-			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			 errmsg("zonemap index \"%s\" cannot enforce this key",
-					RelationGetRelationName(rel)),
-			 errdetail_internal("%s", describe_borrowing(rel, column)),
-			 errhint(
-				 "Use a B-tree, or index an expression such as lower(column::text).")));
+		ereport(IsBinaryUpgrade ? WARNING : ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("zonemap index \"%s\" cannot enforce this key",
+						RelationGetRelationName(rel)),
+				 errdetail_internal("%s", describe_borrowing(rel, column)),
+				 errhint("%s", hint)));
 	else
 		ereport(
 			NOTICE,
@@ -127,8 +130,7 @@ check_classes(Relation rel, HeapTuple definition)
 				 "zonemap index \"%s\" will not serve a column's own operators",
 				 RelationGetRelationName(rel)),
 			 errdetail_internal("%s", describe_borrowing(rel, column)),
-			 errhint(
-				 "Use a B-tree, or index an expression such as lower(column::text).")));
+			 errhint("%s", hint)));
 }
 
 /* The relcache has a new index's name, method and columns, but not yet its pg_index row. */
@@ -192,11 +194,9 @@ zm_check_key_columns(Relation rel)
 	for (int i = 0; i < nkeys; i++)
 	{
 		ZmColumn column;
-		ZmNormKeyTraits traits;
 
 		zm_column_init(&column, rel, i);
-		traits = zm_normkey_traits(&column);
-		if (traits.exists && (!traits.lossy || i == nkeys - 1))
+		if (zm_can_be_unique(&column))
 			continue;
 		ereport(
 			ERROR,
@@ -204,15 +204,13 @@ zm_check_key_columns(Relation rel)
 			 errmsg(
 				 "column \"%s\" cannot be in the key of a zonemap_unique index",
 				 NameStr(TupleDescAttr(RelationGetDescr(rel), i)->attname)),
-			 traits.exists
-				 ? errdetail("A column of type %s can only come last.",
-							 format_type_be(column.type.oid))
-			 : column.order == ZM_ORDER_COLLATED
-				 ? errdetail("Its collation is not deterministic.")
+			 column.order == ZM_ORDER_COLLATED ||
+					 column.hashing == ZM_HASH_BY_COLLATOR
+				 ? errdetail(
+					   "Under a nondeterministic collation, an upgrade could make two of its keys equal.")
 				 : errdetail(
-					   "The locator has no keys for type %s with this operator class.",
+					   "Type %s has no hash function that suits this operator class.",
 					   format_type_be(column.type.oid)),
-			 traits.exists ? errhint("Reorder the columns, or use a B-tree.")
-						   : errhint("Use a B-tree.")));
+			 errhint("Use a B-tree, or index an expression.")));
 	}
 }

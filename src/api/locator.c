@@ -79,7 +79,7 @@ describe(const ZmIndex *index, Relation heap, Datum *values)
 		CHECK_FOR_INTERRUPTS();
 		zm_locator_descend(&leaf, index, &place, 0, 0, &descent);
 		runs += count_runs(&leaf);
-		place = leaf.contents->header.high;
+		place = zm_high_fence(leaf.contents);
 		zm_locator_unlock(&leaf);
 	} while (!place.infinite);
 

@@ -363,7 +363,8 @@ check_key_classes(Relation rel)
 			 errmsg("zonemap index \"%s\" admits duplicates of its key",
 					RelationGetRelationName(rel)),
 			 errdetail_internal("%s", borrowing),
-			 errhint("Delete any duplicates, and replace it with a B-tree.")));
+			 errhint(
+				 "Delete any duplicates, call zonemap_add_type() for the type, and create the index again.")));
 }
 
 static void

@@ -23,6 +23,17 @@ zm_locale_compares_bytes(Oid collid)
 #endif
 }
 
+/* Does lower() change only ASCII letters under this collation? */
+static inline bool
+zm_locale_has_ascii_case(Oid collid)
+{
+#if PG_VERSION_NUM >= 180000
+	return pg_newlocale_from_collation(collid)->ctype_is_c;
+#else
+	return lc_ctype_is_c(collid);
+#endif
+}
+
 /* Returns the locale's COLLPROVIDER_ value, which is never "default". */
 static inline char
 zm_locale_provider(pg_locale_t locale)

@@ -21,6 +21,7 @@
 
 #include "compat.h"
 #include "condition/condition.h"
+#include "types/normkey.h"
 
 static bool
 is_integer_type(Oid type)
@@ -77,6 +78,15 @@ zm_comparison_supported(const ZmColumn *column, Oid type)
 			 column->string == ZM_STRING_NAME));
 }
 
+/* Failing that, can the locator at least find the rows by the value's hash? */
+bool
+zm_comparison_is_hashed(const ZmColumn *column, StrategyNumber strategy,
+						Oid type)
+{
+	return zm_is_hashed(column) && strategy == BTEqualStrategyNumber &&
+		   type == column->input_type;
+}
+
 /*
  * Will the condition admit just the rows that the operator does, whatever the
  * value?  Local times do not map to instants in order.
@@ -84,7 +94,8 @@ zm_comparison_supported(const ZmColumn *column, Oid type)
 bool
 zm_comparison_is_exact(const ZmColumn *column, Oid type)
 {
-	return zm_erratic_classes(column) == 0 &&
+	return column->order != ZM_ORDER_UNSTABLE &&
+		   zm_erratic_classes(column) == 0 &&
 		   !(crosses_datetime_types(column, type) && type == TIMESTAMPTZOID);
 }
 
@@ -203,6 +214,51 @@ value_compare(const ZmColumn *column, StrategyNumber strategy,
 	return value_test(column, ranges, count, strategy == BTEqualStrategyNumber);
 }
 
+/*
+ * For a comparison that we cannot make, with any one of some values.  They must outlive the
+ * condition.  It admits every row that is not NULL, but the locator may know better.
+ */
+static ZmCond *
+compare_by_hash(const ZmColumn *column, StrategyNumber strategy, Oid type,
+				const Datum *values, int count)
+{
+	ZmCond *not_null = zm_cond_make(ZM_COND_NOT_NULL, column);
+	ZmCond *cond;
+
+	if (!zm_comparison_is_hashed(column, strategy, type))
+		return zm_cond_between(NULL, not_null);
+	cond = zm_cond_make(ZM_COND_LOCATED, column);
+	cond->test.values = MemoryContextAllocHuge(CurrentMemoryContext,
+											   sizeof(ZmValueRange) * count);
+	cond->test.nranges = count;
+	cond->test.equality = true;
+	for (int i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		cond->test.values[i] = point_range(column, type, values[i]);
+	}
+	return zm_cond_and(not_null, cond);
+}
+
+/* Tells the locator where the values lie that pass a kind's own test. */
+static void
+add_own_ranges(ZmCond *cond)
+{
+	ZmTest *test = &cond->test;
+	List *ends = cond->own.kind->own_ranges(&cond->own);
+
+	test->nranges = list_length(ends) / 2;
+	test->values = palloc0(sizeof(ZmValueRange) * test->nranges);
+	for (int i = 0; i < list_length(ends); i++)
+	{
+		Datum value = PointerGetDatum(list_nth(ends, i));
+
+		test->values[i / 2].value[i % 2] = value;
+		test->values[i / 2].end[i % 2] =
+			point_range(test->column, test->column->input_type, value).end[0];
+	}
+}
+
 /* For an operator that is no comparison.  The value must outlive the condition. */
 static ZmCond *
 ask_own_kind(const ZmColumn *column, StrategyNumber strategy, Oid type,
@@ -210,6 +266,7 @@ ask_own_kind(const ZmColumn *column, StrategyNumber strategy, Oid type,
 {
 	ZmOwnTest test = {zm_kind_for_operator(column, strategy, type), strategy,
 					  type, value};
+	ZmCond *cond;
 
 	if (test.kind == NULL)
 		return zm_cond_make(ZM_COND_MAYBE, NULL);
@@ -219,7 +276,11 @@ ask_own_kind(const ZmColumn *column, StrategyNumber strategy, Oid type,
 		test.argument = PointerGetDatum(PG_DETOAST_DATUM(value));
 	if (test.kind->prepare_own != NULL)
 		test.prepared = test.kind->prepare_own(column, &test);
-	return zm_cond_own(column, test);
+	cond = zm_cond_own(column, test);
+	if (test.kind->own_ranges != NULL && column->is_located &&
+		zm_normkey_traits(column).ordered)
+		add_own_ranges(cond);
+	return cond;
 }
 
 /* The condition "column <strategy> value", for a value that is not NULL. */
@@ -232,7 +293,7 @@ zm_cond_compare(const ZmColumn *column, StrategyNumber strategy, Oid type,
 	if (strategy >= ZM_FIRST_OWN_STRATEGY)
 		return ask_own_kind(column, strategy, type, value);
 	if (!zm_comparison_supported(column, type))
-		return zm_cond_between(NULL, zm_cond_make(ZM_COND_NOT_NULL, column));
+		return compare_by_hash(column, strategy, type, &value, 1);
 	if (column->order != ZM_ORDER_KEY)
 		return value_compare(column, strategy,
 							 point_range(column, type, value));
@@ -429,7 +490,7 @@ zm_cond_compare_array(const ZmColumn *column, StrategyNumber strategy, Oid type,
 	if (strategy >= ZM_FIRST_OWN_STRATEGY)
 		return compare_each(column, strategy, type, values, count, any);
 	if (!zm_comparison_supported(column, type))
-		return zm_cond_between(NULL, zm_cond_make(ZM_COND_NOT_NULL, column));
+		return compare_by_hash(column, strategy, type, values, count);
 	if (crosses_datetime_types(column, type))
 		return zm_cond_compare_datetimes(column, strategy, type, values, count,
 										 any);
@@ -529,7 +590,7 @@ zm_cond_prefix(const ZmColumn *column, Datum pattern, bool is_like)
 	}
 
 	/* In a language's order such strings do not lie together, so bounds cannot help. */
-	cond = zm_cond_make(ZM_COND_PREFIX, column);
+	cond = zm_cond_make(ZM_COND_LOCATED, column);
 	cond->test.values = range;
 	cond->test.nranges = 1;
 	return cond;

@@ -27,8 +27,8 @@ typedef enum ZmCondType
 	ZM_COND_MAYBE, /* the caller tests the rows some other way */
 	ZM_COND_IS_NULL,
 	ZM_COND_NOT_NULL,
-	ZM_COND_OWN,	/* a kind judges the entries, and the caller the rows */
-	ZM_COND_PREFIX, /* a range of bytes, for the locator; otherwise as MAYBE */
+	ZM_COND_OWN, /* a kind judges the entries, and the caller the rows */
+	ZM_COND_LOCATED, /* a prefix, or values to hash, for the locator; otherwise as MAYBE */
 	ZM_COND_STEPWISE, /* stepwise.c judges bounds, and the caller the rows */
 	ZM_COND_TEST,
 	ZM_COND_AND,
@@ -38,7 +38,8 @@ typedef enum ZmCondType
 typedef struct ZmCond
 {
 	ZmCondType type;
-	ZmTest test; /* only its column, unless this is a test or a prefix */
+	ZmTest
+		test; /* only its column, unless this is a test or the locator can search by it */
 	ZmOwnTest own;
 	struct ZmStepwise *stepwise;
 	List *children; /* of AND and OR */
@@ -79,6 +80,8 @@ extern void zm_cond_keep(ZmCond *cond);
 
 /* comparison.c */
 extern bool zm_comparison_supported(const ZmColumn *column, Oid type);
+extern bool zm_comparison_is_hashed(const ZmColumn *column,
+									StrategyNumber strategy, Oid type);
 extern bool zm_comparison_is_exact(const ZmColumn *column, Oid type);
 extern ZmCond *zm_cond_key_compare(const ZmColumn *column,
 								   StrategyNumber strategy, ZmKeyRange equals);

@@ -117,7 +117,7 @@ zm_cond_admits(const ZmCond *cond, TupleTableSlot *slot)
 			return false;
 		case ZM_COND_TRUE:
 		case ZM_COND_MAYBE:
-		case ZM_COND_PREFIX:
+		case ZM_COND_LOCATED:
 		case ZM_COND_OWN:
 		case ZM_COND_STEPWISE:
 			return true;

@@ -54,7 +54,7 @@ is_searchable(const ZmCond *cond, const ZmColumn *column)
 	if (cond->type == ZM_COND_TEST)
 		return cond->test.equality || cond->test.keys != NULL ||
 			   zm_normkey_traits(column).ordered;
-	return cond->type == ZM_COND_IS_NULL || cond->type == ZM_COND_PREFIX;
+	return cond->type == ZM_COND_IS_NULL || cond->test.nranges > 0;
 }
 
 /* The condition's test of the column, or NULL.  Of several, that with fewest ranges. */
@@ -133,12 +133,21 @@ step_inside(ZmNormKey *end, ZmSide side)
 	end->bytes[end->len - 1] += side == ZM_LOWER ? 1 : -1;
 }
 
+/* Where a span has this side of a range of the column's values. */
+static ZmNormKey *
+end_of(ZmKeySpan *span, const ZmColumn *column, ZmSide side)
+{
+	return zm_goes_backward(column, side) ? &span->last : &span->first;
+}
+
 static void
-add_end(ZmNormKey *normkey, const ZmColumn *column, const ZmValueRange *range,
+add_end(ZmKeySpan *span, const ZmColumn *column, const ZmValueRange *range,
 		ZmSide side)
 {
+	ZmNormKey *normkey = end_of(span, column, side);
+
 	if (range->end[side].flags & ZM_BOUND_UNKNOWN)
-		zm_normkey_add_any_value(normkey);
+		zm_normkey_add_any_value(normkey, column);
 	else if (column->string != ZM_STRING_NONE)
 	{
 		ZmBound end = range->end[side];
@@ -152,10 +161,10 @@ add_end(ZmNormKey *normkey, const ZmColumn *column, const ZmValueRange *range,
 		zm_normkey_add_value(normkey, column, range->value[side]);
 
 	/* Other values can have a normalized key that is cut or lossy, and they may pass. */
-	if (range->excludes[side] && normkey->len < ZM_NORMKEY_BYTES &&
+	if (range->excludes[side] && normkey->len < column->key_bytes &&
 		!(range->end[side].flags & (ZM_BOUND_UNKNOWN | ZM_BOUND_CUT)) &&
 		!zm_normkey_traits(column).lossy)
-		step_inside(normkey, side);
+		step_inside(normkey, normkey == &span->first ? ZM_LOWER : ZM_UPPER);
 }
 
 static bool
@@ -200,12 +209,13 @@ add_test(ZmKeySpans *spans, const ZmNormKey *before, const ZmCond *cond,
 		 bool as_points)
 {
 	const ZmTest *test = &cond->test;
+	const ZmColumn *column = test->column;
 	ZmKeySpan *span;
 
 	if (cond->type == ZM_COND_IS_NULL)
 	{
 		span = add_span(spans, before);
-		zm_normkey_add_null(&span->first);
+		zm_normkey_add_null(&span->first, column);
 		span->last = span->first;
 	}
 	for (int i = 0; i < test->nranges; i++)
@@ -213,19 +223,21 @@ add_test(ZmKeySpans *spans, const ZmNormKey *before, const ZmCond *cond,
 		CHECK_FOR_INTERRUPTS();
 		if (test->keys != NULL && as_points)
 		{
-			count_out(spans, before, test->column, &test->keys[i]);
+			count_out(spans, before, column, &test->keys[i]);
 			continue;
 		}
 		span = add_span(spans, before);
 		if (test->keys != NULL)
 		{
-			zm_normkey_add_key(&span->first, test->column, test->keys[i].first);
-			zm_normkey_add_key(&span->last, test->column, test->keys[i].last);
+			zm_normkey_add_key(end_of(span, column, ZM_LOWER), column,
+							   test->keys[i].first);
+			zm_normkey_add_key(end_of(span, column, ZM_UPPER), column,
+							   test->keys[i].last);
 		}
 		else
 		{
-			add_end(&span->first, test->column, &test->values[i], ZM_LOWER);
-			add_end(&span->last, test->column, &test->values[i], ZM_UPPER);
+			add_end(span, column, &test->values[i], ZM_LOWER);
+			add_end(span, column, &test->values[i], ZM_UPPER);
 		}
 	}
 }
@@ -335,7 +347,7 @@ join_overlapping(ZmKeySpans *spans)
 	spans->count = (int) (last - spans->items) + 1;
 }
 
-/* Arms of an OR come in any order, and so do the normalized keys of an enum or a word. */
+/* Arms of an OR come in any order, and so do the normalized keys of an enum, a word, a hash or a column that descends. */
 static void
 put_in_order(ZmKeySpans *spans)
 {

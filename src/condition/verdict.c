@@ -176,7 +176,7 @@ zm_cond_judge(const ZmCond *cond, const ZmBatch *batch, ZmVerdict *verdicts)
 			passes_doubts = true;
 			break;
 		case ZM_COND_MAYBE:
-		case ZM_COND_PREFIX:
+		case ZM_COND_LOCATED:
 			break;
 		case ZM_COND_AND:
 		case ZM_COND_OR:

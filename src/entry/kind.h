@@ -194,6 +194,12 @@ typedef struct ZmKind
 	/* Works out once what judging by an operator needs.  It must not fail. */
 	void *(*prepare_own)(const ZmColumn *column, const ZmOwnTest *test);
 
+	/*
+	 * Ranges in the column's order, which hold every value that passes an operator's test.  The
+	 * locator searches by them.  The list has the first and the last value of each, by reference.
+	 */
+	List *(*own_ranges)(const ZmOwnTest *test);
+
 	/* As "judge", for an operator or for the exceptions. */
 	void (*judge_own)(const ZmSummaries *summaries, const ZmOwnTest *test,
 					  ZmVerdict *verdicts);

@@ -118,6 +118,8 @@ visit_sort_key(Packer *packer, ZmSortKeyPlan *key)
 	SCALAR(key->start);
 	SCALAR(key->nulls_first);
 	SCALAR(key->sort_operator);
+	SCALAR(key->backward);
+	SCALAR(key->moves_nulls);
 }
 
 static void

@@ -37,14 +37,11 @@ typedef struct ZmSortKeyPlan
 	ZmSide start;
 	bool nulls_first;
 	Oid sort_operator;
-} ZmSortKeyPlan;
 
-/* Does a sort key put NULLs where the locator has them? */
-static inline bool
-zm_has_usual_nulls(const ZmSortKeyPlan *key)
-{
-	return (key->start == ZM_UPPER) == key->nulls_first;
-}
+	/* How that order stands to the locator's. */
+	bool backward;
+	bool moves_nulls;
+} ZmSortKeyPlan;
 
 typedef struct ZmOrderedPlan
 {

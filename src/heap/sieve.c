@@ -211,7 +211,7 @@ plan_step(Step *step, ZmCond *cond, TupleDesc desc)
 	const ZmColumn *column = cond->test.column;
 
 	if (column == NULL || column->heap_attno == InvalidAttrNumber ||
-		cond->type == ZM_COND_PREFIX || cond->type == ZM_COND_STEPWISE ||
+		cond->type == ZM_COND_LOCATED || cond->type == ZM_COND_STEPWISE ||
 		(cond->type == ZM_COND_OWN && cond->own.kind->sift == NULL))
 		return false;
 

@@ -17,35 +17,30 @@
 #define MAX_FREE_CHECKED 1000
 
 static bool
-fences_equal(const ZmFence *a, const ZmFence *b)
+has_fences(const ZmLocatorPage *page, const ZmFence *low, const ZmFence *high)
 {
-	if (a->infinite || b->infinite)
-		return a->infinite == b->infinite;
-	return zm_fence_compare(a->key.bytes, a->key.len, a->block, b) == 0;
+	ZmFence own_low = zm_low_fence(page->contents);
+	ZmFence own_high = zm_high_fence(page->contents);
+
+	return zm_fences_equal(&own_low, low) && zm_fences_equal(&own_high, high);
 }
 
 /* The children must lie side by side, and together take up just their parent's place. */
 static void
-check_children(const ZmLocatorPage *parent, const ZmLocatorHeader *header,
-			   const ZmDownlink *downlinks)
+check_children(const ZmLocatorPage *parent, const ZmDownlink *downlinks,
+			   int count, const ZmFence *end)
 {
-	if (!fences_equal(&downlinks[0].low, &header->low))
-		zm_locator_damaged(parent,
-						   "The first downlink is not at the low fence.");
-	for (int i = 0; i < header->count; i++)
+	for (int i = 0; i < count; i++)
 	{
 		const ZmFence *low = &downlinks[i].low;
-		const ZmFence *high =
-			i + 1 < header->count ? &downlinks[i + 1].low : &header->high;
+		const ZmFence *high = i + 1 < count ? &downlinks[i + 1].low : end;
 		ZmLocatorPage child;
 
 		if (zm_fence_compare(low->key.bytes, low->key.len, low->block, high) >=
 			0)
 			zm_locator_damaged(parent, "The downlinks are out of order.");
 		zm_locator_lock(&child, parent->index, downlinks[i].child, false);
-		if (child.level != parent->level - 1 ||
-			!fences_equal(&child.contents->header.low, low) ||
-			!fences_equal(&child.contents->header.high, high))
+		if (child.level != parent->level - 1 || !has_fences(&child, low, high))
 			zm_locator_damaged(
 				&child,
 				"The page is not the one that a pointer to it expects.");
@@ -57,7 +52,7 @@ check_children(const ZmLocatorPage *parent, const ZmLocatorHeader *header,
 static void
 check_page(const ZmIndex *index, ZmFence *place, int level)
 {
-	ZmLocatorHeader header;
+	int count;
 	ZmDownlink *downlinks;
 	ZmLocatorPage page;
 	ZmAnchor *anchor;
@@ -67,7 +62,7 @@ check_page(const ZmIndex *index, ZmFence *place, int level)
 	{
 		zm_locator_descend(&page, index, place, 0, 0, NULL);
 		zm_leaf_check(&page);
-		*place = page.contents->header.high;
+		*place = zm_high_fence(page.contents);
 		zm_locator_unlock(&page);
 		return;
 	}
@@ -76,13 +71,15 @@ check_page(const ZmIndex *index, ZmFence *place, int level)
 	if (!zm_locator_descend(&page, index, place, level, ZM_ANCHORED, NULL))
 		zm_corrupt(index->rel, index->locator.root,
 				   "The root has lost a level.");
-	header = page.contents->header;
-	downlinks = palloc(sizeof(ZmDownlink) * header.count);
-	zm_downlinks_read(&page, downlinks);
+	downlinks = palloc(sizeof(ZmDownlink) * page.contents->header.count);
+	count = zm_downlinks_read(&page, downlinks);
+	*place = zm_high_fence(page.contents);
+	if (!has_fences(&page, &downlinks[0].low, place))
+		zm_locator_damaged(&page,
+						   "The first downlink is not at the low fence.");
 	zm_locator_unlock(&page);
-	check_children(&page, &header, downlinks);
+	check_children(&page, downlinks, count, place);
 	UnlockReleaseBuffer(buffer);
-	*place = header.high;
 }
 
 static void

@@ -196,7 +196,7 @@ walk_spans(const ZmIndex *index, const ZmKeySpans *spans, bool gathers,
 				zm_lock_keys(&leaf, span);
 			fits = gathers ? add_blocks(blocks, &leaf, span, most) >= 0
 						   : blocks->leaves <= most;
-			place = leaf.contents->header.high;
+			place = zm_high_fence(leaf.contents);
 		} while (fits && passes_fence(span, &place));
 	}
 	if (leaf.contents != NULL)
@@ -260,9 +260,9 @@ gather_group(ZmSkipWalk *walk, const ZmLocatorPage *leaf, int most,
 		return false;
 	walk->steps += 1 + nruns / ZM_RUNS_PER_STEP;
 	end = zm_fence_after(&span.last);
-	walk->place = zm_fence_precedes(&end, &leaf->contents->header.high)
-					  ? end
-					  : leaf->contents->header.high;
+	walk->place = zm_high_fence(leaf->contents);
+	if (zm_fence_precedes(&end, &walk->place))
+		walk->place = end;
 	return true;
 }
 
@@ -325,11 +325,11 @@ bool
 zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmNormKey *key,
 				 ZmBlocks *blocks)
 {
-	const ZmLocatorHeader *header = &leaf->contents->header;
 	ZmKeySpan span = {*key, *key};
+	ZmFence start = start_of(&span);
+	ZmFence high = zm_high_fence(leaf->contents);
 
-	if (zm_fence_compare(key->bytes, key->len, 0, &header->low) < 0 ||
-		passes_fence(&span, &header->high))
+	if (!zm_page_holds(leaf, &start) || passes_fence(&span, &high))
 		return false;
 	blocks->count = 0;
 	(void) add_blocks(blocks, leaf, &span, INT_MAX);
@@ -373,7 +373,7 @@ estimate_span(ZmLocatorEstimate *estimate, const ZmIndex *index,
 
 	zm_locator_descend(&leaf, index, &place, 0, 0, &first);
 	count_in_leaf(estimate, &leaf, span, weight);
-	place = leaf.contents->header.high;
+	place = zm_high_fence(leaf.contents);
 	zm_locator_unlock(&leaf);
 	if (!passes_fence(span, &place))
 		return;
@@ -459,7 +459,7 @@ zm_locator_census(const ZmIndex *index, BlockNumber heap_pages)
 										 ? counts[run->block] + 1
 										 : PG_UINT8_MAX;
 		}
-		place = leaf.contents->header.high;
+		place = zm_high_fence(leaf.contents);
 		zm_locator_unlock(&leaf);
 	}
 	return counts;

@@ -133,14 +133,14 @@ compare_edge(const Cover *cover, uint32 rest, const ZmFence *fence)
 static bool
 lies_within(const Cover *cover, const ZmLocatorPage *leaf)
 {
-	const ZmLocatorHeader *header = &leaf->contents->header;
+	ZmFence low = zm_low_fence(leaf->contents);
+	ZmFence high = zm_high_fence(leaf->contents);
 	int dropped = EXTRA_BYTES * BITS_PER_BYTE - cover->bits;
 
 	return cover->len + cover->bits > 0 &&
-		   compare_edge(cover, cover->low << dropped, &header->low) >= 0 &&
-		   (header->high.infinite ||
-			compare_edge(cover, ((cover->high + 1) << dropped) - 1,
-						 &header->high) < 0);
+		   compare_edge(cover, cover->low << dropped, &low) >= 0 &&
+		   (high.infinite ||
+			compare_edge(cover, ((cover->high + 1) << dropped) - 1, &high) < 0);
 }
 
 /* Lists the pages that stand for a cover's prefixes, and returns their number. */

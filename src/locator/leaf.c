@@ -125,7 +125,9 @@ read_run(ZmLeafScan *scan)
 		int counts = read_byte(leaf, &at);
 
 		run->first =
-			memcpy(scan->first_bytes, scan->last_bytes, ZM_NORMKEY_BYTES);
+			memcpy(scan->first_bytes, scan->last_bytes, ZM_SHORT_NORMKEY_BYTES);
+		if (unlikely(len > ZM_SHORT_NORMKEY_BYTES))
+			memcpy(scan->first_bytes, scan->last_bytes, len);
 		len = read_end(leaf, &at, counts, scan->last_bytes, len);
 	}
 	run->last_len = (uint8) len;
@@ -260,6 +262,11 @@ tail_run(const ZmLocatorPage *leaf, int *at)
 											   : last_code & ~RUN_WHOLE;
 	ZmRun run;
 
+	if (unlikely(last_len == TAIL_LONG_LAST))
+	{
+		last_len = trailer[-1];
+		*at -= 1;
+	}
 	*at -= TAIL_TRAILER + first_len + last_len;
 	if (unlikely(*at < leaf->contents->header.end ||
 				 first_len > ZM_NORMKEY_BYTES || last_len > ZM_NORMKEY_BYTES))

@@ -35,6 +35,9 @@ typedef struct ZmRunGroup
 /* In the tail, this in place of the last end's length says that a row is there instead. */
 #define TAIL_NAMES_ROW 0x7F
 
+/* And this says that the length is in a byte of its own, after the end. */
+#define TAIL_LONG_LAST 0x7E
+
 /* A run of the tail has its ends, its block and the two lengths, and is read backwards. */
 #define TAIL_TRAILER ((int) sizeof(BlockNumber) + 2)
 

@@ -47,7 +47,7 @@ static const ZmFence infinity = {.infinite = true};
 void
 zm_empty_locator_pages(Page anchor, Page root)
 {
-	ZmLocatorContents contents = {.header.high = infinity};
+	ZmLocatorContents contents = {.header.high.infinite = true};
 
 	zm_page_init(anchor, ZM_PAGE_ANCHOR, sizeof(ZmAnchor));
 	((ZmAnchor *) PageGetContents(anchor))->leaves = 1;
@@ -99,6 +99,7 @@ write_page(ZmLoader *loader, int level, const ZmLocatorContents *contents)
 										   ZM_PAGE_LOCATOR, true)
 							: zm_new_page(index->rel, MAIN_FORKNUM);
 	BlockNumber block = BufferGetBlockNumber(buffer);
+	ZmFence low;
 
 	zm_locator_page_init(BufferGetPage(buffer), level, contents);
 	MarkBufferDirty(buffer);
@@ -108,7 +109,8 @@ write_page(ZmLoader *loader, int level, const ZmLocatorContents *contents)
 	*(level == 0 ? &loader->anchor.leaves : &loader->anchor.inner_pages) += 1;
 	if (is_root)
 		return;
-	add_downlink(loader, level + 1, &contents->header.low, block);
+	low = zm_low_fence(contents);
+	add_downlink(loader, level + 1, &low, block);
 	if (contents->header.high.infinite)
 		finish_inner_page(loader, level + 1, &infinity);
 }
@@ -144,7 +146,8 @@ write_full_leaf(ZmLoader *loader, ZmRuns *runs)
 
 	/* The leaf's runs need no clipping: they speak only for the rows before its fence. */
 	fence = palloc(sizeof(ZmFence));
-	*fence = contents.header.high = zm_runs_fence_before(runs, count);
+	*fence = zm_runs_fence_before(runs, count);
+	zm_set_fences(&contents, &loader->low, fence);
 	if (zm_fence_compare(fence->key.bytes, fence->key.len, fence->block,
 						 &loader->low) <= 0)
 		elog(ERROR, "runs cannot be divided among pages");

@@ -11,6 +11,8 @@
  * So there are no sibling links.  To go on to the next leaf, descend to this one's high
  * fence.  The root never moves; to grow, the tree pushes the root's contents down.
  *
+ * The header has the first 80 bytes of each fence's key, and the body's end any others.
+ *
  * An inner page's body is an array of offsets, and then the downlinks that they point
  * to: the child's block, and the block, length and bytes of the child's low fence.
  */
@@ -44,27 +46,24 @@ zm_locator_damaged(const ZmLocatorPage *page, const char *detail)
 void
 zm_locator_page_init(Page page, int level, const ZmLocatorContents *contents)
 {
+	ZmLocatorContents *copy = (ZmLocatorContents *) PageGetContents(page);
+	int room = zm_body_room(&contents->header);
+
 	zm_page_init(page, ZM_PAGE_LOCATOR, ZM_CONTENTS_SIZE);
 	zm_page_opaque(page)->level = (uint8) level;
-	memcpy(PageGetContents(page), contents, zm_contents_used(contents));
+	memcpy(copy, contents, zm_contents_used(contents));
+	memcpy(copy->body + room, contents->body + room, ZM_BODY_SIZE - room);
 }
 
-/* Locks any page of the tree, or a free one, and checks its header. */
-void
-zm_locator_lock(ZmLocatorPage *page, const ZmIndex *index, BlockNumber block,
-				bool exclusive)
+/* Describes a locked page of the tree, or a free one, and checks its header. */
+static void
+take_locked(ZmLocatorPage *page, const ZmIndex *index, Buffer buffer,
+			BlockNumber block)
 {
-	const ZmLocatorHeader *header;
+	Page bytes = BufferGetPage(buffer);
+	const ZmLocatorHeader *header =
+		(const ZmLocatorHeader *) PageGetContents(bytes);
 	uint8 infinite[2];
-	Buffer buffer;
-	Page bytes;
-
-	/* The caller may have the anchor locked, and would wait for itself. */
-	if (block == index->locator.anchor)
-		zm_corrupt(index->rel, block, "The page is not of the expected type.");
-	buffer = zm_read_page(index->rel, block, ZM_PAGE_LOCATOR, exclusive);
-	bytes = BufferGetPage(buffer);
-	header = (const ZmLocatorHeader *) PageGetContents(bytes);
 
 	*page = (ZmLocatorPage){index, buffer, block, zm_page_opaque(bytes)->level,
 							(const ZmLocatorContents *) header};
@@ -76,13 +75,27 @@ zm_locator_lock(ZmLocatorPage *page, const ZmIndex *index, BlockNumber block,
 	memcpy(&infinite[0], &header->low.infinite, 1);
 	memcpy(&infinite[1], &header->high.infinite, 1);
 	if (page->level >= ZM_MAX_LOCATOR_LEVELS || infinite[0] != 0 ||
-		infinite[1] > 1 || header->low.key.len > ZM_NORMKEY_BYTES ||
-		header->high.key.len > ZM_NORMKEY_BYTES ||
-		header->end > header->tail_end || header->tail_end > ZM_BODY_SIZE ||
+		infinite[1] > 1 || header->low.len > index->columns->key_bytes ||
+		header->high.len > index->columns->key_bytes ||
+		header->end > header->tail_end ||
+		header->tail_end > zm_body_room(header) ||
 		header->count > header->end / sizeof(uint32) ||
 		(page->level > 0 && header->count == 0))
 		zm_locator_damaged(page,
 						   "The header of the locator's page is out of range.");
+}
+
+/* Locks any page of the tree, or a free one. */
+void
+zm_locator_lock(ZmLocatorPage *page, const ZmIndex *index, BlockNumber block,
+				bool exclusive)
+{
+	/* The caller may have the anchor locked, and would wait for itself. */
+	if (block == index->locator.anchor)
+		zm_corrupt(index->rel, block, "The page is not of the expected type.");
+	take_locked(page, index,
+				zm_read_page(index->rel, block, ZM_PAGE_LOCATOR, exclusive),
+				block);
 }
 
 /* Unlocks and unpins the page. */
@@ -104,18 +117,101 @@ zm_anchor_lock(const ZmIndex *index, bool exclusive, ZmAnchor **anchor)
 	return buffer;
 }
 
+/* Where in the body the overflow of one of the header's fences starts. */
+static int
+overflow_offset(const ZmLocatorHeader *header, const ZmStoredFence *stored)
+{
+	return stored == &header->high ? zm_body_room(header)
+								   : ZM_BODY_SIZE - zm_overflow_of(stored->len);
+}
+
+static ZmFence
+read_fence(const ZmLocatorContents *contents, const ZmStoredFence *stored)
+{
+	int overflow = zm_overflow_of(stored->len);
+	ZmFence fence = {stored->block, {stored->len}, stored->infinite};
+
+	memcpy(fence.key.bytes, stored->bytes, sizeof(stored->bytes));
+	if (overflow > 0)
+		memcpy(fence.key.bytes + sizeof(stored->bytes),
+			   contents->body + overflow_offset(&contents->header, stored),
+			   overflow);
+	return fence;
+}
+
+/* Where the rows of a page that is not free begin. */
+ZmFence
+zm_low_fence(const ZmLocatorContents *contents)
+{
+	return read_fence(contents, &contents->header.low);
+}
+
+/* Where they end. */
+ZmFence
+zm_high_fence(const ZmLocatorContents *contents)
+{
+	return read_fence(contents, &contents->header.high);
+}
+
+static void
+write_fence(ZmLocatorContents *contents, ZmStoredFence *stored,
+			const ZmFence *fence)
+{
+	int overflow = zm_overflow_of(stored->len);
+
+	memcpy(stored->bytes, fence->key.bytes, stored->len - overflow);
+	memcpy(contents->body + overflow_offset(&contents->header, stored),
+		   fence->key.bytes + sizeof(stored->bytes), overflow);
+}
+
+/* Gives contents their fences.  Their runs or downlinks must leave room for the overflows. */
+void
+zm_set_fences(ZmLocatorContents *contents, const ZmFence *low,
+			  const ZmFence *high)
+{
+	ZmLocatorHeader *header = &contents->header;
+
+	header->low = (ZmStoredFence){low->block, low->key.len};
+	header->high =
+		(ZmStoredFence){high->block, high->key.len, .infinite = high->infinite};
+	Assert(!low->infinite && header->tail_end <= zm_body_room(header));
+	write_fence(contents, &header->low, low);
+	write_fence(contents, &header->high, high);
+}
+
+/* Does a place come before one of a page's fences?  Every descent asks, so the fence is not copied. */
+static inline bool
+precedes_stored(const ZmFence *place, const ZmLocatorContents *contents,
+				const ZmStoredFence *stored)
+{
+	const ZmNormKey *key = &place->key;
+	int overflow = zm_overflow_of(stored->len);
+	int order;
+
+	if (stored->infinite)
+		return true;
+	order = zm_normkey_compare(
+		key->bytes,
+		overflow > 0 ? Min(key->len, ZM_SHORT_NORMKEY_BYTES) : key->len,
+		stored->bytes, stored->len - overflow);
+	if (order == 0 && overflow > 0)
+		order = zm_normkey_compare(
+			key->bytes + ZM_SHORT_NORMKEY_BYTES,
+			key->len - ZM_SHORT_NORMKEY_BYTES,
+			contents->body + overflow_offset(&contents->header, stored),
+			overflow);
+	return order != 0 ? order < 0 : place->block < stored->block;
+}
+
 /* Is this place between the fences of a page that is not free? */
 bool
 zm_page_holds(const ZmLocatorPage *page, const ZmFence *place)
 {
-	const ZmLocatorHeader *header = &page->contents->header;
-	const ZmNormKey *key = &place->key;
+	const ZmLocatorContents *contents = page->contents;
 
 	Assert(page->level != ZM_FREE_LEVEL && !place->infinite);
-	return zm_fence_compare(key->bytes, key->len, place->block, &header->low) >=
-			   0 &&
-		   zm_fence_compare(key->bytes, key->len, place->block, &header->high) <
-			   0;
+	return !precedes_stored(place, contents, &contents->header.low) &&
+		   precedes_stored(place, contents, &contents->header.high);
 }
 
 static const uint8 *
@@ -196,13 +292,15 @@ zm_downlinks_pack(ZmLocatorContents *contents, const ZmDownlink *downlinks,
 				  int count, const ZmFence *high)
 {
 	Size end = sizeof(uint16) * count;
+	Size room = ZM_BODY_SIZE - zm_overflow_of(downlinks[0].low.key.len) -
+				zm_overflow_of(high->key.len);
 
 	Assert(count > 0);
 	for (int i = 0; i < count; i++)
 	{
 		const ZmFence *low = &downlinks[i].low;
 
-		if (end + DOWNLINK_KEY + low->key.len > ZM_BODY_SIZE)
+		if (end + DOWNLINK_KEY + low->key.len > room)
 			return false;
 		((uint16 *) contents->body)[i] = (uint16) end;
 		memcpy(contents->body + end, &downlinks[i].child, sizeof(BlockNumber));
@@ -213,7 +311,8 @@ zm_downlinks_pack(ZmLocatorContents *contents, const ZmDownlink *downlinks,
 		end += DOWNLINK_KEY + low->key.len;
 	}
 	contents->header = (ZmLocatorHeader){
-		downlinks[0].low, *high, (uint16) count, (uint16) end, 0, (uint16) end};
+		.count = (uint16) count, .end = (uint16) end, .tail_end = (uint16) end};
+	zm_set_fences(contents, &downlinks[0].low, high);
 	return true;
 }
 
@@ -294,4 +393,35 @@ zm_locator_descend(ZmLocatorPage *page, const ZmIndex *index,
 		zm_locator_damaged(
 			page, "The page is not the one that a pointer to it expects.");
 	return outcome == ARRIVED;
+}
+
+/*
+ * Share-locks the leaf that holds a place, and returns how many pages that read.  Unless it is NULL, "kept"
+ * has a pin on the last such leaf, or InvalidBuffer; the caller releases it in the end.  That leaf is
+ * tried first.  The pin keeps nobody from splitting or freeing it, which its level and fences show.
+ */
+int
+zm_locator_revisit(ZmLocatorPage *leaf, const ZmIndex *index,
+				   const ZmFence *place, Buffer *kept)
+{
+	ZmDescent descent;
+
+	if (kept != NULL && BufferIsValid(*kept))
+	{
+		LockBuffer(*kept, BUFFER_LOCK_SHARE);
+		take_locked(leaf, index, *kept, BufferGetBlockNumber(*kept));
+		if (leaf->level == 0 && zm_page_holds(leaf, place))
+		{
+			IncrBufferRefCount(*kept);
+			return 0;
+		}
+		zm_locator_unlock(leaf);
+	}
+	zm_locator_descend(leaf, index, place, 0, 0, &descent);
+	if (kept != NULL)
+	{
+		*kept = leaf->buffer;
+		IncrBufferRefCount(*kept);
+	}
+	return descent.top + 1;
 }

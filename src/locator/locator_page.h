@@ -9,14 +9,27 @@
 #include "storage/index.h"
 #include "storage/page.h"
 
+/*
+ * On-disk format: a fence of a page.  The rest of a longer key is its "overflow", which is at the
+ * end of the page's body: that of the high fence first.
+ */
+typedef struct ZmStoredFence
+{
+	BlockNumber block;
+	uint8 len;
+	uint8 bytes[ZM_SHORT_NORMKEY_BYTES];
+	bool infinite;
+	uint8 unused[2];
+} ZmStoredFence;
+
 /* On-disk format: how the contents of a leaf or an inner page begin. */
 typedef struct ZmLocatorHeader
 {
-	ZmFence low;	   /* the page is for the rows from here ... */
-	ZmFence high;	   /* ... up to here */
-	uint16 count;	   /* of groups of packed runs, or of downlinks */
-	uint16 end;		   /* of those, in the body */
-	uint16 tail_count; /* a leaf's unsorted runs, which follow */
+	ZmStoredFence low;	/* the page is for the rows from here ... */
+	ZmStoredFence high; /* ... up to here */
+	uint16 count;		/* of groups of packed runs, or of downlinks */
+	uint16 end;			/* of those, in the body */
+	uint16 tail_count;	/* a leaf's unsorted runs, which follow */
 	uint16 tail_end;
 } ZmLocatorHeader;
 
@@ -70,7 +83,22 @@ typedef struct ZmDescent
 #define ZM_EXCLUSIVE 0x01
 #define ZM_ANCHORED 0x02 /* the caller has the anchor locked */
 
-/* The bytes of the contents that are in use. */
+/* The overflow of a fence whose key has this length. */
+static inline int
+zm_overflow_of(int len)
+{
+	return Max(len - ZM_SHORT_NORMKEY_BYTES, 0);
+}
+
+/* The bytes of the body that the fences leave for runs or downlinks. */
+static inline int
+zm_body_room(const ZmLocatorHeader *header)
+{
+	return ZM_BODY_SIZE - zm_overflow_of(header->low.len) -
+		   zm_overflow_of(header->high.len);
+}
+
+/* The bytes of the contents that are in use, apart from the overflows. */
 static inline Size
 zm_contents_used(const ZmLocatorContents *contents)
 {
@@ -86,10 +114,16 @@ extern void zm_locator_lock(ZmLocatorPage *page, const ZmIndex *index,
 extern void zm_locator_unlock(ZmLocatorPage *page);
 extern Buffer zm_anchor_lock(const ZmIndex *index, bool exclusive,
 							 ZmAnchor **anchor);
+extern ZmFence zm_low_fence(const ZmLocatorContents *contents);
+extern ZmFence zm_high_fence(const ZmLocatorContents *contents);
+extern void zm_set_fences(ZmLocatorContents *contents, const ZmFence *low,
+						  const ZmFence *high);
 extern bool zm_page_holds(const ZmLocatorPage *page, const ZmFence *place);
 extern bool zm_locator_descend(ZmLocatorPage *page, const ZmIndex *index,
 							   const ZmFence *place, int level, int flags,
 							   ZmDescent *descent);
+extern int zm_locator_revisit(ZmLocatorPage *leaf, const ZmIndex *index,
+							  const ZmFence *place, Buffer *kept);
 
 extern ZmDownlink zm_downlink_at(const ZmLocatorPage *page, int i);
 extern int zm_downlink_for(const ZmLocatorPage *page, const ZmFence *place);

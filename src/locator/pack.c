@@ -15,7 +15,7 @@
 #include "storage/wal.h"
 
 #define MAX_PACKED_RUN (2 * (3 + ZM_NORMKEY_BYTES) + 5)
-#define MAX_TAIL_RUN (TAIL_TRAILER + 2 * ZM_NORMKEY_BYTES)
+#define MAX_TAIL_RUN (TAIL_TRAILER + 1 + 2 * ZM_NORMKEY_BYTES)
 #define MAX_GROUPS (ZM_BODY_SIZE / (int) sizeof(ZmRunGroup))
 
 /* The groups of a leaf, as they are put together. */
@@ -30,14 +30,16 @@ typedef struct Packer
 	uint8 bytes[ZM_BODY_SIZE + MAX_PACKED_RUN];
 } Packer;
 
-/* Can the tail take one more run, however long? */
+/* Can the tail take one more run, whose two ends have at most so many bytes together? */
 bool
-zm_leaf_has_room(const ZmLocatorPage *leaf)
+zm_leaf_has_room(const ZmLocatorPage *leaf, int bytes)
 {
 	const ZmLocatorHeader *header = &leaf->contents->header;
 
 	return header->tail_count < ZM_MAX_TAIL_RUNS &&
-		   header->tail_end + MAX_TAIL_RUN <= ZM_BODY_SIZE;
+		   header->tail_end + bytes + (int) sizeof(OffsetNumber) +
+				   TAIL_TRAILER <=
+			   zm_body_room(header);
 }
 
 /*
@@ -54,22 +56,25 @@ zm_leaf_append(const ZmLocatorPage *leaf, const ZmRun *run,
 	int last_len = is_named	 ? (int) sizeof(OffsetNumber)
 				   : one_key ? 0
 							 : run->last_len;
-	int size = run->first_len + last_len + TAIL_TRAILER;
+	bool is_long = last_len >= TAIL_LONG_LAST;
+	int size = run->first_len + last_len + is_long + TAIL_TRAILER;
 	int at = header->tail_end;
 	uint8 stored[MAX_TAIL_RUN];
 	uint16 counts[2];
 	ZmChange change;
 	ZmRun newest;
 
-	Assert(zm_leaf_has_room(leaf) && run->last_len > 0);
+	Assert(at + size <= zm_body_room(header) && run->last_len > 0);
 	memcpy(stored, run->first, run->first_len);
 	memcpy(stored + run->first_len,
 		   is_named ? (const uint8 *) &run->row : run->last, last_len);
+	if (is_long)
+		stored[run->first_len + last_len] = (uint8) last_len;
 	memcpy(stored + size - TAIL_TRAILER, &run->block, sizeof(BlockNumber));
 	stored[size - 2] = run->first_len;
-	stored[size - 1] =
-		(uint8) (is_named ? TAIL_NAMES_ROW
-						  : last_len | (run->whole ? RUN_WHOLE : 0));
+	stored[size - 1] = (uint8) (is_named ? TAIL_NAMES_ROW
+										 : Min(last_len, TAIL_LONG_LAST) |
+											   (run->whole ? RUN_WHOLE : 0));
 
 	if (replaces_newest && zm_leaf_newest(leaf, InvalidBlockNumber, &newest))
 		at = (int) (newest.first - leaf->contents->body);
@@ -170,11 +175,13 @@ farthest_of(const ZmRun *runs, int count)
 	return farthest;
 }
 
+/* The fences' overflows come out of the room. */
 static void
-start_packing(Packer *packer, const ZmLocator *locator, int room)
+start_packing(Packer *packer, const ZmLocator *locator, int room, int low_len,
+			  int high_len)
 {
 	Assert(room <= ZM_BODY_SIZE);
-	packer->room = room;
+	packer->room = room - zm_overflow_of(low_len) - zm_overflow_of(high_len);
 	packer->names_rows = locator->naming != ZM_NAMES_NONE;
 	packer->size = packer->ngroups = 0;
 }
@@ -248,8 +255,17 @@ reach_of(const Packer *packer, int group)
 }
 
 static void
-finish_packing(Packer *packer, ZmLocatorContents *contents, const ZmFence *low,
-			   const ZmFence *high)
+start_repacking(Packer *packer, const ZmLocatorPage *leaf, int room)
+{
+	const ZmLocatorHeader *header = &leaf->contents->header;
+
+	start_packing(packer, &leaf->index->locator, room, header->low.len,
+				  header->high.len);
+}
+
+/* Fills in all of the contents but their fences. */
+static void
+finish_packing(Packer *packer, ZmLocatorContents *contents)
 {
 	Size directory = sizeof(ZmRunGroup) * packer->ngroups;
 	uint16 end = (uint16) (packer->size + directory);
@@ -261,8 +277,8 @@ finish_packing(Packer *packer, ZmLocatorContents *contents, const ZmFence *low,
 	}
 	memcpy(contents->body, packer->bytes, packer->size);
 	memcpy(contents->body + packer->size, packer->groups, directory);
-	contents->header =
-		(ZmLocatorHeader){*low, *high, (uint16) packer->ngroups, end, 0, end};
+	contents->header = (ZmLocatorHeader){
+		.count = (uint16) packer->ngroups, .end = end, .tail_end = end};
 }
 
 /* Gives an exclusively locked leaf these groups and no tail, and logs that. */
@@ -272,7 +288,9 @@ store(Packer *packer, const ZmLocatorPage *leaf)
 	const ZmLocatorHeader *header = &leaf->contents->header;
 	ZmLocatorContents contents;
 
-	finish_packing(packer, &contents, &header->low, &header->high);
+	finish_packing(packer, &contents);
+	contents.header.low = header->low;
+	contents.header.high = header->high;
 	zm_write(leaf->index->logged, leaf->buffer, leaf->contents, &contents,
 			 zm_contents_used(&contents));
 }
@@ -289,9 +307,10 @@ zm_leaf_pack(ZmLocatorContents *contents, const ZmLocator *locator,
 	Packer packer;
 	int count;
 
-	start_packing(&packer, locator, room);
+	start_packing(&packer, locator, room, low->key.len, high->key.len);
 	count = add_runs(&packer, runs);
-	finish_packing(&packer, contents, low, high);
+	finish_packing(&packer, contents);
+	zm_set_fences(contents, low, high);
 	return count;
 }
 
@@ -301,7 +320,7 @@ zm_leaf_repack(const ZmLocatorPage *leaf, const ZmRuns *runs, int room)
 {
 	Packer packer;
 
-	start_packing(&packer, &leaf->index->locator, room);
+	start_repacking(&packer, leaf, room);
 	if (add_runs(&packer, runs) < runs->count)
 		return false;
 	store(&packer, leaf);
@@ -363,7 +382,7 @@ zm_leaf_pack_tail(const ZmLocatorPage *leaf, int room)
 		changes[homes[i]] = changes[Max(homes[i] - 1, 0)] = true;
 	}
 
-	start_packing(&packer, &leaf->index->locator, room);
+	start_repacking(&packer, leaf, room);
 	for (int g = 0, next = 0; g < ngroups; g++)
 	{
 		int npacked;

@@ -13,7 +13,7 @@
 /* What a build packs into a leaf. */
 #define ZM_LEAF_FILL (ZM_LEAF_ROOM - 100)
 
-extern bool zm_leaf_has_room(const ZmLocatorPage *leaf);
+extern bool zm_leaf_has_room(const ZmLocatorPage *leaf, int bytes);
 extern void zm_leaf_append(const ZmLocatorPage *leaf, const ZmRun *run,
 						   bool replaces_newest);
 extern int zm_leaf_pack(ZmLocatorContents *contents, const ZmLocator *locator,

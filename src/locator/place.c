@@ -44,6 +44,9 @@
  */
 #define BUSY_TAIL_RUNS 48
 
+/* A packed leaf has room for about so many runs in its tail, however long their keys. */
+#define LONG_TAIL_RUNS 7
+
 /*
  * How far a run is extended past a new key: by its whole length for the first FIRST_ROWS
  * rows of a heap page, and by LATER_EXTENSION of its length after that.
@@ -83,18 +86,23 @@ gap_is_clear(const ZmLocatorPage *leaf, const ZmNormKey *first,
 static ZmNormKey
 normkey_of(const uint8 *bytes, int len)
 {
-	ZmNormKey normkey = {.len = (uint8) len};
+	ZmNormKey normkey;
 
+	normkey.len = (uint8) len;
 	memcpy(normkey.bytes, bytes, len);
 	return normkey;
 }
 
-/* The eight bytes from "at" on as a number.  The normalized key must be padded with zeros. */
+/* The eight bytes from "at" on as a number, with zeros for those that the key lacks. */
 static uint64
 word_at(const ZmNormKey *normkey, int at)
 {
-	return zm_load_big_endian((const char *) normkey->bytes + at,
-							  Min((int) sizeof(uint64), ZM_NORMKEY_BYTES - at));
+	char bytes[sizeof(uint64)] = {0};
+
+	if (at < normkey->len)
+		memcpy(bytes, normkey->bytes + at,
+			   Min((int) sizeof(bytes), normkey->len - at));
+	return zm_load_big_endian(bytes, sizeof(bytes));
 }
 
 /*
@@ -223,10 +231,11 @@ follow_last_page(const ZmLocatorPage *leaf, const ZmNormKey *key, ZmRun *run,
 	(void) overreach(leaf, run, key, space);
 }
 
+/* Unless it is, the tail can take the key alone, or any run whose ends are short. */
 static bool
-tail_is_full(const ZmLocatorPage *leaf)
+tail_is_full(const ZmLocatorPage *leaf, const ZmNormKey *key)
 {
-	return !zm_leaf_has_room(leaf) ||
+	return !zm_leaf_has_room(leaf, Max(key->len, 2 * ZM_SHORT_NORMKEY_BYTES)) ||
 		   (leaf->index->locator.same_leaf &&
 			leaf->contents->header.tail_count >= BUSY_TAIL_RUNS);
 }
@@ -265,7 +274,7 @@ cover_in_tail(const ZmLocatorPage *leaf, Relation heap, const ZmNormKey *key,
 		zm_normkey_compare(newest.first, newest.first_len, key->bytes,
 						   key->len) <= 0)
 		return true;
-	if (tail_is_full(leaf))
+	if (tail_is_full(leaf, key))
 		return false;
 
 	if (follows && newest_end == leaf->contents->header.tail_end)
@@ -278,6 +287,11 @@ cover_in_tail(const ZmLocatorPage *leaf, Relation heap, const ZmNormKey *key,
 		extended = extend(leaf, &newest, key, offset, &run, &space);
 	else if (in_order && offset == FirstOffsetNumber)
 		follow_last_page(leaf, key, &run, &space);
+	if (!zm_leaf_has_room(leaf, run.first_len + run.last_len))
+	{
+		run = zm_run_of_key(key->bytes, key->len, block, InvalidOffsetNumber);
+		extended = false;
+	}
 	if (!extended && run.whole)
 		run.row = row_to_name(leaf->index, heap, tid);
 
@@ -287,11 +301,12 @@ cover_in_tail(const ZmLocatorPage *leaf, Relation heap, const ZmNormKey *key,
 	return true;
 }
 
-/* What a leaf's packed runs may take before it is split. */
+/* What a leaf's packed runs may take before it is split.  The tail has keys in full, so long ones need more of it. */
 static int
-room_for_runs(const ZmIndex *index)
+room_for_runs(const ZmIndex *index, const ZmFence *place)
 {
-	return index->locator.same_leaf ? ZM_LEAF_ROOM : SCATTERED_LEAF_ROOM;
+	return (index->locator.same_leaf ? ZM_LEAF_ROOM : SCATTERED_LEAF_ROOM) -
+		   LONG_TAIL_RUNS * zm_overflow_of(place->key.len);
 }
 
 static bool
@@ -305,14 +320,14 @@ tidy_and_repack(const ZmLocatorPage *leaf, ZmRuns *runs, int room)
 static void
 clip_to_leaf(const ZmLocatorPage *leaf, ZmRuns *runs, ZmFence *fences)
 {
-	fences[0] = leaf->contents->header.low;
-	fences[1] = leaf->contents->header.high;
+	fences[0] = zm_low_fence(leaf->contents);
+	fences[1] = zm_high_fence(leaf->contents);
 	*runs = zm_runs_between(runs, &fences[0], &fences[1]);
 }
 
 /* Packs the tail with all the rest, and says whether that left room for a new one. */
 static bool
-pack_whole_leaf(const ZmLocatorPage *leaf, Relation heap)
+pack_whole_leaf(const ZmLocatorPage *leaf, Relation heap, int room)
 {
 	ZmKeyOracle *oracle = zm_heap_oracle(leaf->index, heap);
 	ZmRuns runs = zm_leaf_runs(leaf);
@@ -320,12 +335,13 @@ pack_whole_leaf(const ZmLocatorPage *leaf, Relation heap)
 
 	if (oracle != NULL && zm_runs_break_up_crowded(&runs, oracle))
 		clip_to_leaf(leaf, &runs, fences);
-	return tidy_and_repack(leaf, &runs, room_for_runs(leaf->index));
+	return tidy_and_repack(leaf, &runs, room);
 }
 
 /* Trims the leaf if it looks stale, and says whether that left it well short of full. */
 static bool
-clear_stale_runs(const ZmLocatorPage *leaf, Relation heap, uint32 seed)
+clear_stale_runs(const ZmLocatorPage *leaf, Relation heap, int room,
+				 uint32 seed)
 {
 	ZmKeyOracle *oracle = zm_heap_oracle(leaf->index, heap);
 	ZmFence fences[2];
@@ -340,7 +356,7 @@ clear_stale_runs(const ZmLocatorPage *leaf, Relation heap, uint32 seed)
 	clip_to_leaf(leaf, &runs, fences);
 
 	/* Unless an eighth of the room is now free we would soon be back, so split instead. */
-	return tidy_and_repack(leaf, &runs, room_for_runs(leaf->index) * 7 / 8);
+	return tidy_and_repack(leaf, &runs, room * 7 / 8);
 }
 
 /*
@@ -357,12 +373,12 @@ split(const ZmIndex *index, const ZmFence *place)
 	zm_make_parent_room(&reshape, place, 0);
 	zm_locator_descend(&leaf, index, place, 0, ZM_ANCHORED | ZM_EXCLUSIVE,
 					   NULL);
-	if (tail_is_full(&leaf))
+	if (tail_is_full(&leaf, &place->key))
 	{
 		ZmRuns runs = zm_leaf_runs(&leaf);
 
 		zm_runs_tidy(&runs, &index->locator);
-		if (!zm_leaf_repack(&leaf, &runs, room_for_runs(index)))
+		if (!zm_leaf_repack(&leaf, &runs, room_for_runs(index, place)))
 			zm_split_leaf(&reshape, &leaf, &runs);
 	}
 	zm_locator_unlock(&leaf);
@@ -382,9 +398,10 @@ make_room(ZmLocatorPage *leaf, Relation heap, const ZmFence *place)
 		CurrentMemoryContext, "zonemap locator", 0, 64 * 1024, 256 * 1024);
 	MemoryContext old = MemoryContextSwitchTo(scratch);
 	uint32 seed = hash_bytes(place->key.bytes, place->key.len) + place->block;
-	bool has_room = zm_leaf_pack_tail(leaf, room_for_runs(index)) ||
-					pack_whole_leaf(leaf, heap) ||
-					clear_stale_runs(leaf, heap, seed);
+	int room = room_for_runs(index, place);
+	bool has_room = zm_leaf_pack_tail(leaf, room) ||
+					pack_whole_leaf(leaf, heap, room) ||
+					clear_stale_runs(leaf, heap, room, seed);
 	uint32 leaves = 0;
 
 	zm_locator_unlock(leaf);
@@ -467,7 +484,7 @@ zm_locator_insert(ZmIndex *index, Relation heap, const ZmNormKey *key,
 				  ItemPointer tid, ZmKeyPages *others)
 {
 	BlockNumber block = ItemPointerGetBlockNumber(tid);
-	ZmFence place = {.block = block, .key = *key};
+	ZmFence place = zm_fence_at(key->bytes, key->len, block);
 	uint32 leaves = 0;
 	bool has_others;
 	bool rises;

@@ -61,8 +61,12 @@ static void
 rewrite(ZmChange *change, const ZmLocatorPage *page,
 		const ZmLocatorContents *contents)
 {
+	int room = zm_body_room(&contents->header);
+
 	zm_change_write(change, page->buffer, page->contents, contents,
 					zm_contents_used(contents));
+	zm_change_write(change, page->buffer, page->contents->body + room,
+					contents->body + room, ZM_BODY_SIZE - room);
 }
 
 /*
@@ -113,6 +117,18 @@ allocate_downlinks(const ZmLocatorPage *page, int more)
 	return palloc(sizeof(ZmDownlink) * (page->contents->header.count + more));
 }
 
+/* Makes the contents of an inner page that ends where this one does.  The downlinks must fit. */
+static void
+pack_up_to_end(ZmLocatorContents *contents, const ZmDownlink *downlinks,
+			   int count, const ZmLocatorPage *page)
+{
+	ZmFence high = zm_high_fence(page->contents);
+
+	if (!zm_downlinks_pack(contents, downlinks, count, &high))
+		zm_locator_damaged(page,
+						   "The downlinks take more room than the page says.");
+}
+
 /* Moves the root's contents to a new page, and makes the root its parent. */
 static void
 push_root_down(ZmReshape *reshape)
@@ -151,12 +167,12 @@ push_root_down(ZmReshape *reshape)
 static void
 lock_parent(const ZmLocatorPage *page, ZmLocatorPage *parent, BlockNumber block)
 {
-	const ZmFence *low = &page->contents->header.low;
+	ZmFence low = zm_low_fence(page->contents);
 
 	check_not_held(page, block);
 	zm_locator_lock(parent, page->index, block, true);
-	if (parent->level != page->level + 1 || !zm_page_holds(parent, low) ||
-		zm_downlink_at(parent, zm_downlink_for(parent, low)).child !=
+	if (parent->level != page->level + 1 || !zm_page_holds(parent, &low) ||
+		zm_downlink_at(parent, zm_downlink_for(parent, &low)).child !=
 			page->block)
 		zm_locator_damaged(page, "The page's parent does not point at it.");
 }
@@ -166,6 +182,7 @@ static void
 split_page(ZmReshape *reshape, const ZmLocatorPage *page,
 		   const ZmLocatorContents *left, const ZmLocatorContents *right)
 {
+	ZmFence low = zm_low_fence(left);
 	ZmLocatorContents parent_contents;
 	ZmLocatorPage parent;
 	ZmDownlink *downlinks;
@@ -179,15 +196,12 @@ split_page(ZmReshape *reshape, const ZmLocatorPage *page,
 	buffer = take_page(reshape, page->level, page, &parent);
 	downlinks = allocate_downlinks(&parent, 1);
 	count = zm_downlinks_read(&parent, downlinks);
-	at = zm_downlink_for(&parent, &left->header.low) + 1;
+	at = zm_downlink_for(&parent, &low) + 1;
 	memmove(downlinks + at + 1, downlinks + at,
 			sizeof(ZmDownlink) * (count - at));
 	downlinks[at] =
-		(ZmDownlink){right->header.low, BufferGetBlockNumber(buffer)};
-	if (!zm_downlinks_pack(&parent_contents, downlinks, count + 1,
-						   &parent.contents->header.high))
-		zm_locator_damaged(&parent,
-						   "The downlinks take more room than the page says.");
+		(ZmDownlink){zm_low_fence(right), BufferGetBlockNumber(buffer)};
+	pack_up_to_end(&parent_contents, downlinks, count + 1, &parent);
 	zm_locator_page_init(added.data, page->level, right);
 
 	start_step(reshape, &change);
@@ -213,15 +227,14 @@ split_inner_page(ZmReshape *reshape, const ZmLocatorPage *page,
 	int count = zm_downlinks_read(page, downlinks);
 	int middle =
 		zm_downlink_for(page, place) == count - 1 ? count * 9 / 10 : count / 2;
-	ZmLocatorContents left;
+	ZmLocatorContents left = {0};
 	ZmLocatorContents right;
 
 	if (middle == 0 ||
-		!zm_downlinks_pack(&left, downlinks, middle, &downlinks[middle].low) ||
-		!zm_downlinks_pack(&right, downlinks + middle, count - middle,
-						   &page->contents->header.high))
+		!zm_downlinks_pack(&left, downlinks, middle, &downlinks[middle].low))
 		zm_locator_damaged(page,
 						   "The downlinks take more room than the page says.");
+	pack_up_to_end(&right, downlinks + middle, count - middle, page);
 	split_page(reshape, page, &left, &right);
 	pfree(downlinks);
 }
@@ -247,9 +260,9 @@ zm_make_parent_room(ZmReshape *reshape, const ZmFence *place, int level)
 			push_root_down(reshape);
 			continue;
 		}
-		has_room =
-			parent.contents->header.end + zm_downlink_size(ZM_NORMKEY_BYTES) <=
-			ZM_BODY_SIZE;
+		has_room = parent.contents->header.end +
+					   zm_downlink_size(index->columns->key_bytes) <=
+				   zm_body_room(&parent.contents->header);
 		zm_locator_unlock(&parent);
 		if (has_room)
 			break;
@@ -314,7 +327,8 @@ pack_between(ZmLocatorContents *contents, const ZmLocator *locator,
 void
 zm_split_leaf(ZmReshape *reshape, const ZmLocatorPage *leaf, const ZmRuns *runs)
 {
-	const ZmLocatorHeader *header = &leaf->contents->header;
+	ZmFence start = zm_low_fence(leaf->contents);
+	ZmFence end = zm_high_fence(leaf->contents);
 	int middle = choose_split(runs, leaf->index->locator.same_leaf);
 	int low = 1;
 	int high = runs->count - 1;
@@ -330,13 +344,13 @@ zm_split_leaf(ZmReshape *reshape, const ZmLocatorPage *leaf, const ZmRuns *runs)
 		middle = Min(Max(middle, low), high);
 		fence = zm_runs_fence_before(runs, middle);
 		too_low = zm_fence_compare(fence.key.bytes, fence.key.len, fence.block,
-								   &header->low) <= 0;
-		if (!too_low && (!zm_page_holds(leaf, &fence) ||
-						 !pack_between(&left, &leaf->index->locator, runs,
-									   &header->low, &fence)))
+								   &start) <= 0;
+		if (!too_low &&
+			(!zm_page_holds(leaf, &fence) ||
+			 !pack_between(&left, &leaf->index->locator, runs, &start, &fence)))
 			high = middle - 1;
 		else if (too_low || !pack_between(&right, &leaf->index->locator, runs,
-										  &fence, &header->high))
+										  &fence, &end))
 			low = middle + 1;
 		else
 		{
@@ -356,6 +370,9 @@ pack_joined(ZmLocatorContents *contents, const ZmLocatorPage *left,
 	const ZmLocatorHeader *second = &right->contents->header;
 	int room = Min(first->tail_end, second->tail_end) == 0 ? ZM_BODY_SIZE
 														   : JOINED_ROOM;
+	ZmFence low = zm_low_fence(left->contents);
+	ZmFence middle = zm_high_fence(left->contents);
+	ZmFence high = zm_high_fence(right->contents);
 	ZmRuns runs;
 	ZmRuns more;
 
@@ -367,20 +384,20 @@ pack_joined(ZmLocatorContents *contents, const ZmLocatorPage *left,
 		int count = zm_downlinks_read(left, downlinks);
 
 		count += zm_downlinks_read(right, downlinks + count);
-		return zm_downlinks_pack(contents, downlinks, count, &second->high);
+		return zm_downlinks_pack(contents, downlinks, count, &high);
 	}
 
 	/* A run speaks only for its own leaf's rows, however far its ends go. */
 	runs = zm_leaf_runs(left);
-	runs = zm_runs_between(&runs, &first->low, &first->high);
+	runs = zm_runs_between(&runs, &low, &middle);
 	more = zm_leaf_runs(right);
-	more = zm_runs_between(&more, &second->low, &second->high);
+	more = zm_runs_between(&more, &middle, &high);
 	for (int i = 0; i < more.count; i++)
 		zm_runs_add(&runs, more.items[i]);
 	zm_runs_sort(&runs, runs.count - more.count);
 	zm_runs_tidy(&runs, &left->index->locator);
-	return zm_leaf_pack(contents, &left->index->locator, &runs, &first->low,
-						&second->high, room) == runs.count;
+	return zm_leaf_pack(contents, &left->index->locator, &runs, &low, &high,
+						room) == runs.count;
 }
 
 /* One step: moves everything from a page to its left neighbor, and frees it. */
@@ -399,10 +416,7 @@ join_pages(ZmReshape *reshape, const ZmLocatorPage *parent, int right_number,
 
 	memmove(downlinks + right_number, downlinks + right_number + 1,
 			sizeof(ZmDownlink) * (count - right_number));
-	if (!zm_downlinks_pack(&parent_contents, downlinks, count,
-						   &parent->contents->header.high))
-		zm_locator_damaged(parent,
-						   "The downlinks take more room than the page says.");
+	pack_up_to_end(&parent_contents, downlinks, count, parent);
 	anchor->first_free = right->block;
 	anchor->free_pages++;
 	*(right->level == 0 ? &anchor->leaves : &anchor->inner_pages) -= 1;
@@ -419,6 +433,16 @@ join_pages(ZmReshape *reshape, const ZmLocatorPage *parent, int right_number,
 	pass_on_locks(right, left->block);
 }
 
+/* Has a page that is not free some rows, which begin where another's end? */
+static bool
+follows(const ZmLocatorPage *right, const ZmLocatorPage *left)
+{
+	ZmFence start = zm_low_fence(right->contents);
+	ZmFence end = zm_high_fence(left->contents);
+
+	return zm_page_holds(right, &start) && zm_fences_equal(&start, &end);
+}
+
 /* Joins two children of a parent that is not locked, if they are small enough. */
 static bool
 try_join(ZmReshape *reshape, BlockNumber parent_block, int level,
@@ -433,10 +457,7 @@ try_join(ZmReshape *reshape, BlockNumber parent_block, int level,
 	zm_locator_lock(&left, reshape->index, pair[0].child, true);
 	check_not_held(&left, pair[1].child);
 	zm_locator_lock(&right, reshape->index, pair[1].child, true);
-	if (left.level != level || right.level != level ||
-		!zm_page_holds(&right, &right.contents->header.low) ||
-		memcmp(&left.contents->header.high, &right.contents->header.low,
-			   sizeof(ZmFence)) != 0)
+	if (left.level != level || right.level != level || !follows(&right, &left))
 		zm_locator_damaged(&right, "The page does not follow its neighbor.");
 
 	fits = pack_joined(&joined, &left, &right);

@@ -45,17 +45,6 @@ compare_runs(const ZmRun *a, const ZmRun *b)
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-/* The fence just before the row with this key on this heap page. */
-ZmFence
-zm_fence_at(const uint8 *key, int len, BlockNumber block)
-{
-	ZmFence fence = {.block = block, .key.len = (uint8) len};
-
-	Assert(len <= ZM_NORMKEY_BYTES);
-	memcpy(fence.key.bytes, key, len);
-	return fence;
-}
-
 /* The fence just after all the rows whose keys start with these bytes. */
 ZmFence
 zm_fence_after(const ZmNormKey *start)

@@ -33,7 +33,7 @@ typedef struct ZmRun
 #define ZM_FRESH (ZM_FRESH_FIRST | ZM_FRESH_LAST)
 
 /*
- * On-disk format: a place in the locator's order, which is by key and then by heap
+ * A place in the locator's order, which is by key and then by heap
  * block.  All zeros is before every row.
  */
 typedef struct ZmFence
@@ -41,7 +41,6 @@ typedef struct ZmFence
 	BlockNumber block;
 	ZmNormKey key;
 	bool infinite; /* after every row */
-	uint8 unused[2];
 } ZmFence;
 
 /* A growing list.  It and its bytes are in the context that is current as it grows. */
@@ -91,6 +90,20 @@ zm_run_ends_compare(const ZmRun *a, const ZmRun *b)
 	return order != 0 ? order : b->last_len - a->last_len;
 }
 
+/* The fence just before the row with this key on this heap page.  Most keys are short, so the rest is not cleared. */
+static inline ZmFence
+zm_fence_at(const uint8 *key, int len, BlockNumber block)
+{
+	ZmFence fence;
+
+	Assert(len <= ZM_NORMKEY_BYTES);
+	fence.block = block;
+	fence.infinite = false;
+	fence.key.len = (uint8) len;
+	memcpy(fence.key.bytes, key, len);
+	return fence;
+}
+
 /* Negative if the row with this key on this heap page comes before the fence. */
 static inline int
 zm_fence_compare(const uint8 *key, int len, BlockNumber block,
@@ -112,10 +125,15 @@ zm_fence_precedes(const ZmFence *a, const ZmFence *b)
 		   zm_fence_compare(a->key.bytes, a->key.len, a->block, b) < 0;
 }
 
+static inline bool
+zm_fences_equal(const ZmFence *a, const ZmFence *b)
+{
+	return !zm_fence_precedes(a, b) && !zm_fence_precedes(b, a);
+}
+
 extern bool zm_run_is_between(const ZmRun *run, const ZmFence *low,
 							  const ZmFence *high);
 extern ZmFence zm_fence_after(const ZmNormKey *start);
-extern ZmFence zm_fence_at(const uint8 *key, int len, BlockNumber block);
 extern void zm_runs_add(ZmRuns *runs, ZmRun run);
 extern void zm_runs_add_copy(ZmRuns *runs, ZmRun run);
 extern void zm_runs_sort(ZmRuns *runs, int nsorted);

@@ -70,7 +70,7 @@ zm_read_stored_key(const ZmStoredKeys *keys, Page page, OffsetNumber offset,
 					fetch_att(data, column->type.byval, column->type.len);
 		}
 		if (value.isnull)
-			zm_normkey_add_null(normkey);
+			zm_normkey_add_null(normkey, column);
 		else if (column->type.len == -1 &&
 				 (VARATT_IS_1B_E(value.value) || VARATT_IS_4B_C(value.value)))
 			return false;

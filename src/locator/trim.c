@@ -325,8 +325,8 @@ zm_trim_leaf(const ZmIndex *index, ZmFence *place, ZmKeyOracle *oracle,
 	bool is_small;
 
 	zm_locator_descend(&leaf, index, place, 0, ZM_EXCLUSIVE, NULL);
-	low = leaf.contents->header.low;
-	*place = leaf.contents->header.high;
+	low = zm_low_fence(leaf.contents);
+	*place = zm_high_fence(leaf.contents);
 	runs = zm_leaf_runs(&leaf);
 	changed = (!only_if_stale ||
 			   zm_runs_look_stale(&runs, oracle, leaf.block + runs.count)) &&

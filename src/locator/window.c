@@ -130,14 +130,14 @@ drop_repeats(ZmWindow *window)
 /*
  * Takes a window of about so many groups of runs off the start, or else the end, of the rows
  * from "low" up to "high".  Moves that fence past it.  "window" is zeroed before its first use.
+ * "kept" is as for zm_locator_revisit().
  */
 void
 zm_window_take(ZmWindow *window, const ZmIndex *index, ZmFence *low,
-			   ZmFence *high, bool backward, int groups)
+			   ZmFence *high, bool backward, int groups, Buffer *kept)
 {
 	ZmFence place = backward ? place_before(high) : *low;
 	ZmLocatorPage leaf;
-	ZmDescent descent;
 	ZmLeafScan scan;
 	const ZmRun *run;
 	ZmFence group;
@@ -146,14 +146,12 @@ zm_window_take(ZmWindow *window, const ZmIndex *index, ZmFence *low,
 	Assert(zm_fence_precedes(low, high) && groups > 0);
 	CHECK_FOR_INTERRUPTS();
 	zm_wait_point("window-before-leaf");
-	zm_locator_descend(&leaf, index, &place, 0, 0, &descent);
-	window->index_pages = descent.top + 1;
+	window->index_pages = zm_locator_revisit(&leaf, index, &place, kept);
 	window->low = *low;
 	window->high = *high;
-	narrow_to(window,
-			  backward ? &leaf.contents->header.low
-					   : &leaf.contents->header.high,
-			  backward);
+	last =
+		backward ? zm_low_fence(leaf.contents) : zm_high_fence(leaf.contents);
+	narrow_to(window, &last, backward);
 	if (zm_leaf_group_near(&leaf, &place, backward ? 1 - groups : groups,
 						   &group))
 		narrow_to(window, &group, backward);

@@ -39,6 +39,7 @@ zm_window_holds(const ZmWindow *window, const ZmNormKey *key, BlockNumber block)
 }
 
 extern void zm_window_take(ZmWindow *window, const ZmIndex *index, ZmFence *low,
-						   ZmFence *high, bool backward, int groups);
+						   ZmFence *high, bool backward, int groups,
+						   Buffer *kept);
 
 #endif /* ZM_WINDOW_H */

@@ -156,11 +156,12 @@ zm_index_create(Relation rel, ForkNumber fork, ZmBuildOptions wanted,
 		zm_column_init(&columns[i], rel, i);
 		choices[i] = choice_for(rel, &columns[i], i < nkeys ? options[i] : NULL,
 								for_all, fork == INIT_FORKNUM);
-		if (columns[i].included)
-			tail.signatures[i] = zm_order_signature(&columns[i]);
 	}
 	tail.key_columns =
 		wanted.locator ? zm_count_key_columns(columns, nkeys) : 0;
+	for (int i = 0; i < ncolumns; i++)
+		tail.signatures[i] =
+			zm_signature_to_store(&columns[i], i < tail.key_columns);
 	choices[0].is_located = tail.key_columns > 0;
 	choose_layouts_that_fit(rel, layouts, columns, choices, has_stripes);
 

@@ -265,7 +265,7 @@ scout_leaf(const ZmIndex *index, Relation heap, const ZmFence *place,
 
 	zm_locator_descend(&leaf, index, place, 0, 0, NULL);
 	scout->runs = zm_leaf_runs(&leaf);
-	*high = leaf.contents->header.high;
+	*high = zm_high_fence(leaf.contents);
 	zm_locator_unlock(&leaf);
 
 	scout->oracle =

@@ -237,6 +237,9 @@ zm_source_is_done(const ZmSource *source)
 void
 zm_source_release(ZmSource *source)
 {
+	if (BufferIsValid(source->leaf))
+		ReleaseBuffer(source->leaf);
+	source->leaf = InvalidBuffer;
 	zm_visibility_end(&source->visibility);
 }
 

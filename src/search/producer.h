@@ -94,6 +94,7 @@ struct ZmSource
 	/* In order, by the locator. */
 	ZmKeyOrder order;
 	struct ZmWindows *windows;
+	Buffer leaf; /* that a steered search keeps pinned, or InvalidBuffer */
 	bool is_steered;
 	bool at_head; /* no row has been returned yet */
 

@@ -60,8 +60,7 @@ zm_suspect_page(ZmSource *source, BlockNumber block, const ZmFence *place)
 	suspects->pages[suspects->count++] = (ZmSuspect){block};
 	if (place != NULL &&
 		(suspects->nplaces == 0 ||
-		 memcmp(place, &suspects->places[suspects->nplaces - 1],
-				sizeof(ZmFence)) != 0))
+		 !zm_fences_equal(place, &suspects->places[suspects->nplaces - 1])))
 		suspects->places[suspects->nplaces++] = *place;
 
 	if (suspects->nplaces == MAX_LEAVES)

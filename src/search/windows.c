@@ -65,7 +65,7 @@ typedef struct ZmWindows
 static bool
 moves_nulls(const ZmSortKey *key)
 {
-	return key->nulls_first == (key->start == ZM_LOWER);
+	return zm_moves_nulls(key->column, key->start, key->nulls_first);
 }
 
 /* Makes a normalized key that starts with a sort key's column compare as that key puts NULLs. */
@@ -73,8 +73,9 @@ void
 zm_order_nulls(const ZmSortKey *key, ZmNormKey *normkey)
 {
 	if (moves_nulls(key) && normkey->len > 0 &&
-		normkey->bytes[0] == ZM_MARK_NULL)
-		normkey->bytes[0] = ZM_MARK_END;
+		normkey->bytes[0] == zm_null_marker(key->column))
+		normkey->bytes[0] =
+			key->column->nulls_first ? ZM_MARK_HIGH + 1 : ZM_MARK_LOW - 1;
 }
 
 static const ZmNormKey *
@@ -137,7 +138,8 @@ refill(ZmSource *source, Lane *lane)
 			lane->high = zm_fence_after(&lane->span->last);
 		}
 		zm_window_take(&lane->window, source->index, &lane->low, &lane->high,
-					   windows->backward, lane->groups);
+					   windows->backward, lane->groups,
+					   windows->steered != NULL ? &source->leaf : NULL);
 		windows->taken++;
 		zm_count(source, ZM_COUNT_LOCATOR_PAGES, lane->window.index_pages);
 		lane->groups = Min(lane->groups * WINDOW_GROWTH, windows->most_groups);
@@ -199,8 +201,8 @@ start_lane(ZmSource *source, const ZmNormKey *prefix, const ZmKeySpans *spans)
 		ZmNormKey nulls = *prefix;
 		ZmNormKey values = *prefix;
 
-		zm_normkey_add_null(&nulls);
-		zm_normkey_add_any_value(&values);
+		zm_normkey_add_null(&nulls, source->keys->column);
+		zm_normkey_add_any_value(&values, source->keys->column);
 		if (!source->keys->not_null && source->keys->nulls_first)
 			add_spans(lane, spans, &nulls, backward);
 		add_spans(lane, spans, &values, backward);
@@ -267,7 +269,8 @@ zm_open_windows(ZmSource *source)
 	zm_sort_key_restrict(source->keys, source->cond);
 
 	windows = create_windows(source, prefixes.count, most_groups);
-	windows->backward = source->keys->start == ZM_UPPER;
+	windows->backward =
+		zm_goes_backward(source->keys->column, source->keys->start);
 	for (int i = 0; i < prefixes.count; i++)
 	{
 		const ZmNormKey *prefix = &prefixes.items[i].first;

@@ -48,13 +48,13 @@ typedef struct ZmLocator
 
 /*
  * Can the column's value be read from a tuple as it lies, even a dead one?  A bit string's normalized
- * key trusts a header inside the value, which a dead tuple may lack.
+ * key trusts a header inside the value, which a dead tuple may lack, and a hash calls the type's functions.
  */
 static inline bool
 zm_is_stored(const ZmColumn *column)
 {
 	return column->heap_attno != InvalidAttrNumber &&
-		   column->string != ZM_STRING_BITS;
+		   column->string != ZM_STRING_BITS && column->hashing == ZM_NO_HASH;
 }
 
 /* A search can sift a page by its first column, but a key check needs them all. */
@@ -91,7 +91,9 @@ typedef struct ZmIndex
 	int ncolumns;
 	ZmColumn *columns;
 	ZmLayout layouts[2];
-	uint32 reordered; /* included columns that are not ordered as when built */
+	uint32 reordered; /* columns that are not ordered as when built */
+	uint32 rehashed;  /* key columns whose hashes may have changed since then */
+	bool may_be_rehashed; /* with no word to the relcache */
 	ZmLocator locator;
 	Snapshot snapshot; /* set by a scan, for old_snapshot_threshold */
 } ZmIndex;
@@ -169,6 +171,8 @@ extern bool zm_index_is_partial(Relation rel);
 extern ZmIndex *zm_index_open(Relation rel);
 extern void zm_index_forget(Relation rel);
 extern void zm_index_remember(const ZmIndex *index);
+extern uint32 zm_signature_to_store(const ZmColumn *column, bool is_located);
+extern void zm_index_check_key(const ZmIndex *index);
 extern void zm_index_check_writable(const ZmIndex *index);
 extern const char *zm_column_name(const ZmIndex *index, const ZmColumn *column);
 extern void zm_index_begin_writes(ZmIndex *index);

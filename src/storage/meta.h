@@ -88,10 +88,11 @@ typedef struct ZmMetaTail
 	BlockNumber anchor;
 	uint16 key_columns;
 	uint16 pages_per_lookup;
-	uint32 signatures[INDEX_MAX_KEYS]; /* of the included columns' orders */
+	uint32 signatures
+		[INDEX_MAX_KEYS]; /* of included columns' orders, and key columns' hashes */
 
 	/* These change after the build. */
-	uint32 retired; /* included columns whose summaries have missed a write */
+	uint32 retired; /* columns whose summaries or hashes have missed a write */
 
 	/* The zone of a partial index that VACUUM reads again next. */
 	uint32 revisit_from;

@@ -9,6 +9,7 @@
 
 #include "access/htup_details.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 
 #include "kinds/kinds.h"
 #include "server/invalidation.h"
@@ -113,6 +114,25 @@ is_set_aside(const ZmStoredField *stored, const ZmKind *kind, uint32 reordered)
 		   stored->column >= 0 && (reordered >> stored->column & 1);
 }
 
+static bool
+has_bounds_by_function(const ZmColumn *column)
+{
+	return column->order == ZM_ORDER_FUNCTION || column->order == ZM_ORDER_LIST;
+}
+
+/* From format 3 on, an included column's signature also covers the cases of letters, if the column's bounds go by those. */
+static uint32
+included_signature(const ZmColumn *column, int format)
+{
+	uint32 signature = zm_order_signature(column);
+
+	if (format >= 3 && has_bounds_by_function(column) &&
+		OidIsValid(column->collation) &&
+		zm_hashing_of(column->type.oid, column->collation) == ZM_HASH_BY_CASE)
+		signature ^= zm_hash_signature(column) - 1;
+	return signature;
+}
+
 /*
  * ALTER COLUMN TYPE keeps the index's file if only included columns change, as from int4 to
  * oid.  Their summaries then mean nothing until REINDEX.  Returns a bit for each.
@@ -127,8 +147,68 @@ find_reordered(ZmColumn *columns, const ZmMeta *meta)
 		if (!columns[i].included)
 			continue;
 		columns[i].has_registry = meta->tail.signatures[i] & 1;
-		if (zm_order_signature(&columns[i]) != meta->tail.signatures[i] ||
+		if (included_signature(&columns[i], meta->format) !=
+				meta->tail.signatures[i] ||
 			(meta->tail.retired >> i & 1))
+		{
+			zm_column_forget_order(&columns[i]);
+			reordered |= (uint32) 1 << i;
+		}
+	}
+	return reordered;
+}
+
+/* Are the column's bounds in the order of a function that goes by what its hashes go by? */
+static bool
+has_changeable_bounds(const ZmColumn *column)
+{
+	return column->hashing > ZM_HASH_FIXED && has_bounds_by_function(column);
+}
+
+/* What a new index is to remember of how a column is compared, or 0 if that cannot change. */
+uint32
+zm_signature_to_store(const ZmColumn *column, bool is_located)
+{
+	if (column->included)
+		return included_signature(column, ZM_NEWEST_FORMAT);
+	return (is_located && column->hashing != ZM_NO_HASH) ||
+				   has_changeable_bounds(column)
+			   ? zm_hash_signature(column)
+			   : 0;
+}
+
+/* A bit for each key column that may have been hashed in another way than it would be now. */
+static uint32
+find_rehashed(const ZmColumn *columns, int ncolumns, const ZmMetaTail *tail)
+{
+	uint32 rehashed = 0;
+
+	for (int i = 0; i < ncolumns && !columns[i].included; i++)
+	{
+		if (tail->signatures[i] != 0 &&
+			((tail->retired >> i & 1) ||
+			 zm_hash_signature(&columns[i]) != tail->signatures[i]))
+			rehashed |= (uint32) 1 << i;
+	}
+	return rehashed;
+}
+
+/*
+ * Sets aside what depends on the hashes of those columns: the locator, if they are in its key,
+ * and bounds such as those of citext.  Returns a bit for each column that has lost its order.
+ */
+static uint32
+set_aside_rehashed(ZmColumn *columns, ZmMeta *meta, uint32 rehashed)
+{
+	uint32 reordered = 0;
+
+	for (int i = 0; i < meta->ncolumns; i++)
+	{
+		if (!(rehashed >> i & 1))
+			continue;
+		if (i < meta->tail.key_columns)
+			meta->tail.anchor = meta->tail.key_columns = 0;
+		if (has_bounds_by_function(&columns[i]))
 		{
 			zm_column_forget_order(&columns[i]);
 			reordered |= (uint32) 1 << i;
@@ -179,10 +259,13 @@ read_index(Relation rel)
 	ZmIndex *index;
 	int nknown = 0;
 	uint32 reordered;
+	uint32 rehashed;
 
 	for (int i = 0; i < meta.ncolumns; i++)
 		zm_column_init(&columns[i], rel, i);
-	reordered = find_reordered(columns, &meta);
+	rehashed = find_rehashed(columns, meta.ncolumns, &meta.tail);
+	reordered = find_reordered(columns, &meta) |
+				set_aside_rehashed(columns, &meta, rehashed);
 	for (int i = 0; i < meta.nfields; i++)
 	{
 		const ZmKind *kind = kind_of(&meta.fields[i], columns, meta.ncolumns);
@@ -206,14 +289,24 @@ read_index(Relation rel)
 	index->first_registry = meta.first_registry;
 	index->ncolumns = meta.ncolumns;
 	index->reordered = reordered;
-	if (meta.tail.anchor != 0)
-		index->locator = (ZmLocator){
-			meta.tail.key_columns, meta.tail.pages_per_lookup, meta.tail.anchor,
-			meta.tail.anchor + 1,
-			meta.names_rows ? zm_naming_for(columns, meta.tail.key_columns)
-							: ZM_NAMES_NONE};
+	index->rehashed = rehashed;
+	for (int i = 0; i < meta.ncolumns && !columns[i].included; i++)
+	{
+		columns[i].is_located = i < meta.tail.key_columns;
+		if (meta.format < 3)
+			columns[i].key_bytes = ZM_SHORT_NORMKEY_BYTES;
+		index->may_be_rehashed |=
+			meta.tail.signatures[i] != 0 && columns[i].hashing != ZM_HASH_FIXED;
+	}
 	place_arrays(index, nknown);
 	memcpy(index->columns, columns, sizeof(ZmColumn) * meta.ncolumns);
+	if (meta.tail.anchor != 0)
+		index->locator =
+			(ZmLocator){meta.tail.key_columns, meta.tail.pages_per_lookup,
+						meta.tail.anchor, meta.tail.anchor + 1,
+						meta.names_rows ? zm_naming_for(index->columns,
+														meta.tail.key_columns)
+										: ZM_NAMES_NONE};
 
 	for (int i = 0; i < 2; i++)
 	{
@@ -237,17 +330,33 @@ read_index(Relation rel)
 }
 
 /*
+ * Altering a composite type invalidates no index.  And a backend with other locale files may have
+ * written to this one since our transaction last took in invalidations.
+ */
+static bool
+is_outdated(const ZmIndex *index, Relation rel)
+{
+	ZmMetaTail tail;
+
+	if (!index->may_be_rehashed)
+		return false;
+	tail = zm_meta_read_tail(rel);
+	return find_rehashed(index->columns, index->ncolumns, &tail) !=
+		   index->rehashed;
+}
+
+/*
  * Opens the index, or raises an error if its metapage is damaged.  The result
  * is in the current memory context, and good while rel is open.
  */
 ZmIndex *
 zm_index_open(Relation rel)
 {
-	ZmIndex *index;
+	ZmIndex *index = rel->rd_amcache != NULL
+						 ? copy_index(rel->rd_amcache, CurrentMemoryContext)
+						 : NULL;
 
-	if (rel->rd_amcache != NULL)
-		index = copy_index(rel->rd_amcache, CurrentMemoryContext);
-	else
+	if (index == NULL || is_outdated(index, rel))
 	{
 		index = read_index(rel);
 		zm_index_forget(rel);
@@ -286,13 +395,33 @@ zm_index_remember(const ZmIndex *index)
 	}
 }
 
+/* Raises an error if a zonemap_unique has had to set its locator aside, and so could miss a duplicate. */
+void
+zm_index_check_key(const ZmIndex *index)
+{
+	if (index->rehashed != 0 && zm_is_for_constraints(index->rel))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg(
+				 "zonemap index \"%s\" cannot check its key until it is rebuilt",
+				 RelationGetRelationName(index->rel)),
+			 errdetail(
+				 "A change of the locale or of the type may have changed which values of column \"%s\" are equal.",
+				 zm_column_name(
+					 index,
+					 &index->columns[pg_rightmost_one_pos32(index->rehashed)])),
+			 errhint("REINDEX it.")));
+}
+
 /*
  * Raises an error if the index has a field of an unknown kind, which a write
- * would leave stale.
+ * would leave stale, or a key that cannot be checked.
  */
 void
 zm_index_check_writable(const ZmIndex *index)
 {
+	zm_index_check_key(index);
 	if (index->unknown_kind != 0)
 		ereport(ERROR,
 				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -318,20 +447,20 @@ void
 zm_index_begin_writes(ZmIndex *index)
 {
 	Relation rel = index->rel;
+	uint32 set_aside = index->reordered | index->rehashed;
 
 	zm_registry_enroll(index);
-	if (index->reordered == 0 ||
-		(index->reordered & ~zm_meta_read_tail(rel).retired) == 0)
+	if (set_aside == 0 || (set_aside & ~zm_meta_read_tail(rel).retired) == 0)
 		return;
 
 	/*
-	 * If the column's type were changed back, as by a rollback, its summaries would look
+	 * If the column's type were changed back, as by a rollback, its summaries or hashes would look
 	 * usable.  Others are told first, in case we crash.  They cannot read the metapage
 	 * again too early, because an uncommitted ALTER TABLE has them locked out.
 	 * It has also given the file a new OID, so we must name all relations.
 	 */
 	zm_invalidate_now(rel, InvalidOid);
-	zm_meta_retire(rel, index->logged, index->reordered);
+	zm_meta_retire(rel, index->logged, set_aside);
 }
 
 /* The locator's key for the last of the new rows, whose NULLs these are. */
@@ -346,7 +475,7 @@ zm_row_key(const ZmIndex *index, const ZmNewRows *rows, const bool *nulls,
 		const ZmValues *values = &rows->columns[i];
 
 		if (nulls[i])
-			zm_normkey_add_null(key);
+			zm_normkey_add_null(key, column);
 		else if (column->order == ZM_ORDER_KEY)
 			zm_normkey_add_key(key, column, values->keys[values->count - 1]);
 		else

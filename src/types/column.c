@@ -12,9 +12,13 @@
 
 #include "access/amapi.h"
 #include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/stratnum.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_collation.h"
 #include "catalog/dependency.h"
+#include "catalog/pg_index.h"
+#include "catalog/pg_opclass.h"
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
@@ -26,6 +30,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 #include "utils/typcache.h"
 
 #include "collation/identity.h"
@@ -137,6 +142,7 @@ ZmColumn
 zm_column_of_subtype(const ZmColumn *column)
 {
 	ZmColumn bounds = {
+		.key_bytes = ZM_NORMKEY_BYTES,
 		.type = column->subtype,
 		.string = string_type_of_comparator(column->subtype.compare->fn_oid)};
 
@@ -155,6 +161,7 @@ zm_column_of_result(const Node *expr)
 											  TYPECACHE_CMP_PROC_FINFO);
 
 	column->number = -1;
+	column->key_bytes = ZM_NORMKEY_BYTES;
 	column->input_type = entry->type_id;
 	column->collation = exprCollation(expr);
 	type_init(&column->type, entry->type_id,
@@ -225,6 +232,69 @@ padded_typmod(const ZmColumn *column, Form_pg_attribute attr)
 }
 
 /*
+ * Can the column's values be written as bytes that tell them apart, and mostly keep their order?  That
+ * goes by its comparison function and not by its type, so a class with an order of its own has no image.
+ */
+bool
+zm_column_has_image(const ZmColumn *column)
+{
+	switch (column->order)
+	{
+		case ZM_ORDER_KEY:
+		case ZM_ORDER_BYTES:
+			return true;
+		case ZM_ORDER_LIST:
+			return column->element.key != ZM_KEY_NONE;
+		case ZM_ORDER_COLLATED:
+			return zm_collation_is_deterministic(column->collation);
+		case ZM_ORDER_FUNCTION:
+			break;
+		case ZM_ORDER_UNSTABLE:
+		case ZM_ORDER_NONE:
+			return false;
+	}
+	switch (column->type.compare->fn_oid)
+	{
+		case F_NUMERIC_CMP:
+		case F_INTERVAL_CMP:
+		case F_TIMETZ_CMP:
+		case F_NETWORK_CMP:
+		case F_ENUM_CMP:
+			return true;
+		default:
+			return false;
+	}
+}
+
+/* The type that the column's values are hashed as. */
+static Oid
+hashed_type(const ZmColumn *column)
+{
+	return column->string != ZM_STRING_NONE ? TEXTOID : column->type.oid;
+}
+
+/* A type's hashes suit only a class that has the type's default equality. */
+static ZmHashing
+choose_hashing(const ZmColumn *column)
+{
+	if (column->included || zm_column_has_image(column) ||
+		(column->string == ZM_STRING_NONE &&
+		 get_opfamily_member(column->family, column->input_type,
+							 column->input_type, BTEqualStrategyNumber) !=
+			 lookup_type_cache(getBaseType(column->type.oid), TYPECACHE_EQ_OPR)
+				 ->eq_opr))
+		return ZM_NO_HASH;
+	return zm_hashing_of(hashed_type(column), column->collation);
+}
+
+/* A number that changes if the hashes of the column's values may have. */
+uint32
+zm_hash_signature(const ZmColumn *column)
+{
+	return zm_hashing_signature(hashed_type(column), column->collation);
+}
+
+/*
  * Sets the column's type and order from its comparison function.  Its
  * collation and hash function must be set already.
  */
@@ -267,6 +337,7 @@ set_order(ZmColumn *column, Form_pg_attribute attr, FmgrInfo *compare)
 	else
 		column->order =
 			is_list && column->hash == NULL ? ZM_ORDER_LIST : ZM_ORDER_FUNCTION;
+	column->hashing = choose_hashing(column);
 }
 
 /* An array class takes arrays of any type, but can compare only some. */
@@ -286,19 +357,35 @@ zm_default_class(Oid type, Oid am)
 	return is_sortable(type) ? GetDefaultOpClass(type, am) : InvalidOid;
 }
 
+static bool
+is_default_class(Oid opclass)
+{
+	HeapTuple tuple = SearchSysCache1(CLAOID, ObjectIdGetDatum(opclass));
+	bool is_default;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for operator class %u", opclass);
+	is_default = ((Form_pg_opclass) GETSTRUCT(tuple))->opcdefault;
+	ReleaseSysCache(tuple);
+	return is_default;
+}
+
 /*
- * Does a class for "input_type" take a column of this type only by coercion, although the type
- * has an equality and an order of its own?  So it is with text and citext, but not with text and
- * varchar.  The index then compares values as the column's own operators do not.
+ * Is this another type's default class, which takes a column of this type only by coercion, although
+ * the type has an equality and an order of its own?  So it is with text and citext, but not with text
+ * and varchar.  The index then compares values as the column's own operators do not.  Any other class
+ * has been asked for by name, as it could be of a B-tree.
  */
 bool
-zm_class_is_borrowed(Oid type, Oid input_type)
+zm_class_is_borrowed(Oid type, Oid opclass)
 {
+	Oid input_type = get_opclass_input_type(opclass);
 	Oid own =
 		type != input_type ? GetDefaultOpClass(type, BTREE_AM_OID) : InvalidOid;
 
 	return OidIsValid(own) &&
-		   own != GetDefaultOpClass(input_type, BTREE_AM_OID);
+		   own != GetDefaultOpClass(input_type, BTREE_AM_OID) &&
+		   is_default_class(opclass);
 }
 
 /* Has the column keep no summary of its values, and compare none. */
@@ -410,6 +497,37 @@ zm_order_signature(const ZmColumn *column)
 		   (column->order == ZM_ORDER_COLLATED);
 }
 
+/* The key column that is likeliest to rise as rows arrive: the first that is a time, or else the last. */
+static int
+rising_column(const Oid *input_types, int nkeys)
+{
+	int i = 0;
+
+	while (i < nkeys - 1 && input_types[i] != DATEOID &&
+		   input_types[i] != TIMESTAMPOID && input_types[i] != TIMESTAMPTZOID)
+		i++;
+	return i;
+}
+
+/*
+ * Sets the order that the locator keeps a key column in, given pg_index's options for all of them.
+ *
+ * A scan can go either way, so the declared order and its exact reverse serve the same queries.  But
+ * rising keys are cheaper to insert than falling ones.  So (tenant, created DESC) is kept as
+ * (tenant DESC, created).  This choice is on-disk format.
+ */
+void
+zm_column_set_direction(ZmColumn *column, const Oid *input_types,
+						const int16 *options, int nkeys)
+{
+	int16 own = options[column->number];
+
+	if (options[rising_column(input_types, nkeys)] & INDOPTION_DESC)
+		own ^= INDOPTION_DESC | INDOPTION_NULLS_FIRST;
+	column->descends = (own & INDOPTION_DESC) != 0;
+	column->nulls_first = (own & INDOPTION_NULLS_FIRST) != 0;
+}
+
 /*
  * Describes the index's column with this number, counted from 0.  The members
  * that depend on the index's fields are left for zm_column_note_field().
@@ -421,6 +539,7 @@ zm_column_init(ZmColumn *column, Relation index, int number)
 	Form_pg_attribute attr = TupleDescAttr(RelationGetDescr(index), number);
 
 	*column = (ZmColumn){.number = number,
+						 .key_bytes = ZM_NORMKEY_BYTES,
 						 .heap_attno = index->rd_index->indkey.values[number]};
 	if (number >= IndexRelationGetNumberOfKeyAttributes(index))
 	{
@@ -429,6 +548,8 @@ zm_column_init(ZmColumn *column, Relation index, int number)
 	}
 
 	column->folds = zm_is_for_constraints(index);
+	zm_column_set_direction(column, index->rd_opcintype, index->rd_indoption,
+							IndexRelationGetNumberOfKeyAttributes(index));
 	column->input_type = index->rd_opcintype[number];
 	column->family = index->rd_opfamily[number];
 	column->collation = index->rd_indcollation[number];

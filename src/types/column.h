@@ -12,6 +12,7 @@
 #include "fmgr.h"
 #include "utils/relcache.h"
 
+#include "types/hashing.h"
 #include "types/key.h"
 #include "types/versions.h"
 
@@ -21,6 +22,10 @@
 #define ZM_HASH_PROC 3 /* a class that has this tells only equality */
 #define ZM_KIND_PROC 4 /* returns a ZmKind; makes function 1 optional */
 #define ZM_NPROCS 4
+
+/* A longer normalized key is cut off here; in format 2, at the second. */
+#define ZM_NORMKEY_BYTES 248
+#define ZM_SHORT_NORMKEY_BYTES 80
 
 #define ZM_MIN_BOUND_BYTES 8
 #define ZM_MAX_BOUND_BYTES 256
@@ -69,6 +74,10 @@ typedef struct ZmColumn
 	bool included;	   /* by INCLUDE, and so with its type's default class */
 	bool has_registry; /* is included, and was built with collated bounds */
 	bool folds;		   /* is a key of a zonemap_unique: see types/normkey.c */
+	uint8 key_bytes;   /* the most that its index's normalized keys have */
+	bool is_located;   /* is in the locator's key, once the index is open */
+	bool descends;	   /* in the locator: see zm_column_set_direction() */
+	bool nulls_first;  /* likewise */
 	bool leaves_only;  /* nothing above the leaves can rule out a value */
 	Oid input_type;	   /* the operator class's */
 	Oid family;
@@ -78,6 +87,8 @@ typedef struct ZmColumn
 	ZmType type;
 	FmgrInfo *hash; /* NULL unless the class tells only equality */
 	const struct ZmKind *class_kind; /* that the class brings, or NULL */
+	ZmHashing
+		hashing; /* ZM_NO_HASH unless its normalized keys would be hashes */
 	int32
 		padded_typmod; /* of a char(n) whose equal values are identical; else 0 */
 	ZmType element;	   /* of a list */
@@ -125,20 +136,31 @@ zm_bounds_prefixes(const ZmColumn *column)
 	return column->order == ZM_ORDER_BYTES && !zm_is_equality_only(column);
 }
 
-/* Does any of the column's kinds look at more than whether a value is NULL? */
+/* Does the locator find the column's values by their hashes? */
+static inline bool
+zm_is_hashed(const ZmColumn *column)
+{
+	return column->is_located && column->hashing != ZM_NO_HASH;
+}
+
+/* Does the index look at more than whether a value is NULL? */
 static inline bool
 zm_column_reads_values(const ZmColumn *column)
 {
 	return (column->order != ZM_ORDER_UNSTABLE &&
 			column->order != ZM_ORDER_NONE) ||
-		   column->class_kind != NULL;
+		   column->class_kind != NULL || zm_is_hashed(column);
 }
 
 extern bool zm_is_for_constraints(Relation index);
-extern bool zm_class_is_borrowed(Oid type, Oid input_type);
+extern bool zm_class_is_borrowed(Oid type, Oid opclass);
 extern Oid zm_default_class(Oid type, Oid am);
 extern uint32 zm_order_signature(const ZmColumn *column);
+extern uint32 zm_hash_signature(const ZmColumn *column);
+extern bool zm_column_has_image(const ZmColumn *column);
 extern void zm_column_forget_order(ZmColumn *column);
+extern void zm_column_set_direction(ZmColumn *column, const Oid *input_types,
+									const int16 *options, int nkeys);
 extern void zm_column_init(ZmColumn *column, Relation index, int number);
 
 extern ZmColumn zm_column_of_subtype(const ZmColumn *column);

@@ -8,30 +8,41 @@
  *
  *		01 80 00 00 00 00 00 00 05    01 61 62 00 00    02
  *
+ * A column whose NULLs come first has the two markers exchanged.  One that descends has every
+ * bit of its value flipped, which reverses the order.
+ *
  * Three things must hold.  Equal values have equal normalized keys, even -0 and 0, or 1.0 and
  * 1.00.  No whole normalized key is the start of another, which is why strings end in two
- * zeros.  And where a column's normalized keys are "ordered", a lesser value never has a
+ * zeros.  And where a column's normalized keys are "ordered", a value that comes earlier never has a
  * greater normalized key.  All of this is on-disk format.
  *
  * A long normalized key is cut off.  But a uniqueness check has to read the page of every row
  * that has its normalized key, so a zonemap_unique folds the rest of the key into the last eight
  * bytes, as a hash.  Only a search for one whole key can use those.
  *
- * A value may come from a dead tuple and be nonsense, so nothing here reads outside
- * the value's length or raises an error.
+ * A column that has no image of its values has their hashes instead (hashing.c), which serve only
+ * equality.  Those are never taken from a tuple as it lies.  Any other value may come from a dead
+ * tuple and be nonsense, so no image reads outside the value's length or raises an error.
  */
 #include "postgres.h"
+
+#include <sys/socket.h>
 
 #include "access/tupmacs.h"
 #include "utils/array.h"
 #include "utils/date.h"
 #include "utils/fmgroids.h"
+#include "utils/inet.h"
 
-#include "collation/identity.h"
 #include "types/decimal.h"
 #include "types/normkey.h"
 
 #define FOLD_MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
+
+/* Before each element of a list, and after the last. */
+#define LIST_END 0
+#define LIST_VALUE 1
+#define LIST_NULL 2
 
 /* The first byte of a numeric. */
 typedef enum NumericClass
@@ -44,70 +55,67 @@ typedef enum NumericClass
 	CLASS_NAN,
 } NumericClass;
 
-/*
- * What the column's normalized keys are good for.  That goes by its comparison function and not
- * by its type, so a class that orders values in its own way has none.
- */
+/* What the column's normalized keys are good for. */
 ZmNormKeyTraits
 zm_normkey_traits(const ZmColumn *column)
 {
-	if (column->order == ZM_ORDER_NONE || column->order == ZM_ORDER_UNSTABLE)
+	if (column->hashing != ZM_NO_HASH)
+		return (ZmNormKeyTraits){true, false, true};
+	if (!zm_column_has_image(column))
 		return (ZmNormKeyTraits){false};
-	if (column->order == ZM_ORDER_COLLATED)
-		return (ZmNormKeyTraits){
-			zm_collation_is_deterministic(column->collation)};
-	if (column->order == ZM_ORDER_KEY || column->order == ZM_ORDER_BYTES)
-		return (ZmNormKeyTraits){true, true, column->string == ZM_STRING_BITS};
-	if (column->order == ZM_ORDER_LIST)
-		return (ZmNormKeyTraits){column->element.key != ZM_KEY_NONE, true,
-								 true};
 
-	switch (column->type.compare->fn_oid)
-	{
-		case F_NUMERIC_CMP:
-		case F_INTERVAL_CMP:
-		case F_TIMETZ_CMP:
-			return (ZmNormKeyTraits){true, true};
-		case F_ENUM_CMP:
-			/* Adding a label can renumber the order, but never changes an OID. */
-			return (ZmNormKeyTraits){true, false};
-		default:
-			return (ZmNormKeyTraits){false};
-	}
+	/* Adding a label to an enum can renumber its order, but never changes an OID. */
+	if (column->order == ZM_ORDER_COLLATED ||
+		(column->order == ZM_ORDER_FUNCTION &&
+		 column->type.compare->fn_oid == F_ENUM_CMP))
+		return (ZmNormKeyTraits){true, false};
+	return (ZmNormKeyTraits){true, true,
+							 column->order == ZM_ORDER_LIST ||
+								 column->string == ZM_STRING_BITS};
 }
 
-/* How many leading columns can make up a key.  None can follow a lossy one. */
+/* How many leading columns can make up a key. */
 int
 zm_count_key_columns(const ZmColumn *columns, int ncolumns)
 {
-	for (int i = 0; i < ncolumns; i++)
-	{
-		ZmNormKeyTraits traits = zm_normkey_traits(&columns[i]);
+	int count = 0;
 
-		if (!traits.exists || traits.lossy)
-			return i + traits.exists;
-	}
-	return ncolumns;
+	while (count < ncolumns && zm_normkey_traits(&columns[count]).exists)
+		count++;
+	return count;
+}
+
+/*
+ * Can the column be in a key that is enforced?  Under a nondeterministic collation, any upgrade of
+ * the library may make two stored keys equal.
+ */
+bool
+zm_can_be_unique(const ZmColumn *column)
+{
+	return zm_normkey_traits(column).exists &&
+		   column->hashing != ZM_HASH_BY_COLLATOR;
 }
 
 /* A normalized key that a column is being added to. */
 typedef struct Writer
 {
 	ZmNormKey *normkey;
+	uint8 most; /* bytes */
 	bool folds;
+	int8 flip; /* all ones or all zeros, whatever it is widened to */
 } Writer;
 
 /* Would further bytes make no difference? */
 static inline bool
 is_finished(Writer to)
 {
-	return to.normkey->len == ZM_NORMKEY_BYTES && !to.folds;
+	return to.normkey->len == to.most && !to.folds;
 }
 
 static pg_noinline void
 fold_byte(ZmNormKey *normkey, uint8 byte)
 {
-	uint8 *place = normkey->bytes + ZM_UNFOLDED_BYTES;
+	uint8 *place = normkey->bytes + normkey->len - ZM_FOLDED_BYTES;
 	uint64 word = zm_load_big_endian((const char *) place, sizeof(word));
 
 	word = (word ^ byte) * FOLD_MULTIPLIER + 1;
@@ -118,7 +126,8 @@ fold_byte(ZmNormKey *normkey, uint8 byte)
 static inline void
 add_byte(Writer to, int byte)
 {
-	if (likely(to.normkey->len < ZM_NORMKEY_BYTES))
+	byte ^= to.flip;
+	if (likely(to.normkey->len < to.most))
 		to.normkey->bytes[to.normkey->len++] = (uint8) byte;
 	else if (to.folds)
 		fold_byte(to.normkey, (uint8) byte);
@@ -130,15 +139,27 @@ add_word(Writer to, uint64 word, int width)
 {
 	ZmNormKey *normkey = to.normkey;
 
-	if (likely(normkey->len + sizeof(word) <= ZM_NORMKEY_BYTES))
+	if (likely(normkey->len + sizeof(word) <= to.most))
 	{
-		word = pg_hton64(word << (sizeof(word) - width) * BITS_PER_BYTE);
+		word = pg_hton64((word ^ (uint64) to.flip)
+						 << (sizeof(word) - width) * BITS_PER_BYTE);
 		memcpy(normkey->bytes + normkey->len, &word, sizeof(word));
 		normkey->len += width;
 		return;
 	}
 	while (width-- > 0)
 		add_byte(to, (uint8) (word >> width * BITS_PER_BYTE));
+}
+
+/* Adds the marker that a value follows, and returns what is to write that. */
+static inline Writer
+start_value(ZmNormKey *normkey, const ZmColumn *column)
+{
+	Writer to = {normkey, column->key_bytes, column->folds};
+
+	add_byte(to, zm_value_marker(column));
+	to.flip = (int8) zm_direction_mask(column);
+	return to;
 }
 
 static inline void
@@ -153,26 +174,23 @@ add_key(Writer to, ZmKeyType type, ZmKey key)
 
 /* Adds a column that is NULL. */
 void
-zm_normkey_add_null(ZmNormKey *normkey)
+zm_normkey_add_null(ZmNormKey *normkey, const ZmColumn *column)
 {
-	add_byte((Writer){normkey}, ZM_MARK_NULL);
+	add_byte((Writer){normkey, column->key_bytes}, zm_null_marker(column));
 }
 
 /* Adds what all the values of a column start with, and NULL does not. */
 void
-zm_normkey_add_any_value(ZmNormKey *normkey)
+zm_normkey_add_any_value(ZmNormKey *normkey, const ZmColumn *column)
 {
-	add_byte((Writer){normkey}, ZM_MARK_VALUE);
+	add_byte((Writer){normkey, column->key_bytes}, zm_value_marker(column));
 }
 
 /* Adds a column of ZM_ORDER_KEY.  The key need not be one that the type can have. */
 void
 zm_normkey_add_key(ZmNormKey *normkey, const ZmColumn *column, ZmKey key)
 {
-	Writer to = {normkey, column->folds};
-
-	add_byte(to, ZM_MARK_VALUE);
-	add_key(to, column->type.key, key);
+	add_key(start_value(normkey, column), column->type.key, key);
 }
 
 /* Adds a string column.  For a cut string, adds what all that start so have. */
@@ -180,9 +198,16 @@ void
 zm_normkey_add_string(ZmNormKey *normkey, const ZmColumn *column,
 					  const ZmBound *string)
 {
-	Writer to = {normkey, column->folds};
+	Writer to = start_value(normkey, column);
 
-	add_byte(to, ZM_MARK_VALUE);
+	if (unlikely(column->hashing != ZM_NO_HASH))
+	{
+		Assert(!(string->flags & ZM_BOUND_CUT));
+		add_word(to,
+				 zm_hash_string(column->collation, string->data, string->len),
+				 sizeof(uint32));
+		return;
+	}
 	for (int i = 0; i < string->len && !is_finished(to); i++)
 	{
 		add_byte(to, string->data[i]);
@@ -253,13 +278,40 @@ add_timetz(Writer to, Datum value)
 	add_word(to, (uint64) time.zone - (uint64) PG_INT32_MIN, 4);
 }
 
+/*
+ * As the type compares: by the family, the network, the length of its mask, and then the host.  So
+ * a network is followed at once by all that lie within it.
+ */
+static void
+add_network(Writer to, Datum value)
+{
+	inet_struct address = {0};
+	int len;
+	int whole;
+
+	memcpy(&address, VARDATA_ANY(DatumGetPointer(value)),
+		   Min(VARSIZE_ANY_EXHDR(DatumGetPointer(value)), sizeof(address)));
+	len = address.family == PGSQL_AF_INET ? 4 : 16;
+	whole = address.bits / BITS_PER_BYTE;
+
+	add_byte(to, address.family == PGSQL_AF_INET ? 4 : 6);
+	for (int i = 0; i < len; i++)
+		add_byte(to, i < whole	  ? address.ipaddr[i]
+					 : i == whole ? address.ipaddr[i] &
+										~(0xFF >> address.bits % BITS_PER_BYTE)
+								  : 0);
+	add_byte(to, address.bits);
+	for (int i = whole; i < len; i++)
+		add_byte(to, address.ipaddr[i]);
+}
+
 /* Elements of small integers take their own width, so that more of them fit. */
 static void
 add_element(Writer to, const ZmType *type, const char *data)
 {
 	ZmKey key = zm_key_load(type->key, data);
 
-	add_byte(to, ZM_MARK_VALUE);
+	add_byte(to, LIST_VALUE);
 	if (type->key == ZM_KEY_INT16 || type->key == ZM_KEY_INT32)
 		add_word(to,
 				 key.high + (UINT64CONST(1) << (type->len * BITS_PER_BYTE - 1)),
@@ -298,21 +350,21 @@ add_list(Writer to, const ZmType *type, Datum value)
 
 		if (header[1] != 0 && flags < len &&
 			!(start[flags] >> i % BITS_PER_BYTE & 1))
-			add_byte(to, ZM_MARK_NULL);
+			add_byte(to, LIST_NULL);
 		else if (at + type->len <= len)
 		{
 			add_element(to, type, start + at);
 			at += (int64) att_align_nominal(type->len, type->align);
 		}
 	}
-	add_byte(to, ZM_MARK_END);
+	add_byte(to, LIST_END);
 }
 
 /* Adds a column that has normalized keys.  The value is in line and not compressed. */
 void
 zm_normkey_add_value(ZmNormKey *normkey, const ZmColumn *column, Datum value)
 {
-	Writer to = {normkey, column->folds};
+	Writer to;
 
 	if (column->order == ZM_ORDER_KEY)
 	{
@@ -328,7 +380,7 @@ zm_normkey_add_value(ZmNormKey *normkey, const ZmColumn *column, Datum value)
 		return;
 	}
 
-	add_byte(to, ZM_MARK_VALUE);
+	to = start_value(normkey, column);
 	switch (column->type.compare->fn_oid)
 	{
 		case F_NUMERIC_CMP:
@@ -343,9 +395,18 @@ zm_normkey_add_value(ZmNormKey *normkey, const ZmColumn *column, Datum value)
 		case F_ENUM_CMP:
 			add_word(to, DatumGetObjectId(value), sizeof(Oid));
 			break;
+		case F_NETWORK_CMP:
+			add_network(to, value);
+			break;
 		default:
-			Assert(column->order == ZM_ORDER_LIST);
-			add_list(to, &column->element, value);
+			if (column->order == ZM_ORDER_LIST &&
+				column->element.key != ZM_KEY_NONE)
+				add_list(to, &column->element, value);
+			else
+				add_word(
+					to,
+					zm_hash_value(column->type.oid, column->collation, value),
+					sizeof(uint32));
 	}
 }
 
@@ -360,16 +421,12 @@ zm_normkeys_add_column(ZmNormKey *normkeys, const ZmColumn *column,
 	for (int i = 0; i < count; i++)
 	{
 		if (nulls[i])
-			zm_normkey_add_null(&normkeys[i]);
+			zm_normkey_add_null(&normkeys[i], column);
 		else if (type == ZM_KEY_NONE)
 			zm_normkey_add_value(&normkeys[i], column,
 								 zm_column_detoast(column, values[i]));
 		else
-		{
-			Writer to = {&normkeys[i], column->folds};
-
-			add_byte(to, ZM_MARK_VALUE);
-			add_key(to, type, zm_key_of_datum(type, values[i]));
-		}
+			add_key(start_value(&normkeys[i], column), type,
+					zm_key_of_datum(type, values[i]));
 	}
 }

@@ -7,16 +7,12 @@
 
 #include "types/bound.h"
 
-/* A longer normalized key is cut off here. */
-#define ZM_NORMKEY_BYTES 80
+/* Where long keys are folded, so many of their last bytes are a hash. */
+#define ZM_FOLDED_BYTES 8
 
-/* Where long keys are folded, only so many bytes keep their order. */
-#define ZM_UNFOLDED_BYTES (ZM_NORMKEY_BYTES - 8)
-
-/* Before a column or a list's element.  A list ends before any element would. */
-#define ZM_MARK_END 0
-#define ZM_MARK_VALUE 1
-#define ZM_MARK_NULL 2
+/* A column starts with one of these markers: one is for its values, and the other for NULL. */
+#define ZM_MARK_LOW 1
+#define ZM_MARK_HIGH 2
 
 /* The normalized key of a whole key, or the start of one. */
 typedef struct ZmNormKey
@@ -91,7 +87,7 @@ zm_start_compare(const ZmNormKey *a, const ZmNormKey *b, bool backward)
 
 /*
  * Can no key that a scan meets from "start" on come before this one?  "decides" says that rows
- * with one whole normalized key are tied, so that any of them may come first.
+ * with this normalized key are tied, so that any of them may come first.  It must be false for one that is cut.
  */
 static inline bool
 zm_normkey_is_due(const ZmNormKey *key, const ZmNormKey *start, bool backward,
@@ -102,14 +98,48 @@ zm_normkey_is_due(const ZmNormKey *key, const ZmNormKey *start, bool backward,
 
 	if (order != 0)
 		return (order < 0) != backward;
-	return decides && key->len <= start->len && key->len < ZM_NORMKEY_BYTES;
+	return decides && key->len <= start->len;
+}
+
+static inline uint8
+zm_null_marker(const ZmColumn *column)
+{
+	return column->nulls_first ? ZM_MARK_LOW : ZM_MARK_HIGH;
+}
+
+static inline uint8
+zm_value_marker(const ZmColumn *column)
+{
+	return column->nulls_first ? ZM_MARK_HIGH : ZM_MARK_LOW;
+}
+
+/* The bits to flip in each word of the column's values. */
+static inline uint64
+zm_direction_mask(const ZmColumn *column)
+{
+	return column->descends ? PG_UINT64_MAX : 0;
+}
+
+/* Must a scan go backward through the locator, to start at this side of the column's values? */
+static inline bool
+zm_goes_backward(const ZmColumn *column, ZmSide start)
+{
+	return (start == ZM_UPPER) != column->descends;
+}
+
+/* Would that scan meet the column's NULLs at the other end than where they are wanted? */
+static inline bool
+zm_moves_nulls(const ZmColumn *column, ZmSide start, bool nulls_first)
+{
+	return (column->nulls_first != zm_goes_backward(column, start)) !=
+		   nulls_first;
 }
 
 /* How many bytes of a normalized key with this key column in it follow the order of the keys. */
 static inline int
 zm_ordered_bytes(const ZmColumn *column)
 {
-	return column->folds ? ZM_UNFOLDED_BYTES : ZM_NORMKEY_BYTES;
+	return column->key_bytes - (column->folds ? ZM_FOLDED_BYTES : 0);
 }
 
 /* Cuts a normalized key to those bytes, so that it stands for all the keys that start so. */
@@ -121,8 +151,10 @@ zm_normkey_cut_to_order(ZmNormKey *normkey, const ZmColumn *column)
 
 extern ZmNormKeyTraits zm_normkey_traits(const ZmColumn *column);
 extern int zm_count_key_columns(const ZmColumn *columns, int ncolumns);
-extern void zm_normkey_add_null(ZmNormKey *normkey);
-extern void zm_normkey_add_any_value(ZmNormKey *normkey);
+extern bool zm_can_be_unique(const ZmColumn *column);
+extern void zm_normkey_add_null(ZmNormKey *normkey, const ZmColumn *column);
+extern void zm_normkey_add_any_value(ZmNormKey *normkey,
+									 const ZmColumn *column);
 extern void zm_normkey_add_key(ZmNormKey *normkey, const ZmColumn *column,
 							   ZmKey key);
 extern void zm_normkey_add_string(ZmNormKey *normkey, const ZmColumn *column,

@@ -33,6 +33,7 @@
 void
 zm_probe_init(ZmProbe *probe, ZmIndex *index, Relation heap)
 {
+	zm_index_check_key(index);
 	*probe = (ZmProbe){.index = index};
 	zm_key_reader_init(&probe->reader, index->rel, heap);
 }
@@ -131,7 +132,7 @@ keep_same_normkey(const ZmRawAttribute *attribute, const ZmColumn *column,
 
 		normkey.len = 0;
 		if (filter.is_null)
-			zm_normkey_add_null(&normkey);
+			zm_normkey_add_null(&normkey, column);
 		else if (!zm_raw_is_toasted(&filter))
 			zm_normkey_add_value(
 				&normkey, column,
@@ -167,7 +168,7 @@ prepare_wanted(const ZmProbe *probe, Wanted *wanted)
 
 		wanted[i].normkey.len = 0;
 		if (probe->key->nulls[i])
-			zm_normkey_add_null(&wanted[i].normkey);
+			zm_normkey_add_null(&wanted[i].normkey, column);
 		else if (zm_is_stored(column))
 		{
 			wanted[i].value = zm_column_detoast(column, probe->key->values[i]);

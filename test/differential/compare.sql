@@ -19,10 +19,10 @@ ALTER TYPE mood ADD VALUE 'e' AFTER 'd';
 CREATE TYPE pair AS (n int, word text);
 CREATE DOMAIN quantity AS int8;
 
--- These get classes as the manual says.  citext has none, and borrows text's.
-CREATE OPERATOR CLASS ltree_minmax_ops DEFAULT FOR TYPE ltree USING zonemap AS
-    OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >,
-    FUNCTION 1 ltree_cmp(ltree, ltree), FUNCTION 2 zonemap_bounds_options(internal);
+-- These get classes in the manual's two ways.  Where a round does not add citext, that borrows text's.
+DROP OPERATOR FAMILY IF EXISTS citext_ops USING zonemap;
+DROP OPERATOR FAMILY IF EXISTS citext_ops USING zonemap_unique;
+DO $$ BEGIN PERFORM zonemap_add_type('ltree'); END $$;
 CREATE OPERATOR CLASS cube_minmax_ops DEFAULT FOR TYPE cube USING zonemap AS
     OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >,
     FUNCTION 1 cube_cmp(cube, cube), FUNCTION 2 zonemap_bounds_options(internal);
@@ -156,8 +156,8 @@ BEGIN
     EXECUTE format('ALTER TABLE t DROP CONSTRAINT IF EXISTS %1$I; DROP INDEX IF EXISTS %1$I', name);
 END $$;
 
--- Offers all of a column's values to a key on it.  Fails unless the key is refused, or takes just
--- one of those that the type holds equal.
+-- Offers all of a column's values to a key on it.  Fails unless the key takes just one of those
+-- that the type holds equal, or is refused for a reason that the manual gives.
 CREATE FUNCTION check_key(name text, OUT event text, OUT times int) LANGUAGE plpgsql AS $$
 DECLARE
     taken int8;
@@ -176,6 +176,15 @@ BEGIN
         IF taken <> wanted THEN
             RAISE 'a key on % took % rows, not %', name, taken, wanted;
         END IF;
+    ELSIF NOT EXISTS (
+        SELECT FROM pg_attribute LEFT JOIN pg_collation c ON c.oid = attcollation
+        WHERE attrelid = 'keyed'::regclass AND attname = name AND (
+            NOT collisdeterministic OR atttypid IN ('tsvector'::regtype, 'cube'::regtype)
+            OR atttypid IN ('citext'::regtype, 'ltree'::regtype)
+               AND (SELECT count(*) FROM pg_opclass WHERE opcintype = atttypid AND opcdefault AND opcmethod IN (
+                        SELECT oid FROM pg_am WHERE amname IN ('hash', 'zonemap_unique'))) < 2))
+    THEN
+        RAISE 'a key on % was refused', name;
     END IF;
     DROP TABLE keyed;
 END $$;

@@ -48,8 +48,11 @@ sub fence_at
 {
 	my ($page, $offset) = @_;
 	my %fence;
+	my ($low_overflow, $high_overflow) = map { $_ > 80 ? $_ - 80 : 0 } map { vec $page, $AT{$_} + 4, 8 } qw(low high);
+	my $overflow_at = $AT{body} + 7968 - $low_overflow - ($offset == $AT{high} ? $high_overflow : 0);
 
-	@fence{qw(block key infinite)} = unpack "\@$offset L C/a \@${\($offset + 85)} C", $page;
+	($fence{block}, my $length, my $start, $fence{infinite}) = unpack "\@$offset L C a80 C", $page;
+	$fence{key} = substr $start . substr($page, $overflow_at), 0, $length;
 	return \%fence;
 }
 
@@ -167,7 +170,8 @@ sub tail_runs
 	while (length $bytes)
 	{
 		my ($block, $first_length, $code) = unpack 'L C C', substr $bytes, -6, 6, q{};
-		my $ends = substr $bytes, -($first_length + ($code == 0x7F ? 2 : $code & 0x7F)), length $bytes, q{};
+		my $last_length = $code == 0x7F ? 2 : ($code & 0x7F) == 0x7E ? ord chop $bytes : $code & 0x7F;
+		my $ends = substr $bytes, -($first_length + $last_length), length $bytes, q{};
 		my %run = (in_tail => 1, block => $block, whole => $code >> 7, first => take(\$ends, $first_length));
 
 		@run{qw(row whole)} = $code == 0x7F ? (unpack('S', take(\$ends, 2)), 1) : (0, $run{whole});

@@ -6,10 +6,15 @@ CREATE FUNCTION below(n int) RETURNS int LANGUAGE sql RETURN floor(random() * n)
 CREATE FUNCTION stem(place int) RETURNS bytea LANGUAGE sql IMMUTABLE
     RETURN int4send(place) || '\x00ff'::bytea || sha512(int4send(place)) || substr(sha256(int4send(place)), 3);
 
+-- So many bytes that all keys start with, if the setting model.shared is there.
+CREATE FUNCTION shared() RETURNS bytea LANGUAGE sql STABLE
+    RETURN repeat('/', coalesce(current_setting('model.shared', true)::int, 0))::bytea;
+
 -- Most keys are long and come more than once, which keeps their runs from being cut
 -- short, so that few rows make a high tree. The rest are their prefixes, or NULL.
 CREATE FUNCTION key_at(place int) RETURNS bytea LANGUAGE sql
-    RETURN CASE WHEN below(200) = 0 THEN NULL
+    RETURN shared() ||
+           CASE WHEN below(200) = 0 THEN NULL
                 WHEN below(5) = 0 THEN substr(stem(place), 1, below(101))
                 ELSE substr(stem(place), 1, 66 + place % 16) END;
 
@@ -84,12 +89,12 @@ BEGIN
     SELECT kind, s.*
     FROM (SELECT k, n, substr(k, 1, below(length(k) + 1)),
                  coalesce((SELECT m.k FROM model m WHERE m.k > r.k ORDER BY 1 OFFSET 60 LIMIT 1), k)
-          FROM (SELECT * FROM model WHERE length(k) > 4 ORDER BY random() LIMIT 8) r) p(k, n, prefix, later),
+          FROM (SELECT * FROM model WHERE length(k) > length(shared()) + 4 ORDER BY random() LIMIT 8) r) p(k, n, prefix, later),
          coalesce('n = ' || n, 'n IS NULL') same_n,
          LATERAL (VALUES ('key', format('k = %L', k), true),
                          ('other', format('k IN (%L, %L, %L)', prefix, k || '\x00'::bytea, later), false),
                          ('range', format('k >= %L AND k < %L', k, later), false),
-                         ('range', format('k > %L AND k <= %L', substr(k, 1, 4), later), false)) c(kind, test, whole),
+                         ('range', format('k > %L AND k <= %L', substr(k, 1, length(shared()) + 4), later), false)) c(kind, test, whole),
          search(test || CASE WHEN columns = 'n, k' OR whole AND columns = 'k, n'
                              THEN ' AND ' || same_n ELSE '' END) s;
     INSERT INTO searches

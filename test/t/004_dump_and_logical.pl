@@ -18,7 +18,8 @@ sql($source, q{
 	CREATE TABLE part PARTITION OF parts DEFAULT;
 	INSERT INTO parts SELECT n, tag FROM events;
 	CREATE INDEX ON parts USING zonemap ((n * 2), tag text_minmax_ops (bound_bytes = 24))
-		WITH (pages_per_range = 8, autosummarize = on) WHERE n > 10;});
+		WITH (pages_per_range = 8, autosummarize = on) WHERE n > 10;
+	CREATE INDEX ON parts USING zonemap (tag text_ops DESC NULLS LAST, n NULLS FIRST) WITH (fillfactor = 80);});
 
 # Before PostgreSQL 18 a key is an exclusion constraint, which replication does not use.
 my $has_unique = $source->pg_version >= 18;
@@ -47,6 +48,9 @@ my $definitions = q{
 is( $source->safe_psql('restored', $definitions),
 	sql($source, $definitions),
 	'the definitions are restored');
+like(
+	$source->safe_psql('restored', $definitions),
+	qr/\(tag text_ops DESC NULLS LAST, n NULLS FIRST\) WITH \(fillfactor='80'\)/, "with a B-tree's words");
 like(
 	$source->safe_psql(
 		'restored', q{

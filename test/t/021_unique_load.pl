@@ -25,7 +25,7 @@ my %actions = (plain => 4, mixed => 12);
 my %uuid = (key_type => 'uuid', key_of_n => 'md5(n::text)::uuid', indexed => 'k', behind_btree => 'off');
 my %keys = (
 	uuid => \%uuid,
-	text => { %uuid, key_type => 'text', key_of_n => 'repeat(md5((n / 2)::text), 3) || n' },
+	text => { %uuid, key_type => 'text', key_of_n => 'repeat(md5((n / 2)::text), 8) || n' },
 	expression => { %uuid, key_type => 'text', key_of_n => 'md5(n::text)', indexed => 'lower(k)' },
 	'second key' => { %uuid, behind_btree => 'on' });
 

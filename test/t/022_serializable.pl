@@ -127,10 +127,12 @@ my @shapes = (
 	{ name => 'numerics', type => 'numeric', key => '(x - 9000) * 0.25', index => 'zonemap (a) INCLUDE (c)' },
 	{ name => 'strings', type => 'text', key => "$padded || repeat('z', x % 3)", order => 'md5(x::text)',
 		index => 'zonemap (a) INCLUDE (c)' },
-	{ name => 'cut strings', type => 'text', key => "repeat('p', 76) || $padded", index => 'zonemap (a) INCLUDE (c)' },
+	{ name => 'cut strings', type => 'text', key => "repeat('p', 244) || $padded", index => 'zonemap (a) INCLUDE (c)' },
 	{ name => 'an expression', type => 'text', key => $padded, column => 'lower(a)', order => 'md5(x::text)',
 		index => 'zonemap (lower(a)) INCLUDE (c)' },
 	{ name => 'two columns', type => 'int8', key => 'x', groups => 1, index => 'zonemap (g, a) INCLUDE (c)' },
+	{ name => 'a column that descends', type => 'int8', key => 'x', groups => 1, index => 'zonemap (g DESC, a NULLS FIRST) INCLUDE (c)' },
+	{ name => 'hashes', type => 'jsonb', key => 'to_jsonb(x)', order => 'md5(x::text)', index => 'zonemap (a) INCLUDE (c)' },
 	{ name => 'a partial index', type => 'int8', key => 'x', partial => 1, index => 'zonemap (a) INCLUDE (c) WHERE note = 0' },
 	{ name => 'no locator', type => 'int8', key => 'x', index => 'zonemap (a) INCLUDE (c) WITH (locator = off)' });
 

@@ -74,7 +74,8 @@ sql($node, slurp_file(dirname(__FILE__) . '/../lib/sales.sql') . q{CALL create_s
 define_readings($node);
 sql($node, readings_sql('readings', far => 1));
 
-# For a type and a value, the normalized key. A lone row's is stored whole, in the root's tail.
+# For a type and a value, the normalized key, and the key if it is not just the column.
+# A lone row's is stored whole, in the root's tail.
 my @normkeys = (
 	[ 'int8', 'NULL', '02' ],
 	[ 'int2', -2, '01 7ffffffffffffffe' ],
@@ -86,7 +87,7 @@ my @normkeys = (
 	[ 'bytea', q{'\x610062'}, '01 61 0001 62 0000' ],
 	[ 'char(5)', q{'ab'}, '01 6162 0000' ],
 	[ 'text COLLATE words', q{'é'}, '01 c3a9 0000' ],
-	[ 'text', q{repeat('a', 100)}, '01' . '61' x 79 ],
+	[ 'text', q{repeat('a', 300)}, '01' . '61' x 247 ],
 	[ 'varbit', q{'101'}, '01 a0 0000' ],
 	[ 'numeric', q{'-Infinity'}, '01 00' ],
 	[ 'numeric', '-12.50', '01 01 7fff fef3 eb77 ff' ],
@@ -97,11 +98,17 @@ my @normkeys = (
 	[ 'interval', q{'1 mon -30 days -1 us'}, '01 7fff ffffffffffffffff' ],
 	[ 'timetz', q{'00:00:00.000001+00'}, '01 8000000000000001 80000000' ],
 	[ 'int2[]', q{'{-1,NULL}'}, '01 01 7fff 02 00' ],
-	[ 'int8[]', q{'{1}'}, '01 01 8000000000000001 00' ]);
+	[ 'int8[]', q{'{1}'}, '01 01 8000000000000001 00' ],
+	[ 'inet', q{'10.129.2.3/9'}, '01 04 0a800000 09 810203' ],
+	[ 'jsonb', q{'1.0'}, '01' . sql($node, q{SELECT lpad(to_hex(jsonb_hash('1')), 8, '0')}) ],
+	[ 'int8', 'NULL', '01', 'v NULLS FIRST' ],
+	[ 'int2', -2, '02 7ffffffffffffffe', 'v DESC NULLS LAST' ],
+	[ 'text', q{'a'}, '02 9effff 01 610000', 'v DESC, v' ],
+	[ 'text', q{'a'}, '02 9effff 01 610000', 'v, v DESC' ]);
 
 sql($node, join q{}, map {
 	qq{CREATE TABLE lone$_ (v $normkeys[$_][0]);
-		CREATE INDEX lone${_}_map ON lone$_ USING zonemap (v);
+		CREATE INDEX lone${_}_map ON lone$_ USING zonemap (@{[ $normkeys[$_][3] // 'v' ]});
 		INSERT INTO lone$_ VALUES ($normkeys[$_][1]);}
 } 0 .. $#normkeys);
 
@@ -290,7 +297,7 @@ sql($node, 'ALTER INDEX every_map RESET (locator)');
 my $remedy = sql($node, q{SELECT remedy FROM zonemap_health WHERE format = 1 AND problem ~ 'release 1.0.0'});
 is($remedy, 'REINDEX INDEX CONCURRENTLY public.every_map;', 'zonemap_health asks for a rebuild');
 sql($node, "$remedy VACUUM every;");
-is(sql($node, $format), '3|{n,id,price,real,wait,word,list}', 'REINDEX gives it a locator');
+is(sql($node, $format), '3|{n,id,price,real,wait,word,list,names,bits,code,label}', 'REINDEX gives it a locator');
 answers('rebuilt', 'n = 600');
 
 # Decodes the stored locator by the specification alone.

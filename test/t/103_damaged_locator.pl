@@ -87,7 +87,7 @@ my @cases = (
 	[ 'a child in the zone tree', child(1), 1, @all ],
 	[ 'a child beyond the file', child(9999), 9999, @all ],
 	[ 'a downlink outside its page', put($root, $AT{body} + 2, 'S', 8000), $root, @all ],
-	[ 'a long downlink', put($root, $downlinks[1]{offset} + 8, 'C', 81), $root, @all ],
+	[ 'a long downlink', put($root, $downlinks[1]{offset} + 8, 'C', 249), $root, @all ],
 	[ 'no downlinks', put($root, $AT{count}, 'S', 0), $root, @all ],
 	[ 'a root that is too high', put($root, $AT{level}, 'C', 16), $root, @all ],
 	[ 'a root that is free', put($root, $AT{level}, 'C', 255), $root, @all ],
@@ -96,14 +96,14 @@ my @cases = (
 	[ 'a leaf on another level', put($second, $AT{level}, 'C', 1), $second, @all ],
 	[ 'a fence that leads back', put($second, $AT{high} + 4, 'C', 0), $second, @all ],
 	[ 'a fence that takes in the neighbors', put($first, $AT{high} + 6, 'C', 255), $first, 'verify' ],
-	[ 'a long fence', put($second, $AT{low} + 4, 'C', 200), $second, @all ],
+	[ 'a long fence', put($second, $AT{low} + 4, 'C', 249), $second, @all ],
 	[ 'too many runs', put($first, $AT{count}, 'S', 65535), $first, @all ],
 	[ 'runs beyond the page', put($first, $AT{end}, 'S3', 9000, 0, 9000), $first, @all ],
 	[ 'a group outside its page', put($first, $directory, 'S', 9000), $first, @all ],
 	[ 'a run that drops too much', put($first, $AT{body}, 'C', 0x30), $first, @all ],
-	[ 'a long run', put($first, $AT{body}, 'C2', 7, 81), $first, @all ],
+	[ 'a long run', put($first, $AT{body}, 'C2', 7, 249), $first, @all ],
 	[
-		'a long run in the tail', put($tailed->{block}, $trailer + 4, 'C', 200),
+		'a long run in the tail', put($tailed->{block}, $trailer + 4, 'C', 249),
 		$tailed->{block}, @all
 	],
 	[ 'a row that no page can have', put($tailed->{block}, $trailer - 2, 'S', 292), $tailed->{block}, @all ],
@@ -204,7 +204,7 @@ sub some_offset
 
 my @damages = (
 	sub { vec($_, 8 * some_offset() + int rand 8, 1) ^= 1; },
-	sub { vec($_, some_offset(), 8) = pick(0, 1, 80, 81, 254, 255); },
+	sub { vec($_, some_offset(), 8) = pick(0, 1, 80, 81, 126, 248, 249, 254, 255); },
 	sub {
 		for my $i (1 .. 5) { vec($_, some_offset(), 8) ^= 1 + int rand 255; }
 	},

@@ -40,10 +40,10 @@ sub messages_of
 }
 
 like(make_key('members', @{$_}), $refusal, "a key on (@{$_}) is refused")
-  for ['email'], ['work'], [ 'id', 'email' ], ['(plain::citext)'], ['email text_pattern_ops'];
-like(make_key('members', 'aliases'), qr/^0A000 /, 'and one on an array of it');
+  for ['email'], ['work'], [ 'id', 'email' ], ['(plain::citext)'];
 like(make_key('parted', 'id', 'email'), $refusal, 'and one that has no build') if $has_unique;
-is(make_key('members', $_), 'no error', "a key on $_ is accepted") for 'code', 'lower(email::text)', '(email::text)';
+is(make_key('members', $_), 'no error', "a key on $_ is accepted")
+  for 'code', 'lower(email::text)', '(email::text)', 'email text_pattern_ops';
 is( messages_of('BEGIN; ALTER TABLE members ADD EXCLUDE USING zonemap_unique (id WITH =) INCLUDE (email)'),
 	q{}, 'and so is one that includes the column');
 
@@ -62,9 +62,9 @@ SKIP:
 		$refusal, 'so is a change of type that would keep the index');
 }
 
-like(messages_of('CREATE INDEX members_map ON members USING zonemap (email)'),
-	qr/NOTICE: .* will not serve a column's own operators/, 'a plain index gets a notice');
-like(sql($node, q{VACUUM ANALYZE members; SELECT by_node($$SELECT id FROM members WHERE email = 'USER7'$$)}),
+like(messages_of('CREATE INDEX members_map ON members USING zonemap (work)'),
+	qr/NOTICE: .* will not serve a column's own operators.*zonemap_add_type\('(public[.])?citext'\)/s, 'a plain index gets a notice');
+like(sql($node, q{VACUUM ANALYZE members; SELECT by_node($$SELECT id FROM members WHERE work = 'USER7'$$)}),
 	qr/^1 rows; no zonemap/, 'and does not serve them');
 like(sql($node, q{SELECT zonemap_verify(index_name), problem FROM zonemap_health}),
 	qr/^\|It does not serve a column's own operators/, 'which is its only problem');

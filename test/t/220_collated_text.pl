@@ -116,13 +116,13 @@ SKIP:
 			CREATE TABLE nested (list text[] COLLATE $versioned, span word_range) WITH (fillfactor = 10);
 			INSERT INTO nested SELECT ARRAY[word], word_range(word, NULL) FROM made_up_words ORDER BY 1;
 			INSERT INTO nested DEFAULT VALUES;
-			CREATE INDEX ON nested USING zonemap (list, span) WITH (pages_per_zone = 1);
+			CREATE INDEX ON nested USING zonemap (list, span) WITH (pages_per_zone = 1, locator = off);
 			SELECT by_node('SELECT 1 FROM nested WHERE ' || cond), by_bitmap('SELECT 1 FROM nested WHERE ' || cond)
 			FROM unnest(ARRAY['list = ''{mab}''', 'span = ''[mab,)''']) cond;
 			SELECT zones_read('nested', 'list IS NULL');
 			SELECT count(*) FROM zonemap_zones('nested_list_span_idx') WHERE fields::text ~ '"min"';}),
 		"1 rows; no zonemap|1 rows; bitmap\n" x 2 . "1\n0",
-		'arrays and ranges of collated text are pruned only on NULLs');
+		'the zones prune arrays and ranges of collated text only on NULLs');
 }
 
 SKIP:

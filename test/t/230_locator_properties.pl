@@ -102,23 +102,36 @@ my $high = history('clustered', 4, 'k', 60_000);
 cmp_ok($high->{levels}, '>=', 3, 'inner pages split, under a new root');
 cmp_ok($high->{inner_joins}, '>', 0, 'inner pages were joined');
 
+# These keys share more bytes than a page's header has of a fence. The longer ones are mostly cut.
+for my $case ([ 'ascending', 60, 16_000 ], [ 'random', 175, 8000 ], [ 'clustered', 175, 24_000 ])
+{
+	my ($arrival, $shared, $rows) = @{$case};
+
+	sql($node, "ALTER DATABASE postgres SET model.shared = $shared");
+	$high = history($arrival, 4, 'k', $rows);
+}
+cmp_ok($high->{levels}, '>=', 3, 'inner pages split at long fences');
+cmp_ok($high->{inner_joins}, '>', 0, 'and were joined');
+sql($node, 'ALTER DATABASE postgres RESET model.shared');
+
 # Keys that differ only beyond their normalized keys are one key to the locator. Each page
 # has such a key, a lesser one and a greater one. A long list of values keeps the
 # search with the locator, though it names every page.
 for my $pages_per_lookup (1, 4, 32)
 {
 	my $name = "one key on every page at $pages_per_lookup";
-	my $add = q{INSERT INTO t SELECT i, CASE i % 4 WHEN 0 THEN stem(4)
-		WHEN 1 THEN stem(5) WHEN 2 THEN stem(5) || int4send(i) ELSE int4send(6) END, 0
+	my $long = 'stem(5) || stem(5) || stem(5)';
+	my $add = qq{INSERT INTO t SELECT i, CASE i % 4 WHEN 0 THEN stem(4)
+		WHEN 1 THEN $long WHEN 2 THEN $long || int4send(i) ELSE int4send(6) END, 0
 		FROM generate_series(1, 30000) i};
-	my $search = q{INSERT INTO searches SELECT 'equal', s.*
+	my $search = qq{INSERT INTO searches SELECT 'equal', s.*
 		FROM (SELECT array_agg(int4send(-i)) FROM generate_series(1, 2000) i) a(absent),
-		     search(format('k = ANY (%L)', absent || stem(5))) s};
+		     search(format('k = ANY (%L)', absent || ($long))) s};
 	my @check = (
 		q{SELECT zonemap_verify('t_map')}, 'TRUNCATE model',
-		'INSERT INTO model SELECT k, n, block_of(ctid) FROM t WHERE k = stem(5)', $search);
+		"INSERT INTO model SELECT k, n, block_of(ctid) FROM t WHERE k = $long", $search);
 
-	my $full = step("CALL make_table('k', $pages_per_lookup, 10)", $add, @check);
+	my $full = step("CALL make_table('k', $pages_per_lookup, 15)", $add, @check);
 	is( sql($node, "SELECT by_locator AND index_pages >= 3 * $full->{levels} FROM searches"),
 		't', "$name: its search goes through several leaves");
 	my $shrunk = step('DELETE FROM t WHERE id BETWEEN 3000 AND 27000 OR below(3) = 0', $vacuum, @check);

@@ -11,7 +11,7 @@ my $node = start_node('skipping', 'max_parallel_workers_per_gather = 0');
 # Each makes a value of an integer, and keeps their order.
 my @types = (
 	'%s', '(%s - 3) * 256::int8', '(%s - 4) * 0.37', q{lpad((%s)::text, 4, '0')},
-	q{repeat('p', 62) || lpad((%s)::text, 4, '0')}, q{int2send((%s * 8)::int2)}, q{%s * interval '1 day'});
+	q{repeat('p', 230) || lpad((%s)::text, 4, '0')}, q{int2send((%s * 8)::int2)}, q{%s * interval '1 day'});
 
 # A condition on a column whose integers are below $limit.
 sub condition

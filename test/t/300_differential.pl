@@ -45,14 +45,14 @@ if (agrees('every answer is right', 40))
 	  for 'Bitmap Index Scan',
 	  (map { "Zonemap Scan, $_" } 'skipped zones', 'by the locator', 'parallel', 'parameterized'),
 	  (map { "Zonemap Ordered Scan, $_" } 'skipped zones', 'by the locator', 'parameterized', 'spilled'),
-	  (map { "skipping, with $_" } 'SELECT DISTINCT', 'DISTINCT ON', 'min or max by group'),
+	  (map { "skipping, with $_" } 'SELECT DISTINCT', 'DISTINCT ON', 'min or max by group', 'declared order'),
 	  (map { "Zonemap Aggregate, $_" } 'skipped zones', 'by the locator', 'used summaries', 'used rollups'),
 	  (map { "from rollups, with $_" } 'GROUP BY', 'FILTER', 'expression of categories'),
 	  (map { "in the locator's order, with $_" } (
-		'NULLs moved', 'mixed directions', 'fixed prefix', 'several prefixes',
+		'NULLs moved', 'mixed directions', 'declared order', 'fixed prefix', 'several prefixes',
 		'keyset by a row comparison', 'keyset by OR', 'LATERAL for a prefix',
 		'min or max for a prefix', 'cursor', 'row policy')),
-	  'B-tree scan', 'keys that took the distinct values', 'keys that were refused';
+	  'B-tree scan', 'keys that took the distinct values';
 
 	like($report, qr/^ *\d{3,} \Q$_\E$/m, "ran at least a hundred times: $_")
 	  for map { "Zonemap Aggregate, $_" } 'used stripes', 'used stripes and the heap', 'used stripes under a filter';
@@ -69,7 +69,7 @@ if (agrees('every answer is right', 40))
 
 	# A feature is counted only when a zonemap helped to answer the query.
 	like($report, qr/^ *\d+ \Q$_\E$/m, "exercised: $_")
-	  for 'builds over old versions that fail', 'keys built',
+	  for 'builds over old versions that fail', 'keys built', 'keys that were refused',
 	  'Zonemap Aggregate, used stripes and rollups', (map { "from stripes, with $_ values" } qw(long distinct)),
 	  (map { "stripe columns encoded as $_" } qw(plain omitted)),
 	  (map { "from summaries, with $_" } (

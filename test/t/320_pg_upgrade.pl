@@ -43,10 +43,20 @@ sql($old, tickets_sql('tickets', 1000) . q{
 	CREATE INDEX carried_map ON carried USING zonemap (mood) INCLUDE (price, tag) WITH (pages_per_zone = 1);});
 sql($old, q{
 	CREATE TABLE keyed AS SELECT n, repeat('x', 100) || tag AS name FROM others;
-	ALTER TABLE keyed ADD CONSTRAINT keyed_key EXCLUDE USING zonemap_unique (name WITH =, n WITH =);});
+	ALTER TABLE keyed ADD CONSTRAINT keyed_key EXCLUDE USING zonemap_unique (name text_ops DESC WITH =, n NULLS FIRST WITH =);});
+sql($old, q{
+	CREATE EXTENSION citext;
+	SELECT zonemap_add_type('citext');
+	CREATE TYPE place AS (gone int, town text, zip numeric);
+	ALTER TYPE place DROP ATTRIBUTE gone;
+	CREATE TABLE hashed AS
+	SELECT ('Name' || n)::citext AS name, ROW(tag, price)::place AS place, span, to_jsonb(list) AS doc, ARRAY[mood] AS moods, address
+	FROM others;
+	ALTER TABLE hashed ADD CONSTRAINT hashed_key EXCLUDE USING zonemap_unique
+		(name WITH =, place WITH =, span WITH =, doc WITH =, moods WITH =, address WITH =);});
 define_readings($old);
 sql($old, readings_sql('readings'));
-my @indexes = qw(events_map others_map tickets_map carried_map keyed_key readings_map);
+my @indexes = qw(events_map others_map tickets_map carried_map keyed_key hashed_key readings_map);
 my $zones = join ' UNION ALL ', map { "SELECT * FROM zonemap_zones('$_')" } @indexes;
 my $old_zones = sql($old, $zones);
 my @old_files = map { relation_file($old, $_) } @indexes;
@@ -107,6 +117,10 @@ agrees($new, 'events', 'and it takes writes');
 
 is(sql($new, 'INSERT INTO keyed TABLE keyed ON CONFLICT DO NOTHING RETURNING n'),
 	q{}, 'an exclusion constraint finds every old key');
+is( sql($new, q{
+		SELECT zonemap_verify('hashed_key');
+		INSERT INTO hashed SELECT upper(name), place, span, doc, moods, address FROM hashed ON CONFLICT DO NOTHING RETURNING name}),
+	q{}, 'and so does one by hashes, with an added type');
 like(
 	sql($new, q{
 		CREATE UNIQUE INDEX keyed_n ON keyed USING zonemap_unique (n);

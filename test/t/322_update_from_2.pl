@@ -71,6 +71,26 @@ sub works
 	return;
 }
 
+# Format 2 cuts and folds a key sooner, so both releases must go on doing that in its indexes.
+sub add_long_keys
+{
+	my ($library, $rows) = @_;
+
+	use_library($library);
+	return sql($node, qq{
+		INSERT INTO paths SELECT repeat('d/', 30 + g % 120) || g FROM generate_series(1, $rows) g ON CONFLICT DO NOTHING;
+		SELECT count(*), zonemap_verify('paths_key'), zonemap_verify('paths_map') FROM paths});
+}
+
+use_library($released) if $released;
+sql($node, q{
+	CREATE TABLE paths (path text, CONSTRAINT paths_key EXCLUDE USING zonemap_unique (path WITH =));
+	CREATE INDEX paths_map ON paths USING zonemap (path)});
+is(add_long_keys($_->[0] // '$libdir/zonemap', $_->[1]), "$_->[1]||", "$_->[1] long keys are found and kept unique")
+  for [ $released, 1000 ], [ undef, 3000 ], [ $released, 4000 ], [ undef, 5000 ];
+like(sql($node, q{SET enable_sort = off; SELECT by_node('SELECT path FROM paths ORDER BY path DESC LIMIT 300'); DROP TABLE paths}),
+	qr/^300 rows; Zonemap Ordered Scan/, 'and are listed in order');
+
 works('under the old SQL');
 sql($node, q{CALL create_sales('early'); VACUUM ANALYZE early});
 is(sql($node, q{SELECT format FROM my_health WHERE index_name = 'early_map'::regclass}),

@@ -401,7 +401,7 @@ zm_backlog_first_normkey(ZmBacklog *backlog, int nkeys, ZmNormKey *normkey)
 		const ZmColumn *column = backlog->keys[i].column;
 
 		if (row->values[i].isnull)
-			zm_normkey_add_null(normkey);
+			zm_normkey_add_null(normkey, column);
 		else if (column->order == ZM_ORDER_KEY)
 			zm_normkey_add_key(normkey, column, row->values[i].key);
 		else

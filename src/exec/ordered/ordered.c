@@ -100,8 +100,10 @@ first_row_precedes(ZmOrderedState *state, const ZmNormKey *start)
 								  &first))
 		return false;
 	zm_order_nulls(state->keys, &first);
-	return zm_normkey_is_due(&first, start, state->keys->start == ZM_UPPER,
-							 state->normkeys_decide);
+	return zm_normkey_is_due(
+		&first, start,
+		zm_goes_backward(state->keys->column, state->keys->start),
+		state->normkeys_decide && first.len < state->keys->column->key_bytes);
 }
 
 static bool

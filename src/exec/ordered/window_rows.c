@@ -11,7 +11,7 @@
 
 #include "exec/ordered/window_rows.h"
 
-/* The high words of the keys that start as a fence's normalized key does. */
+/* The high words of the keys that start as a fence's normalized key does, flipped if the column descends. */
 typedef struct Edge
 {
 	uint64 least;
@@ -23,7 +23,8 @@ typedef struct Edge
  * all the keys with that prefix: the end of a run may have been cut to the prefix alone.
  */
 static Edge
-edge_of(const ZmFence *fence, const ZmNormKey *prefix, int len)
+edge_of(const ZmFence *fence, const ZmNormKey *prefix, int len,
+		const ZmColumn *column)
 {
 	const ZmNormKey *key = &fence->key;
 	int order = fence->infinite ? 1
@@ -31,15 +32,15 @@ edge_of(const ZmFence *fence, const ZmNormKey *prefix, int len)
 													prefix->bytes, len);
 
 	/* The bytes after these may be a hash. */
-	int ordered = Min(key->len, Max(ZM_UNFOLDED_BYTES, len + 1));
+	int ordered = Min(key->len, Max(zm_ordered_bytes(column), len + 1));
 	int known = Min(ordered - len - 1, (int) sizeof(uint64));
 	uint8 bytes[sizeof(uint64)] = {0};
 	uint64 least;
 
 	if (order != 0 || known < 0)
 		least = order > 0 ? PG_UINT64_MAX : 0;
-	else if (key->bytes[len] != ZM_MARK_VALUE)
-		least = key->bytes[len] > ZM_MARK_VALUE ? PG_UINT64_MAX : 0;
+	else if (key->bytes[len] != zm_value_marker(column))
+		least = key->bytes[len] > zm_value_marker(column) ? PG_UINT64_MAX : 0;
 	else
 	{
 		memcpy(bytes, key->bytes + len + 1, known);
@@ -56,6 +57,7 @@ sift(ZmWindowRows *picker, ZmKeyType type, Edge low, Edge high, Page page,
 	 OffsetNumber *offsets, int count)
 {
 	const ZmRawAttribute attribute = picker->first_ordered->attribute;
+	const uint64 flip = zm_direction_mask(picker->first_ordered->column);
 	ZmRawFilter filter = {&attribute, page, offsets, count};
 
 	while (zm_raw_next(&filter))
@@ -68,6 +70,7 @@ sift(ZmWindowRows *picker, ZmKeyType type, Edge low, Edge high, Page page,
 
 			if (zm_key_is_float(type) && key == ZM_KEY_MINUS_ZERO)
 				key = ZM_KEY_PLUS_ZERO;
+			key ^= flip;
 			if (key - low.least > high.greatest - low.least)
 				verdict = ZM_NONE;
 			else if (key > low.greatest && key < high.least)
@@ -87,9 +90,12 @@ narrow(void *arg, int number, Page page, OffsetNumber *offsets, int count)
 	ZmWindowRows *picker = arg;
 	const ZmWindowVisit *visit = zm_source_visit(picker->source, number);
 	const ZmWindow *window = visit->window;
-	ZmKeyType type = picker->first_ordered->column->type.key;
-	Edge low = edge_of(&window->low, &window->low.key, visit->prefix_len);
-	Edge high = edge_of(&window->high, &window->low.key, visit->prefix_len);
+	const ZmColumn *column = picker->first_ordered->column;
+	ZmKeyType type = column->type.key;
+	Edge low =
+		edge_of(&window->low, &window->low.key, visit->prefix_len, column);
+	Edge high =
+		edge_of(&window->high, &window->low.key, visit->prefix_len, column);
 
 	if (type == ZM_KEY_UUID)
 		return sift(picker, ZM_KEY_UUID, low, high, page, offsets, count);
@@ -142,7 +148,7 @@ zm_window_rows_key(const ZmWindowRows *picker, int row, int ncolumns,
 
 		if (picker->keys[i]->nulls[row])
 		{
-			zm_normkey_add_null(key);
+			zm_normkey_add_null(key, column);
 			continue;
 		}
 		whole = zm_column_detoast(column, value);

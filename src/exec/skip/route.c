@@ -33,8 +33,8 @@ seek_for_end(ZmRoute *route, int end)
 	const ZmSortKeyPlan *key = first_key(route, end);
 
 	return (ZmSeek){.spans = &route->within,
-					.backward = key != NULL ? key->start == ZM_UPPER
-											: route->plan->backward,
+					.backward =
+						key != NULL ? key->backward : route->plan->backward,
 					.ncolumns = list_length(route->plan->group) +
 								list_length(planned->keys),
 					.tests = true,
@@ -60,13 +60,13 @@ add_legs(ZmRoute *route, int end, const ZmKeySpans *spans)
 	ZmNormKey nulls = {0};
 	ZmNormKey values = {0};
 
-	if (key == NULL || zm_has_usual_nulls(key))
+	if (key == NULL || !key->moves_nulls)
 	{
 		add_leg(route, end, spans, (ZmNormKey){0});
 		return;
 	}
-	zm_normkey_add_null(&nulls);
-	zm_normkey_add_any_value(&values);
+	zm_normkey_add_null(&nulls, &route->index->columns[key->column]);
+	zm_normkey_add_any_value(&values, &route->index->columns[key->column]);
 	add_leg(route, end, spans, key->nulls_first ? nulls : values);
 	add_leg(route, end, spans, key->nulls_first ? values : nulls);
 }
@@ -125,12 +125,13 @@ probe_has_end(const ZmRoute *route, const ZmFirstRows *probe)
 
 	if (!route->probe.tests)
 		return false;
-	if (key == NULL || zm_has_usual_nulls(key))
+	if (key == NULL || !key->moves_nulls)
 		return true;
 
 	/* The query has NULLs at the other end, so the row must be of the sort that it puts first. */
 	return probe->key.len > probe->prefix.len &&
-		   (probe->key.bytes[probe->prefix.len] == ZM_MARK_NULL) ==
+		   (probe->key.bytes[probe->prefix.len] ==
+			zm_null_marker(&route->index->columns[key->column])) ==
 			   key->nulls_first;
 }
 

@@ -43,7 +43,9 @@ start(ZmSkipState *state, bool may_skip)
 {
 	ZmNodeSearch *search = &state->scan.search;
 
-	zm_source_set_steered(search->source, may_skip);
+	/* The locator can have been set aside since the plan was made. */
+	zm_source_set_steered(search->source,
+						  may_skip && zm_has_locator(search->index));
 	zm_search_start(search);
 	zm_window_rows_start(&state->first.picker);
 	state->first.rows.qual = state->scan.early_qual;
@@ -125,7 +127,11 @@ skip_next(ScanState *node)
 		ExecClearTuple(rows->slot);
 		state->finished = state->finished || !next_page(state);
 		if (state->finished)
+		{
+			/* There may be more partitions than buffers to pin. */
+			zm_source_release(state->scan.search.source);
 			return ExecClearTuple(node->ss_ScanTupleSlot);
+		}
 	}
 
 	zm_page_tuple(BufferGetPage(reader->buffer),

@@ -141,6 +141,69 @@ networks_prepare(const ZmColumn *column, const ZmOwnTest *test)
 	return regions;
 }
 
+/* The first or the last address among those that share so many bits with this one, with a mask. */
+static inet *
+end_of_network(const inet_struct *value, int shared, ZmSide side, int mask)
+{
+	inet *end = palloc0(sizeof(inet));
+
+	memcpy(&end->inet_data, value, stored_length(value));
+	SET_VARSIZE(end, VARHDRSZ + stored_length(value));
+	end->inet_data.bits = (unsigned char) mask;
+	for (int i = shared / BITS_PER_BYTE; i < ip_addrsize(end); i++)
+	{
+		int hosts = 0xFF >> Max(shared - i * BITS_PER_BYTE, 0);
+		unsigned char *byte = &end->inet_data.ipaddr[i];
+
+		*byte =
+			(unsigned char) (side == ZM_LOWER ? *byte & ~hosts : *byte | hosts);
+	}
+	return end;
+}
+
+static List *
+add_range(List *ends, const inet_struct *value, int shared, int shortest,
+		  int longest)
+{
+	ends = lappend(ends, end_of_network(value, shared, ZM_LOWER, shortest));
+	return lappend(ends, end_of_network(value, shared, ZM_UPPER, longest));
+}
+
+/*
+ * What lies within a network is one range.  What contains it is one for each bit that is set in its
+ * address: 10.1.0.0/16 lies within 0.0.0.0/0 to /4, 8.0.0.0/5 to /6, and 10.0.0.0/7 to /15.
+ */
+static List *
+networks_ranges(const ZmOwnTest *test)
+{
+	const inet *argument = DatumGetInetPP(test->argument);
+	const inet_struct *value = (const inet_struct *) VARDATA_ANY(argument);
+	bool wants_larger = test->strategy != ZM_IS_WITHIN &&
+						test->strategy != ZM_IS_STRICTLY_WITHIN;
+	bool wants_smaller =
+		test->strategy != ZM_CONTAINS && test->strategy != ZM_STRICTLY_CONTAINS;
+	int shortest = value->bits + (test->strategy >= ZM_STRICTLY_CONTAINS);
+	int longest = wants_smaller ? ip_maxbits(argument) : value->bits;
+	List *ends = NIL;
+
+	for (int first = 0, bits = 0; wants_larger && bits < value->bits; bits++)
+	{
+		if (bits + 1 == value->bits ||
+			(value->ipaddr[bits / BITS_PER_BYTE] << bits % BITS_PER_BYTE &
+			 0x80))
+		{
+			ends = add_range(ends, value, bits, first, bits);
+			first = bits + 1;
+		}
+	}
+
+	/* If no value can pass, any short range will do. */
+	if (shortest <= longest || ends == NIL)
+		ends = add_range(ends, value, value->bits, Min(shortest, longest),
+						 longest);
+	return ends;
+}
+
 static bool
 networks_sift(const ZmColumn *column, const ZmOwnTest *test, const char *data,
 			  int len)
@@ -184,6 +247,7 @@ const ZmExtentKind zm_networks_kind = {
 			 .width = networks_width,
 			 .takes_operator = networks_take_operator,
 			 .prepare_own = networks_prepare,
+			 .own_ranges = networks_ranges,
 			 .sift = networks_sift},
 	.families = {[IPV4] = {1, 1}, [IPV6] = {1, 2}},
 	.extent_of = network_extent,

@@ -122,8 +122,7 @@ suits(const ZmColumn *column)
 	if (column->range_type == NULL || column->order == ZM_ORDER_UNSTABLE)
 		return false;
 	bounds = zm_column_of_subtype(column);
-	return zm_normkey_traits(&bounds).ordered ||
-		   bounds.type.compare->fn_oid == F_NETWORK_CMP;
+	return zm_normkey_traits(&bounds).ordered;
 }
 
 static bool

@@ -319,7 +319,7 @@ column_for_prefixes(const ZmMatch *match, Node *operand, Oid collation)
 			continue;
 		if (zm_bounds_prefixes(column))
 			return column;
-		if (key == NULL && column->number < match->index->locator.nkeys &&
+		if (key == NULL && column->is_located && !zm_is_hashed(column) &&
 			column->string != ZM_STRING_NONE)
 			key = column;
 	}

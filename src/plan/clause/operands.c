@@ -139,7 +139,9 @@ zm_match_family_operator(Oid family, const ZmColumn *column, Oid opno,
 	if (instruction->strategy >= ZM_FIRST_OWN_STRATEGY)
 		return zm_kind_for_operator(column, instruction->strategy,
 									instruction->type) != NULL;
-	return zm_comparison_supported(column, instruction->type);
+	return zm_comparison_supported(column, instruction->type) ||
+		   zm_comparison_is_hashed(column, instruction->strategy,
+								   instruction->type);
 }
 
 /* As zm_match_family_operator(), for the column's own family and collation. */

@@ -33,6 +33,14 @@ typedef struct Narrowing
 	bool points; /* each is a single value */
 } Narrowing;
 
+static bool
+has_own_ranges(const ZmColumn *column, ZmInstruction test)
+{
+	return test.strategy >= ZM_FIRST_OWN_STRATEGY &&
+		   zm_kind_for_operator(column, test.strategy, test.type)->own_ranges !=
+			   NULL;
+}
+
 static Narrowing
 limit_of_test(const ZmMatch *match, ZmInstruction test, const ZmColumn *column)
 {
@@ -46,7 +54,8 @@ limit_of_test(const ZmMatch *match, ZmInstruction test, const ZmColumn *column)
 		return (Narrowing){1, true};
 	if (test.opcode == ZM_OP_LIKE || test.opcode == ZM_OP_STARTS_WITH)
 		return (Narrowing){1, false};
-	if (test.strategy > BTMaxStrategyNumber ||
+	if ((test.strategy > BTMaxStrategyNumber &&
+		 !has_own_ranges(column, test)) ||
 		(!is_equality && !zm_normkey_traits(column).ordered))
 		return (Narrowing){0};
 	if (test.opcode == ZM_OP_ANY)

@@ -78,17 +78,22 @@ zm_match_sort_key(const ZmMatch *match, const ZmColumn *column, Oid opno,
 {
 	ZmInstruction comparison;
 	ZmSortKeyPlan *key;
+	ZmSide start;
 
 	if (!zm_match_operator(match, column, opno, collation, &comparison) ||
 		!zm_comparison_is_exact(column, comparison.type) ||
 		(!zm_query_hides_no_rows(match->root) &&
 		 !compares_without_leaks(column)))
 		return NULL;
+	start = comparison.strategy == BTLessStrategyNumber ? ZM_LOWER : ZM_UPPER;
 	key = palloc(sizeof(ZmSortKeyPlan));
-	*key = (ZmSortKeyPlan){
-		column->number, column_expr(match, column->number),
-		comparison.strategy == BTLessStrategyNumber ? ZM_LOWER : ZM_UPPER,
-		nulls_first, opno};
+	*key = (ZmSortKeyPlan){column->number,
+						   column_expr(match, column->number),
+						   start,
+						   nulls_first,
+						   opno,
+						   zm_goes_backward(column, start),
+						   zm_moves_nulls(column, start, nulls_first)};
 	return key;
 }
 
@@ -298,10 +303,13 @@ zm_count_located_keys(const ZmMatch *match, List *keys)
 	{
 		const ZmSortKeyPlan *key = key_at(keys, count);
 
+		/* Values that share a lossy key are mixed up, in the order of the next column. */
 		if (key->column != fixed + count ||
 			!zm_normkey_traits(&index->columns[fixed + count]).ordered ||
-			key->start != key_at(keys, 0)->start ||
-			(count > 0 && !zm_has_usual_nulls(key)))
+			key->backward != key_at(keys, 0)->backward ||
+			(count > 0 &&
+			 (key->moves_nulls ||
+			  zm_normkey_traits(&index->columns[key->column - 1]).lossy)))
 			break;
 	}
 

@@ -124,10 +124,8 @@ count_seeks(const ZmSkipPlan *plan, const Shares *shares)
 
 	if (key == NULL)
 		return seeks + shares->starts_inside;
-	return seeks +
-		   (shares->starts_inside ||
-			(key->start == ZM_UPPER) != plan->backward) +
-		   (key->nulls_first && !zm_has_usual_nulls(key));
+	return seeks + (shares->starts_inside || key->backward != plan->backward) +
+		   (key->nulls_first && key->moves_nulls);
 }
 
 /*

@@ -125,7 +125,7 @@ static bool
 can_stop_early(const ZmMatch *match, List *distinct, const ZmSkipPlan *plan)
 {
 	return first_key(distinct)->column == 0 &&
-		   zm_has_usual_nulls(first_key(distinct)) &&
+		   !first_key(distinct)->moves_nulls &&
 		   zm_count_located_keys(match, distinct) == list_length(plan->group);
 }
 
@@ -139,9 +139,14 @@ match_needs(const ZmMatch *match, const ZmNeeds *needs, ZmSkipPlan *plan)
 	if (list_length(distinct) < list_length(needs->distinct))
 		return false;
 	for (int i = 0; i < grouped; i++)
+	{
+		/* Two groups could have one prefix. */
+		if (zm_normkey_traits(&match->index->columns[i]).lossy)
+			return false;
 		plan->group = lappend(
 			plan->group,
 			list_nth_node(TargetEntry, match->info->indextlist, i)->expr);
+	}
 	foreach(cell, needs->orders)
 	{
 		if (!add_end(match, lfirst(cell), plan))
@@ -151,14 +156,14 @@ match_needs(const ZmMatch *match, const ZmNeeds *needs, ZmSkipPlan *plan)
 	/* Going the way of the first end takes one descent for a group, and not two. */
 	if (plan->ends != NIL)
 		plan->backward =
-			first_key(((ZmGroupEndPlan *) linitial(plan->ends))->keys)->start ==
-			ZM_UPPER;
+			first_key(((ZmGroupEndPlan *) linitial(plan->ends))->keys)
+				->backward;
 	else
 		plan->ends = list_make1(palloc0(sizeof(ZmGroupEndPlan)));
 	if (needs->limit > 0 && can_stop_early(match, distinct, plan))
 	{
 		plan->limit = needs->limit;
-		plan->backward = first_key(distinct)->start == ZM_UPPER;
+		plan->backward = first_key(distinct)->backward;
 	}
 	return true;
 }

@@ -15,8 +15,8 @@ our @EXPORT_OK = qw(canonical feature);
 my @operators = qw(< <= = = >= > <>);
 
 # Where a query is being made: the schema, what to read "t" from, and the keys of
-# one of its indexes, with the box or point that it may have besides.
-my ($schema, $from, @keys, $shape_key);
+# one of its indexes, with the box or point that it may have besides, and their declared orders.
+my ($schema, $from, @keys, $shape_key, @ways);
 
 # What is remarkable about it, for compare.sql to count.
 my %features;
@@ -487,12 +487,34 @@ sub order_by
 {
 	my @order = @_;
 	my @directions = map { $_->{direction} // pick('ASC', 'DESC') } @order;
-	my @nulls = map { pick(q{}, q{}, ' NULLS FIRST', ' NULLS LAST') } @order;
+	my @nulls = map { $_->{nulls_at} // pick(q{}, q{}, ' NULLS FIRST', ' NULLS LAST') } @order;
 
 	feature('mixed directions') if grep { $_ ne $directions[0] } @directions;
 	feature('NULLs moved') if "$directions[0]$nulls[0]" =~ /ASC NULLS FIRST|DESC NULLS LAST/;
 	return join ', ',
 	  map { watch('a sort key', $order[$_]{sql}) . " $directions[$_]$nulls[$_]" } 0 .. $#order;
+}
+
+# The keys, each with a direction. Most follow the order that the index declares, or else its reverse.
+sub directed_keys
+{
+	my $reversed = chance(0.5);
+	my @directed;
+
+	for my $n (0 .. $#keys)
+	{
+		my $way = $ways[$n] // q{};
+		my $descends = ($way =~ /DESC/ xor $reversed xor chance(0.12));
+		my $nulls_first = ($way =~ /DESC$|FIRST/ xor $reversed);
+
+		feature('declared order') if $way =~ /DESC|NULLS/;
+		push @directed, {
+			%{ $keys[$n] },
+			direction => $descends ? 'DESC' : 'ASC',
+			nulls_at => chance(0.4) ? undef : $nulls_first ? ' NULLS FIRST' : ' NULLS LAST'
+		};
+	}
+	return @directed;
 }
 
 # Either the order is total, or only its keys are shown.
@@ -736,7 +758,7 @@ sub keyset
 	my ($after, $then) = map { $_->{direction} eq 'ASC' ? '>' : '<' } @order;
 
 	return "$first $after $x" if @order == 1;
-	if ($after eq $then && chance(0.6))
+	if ($after eq $then && chance(0.85))
 	{
 		feature('keyset by a row comparison');
 		return "($first, $second) $after" . pick(q{}, '=') . " ($x, $y)";
@@ -753,8 +775,7 @@ sub key_order_query
 {
 	my ($where) = @_;
 	my $id = between(1, $schema->{last_id});
-	my $direction = pick('ASC', 'DESC');
-	my @order = map { +{ %{$_}, direction => chance(0.8) ? $direction : pick('ASC', 'DESC') } } @keys;
+	my @order = directed_keys();
 	my @prefix = splice @order, 0, pick(grep { $_ < @keys } 0, 0, 1, 1, 1, 2);
 	my $outer = @prefix && chance(0.25) ? shift @prefix : undef;
 
@@ -788,7 +809,7 @@ sub first_rows_query
 {
 	my ($index) = @_;
 	my $where = $index->{predicate} // 'true';
-	my @rest = @keys;
+	my @rest = chance(0.5) ? directed_keys() : @keys;
 	my @groups = splice @rest, 0, pick(grep { $_ <= @keys } 1, 1, 1, 2);
 	my $id = between(1, $schema->{last_id});
 
@@ -844,6 +865,7 @@ sub made_by
 
 	@keys = @{ $index->{keys} };
 	$shape_key = $index->{shape};
+	@ways = @{ $index->{ways} // [] };
 	@fallible = ();
 	%features = map { $_ => 1 } @given;
 

@@ -12,7 +12,10 @@ my @type_names = (
 	(sort keys %types),
 	(qw(timestamptz timestamp) x 5),
 	(qw(date int4 int8 numeric text) x 3),
-	qw(inet int4range int4multirange citext));
+	qw(inet inet cidr int4range int4multirange citext citext jsonb pair text[]));
+
+# Has the current round given citext classes of its own?
+my $adds_citext;
 
 sub quote
 {
@@ -60,6 +63,8 @@ sub new
 		rivals => $round % 3 == 0,
 		indexes => []
 	}, $class;
+
+	$adds_citext = $round % 4 > 0;
 
 	# There must be more rows than a batch has, and mostly over 128 pages, or no workers would share them.
 	if (is_about_stripes($round))
@@ -203,6 +208,7 @@ sub create
 	  map { "CALL make_collation('$_', " . quote($collations{$_}) . ')' }
 	  sort keys %collations;
 
+	push @sql, q{DO $$ BEGIN PERFORM zonemap_add_type('citext'); END $$} if $adds_citext;
 	$table = $parent = 'TEMP TABLE' if $self->{temporary};
 	$storage .= ' ON COMMIT DELETE ROWS' if $self->{emptied_at_commit};
 	if (my $method = $self->{partitioning})
@@ -269,6 +275,8 @@ sub operator_class
 	my $takes = $type->{options} // q{};
 	my @options;
 
+	return 'ltree_ops' if $type->{name} eq 'ltree';
+	return 'citext_ops' if $type->{name} eq 'citext' && $adds_citext;
 	$variant = 'minmax' if $key->{collation} eq 'caseless';
 	if ($variant eq 'bloom')
 	{
@@ -298,6 +306,15 @@ sub operator_class
 	  . (@options ? ' (' . join(', ', @options) . ')' : q{});
 }
 
+# What the index's definition says of its n'th key's order. Two indexes in three say something.
+sub way
+{
+	my ($index, $n) = @_;
+	my @ways = (q{}, ' DESC', ' ASC', ' DESC NULLS LAST', ' DESC', ' NULLS FIRST');
+
+	return $index->{ways}[$n] //= $index->{turn} % 3 ? pick(@ways) : q{};
+}
+
 # Makes the index a zonemap_unique, in the strongest form that the server and its types allow.
 # Its key ends with the id, so that every history keeps it.
 sub create_key
@@ -309,8 +326,8 @@ sub create_key
 	push @{$keys}, $id if $keys->[-1] != $id;
 	$index->{is_key} = 1;
 
-	my $columns = join ', ', map { $_->{sql} } @{$keys};
-	my $tests = join ', ', map { "$_->{sql} WITH =" } @{$keys};
+	my $columns = join ', ', map { $keys->[$_]{sql} . way($index, $_) } 0 .. $#{$keys};
+	my $tests = join ', ', map { $keys->[$_]{sql} . way($index, $_) . ' WITH =' } 0 .. $#{$keys};
 	my $rest = "WITH (pages_per_zone = @{[ pick(1, 2, 8) ]})$where";
 
 	return sprintf 'SELECT * FROM build_first(%s)', join ', ', map { quote($_) } (
@@ -367,10 +384,10 @@ sub create_index
 	push @{ $self->{indexes} }, $index;
 
 	# Indexes take turns at the options for the locator and for stripes, and at including the id.
-	my $turn = $self->{turn}++;
+	my $turn = $index->{turn} = $self->{turn}++;
 	return create_key($index, $self->{id}) if $turn % 7 == 3 && !$how && !@more_keys;
 
-	my @items = map { "$keys[$_]{sql} " . operator_class($keys[$_], $_ == 0) } 0 .. $#keys;
+	my @items = map { "$keys[$_]{sql} " . operator_class($keys[$_], $_ == 0) . way($index, $_) } 0 .. $#keys;
 	my $included = q{};
 	if ($turn % 2 && @keys > 1 && $keys[-1] == $self->{id})
 	{

@@ -73,6 +73,7 @@ my %strings = (
 		$padded,
 		q{'n' || (#)},
 		"repeat('common ', 6) || $padded",
+		"repeat('/directory', 12 + (#) / 150 % 2 * 12) || $padded",
 		"translate($padded, '0123456789', 'aAáchH -zž')",
 		"translate($padded, '0123456789', 'กขเแไา่้๑ฮ') || repeat('เก', 9)",
 		"translate($padded, '0123456789', 'e’€яЯ中😀ßé_') || repeat('ch', (#) % 40)"
@@ -176,8 +177,12 @@ our %types = (
 		[ q{lpad(to_hex(#), 32, '0')}, q{md5((#)::text)}, q{lpad(to_hex((#) / 16), 16, '0') || left(md5((#)::text), 16)},
 		  q{lpad(to_hex(1600000000000 + (#) * 60000::int8), 12, '0') || '70008' || left(md5((#)::text), 15)} ],
 		'0' x 32, 'f' x 32, '8' . '0' x 31, '0' x 16 . 'f' x 16) },
-	inet => { plain('inet', 'bounds', [ @both, 'inclusion' ], 'extreme', [ q{'10.0.0.0'::inet + (#)}, q{set_masklen('fe80::'::inet + (#), 120 + (#) % 9)} ],
+	inet => { plain('inet', 'bounds', [ @both, 'inclusion' ], 'extreme', [ q{'10.0.0.0'::inet + (#)}, q{set_masklen('fe80::'::inet + (#), 120 + (#) % 9)},
+		  q{set_masklen('10.0.0.0'::inet + (#) * 37, 17 + (#) % 16)} ],
 		qw(0.0.0.0/0 255.255.255.255 ::/0 ::1 10.0.0.0/8 10.0.0.1/8)) },
+	cidr => { plain('inet', 'bounds', [ @both, 'inclusion' ], q{},
+		[ q{set_masklen('10.0.0.0'::inet + (#) * 16, 32 - (#) % 5 * 3)}, q{set_masklen('2001:db8::'::inet + (#) * 999, 128 - (#) % 7 * 3)} ],
+		qw(0.0.0.0/0 255.255.255.255 ::/0 ::1 10.0.0.0/8 2001:db8::/33)) },
 	mood => { plain('enum', undef, [], 'extreme', [q{('{a,b,d,e,f,h}'::mood[])[(#) / 60 % 6 + 1]}], qw(a h e)) },
 	pair => { plain('record', undef, [], 'nested', [q{ROW((#) / 5, repeat('w', (#) % 5 * 20))}], '(,)', '(1,)', '(,a)') },
 	bytea => { plain('bytea', 'bounds', ['bloom'], 'like', [ 'int4send(#)', q{repeat('\377', 70)::bytea || int4send(#)}, 'sha256(int4send(#))' ],
@@ -215,7 +220,7 @@ $types{$_}{traits} .= ' category'
 
 my @range_operators = qw(&& @> <@ << >> &< &> -|-);
 
-$types{inet}{probes} = { inet => [qw(&& <<= >>= << >>)] };
+$types{$_}{probes} = { $_ => [qw(&& <<= >>= << >>)] } for qw(inet cidr);
 $types{numrange}{probes} = { numrange => \@range_operators, numeric => ['@>'] };
 $types{$_}{probes} = { int4range => \@range_operators, int4multirange => \@range_operators, int4 => ['@>'] }
   for qw(int4range int4multirange);
