@@ -53,6 +53,7 @@ info_hook(PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel)
 	if (next_info_hook != NULL)
 		next_info_hook(root, table, is_parent, rel);
 	zm_hide_ordering(rel);
+	zm_put_ours_last(rel);
 	zm_forbid_leaking_bitmaps(root, rel);
 }
 

@@ -61,8 +61,8 @@ typedef struct Cover
 typedef struct Ledger
 {
 	Oid index;
-	TimestampTz transaction;
 	int count;
+	TimestampTz transaction;
 	BlockNumber targets[BUDGET];
 } Ledger;
 
@@ -169,7 +169,7 @@ can_afford(const ZmIndex *index, const Cover *cover)
 	int count = list_targets(cover, targets);
 
 	if (ledger->index != oid || ledger->transaction != transaction)
-		*ledger = (Ledger){oid, transaction};
+		*ledger = (Ledger){oid, 0, transaction};
 	for (int i = 0; i < count; i++)
 	{
 		int at = 0;

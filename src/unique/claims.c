@@ -419,7 +419,7 @@ zm_probe_trim(ZmProbe *probe, const ZmNormKey *key)
 	int enough = Min(index->locator.pages_per_lookup + SPARE_BARREN_PAGES,
 					 ZM_MAX_BARREN);
 	ZmSuspect *suspects;
-	ZmFence place = {.key = *key};
+	ZmFence place;
 	int count = 0;
 
 	if (probe->nbarren < enough || !zm_writers_can_trim(index) ||
@@ -436,7 +436,7 @@ zm_probe_trim(ZmProbe *probe, const ZmNormKey *key)
 	/* While an old snapshot keeps most of the dead rows, trimming would gain little. */
 	if (2 * count < enough)
 		return;
-	place.block = suspects->block;
+	place = zm_fence_at(key->bytes, key->len, suspects->block);
 	(void) zm_trim_leaf(
 		index, &place,
 		zm_suspects_oracle(index, probe->reader.heap, suspects, count), false);

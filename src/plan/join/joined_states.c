@@ -353,7 +353,8 @@ List *
 zm_joined_states(PlannerInfo *root, RelOptInfo *join,
 				 const ZmPartialRequest *request, ZmMiss *miss)
 {
-	Joining joining = {{root, zm_aggregated_table(root)},
+	RelOptInfo *table = zm_aggregated_table(root);
+	Joining joining = {{root, table},
 					   request,
 					   cost_with_rows(join->cheapest_total_path),
 					   {ZM_MISS_JOIN}};
@@ -363,7 +364,7 @@ zm_joined_states(PlannerInfo *root, RelOptInfo *join,
 	RelOptInfo *joined;
 
 	*miss = (ZmMiss){ZM_MISS_COST};
-	if (joining.to_beat < ZM_LEAST_JOIN_COST)
+	if (table == NULL || joining.to_beat < ZM_LEAST_JOIN_COST)
 		return NIL;
 	*miss = joining.miss;
 	if (!joins_allow(split) ||

@@ -110,6 +110,23 @@ zm_is_our_index(const IndexOptInfo *info)
 		   (void (*)(void)) zm_cost_bitmap;
 }
 
+/* Core costs a table's indexes in their order.  If the rivals come first, we know when one is cheap already. */
+void
+zm_put_ours_last(RelOptInfo *rel)
+{
+	List *ours = NIL;
+	ListCell *cell;
+
+	foreach(cell, rel->indexlist)
+	{
+		if (!zm_is_our_index(lfirst(cell)))
+			continue;
+		ours = lappend(ours, lfirst(cell));
+		rel->indexlist = foreach_delete_current(rel->indexlist, cell);
+	}
+	rel->indexlist = list_concat(rel->indexlist, ours);
+}
+
 /*
  * A bitmap scan tests a partial index's predicate on every row of our pages, hidden or not.
  * So an index whose predicate might leak must give no bitmap.  We say so before core makes any path.
