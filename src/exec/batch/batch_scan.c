@@ -143,6 +143,8 @@ zm_batch_scan_next(ZmBatchScan *scan, MemoryContext scratch)
 		MemoryContextReset(scratch);
 		zm_batches_select(batches);
 		memcpy(scan->mask, batches->mask, batch->count);
+		if (scan->best != NULL)
+			zm_best_rows_test(scan->best, batch, scan->mask);
 		for (int i = 0; !is_proved && i < list_length(quals); i++)
 			zm_expr_select(list_nth(quals, i), batch, scan->mask);
 		if (scan->best != NULL)

@@ -102,6 +102,14 @@ raise_bar(ZmBestRows *best)
 	MemoryContextSwitchTo(old);
 }
 
+/* Drops the rows that do not reach the bar.  That is quick, so do it before the quals see them. */
+void
+zm_best_rows_test(ZmBestRows *best, ZmBatch *batch, bool *mask)
+{
+	if (best->cond != NULL)
+		zm_cond_select(&best->selector, best->cond, batch, mask);
+}
+
 /* The mask's rows must pass all of the query's conditions, and be offered only once. */
 void
 zm_best_rows_select(ZmBestRows *best, ZmBatch *batch, bool *mask)
@@ -109,11 +117,7 @@ zm_best_rows_select(ZmBestRows *best, ZmBatch *batch, bool *mask)
 	const ZmVector *vector = zm_batch_vector(batch, best->column->number);
 	uint16 rows[ZM_BATCH_ROWS];
 	bool has_moved = false;
-	int nrows;
-
-	if (best->cond != NULL)
-		zm_cond_select(&best->selector, best->cond, batch, mask);
-	nrows = zm_mask_list(mask, batch->count, rows);
+	int nrows = zm_mask_list(mask, batch->count, rows);
 
 	/* Values tend to grow along a table, so the best are tried first. */
 	for (int i = 0; i < nrows; i++)
@@ -126,5 +130,5 @@ zm_best_rows_select(ZmBestRows *best, ZmBatch *batch, bool *mask)
 	if (!has_moved || best->heap->bh_size < best->limit->count)
 		return;
 	raise_bar(best);
-	zm_cond_select(&best->selector, best->cond, batch, mask);
+	zm_best_rows_test(best, batch, mask);
 }

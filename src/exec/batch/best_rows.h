@@ -13,6 +13,7 @@ typedef struct ZmBestRows ZmBestRows;
 extern ZmBestRows *zm_best_rows_create(const ZmLimitPlan *limit,
 									   const ZmColumn *column);
 extern void zm_best_rows_forget(ZmBestRows *best);
+extern void zm_best_rows_test(ZmBestRows *best, ZmBatch *batch, bool *mask);
 extern void zm_best_rows_select(ZmBestRows *best, ZmBatch *batch, bool *mask);
 
 #endif /* ZM_BEST_ROWS_H */
