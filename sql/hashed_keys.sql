@@ -157,5 +157,19 @@ SELECT serves(2, $$SELECT * FROM sites WHERE place = '(town7,)'::hashed.place$$)
 SELECT error_of($$INSERT INTO towns VALUES ('(a,)')$$);
 TABLE problems;
 
+-- It can be compared with a row of any type that has such attributes, wherever either has dropped one.
+CREATE TYPE hashed.stop AS (gone bigint, town text, storey int);
+ALTER TYPE hashed.stop DROP ATTRIBUTE gone;
+INSERT INTO sites VALUES ('(town7,4)');
+SELECT serves(2,
+    $$SELECT * FROM sites WHERE place = ROW('town7'::text, 4)$$,
+    $$SELECT * FROM sites WHERE place = '(town7,4)'::hashed.stop$$,
+    $$SELECT * FROM sites WHERE place = ANY (ARRAY[ROW('town7'::text, 4), ROW('town7'::text, 5)])$$);
+SELECT by_bitmap($$SELECT * FROM sites WHERE place = ROW('town7'::text, 4)$$);
+
+-- A row with other attributes equals none.  The operator fails if it is given one, and the index does not misread it.
+SELECT error_of(format('SELECT * FROM sites WHERE place = %s', other)) ~ '^(no error|42804)'
+FROM unnest(ARRAY['ROW(2147483644, 4)', 'ROW()', $$ROW('town7'::text, 4, 5)$$]) other;
+
 DROP SCHEMA hashed CASCADE;
 DROP ROLE regress_zm_adder;

@@ -182,7 +182,21 @@ zm_hashing_signature(Oid type, Oid collation)
 
 static uint32 hash_any_value(TypeCacheEntry *entry, Oid collation, Datum value);
 
-/* A NULL counts for nothing, and so neither does an attribute that is newer than the value. */
+/* The position of the first attribute from this one on that is not dropped, or the number of attributes. */
+static int
+skip_dropped(TupleDesc desc, int i)
+{
+	while (i < desc->natts && TupleDescAttr(desc, i)->attisdropped)
+		i++;
+	return i;
+}
+
+/*
+ * A NULL counts for nothing, and so neither does an attribute that is newer than the value.
+ *
+ * A query can compare a column with a row of any type.  So the value is read as its own type, and its
+ * attributes are paired with the column's as record_eq() does.  If they do not match, it equals no row.
+ */
 static uint32
 hash_attributes(Oid type, Datum value)
 {
@@ -190,20 +204,25 @@ hash_attributes(Oid type, Datum value)
 	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(header),
 						   .t_data = header};
 	TupleDesc desc = lookup_rowtype_tupdesc(type, -1);
-	Datum *values = palloc(sizeof(Datum) * desc->natts);
-	bool *nulls = palloc(sizeof(bool) * desc->natts);
+	TupleDesc own = lookup_rowtype_tupdesc(HeapTupleHeaderGetTypeId(header),
+										   HeapTupleHeaderGetTypMod(header));
+	Datum *values = palloc(sizeof(Datum) * own->natts);
+	bool *nulls = palloc(sizeof(bool) * own->natts);
 	uint32 hash = 0;
 
-	heap_deform_tuple(&tuple, desc, values, nulls);
-	for (int i = 0; i < desc->natts; i++)
+	heap_deform_tuple(&tuple, own, values, nulls);
+	for (int i = skip_dropped(desc, 0), j = skip_dropped(own, 0);
+		 i < desc->natts && j < own->natts;
+		 i = skip_dropped(desc, i + 1), j = skip_dropped(own, j + 1))
 	{
 		Form_pg_attribute attr = TupleDescAttr(desc, i);
 
-		if (!attr->attisdropped && !nulls[i])
+		if (!nulls[j] && TupleDescAttr(own, j)->atttypid == attr->atttypid)
 			hash = mix(hash + attr->attnum,
 					   hash_any_value(look_up(attr->atttypid),
-									  attr->attcollation, values[i]));
+									  attr->attcollation, values[j]));
 	}
+	ReleaseTupleDesc(own);
 	ReleaseTupleDesc(desc);
 	return hash;
 }
