@@ -171,5 +171,13 @@ SELECT by_bitmap($$SELECT * FROM sites WHERE place = ROW('town7'::text, 4)$$);
 SELECT error_of(format('SELECT * FROM sites WHERE place = %s', other)) ~ '^(no error|42804)'
 FROM unnest(ARRAY['ROW(2147483644, 4)', 'ROW()', $$ROW('town7'::text, 4, 5)$$]) other;
 
+-- A whole row is no key, since a new column with a default changes every one.  PostgreSQL 15 refuses to add it.
+CREATE TEMP TABLE wholes AS SELECT x AS n, repeat('p', 200) AS pad FROM generate_series(1, 3000) g, mod(g * 7919, 3001) x;
+CREATE INDEX ON wholes USING zonemap ((wholes));
+SELECT error_of('ALTER TABLE wholes ADD EXCLUDE USING zonemap_unique ((ARRAY[wholes]) WITH =)');
+SELECT error_of('ALTER TABLE wholes ADD EXCLUDE USING zonemap_unique ((wholes) WITH =)');
+SELECT error_of('ALTER TABLE wholes ADD extra int DEFAULT 5') ~ '^(no error|0A000)';
+SELECT by_node(format('SELECT n FROM wholes WHERE wholes = %L::wholes', wholes)) ~ '^1 rows' FROM wholes WHERE n = 7;
+
 DROP SCHEMA hashed CASCADE;
 DROP ROLE regress_zm_adder;

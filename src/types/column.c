@@ -529,6 +529,20 @@ zm_column_set_direction(ZmColumn *column, const Oid *input_types,
 }
 
 /*
+ * Is it the row type of the index's own table, or an array of that?  The server lets a table gain a column
+ * with a default under an index of its whole rows, which changes each one's hash.
+ */
+static bool
+has_own_rows(Oid type, Relation index)
+{
+	Oid element = get_base_element_type(type);
+
+	return get_typ_typrelid(
+			   getBaseType(OidIsValid(element) ? element : type)) ==
+		   index->rd_index->indrelid;
+}
+
+/*
  * Describes the index's column with this number, counted from 0.  The members
  * that depend on the index's fields are left for zm_column_note_field().
  */
@@ -567,6 +581,8 @@ zm_column_init(ZmColumn *column, Relation index, int number)
 	}
 	else
 		set_order(column, attr, comparator_of(index, number));
+	if (column->hashing != ZM_NO_HASH && has_own_rows(attr->atttypid, index))
+		column->hashing = ZM_NO_HASH;
 }
 
 /*
