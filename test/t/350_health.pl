@@ -30,7 +30,8 @@ wait_until($node, q{remedy ~ '^ALTER TABLE public.busy SET .autovacuum_enabled =
 sql($node, health('remedy', 'busy'));
 is(health('problem', 'busy'), q{}, 'and then for settings, which end the problem');
 
-sql($node, 'UPDATE busy SET status = 8 WHERE cents % 500 = 1');
+# An autovacuum that was under way would overwrite the count of these dead rows, so the lock keeps any out.
+sql($node, 'BEGIN; LOCK busy IN SHARE UPDATE EXCLUSIVE MODE; UPDATE busy SET status = 8 WHERE cents % 500 = 1; COMMIT');
 wait_until($node, q{pg_stat_get_autovacuum_count(table_name) > 0 AND rollup_share = 1 AND problem IS NULL
 	FROM zonemap_health WHERE table_name = 'busy'::regclass});
 like(sql($node, q{SELECT planned('SELECT status, sum(cents) FROM busy GROUP BY 1')}),
