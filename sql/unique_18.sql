@@ -225,6 +225,12 @@ FROM (VALUES (0, 0), (100, 101), (100, 150), (226, 227), (227, 226), (100, 2900)
 CREATE UNIQUE INDEX sorted_key ON sorted USING zonemap_unique (counted(k));
 SELECT 'rows that were read twice: ' || CASE WHEN last_value - 3000 < 500 THEN 'two pages at most' ELSE last_value::text END FROM evaluations;
 
+-- The same for random keys, few to a page, some of whose pages look in order by chance.
+CREATE TABLE shuffled AS SELECT hashint4(g) AS k, repeat('x', 450) AS pad FROM generate_series(1, 8000) g;
+ALTER SEQUENCE evaluations RESTART;
+CREATE UNIQUE INDEX ON shuffled USING zonemap_unique (k) WHERE counted(k) IS NOT NULL;
+SELECT 'rows that were read twice: ' || (last_value - 8000) FROM evaluations;
+
 -- Each kind of build finds the one duplicate, and succeeds without it.
 CREATE TABLE big (id int, n int) WITH (parallel_workers = 2, autovacuum_enabled = off);
 INSERT INTO big SELECT g * 7919 % 20011, g FROM generate_series(1, 20000) g UNION ALL SELECT 7919, 0;

@@ -247,7 +247,7 @@ works() {
 }
 
 works ordered 1.1 1/80 1 :rows
-works pooled 1.2 1/6 1 :rows
+works pooled 1.2 0.208 1 :rows
 works late 1.2 1/30 1 :rows
 works refilled 1.2 1/15 1 ':rows + :rows / 50 * 20'
 works updated 1.2 1/15 1 :rows

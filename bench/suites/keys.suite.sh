@@ -110,5 +110,5 @@ works() {
 }
 
 works v7 1.0 1.1 1/80
-key=v7 steps='pooled vacuum' work key-size-pooled 'measure size' 'target 1/6 btree'
+key=v7 steps='pooled vacuum' work key-size-pooled 'measure size' 'target 0.208 btree'
 works random 1.3 1.2 1/4

@@ -37,6 +37,8 @@ struct ZmRunSorter
 	int chains_left;
 	ZmNormKey chain_end;
 	int pages_below; /* in a row */
+	bool
+		was_in_order; /* the last page had most of its keys below the next one's */
 
 	/* The page that waits to be compared with the next. */
 	BlockNumber block;
@@ -141,6 +143,7 @@ put_page(ZmRunSorter *sorter, const ZmNormKey *ceiling)
 {
 	int first = 0;
 	int end = sorter->count;
+	bool follows_order = sorter->was_in_order;
 
 	while (end > 0 && compare_normkeys(&sorter->keys[end - 1], ceiling) > 0)
 		end--;
@@ -148,7 +151,9 @@ put_page(ZmRunSorter *sorter, const ZmNormKey *ceiling)
 		   compare_normkeys(&sorter->keys[first], &sorter->chain_end) < 0)
 		first++;
 
-	if (is_enough_for_link(sorter, end - first))
+	/* Among random pages one now and then looks in order, and its link would span half of all the keys. */
+	sorter->was_in_order = is_enough_for_link(sorter, end);
+	if (follows_order && is_enough_for_link(sorter, end - first))
 	{
 		put_singly(sorter, 0, first);
 		put_run(sorter, &sorter->keys[first], &sorter->keys[end - 1],
@@ -163,8 +168,7 @@ put_page(ZmRunSorter *sorter, const ZmNormKey *ceiling)
 
 	/* Under retention the table wraps around: its newest rows are in front. */
 	put_singly(sorter, 0, sorter->count);
-	sorter->pages_below =
-		is_enough_for_link(sorter, end) ? sorter->pages_below + 1 : 0;
+	sorter->pages_below = sorter->was_in_order ? sorter->pages_below + 1 : 0;
 	if (sorter->pages_below >= PAGES_BEFORE_RESTART && sorter->chains_left > 1)
 	{
 		sorter->chains_left--;
@@ -188,7 +192,7 @@ zm_run_sorter_take_page(void *arg, BlockNumber block, ZmPageKeys *keys)
 	{
 		const ZmNormKey *key = (const ZmNormKey *) sorted.items[i];
 
-		sorter->keys[i] = *key;
+		memcpy(&sorter->keys[i], key, offsetof(ZmNormKey, bytes) + key->len);
 		sorter->roots[i] = keys->roots[key - keys->normkeys];
 	}
 }
