@@ -46,8 +46,7 @@ read_page(HeapOracle *oracle, BlockNumber block, const Bitmapset *outside)
 	oracle->keys.count = 0;
 	oracle->was_read = true;
 	memset(oracle->is_root, false, sizeof(oracle->is_root));
-	if (block > MaxBlockNumber ||
-		zm_clamp_to_length(oracle->heap, block + 1) <= block)
+	if (!zm_has_block(oracle->heap, block))
 		return true;
 
 	buffer = ReadBuffer(oracle->heap, block);

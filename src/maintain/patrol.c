@@ -111,8 +111,7 @@ list_versions(Relation heap, const ZmRun *run, Version *versions, Buffer *pin)
 	int kept = 0;
 
 	*pin = InvalidBuffer;
-	if (run->block > MaxBlockNumber ||
-		zm_clamp_to_length(heap, run->block + 1) <= run->block)
+	if (!zm_has_block(heap, run->block))
 		return 0;
 	*pin = ReadBuffer(heap, run->block);
 	page = BufferGetPage(*pin);
@@ -163,8 +162,7 @@ read_keys(Scout *scout, const ZmRun *run, Reading *reading)
 	Buffer buffer;
 	Size size;
 
-	if (run->block <= MaxBlockNumber &&
-		zm_clamp_to_length(heap, run->block + 1) > run->block)
+	if (zm_has_block(heap, run->block))
 		(void) zm_prune_page(heap, run->block);
 	reading->nversions = list_versions(heap, run, versions, &buffer);
 	size = sizeof(Version) * reading->nversions;

@@ -82,8 +82,7 @@ keys_of(ZmKeyOracle *oracle, const ZmRun *run, ZmSortedKeys *keys)
 	*keys = page != NULL ? page->keys
 						 : (ZmSortedKeys){0, (const uint8 *const *) keys};
 	keys->bookmark = page != NULL ? &page->bookmark : NULL;
-	return page != NULL || block > MaxBlockNumber ||
-		   zm_clamp_to_length(sweeper->heap, block + 1) <= block;
+	return page != NULL || !zm_has_block(sweeper->heap, block);
 }
 
 static bool

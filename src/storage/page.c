@@ -124,6 +124,14 @@ zm_clamp_to_length(Relation rel, BlockNumber end)
 	return Min(length, end);
 }
 
+/* Does the block exist?  Its number may come from a damaged page, and so be anything. */
+bool
+zm_has_block(Relation rel, BlockNumber block)
+{
+	return block <= MaxBlockNumber &&
+		   zm_clamp_to_length(rel, block + 1) > block;
+}
+
 /*
  * Pins one of many pages that are read in order.
  *
@@ -159,7 +167,7 @@ zm_read_next_page(Relation rel, BlockNumber block, ZmPageType type,
 	Buffer buffer;
 	Page page;
 
-	if (block > MaxBlockNumber || zm_clamp_to_length(rel, block + 1) <= block)
+	if (!zm_has_block(rel, block))
 		zm_corrupt(rel, block, "The block lies beyond the end of the index.");
 
 	buffer = line != NULL ? zm_read_in_line(rel, block, line)

@@ -33,6 +33,7 @@ extern void zm_page_init(Page page, ZmPageType type, Size used);
 extern void zm_tree_page_init(Page page, ZmPageOpaque opaque);
 extern Buffer zm_new_page(Relation rel, ForkNumber fork);
 extern BlockNumber zm_clamp_to_length(Relation rel, BlockNumber end);
+extern bool zm_has_block(Relation rel, BlockNumber block);
 extern Buffer zm_read_in_line(Relation rel, BlockNumber block,
 							  ZmBufferLine *line);
 extern Buffer zm_read_next_page(Relation rel, BlockNumber block,

@@ -373,7 +373,7 @@ zm_claims_on_page(ZmProbe *probe, ZmNamed named, Buffer *pin)
 	Candidates page;
 	int count;
 
-	if (zm_clamp_to_length(heap, block + 1) <= block)
+	if (!zm_has_block(heap, block))
 		return NIL;
 	if (probe->attributes == NULL)
 		prepare_attributes(probe);

@@ -124,9 +124,7 @@ zm_miss_of_stripes(const ZmMatch *match, Node *exprs)
 		return (ZmMiss){ZM_MISS_STALE};
 	if ((columns &= ~stats.columns) != 0)
 		return (ZmMiss){ZM_MISS_UNSTORED,
-						list_nth_node(TargetEntry, match->info->indextlist,
-									  pg_rightmost_one_pos32(columns))
-							->expr};
+						zm_column_expr(match, pg_rightmost_one_pos32(columns))};
 	return (ZmMiss){ZM_NO_MISS};
 }
 

@@ -6,6 +6,7 @@
 #define ZM_MATCH_H
 
 #include "nodes/pathnodes.h"
+#include "optimizer/optimizer.h"
 
 #include "condition/program.h"
 #include "storage/index.h"
@@ -45,6 +46,21 @@ typedef struct ZmMatch
 	ParamPathInfo *outer; /* the join clauses that are, or NULL */
 	double rows;		  /* that are expected to pass them all */
 } ZmMatch;
+
+/* An index column's expression on the table's rows.  That of a plain column is a Var. */
+static inline Expr *
+zm_column_expr(const ZmMatch *match, int column)
+{
+	return list_nth_node(TargetEntry, match->info->indextlist, column)->expr;
+}
+
+/* The share of the table's rows that pass these clauses. */
+static inline Selectivity
+zm_selectivity(const ZmMatch *match, List *rinfos)
+{
+	return clauselist_selectivity(
+		match->root, rinfos, (int) match->info->rel->relid, JOIN_INNER, NULL);
+}
 
 /* The length that the planner takes the table to have, and at least 1. */
 static inline BlockNumber

@@ -52,8 +52,7 @@ match_selectivity(const ZmMatch *match)
 
 	foreach(cell, match->clauses)
 		rinfos = lappend(rinfos, ((ZmClause *) lfirst(cell))->rinfo);
-	return clauselist_selectivity(
-		match->root, rinfos, (int) match->info->rel->relid, JOIN_INNER, NULL);
+	return zm_selectivity(match, rinfos);
 }
 
 /*

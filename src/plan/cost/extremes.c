@@ -165,8 +165,7 @@ static HeapTuple
 stretched(const ZmMatch *match, int column, HeapTuple statistics,
 		  const List *limits)
 {
-	const Expr *expr =
-		list_nth_node(TargetEntry, match->info->indextlist, column)->expr;
+	const Expr *expr = zm_column_expr(match, column);
 	const ZmColumn *described = &match->index->columns[column];
 	AttStatsSlot histogram;
 	bool is_needed = false;
@@ -194,8 +193,7 @@ zm_extend_statistics(PlannerInfo *root, IndexOptInfo *info, int column,
 					 VariableStatData *vardata)
 {
 	ZmMatch match = {root, info};
-	List *limits = find_limits(
-		info->rel, list_nth_node(TargetEntry, info->indextlist, column)->expr);
+	List *limits = find_limits(info->rel, zm_column_expr(&match, column));
 	bool is_expression = info->indexkeys[column] == 0;
 	HeapTuple statistics;
 	HeapTuple copy = NULL;

@@ -231,8 +231,7 @@ guess_column(const ZmMatch *match, const ColumnGuess *column)
 	const RelOptInfo *rel = match->info->rel;
 	double heap_pages = zm_heap_pages(match);
 	double zone = match->index->pages_per_zone;
-	double selectivity = clauselist_selectivity(
-		match->root, column->rinfos, (int) rel->relid, JOIN_INNER, NULL);
+	double selectivity = zm_selectivity(match, column->rinfos);
 	double filled = selectivity * heap_pages;
 	ZmEstimate estimate = {.seeks = Max(column->probes, 1)};
 

@@ -166,13 +166,6 @@ limit_of_key(const ZmMatch *match, int ncolumns)
 	return limit_from(match, 0, ncolumns);
 }
 
-static Selectivity
-share_of(const ZmMatch *match, List *rinfos)
-{
-	return clauselist_selectivity(
-		match->root, rinfos, (int) match->info->rel->relid, JOIN_INNER, NULL);
-}
-
 /* How many values the match allows the first so many key columns, or 0 if it names no single ones. */
 double
 zm_guess_prefixes(const ZmMatch *match, int ncolumns)
@@ -221,7 +214,7 @@ walk_over(const ZmMatch *match, const KeyLimit *key)
 	/* The figure for a whole key counts its own rows too, and needs no ANALYZE.  But NULL is no typical key. */
 	if (!key->limit.points || key->used < match->index->locator.nkeys ||
 		has_null_test(key->rinfos))
-		walk.filled = zm_heap_pages(match) * share_of(match, key->rinfos);
+		walk.filled = zm_heap_pages(match) * zm_selectivity(match, key->rinfos);
 	walk.estimate = (ZmEstimate){
 		.pages = spans * walk.pages_per_key +
 				 walk.filled * Max(stats.visits_per_page, 1),
@@ -307,15 +300,13 @@ zm_guess_skipping(const ZmMatch *match, ZmSkipGuess *guess)
 		if (shape == ZM_SHAPE_UNKNOWN)
 			return false;
 		counts_up = shape == ZM_SHAPE_FIXED;
-		exprs = lappend(
-			exprs,
-			list_nth_node(TargetEntry, match->info->indextlist, i)->expr);
+		exprs = lappend(exprs, zm_column_expr(match, i));
 	}
 
 	stats = zm_meta_read_tail(index->rel).stats;
-	outer_share = share_of(match, outer.rinfos);
+	outer_share = zm_selectivity(match, outer.rinfos);
 	outer_runs = heap_pages * outer_share * Max(stats.runs_per_page, 1);
-	filled = heap_pages * outer_share * share_of(match, later.rinfos);
+	filled = heap_pages * outer_share * zm_selectivity(match, later.rinfos);
 	seeks =
 		Max(zm_count_values(match, exprs) * outer_share, outer.limit.spans) *
 		later.limit.spans;

@@ -190,8 +190,7 @@ wants_first_keys(const ZmMatch *match)
 	{
 		if (find_ec_member_matching_expr(
 				linitial_node(PathKey, root->query_pathkeys)->pk_eclass,
-				list_nth_node(TargetEntry, match->info->indextlist, i)->expr,
-				match->info->rel->relids) != NULL)
+				zm_column_expr(match, i), match->info->rel->relids) != NULL)
 			return zm_guess_walk(match).uses_all_clauses;
 	}
 	return false;

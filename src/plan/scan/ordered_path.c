@@ -54,12 +54,6 @@ key_at(const List *keys, int number)
 	return list_nth(keys, number);
 }
 
-static Expr *
-column_expr(const ZmMatch *match, int column)
-{
-	return list_nth_node(TargetEntry, match->info->indextlist, column)->expr;
-}
-
 /* Bounds are values of rows, and the scan compares those of hidden rows too. */
 static bool
 compares_without_leaks(const ZmColumn *column)
@@ -88,7 +82,7 @@ zm_match_sort_key(const ZmMatch *match, const ZmColumn *column, Oid opno,
 	start = comparison.strategy == BTLessStrategyNumber ? ZM_LOWER : ZM_UPPER;
 	key = palloc(sizeof(ZmSortKeyPlan));
 	*key = (ZmSortKeyPlan){column->number,
-						   column_expr(match, column->number),
+						   zm_column_expr(match, column->number),
 						   start,
 						   nulls_first,
 						   opno,
@@ -109,8 +103,9 @@ match_key(const ZmMatch *match, const PathKey *pathkey, const ZmColumn *column)
 	if (eclass->ec_has_volatile ||
 		(match->index->partial && column->heap_attno == InvalidAttrNumber))
 		return NULL;
-	member = find_ec_member_matching_expr(
-		eclass, column_expr(match, column->number), match->info->rel->relids);
+	member = find_ec_member_matching_expr(eclass,
+										  zm_column_expr(match, column->number),
+										  match->info->rel->relids);
 	if (member == NULL)
 		return NULL;
 
@@ -161,7 +156,8 @@ plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 	plan->hides_rows = !zm_query_hides_no_rows(root);
 	plan->limit = zm_rows_kept(root);
 	for (int i = 0; plan->located > 0 && i < match->index->locator.nkeys; i++)
-		plan->locator_keys = lappend(plan->locator_keys, column_expr(match, i));
+		plan->locator_keys =
+			lappend(plan->locator_keys, zm_column_expr(match, i));
 	return zm_finish_plan(zm_pack_ordered(plan), match, &zm_ordered_methods,
 						  tlist);
 }
@@ -219,7 +215,7 @@ partitions_in_sequence(const ZmMatch *match, int column)
 	key = linitial(parent->partexprs[0]);
 	if (!IsA(key, Var) ||
 		!equal(list_nth(link->translated_vars, key->varattno - 1),
-			   column_expr(match, column)))
+			   zm_column_expr(match, column)))
 		return 1;
 	return Max(bms_num_members(parent->live_parts), 1);
 }

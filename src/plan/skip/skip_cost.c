@@ -69,13 +69,6 @@ limits_key(const ZmMatch *match, const RestrictInfo *rinfo, int column)
 	return false;
 }
 
-static Selectivity
-selectivity_of(const ZmMatch *match, List *rinfos)
-{
-	return clauselist_selectivity(
-		match->root, rinfos, (int) match->info->rel->relid, JOIN_INNER, NULL);
-}
-
 static Shares
 shares_of(const ZmMatch *match, List *group)
 {
@@ -96,8 +89,8 @@ shares_of(const ZmMatch *match, List *group)
 		else
 			of_rows = lappend(of_rows, rinfo);
 	}
-	return (Shares){selectivity_of(match, of_groups),
-					selectivity_of(match, of_rows), starts_inside};
+	return (Shares){zm_selectivity(match, of_groups),
+					zm_selectivity(match, of_rows), starts_inside};
 }
 
 /* How many of the table's rows a seek must find at one end of a group. */

@@ -143,9 +143,7 @@ match_needs(const ZmMatch *match, const ZmNeeds *needs, ZmSkipPlan *plan)
 		/* Two groups could have one prefix. */
 		if (zm_normkey_traits(&match->index->columns[i]).lossy)
 			return false;
-		plan->group = lappend(
-			plan->group,
-			list_nth_node(TargetEntry, match->info->indextlist, i)->expr);
+		plan->group = lappend(plan->group, zm_column_expr(match, i));
 	}
 	foreach(cell, needs->orders)
 	{
