@@ -16,6 +16,7 @@ use ZonemapTest qw(scale sql start_load start_node wait_until);
 
 my $statements = $ENV{ZONEMAP_STATEMENTS} // 32_000 * scale();
 my $clients = 8;
+my $saw_parked_row = qr/LOG:  saw a parked row/;
 
 # How many of the actions in keys_write.sql a load draws from.
 my %actions = (plain => 4, mixed => 12);
@@ -51,6 +52,7 @@ sub run_load
 	my $committed =
 	  '(SELECT coalesce(sum(times), 0) FROM hot.ledger WHERE action IS NOT NULL)';
 	my $target = sql($node, "SELECT $committed") + $count;
+	my $log_start = -s $node->logfile;
 	my $writers = start_writers($kind);
 	my $tender =
 	  start_load($node, { keys_tend => 1 }, '--time=3600', '--rate=40');
@@ -64,6 +66,9 @@ sub run_load
 	# Once all have connected, a client leaves only for an error.
 	wait_until($node, "(SELECT count(*) $loaders) > $clients OR $is_over");
 	wait_until($node, "(SELECT count(*) $loaders) <= $clients OR $is_over");
+
+	# The audit only looks now and then, so a short load could end before it has met a parked row.
+	$node->wait_for_log($saw_parked_row, $log_start) if $kind eq 'plain';
 
 	if ($crash eq 'server')
 	{
@@ -144,7 +149,7 @@ sub run_plain_load
 	is(actions_that_were('refused'), 'insert', 'inserts were refused');
 	is(actions_that_were('deadlocked'), q{},
 		'inserts, deletes and updates of one row never deadlocked');
-	ok($node->log_contains(qr/LOG:  saw a parked row/, $log_size),
+	ok($node->log_contains($saw_parked_row, $log_size),
 		'rows waited for one another');
 	return;
 }
