@@ -66,7 +66,8 @@ SELECT planned(query), (SELECT sum((n->'Spills')::int) FROM plan_nodes(query) n)
 FROM unnest(ARRAY['SELECT shuffled FROM log ORDER BY shuffled DESC', 'SELECT word FROM log WHERE n < 50000 ORDER BY word',
                   'SELECT n FROM log WHERE n < 50000 ORDER BY n']) query;
 
--- Under a LIMIT it keeps only the rows that can be among the first, with their ties. A filter or a lock may reject those.
+-- Under a LIMIT it keeps only the rows that can be among the first, with their ties. A lock or a user's function may reject those.
+CREATE FUNCTION pg_temp.is_round(n int) RETURNS boolean LANGUAGE plpgsql AS 'BEGIN RETURN n % 7 = 0; END';
 SET work_mem = '1MB';
 SELECT planned(query), (SELECT coalesce(sum((n->'Spills')::int), 0) FROM plan_nodes(query) n) AS spills, query
 FROM unnest(ARRAY['SELECT shuffled FROM log ORDER BY shuffled DESC NULLS LAST LIMIT 100',
@@ -74,6 +75,7 @@ FROM unnest(ARRAY['SELECT shuffled FROM log ORDER BY shuffled DESC NULLS LAST LI
                   'SELECT shuffled, n FROM log ORDER BY shuffled DESC NULLS LAST, n + 1 LIMIT 100',
                   'SELECT shuffled FROM log ORDER BY shuffled DESC NULLS LAST FETCH FIRST 100 ROWS WITH TIES',
                   'SELECT shuffled FROM log WHERE n % 7 = 0 ORDER BY shuffled DESC NULLS LAST LIMIT 100',
+                  'SELECT shuffled FROM log WHERE pg_temp.is_round(n) ORDER BY shuffled DESC NULLS LAST LIMIT 100',
                   'SELECT shuffled FROM log ORDER BY shuffled DESC NULLS LAST LIMIT 100 FOR UPDATE']) query;
 RESET ALL;
 

@@ -44,10 +44,9 @@ target_label(const Suite *suite, const Target *target)
 {
 	char *label = allocate(1, 1);
 
-	if (target->peer == NO_CONTENDER)
-		return label;
 	if (show_targets && target->text != NULL)
 		append(&label, "%s ", target->text);
+	if (target->peer != NO_CONTENDER)
 	append(&label, "%s%s", suite->contenders[target->peer].name,
 		   target->baseline != NO_CONTENDER ? " overhead" : "");
 	return label;
@@ -116,8 +115,11 @@ compute_ratio(const Work *work, const double *values, double *ratio)
 	const Target *target = &work->target;
 	double baseline = 0;
 
-	if (target->peer == NO_CONTENDER || !work->entrants[SUBJECT] ||
-		!work->entrants[target->peer])
+	/* A figure with a target and no peer is a ratio already. */
+	*ratio = values[SUBJECT];
+	if (target->peer == NO_CONTENDER)
+		return target->text != NULL;
+	if (!work->entrants[SUBJECT] || !work->entrants[target->peer])
 		return false;
 	if (target->baseline != NO_CONTENDER)
 	{

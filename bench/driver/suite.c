@@ -234,12 +234,13 @@ read_target(const Suite *suite, Work *work, const Item *item)
 	target->limit = strtod(item->head, &end);
 	if (*end == '/')
 		target->limit /= strtod(end + 1, &end);
-	if (*end != ' ' || !(target->limit > 0))
+	if (!(*end == ' ' || (*end == '\0' && work->measure == MEASURE_FIGURE)) || !(target->limit > 0))
 		reject(item, "expected a number or a fraction and a peer, not",
 			   item->head);
 
 	append(&target->text, "%.*s", (int) (end - item->head), item->head);
-	read_peers(suite, work, item, end);
+	if (*end != '\0')
+		read_peers(suite, work, item, end);
 }
 
 static void

@@ -129,7 +129,7 @@ visit_ordered(Packer *packer, ZmOrderedPlan *plan)
 	STRUCTS(ZmSortKeyPlan, plan->keys, visit_sort_key);
 	SCALAR(plan->located);
 	NODE(ON_ROWS, plan->locator_keys);
-	SCALAR(plan->hides_rows);
+	SCALAR(plan->tests_early);
 	SCALAR(plan->limit);
 }
 

@@ -266,9 +266,7 @@ ordered_begin(CustomScanState *node, EState *estate, int eflags)
 	zm_page_rows_init(&state->rows, &state->scan.search.reader, &node->ss.ps,
 					  NIL, false);
 	init_keys(state);
-
-	/* No function of a sort key may be given a row that the qual hides. */
-	if (state->plan->hides_rows)
+	if (state->plan->tests_early)
 		zm_row_node_test_early(&state->scan);
 }
 

@@ -18,6 +18,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
 #include "partitioning/partbounds.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
@@ -145,6 +146,20 @@ zm_match_order(const ZmMatch *match)
 	return keys;
 }
 
+/*
+ * Is the qual to be tested on every row that is read?  No function of a sort key may be given a row
+ * that the qual hides.  And zones may overlap far more than we expect: under a LIMIT the scan then keeps
+ * only the best rows so far, provided that it knows them to pass.  A user's function is not called
+ * for that, since it may be slow or have effects.
+ */
+static bool
+tests_early(const ZmMatch *match, const ZmOrderedPlan *plan)
+{
+	return !zm_query_hides_no_rows(match->root) ||
+		   (plan->limit > 0 && plan->located == 0 &&
+			zm_argument_risk(match->root, (Node *) extract_actual_clauses(match->residual, false)) != ZM_RISK_OPAQUE);
+}
+
 static Plan *
 plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 			 List *rinfos, List *children)
@@ -153,8 +168,8 @@ plan_ordered(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 	ZmOrderedPlan *plan = zm_unpack_ordered(llast(path->custom_private));
 
 	plan->search = zm_plan_search(match);
-	plan->hides_rows = !zm_query_hides_no_rows(root);
 	plan->limit = zm_rows_kept(root);
+	plan->tests_early = tests_early(match, plan);
 	for (int i = 0; plan->located > 0 && i < match->index->locator.nkeys; i++)
 		plan->locator_keys =
 			lappend(plan->locator_keys, zm_column_expr(match, i));
