@@ -109,6 +109,7 @@
 			   expr, bms_make_singleton((root)->group_rtindex), NULL) \
 		 : (expr))
 #define zm_forget_pruning(root) ((root)->partPruneInfos = NIL)
+#define zm_is_disabled(path) ((path)->disabled_nodes > 0)
 #define zm_vacuum_delay_point() vacuum_delay_point(false)
 #define zm_count_index_search(scan) \
 	((scan)->instrument ? (void) (scan)->instrument->nsearches++ : (void) 0)
@@ -118,6 +119,7 @@
 #define zm_attribute_is_not_null(desc, i) (TupleDescAttr(desc, i)->attnotnull)
 #define zm_below_grouping_sets(root, expr) (expr)
 #define zm_forget_pruning(root) ((void) 0)
+#define zm_is_disabled(path) ((path)->total_cost >= disable_cost)
 #define zm_vacuum_delay_point() vacuum_delay_point()
 #define zm_count_index_search(scan) ((void) 0)
 #endif

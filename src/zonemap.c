@@ -186,6 +186,7 @@ _PG_init(void)
 		GUC_NOT_IN_SAMPLE | GUC_NO_SHOW_ALL, NULL, NULL, NULL);
 	MarkGUCPrefixReserved("zonemap");
 
+	zm_our_estimator = zm_cost_bitmap;
 	zm_options_register();
 	zm_ordering_register();
 	zm_refusal_register();

@@ -47,8 +47,8 @@ target_label(const Suite *suite, const Target *target)
 	if (show_targets && target->text != NULL)
 		append(&label, "%s ", target->text);
 	if (target->peer != NO_CONTENDER)
-	append(&label, "%s%s", suite->contenders[target->peer].name,
-		   target->baseline != NO_CONTENDER ? " overhead" : "");
+		append(&label, "%s%s", suite->contenders[target->peer].name,
+			   target->baseline != NO_CONTENDER ? " overhead" : "");
 	return label;
 }
 

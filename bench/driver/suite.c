@@ -234,7 +234,8 @@ read_target(const Suite *suite, Work *work, const Item *item)
 	target->limit = strtod(item->head, &end);
 	if (*end == '/')
 		target->limit /= strtod(end + 1, &end);
-	if (!(*end == ' ' || (*end == '\0' && work->measure == MEASURE_FIGURE)) || !(target->limit > 0))
+	if (!(*end == ' ' || (*end == '\0' && work->measure == MEASURE_FIGURE)) ||
+		!(target->limit > 0))
 		reject(item, "expected a number or a fraction and a peer, not",
 			   item->head);
 

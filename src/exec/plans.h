@@ -49,7 +49,8 @@ typedef struct ZmOrderedPlan
 	List *keys;			/* ZmSortKeyPlans */
 	int located;		/* how many of them the locator is to give */
 	List *locator_keys; /* as expressions, if it is to give any */
-	bool tests_early; /* the qual is tested as rows are read, not as they are returned */
+	bool
+		tests_early; /* the qual is tested as rows are read, not as they are returned */
 	int limit; /* the query keeps only so many first rows, and their ties; or 0 */
 } ZmOrderedPlan;
 

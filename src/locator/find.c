@@ -22,6 +22,9 @@
 /* Spans that an estimate looks up.  It takes the others to be like them. */
 #define ESTIMATED_SPANS 4
 
+/* An estimate decodes twice so many of a span's runs in a leaf, and takes the rest to be like the second lot. */
+#define SAMPLED_RUNS 48
+
 /* Runs whose keys are taken as typical. */
 #define MEASURED_RUNS 16
 
@@ -338,25 +341,69 @@ zm_leaf_find_key(const ZmLocatorPage *leaf, const ZmNormKey *key,
 	return true;
 }
 
+/* What some blocks come to. */
+static ZmLocatorEstimate
+tally(ZmBlocks *blocks, int runs)
+{
+	ZmLocatorEstimate sum = {.runs = runs, .leaves = 1};
+
+	make_distinct(blocks);
+	sum.pages = blocks->count;
+	for (int i = 0; i < blocks->count; i++)
+	{
+		sum.seeks +=
+			i == 0 || blocks->items[i].block != blocks->items[i - 1].block + 1;
+		sum.named += blocks->items[i].row != InvalidOffsetNumber;
+	}
+	return sum;
+}
+
+static void
+add_estimate(ZmLocatorEstimate *sum, ZmLocatorEstimate more, double weight)
+{
+	sum->pages += weight * more.pages;
+	sum->seeks += weight * Max(more.seeks, 0);
+	sum->named += weight * Max(more.named, 0);
+	sum->runs += weight * more.runs;
+	sum->leaves += weight * more.leaves;
+}
+
 /* Adds what a leaf has in a span, as if there were "weight" such leaves. */
 static void
 count_in_leaf(ZmLocatorEstimate *estimate, const ZmLocatorPage *leaf,
-			  const ZmKeySpan *span, double weight)
+			  const ZmKeySpan *span, double weight, bool samples)
 {
 	ZmBlocks blocks = {0};
+	ZmLocatorEstimate first_lot = {0};
+	int first_lot_end = 0;
+	int runs = 0;
+	const ZmRun *run;
+	ZmLeafScan scan;
 
-	estimate->leaves += weight;
-	estimate->runs += weight * add_blocks(&blocks, leaf, span, INT_MAX);
-	if (blocks.items == NULL)
-		return;
-	make_distinct(&blocks);
-	for (int i = 0; i < blocks.count; i++)
-		estimate->seeks +=
-			i == 0 || blocks.items[i].block != blocks.items[i - 1].block + 1
-				? weight
-				: 0;
-	estimate->pages += weight * blocks.count;
-	pfree(blocks.items);
+	zm_leaf_scan_start(&scan, leaf, &span->first, &span->last);
+	while ((run = zm_leaf_next(&scan)) != NULL)
+	{
+		if (blocks.count == blocks.room)
+			(void) make_room(&blocks, INT_MAX);
+		blocks.items[blocks.count++] = (ZmNamed){run->block, run->row};
+		if (++runs == SAMPLED_RUNS && samples)
+		{
+			first_lot = tally(&blocks, runs);
+			first_lot_end = scan.at;
+		}
+		else if (runs == 2 * SAMPLED_RUNS && samples && scan.at > first_lot_end)
+		{
+			ZmLocatorEstimate second_lot = tally(&blocks, runs);
+			double bytes = scan.at - first_lot_end;
+
+			add_estimate(&second_lot, first_lot, -1);
+			add_estimate(estimate, second_lot,
+						 weight * zm_leaf_leap(&scan) / bytes);
+		}
+	}
+	add_estimate(estimate, tally(&blocks, runs), weight);
+	if (blocks.items != NULL)
+		pfree(blocks.items);
 }
 
 /* Reads the leaves at both ends of a span, and one between, which stands for all the rest. */
@@ -372,7 +419,7 @@ estimate_span(ZmLocatorEstimate *estimate, const ZmIndex *index,
 	double apart = 0;
 
 	zm_locator_descend(&leaf, index, &place, 0, 0, &first);
-	count_in_leaf(estimate, &leaf, span, weight);
+	count_in_leaf(estimate, &leaf, span, weight, true);
 	place = zm_high_fence(leaf.contents);
 	zm_locator_unlock(&leaf);
 	if (!passes_fence(span, &place))
@@ -381,7 +428,7 @@ estimate_span(ZmLocatorEstimate *estimate, const ZmIndex *index,
 	memset(end.key.bytes + end.key.len, 0xFF, ZM_NORMKEY_BYTES - end.key.len);
 	end.key.len = ZM_NORMKEY_BYTES;
 	zm_locator_descend(&leaf, index, &end, 0, 0, &last);
-	count_in_leaf(estimate, &leaf, span, weight);
+	count_in_leaf(estimate, &leaf, span, weight, true);
 	zm_locator_unlock(&leaf);
 
 	/* Take the inner pages in between to be as full as those on the first way down. */
@@ -391,7 +438,7 @@ estimate_span(ZmLocatorEstimate *estimate, const ZmIndex *index,
 	if (apart <= 1)
 		return;
 	zm_locator_descend(&leaf, index, &place, 0, 0, NULL);
-	count_in_leaf(estimate, &leaf, span, weight * (apart - 1));
+	count_in_leaf(estimate, &leaf, span, weight * (apart - 1), true);
 	zm_locator_unlock(&leaf);
 }
 
@@ -502,7 +549,7 @@ zm_locator_measure(const ZmIndex *index, BlockNumber heap_pages)
 		ZmRuns runs;
 
 		zm_locator_descend(&leaf, index, &place, 0, 0, NULL);
-		count_in_leaf(&all, &leaf, &everything, leaves / MEASURED_RUNS);
+		count_in_leaf(&all, &leaf, &everything, leaves / MEASURED_RUNS, false);
 		runs = zm_leaf_runs(&leaf);
 		zm_locator_unlock(&leaf);
 		if (runs.count == 0)

@@ -31,6 +31,7 @@ typedef struct ZmLocatorEstimate
 {
 	double pages;
 	double seeks; /* those of them that do not follow another */
+	double named; /* those of them on which one row is named */
 	double runs;
 	double leaves;
 } ZmLocatorEstimate;

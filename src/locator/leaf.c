@@ -207,8 +207,34 @@ zm_leaf_scan_start(ZmLeafScan *scan, const ZmLocatorPage *leaf,
 	scan->last = last;
 	scan->start_group =
 		zm_group_for(leaf, first->bytes, first->len, InvalidBlockNumber);
+	scan->knows_start = false;
 	scan->group = scan->at = scan->group_end = 0;
 	scan->tail_at = leaf->contents->header.tail_end;
+}
+
+/*
+ * May a group that comes before the scan's starting one have a run that it wants?  Only if it reaches
+ * into that one.  The groups of a key with many rows all reach its last, but end where that starts.
+ */
+static inline bool
+may_reach_start(ZmLeafScan *scan)
+{
+	ZmRunGroup group = zm_group_at(scan->leaf->contents, scan->group);
+
+	if (scan->group + zm_group_reach(group) < scan->start_group)
+		return false;
+	if (!(group.reach & ONLY_KEYS))
+		return true;
+	if (!scan->knows_start)
+	{
+		ZmFence start = start_of_group(scan->leaf, scan->start_group);
+
+		scan->starts_before =
+			zm_prefix_compare(start.key.bytes, start.key.len,
+							  scan->first->bytes, scan->first->len) < 0;
+		scan->knows_start = true;
+	}
+	return !scan->starts_before;
 }
 
 /* Goes on to the next group that can matter.  False if there is none. */
@@ -217,10 +243,7 @@ next_group(ZmLeafScan *scan)
 {
 	const ZmLocatorContents *contents = scan->leaf->contents;
 
-	/* Of the groups before the starting one, skip those whose runs do not reach into it. */
-	while (scan->group < scan->start_group &&
-		   scan->group + zm_group_at(contents, scan->group).reach <
-			   scan->start_group)
+	while (scan->group < scan->start_group && !may_reach_start(scan))
 		scan->group++;
 	if (scan->group >= contents->header.count)
 		return false;
@@ -318,6 +341,23 @@ zm_leaf_next(ZmLeafScan *scan)
 	}
 	scan->tail_at = end;
 	return NULL;
+}
+
+/* Passes over the packed runs up to the scan's last group, for an estimate.  Returns how many bytes they take. */
+int
+zm_leaf_leap(ZmLeafScan *scan)
+{
+	ZmFence end = zm_fence_after(scan->last);
+	int last = end.infinite
+				   ? scan->leaf->contents->header.count - 1
+				   : zm_group_for(scan->leaf, end.key.bytes, end.key.len, 0);
+	int from = scan->at;
+
+	if (last < scan->group)
+		return 0;
+	scan->group = last;
+	enter_group(scan);
+	return scan->at - from;
 }
 
 /*
@@ -419,7 +459,8 @@ zm_leaf_check(const ZmLocatorPage *leaf)
 
 	for (int g = 0; g < header->count; g++)
 	{
-		int beyond = g + zm_group_at(leaf->contents, g).reach + 1;
+		ZmRunGroup group = zm_group_at(leaf->contents, g);
+		int beyond = g + zm_group_reach(group) + 1;
 		ZmFence limit = {.infinite = true};
 		int i = runs.count;
 
@@ -433,8 +474,12 @@ zm_leaf_check(const ZmLocatorPage *leaf)
 				(i > 0 && zm_normkey_compare(run[-1].first, run[-1].first_len,
 											 run->first, run->first_len) > 0))
 				zm_locator_damaged(leaf, "The runs are out of order.");
-			if (!limit.infinite &&
-				zm_run_reaches(run, limit.key.bytes, limit.key.len))
+			if ((!limit.infinite &&
+				 zm_run_reaches(run, limit.key.bytes, limit.key.len)) ||
+				((group.reach & ONLY_KEYS) &&
+				 !(run->whole &&
+				   zm_normkey_compare(run->first, run->first_len, run->last,
+									  run->last_len) == 0)))
 				zm_locator_damaged(
 					leaf, "A group of runs reaches further than it says.");
 		}

@@ -16,9 +16,11 @@ typedef struct ZmLeafScan
 	const ZmLocatorPage *leaf;
 	const ZmNormKey *first; /* of the keys, as in a ZmKeySpan */
 	const ZmNormKey *last;
-	int start_group; /* the last that starts at or before "first" */
-	int group;		 /* the next to decode */
-	int at;			 /* in the body */
+	int start_group;	/* the last that starts at or before "first" */
+	bool knows_start;	/* the next field has been set */
+	bool starts_before; /* that group starts before "first", and not at it */
+	int group;			/* the next to decode */
+	int at;				/* in the body */
 	int group_end;
 	int tail_at;
 	ZmRun run; /* the latest one */
@@ -29,6 +31,7 @@ typedef struct ZmLeafScan
 extern void zm_leaf_scan_start(ZmLeafScan *scan, const ZmLocatorPage *leaf,
 							   const ZmNormKey *first, const ZmNormKey *last);
 extern const ZmRun *zm_leaf_next(ZmLeafScan *scan);
+extern int zm_leaf_leap(ZmLeafScan *scan);
 extern int zm_leaf_newest(const ZmLocatorPage *leaf, BlockNumber block,
 						  ZmRun *run);
 extern ZmRuns zm_leaf_runs(const ZmLocatorPage *leaf);

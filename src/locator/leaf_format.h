@@ -14,8 +14,18 @@
 typedef struct ZmRunGroup
 {
 	uint16 offset;
-	uint16 reach; /* how many of the following groups start within its runs */
+	uint16
+		reach; /* how many of the following groups start within its runs, and ONLY_KEYS */
 } ZmRunGroup;
+
+/* From format 3 on, this bit says that each of the group's runs is one whole key. */
+#define ONLY_KEYS 0x8000
+
+static inline int
+zm_group_reach(ZmRunGroup group)
+{
+	return group.reach & ~ONLY_KEYS;
+}
 
 /* The first byte of a packed run.  A count of 7 says that it is in a byte of its own. */
 #define RUN_WHOLE 0x80

@@ -215,6 +215,7 @@ add_runs(Packer *packer, const ZmRuns *runs)
 		const ZmRun *group = &runs->items[count];
 		int wanted = Min(runs->count - count, ZM_RUNS_PER_GROUP);
 		int end = packer->size;
+		bool only_keys = packer->names_rows;
 		int n;
 
 		for (n = 0; n < wanted; n++)
@@ -226,10 +227,13 @@ add_runs(Packer *packer, const ZmRuns *runs)
 
 			if (!fits(packer, next))
 				break;
+			only_keys &=
+				(packer->bytes[end] & (RUN_WHOLE | RUN_HAS_LAST)) == RUN_WHOLE;
 			end = next;
 		}
 		if (n > 0)
-			add_group(packer, end, 0, farthest_of(group, n));
+			add_group(packer, end, only_keys ? ONLY_KEYS : 0,
+					  farthest_of(group, n));
 		count += n;
 		if (n < wanted)
 			break;
@@ -273,7 +277,9 @@ finish_packing(Packer *packer, ZmLocatorContents *contents)
 	for (int g = 0; g < packer->ngroups; g++)
 	{
 		if (packer->farthest[g] != NULL)
-			packer->groups[g].reach = (uint16) reach_of(packer, g);
+			packer->groups[g].reach =
+				(uint16) ((packer->groups[g].reach & ONLY_KEYS) |
+						  reach_of(packer, g));
 	}
 	memcpy(contents->body, packer->bytes, packer->size);
 	memcpy(contents->body + packer->size, packer->groups, directory);
@@ -340,7 +346,7 @@ copy_group(Packer *packer, const ZmLocatorPage *leaf, int number,
 		return false;
 	memcpy(packer->bytes + packer->size, leaf->contents->body + group.offset,
 		   size);
-	if (group.reach > 0 && next_changes)
+	if (zm_group_reach(group) > 0 && next_changes)
 		zm_group_runs(leaf, number, &runs);
 	add_group(packer, packer->size + size, group.reach,
 			  runs.count > 0 ? farthest_of(runs.items, runs.count) : NULL);
@@ -368,7 +374,7 @@ zm_leaf_pack_tail(const ZmLocatorPage *leaf, int room)
 
 	for (int g = 0; g < ngroups; g++)
 	{
-		if (zm_group_at(leaf->contents, g).reach > 1)
+		if (zm_group_reach(zm_group_at(leaf->contents, g)) > 1)
 			return false;
 	}
 	zm_tail_runs(leaf, &tail);

@@ -58,6 +58,16 @@ zm_skip_budget(double other_pages)
 	return other_pages / 2 / ZM_SKIP_STEP_SHARE;
 }
 
+/* Fetching the one row that the locator names takes about this share of the time of sifting its page. */
+#define ZM_NAMED_ROW_SHARE 0.25
+
+/* Reading so many pages, of which some have a named row, takes as long as sifting this many. */
+static inline double
+zm_pages_worth(double pages, double named)
+{
+	return pages - (1 - ZM_NAMED_ROW_SHARE) * Min(named, pages);
+}
+
 /* Scanning a stripe takes about this share of the time of reading its pages. */
 #define ZM_STRIPE_SCAN_SHARE 0.12
 

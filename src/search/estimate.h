@@ -19,6 +19,8 @@ typedef struct ZmEstimate
 	double whole_pages;
 	double seeks; /* of those, the ones that do not follow the last read */
 	double index_pages;
+	double
+		named_share; /* of the pages, on which the locator names the one row to fetch */
 } ZmEstimate;
 
 extern ZmEstimate zm_estimate(ZmIndex *index, const ZmCond *cond,

@@ -11,11 +11,18 @@
 
 #include "search/producer.h"
 
+/* Would the search start with a foretaste, if it had many pages? */
+bool
+zm_wants_taste(const ZmSource *source)
+{
+	return source->may_stop && source->shared == NULL && source->ntasted == 0;
+}
+
 /* Call this when the source's blocks are some of a key's many.  Returns whether it will begin with those. */
 bool
 zm_start_tasting(ZmSource *source)
 {
-	if (!source->may_stop || source->shared != NULL || source->ntasted > 0)
+	if (!zm_wants_taste(source))
 		return false;
 	source->ntasted = Min(source->blocks.count, ZM_TASTED_PAGES);
 	for (int i = 0; i < source->ntasted; i++)

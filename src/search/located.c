@@ -179,21 +179,25 @@ zm_locate(ZmSource *source)
 	if (!has_spans)
 		return false;
 
-	if (!find_at_most(source, &spans, few_pages(source, spans.count)))
+	if (zm_wants_taste(source) && may_taste(index, &spans))
 	{
-		BlockNumber heap_pages;
-		double by_locator;
+		if (!find_at_most(source, &spans, ZM_TASTED_PAGES))
+			return zm_start_tasting(source);
+	}
+	else if (!find_at_most(source, &spans, few_pages(source, spans.count)))
+	{
+		ZmLocatorEstimate found = zm_locator_estimate(index, &spans);
+		double pages =
+			Min(found.pages, RelationGetNumberOfBlocks(source->heap));
 
-		if (spans.points && may_taste(index, &spans) &&
-			zm_start_tasting(source))
-			return true;
-		heap_pages = RelationGetNumberOfBlocks(source->heap);
-		by_locator = zm_locator_estimate(index, &spans).pages;
+		/* A page that several leaves name has several rows. */
+		double worth = zm_pages_worth(
+			pages, Max(found.named - 2 * (found.pages - pages), 0));
 
 		if (!zm_list_is_long(nspans))
 			by_zones = pages_by_zones(source);
-		if (zm_zones_win(by_zones, Min(by_locator, heap_pages), false) ||
-			!find_at_most(source, &spans, by_zones))
+		if (zm_zones_win(by_zones, worth, false) ||
+			!find_at_most(source, &spans, by_zones * pages / worth))
 			return false;
 	}
 

@@ -115,6 +115,7 @@ extern const ZmProducer zm_by_locator;
 extern bool zm_locate(ZmSource *source);
 
 /* foretaste.c */
+extern bool zm_wants_taste(const ZmSource *source);
 extern bool zm_start_tasting(ZmSource *source);
 extern bool zm_next_taste(ZmSource *source, ZmBlockRange *range);
 extern bool zm_produce(ZmSource *source, ZmBlockRange *range);

@@ -33,6 +33,8 @@ typedef struct ZmSorting
 	uint32 end;			 /* of those that it has for us */
 	ZmVerdict *for_heap; /* by page */
 	uint8 *causes;
+	OffsetNumber *rows; /* as in a ZmTag */
+	int named;			/* pages for which that is set */
 	ZmBlockRange ahead; /* what the producer has given of a later segment */
 	ZmCause cause_ahead;
 	int first_pages; /* that are still to be given out unsorted */
@@ -46,13 +48,16 @@ create_sorting(ZmSource *source)
 	uint32 npages =
 		source->index->zones_per_segment * source->index->pages_per_zone;
 	ZmSorting *sorting = MemoryContextAlloc(
-		GetMemoryChunkContext(source), sizeof(ZmSorting) + 4 * (Size) npages);
-	uint8 *arrays = (uint8 *) (sorting + 1);
+		GetMemoryChunkContext(source),
+		sizeof(ZmSorting) + (4 + sizeof(OffsetNumber)) * npages);
+	OffsetNumber *rows = (OffsetNumber *) (sorting + 1);
+	uint8 *arrays = (uint8 *) (rows + npages);
 
 	*sorting = (ZmSorting){
 		.visit = {.verdicts = arrays,
 				  .is_returned = (bool *) arrays + 3 * (Size) npages},
 		.npages = npages,
+		.rows = rows,
 		.for_heap = arrays + npages,
 		.causes = arrays + 2 * (Size) npages};
 	return sorting;
@@ -107,6 +112,7 @@ collect(ZmSource *source, ZmSorting *sorting)
 		}
 		if (count == 0)
 		{
+			sorting->named = 0;
 			sorting->next = range->first % sorting->npages;
 			sorting->first = range->first - sorting->next;
 			memset(sorting->for_heap, ZM_NONE, sorting->npages);
@@ -120,6 +126,8 @@ collect(ZmSource *source, ZmSorting *sorting)
 			sorting->for_heap[block - sorting->first] = range->tag.verdict;
 			sorting->causes[block - sorting->first] =
 				(uint8) sorting->cause_ahead;
+			sorting->rows[block - sorting->first] = range->tag.row;
+			sorting->named += range->tag.row != InvalidOffsetNumber;
 			sorting->end = block - sorting->first + 1;
 		}
 	}
@@ -279,7 +287,8 @@ choose_stored(ZmSource *source, ZmSorting *sorting)
 		count = take_pages(taken, for_heap, stored, &visit->stripe->contents,
 						   needed, needed);
 	sorting->is_due = zm_is_worth_columns(
-		count, column_bytes(&visit->stripe->contents, needed) / BLCKSZ);
+		zm_pages_worth(count, sorting->named),
+		column_bytes(&visit->stripe->contents, needed) / BLCKSZ);
 	if (!sorting->is_due)
 		return;
 	memset(visit->is_returned, false, npages);
@@ -313,9 +322,9 @@ zm_next_unstored(ZmSource *source, ZmBlockRange *range)
 
 			if (sorting->for_heap[page] == ZM_NONE)
 				continue;
-			*range =
-				(ZmBlockRange){sorting->first + page, sorting->first + page + 1,
-							   .tag.verdict = sorting->for_heap[page]};
+			*range = (ZmBlockRange){
+				sorting->first + page, sorting->first + page + 1,
+				.tag = {sorting->for_heap[page], sorting->rows[page]}};
 			source->cause = (ZmCause) sorting->causes[page];
 			return true;
 		}
@@ -323,7 +332,8 @@ zm_next_unstored(ZmSource *source, ZmBlockRange *range)
 			return false;
 		if (sorting->rest > 0)
 			sorting->rest--;
-		else if (zm_is_worth_a_stripe(count, sorting->npages))
+		else if (zm_is_worth_a_stripe(zm_pages_worth(count, sorting->named),
+									  sorting->npages))
 			choose_stored(source, sorting);
 	}
 }

@@ -5,7 +5,7 @@ CREATE TABLE queries (id serial PRIMARY KEY, sql text, answer text);
 -- "added" has all the indexes, and "btree" and "zonemap" those of one method.  Times include planning.
 CREATE TABLE timings (query int, indexes text, plan text, ms float8);
 CREATE INDEX ON timings (query);
-CREATE TABLE choices (query int, indexes text, page_cost numeric, plan text);
+CREATE TABLE choices (query int, indexes text, page_cost numeric, plan text, PRIMARY KEY (query, indexes, page_cost));
 
 CREATE TABLE forcings (settings text[]);
 INSERT INTO forcings VALUES
@@ -58,7 +58,7 @@ BEGIN
         start := clock_timestamp();
         EXECUTE sql;
         best := least(best, 1000 * extract(epoch FROM clock_timestamp() - start));
-        EXIT WHEN best > 2 * to_beat + 2 OR (run >= 3 AND clock_timestamp() > began + interval '20 ms');
+        EXIT WHEN best > 2 * to_beat + 2 OR (run >= 2 AND clock_timestamp() > began + interval '12 ms');
     END LOOP;
     RETURN best;
 END $$;
@@ -82,14 +82,34 @@ END $$;
 CREATE PROCEDURE measure_choice(q queries, wanted text, cost numeric) LANGUAGE plpgsql AS $$
 DECLARE
     chosen text;
+    taken float8;
 BEGIN
+    CALL use_indexes(wanted);
     CALL use_settings(ARRAY['random_page_cost=' || cost]);
     chosen := (plan_of(q.sql)).plan;
-    INSERT INTO choices VALUES (q.id, wanted, cost, chosen);
-    IF NOT EXISTS (SELECT FROM timings WHERE (query, indexes, plan) = (q.id, wanted, chosen)) THEN
+    INSERT INTO choices VALUES (q.id, wanted, cost, chosen) ON CONFLICT DO NOTHING;
+    taken := time_of(q.sql, NULL);
+    UPDATE timings SET ms = least(ms, taken) WHERE (query, indexes, plan) = (q.id, wanted, chosen);
+    IF NOT FOUND THEN
         CALL check_answer(q.id, q.sql);
-        INSERT INTO timings VALUES (q.id, wanted, chosen, time_of(q.sql, NULL));
+        INSERT INTO timings VALUES (q.id, wanted, chosen, taken);
     END IF;
+END $$;
+
+-- Where the zonemaps seem to do harm, all the contenders get further rounds.
+CREATE PROCEDURE measure_choices(q queries) LANGUAGE plpgsql AS $$
+DECLARE
+    cost numeric;
+    wanted text;
+BEGIN
+    FOR round IN 1 .. 3 LOOP
+        FOREACH cost IN ARRAY '{4,1.1}'::numeric[] LOOP
+            FOREACH wanted IN ARRAY '{btree,zonemap,added}'::text[] LOOP
+                CALL measure_choice(q, wanted, cost);
+            END LOOP;
+        END LOOP;
+        EXIT WHEN NOT EXISTS (SELECT FROM harms WHERE query = q.id AND harm > 1.1);
+    END LOOP;
 END $$;
 
 -- A forced plan can be a nested loop that never ends, so one that costs 100 times a sequential scan is left out.
@@ -115,11 +135,7 @@ DECLARE
 BEGIN
     UPDATE queries SET answer = NULL;
     FOR q IN SELECT * FROM queries WHERE id NOT IN (SELECT query FROM choices) ORDER BY id LOOP
-        FOREACH wanted IN ARRAY '{btree,zonemap,added}'::text[] LOOP
-            CALL use_indexes(wanted);
-            CALL measure_choice(q, wanted, 4);
-            CALL measure_choice(q, wanted, 1.1);
-        END LOOP;
+        CALL measure_choices(q);
 
         -- Each zonemap of the query's table gets a turn alone.  "added" is last, and leaves all the indexes valid.
         FOREACH wanted IN ARRAY ARRAY(

@@ -21,6 +21,7 @@
 #include "plan/cost/stripe_cost.h"
 #include "rollup/rolled.h"
 #include "storage/spread.h"
+#include "plan/cost/rivals.h"
 
 #define GROUPING_SAMPLES 16
 #define MIN_ZONES_TO_SAMPLE 4
@@ -492,6 +493,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	double heap_share;
 	QualCost residual;
 	QualCost keys;
+	Cost waiting;
 
 	path->rows = aggregation->all_rows = clamp_row_est(
 		searched *
@@ -519,15 +521,15 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 				 (zm_batch_cost(match, plan->rows.stored_quals) +
 				  residual.per_tuple + (unstored != NIL) * cpu_tuple_cost / 2));
 
+	waiting = by.read_share * search->index_io + heap_share * search->heap_io +
+			  (by.read_share - heap_share) * stripes.reading;
 	path->startup_cost =
 		search->startup + residual.startup +
-		searched *
-			(aggregation->shared_cost +
-			 by.segments * (ROLLUP_COST * cpu_operator_cost +
-							aggregation->cohorts * row_cost) +
-			 by.summarized * ZONE_SUMMARY_COST * cpu_operator_cost +
-			 by.read_share * search->index + heap_share * search->heap_io +
-			 (by.read_share - heap_share) * stripes.reading);
+		searched * (aggregation->shared_cost +
+					by.segments * (ROLLUP_COST * cpu_operator_cost +
+								   aggregation->cohorts * row_cost) +
+					by.summarized * ZONE_SUMMARY_COST * cpu_operator_cost +
+					by.read_share * search->index + waiting);
 
 	for (int i = 0; i < noutputs; i++)
 		nsums += zm_aggregate_sums(
@@ -541,6 +543,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 			(cpu_tuple_cost +
 			 Max(path->pathtarget->cost.per_tuple - keys.per_tuple, 0) +
 			 (noutputs + nsums * STATE_COST) * cpu_operator_cost);
+	zm_note_waiting(match->root, path, searched * waiting);
 	if (heap_share <= MOSTLY || by.zones * searched < MIN_ZONES_TO_REPORT ||
 		!zm_wants_misses())
 		return (ZmMiss){ZM_NO_MISS};

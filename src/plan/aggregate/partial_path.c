@@ -109,9 +109,9 @@ plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path,
 	ZmAggregation aggregation;
 	ZmAggregatePlan *plan = &aggregation.plan;
 	ZmAggregateOptions options = {true,
-								  boolVal(lthird(path->custom_private)) &&
+								  boolVal(lfourth(path->custom_private)) &&
 									  !path->path.parallel_aware,
-								  lfourth(path->custom_private)};
+								  llast(path->custom_private)};
 
 	if (!zm_match_aggregation(match, path->path.pathtarget, options,
 							  &aggregation))
@@ -259,13 +259,19 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 									  keys_of(planning, partial), match->rows));
 	*miss = zm_cost_aggregation(&custom->path, match, &aggregation, &search,
 								ngroups);
-	if ((Max(aggregation.rolled_share, aggregation.striped_share) <
-			 1 - ZM_POOR_SHARE &&
-		 zm_search_should_yield(match, &search.estimate)) ||
-		zm_sorted_rival_is_close(match, &custom->path))
-		return NULL;
 	*shared = share_path(custom, &aggregation);
 	return &custom->path;
+}
+
+/* The rival's rows have yet to be aggregated. */
+static ZmUse
+aggregating_rival(PlannerInfo *root, const RelOptInfo *rel,
+				  const PathTarget *partial)
+{
+	ZmUse rival = zm_find_rival(root, rel);
+
+	rival.time += rival.rows * list_length(partial->exprs) * cpu_operator_cost;
+	return rival;
 }
 
 /* Core's partial Agg over a partition. */
@@ -338,6 +344,10 @@ add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 				 (miss.reason == ZM_NO_MISS || miss.reason >= closest.reason))
 			closest = miss;
 	}
+
+	if (best != NULL)
+		zm_yield(planning->root, best, best_shared,
+				 aggregating_rival(planning->root, rel, partial));
 
 	/* Of a partitioned table, the largest partition that has a zonemap speaks for all. */
 	if (closest.index != NULL && (planning->miss.index == NULL ||

@@ -95,14 +95,6 @@ has_distinct_aggregate(PathTarget *target, Node *having)
 	return false;
 }
 
-static bool
-is_quick_already(PlannerInfo *root, RelOptInfo *rel)
-{
-	List *indexes = zm_usable_indexes(root, rel);
-
-	return indexes != NIL && zm_rival_is_quick(root, linitial(indexes));
-}
-
 /* Offers a path that aggregates through zonemaps, if the query allows one. */
 void
 zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
@@ -119,7 +111,7 @@ zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 	if (table == NULL || zm_member_with_zonemap(root, table) == NULL ||
 		IS_DUMMY_REL(input_rel) ||
 		(!root->parse->hasAggs && root->parse->groupClause == NIL) ||
-		is_quick_already(root, input_rel))
+		zm_leaves_table_alone(root, table))
 		return;
 
 	if (root->parse->groupingSets != NIL)

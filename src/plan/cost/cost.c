@@ -15,6 +15,8 @@
 #include "utils/spccache.h"
 
 #include "plan/cost/cost.h"
+#include "plan/cost/prices.h"
+#include "plan/cost/rivals.h"
 
 /* Of judging one page of entries, in units of cpu_operator_cost. */
 #define INDEX_PAGE_COST 50.0
@@ -25,9 +27,6 @@
  * as long again.
  */
 #define SIEVE_SHARE 0.9
-
-/* Of pinning and locking a heap page once more, in units of cpu_operator_cost. */
-#define VISIT_COST 20.0
 
 /* The pages of a descent and of the edges of a range, but for one leaf. */
 #define CACHED_INDEX_PAGES 8
@@ -83,8 +82,8 @@ zm_price_search(const ZmMatch *match, ZmEstimate estimate, double loop_count)
 				   INDEX_PAGE_COST * cpu_operator_cost;
 
 	/* As for a B-tree, the first leaf is a seek and the upper levels are cached. */
-	cost.index =
-		estimate.index_pages * INDEX_PAGE_COST * cpu_operator_cost +
+	cost.index = estimate.index_pages * INDEX_PAGE_COST * cpu_operator_cost;
+	cost.index_io =
 		random_cost * uncached_share(match, 1, match->info->pages, loop_count) +
 		Max(estimate.index_pages - CACHED_INDEX_PAGES, 0) * seq_cost;
 	cost.heap_io =
@@ -92,11 +91,13 @@ zm_price_search(const ZmMatch *match, ZmEstimate estimate, double loop_count)
 		 (estimate.pages - estimate.seeks) * seq_cost) *
 		uncached_share(match, estimate.pages, rel->pages, loop_count);
 
-	rows_read = rel->tuples * cost.share;
+	rows_read = rel->tuples * cost.share * (1 - estimate.named_share) +
+				estimate.pages * estimate.named_share;
 	rows_tested = rows_read * (1 - estimate.whole_pages / estimate.pages);
 	cost.rows =
 		clamp_row_est(Min(rows_read, rel->tuples * match_selectivity(match)));
 	cost.sifting =
+		estimate.seeks * ZM_VISIT_COST * cpu_operator_cost +
 		SIEVE_SHARE * (rows_tested * tests.per_tuple +
 					   Max(rows_read - cost.rows, 0) * cpu_tuple_cost);
 	return cost;
@@ -117,6 +118,7 @@ zm_price_walk(const ZmMatch *match, const ZmWalk *walk)
 	ZmSearchCost cost;
 
 	tested.pages = walk->filled;
+	tested.named_share = 0;
 	cost = zm_price_search(match, tested, 1);
 	if (visits > zm_heap_pages(match))
 	{
@@ -126,7 +128,8 @@ zm_price_walk(const ZmMatch *match, const ZmWalk *walk)
 	}
 	cost.heap_io = zm_price_search(match, fetched, 1).heap_io;
 	cost.sifting += Max(visits - walk->filled, 0) * cpu_operator_cost *
-					(VISIT_COST + rel->tuples / zm_heap_pages(match));
+					(ZM_VISIT_COST + (1 - walk->estimate.named_share) *
+										 rel->tuples / zm_heap_pages(match));
 	return cost;
 }
 
@@ -163,9 +166,11 @@ zm_cost_scan(Path *path, const ZmMatch *match, const ZmSearchCost *search)
 
 	cost_qual_eval(&residual, match->residual, match->root);
 	path->startup_cost = search->startup + residual.startup + target->startup;
-	path->total_cost = path->startup_cost + search->index + search->heap_io +
+	path->total_cost = path->startup_cost + search->index + search->index_io +
+					   search->heap_io +
 					   (search->sifting +
 						search->rows * (cpu_tuple_cost + residual.per_tuple)) /
 						   sharers +
 					   path->rows * target->per_tuple;
+	zm_note_waiting(match->root, path, search->index_io + search->heap_io);
 }

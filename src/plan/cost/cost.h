@@ -18,7 +18,8 @@ typedef struct ZmSearchCost
 	double share;		 /* of the heap's pages that are read */
 	Cost startup;		 /* of building the condition */
 	Cost index;			 /* of finding the pages */
-	Cost heap_io;		 /* of reading them */
+	Cost index_io;		 /* of waiting for the index's pages meanwhile */
+	Cost heap_io;		 /* of waiting for the heap's */
 	Cost sifting; /* of finding on them the rows that the condition admits */
 	double rows;  /* which are this many */
 } ZmSearchCost;

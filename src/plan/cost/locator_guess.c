@@ -9,6 +9,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "utils/selfuncs.h"
@@ -199,6 +201,18 @@ has_null_test(const List *rinfos)
 	return false;
 }
 
+/* The share of a search's pages on which one row is named.  It is all of them if each row has a run of its own, on a page of its own. */
+static double
+named_share(const ZmMatch *match, const ZmLocatorStats *stats)
+{
+	double rows_per_visit = match->info->rel->tuples / zm_heap_pages(match) /
+							Max(stats->visits_per_page, 1);
+
+	return match->index->locator.naming == ZM_NAMES_NONE
+			   ? 0
+			   : Min(Max(2 - rows_per_visit, 0), 1);
+}
+
 static ZmWalk
 walk_over(const ZmMatch *match, const KeyLimit *key)
 {
@@ -221,7 +235,25 @@ walk_over(const ZmMatch *match, const KeyLimit *key)
 		.seeks = spans + walk.filled * stats.seeks_per_page,
 		.index_pages =
 			1 + spans + walk.filled * stats.runs_per_page / RUNS_PER_LEAF};
+	walk.estimate.named_share = named_share(match, &stats);
 	return walk;
+}
+
+/*
+ * Makes an estimate count a page once, however many leaves name it.  The pages that are sought are
+ * taken to lie at random, and one that is named twice is sifted whole.
+ */
+ZmEstimate
+zm_distinct_pages(const ZmMatch *match, ZmEstimate visits)
+{
+	double heap_pages = zm_heap_pages(match);
+	double named = visits.named_share * visits.pages;
+	double missed = exp(-named / heap_pages);
+
+	visits.pages =
+		Min(visits.pages - named + heap_pages * (1 - missed), heap_pages);
+	visits.named_share = Min(named * missed / Max(visits.pages, 1), 1);
+	return visits;
 }
 
 /* What going through the match's keys in order reads, even if they are all the keys. */
@@ -245,7 +277,7 @@ zm_guess_locator(const ZmMatch *match, ZmEstimate *estimate)
 	if (key.used == 0)
 		return false;
 	*estimate = walk_over(match, &key).estimate;
-	estimate->pages = Min(estimate->pages, zm_heap_pages(match));
+	*estimate = zm_distinct_pages(match, *estimate);
 	return true;
 }
 

@@ -27,6 +27,7 @@ typedef struct ZmSkipGuess
 extern double zm_count_values(const ZmMatch *match, List *exprs);
 extern bool zm_guess_skipping(const ZmMatch *match, ZmSkipGuess *guess);
 extern double zm_guess_prefixes(const ZmMatch *match, int ncolumns);
+extern ZmEstimate zm_distinct_pages(const ZmMatch *match, ZmEstimate visits);
 extern ZmWalk zm_guess_walk(const ZmMatch *match);
 extern bool zm_guess_locator(const ZmMatch *match, ZmEstimate *estimate);
 

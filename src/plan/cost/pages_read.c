@@ -32,9 +32,6 @@
 /* Reading this many cached zones takes about as long as planning does. */
 #define ZONES_PER_PLANNING 8
 
-/* An index scan that costs less than this takes no longer than looking in an index would. */
-#define LEAST_COST_TO_LOOK 100.0
-
 /*
  * Does the clause test one column that an ordered index starts with, and that is
  * well clustered or not at all?  Then we guess even for a constant, from the same
@@ -196,31 +193,11 @@ wants_first_keys(const ZmMatch *match)
 	return false;
 }
 
-static bool
-has_cheap_path(const RelOptInfo *rel)
-{
-	ListCell *cell;
-
-	foreach(cell, rel->pathlist)
-	{
-		const Path *path = lfirst(cell);
-
-		if (path->total_cost < LEAST_COST_TO_LOOK && path->param_info == NULL &&
-			path->pathtype != T_SeqScan)
-			return true;
-	}
-	return false;
-}
-
 /* Might the query take far longer than looking its constants up does? */
 static bool
 is_worth_looking(const ZmMatch *match)
 {
-	/* Core plans min() and max() as scans with a LIMIT before it comes to the table. */
-	const List *grouped = match->root->upper_rels[UPPERREL_GROUP_AGG];
-
-	return !has_cheap_path(match->info->rel) &&
-		   !(grouped != NIL && has_cheap_path(linitial(grouped))) &&
+	return !zm_is_quick(zm_find_rival(match->root, match->info->rel)) &&
 		   !wants_first_keys(match);
 }
 
@@ -287,9 +264,12 @@ look_in_locator(const ZmMatch *match, const Known *known, ZmEstimate *estimate)
 	found = zm_locator_estimate(index, &spans);
 	if (spans.points)
 		found.pages = no_less_than_usual(match, found.pages, estimate->pages);
-	*estimate = (ZmEstimate){.pages = Min(found.pages, zm_heap_pages(match)),
-							 .seeks = found.seeks,
-							 .index_pages = 1 + found.leaves};
+	*estimate = zm_distinct_pages(
+		match,
+		(ZmEstimate){.pages = found.pages,
+					 .seeks = found.seeks,
+					 .index_pages = 1 + found.leaves,
+					 .named_share = Min(found.named / Max(found.pages, 1), 1)});
 }
 
 /*
@@ -380,7 +360,12 @@ without_skipping(Memo *memo, const ZmMatch *match)
 	if (located.pages <= zm_few_located_pages(1, true))
 		return located;
 	zoned = remember_by_zones(memo, match, &known);
-	return zm_zones_win(zoned.pages, located.pages, false) ? zoned : located;
+	return zm_zones_win(zoned.pages,
+						zm_pages_worth(located.pages,
+									   located.named_share * located.pages),
+						false)
+			   ? zoned
+			   : located;
 }
 
 /* Would skipping keep within its budget, and clearly beat a search that reads so many pages? */

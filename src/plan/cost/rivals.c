@@ -1,34 +1,33 @@
 /*
  * rivals.c
- *	  When a zonemap leaves a query to another index of the table.
+ *	  When a zonemap leaves a query to another way of reading the table.
  *
- * Adding a zonemap must not make a query slower.  The cheapest path by cost does not
- * always keep that promise, since core prices some of its own scans far above what
- * they take when the table is cached.  Rather than bend our prices to match, we state
- * the exceptions here.  A "rival" is any index of the table that is not a zonemap.
+ * Core charges a page that is read out of order as if it came from the disk.  When the table is cached,
+ * a sequential scan therefore takes some thirty times as long for its cost as an index scan of
+ * scattered rows does, and no price for a scan of stripes is right against both.
+ *
+ * So a path has a "time" besides its cost, in the same units, which leaves out the waiting for pages that
+ * are likely to be cached.  The "rival" of a new path is the one that would be chosen without it.
+ * There is one rule: unless the new path is clearly quicker, it must cost more than its rival.
  */
 #include "postgres.h"
 
+#include <math.h>
+
+#include "catalog/pg_statistic.h"
 #include "optimizer/cost.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 
+#include "compat.h"
+#include "plan/cost/ours.h"
+#include "plan/cost/prices.h"
 #include "plan/cost/rivals.h"
+#include "search/choice.h"
 
-/* How many times cheaper we must be to take a query from a sorted rival. */
-#define CLEAR_WIN 2.0
-
-/* An index scan takes about this many times as long over a cached row as our scan does. */
-#define FETCH_TIME 4.0
-
-/* It fetches about so many in the time that planning one of our nodes takes. */
-#define FETCHES_PER_PLANNING 200
-
-static bool
-is_rival(const IndexOptInfo *other, const IndexOptInfo *ours)
-{
-	return other->amcostestimate != ours->amcostestimate;
-}
+/* A path of ours carries its time as an integer, in these parts of its cost. */
+#define PARTS_OF_COST 1e9
 
 /* Does an ordered index of all the table's rows start with this column of ours? */
 bool
@@ -50,172 +49,279 @@ zm_rival_starts_with(const ZmMatch *match, int column)
 	return false;
 }
 
-/* The paths just under a bitmap scan, or under an AND or an OR of bitmaps.  NIL for any other. */
-List *
-zm_bitmap_inputs(const Path *path)
+/* Is the table alone on the right of a semijoin or an antijoin?  Then an outer row needs only one match. */
+bool
+zm_needs_one_match(const PlannerInfo *root, const RelOptInfo *rel)
 {
-	if (IsA(path, BitmapHeapPath))
-		return list_make1(((const BitmapHeapPath *) path)->bitmapqual);
-	if (IsA(path, BitmapAndPath))
-		return ((const BitmapAndPath *) path)->bitmapquals;
-	return IsA(path, BitmapOrPath) ? ((const BitmapOrPath *) path)->bitmapquals
-								   : NIL;
+	ListCell *cell;
+
+	foreach(cell, root->join_info_list)
+	{
+		const SpecialJoinInfo *join = lfirst(cell);
+
+		if ((join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI) &&
+			bms_equal(IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids,
+					  join->syn_righthand))
+			return true;
+	}
+	return false;
 }
 
-static bool
-uses_rival(const Path *path, const IndexOptInfo *ours)
+/* The share of the query's tables that does not fit in the cache. */
+static double
+share_uncached(const PlannerInfo *root)
 {
+	return Max(1 - effective_cache_size / Max(root->total_table_pages, 1), 0);
+}
+
+/* Records how much of a path's total cost is for waiting on pages. */
+void
+zm_note_waiting(PlannerInfo *root, Path *path, Cost waiting)
+{
+	double spared = (1 - share_uncached(root)) * waiting /
+					Max(path->total_cost, cpu_operator_cost);
+
+	ZM_PATH_TIME(path) =
+		makeInteger((int) (PARTS_OF_COST * (1 - Min(spared, 1))));
+}
+
+/* The time in the indexes of a search.  An index's cost is for its entries and for their pages. */
+static Cost
+time_in_indexes(const Path *path)
+{
+	Cost time = 0;
 	ListCell *cell;
 
 	if (IsA(path, IndexPath))
-		return is_rival(((const IndexPath *) path)->indexinfo, ours);
-	if (IsA(path, BitmapHeapPath) && !enable_bitmapscan)
-		return false;
+	{
+		const IndexPath *search = (const IndexPath *) path;
+		const IndexOptInfo *info = search->indexinfo;
+
+		return search->indextotalcost * cpu_index_tuple_cost /
+			   (cpu_index_tuple_cost +
+				list_length(search->indexclauses) * cpu_operator_cost +
+				random_page_cost * info->pages / Max(info->tuples, 1));
+	}
 	foreach(cell, zm_bitmap_inputs(path))
-	{
-		if (uses_rival(lfirst(cell), ours))
-			return true;
-	}
-	return false;
+		time += time_in_indexes(lfirst(cell));
+	return time;
 }
 
-/*
- * Does the search prune little, while a rival beats the sequential scan?  Then it
- * should get no path.
- *
- * Such a search is a slightly cheaper sequential scan, and core prices the rival's
- * scattered reads as if from disk, so we could win on cost and be slower.  It also
- * undercuts a generic plan of the rival's, and a prepared statement then settles on
- * reading the whole table where plans for its values read less.
- */
-bool
-zm_search_should_yield(const ZmMatch *match, const ZmEstimate *estimate)
-{
-	List *paths = match->info->rel->pathlist;
-	ListCell *cell;
-
-	if (estimate->pages - estimate->whole_pages <
-		ZM_POOR_SHARE * Max(match->info->rel->pages, 1))
-		return false;
-
-	/* They are in order of cost. */
-	foreach(cell, paths)
-	{
-		const Path *path = lfirst(cell);
-
-		if (path->param_info == NULL)
-			return uses_rival(path, match->info);
-	}
-	return false;
-}
-
-/* Does the path search by all the match's clauses?  Then it reads none but our pages. */
-static bool
-searches_by_all(const IndexPath *path, const ZmMatch *match)
-{
-	List *rinfos = list_difference_ptr(path->path.parent->baserestrictinfo,
-									   path->indexinfo->indrestrictinfo);
-	ListCell *cell;
-
-	foreach(cell, path->indexclauses)
-		rinfos = lappend(rinfos, lfirst_node(IndexClause, cell)->rinfo);
-	foreach(cell, match->clauses)
-	{
-		if (!list_member_ptr(rinfos, ((ZmClause *) lfirst(cell))->rinfo))
-			return false;
-	}
-	return true;
-}
-
-/* The rows that an index scan fetches, for all the rows of the tables that give it keys. */
+/* How closely the heap follows the order of the index's first column, from 0 to 1. */
 static double
-count_fetches(PlannerInfo *root, const IndexPath *path)
+orderliness(PlannerInfo *root, const IndexOptInfo *info)
 {
-	Relids outer = PATH_REQ_OUTER(&path->path);
-	double fetches =
-		clamp_row_est(path->indexselectivity * path->path.parent->tuples);
+	VariableStatData column;
+	AttStatsSlot slot;
+	double correlation = 0;
 
-	for (int i = -1; (i = bms_next_member(outer, i)) >= 0;)
+	examine_variable(
+		root, (Node *) linitial_node(TargetEntry, info->indextlist)->expr, 0,
+		&column);
+	if (HeapTupleIsValid(column.statsTuple) &&
+		get_attstatsslot(&slot, column.statsTuple, STATISTIC_KIND_CORRELATION,
+						 InvalidOid, ATTSTATSSLOT_NUMBERS))
+	{
+		correlation = slot.numbers[0];
+		free_attstatsslot(&slot);
+	}
+	ReleaseVariableStats(column);
+	return correlation * correlation;
+}
+
+/* The time of an index scan or a bitmap scan, if all its pages are cached. */
+static Cost
+time_of_fetching(PlannerInfo *root, const Path *path)
+{
+	const RelOptInfo *rel = path->parent;
+	Path *search = IsA(path, IndexPath) ? unconstify(Path *, path)
+										: linitial(zm_bitmap_inputs(path));
+	double heap_pages = Max(rel->pages, 1);
+	Selectivity share;
+	double rows;
+	double pages;
+
+	cost_bitmap_tree_node(search, &(Cost){0}, &share);
+	rows = clamp_row_est(share * rel->tuples);
+	pages = heap_pages * (1 - exp(-rows / heap_pages));
+	if (path->pathtype == T_IndexOnlyScan)
+		pages *= 1 - rel->allvisfrac;
+	if (IsA(search, IndexPath) && pages > 1)
+		pages += orderliness(root, ((IndexPath *) search)->indexinfo) *
+				 Min(share * heap_pages - pages, 0);
+	return time_in_indexes(search) + pages * ZM_VISIT_COST * cpu_operator_cost +
+		   rows * cpu_tuple_cost +
+		   (rows - Min(path->rows, rows)) * cpu_operator_cost;
+}
+
+/* A path's time for each unit of its cost. */
+static double
+pace_of(PlannerInfo *root, const Path *path)
+{
+	double uncached = share_uncached(root);
+
+	if (zm_is_our_path(path))
+		return intVal(ZM_PATH_TIME(path)) / PARTS_OF_COST;
+	if (!IsA(path, IndexPath) && !IsA(path, BitmapHeapPath))
+		return 1;
+	return uncached + (1 - uncached) * time_of_fetching(root, path) /
+						  Max(path->total_cost, cpu_operator_cost);
+}
+
+/* How often a nested loop may run the path. */
+static double
+count_runs(const PlannerInfo *root, const Path *path)
+{
+	double runs = 1;
+
+	for (int i = -1; (i = bms_next_member(PATH_REQ_OUTER(path), i)) >= 0;)
 	{
 		if (i < root->simple_rel_array_size &&
 			root->simple_rel_array[i] != NULL)
-			fetches *= root->simple_rel_array[i]->rows;
+			runs *= Max(root->simple_rel_array[i]->rows, 1);
 	}
-	return fetches;
+	return runs;
 }
 
-/* The search of one rival by its first column that a path makes, or NULL. */
-static const IndexPath *
-rival_search(const Path *path, const IndexOptInfo *ours)
+/* The share of a path's rows that are fetched, given that they need no sorting. */
+static double
+share_wanted(const PlannerInfo *root, const Path *path)
 {
-	const Path *search =
-		IsA(path, BitmapHeapPath) ? linitial(zm_bitmap_inputs(path)) : path;
-	const List *clauses = IsA(search, IndexPath)
-							  ? ((const IndexPath *) search)->indexclauses
-							  : NIL;
+	const Query *query = root->parse;
+	double wanted = root->tuple_fraction;
 
-	return clauses != NIL &&
-				   linitial_node(IndexClause, clauses)->indexcol == 0 &&
-				   uses_rival(path, ours)
-			   ? (const IndexPath *) search
-			   : NULL;
+	if (path->param_info != NULL)
+		wanted = zm_needs_one_match(root, path->parent);
+	else if (query->hasAggs || query->groupClause != NIL ||
+			 query->distinctClause != NIL || query->hasWindowFuncs ||
+			 bms_membership(root->all_baserels) != BMS_SINGLETON)
+		wanted = 0;
+	if (wanted <= 0)
+		return 1;
+	return wanted < 1 ? wanted : Min(wanted / Max(path->rows, 1), 1);
 }
 
-/* Has a rival a search that takes less time than planning ours would?  Then we offer none. */
-bool
-zm_rival_is_quick(PlannerInfo *root, const IndexOptInfo *ours)
+/* Leaves the time as that which is spent above the path. */
+static ZmUse
+start_use(const PlannerInfo *root, const Path *path)
 {
+	bool is_sorted =
+		path->param_info != NULL ||
+		pathkeys_contained_in(root->query_pathkeys, path->pathkeys);
+	double share = is_sorted ? share_wanted(root, path) : 1;
+	double runs = count_runs(root, path);
+	Cost sorting = is_sorted ? 0 : path->rows * cpu_tuple_cost;
+
+	return (ZmUse){path,
+				   runs * (path->startup_cost +
+						   share * (path->total_cost - path->startup_cost)) +
+					   sorting,
+				   sorting, runs * share * path->rows};
+}
+
+static ZmUse
+finish_use(PlannerInfo *root, ZmUse use)
+{
+	use.time += (use.cost - use.time) * pace_of(root, use.path);
+	return use;
+}
+
+/* What reading the table by this path comes to. */
+ZmUse
+zm_use_of(PlannerInfo *root, const Path *path)
+{
+	return finish_use(root, start_use(root, path));
+}
+
+/* Core plans min() and max() as scans with a LIMIT before it comes to the table. */
+static ZmUse
+use_of_ends(const PlannerInfo *root)
+{
+	const List *grouped = root->upper_rels[UPPERREL_GROUP_AGG];
+	ZmUse use = {0};
 	ListCell *cell;
 
-	foreach(cell, ours->rel->pathlist)
+	foreach(cell,
+			grouped != NIL ? linitial_node(RelOptInfo, grouped)->pathlist : NIL)
 	{
-		const IndexPath *search = rival_search(lfirst(cell), ours);
+		const MinMaxAggPath *ends = lfirst(cell);
 
-		if (search != NULL && search->path.param_info == NULL &&
-			count_fetches(root, search) < FETCHES_PER_PLANNING)
-			return true;
+		for (int i = 0;
+			 IsA(ends, MinMaxAggPath) && i < list_length(ends->mmaggregates);
+			 i++)
+		{
+			const MinMaxAggInfo *end = list_nth(ends->mmaggregates, i);
+
+			use.path = IsA(end->path, ProjectionPath)
+						   ? ((ProjectionPath *) end->path)->subpath
+						   : end->path;
+			use.cost += end->pathcost;
+			use.time += end->pathcost * pace_of(end->subroot, use.path);
+		}
 	}
-	return false;
+	return use;
 }
 
-/*
- * Does a rival fetch only a few of the rows that a scan of ours would give the executor?  Then the scan
- * should get no path.  A partial index can, or one that a nested loop searches for a few keys.  Core
- * prices each of its pages as a seek, though they are among ours, and so we could win on cost.
- */
-bool
-zm_rival_fetches_fewer(const ZmMatch *match, double rows)
+/* The way in which the query would read the table, if it got no more paths. */
+ZmUse
+zm_find_rival(PlannerInfo *root, const RelOptInfo *rel)
 {
+	ZmUse ends =
+		rel->reloptkind == RELOPT_BASEREL ? use_of_ends(root) : (ZmUse){0};
+	ZmUse best = {0};
 	ListCell *cell;
 
-	foreach(cell, match->info->rel->pathlist)
+	foreach(cell, rel->pathlist)
 	{
-		const IndexPath *search = rival_search(lfirst(cell), match->info);
+		ZmUse use = start_use(root, lfirst(cell));
 
-		if (search != NULL &&
-			FETCH_TIME * count_fetches(match->root, search) < rows &&
-			searches_by_all(search, match))
-			return true;
+		if (!zm_is_disabled(use.path) &&
+			(best.path == NULL || use.cost < best.cost))
+			best = use;
 	}
-	return false;
+	if (ends.path != NULL && !zm_is_disabled(ends.path) &&
+		(best.path == NULL || ends.cost < best.cost))
+		return ends;
+	return best.path == NULL || best.path->pathtype == T_SeqScan
+			   ? (ZmUse){0}
+			   : finish_use(root, best);
 }
 
-/*
- * Does a rival's index-only scan give the query's order at not much more than this
- * path's cost?  Then the path should be dropped.  Such a scan spares the query a sort
- * or a hash table, and core overprices it: a GROUP BY of a few hundred keys takes a
- * sixth longer by our path, though that costs less.
- */
+/* Does it take no longer than planning our nodes would? */
 bool
-zm_sorted_rival_is_close(const ZmMatch *match, const Path *path)
+zm_is_quick(ZmUse rival)
 {
-	List *wanted = match->root->query_pathkeys;
-	const Path *rival;
+	return rival.path != NULL &&
+		   rival.time < ZM_PLANNING_COST * cpu_operator_cost;
+}
 
-	if (wanted == NIL || !enable_indexonlyscan)
-		return false;
-	rival = get_cheapest_path_for_pathkeys(path->parent->pathlist, wanted, NULL,
-										   TOTAL_COST, false);
-	return rival != NULL && rival->pathtype == T_IndexOnlyScan &&
-		   rival->total_cost < CLEAR_WIN * path->total_cost;
+/* Has another kind of index so quick a search that we should offer nothing? */
+bool
+zm_leaves_table_alone(PlannerInfo *root, const RelOptInfo *rel)
+{
+	ZmUse rival = zm_find_rival(root, rel);
+
+	return zm_is_quick(rival) &&
+		   (IsA(rival.path, IndexPath) || IsA(rival.path, BitmapHeapPath)) &&
+		   !zm_uses_zonemap(rival.path);
+}
+
+/* Applies the rule to a path of ours, and to the same for workers unless that is NULL. */
+void
+zm_yield(PlannerInfo *root, Path *path, Path *shared, ZmUse rival)
+{
+	Cost handicap;
+
+	if (rival.path == NULL ||
+		(zm_uses_zonemap(rival.path) ? 1 : ZM_CLEAR_GAIN) *
+				zm_use_of(root, path).time <
+			rival.time)
+		return;
+	handicap = rival.cost / count_runs(root, path);
+	path->startup_cost += handicap;
+	path->total_cost += handicap;
+	if (shared == NULL)
+		return;
+	shared->startup_cost += handicap;
+	shared->total_cost += handicap;
 }

@@ -13,6 +13,7 @@
 #include "plan/clause/clauses.h"
 #include "plan/join/joins.h"
 #include "plan/scan/paths.h"
+#include "plan/cost/rivals.h"
 
 /* The cheapest scan of a table or of all its partitions, or NULL if none takes a list. */
 static Path *
@@ -21,6 +22,7 @@ keyed_scan(PlannerInfo *root, RelOptInfo *rel, const ZmNarrowing *narrowing,
 {
 	List *parts = NIL;
 	Path *best = NULL;
+	ZmScanChoice choice = {0};
 	ListCell *cell;
 
 	foreach(cell, zm_child_rels(root, rel))
@@ -44,20 +46,13 @@ keyed_scan(PlannerInfo *root, RelOptInfo *rel, const ZmNarrowing *narrowing,
 		ZmIndex *index = zm_plan_open(lfirst(cell));
 		ZmMatch *match =
 			zm_match_narrowed(root, lfirst(cell), index, narrowing);
-		Path *its_shared = NULL;
-		Path *path = match->key_lists != NIL
-						 ? zm_plain_scan_path(match, NIL, &its_shared)
-						 : NULL;
 
+		if (match->key_lists != NIL)
+			zm_consider_scan(&choice, match, NIL);
 		zm_plan_close(index);
-		if (path != NULL &&
-			(best == NULL || compare_path_costs(path, best, TOTAL_COST) < 0))
-		{
-			best = path;
-			*shared = its_shared;
-		}
 	}
-	return best;
+	*shared = choice.shared;
+	return choice.path;
 }
 
 /* Call this before these relations are joined, when every table has its paths. */
@@ -72,6 +67,7 @@ zm_add_keyed_scans(PlannerInfo *root, List *rels)
 	if (rel == NULL || !list_member_ptr(rels, rel) ||
 		!bms_is_empty(rel->lateral_relids) ||
 		rel->cheapest_total_path->total_cost < ZM_LEAST_JOIN_COST ||
+		zm_leaves_table_alone(root, rel) ||
 		!zm_find_key_lists(root, rel, false, &narrowing) ||
 		narrowing.key_lists == NIL ||
 		(path = keyed_scan(root, rel, &narrowing, &shared)) == NULL)

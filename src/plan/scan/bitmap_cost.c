@@ -18,7 +18,6 @@
 
 #include "plan/scan/bitmap_cost.h"
 #include "plan/cost/cost.h"
-#include "plan/cost/rivals.h"
 #include "plan/scan/scrolling.h"
 
 /* The clause's argument if its operator is no comparison, and otherwise NULL. */
@@ -100,14 +99,6 @@ recheck_predicate_first(PlannerInfo *root, IndexPath *path)
 		guard->lossy = true;
 		path->indexclauses = lcons(guard, list_copy(path->indexclauses));
 	}
-}
-
-/* Is it a zonemap?  Every query asks this of every index, so it looks nothing up. */
-bool
-zm_is_our_index(const IndexOptInfo *info)
-{
-	return (void (*)(void)) info->amcostestimate ==
-		   (void (*)(void)) zm_cost_bitmap;
 }
 
 /* Core costs a table's indexes in their order.  If the rivals come first, we know when one is cheap already. */
@@ -233,7 +224,7 @@ zm_cost_bitmap(PlannerInfo *root, IndexPath *path, double loop_count,
 	 * for the rows that we give it, as a B-tree does for its index tuples.
 	 * Otherwise a bitmap of every page would push out a B-tree's of three rows.
 	 */
-	*total_cost = cost.startup + cost.index +
+	*total_cost = cost.startup + cost.index + cost.index_io +
 				  *selectivity * path->indexinfo->rel->tuples * cpu_tuple_cost;
 
 	/*

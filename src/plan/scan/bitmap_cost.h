@@ -5,7 +5,7 @@
 #ifndef ZM_BITMAP_COST_H
 #define ZM_BITMAP_COST_H
 
-#include "nodes/pathnodes.h"
+#include "plan/cost/ours.h"
 
 extern void zm_cost_bitmap(PlannerInfo *root, IndexPath *path,
 						   double loop_count, Cost *startup_cost,
@@ -15,6 +15,5 @@ extern void zm_put_ours_last(RelOptInfo *rel);
 extern void zm_forbid_leaking_bitmaps(const PlannerInfo *root,
 									  const RelOptInfo *rel);
 extern void zm_drop_refused_bitmaps(PlannerInfo *root, RelOptInfo *rel);
-extern bool zm_is_our_index(const IndexOptInfo *info);
 
 #endif /* ZM_BITMAP_COST_H */

@@ -77,8 +77,8 @@ zm_make_path(const ZmMatch *match, const CustomPathMethods *methods)
 	path->parallel_safe = rel->consider_parallel;
 	path->rows = match->rows;
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	custom->custom_private =
-		list_make2(list_make1_oid(match->info->indexoid), match->key_lists);
+	custom->custom_private = list_make3(list_make1_oid(match->info->indexoid),
+										match->key_lists, NULL);
 	custom->methods = methods;
 	return custom;
 }

@@ -29,16 +29,10 @@
 #include "search/choice.h"
 #include "search/source.h"
 #include "plan/clause/rows.h"
+#include "plan/cost/rivals.h"
 
 /* Of queueing a row and fetching it again, in units of cpu_operator_cost. */
 #define ROW_ORDERING_COST 6.0
-
-/*
- * In the same units: more than the descent of any B-tree.  We spread our startup
- * cost over ordered partitions and a B-tree does not, so without this floor we would
- * take ORDER BY ... LIMIT from it, and be several times slower at it.
- */
-#define LEAST_STARTUP_COST 300.0
 
 /* With this many zones open at once, rows come from all over the heap. */
 #define SCATTERING_ZONES 64.0
@@ -157,7 +151,9 @@ tests_early(const ZmMatch *match, const ZmOrderedPlan *plan)
 {
 	return !zm_query_hides_no_rows(match->root) ||
 		   (plan->limit > 0 && plan->located == 0 &&
-			zm_argument_risk(match->root, (Node *) extract_actual_clauses(match->residual, false)) != ZM_RISK_OPAQUE);
+			zm_argument_risk(match->root, (Node *) extract_actual_clauses(
+											  match->residual, false)) !=
+				ZM_RISK_OPAQUE);
 }
 
 static Plan *
@@ -267,9 +263,7 @@ add_wait(Path *path, const ZmMatch *match, int column, Cost wait)
 		Min(path->startup_cost + wait + random_page_cost, path->total_cost);
 
 	/* An ordered Append starts one partition, but core charges it for them all. */
-	path->startup_cost =
-		Max(path->startup_cost / partitions_in_sequence(match, column),
-			Min(path->startup_cost, LEAST_STARTUP_COST * cpu_operator_cost));
+	path->startup_cost /= partitions_in_sequence(match, column);
 }
 
 static Path *
@@ -289,15 +283,17 @@ path_by_zones(const ZmMatch *match, List *keys, const ZmEstimate *estimate)
 					   (ROW_ORDERING_COST +
 						2 * scatter * log2(search.rows * waiting_share + 1));
 	Cost refetching =
-		scatter * (search.rows * cpu_tuple_cost +
-				   random_page_cost *
-					   index_pages_fetched(search.rows,
-										   (BlockNumber) search.estimate.pages,
-										   match->info->pages, match->root));
+		scatter * random_page_cost *
+		index_pages_fetched(search.rows, (BlockNumber) search.estimate.pages,
+							match->info->pages, match->root);
 
-	path->total_cost = path->startup_cost + reading + refetching;
+	path->total_cost = path->startup_cost + reading + refetching +
+					   scatter * search.rows * cpu_tuple_cost;
+	zm_note_waiting(match->root, path,
+					search.index_io + search.heap_io + refetching);
 	add_wait(path, match, column,
-			 Max(first_share * reading, waiting_share * search.index));
+			 Max(first_share * reading,
+				 waiting_share * (search.index + search.index_io)));
 	return path;
 }
 
@@ -379,17 +375,24 @@ path_by_locator(const ZmMatch *match, List *keys, int located, double prefixes,
 			(ROW_ORDERING_COST + 2 * log2(search.rows * tied + prefixes));
 
 	path->total_cost = path->startup_cost + reading;
+	zm_note_waiting(match->root, path, search.index_io + search.heap_io);
 	add_wait(path, match, key_at(keys, 0)->column,
 			 reading *
 				 (barren + Max(tied, (prefixes - 1) / walk->estimate.pages)));
 	return path;
 }
 
+static void
+offer(const ZmMatch *match, Path *path)
+{
+	zm_yield(match->root, path, NULL, zm_find_rival(match->root, path->parent));
+	add_path(path->parent, path);
+}
+
 /* Offers scans in the order of these keys, which zm_match_order() gave. */
 void
 zm_add_ordered_paths(const ZmMatch *match, List *keys)
 {
-	RelOptInfo *rel = match->info->rel;
 	int located = zm_enable_locator ? zm_count_located_keys(match, keys) : 0;
 	int column = key_at(keys, 0)->column;
 	double prefixes = located > 0 ? zm_guess_prefixes(match, column) : 0;
@@ -408,7 +411,7 @@ zm_add_ordered_paths(const ZmMatch *match, List *keys)
 						  zm_column_overlap(match, column) <= TIDY_OVERLAP))
 	{
 		estimate = zm_estimate_by_zones(match);
-		add_path(rel, path_by_zones(match, keys, &estimate));
+		offer(match, path_by_zones(match, keys, &estimate));
 		return;
 	}
 
@@ -428,6 +431,6 @@ zm_add_ordered_paths(const ZmMatch *match, List *keys)
 		(rereads ||
 		 zm_zones_win(by_zones->total_cost, by_locator->total_cost, true) ||
 		 zm_zones_win(by_zones->startup_cost, by_locator->startup_cost, true)))
-		add_path(rel, by_zones);
-	add_path(rel, by_locator);
+		offer(match, by_zones);
+	offer(match, by_locator);
 }

@@ -9,18 +9,15 @@
 
 #include "exec/plans.h"
 #include "plan/cost/cost.h"
+#include "plan/cost/ours.h"
 #include "plan/scan/narrowing.h"
 
-/* Is this one of our nodes?  Other extensions make custom paths too. */
-static inline bool
-zm_is_our_path(const Path *path)
+/* The best so far of the scans that a table's zonemaps could make once.  It starts out zeroed. */
+typedef struct ZmScanChoice
 {
-	static const char prefix[] = "Zonemap ";
-
-	return IsA(path, CustomPath) &&
-		   strncmp(((const CustomPath *) path)->methods->CustomName, prefix,
-				   strlen(prefix)) == 0;
-}
+	Path *path;
+	Path *shared; /* the same for workers, if they could pay */
+} ZmScanChoice;
 
 /* node_path.c */
 extern bool zm_enable;
@@ -42,8 +39,8 @@ extern Plan *zm_finish_plan(CustomScan *scan, const ZmMatch *match,
 extern bool zm_heap_has_all_rows(PlannerInfo *root, const RelOptInfo *rel);
 
 /* scan_path.c */
-extern Path *zm_plain_scan_path(ZmMatch *match, const List *order,
-								Path **shared);
+extern void zm_consider_scan(ZmScanChoice *choice, ZmMatch *match,
+							 const List *order);
 extern void zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel);
 
 /* ordered_path.c */

@@ -26,6 +26,7 @@
 #include "plan/cost/stripe_cost.h"
 #include "search/choice.h"
 #include "search/source.h"
+#include "compat.h"
 
 /* A smaller table is not worth a look at its stripes, unless there is a condition. */
 #define LEAST_PAGES_FOR_STRIPES 64
@@ -97,28 +98,11 @@ plan_stripes(ZmMatch *match, ZmScanPlan *plan)
 					plan->rows.stored_quals);
 }
 
-/* Is the table alone on the right of a semijoin or an antijoin?  Then an outer row needs only one match. */
-static bool
-needs_one_match(const PlannerInfo *root, const RelOptInfo *rel)
-{
-	ListCell *cell;
-
-	foreach(cell, root->join_info_list)
-	{
-		const SpecialJoinInfo *join = lfirst(cell);
-
-		if ((join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI) &&
-			bms_equal(IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids,
-					  join->syn_righthand))
-			return true;
-	}
-	return false;
-}
-
 static bool
 may_stop(const PlannerInfo *root, const Path *path)
 {
-	return (path->param_info != NULL && needs_one_match(root, path->parent)) ||
+	return (path->param_info != NULL &&
+			zm_needs_one_match(root, path->parent)) ||
 		   (root->tuple_fraction > 0 && root->query_pathkeys == NIL &&
 			!root->parse->hasAggs);
 }
@@ -220,9 +204,25 @@ plain_path(const ZmMatch *match, const ZmSearchCost *search, double rows,
 	return path;
 }
 
-/* The path of a scan that is made once, or NULL.  Sets *shared to the same for workers, if they could pay. */
-Path *
-zm_plain_scan_path(ZmMatch *match, const List *order, Path **shared)
+/* Of two scans, the quicker is better, unless it is so dear that it would lose to the table's other paths. */
+static bool
+is_better(PlannerInfo *root, const Path *path, const Path *other)
+{
+	ZmUse ours = zm_use_of(root, path);
+	ZmUse theirs = zm_use_of(root, other);
+	const List *paths = path->parent->pathlist;
+	Path *cheapest = get_cheapest_path_for_pathkeys(
+		unconstify(List *, paths), NIL, NULL, TOTAL_COST, false);
+
+	if (cheapest != NULL && !zm_is_disabled(cheapest) &&
+		Max(path->total_cost, other->total_cost) > cheapest->total_cost)
+		return ours.cost < theirs.cost;
+	return ours.time < theirs.time;
+}
+
+/* Has a choice consider the scan by a match. */
+void
+zm_consider_scan(ZmScanChoice *choice, ZmMatch *match, const List *order)
 {
 	RelOptInfo *rel = match->info->rel;
 	bool prunes = match->clauses != NIL || match->index->partial;
@@ -230,10 +230,11 @@ zm_plain_scan_path(ZmMatch *match, const List *order, Path **shared)
 	double rows = match->rows;
 	int workers = 0;
 	Path *path;
+	Path *shared;
 
 	if (!prunes &&
 		(!zm_has_stripes(match->index) || rel->pages < LEAST_PAGES_FOR_STRIPES))
-		return NULL;
+		return;
 	search = zm_cost_search(match, 1);
 	if (!(zm_has_stripes(match->index) &&
 		  zm_is_worth_a_stripe(
@@ -241,21 +242,19 @@ zm_plain_scan_path(ZmMatch *match, const List *order, Path **shared)
 			  Min(rel->pages, match->index->zones_per_segment *
 								  match->index->pages_per_zone)) &&
 		  price_with_stripes(match, order, &search, &rows)) &&
-		(!prunes || zm_search_should_yield(match, &search.estimate)))
-		return NULL;
+		!prunes)
+		return;
 	path = plain_path(match, &search, rows, 0);
-	if (zm_sorted_rival_is_close(match, path) ||
-		zm_rival_fetches_fewer(match, search.rows))
-		return NULL;
 
 	/* Core would give workers to a partition of any size. */
 	if (rel->consider_parallel && (rel->reloptkind == RELOPT_BASEREL ||
 								   search.estimate.pages > ZM_PAGES_PER_CLAIM))
 		workers = compute_parallel_worker(rel, search.estimate.pages, -1,
 										  max_parallel_workers_per_gather);
-	if (workers > 0)
-		*shared = plain_path(match, &search, rows, workers);
-	return path;
+	shared = workers > 0 ? plain_path(match, &search, rows, workers) : NULL;
+	zm_yield(match->root, path, shared, zm_find_rival(match->root, rel));
+	if (choice->path == NULL || is_better(match->root, path, choice->path))
+		*choice = (ZmScanChoice){path, shared};
 }
 
 /* As core does, assume a loop for each row of the smallest outer table. */
@@ -325,6 +324,7 @@ price_first_match(ZmMatch *match, double loops)
 	estimate.pages *= share;
 	estimate.whole_pages *= share;
 	estimate.seeks *= share;
+	estimate.named_share = 0;
 	estimate.index_pages =
 		Min(estimate.index_pages, 2 + estimate.index_pages * share);
 	match->rows = 1;
@@ -356,11 +356,12 @@ add_join_paths(const ZmMatch *base)
 		match->outer = outer;
 		match->rows = outer->ppi_rows;
 
-		search = needs_one_match(base->root, rel) && is_by_keys_alone(match)
+		search = zm_needs_one_match(base->root, rel) && is_by_keys_alone(match)
 					 ? price_first_match(match, loops)
 					 : zm_cost_search(match, loops);
 		path = &zm_make_path(match, &scan_path_methods)->path;
 		zm_cost_scan(path, match, &search);
+		zm_yield(base->root, path, NULL, zm_find_rival(base->root, rel));
 		add_path(rel, path);
 	}
 }
@@ -376,40 +377,47 @@ may_be_useful(PlannerInfo *root, const IndexOptInfo *info)
 		   root->query_pathkeys != NIL || rel->pages >= LEAST_PAGES_FOR_STRIPES;
 }
 
-static void
-add_index_paths(PlannerInfo *root, IndexOptInfo *info)
-{
-	RelOptInfo *rel = info->rel;
-	ZmIndex *index = zm_plan_open(info);
-	ZmMatch *match = zm_match_clauses(root, info, index, rel->baserestrictinfo);
-	List *order = zm_match_order(match);
-	Path *shared = NULL;
-	Path *path = bms_is_empty(rel->lateral_relids)
-					 ? zm_plain_scan_path(match, order, &shared)
-					 : NULL;
-
-	if (path != NULL)
-		add_path(rel, path);
-	if (shared != NULL)
-		add_partial_path(rel, shared);
-	if (order != NIL && bms_is_empty(rel->lateral_relids))
-		zm_add_ordered_paths(match, order);
-	add_join_paths(match);
-	zm_plan_close(index);
-}
-
-/* Offers the scans and ordered scans of each of the table's usable zonemaps. */
+/* Offers the scans and ordered scans of the table's usable zonemaps. */
 void
 zm_add_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 {
 	List *indexes = zm_usable_indexes(root, rel);
+	bool is_lateral = !bms_is_empty(rel->lateral_relids);
+	List *matches = NIL;
+	List *orders = NIL;
+	ZmScanChoice choice = {0};
 	ListCell *cell;
 
-	if (indexes == NIL || zm_rival_is_quick(root, linitial(indexes)))
+	if (indexes == NIL || zm_leaves_table_alone(root, rel))
 		return;
+
+	/* These paths go first, since they may be the rivals of a plain scan. */
 	foreach(cell, indexes)
 	{
-		if (may_be_useful(root, lfirst(cell)))
-			add_index_paths(root, lfirst(cell));
+		IndexOptInfo *info = lfirst(cell);
+		ZmMatch *match;
+
+		if (!may_be_useful(root, info))
+			continue;
+		match = zm_match_clauses(root, info, zm_plan_open(info),
+								 rel->baserestrictinfo);
+		matches = lappend(matches, match);
+		orders = lappend(orders, zm_match_order(match));
+		if (llast(orders) != NIL && !is_lateral)
+			zm_add_ordered_paths(match, llast(orders));
+		add_join_paths(match);
 	}
+	foreach(cell, matches)
+	{
+		ZmMatch *match = lfirst(cell);
+
+		if (!is_lateral)
+			zm_consider_scan(&choice, match,
+							 list_nth(orders, foreach_current_index(cell)));
+		zm_plan_close(match->index);
+	}
+	if (choice.path != NULL)
+		add_path(rel, choice.path);
+	if (choice.shared != NULL)
+		add_partial_path(rel, choice.shared);
 }
