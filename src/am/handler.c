@@ -17,6 +17,7 @@
 
 #include "am/am.h"
 #include "compat.h"
+#include "maintain/build_progress.h"
 #include "maintain/maintain.h"
 #include "plan/scan/bitmap_cost.h"
 #include "unique/unique.h"
@@ -104,6 +105,7 @@ shared_routine(void)
 	am->amvacuumcleanup = zm_vacuum_cleanup;
 	am->amcostestimate = zm_cost_bitmap;
 	am->amproperty = zm_property;
+	am->ambuildphasename = zm_build_phase_name;
 	am->amvalidate = zm_validate;
 	am->amgetbitmap = zm_get_bitmap;
 	return am;

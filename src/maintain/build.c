@@ -16,7 +16,6 @@
 #include "catalog/index.h"
 #include "catalog/indexing.h"
 #include "commands/defrem.h"
-#include "commands/progress.h"
 #include "optimizer/plancat.h"
 #include "pgstat.h"
 #include "utils/snapmgr.h"
@@ -27,10 +26,11 @@
 #include "maintain/guard.h"
 #include "maintain/maintain.h"
 #include "maintain/summarize.h"
+#include "maintain/validation.h"
 #include "maintain/workers.h"
 #include "search/overlap.h"
 #include "storage/expressions.h"
-#include "maintain/validation.h"
+#include "storage/wait.h"
 
 #define SAMPLED_PAGES 32
 #define MIN_ZONES_TO_JUDGE 8
@@ -247,6 +247,22 @@ point_out_no_seals(Relation heap)
 				RelationGetRelationName(heap)));
 }
 
+/* Writes every page to the WAL, a record's worth at a time. */
+static void
+log_pages(Relation rel)
+{
+	BlockNumber nblocks = RelationGetNumberOfBlocks(rel);
+
+	zm_progress_enter(ZM_PHASE_LOG, nblocks, 0);
+	for (BlockNumber start = 0, end; start < nblocks; start = end)
+	{
+		end = start + Min(nblocks - start, XLR_MAX_BLOCK_ID);
+		log_newpage_range(rel, MAIN_FORKNUM, start, end, true);
+		pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE, end);
+	}
+	zm_wait_point("build-after-log");
+}
+
 /* Fills an empty index from its table, and logs it.  Call zm_prepare_build() first.  "check" may be NULL. */
 IndexBuildResult *
 zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options,
@@ -266,14 +282,13 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options,
 	zm_index_begin_writes(index);
 
 	work.rows = rows_to_summarize(index, info);
-	work.nblocks = RelationGetNumberOfBlocks(heap);
-	repeats.stretch_pages = work.nblocks / MAX_STRETCHES + 1;
+	zm_progress_begin_scan(&work.scan, RelationGetNumberOfBlocks(heap));
+	repeats.stretch_pages = work.scan.nblocks / MAX_STRETCHES + 1;
 	work.repeats = check != NULL ? &repeats : NULL;
 	pg_atomic_init_u64(&work.next_claim, 0);
 	pg_atomic_init_u64(&work.live_rows, 0);
-	pg_atomic_init_u64(&work.indexed_rows, 0);
+	pg_atomic_init_u64(&work.runs, 0);
 	pg_atomic_init_u32(&work.skipped_versions, 0);
-	pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, work.nblocks);
 	nworkers = zm_count_build_workers(index, info, &work);
 	if (nworkers > 0)
 		zm_build_in_parallel(index, heap, info, &work, nworkers);
@@ -285,12 +300,14 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options,
 	if (info->ii_Concurrent)
 		zm_note_concurrent_build(rel, GetActiveSnapshot());
 	result->heap_tuples = (double) pg_atomic_read_u64(&work.live_rows);
-	result->index_tuples = (double) pg_atomic_read_u64(&work.indexed_rows);
+	result->index_tuples = (double) pg_atomic_read_u64(&work.scan.rows);
 	if (pg_atomic_read_u32(&work.skipped_versions) != 0)
 		shut_out_old_snapshots(rel, info);
 
+	zm_progress_enter(ZM_PHASE_PARENTS, 0, 0);
 	zm_seal(index, heap, ZM_SEALER_BUILD, GetAccessStrategy(BAS_BULKREAD),
 			NULL);
+	zm_wait_point("build-after-parents");
 
 	/* COMMIT, which has no snapshot, rebuilds the indexes of a table that it empties. */
 	if (!ReindexIsProcessingIndex(RelationGetRelid(rel)) && ActiveSnapshotSet())
@@ -303,11 +320,14 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options,
 			point_out_no_stripes(index);
 		point_out_poor_columns(index);
 	}
-	if (info->ii_Concurrent && !index->partial && work.nblocks > 0)
+	if (info->ii_Concurrent && !index->partial && work.scan.nblocks > 0)
 		point_out_no_seals(heap);
 	if (RelationNeedsWAL(rel))
-		log_newpage_range(rel, MAIN_FORKNUM, 0, RelationGetNumberOfBlocks(rel),
-						  true);
+		log_pages(rel);
+
+	/* The server does this as soon as we return, and names no phase for it. */
+	if (info->ii_ExclusionOps != NULL)
+		zm_progress_enter(ZM_PHASE_EXCLUSION, 0, 0);
 	return result;
 }
 

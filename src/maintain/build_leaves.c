@@ -7,9 +7,7 @@
  */
 #include "postgres.h"
 
-#include "commands/progress.h"
 #include "miscadmin.h"
-#include "pgstat.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -103,7 +101,7 @@ build_leaves(ZmIndex *index, Relation heap, IndexInfo *info, ZmBuildWork *work,
 		sort != NULL ? zm_run_sorter_create(index, sort) : NULL;
 	MemoryContext scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap build", ALLOCSET_DEFAULT_SIZES);
-	ZmZone heap_zones = zm_zones_in_blocks(index, work->nblocks);
+	ZmZone heap_zones = zm_zones_in_blocks(index, work->scan.nblocks);
 	MemoryContext old;
 
 	index->logged = false;
@@ -111,7 +109,7 @@ build_leaves(ZmIndex *index, Relation heap, IndexInfo *info, ZmBuildWork *work,
 		summarizer->builder =
 			zm_builder_create(index, heap, ZM_SEALER_BUILD, NULL);
 	old = MemoryContextSwitchTo(scratch);
-	summarizer->report_progress = true;
+	summarizer->progress = &work->scan;
 	if (sorter != NULL)
 		summarizer->key_taker = (ZmKeyTaker){zm_run_sorter_take_page, sorter};
 	for (int position = 0; position < zm_layout(index, 0)->fanout; position++)
@@ -121,20 +119,13 @@ build_leaves(ZmIndex *index, Relation heap, IndexInfo *info, ZmBuildWork *work,
 	{
 		ZmZone zone = pg_atomic_fetch_add_u64(&work->next_claim, 1) *
 					  zones_per_claim(index);
-		uint64 indexed;
 
 		if (zone >= heap_zones)
 			break;
-		summarizer->indexed_rows = 0;
 		build_zones(index, summarizer, zone,
 					Min(zone + zones_per_claim(index), heap_zones),
 					!concurrent);
 		MemoryContextReset(scratch);
-
-		indexed = pg_atomic_add_fetch_u64(&work->indexed_rows,
-										  (int64) summarizer->indexed_rows);
-		pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_DONE,
-									 (int64) indexed);
 		zm_wait_point("build-after-leaf");
 	}
 
@@ -146,9 +137,11 @@ build_leaves(ZmIndex *index, Relation heap, IndexInfo *info, ZmBuildWork *work,
 	if (summarizer->builder != NULL)
 		zm_builder_end(summarizer->builder);
 	if (sorter != NULL)
-		zm_run_sorter_finish(sorter);
+		pg_atomic_fetch_add_u64(&work->runs, zm_run_sorter_finish(sorter));
 	zm_summarizer_end(summarizer);
 	FreeAccessStrategy(strategy);
+	if (sort != NULL)
+		zm_progress_begin_sort();
 }
 
 /* Builds the zone tree's leaves and the locator, with no workers. */
@@ -162,7 +155,9 @@ zm_build_alone(ZmIndex *index, Relation heap, IndexInfo *info,
 
 	build_leaves(index, heap, info, work, sort);
 	if (sort != NULL)
-		zm_load_sorted_runs(index, sort, work->repeats);
+		zm_load_sorted_runs(index, sort,
+							(int64) pg_atomic_read_u64(&work->runs),
+							work->repeats);
 }
 
 /* One participant's part of a parallel build.  It leaves its runs in the shared sort. */

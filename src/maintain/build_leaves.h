@@ -19,12 +19,12 @@ typedef struct ZmBuildWork
 	Oid heap;
 	Oid index;
 	ZmRowChoice rows;
-	BlockNumber nblocks;
+	ZmScanProgress scan;
 	ZmRepeats *repeats; /* in the leader's memory; NULL if it wants none */
 	int memory_kb;		/* for each participant's sort */
 	pg_atomic_uint64 next_claim;
 	pg_atomic_uint64 live_rows;
-	pg_atomic_uint64 indexed_rows;
+	pg_atomic_uint64 runs;			   /* that have gone to the sort */
 	pg_atomic_uint32 skipped_versions; /* nonzero if any summarizer did */
 } ZmBuildWork;
 

@@ -19,10 +19,13 @@
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "pgstat.h"
 
 #include "compat.h"
 #include "locator/load.h"
+#include "maintain/build_progress.h"
 #include "maintain/build_runs.h"
+#include "storage/wait.h"
 
 /* Fewer keys than this can lie in order by chance. */
 #define MIN_LINK_KEYS 8
@@ -33,6 +36,7 @@
 struct ZmRunSorter
 {
 	Tuplesortstate *sort;
+	int64 nruns; /* that it has been given */
 	bool is_unique;
 	int chains_left;
 	ZmNormKey chain_end;
@@ -91,6 +95,7 @@ put_run(ZmRunSorter *sorter, const ZmNormKey *first, const ZmNormKey *last,
 	*end++ = (char) first->len;
 	SET_VARSIZE(item.bytes, end - item.bytes);
 	tuplesort_putdatum(sorter->sort, PointerGetDatum(item.bytes), false);
+	sorter->nruns++;
 }
 
 static int
@@ -197,12 +202,16 @@ zm_run_sorter_take_page(void *arg, BlockNumber block, ZmPageKeys *keys)
 	}
 }
 
-/* Puts the last page in the sort. */
-void
+/* Puts the last page in the sort.  Returns how many runs this sorter has put there in all. */
+int64
 zm_run_sorter_finish(ZmRunSorter *sorter)
 {
+	int64 nruns;
+
 	put_singly(sorter, 0, sorter->count);
+	nruns = sorter->nruns;
 	pfree(sorter);
+	return nruns;
 }
 
 /* Of the runs so far, the one that ends last. */
@@ -246,15 +255,18 @@ note_repeats(ZmRepeats *repeats, const ZmRun *run, Furthest *furthest)
 
 /* Fills the index's empty locator from a sort that has all the runs, and ends the sort.  "repeats" may be NULL. */
 void
-zm_load_sorted_runs(const ZmIndex *index, Tuplesortstate *sort,
+zm_load_sorted_runs(const ZmIndex *index, Tuplesortstate *sort, int64 nruns,
 					ZmRepeats *repeats)
 {
 	ZmLoader *loader = zm_loader_begin(index);
 	Furthest furthest = {0};
+	int64 loaded = 0;
 	Datum item;
 	bool isnull;
 
 	tuplesort_performsort(sort);
+	zm_wait_point("build-after-sort");
+	zm_progress_enter(ZM_PHASE_LOAD, 0, nruns);
 	while (zm_tuplesort_getdatum(sort, &item, &isnull))
 	{
 		const uint8 *bytes = (const uint8 *) VARDATA_ANY(DatumGetPointer(item));
@@ -275,9 +287,11 @@ zm_load_sorted_runs(const ZmIndex *index, Tuplesortstate *sort,
 		if (repeats != NULL)
 			note_repeats(repeats, &run, &furthest);
 		zm_loader_add(loader, run);
+		pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_DONE, ++loaded);
 		if (ZM_TUPLESORT_COPIES_DATUMS)
 			pfree(DatumGetPointer(item));
 	}
 	zm_loader_end(loader);
 	tuplesort_end(sort);
+	zm_wait_point("build-after-load");
 }

@@ -24,8 +24,8 @@ extern ZmRunSorter *zm_run_sorter_create(const ZmIndex *index,
 										 Tuplesortstate *sort);
 extern void zm_run_sorter_take_page(void *sorter, BlockNumber block,
 									ZmPageKeys *keys);
-extern void zm_run_sorter_finish(ZmRunSorter *sorter);
+extern int64 zm_run_sorter_finish(ZmRunSorter *sorter);
 extern void zm_load_sorted_runs(const ZmIndex *index, Tuplesortstate *sort,
-								ZmRepeats *repeats);
+								int64 nruns, ZmRepeats *repeats);
 
 #endif /* ZM_BUILD_RUNS_H */

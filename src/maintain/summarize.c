@@ -17,12 +17,10 @@
 #include "access/visibilitymap.h"
 #include "access/xact.h"
 #include "catalog/index.h"
-#include "commands/progress.h"
 #include "commands/vacuum.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
-#include "pgstat.h"
 #include "storage/procarray.h"
 #include "utils/memutils.h"
 
@@ -474,7 +472,7 @@ start_page(ZmSummarizer *summarizer, BlockNumber block, bool all_visible,
 	const ZmKeyTaker *taker = &summarizer->key_taker;
 
 	zone->all_visible &= all_visible;
-	summarizer->keys.count = 0;
+	summarizer->indexed_rows = summarizer->keys.count = 0;
 	summarizer->keys_known =
 		zone->wanted && taker->take != NULL &&
 		(taker->wants == NULL || taker->wants(taker->arg, block, free_space)) &&
@@ -495,6 +493,9 @@ end_page(ZmSummarizer *summarizer, BlockNumber block, MemoryContext old)
 	if (summarizer->keys_known)
 		summarizer->key_taker.take(summarizer->key_taker.arg, block,
 								   &summarizer->keys);
+	if (summarizer->progress != NULL)
+		zm_progress_count_page(summarizer->progress, block,
+							   summarizer->indexed_rows);
 }
 
 /* Adds a heap page's rows.  The pin keeps the chosen tuples in place after the page is unlocked. */
@@ -602,9 +603,6 @@ zm_summarize(ZmSummarizer *summarizer, ZmSlice slice)
 	{
 		add_stored_pages(summarizer, BufferGetBlockNumber(buffer));
 		add_heap_page(summarizer, buffer);
-		if (summarizer->report_progress)
-			pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE,
-										 BufferGetBlockNumber(buffer) + 1);
 		ReleaseBuffer(buffer);
 		if (summarizer->in_vacuum)
 			zm_vacuum_delay_point();

@@ -9,6 +9,7 @@
 
 #include "heap/raw.h"
 #include "locator/trim.h"
+#include "maintain/build_progress.h"
 #include "maintain/builder.h"
 #include "segment/segment.h"
 
@@ -45,14 +46,13 @@ typedef struct ZmSummarizer
 {
 	/* The caller may set these after zm_summarizer_begin(). */
 	bool in_vacuum;
-	bool report_progress;
+	ZmScanProgress *progress; /* of a build */
 	ZmKeyTaker key_taker;
 	ZmBuilder *builder; /* which must have entered the zones' segment */
 
 	ZmZoneSummary *zones;
 	char *entries; /* those of the zones, laid out as on a leaf page */
 	double live_rows;
-	double indexed_rows;
 	bool skipped_versions; /* ZM_ROWS_LATEST left out what a snapshot may see */
 
 	/* The rest is private. */
@@ -66,7 +66,8 @@ typedef struct ZmSummarizer
 	ExprState *predicate;
 	TupleTableSlot *slot;
 	AttrNumber last_attno;
-	bool keys_known; /* of the current page */
+	bool keys_known;  /* of the current page */
+	int indexed_rows; /* likewise */
 	ZmRawAttribute
 		*attributes; /* NULL if there is an expression or a predicate */
 	Bitmapset *expression_inputs;

@@ -44,7 +44,7 @@ zm_count_build_workers(const ZmIndex *index, const IndexInfo *info,
 		return info->ii_ParallelWorkers;
 
 	/* A table that was emptied in place, as at COMMIT, has no snapshot to share. */
-	if (work->nblocks == 0 || zm_summarizing_can_fail(index))
+	if (work->scan.nblocks == 0 || zm_summarizing_can_fail(index))
 		return 0;
 	return plan_create_index_workers(work->heap, work->index);
 }
@@ -96,6 +96,7 @@ zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,
 									 context->nworkers_launched)));
 	zm_build_share(index, heap, info, shared, sort);
 	WaitForParallelWorkersToFinish(context);
+	zm_progress_show_scan(&shared->scan);
 	if (zm_has_locator(index))
 	{
 		SortCoordinateData coordinate = {.nParticipants =
@@ -104,7 +105,7 @@ zm_build_in_parallel(ZmIndex *index, Relation heap, IndexInfo *info,
 
 		zm_load_sorted_runs(
 			index, zm_run_sort_begin(maintenance_work_mem, &coordinate),
-			work->repeats);
+			(int64) pg_atomic_read_u64(&shared->runs), work->repeats);
 	}
 
 	*work = *shared;

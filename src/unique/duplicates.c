@@ -15,6 +15,7 @@
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
@@ -22,8 +23,11 @@
 #include "utils/tuplesort.h"
 
 #include "compat.h"
-#include "storage/expressions.h"
+#include "heap/stream.h"
+#include "maintain/build_progress.h"
 #include "maintain/key_reader.h"
+#include "storage/expressions.h"
+#include "storage/wait.h"
 #include "unique/unique.h"
 
 typedef struct Hunt
@@ -167,23 +171,44 @@ take_pages(Hunt *hunt, IndexInfo *info, BlockNumber first, BlockNumber count)
 										count, take_row, hunt, scan);
 }
 
+/* Moves a range, which is empty at first, to the next neighboring stretches.  Returns false if there are none. */
+static bool
+next_stretches(const ZmRepeats *repeats, BlockNumber nblocks,
+			   ZmBlockRange *range)
+{
+	int start, end;
+
+	if (range->end >= nblocks)
+		return false;
+	start = bms_next_member(repeats->stretches,
+							(int) (range->end / repeats->stretch_pages) - 1);
+	if (start < 0)
+		return false;
+	for (end = start; bms_is_member(end, repeats->stretches);)
+		end++;
+	range->first = start * repeats->stretch_pages;
+	range->end =
+		(BlockNumber) Min((uint64) end * repeats->stretch_pages, nblocks);
+	return true;
+}
+
 static void
 take_stretches(Hunt *hunt, IndexInfo *info, const ZmRepeats *repeats)
 {
-	uint64 nblocks = RelationGetNumberOfBlocks(hunt->reader.heap);
+	BlockNumber nblocks = RelationGetNumberOfBlocks(hunt->reader.heap);
+	int64 total = 0;
+	int64 done = 0;
 
-	for (int end = -1, start;
-		 (start = bms_next_member(repeats->stretches, end)) >= 0;)
+	for (ZmBlockRange range = {0}; next_stretches(repeats, nblocks, &range);)
+		total += range.end - range.first;
+	zm_progress_enter(ZM_PHASE_DUPLICATES, total, 0);
+	for (ZmBlockRange range = {0}; next_stretches(repeats, nblocks, &range);)
 	{
-		BlockNumber first = start * repeats->stretch_pages;
-
-		for (end = start; bms_is_member(end, repeats->stretches);)
-			end++;
-		take_pages(
-			hunt, info, first,
-			(BlockNumber) Min((uint64) end * repeats->stretch_pages, nblocks) -
-				first);
+		take_pages(hunt, info, range.first, range.end - range.first);
+		done += range.end - range.first;
+		pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE, done);
 	}
+	zm_wait_point("build-after-repeats");
 }
 
 /*
