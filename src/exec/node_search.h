@@ -7,7 +7,9 @@
 
 #include "nodes/execnodes.h"
 #include "nodes/extensible.h"
+#include "pgstat.h"
 
+#include "compat.h"
 #include "exec/arguments.h"
 #include "exec/plans.h"
 #include "heap/reader.h"
@@ -38,5 +40,26 @@ extern ExprState *zm_compile_for_slot(PlanState *node,
 									  const TupleTableSlot *slot, Node *source);
 extern CustomScanState *zm_node_create(Size size,
 									   const CustomExecMethods *methods);
+
+/*
+ * Counts rows that the search has found in the index's statistics.  As for a B-tree, they are
+ * all "read", and those that came from the heap are "fetched" too.  A row counts when the node
+ * uses it or a qual rejects it, and so not if it was only looked at to find another.
+ */
+static inline void
+zm_search_count_rows(const ZmNodeSearch *search, int count, bool from_heap)
+{
+	pgstat_count_index_tuples(search->rel, count);
+	if (from_heap && pgstat_should_count_relation(search->rel))
+		zm_count_heap_fetches(search->rel, count);
+}
+
+/* The same for rows that a qual has rejected, which EXPLAIN shows as well. */
+static inline void
+zm_search_count_rejects(const ZmNodeSearch *search, int count, bool from_heap)
+{
+	zm_search_count_rows(search, count, from_heap);
+	InstrCountFiltered1(search->node, count);
+}
 
 #endif /* ZM_NODE_SEARCH_H */

@@ -19,7 +19,6 @@
 #include "access/heapam.h"
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "pgstat.h"
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -277,10 +276,7 @@ zm_reader_next_on_page(ZmReader *reader, TupleTableSlot *slot)
 			CHECK_FOR_INTERRUPTS();
 		}
 		if (admitted)
-		{
-			pgstat_count_heap_fetch(reader->heap);
 			return true;
-		}
 	}
 	return false;
 }

@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "batch/loops.h"
 #include "exec/aggregate/best_groups.h"
 #include "exec/aggregate/cohorts.h"
 #include "exec/aggregate/edges.h"
@@ -215,6 +216,9 @@ fill_groups(ZmAggregateState *state)
 		{
 			ready_keys(state);
 			zm_group_rows(state->rows, batch, state->scan.mask);
+			zm_search_count_rows(&state->search,
+								 zm_mask_count(state->scan.mask, batch->count),
+								 !batch->is_stored);
 		}
 		MemoryContextSwitchTo(old);
 	}

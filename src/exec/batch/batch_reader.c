@@ -11,11 +11,9 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "pgstat.h"
 #include "port/pg_bitutils.h"
 
 #include "batch/buffer.h"
-#include "compat.h"
 #include "condition/spans.h"
 #include "exec/batch/batch_reader.h"
 #include "heap/deform.h"
@@ -178,18 +176,14 @@ test_rows(ZmBatchReader *batches, ZmReader *reader)
 	int count = 0;
 
 	if ((reader->exact || batches->tests_heap) && batches->row_qual == NULL)
-	{
-		if (pgstat_should_count_relation(reader->heap))
-			zm_count_heap_fetches(reader->heap, reader->count);
 		return reader->next = reader->count;
-	}
 	while (zm_reader_next_on_page(reader, batches->slot))
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (ExecQualAndReset(batches->row_qual, batches->context))
 			reader->offsets[count++] = reader->offsets[reader->next - 1];
 		else
-			InstrCountFiltered1(batches->search->node, 1);
+			zm_search_count_rejects(batches->search, 1, true);
 	}
 	ExecClearTuple(batches->slot);
 	return count;

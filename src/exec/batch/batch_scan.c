@@ -108,12 +108,13 @@ advance(ZmBatchScan *scan)
 {
 	ZmBatchReader *batches = &scan->batches;
 	ZmBatch *batch = &batches->batch;
-	PlanState *node = &batches->search->node->ss.ps;
 
-	if (node->instrument != NULL &&
+	if ((scan->quals != NIL || scan->best != NULL) &&
 		!(batch->is_stored && batches->use.only_tests))
-		InstrCountFiltered1(node, zm_mask_count(batches->mask, batch->count) -
-									  zm_mask_count(scan->mask, batch->count));
+		zm_search_count_rejects(batches->search,
+								zm_mask_count(batches->mask, batch->count) -
+									zm_mask_count(scan->mask, batch->count),
+								!batch->is_stored);
 	if (batch->count == batches->count)
 	{
 		batch->count = 0;

@@ -14,7 +14,6 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "pgstat.h"
 #include "utils/memutils.h"
 
 #include "compat.h"
@@ -197,7 +196,7 @@ ordered_next(ScanState *node)
 		store_copy(state, copy, node->ss_ScanTupleSlot);
 	else
 		fetch_row(state, &tid, node->ss_ScanTupleSlot);
-	pgstat_count_index_tuples(state->scan.search.rel, 1);
+	zm_search_count_rows(&state->scan.search, 1, true);
 	return node->ss_ScanTupleSlot;
 }
 
@@ -263,8 +262,7 @@ ordered_begin(CustomScanState *node, EState *estate, int eflags)
 		CurrentMemoryContext, "zonemap ordered scan", ALLOCSET_DEFAULT_MINSIZE,
 		ALLOCSET_DEFAULT_INITSIZE, 8 * ALLOCSET_DEFAULT_INITSIZE);
 	state->tuple.t_tableOid = RelationGetRelid(heap);
-	zm_page_rows_init(&state->rows, &state->scan.search.reader, &node->ss.ps,
-					  NIL, false);
+	zm_page_rows_init(&state->rows, &state->scan.search, NIL, false);
 	init_keys(state);
 
 	/* No function of a sort key may be given a row that the qual hides. */

@@ -12,10 +12,7 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "pgstat.h"
 
-#include "compat.h"
-#include "exec/node_search.h"
 #include "exec/ordered/page_rows.h"
 #include "heap/deform.h"
 
@@ -23,17 +20,20 @@
 #define MAX_GATHERED_BYTES ((Size) Min(work_mem / 4, 1024) * 1024)
 
 /*
- * Prepares a zeroed ZmPageRows to gather the reader's rows that meet "quals".
+ * Prepares a zeroed ZmPageRows to gather the search's rows that meet "quals".
  * If qual_follows, the quals are not tested on a page whose verdict is ZM_ALL.
  */
 void
-zm_page_rows_init(ZmPageRows *rows, ZmReader *reader, PlanState *node,
-				  List *quals, bool qual_follows)
+zm_page_rows_init(ZmPageRows *rows, ZmNodeSearch *search, List *quals,
+				  bool qual_follows)
 {
-	rows->reader = reader;
+	PlanState *node = &search->node->ss.ps;
+
+	rows->search = search;
+	rows->reader = &search->reader;
 	rows->context = CreateExprContext(node->state);
 	rows->slot = ExecInitExtraTupleSlot(
-		node->state, RelationGetDescr(reader->heap), &TTSOpsBufferHeapTuple);
+		node->state, RelationGetDescr(search->heap), &TTSOpsBufferHeapTuple);
 	rows->context->ecxt_scantuple = rows->slot;
 	rows->node = node;
 	rows->qual_follows = qual_follows;
@@ -93,8 +93,6 @@ gather_page(ZmPageRows *rows)
 	memcpy(rows->offsets, reader->offsets,
 		   sizeof(OffsetNumber) * reader->count);
 	rows->count = reader->next = reader->count;
-	if (pgstat_should_count_relation(reader->heap))
-		zm_count_heap_fetches(reader->heap, rows->count);
 	return true;
 }
 
@@ -144,7 +142,7 @@ zm_page_rows_gather(ZmPageRows *rows)
 		if (!tests_rows || ExecQual(rows->qual, rows->context))
 			gather_row(rows);
 		else
-			InstrCountFiltered1(rows->node, 1);
+			zm_search_count_rejects(rows->search, 1, true);
 	}
 	MemoryContextSwitchTo(old);
 	return true;

@@ -7,8 +7,8 @@
 
 #include "nodes/execnodes.h"
 
+#include "exec/node_search.h"
 #include "heap/raw.h"
-#include "heap/reader.h"
 
 typedef struct ZmPageColumn
 {
@@ -22,6 +22,7 @@ typedef struct ZmPageColumn
 typedef struct ZmPageRows
 {
 	PlanState *node;
+	const ZmNodeSearch *search;
 	ZmReader *reader;
 	ExprContext *context;
 	TupleTableSlot *slot;
@@ -35,8 +36,8 @@ typedef struct ZmPageRows
 	OffsetNumber offsets[MaxHeapTuplesPerPage];
 } ZmPageRows;
 
-extern void zm_page_rows_init(ZmPageRows *rows, ZmReader *reader,
-							  PlanState *node, List *quals, bool qual_follows);
+extern void zm_page_rows_init(ZmPageRows *rows, ZmNodeSearch *search,
+							  List *quals, bool qual_follows);
 extern ZmPageColumn *zm_page_rows_add_column(ZmPageRows *rows, PlanState *node,
 											 const ZmColumn *column,
 											 Expr *expr);

@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include "pgstat.h"
-
 #include "exec/nodes.h"
 #include "exec/parallel.h"
 #include "exec/scan/stored_rows.h"
@@ -24,6 +22,7 @@ scan_next(ScanState *scan)
 {
 	ZmRowNode *node = (ZmRowNode *) scan;
 	ZmStoredRows *stored = ((ZmScanState *) scan)->stored;
+	TupleTableSlot *slot = scan->ss_ScanTupleSlot;
 
 	if (unlikely(!node->started))
 	{
@@ -32,12 +31,12 @@ scan_next(ScanState *scan)
 		zm_search_start(&node->search);
 		node->started = true;
 	}
-	if (stored != NULL
-			? !zm_stored_rows_next(stored, scan->ss_ScanTupleSlot)
-			: !zm_reader_next(&node->search.reader, scan->ss_ScanTupleSlot))
-		return ExecClearTuple(scan->ss_ScanTupleSlot);
-	pgstat_count_index_tuples(node->search.rel, 1);
-	return scan->ss_ScanTupleSlot;
+	if (stored != NULL)
+		return zm_stored_rows_next(stored, slot) ? slot : ExecClearTuple(slot);
+	if (!zm_reader_next(&node->search.reader, slot))
+		return ExecClearTuple(slot);
+	zm_search_count_rows(&node->search, 1, true);
+	return slot;
 }
 
 static void

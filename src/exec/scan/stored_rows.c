@@ -278,8 +278,7 @@ bool
 zm_stored_rows_next(ZmStoredRows *stored, TupleTableSlot *slot)
 {
 	ZmNodeSearch *search = &stored->node->search;
-	PlanState *node = &stored->node->node.ss.ps;
-	ExprContext *context = node->ps_ExprContext;
+	ExprContext *context = stored->node->node.ss.ps.ps_ExprContext;
 
 	context->ecxt_scantuple = slot;
 	for (;;)
@@ -303,8 +302,11 @@ zm_stored_rows_next(ZmStoredRows *stored, TupleTableSlot *slot)
 		}
 		if ((is_stored && stored->plan->stores_quals) ||
 			ExecQual(stored->node->early_qual, context))
+		{
+			zm_search_count_rows(search, 1, !is_stored);
 			return true;
-		InstrCountFiltered1(node, 1);
+		}
+		zm_search_count_rejects(search, 1, !is_stored);
 		ResetExprContext(context);
 		CHECK_FOR_INTERRUPTS();
 	}

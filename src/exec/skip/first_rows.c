@@ -19,8 +19,7 @@ zm_first_rows_init(ZmFirstRows *first, ZmNodeSearch *search, int grouped)
 {
 	first->search = search;
 	first->grouped = grouped;
-	zm_page_rows_init(&first->rows, &search->reader, &search->node->ss.ps, NIL,
-					  false);
+	zm_page_rows_init(&first->rows, search, NIL, false);
 	zm_window_rows_init(&first->picker, search->source, search->index,
 						(ZmKeyOrder){0}, &first->rows, NIL);
 }

@@ -12,7 +12,6 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "pgstat.h"
 
 #include "exec/nodes.h"
 #include "exec/report.h"
@@ -137,7 +136,7 @@ skip_next(ScanState *node)
 	zm_page_tuple(BufferGetPage(reader->buffer),
 				  BufferGetBlockNumber(reader->buffer),
 				  rows->offsets[state->next++], &state->tuple);
-	pgstat_count_index_tuples(state->scan.search.rel, 1);
+	zm_search_count_rows(&state->scan.search, 1, true);
 	return ExecStoreBufferHeapTuple(&state->tuple, node->ss_ScanTupleSlot,
 									reader->buffer);
 }
