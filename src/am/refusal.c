@@ -14,6 +14,7 @@
 #include "access/relation.h"
 #include "access/table.h"
 #include "catalog/objectaccess.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
 #include "miscadmin.h"
@@ -103,6 +104,22 @@ zm_borrowed_class(Relation rel)
 	return column >= 0 ? describe_borrowing(rel, column) : NULL;
 }
 
+/* The schema of the extension, which may not be on the user's search_path. */
+static const char *
+our_schema(Relation rel)
+{
+	HeapTuple method =
+		SearchSysCache1(AMOID, ObjectIdGetDatum(rel->rd_rel->relam));
+	Oid handler;
+
+	if (!HeapTupleIsValid(method))
+		elog(ERROR, "cache lookup failed for access method %u",
+			 rel->rd_rel->relam);
+	handler = ((Form_pg_am) GETSTRUCT(method))->amhandler;
+	ReleaseSysCache(method);
+	return get_namespace_name(get_func_namespace(handler));
+}
+
 /* A key would admit duplicates.  Any other index is right, but of little use. */
 static void
 check_classes(Relation rel, HeapTuple definition)
@@ -112,10 +129,11 @@ check_classes(Relation rel, HeapTuple definition)
 
 	if (column < 0)
 		return;
-	hint =
-		psprintf("Run SELECT zonemap_add_type(%s) before creating the index.",
-				 quote_literal_cstr(format_type_be(getBaseType(
-					 TupleDescAttr(RelationGetDescr(rel), column)->atttypid))));
+	hint = psprintf(
+		"Run SELECT %s(%s) before creating the index.",
+		quote_qualified_identifier(our_schema(rel), "zonemap_add_type"),
+		quote_literal_cstr(format_type_be_qualified(getBaseType(
+			TupleDescAttr(RelationGetDescr(rel), column)->atttypid))));
 	if (zm_enforces_key((Form_pg_index) GETSTRUCT(definition)))
 		ereport(IsBinaryUpgrade ? WARNING : ERROR,
 				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
