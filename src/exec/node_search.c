@@ -79,13 +79,17 @@ void
 zm_search_rescan(ZmNodeSearch *search)
 {
 	const PlanState *node = &search->node->ss.ps;
+	const Bitmapset *changed = node->chgParam;
 
 	zm_source_stop(search->source);
 
-	/* EvalPlanQual changes parameters without saying which. */
-	zm_program_invalidate(search->program, node->state->es_epq_active != NULL
-											   ? search->arguments.all_params
-											   : node->chgParam);
+	/*
+	 * EvalPlanQual changes parameters without saying which.  So may another extension's
+	 * node above us, since the server's own scans evaluate their keys at every rescan.
+	 */
+	if (node->state->es_epq_active != NULL || bms_is_empty(changed))
+		changed = search->arguments.all_params;
+	zm_program_invalidate(search->program, changed);
 	search->cond = NULL;
 }
 
