@@ -102,6 +102,12 @@ zm_batch_scan_evaluate(ZmBatchScan *scan)
 	zm_batch_scan_restart(scan);
 }
 
+static const List *
+quals_for(const ZmBatchScan *scan, const ZmBatch *batch)
+{
+	return batch->is_stored ? scan->stored_quals : scan->quals;
+}
+
 /* Moves on from the rows that the caller has had.  An evaluation may have left some for later. */
 static bool
 advance(ZmBatchScan *scan)
@@ -109,7 +115,7 @@ advance(ZmBatchScan *scan)
 	ZmBatchReader *batches = &scan->batches;
 	ZmBatch *batch = &batches->batch;
 
-	if ((scan->quals != NIL || scan->best != NULL) &&
+	if ((quals_for(scan, batch) != NIL || scan->best != NULL) &&
 		!(batch->is_stored && batches->use.only_tests))
 		zm_search_count_rejects(batches->search,
 								zm_mask_count(batches->mask, batch->count) -
@@ -139,7 +145,7 @@ zm_batch_scan_next(ZmBatchScan *scan, MemoryContext scratch)
 	{
 		MemoryContext old = MemoryContextSwitchTo(scratch);
 		bool is_proved = scan->qual_follows && batches->all_match;
-		const List *quals = batch->is_stored ? scan->stored_quals : scan->quals;
+		const List *quals = quals_for(scan, batch);
 
 		MemoryContextReset(scratch);
 		zm_batches_select(batches);
