@@ -6,7 +6,7 @@ use warnings FATAL => 'all';
 use Test::More;
 use ZonemapTest qw(sql start_node);
 
-my $node = start_node('main', "max_parallel_workers_per_gather = 0\nenable_memoize = off");
+my $node = start_node('main', "max_parallel_workers_per_gather = 0\nenable_memoize = off\nenable_sort = off");
 
 sql($node, q{
 	CREATE TABLE wrapped AS
