@@ -102,18 +102,25 @@ zm_batch_scan_evaluate(ZmBatchScan *scan)
 	zm_batch_scan_restart(scan);
 }
 
+static const List *
+quals_for(const ZmBatchScan *scan, const ZmBatch *batch)
+{
+	return batch->is_stored ? scan->stored_quals : scan->quals;
+}
+
 /* Moves on from the rows that the caller has had.  An evaluation may have left some for later. */
 static bool
 advance(ZmBatchScan *scan)
 {
 	ZmBatchReader *batches = &scan->batches;
 	ZmBatch *batch = &batches->batch;
-	PlanState *node = &batches->search->node->ss.ps;
 
-	if (node->instrument != NULL &&
+	if ((quals_for(scan, batch) != NIL || scan->best != NULL) &&
 		!(batch->is_stored && batches->use.only_tests))
-		InstrCountFiltered1(node, zm_mask_count(batches->mask, batch->count) -
-									  zm_mask_count(scan->mask, batch->count));
+		zm_search_count_rejects(batches->search,
+								zm_mask_count(batches->mask, batch->count) -
+									zm_mask_count(scan->mask, batch->count),
+								!batch->is_stored);
 	if (batch->count == batches->count)
 	{
 		batch->count = 0;
@@ -138,7 +145,7 @@ zm_batch_scan_next(ZmBatchScan *scan, MemoryContext scratch)
 	{
 		MemoryContext old = MemoryContextSwitchTo(scratch);
 		bool is_proved = scan->qual_follows && batches->all_match;
-		const List *quals = batch->is_stored ? scan->stored_quals : scan->quals;
+		const List *quals = quals_for(scan, batch);
 
 		MemoryContextReset(scratch);
 		zm_batches_select(batches);
