@@ -74,6 +74,21 @@ EXPLAIN (COSTS OFF) SELECT "Other Place".standard_sum(n) FROM t;
 SELECT "Other Place".standard_sum(n), "Other Place".zonemap_verify('t_map') FROM t;
 SELECT statement FROM "Other Place".zonemap_advise('t') WHERE column_name = 'n';
 
+-- The migration's statements find its procedure there, and not a double or an overload of it.
+CREATE PROCEDURE "Other Place".zonemap_migration_step(text, text, text) LANGUAGE plpgsql AS $$BEGIN RAISE 'hijacked'; END$$;
+CREATE TABLE public.u AS SELECT n, 'w' AS word FROM generate_series(1, 20000) n;
+CREATE INDEX u_btree ON u (n) WHERE word > '';
+SET client_min_messages = warning;
+\set ECHO none
+SET search_path = pg_catalog, target, pg_temp;
+SELECT statement FROM "Other Place".zonemap_migration('public.u') \gexec
+SET search_path = pg_catalog, public, pg_temp;
+\set ECHO all
+SELECT indexdef FROM pg_indexes WHERE tablename = 'u';
+DROP TABLE u;
+DROP PROCEDURE "Other Place".zonemap_migration_step(text, text, text);
+RESET client_min_messages;
+
 -- It goes without a trace, and the session that had it loaded carries on.
 DROP EXTENSION zonemap CASCADE;
 DROP SCHEMA "Other Place";

@@ -37,6 +37,7 @@ CREATE FUNCTION pg_temp.others() RETURNS SETOF text LANGUAGE sql AS $$
     SELECT statement || ': ' || error_of(statement) FROM unnest(ARRAY[
         'SELECT zonemap_stats(''by_n'')', 'SELECT zonemap_stats(''by_salary'')',
         'SELECT zonemap_collations(''by_n'')', 'SELECT zonemap_collations(''by_salary'')',
+        'SELECT zonemap_migration(''pay'')', 'SELECT zonemap_migration(''pay'', back => true)',
         'SELECT zonemap_advise(''pay'')', 'SELECT zonemap_drop_collation_version(''by_n'', 1)',
         'SELECT count(*), max(n) FROM pay', 'SELECT count(*), max(salary) FROM pay',
         'SELECT n FROM pay ORDER BY salary LIMIT 1', 'EXPLAIN SELECT n FROM pay WHERE salary = 10']) statement
@@ -60,7 +61,7 @@ END $$;
 SET ROLE regress_zm_reader;
 SELECT attempts() LIMIT 1;
 SELECT planned('SELECT n FROM pay WHERE leak(n) AND n BETWEEN 100 AND 110');
-SELECT pg_temp.others() LIMIT 6;
+SELECT pg_temp.others() LIMIT 8;
 
 -- Sealed zones, of which a policy or a barrier view hides some rows.
 RESET ROLE;

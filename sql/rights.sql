@@ -53,6 +53,8 @@ SELECT i || ': ' || error_of(format('SELECT zonemap_verify(%L)', i))
 FROM unnest('{by_inlined, by_called, where_inlined, by_domain, by_built_in}'::text[]) i;
 SELECT index_name, advice FROM zonemap_advise_indexes('btreed') ORDER BY 1;
 SELECT column_name FROM zonemap_advise('btreed');
+SELECT reason FROM zonemap_migration('btreed');
+SELECT count(statement) FROM zonemap_migration('mapped', back => true);
 
 -- Whoever may maintain the table acts as its owner, under another path and with other copies.
 SELECT 'G'::checked;

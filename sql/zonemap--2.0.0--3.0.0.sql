@@ -161,3 +161,52 @@ END
 $$;
 COMMENT ON FUNCTION zonemap_add_type(regtype) IS
     'make zonemap operator classes for a type, like its B-tree classes';
+
+CREATE FUNCTION zonemap_migration("table" regclass, back boolean DEFAULT false)
+    RETURNS TABLE (step integer, statement text, reason text)
+    AS 'MODULE_PATHNAME' LANGUAGE C STRICT ROWS 20;
+COMMENT ON FUNCTION zonemap_migration(regclass, boolean) IS
+    'the statements that take a table from B-trees to zonemaps, or back, while writes go on';
+
+CREATE PROCEDURE zonemap_migration_step("table" regclass, needs regclass[], statements text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+DECLARE
+    needed regclass;
+    wait_ms integer;
+BEGIN
+    IF num_nulls("table", needs, statements) > 0 THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'the arguments of zonemap_migration_step must not be null';
+    END IF;
+
+    -- Its build may have failed, or another table's index may have taken its name.
+    FOREACH needed IN ARRAY needs LOOP
+        IF NOT EXISTS (SELECT FROM pg_index
+                       WHERE indexrelid = needed AND indisvalid
+                         AND (indrelid = "table" OR "table" IN (SELECT pg_partition_ancestors(indrelid))))
+           OR EXISTS (SELECT FROM pg_partition_tree(needed) JOIN pg_index ON indexrelid = relid WHERE NOT indisvalid) THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s is not a valid index of table %s', needed, "table"),
+                DETAIL = 'This step changed nothing.',
+                HINT = 'Mend what made the build fail, and call zonemap_migration again.';
+        END IF;
+    END LOOP;
+
+    -- Queries queue behind a wait for a lock, so the waits are short.  The last ones outlast the
+    -- default deadlock_timeout, which is when autovacuum gives way.
+    FOREACH wait_ms IN ARRAY '{50, 50, 50, 50, 100, 100, 100, 100, 200, 200, 400, 400, 1500, 1500}'::integer[] LOOP
+        BEGIN
+            PERFORM set_config('lock_timeout', wait_ms::text, true);
+            EXECUTE statements;
+            RETURN;
+        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+            PERFORM pg_sleep(wait_ms / 1000.0);
+        END;
+    END LOOP;
+    RAISE lock_not_available USING
+        MESSAGE = format('could not obtain the locks to change the indexes of table %s', "table"),
+        DETAIL = 'This step changed nothing.',
+        HINT = 'Wait for long transactions to end, and call zonemap_migration again.';
+END
+$$;
+COMMENT ON PROCEDURE zonemap_migration_step(regclass, regclass[], text) IS
+    'run statements of zonemap_migration in one transaction, if the indexes that they rely on are valid';

@@ -104,10 +104,14 @@ try_member(const ZmProposal *proposal, Relation heap,
 	ZmSample *sample = zm_sample_begin(proposal, heap);
 	const ZmIndex *index = &sample->index;
 	ZmForecast forecast = {.pages = -1, .has_locator = zm_has_locator(index)};
-	double leaves =
-		forecast.has_locator ? zm_try_locator(sample, &forecast) : 0;
+	double all_pages = 0;
+	double leaves = 0;
 	double shelves = 0;
 
+	for (int i = 0; i < nmembers; i++)
+		all_pages += lengths[i];
+	if (forecast.has_locator)
+		leaves = zm_try_locator(sample, all_pages, &forecast);
 	zm_try_zones(sample, &forecast);
 	if (!index->partial && index->columns[0].hash == NULL &&
 		zm_can_roll_up(index->columns, index->ncolumns))
@@ -168,4 +172,12 @@ zm_forecast(const ZmProposal *proposal, List *members)
 	MemoryContextSwitchTo(old);
 	MemoryContextDelete(scratch);
 	return forecast;
+}
+
+ZmForecast
+zm_forecast_of(const ZmDefinition *definition, List *members)
+{
+	ZmProposal proposal = zm_propose(definition);
+
+	return zm_forecast(&proposal, members);
 }

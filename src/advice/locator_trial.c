@@ -8,12 +8,25 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "advice/sample.h"
 #include "locator/pack.h"
 #include "maintain/maintain.h"
 #include "storage/spread.h"
 
 #define PROBES 32
+
+/*
+ * Rough times, with everything cached: of a query that finds nothing, of counting a row from either
+ * index, and of fetching a heap page and sifting it.  Only a zonemap has to do the last.
+ */
+#define QUERY_NS 20000
+#define ROW_NS 30
+#define PAGE_NS 400
+
+/* A query may take this much longer without counting as slower. */
+#define ALLOWED_NS 150000
 
 /* The pages that the runs name for the key of one of the rows, in a table "scale" times the sample's other slices. */
 static double
@@ -69,9 +82,65 @@ count_leaves(const ZmLocator *locator, ZmRuns runs)
 	return leaves;
 }
 
-/* Sets the forecast's pages a lookup, if there are rows.  Returns the leaves for each page of the table. */
+/* Notes a key with so many rows on so many pages, if it is the worst so far. */
+static void
+note_key(ZmForecast *forecast, double rows, double pages)
+{
+	double btree = QUERY_NS + rows * ROW_NS;
+
+	forecast->most_rows = Max(forecast->most_rows, rows);
+	forecast->slowdown =
+		Max(forecast->slowdown, (btree + pages * PAGE_NS - ALLOWED_NS) / btree);
+}
+
+/*
+ * Finds the keys that are worst to read, among sorted rows.  All the table's members together are
+ * "scale" times the sample.  The forecast must have its pages a lookup.
+ */
+static void
+find_worst_keys(const ZmRuns *rows, double scale, ZmForecast *forecast)
+{
+	const ZmRun *end = rows->items + rows->count;
+	const ZmRun *next;
+	double pages_of_all = 0;
+
+	for (const ZmRun *key = rows->items; key < end; key = next)
+	{
+		double count;
+		double pages = 1;
+		double factor = 1;
+
+		for (next = key + 1;
+			 next < end && zm_normkey_compare(next->first, next->first_len,
+											  key->first, key->first_len) == 0;
+			 next++)
+			pages += next->block != next[-1].block;
+		count = (double) (next - key);
+		pages_of_all += pages;
+
+		/*
+		 * A key that is met far apart is in the unread pages too.  Among thousands of keys, chance
+		 * puts some in the sample too often, so three standard deviations are taken off.
+		 */
+		if (next[-1].block - key->block > ZM_SLICE_PAGES)
+			factor += (scale - 1) * Max(1 - 3 / sqrt(pages), 0);
+		note_key(forecast, count * factor, pages * factor);
+		forecast->keys_are_cut |=
+			key->first_len == ZM_NORMKEY_BYTES &&
+			pages > ZM_MUCH_SLOWER * ZM_DEFAULT_PAGES_PER_LOOKUP;
+	}
+
+	/* In a large table no one key is met that often, but the typical one is still known. */
+	note_key(forecast, forecast->pages * rows->count / pages_of_all,
+			 forecast->pages);
+}
+
+/*
+ * Sets the forecast's pages a lookup and its worst keys, if there are rows.  "all_pages" are those
+ * of all the table's members.  Returns the leaves for each page of the table.
+ */
 double
-zm_try_locator(ZmSample *sample, ZmForecast *forecast)
+zm_try_locator(ZmSample *sample, double all_pages, ZmForecast *forecast)
 {
 	ZmLocator locator = {.pages_per_lookup = ZM_DEFAULT_PAGES_PER_LOOKUP,
 						 .naming = zm_naming_for(sample->index.columns,
@@ -117,5 +186,6 @@ zm_try_locator(ZmSample *sample, ZmForecast *forecast)
 			pages_for_key(&rows, (int) zm_spread(i, PROBES, rows.count), &runs,
 						  scale) /
 			PROBES;
+	find_worst_keys(&rows, all_pages / pages, forecast);
 	return count_leaves(&locator, runs) / pages;
 }

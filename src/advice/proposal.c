@@ -4,10 +4,42 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
 #include "advice/proposal.h"
+#include "storage/expressions.h"
+
+/*
+ * Makes a definition ready to be tried.  Its predicate must be that of the index that it was taken
+ * from, and its expressions the first of that one's.
+ */
+ZmProposal
+zm_propose(const ZmDefinition *definition)
+{
+	Relation source = index_open(definition->source, AccessShareLock);
+	ZmProposal proposal = {definition->table, zm_index_info(source)};
+	IndexInfo *info = proposal.info;
+	int nexpressions = 0;
+
+	index_close(source, NoLock);
+	info->ii_Am = definition->method;
+	info->ii_NumIndexAttrs = definition->ncolumns;
+	info->ii_NumIndexKeyAttrs = definition->nkeys;
+	for (int i = 0; i < definition->ncolumns; i++)
+	{
+		const ZmIndexColumn *column = &definition->columns[i];
+
+		info->ii_IndexAttrNumbers[i] = column->attno;
+		proposal.opclasses[i] = column->opclass;
+		proposal.collations[i] = column->collation;
+		proposal.options[i] = column->options;
+		nexpressions += column->expression != NULL;
+	}
+	info->ii_Expressions = list_truncate(info->ii_Expressions, nexpressions);
+	return proposal;
+}
 
 /* An index on one column of the table. */
 ZmProposal

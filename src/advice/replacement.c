@@ -5,114 +5,16 @@
 #include "postgres.h"
 
 #include "access/genam.h"
-#include "access/htup_details.h"
 #include "access/relation.h"
-#include "access/table.h"
 #include "catalog/pg_am.h"
-#include "catalog/pg_constraint.h"
-#include "catalog/pg_opclass.h"
 #include "commands/defrem.h"
 #include "storage/bufmgr.h"
-#include "utils/catcache.h"
-#include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "advice/replacement.h"
 #include "advice/statement.h"
 #include "compat.h"
 #include "heap/members.h"
 #include "maintain/guard.h"
-#include "search/estimate.h"
-#include "storage/expressions.h"
-
-/* The method's class with the name and the type of another method's, or InvalidOid. */
-static Oid
-namesake_of(Oid opclass, Oid am)
-{
-	HeapTuple tuple = SearchSysCacheCopy1(CLAOID, ObjectIdGetDatum(opclass));
-	Form_pg_opclass given = (Form_pg_opclass) GETSTRUCT(tuple);
-	CatCList *list = SearchSysCacheList2(CLAAMNAMENSP, ObjectIdGetDatum(am),
-										 NameGetDatum(&given->opcname));
-	Oid found = InvalidOid;
-
-	for (int i = 0; i < list->n_members; i++)
-	{
-		Form_pg_opclass form =
-			(Form_pg_opclass) GETSTRUCT(&list->members[i]->tuple);
-
-		if (form->opcintype == given->opcintype)
-			found = form->oid;
-	}
-	ReleaseCatCacheList(list);
-	return found;
-}
-
-/* Our class for one of the index's key columns, or InvalidOid. */
-static Oid
-class_for(Relation index, int i, Oid type, Oid am)
-{
-	Oid given = get_index_column_opclass(RelationGetRelid(index), i + 1);
-	Oid usual = zm_default_class(type, am);
-
-	/* BRIN may have borrowed its class too, and is then no better. */
-	if (index->rd_rel->relam == BTREE_AM_OID && OidIsValid(usual) &&
-		zm_class_is_borrowed(type, usual))
-		return InvalidOid;
-
-	/* The locator finds what BRIN needs a Bloom filter or several intervals for. */
-	if (given == GetDefaultOpClass(type, index->rd_rel->relam) ||
-		(index->rd_rel->relam == BRIN_AM_OID && i == 0 && OidIsValid(usual)))
-		return usual;
-	return namesake_of(given, am);
-}
-
-/* Returns false if some key column has no class. */
-static bool
-propose(ZmProposal *proposal, Relation table, Relation index)
-{
-	IndexInfo *info = zm_index_info(index);
-
-	*proposal = (ZmProposal){table, info};
-	info->ii_Am =
-		get_index_am_oid(info->ii_Unique ? "zonemap_unique" : "zonemap", false);
-	for (int i = 0; i < info->ii_NumIndexAttrs; i++)
-	{
-		FormData_pg_attribute attr = zm_proposed_attribute(proposal, i);
-		bool is_key = i < info->ii_NumIndexKeyAttrs;
-
-		if (is_key)
-			proposal->options[i] = index->rd_indoption[i];
-		proposal->collations[i] =
-			is_key ? index->rd_indcollation[i] : attr.attcollation;
-		proposal->opclasses[i] =
-			is_key ? class_for(index, i, attr.atttypid, info->ii_Am)
-				   : zm_default_class(attr.atttypid, info->ii_Am);
-		if (is_key && !OidIsValid(proposal->opclasses[i]))
-			return false;
-	}
-	return true;
-}
-
-static bool
-is_target_of_foreign_key(Relation index)
-{
-	Relation catalog = table_open(ConstraintRelationId, AccessShareLock);
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	bool found;
-
-	ScanKeyInit(&keys[0], Anum_pg_constraint_conindid, BTEqualStrategyNumber,
-				F_OIDEQ, ObjectIdGetDatum(RelationGetRelid(index)));
-	ScanKeyInit(&keys[1], Anum_pg_constraint_contype, BTEqualStrategyNumber,
-				F_CHAREQ, CharGetDatum(CONSTRAINT_FOREIGN));
-	scan = systable_beginscan(catalog, InvalidOid, false, NULL, lengthof(keys),
-							  keys);
-	found = HeapTupleIsValid(systable_getnext(scan));
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return found;
-}
 
 /* Why a unique B-tree must stay, or NULL. */
 static const char *
@@ -129,7 +31,7 @@ reason_to_keep_key(Relation index, const ZmProposal *proposal, List *members)
 		return "a unique zonemap cannot be deferred, though an exclusion constraint can";
 	if (ZM_HAVE_UNIQUE_AM)
 		return NULL;
-	if (is_target_of_foreign_key(index))
+	if (zm_foreign_keys_to(RelationGetRelid(index)) != NIL)
 		return "before PostgreSQL 18, a foreign key cannot refer to a zonemap";
 	if (index->rd_index->indisreplident)
 		return "before PostgreSQL 18, a zonemap cannot be the replica identity";
@@ -150,33 +52,6 @@ reason_to_keep(Relation index, const ZmProposal *proposal, List *members)
 	return index->rd_index->indisunique
 			   ? reason_to_keep_key(index, proposal, members)
 			   : NULL;
-}
-
-static const char *
-advice_on_btree(Relation index, const ZmProposal *proposal,
-				const ZmForecast *forecast)
-{
-	ZmColumn first = zm_proposed_column(proposal, 0);
-	StringInfo advice = makeStringInfo();
-
-	appendStringInfoString(advice, "A zonemap can replace it.");
-	if (!zm_normkey_traits(&first).ordered &&
-		forecast->zone_share >= ZM_POOR_SHARE)
-		appendStringInfoString(
-			advice,
-			" Keep it if queries sort by its first column or ask for ranges of it.");
-	if (index->rd_index->indisprimary)
-		appendStringInfoString(
-			advice,
-			" The table then has no PRIMARY KEY, which some tools look for, and needs another replica identity.");
-	if (index->rd_index->indisunique && !ZM_HAVE_UNIQUE_AM)
-		appendStringInfoString(
-			advice,
-			" Before PostgreSQL 18, ON CONFLICT DO UPDATE cannot use it.");
-	else if (index->rd_index->indisunique && is_target_of_foreign_key(index))
-		appendStringInfoString(
-			advice, " The foreign keys that refer to it must be made again.");
-	return advice->data;
 }
 
 static int64
@@ -201,16 +76,21 @@ total_bytes(Relation table, Relation index, List *members)
 
 /* Fills in the forecast, and the statement and the advice if it can be replaced.  Otherwise returns why not. */
 static const char *
-try_to_replace(ZmReplacement *replacement, Relation table, Relation index,
-			   List *members)
+try_to_replace(ZmReplacement *replacement, Relation index, List *members)
 {
 	bool is_btree = index->rd_rel->relam == BTREE_AM_OID;
 	ZmForecast *forecast = &replacement->forecast;
+	ZmDefinition *zonemap = &replacement->zonemap;
 	ZmProposal proposal;
 	const char *reason;
 
-	if (!propose(&proposal, table, index))
+	*zonemap = replacement->existing;
+	if (!zm_change_method(zonemap, get_index_am_oid(index->rd_index->indisunique
+														? "zonemap_unique"
+														: "zonemap",
+													false)))
 		return "zonemap has no operator class like its own; zonemap_add_type() makes those of an extension's type";
+	proposal = zm_propose(zonemap);
 	if (is_btree &&
 		(reason = reason_to_keep(index, &proposal, members)) != NULL)
 		return reason;
@@ -222,12 +102,19 @@ try_to_replace(ZmReplacement *replacement, Relation table, Relation index,
 	if (is_btree && forecast->bytes >= replacement->bytes)
 		return "a zonemap would be no smaller";
 
+	if (is_btree)
+		replacement->losses = zm_find_losses(index, zonemap, forecast, members);
 	replacement->advice =
 		is_btree
-			? advice_on_btree(index, &proposal, forecast)
+			? psprintf("A zonemap can replace it.%s",
+					   zm_describe_losses(replacement->losses.all))
 			: "A zonemap can replace it, and also serves ORDER BY and aggregates. To have one as small, give it pages_per_range.";
-	replacement->statement = zm_replacing_statement(
-		index, &proposal, proposal.info->ii_Unique && !ZM_HAVE_UNIQUE_AM);
+	replacement->statement =
+		zonemap->unique && !ZM_HAVE_UNIQUE_AM
+			? psprintf("ALTER TABLE %s ADD %s;",
+					   zm_qualified_name(zonemap->table),
+					   zm_exclusion_clause(zonemap))
+			: zm_create_index(zonemap, zonemap->table, NULL, false);
 	return NULL;
 }
 
@@ -237,7 +124,6 @@ typedef struct Attempt
 	Relation table;
 	Relation index;
 	List *members;
-	const char *reason; /* to keep the index */
 } Attempt;
 
 /* This runs the index's expressions, and their failure must not cost the other advice. */
@@ -248,13 +134,16 @@ make_attempt(void *arg)
 
 	attempt->replacement->bytes =
 		total_bytes(attempt->table, attempt->index, attempt->members);
-	attempt->reason = try_to_replace(attempt->replacement, attempt->table,
-									 attempt->index, attempt->members);
+	attempt->replacement->objection =
+		try_to_replace(attempt->replacement, attempt->index, attempt->members);
 }
 
-/* Returns a ZmReplacement for each valid B-tree and BRIN of the table. */
+/*
+ * Returns a ZmReplacement for each valid B-tree and BRIN of the table, and leaves them locked.  An
+ * attached index is a part of one on the table's parent.
+ */
 List *
-zm_replacements(Relation table, List *members)
+zm_replacements(Relation table, List *members, bool with_attached)
 {
 	List *replacements = NIL;
 	ListCell *cell;
@@ -264,6 +153,7 @@ zm_replacements(Relation table, List *members)
 		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
 
 		if (index->rd_index->indisvalid &&
+			(with_attached || !index->rd_rel->relispartition) &&
 			(index->rd_rel->relam == BTREE_AM_OID ||
 			 index->rd_rel->relam == BRIN_AM_OID))
 		{
@@ -271,20 +161,24 @@ zm_replacements(Relation table, List *members)
 			Attempt attempt = {replacement, table, index, members};
 			ErrorData *error;
 
-			*replacement = (ZmReplacement){lfirst_oid(cell),
-										   index->rd_index->indkey.values[0],
+			*replacement = (ZmReplacement){zm_definition_of(table, index),
 										   .forecast.pages = -1};
 			error = zm_in_subtransaction(
 				"while trying a zonemap in the place of an index", make_attempt,
 				&attempt);
 			if (error != NULL)
+			{
+				replacement->objection =
+					psprintf("no zonemap could be tried (%s)", error->message);
 				replacement->advice =
 					psprintf("No zonemap could be tried: %s.", error->message);
-			else if (attempt.reason != NULL)
-				replacement->advice = psprintf("Keep it: %s.", attempt.reason);
+			}
+			else if (replacement->objection != NULL)
+				replacement->advice =
+					psprintf("Keep it: %s.", replacement->objection);
 			replacements = lappend(replacements, replacement);
 		}
-		index_close(index, AccessShareLock);
+		index_close(index, NoLock);
 	}
 	return replacements;
 }

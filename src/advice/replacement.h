@@ -5,18 +5,23 @@
 #ifndef ZM_REPLACEMENT_H
 #define ZM_REPLACEMENT_H
 
-#include "advice/proposal.h"
+#include "advice/losses.h"
 
 typedef struct ZmReplacement
 {
-	Oid index;
-	AttrNumber first_column; /* of the table; invalid for an expression */
-	int64 bytes;			 /* of the existing index */
-	ZmForecast forecast;	 /* its bytes are 0 if none was made */
+	ZmDefinition existing;
+	int64 bytes;		 /* of the existing index */
+	ZmForecast forecast; /* its bytes are 0 if none was made */
 	const char *advice;
+	const char
+		*objection; /* why the index should stay, as a clause; else NULL */
 	const char *statement; /* NULL if the index should stay */
+
+	/* These two are complete only if there is a statement. */
+	ZmDefinition zonemap;
+	ZmLosses losses;
 } ZmReplacement;
 
-extern List *zm_replacements(Relation table, List *members);
+extern List *zm_replacements(Relation table, List *members, bool with_attached);
 
 #endif /* ZM_REPLACEMENT_H */

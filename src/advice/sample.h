@@ -57,6 +57,7 @@ extern void zm_try_zones(ZmSample *sample, ZmForecast *forecast);
 extern int64 zm_zone_tree_bytes(const ZmIndex *index, BlockNumber nblocks);
 
 /* locator_trial.c */
-extern double zm_try_locator(ZmSample *sample, ZmForecast *forecast);
+extern double zm_try_locator(ZmSample *sample, double all_pages,
+							 ZmForecast *forecast);
 
 #endif /* ZM_SAMPLE_H */

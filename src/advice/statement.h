@@ -1,14 +1,19 @@
 /*
  * statement.h
- *	  Writes the SQL that creates a zonemap in the place of another index.
+ *	  Writes a definition as SQL.
  */
 #ifndef ZM_STATEMENT_H
 #define ZM_STATEMENT_H
 
-#include "advice/proposal.h"
+#include "advice/definition.h"
 
+extern char *zm_name_in_schema(Oid relation, const char *name);
 extern char *zm_qualified_name(Relation rel);
-extern char *zm_replacing_statement(Relation index, const ZmProposal *proposal,
-									bool as_exclusion);
+extern char *zm_column_text(const ZmDefinition *definition, int i);
+extern char *zm_key_text(const ZmDefinition *definition, int nkeys);
+extern char *zm_index_clause(const ZmDefinition *definition);
+extern char *zm_exclusion_clause(const ZmDefinition *definition);
+extern char *zm_create_index(const ZmDefinition *definition, Relation table,
+							 const char *name, bool concurrently);
 
 #endif /* ZM_STATEMENT_H */

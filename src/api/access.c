@@ -1,6 +1,6 @@
 /*
  * access.c
- *	  Opens an index for a SQL function, with the locks and checks that needs.
+ *	  Opens an index or a table for a SQL function, with the locks and checks that needs.
  *
  * The functions show table data and can run the index's expressions.  So the caller's rights
  * are checked first, from the catalogs alone.  The work is then done under the restrictions
@@ -162,6 +162,46 @@ zm_refuse_distributed(Relation table)
 					RelationGetRelationName(table)),
 			 errhint(
 				 "Call the function for each shard, with run_command_on_shards().")));
+}
+
+/* Locks and returns the table's members, but for foreign tables.  Raises an error if one cannot be read. */
+List *
+zm_local_members(Relation table)
+{
+	List *members = zm_member_tables(table, AccessShareLock);
+	ListCell *cell;
+
+	foreach(cell, members)
+	{
+		Relation member = relation_open(lfirst_oid(cell), NoLock);
+
+		zm_check_reachable(member);
+		if (member->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
+			members = foreach_delete_current(members, cell);
+		relation_close(member, NoLock);
+	}
+	return members;
+}
+
+/* Opens a table that the caller may read all of, and finds the heaps that hold its rows. */
+Relation
+zm_access_table(Oid oid, List **members)
+{
+	const char *name = zm_existing_relation_name(oid);
+	Relation table = relation_open(oid, AccessShareLock);
+	char kind = table->rd_rel->relkind;
+
+	if (kind != RELKIND_RELATION && kind != RELKIND_MATVIEW &&
+		kind != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR,
+				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				 errmsg("\"%s\" is not a table with rows of its own", name)));
+	zm_check_may_read(table,
+					  bms_make_singleton(-FirstLowInvalidHeapAttributeNumber));
+	zm_refuse_distributed(table);
+
+	*members = zm_local_members(table);
+	return table;
 }
 
 static LOCKMODE

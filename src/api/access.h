@@ -1,6 +1,6 @@
 /*
  * access.h
- *	  Opens an index for a SQL function, with the locks and checks that needs.
+ *	  Opens an index or a table for a SQL function, with the locks and checks that needs.
  */
 #ifndef ZM_ACCESS_H
 #define ZM_ACCESS_H
@@ -28,6 +28,8 @@ extern ZmCaller zm_become_examiner(Relation table);
 extern void zm_check_reachable(Relation table);
 extern void zm_refuse_distributed(Relation table);
 extern void zm_check_may_read(Relation heap, const Bitmapset *columns);
+extern List *zm_local_members(Relation table);
+extern Relation zm_access_table(Oid oid, List **members);
 extern List *zm_access_members(Oid index_oid, ZmPurpose purpose);
 extern ZmAccess zm_access_member(Oid index_oid, ZmPurpose purpose);
 extern ZmAccess zm_access_open(Oid index_oid, ZmPurpose purpose);

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "access/sysattr.h"
 #include "commands/defrem.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
@@ -15,48 +14,16 @@
 #include "advice/column_advice.h"
 #include "advice/replacement.h"
 #include "api/access.h"
-#include "heap/members.h"
 
 PG_FUNCTION_INFO_V1(zonemap_advise);
 PG_FUNCTION_INFO_V1(zonemap_advise_indexes);
-
-/* Opens a table that the caller may read all of, and finds the heaps that hold its rows. */
-static Relation
-open_table(Oid oid, List **members)
-{
-	const char *name = zm_existing_relation_name(oid);
-	Relation table = relation_open(oid, AccessShareLock);
-	char kind = table->rd_rel->relkind;
-	ListCell *cell;
-
-	if (kind != RELKIND_RELATION && kind != RELKIND_MATVIEW &&
-		kind != RELKIND_PARTITIONED_TABLE)
-		ereport(ERROR,
-				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				 errmsg("\"%s\" is not a table with rows of its own", name)));
-	zm_check_may_read(table,
-					  bms_make_singleton(-FirstLowInvalidHeapAttributeNumber));
-	zm_refuse_distributed(table);
-
-	*members = zm_member_tables(table, AccessShareLock);
-	foreach(cell, *members)
-	{
-		Relation member = relation_open(lfirst_oid(cell), NoLock);
-
-		zm_check_reachable(member);
-		if (member->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
-			*members = foreach_delete_current(*members, cell);
-		relation_close(member, NoLock);
-	}
-	return table;
-}
 
 /* The restricted search_path also has every name that we print come with its schema. */
 static List *
 find_replacements(Relation table, List *members)
 {
 	ZmCaller caller = zm_become_examiner(table);
-	List *replacements = zm_replacements(table, members);
+	List *replacements = zm_replacements(table, members, true);
 
 	zm_become_caller(&caller);
 	return replacements;
@@ -74,11 +41,12 @@ full_remark(const ZmColumnAdvice *advice, AttrNumber attno, List *replacements)
 	{
 		const ZmReplacement *replacement = lfirst(cell);
 
-		if (replacement->first_column != attno)
+		if (replacement->existing.columns[0].attno != attno)
 			continue;
-		appendStringInfo(remark, "\nIndex %s: %s",
-						 quote_identifier(get_rel_name(replacement->index)),
-						 replacement->advice);
+		appendStringInfo(
+			remark, "\nIndex %s: %s",
+			quote_identifier(get_rel_name(replacement->existing.source)),
+			replacement->advice);
 		if (replacement->statement != NULL)
 			appendStringInfo(remark,
 							 " The new one would take about " INT64_FORMAT
@@ -117,7 +85,7 @@ Datum
 zonemap_advise(PG_FUNCTION_ARGS)
 {
 	List *members;
-	Relation table = open_table(PG_GETARG_OID(0), &members);
+	Relation table = zm_access_table(PG_GETARG_OID(0), &members);
 
 	/* The library also serves release 1.0.0's SQL, which lacks the method that replaces a key. */
 	List *replacements = OidIsValid(get_index_am_oid("zonemap_unique", true))
@@ -144,7 +112,7 @@ zonemap_advise_indexes(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	List *members;
-	Relation table = open_table(PG_GETARG_OID(0), &members);
+	Relation table = zm_access_table(PG_GETARG_OID(0), &members);
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
@@ -152,7 +120,7 @@ zonemap_advise_indexes(PG_FUNCTION_ARGS)
 	{
 		const ZmReplacement *replacement = lfirst(cell);
 		Datum values[] = {
-			ObjectIdGetDatum(replacement->index),
+			ObjectIdGetDatum(replacement->existing.source),
 			Int64GetDatum(replacement->bytes),
 			Int64GetDatum(replacement->forecast.bytes),
 			Float8GetDatum(replacement->forecast.pages),

@@ -186,6 +186,7 @@ is(sql($node, $extremes), '||0', 'plain inheritance is not followed');
 sql($node, q{INSERT INTO _timescaledb_catalog.chunk VALUES ('chunks.one', 0), ('chunks.two', 0); VACUUM chunks.one, chunks.two});
 is(sql($node, $extremes), '1|2|1', "a hypertable's statistics are those of its chunks");
 is(sql($node, $extremes =~ s/hyper_map/hyper_key/r), '1|2|1', 'and so are those of its exclusion constraint');
+like(error_in(q{SELECT zonemap_migration('hyper')}), qr/cannot migrate hypertable.*HINT/s, 'a hypertable is not migrated');
 like(error_in("BEGIN; DROP INDEX chunks.one_id_idx; $extremes"), qr/It has no such index/, 'a chunk that lacks the index is refused');
 is(sql($node, q{ALTER INDEX hyper_map SET (pages_per_zone = 8);
 	SELECT count(problem) FROM zonemap_health WHERE table_name = 'hyper'::regclass}), 0, "the hypertable's own index is never to be rebuilt");
@@ -216,7 +217,7 @@ sql($node, q{
 	CREATE TABLE pg_catalog.pg_dist_partition (logicalrelid regclass CONSTRAINT pg_dist_partition_logical_relid_index UNIQUE);
 	INSERT INTO pg_dist_partition VALUES ('ordinary');});
 like(error_in("SELECT $_"), qr/are in Citus shards.*run_command_on_shards/s, "a distributed table is refused: $_")
-  for q{zonemap_advise('ordinary')}, map { "zonemap_$_('ordinary_id_idx')" } qw(stats verify refresh collations zones locator rollups);
+  for q{zonemap_advise('ordinary')}, q{zonemap_migration('ordinary')}, map { "zonemap_$_('ordinary_id_idx')" } qw(stats verify refresh collations zones locator rollups);
 is(sql($node, q{SELECT count(*), count(format) FROM zonemap_health WHERE table_name = 'ordinary'::regclass}), '1|0', 'and is not measured');
 sql($node, 'DELETE FROM pg_dist_partition');
 
