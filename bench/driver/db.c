@@ -140,15 +140,36 @@ db_statement_length(const char *script)
 	return (int) (end - script) + (*end == ';');
 }
 
-/* Sends the statements one at a time, as VACUUM requires. */
+/* Runs a query, and then as a statement each value of its first column that is not NULL. */
+static void
+run_results(const char *query, int length)
+{
+	char *sql = NULL;
+	PGresult *result;
+
+	append(&sql, "%.*s", length, query);
+	result = db_checked(PQexec(db, sql), sql);
+	for (int row = 0; row < PQntuples(result); row++)
+		if (!PQgetisnull(result, row, 0))
+			db_run("%s", PQgetvalue(result, row, 0));
+	PQclear(result);
+	free(sql);
+}
+
+/* Sends the statements one at a time, as VACUUM requires.  One may end with "\gexec;". */
 void
 db_run_script(const char *script)
 {
 	while (*script != '\0')
 	{
+		static const char gexec[] = "\\gexec;";
 		int length = db_statement_length(script);
+		int before = length - (int) strlen(gexec);
 
-		db_run("%.*s", length, script);
+		if (before > 0 && strncmp(script + before, gexec, strlen(gexec)) == 0)
+			run_results(script, before);
+		else
+			db_run("%.*s", length, script);
 		script += length;
 	}
 }

@@ -12,6 +12,8 @@ application() {
 	printf '    VACUUM %s;\n' "$1"
 	printf '\ncontender zonemap%s\n' "${zonemaps:?}"
 	printf '\ncontender added%s%s\n' "${btrees:?}" "$zonemaps"
+	printf '\ncontender migrated%s\n' "$btrees"
+	printf '    SELECT statement FROM zonemap_migration(%s) ORDER BY step \\gexec;\n' "'$1'"
 	printf '\ncontender btree%s\n' "$btrees"
 
 	# DuckDB copies the rows of the setup, so the change must not alter how many a query returns.

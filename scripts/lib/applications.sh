@@ -37,7 +37,7 @@ judge_application() {
 			return sprintf("%7s  %-6s", "-", "")
 		limit = split(target, parts, "/") == 2 ? parts[1] / parts[2] : target + 0
 		return sprintf("%7s  %-6s", ratio > 0 && ratio < 0.1 ? sprintf("1/%.0f", 1 / ratio) : sprintf("%.2f", ratio),
-			ratio <= limit ? "met" : "MISSED")
+			target == "" ? "" : ratio <= limit ? "met" : "MISSED")
 	}
 
 	function row(label, target, all, plain,    line) {
@@ -54,6 +54,12 @@ judge_application() {
 		row(label, target, cells[1], cells[0])
 	}
 
+	function judge_size(label, target, ours,    size) {
+		if (value["size", ours] && value["size", "btree"])
+			size = value["size", ours] / value["size", "btree"]
+		row(label, target, verdict(size, target), "")
+	}
+
 	{ value[$1, $2] = $3 }
 	$1 != "size" && $1 !~ /-stale$/ { queries[$1] }
 
@@ -66,9 +72,10 @@ judge_application() {
 		judge("total over duckdb", "1", "total", "zonemap", "", "duckdb")
 		judge("worst over btree, replaced", "3", "worst", "zonemap", "", "btree")
 		judge("worst over btree, added", "1.25", "worst", "added", "", "btree")
+		judge("worst over btree, migrated", "3", "worst", "migrated", "", "btree")
+		judge("mean over btree, migrated", "", "mean", "migrated", "", "btree")
 		judge("stale mean over fresh", "2", "mean", "zonemap", "-stale", "zonemap")
-		if (value["size", "zonemap"] && value["size", "btree"])
-			size = value["size", "zonemap"] / value["size", "btree"]
-		row("size over btree", size_target, verdict(size, size_target), "")
+		judge_size("size over btree", size_target, "zonemap")
+		judge_size("size over btree, migrated", "1", "migrated")
 	}' "$2"
 }
