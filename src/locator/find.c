@@ -19,9 +19,6 @@
 #include "locator/key_locks.h"
 #include "storage/wait.h"
 
-/* Spans that an estimate looks up.  It takes the others to be like them. */
-#define ESTIMATED_SPANS 4
-
 /* An estimate decodes twice so many of a span's runs in a leaf, and takes the rest to be like the second lot. */
 #define SAMPLED_RUNS 48
 
@@ -446,7 +443,7 @@ estimate_span(ZmLocatorEstimate *estimate, const ZmIndex *index,
 ZmLocatorEstimate
 zm_locator_estimate(const ZmIndex *index, const ZmKeySpans *spans)
 {
-	int samples = Min(spans->count, ESTIMATED_SPANS);
+	int samples = Min(spans->count, ZM_ESTIMATED_SPANS);
 	ZmLocatorEstimate estimate = {0};
 
 	for (int i = 0; i < samples; i++)

@@ -26,6 +26,9 @@ typedef struct ZmBlocks
 	int index_pages;
 } ZmBlocks;
 
+/* Spans that an estimate looks up.  It takes the others to be like them. */
+#define ZM_ESTIMATED_SPANS 4
+
 /* What a search would find. */
 typedef struct ZmLocatorEstimate
 {

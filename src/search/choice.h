@@ -69,7 +69,15 @@ zm_pages_worth(double pages, double named)
 }
 
 /* Scanning a stripe takes about this share of the time of reading its pages. */
-#define ZM_STRIPE_SCAN_SHARE 0.12
+#define ZM_STRIPE_SCAN_SHARE 0.08
+
+/* A stripe is scanned whole.  These are the pages of the segments that so many pages in so many places lie in. */
+static inline double
+zm_spanned_pages(double pages, double seeks, double segment_pages,
+				 double heap_pages)
+{
+	return Min(heap_pages, pages + seeks * segment_pages / 2);
+}
 
 /* Of so many pages of segments, is this many too many to just read? */
 static inline bool

@@ -67,8 +67,9 @@ find_at_most(ZmSource *source, const ZmKeySpans *spans, double most)
 static double
 pages_by_zones(ZmSource *source)
 {
-	ZmEstimate estimate = zm_estimate(source->index, source->cond,
-									  RelationGetNumberOfBlocks(source->heap));
+	const ZmIndex *index = source->index;
+	BlockNumber heap_pages = RelationGetNumberOfBlocks(source->heap);
+	ZmEstimate estimate = zm_estimate(source->index, source->cond, heap_pages);
 	double pages = estimate.pages;
 
 	if (zm_source_has_taker(source) &&
@@ -86,9 +87,13 @@ pages_by_zones(ZmSource *source)
 		uint32 columns = source->stripe_use.columns |
 						 source->stripe_use.output |
 						 zm_cond_columns(source->cond);
+		double spanned = zm_spanned_pages(
+			pages, estimate.seeks * pages / Max(estimate.pages, 1),
+			index->zones_per_segment * index->pages_per_zone, heap_pages);
 
 		if ((columns & ~stats.columns) == 0)
-			pages *= 1 - stats.share * (1 - ZM_STRIPE_SCAN_SHARE);
+			pages -=
+				stats.share * Max(pages - spanned * ZM_STRIPE_SCAN_SHARE, 0);
 	}
 	return pages;
 }

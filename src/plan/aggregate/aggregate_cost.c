@@ -22,6 +22,7 @@
 #include "rollup/rolled.h"
 #include "storage/spread.h"
 #include "plan/cost/rivals.h"
+#include "plan/cost/prices.h"
 
 #define GROUPING_SAMPLES 16
 #define MIN_ZONES_TO_SAMPLE 4
@@ -30,13 +31,6 @@
 #define MOSTLY 0.5
 #define MIN_ZONES_TO_REPORT 16
 
-/* In units of cpu_operator_cost. */
-#define ZONE_SUMMARY_COST 0.02 /* mostly its bits of the visibility map */
-#define ROW_COST 0.5		   /* of a heap row in a batch, or of a cohort */
-#define ROW_COLUMN_COST 0.15   /* more for each key and aggregate */
-#define STATE_COST 10.0		   /* of a sum or an average */
-#define ROLLUP_COST 100.0	   /* of finding and checking one */
-
 /* Ranking a group takes about this share of the time of emitting it. */
 #define RANKING_SHARE 0.1
 
@@ -44,8 +38,7 @@
 #define GROUP_BYTES 64
 #define ACCUMULATOR_BYTES 96
 
-/* More for a row whose group is found by hashing, and for one that enters a DISTINCT or calls a function. */
-#define HASH_COST 1.0
+/* With more groups than this open at once, a row's is found by hashing. */
 #define MOST_CLASSES 30000
 
 static ZmGroupKey *
@@ -414,7 +407,7 @@ count_emitted(const ZmAggregation *aggregation, double ngroups,
 			   : ngroups;
 }
 
-/* The cost of hashing and of calls, for a row from any source. */
+/* The cost of hashing and of calls, for a row from any source.  Each takes as long as an operator. */
 static Cost
 cost_of_calls(const ZmMatch *match, const ZmAggregation *aggregation,
 			  double open_groups)
@@ -425,7 +418,7 @@ cost_of_calls(const ZmMatch *match, const ZmAggregation *aggregation,
 	foreach(cell, aggregation->plan.outputs)
 		ncalls += ((ZmOutputPlan *) lfirst(cell))->is_distinct ||
 				  ((ZmOutputPlan *) lfirst(cell))->type == ZM_AGG_OTHER;
-	return ncalls * HASH_COST * cpu_operator_cost +
+	return ncalls * cpu_operator_cost +
 		   zm_batch_cost(match, aggregation->computed);
 }
 
@@ -480,9 +473,9 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	const ZmAggregatePlan *plan = &aggregation->plan;
 	int noutputs = list_length(plan->outputs);
 	int nsums = 0;
-	Cost row_cost =
-		cpu_operator_cost *
-		(ROW_COST + ROW_COLUMN_COST * (noutputs + list_length(plan->keys)));
+	Cost row_cost = cpu_operator_cost *
+					(ZM_ROW_COST +
+					 ZM_ROW_COLUMN_COST * (noutputs + list_length(plan->keys)));
 	Summarizing by = estimate_summaries(match, aggregation, search, &ngroups);
 	double rows = Min(search->rows, match->rows);
 	double open_groups = count_open_groups(match, aggregation, ngroups);
@@ -490,6 +483,9 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	List *unstored =
 		list_difference_ptr(plan->rows.residual, plan->rows.stored_quals);
 	ZmStripeCost stripes = {0};
+	double heap_testing =
+		ZM_BATCH_TEST_SHARE +
+		(1 - ZM_BATCH_TEST_SHARE) * search->estimate.named_share;
 	double heap_share;
 	QualCost residual;
 	QualCost keys;
@@ -512,8 +508,9 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	heap_share = Min(by.read_share, 1 - stripes.share);
 	cost_qual_eval(&residual, unstored, match->root);
 	aggregation->shared_cost =
-		(heap_share + (by.read_share - heap_share) * ZM_STRIPE_ROW_SHARE) *
-			(ZM_BATCH_TEST_SHARE * search->sifting + rows * row_cost) +
+		heap_share * (heap_testing * search->sifting + rows * row_cost) +
+		(by.read_share - heap_share) *
+			(stripes.scanning + rows * row_cost * ZM_STRIPE_ROW_SHARE) +
 		heap_share * rows * cost_of_expressions(match, path->pathtarget) +
 		by.read_share *
 			(rows * cost_of_calls(match, aggregation, open_groups) +
@@ -526,9 +523,9 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	path->startup_cost =
 		search->startup + residual.startup +
 		searched * (aggregation->shared_cost +
-					by.segments * (ROLLUP_COST * cpu_operator_cost +
+					by.segments * (ZM_ROLLUP_COST * cpu_operator_cost +
 								   aggregation->cohorts * row_cost) +
-					by.summarized * ZONE_SUMMARY_COST * cpu_operator_cost +
+					by.summarized * ZM_ZONE_SUMMARY_COST * cpu_operator_cost +
 					by.read_share * search->index + waiting);
 
 	for (int i = 0; i < noutputs; i++)
@@ -542,7 +539,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 		path->rows *
 			(cpu_tuple_cost +
 			 Max(path->pathtarget->cost.per_tuple - keys.per_tuple, 0) +
-			 (noutputs + nsums * STATE_COST) * cpu_operator_cost);
+			 (noutputs + nsums * ZM_STATE_COST) * cpu_operator_cost);
 	zm_note_waiting(match->root, path, searched * waiting);
 	if (heap_share <= MOSTLY || by.zones * searched < MIN_ZONES_TO_REPORT ||
 		!zm_wants_misses())

@@ -18,16 +18,6 @@
 #include "plan/cost/prices.h"
 #include "plan/cost/rivals.h"
 
-/* Of judging one page of entries, in units of cpu_operator_cost. */
-#define INDEX_PAGE_COST 50.0
-
-/*
- * What the sieve takes over a row, as a share of what a sequential scan's qual does.
- * At 1, a search that prunes nothing loses to the sequential scan, which takes half
- * as long again.
- */
-#define SIEVE_SHARE 0.9
-
 /* The pages of a descent and of the edges of a range, but for one leaf. */
 #define CACHED_INDEX_PAGES 8
 
@@ -77,12 +67,11 @@ zm_price_search(const ZmMatch *match, ZmEstimate estimate, double loop_count)
 	get_tablespace_page_costs(rel->reltablespace, &random_cost, &seq_cost);
 
 	cost_qual_eval(&arguments, match->arguments, match->root);
-	cost.startup = arguments.startup + arguments.per_tuple +
-				   tests.startup / loop_count +
-				   INDEX_PAGE_COST * cpu_operator_cost;
+	cost.startup =
+		arguments.startup + arguments.per_tuple + tests.startup / loop_count;
 
 	/* As for a B-tree, the first leaf is a seek and the upper levels are cached. */
-	cost.index = estimate.index_pages * INDEX_PAGE_COST * cpu_operator_cost;
+	cost.index = estimate.index_pages * ZM_INDEX_PAGE_COST * cpu_operator_cost;
 	cost.index_io =
 		random_cost * uncached_share(match, 1, match->info->pages, loop_count) +
 		Max(estimate.index_pages - CACHED_INDEX_PAGES, 0) * seq_cost;
@@ -98,8 +87,8 @@ zm_price_search(const ZmMatch *match, ZmEstimate estimate, double loop_count)
 		clamp_row_est(Min(rows_read, rel->tuples * match_selectivity(match)));
 	cost.sifting =
 		estimate.seeks * ZM_VISIT_COST * cpu_operator_cost +
-		SIEVE_SHARE * (rows_tested * tests.per_tuple +
-					   Max(rows_read - cost.rows, 0) * cpu_tuple_cost);
+		ZM_SIEVE_SHARE * (rows_tested * tests.per_tuple +
+						  Max(rows_read - cost.rows, 0) * cpu_tuple_cost);
 	return cost;
 }
 

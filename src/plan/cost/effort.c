@@ -14,12 +14,7 @@
 
 #include "plan/clause/clauses.h"
 #include "plan/cost/effort.h"
-
-/* One comparison of keys, in a sort or a bisection, as a share of an operator. */
-#define KEY_COMPARISON 0.25
-
-/* The same by a type's own function, such as numeric's, or by a collation. */
-#define FUNCTION_COMPARISON 2
+#include "plan/cost/prices.h"
 
 /* In comparisons.  "columns" has a bit for each that a list could be guarded by. */
 typedef struct Effort
@@ -33,9 +28,10 @@ static Effort
 comparison_effort(const ZmMatch *match, ZmInstruction instruction)
 {
 	const ZmColumn *column = &match->index->columns[instruction.column];
-	double weight = column->order == ZM_ORDER_KEY	  ? KEY_COMPARISON
-					: column->order == ZM_ORDER_BYTES ? 1
-													  : FUNCTION_COMPARISON;
+	double weight = column->order == ZM_ORDER_KEY ? ZM_KEY_COMPARISON_COST
+					: column->order == ZM_ORDER_BYTES
+						? 1
+						: ZM_FUNCTION_COMPARISON_COST;
 	Effort effort = {0, 1, (uint32) 1 << instruction.column};
 
 	if (instruction.opcode == ZM_OP_ANY || instruction.opcode == ZM_OP_ALL)
@@ -77,7 +73,7 @@ terms_effort(const ZmMatch *match, const List *code, int *position, int count)
 
 	/* Halves with a column in common are folded or guarded, and seldom entered. */
 	return (Effort){a.build + b.build + count,
-					Max(a.per_row, b.per_row) + KEY_COMPARISON,
+					Max(a.per_row, b.per_row) + ZM_KEY_COMPARISON_COST,
 					a.columns & b.columns};
 }
 

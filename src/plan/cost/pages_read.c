@@ -261,6 +261,9 @@ look_in_locator(const ZmMatch *match, const Known *known, ZmEstimate *estimate)
 											  index->locator.nkeys, &spans))
 		return;
 
+	/* A few of a list's values may have most of its rows.  The statistics know those, and a sample would miss them. */
+	if (spans.count > ZM_ESTIMATED_SPANS && spans.columns != key_columns)
+		return;
 	found = zm_locator_estimate(index, &spans);
 	if (spans.points)
 		found.pages = no_less_than_usual(match, found.pages, estimate->pages);

@@ -154,7 +154,18 @@ time_of_fetching(PlannerInfo *root, const Path *path)
 		   (rows - Min(path->rows, rows)) * cpu_operator_cost;
 }
 
-/* A path's time for each unit of its cost. */
+/* By the time that the table's rows are grouped, core may have put these nodes on its paths. */
+static const Path *
+scan_under(const Path *path)
+{
+	if (IsA(path, ProjectionPath))
+		return scan_under(((const ProjectionPath *) path)->subpath);
+	return IsA(path, GatherPath)
+			   ? scan_under(((const GatherPath *) path)->subpath)
+			   : path;
+}
+
+/* A scan's time for each unit of its cost. */
 static double
 pace_of(PlannerInfo *root, const Path *path)
 {
@@ -219,10 +230,16 @@ start_use(const PlannerInfo *root, const Path *path)
 				   sorting, runs * share * path->rows};
 }
 
+/* Also makes the use's path its scan. */
 static ZmUse
 finish_use(PlannerInfo *root, ZmUse use)
 {
-	use.time += (use.cost - use.time) * pace_of(root, use.path);
+	const Path *scan = scan_under(use.path);
+	double spared = (1 - pace_of(root, scan)) * scan->total_cost /
+					Max(use.path->total_cost, cpu_operator_cost);
+
+	use.time += (use.cost - use.time) * (1 - spared);
+	use.path = scan;
 	return use;
 }
 
@@ -252,9 +269,7 @@ use_of_ends(const PlannerInfo *root)
 		{
 			const MinMaxAggInfo *end = list_nth(ends->mmaggregates, i);
 
-			use.path = IsA(end->path, ProjectionPath)
-						   ? ((ProjectionPath *) end->path)->subpath
-						   : end->path;
+			use.path = scan_under(end->path);
 			use.cost += end->pathcost;
 			use.time += end->pathcost * pace_of(end->subroot, use.path);
 		}
@@ -262,13 +277,17 @@ use_of_ends(const PlannerInfo *root)
 	return use;
 }
 
-/* The way in which the query would read the table, if it got no more paths. */
+/*
+ * The way in which the query would read the table, if it got no more paths.  Where costs are close we
+ * cannot tell which the joins will favor, and take the quickest.
+ */
 ZmUse
 zm_find_rival(PlannerInfo *root, const RelOptInfo *rel)
 {
 	ZmUse ends =
 		rel->reloptkind == RELOPT_BASEREL ? use_of_ends(root) : (ZmUse){0};
-	ZmUse best = {0};
+	ZmUse cheapest = {0};
+	ZmUse quickest = {0};
 	ListCell *cell;
 
 	foreach(cell, rel->pathlist)
@@ -276,15 +295,27 @@ zm_find_rival(PlannerInfo *root, const RelOptInfo *rel)
 		ZmUse use = start_use(root, lfirst(cell));
 
 		if (!zm_is_disabled(use.path) &&
-			(best.path == NULL || use.cost < best.cost))
-			best = use;
+			(cheapest.path == NULL || use.cost < cheapest.cost))
+			cheapest = use;
 	}
 	if (ends.path != NULL && !zm_is_disabled(ends.path) &&
-		(best.path == NULL || ends.cost < best.cost))
+		(cheapest.path == NULL || ends.cost < cheapest.cost))
 		return ends;
-	return best.path == NULL || best.path->pathtype == T_SeqScan
-			   ? (ZmUse){0}
-			   : finish_use(root, best);
+	if (cheapest.path == NULL ||
+		scan_under(cheapest.path)->pathtype == T_SeqScan)
+		return quickest;
+	foreach(cell, rel->pathlist)
+	{
+		ZmUse use = start_use(root, lfirst(cell));
+
+		if (zm_is_disabled(use.path) ||
+			use.cost > ZM_CLEAR_GAIN * cheapest.cost)
+			continue;
+		use = finish_use(root, use);
+		if (quickest.path == NULL || use.time < quickest.time)
+			quickest = use;
+	}
+	return quickest;
 }
 
 /* Does it take no longer than planning our nodes would? */
@@ -317,7 +348,9 @@ zm_yield(PlannerInfo *root, Path *path, Path *shared, ZmUse rival)
 				zm_use_of(root, path).time <
 			rival.time)
 		return;
-	handicap = rival.cost / count_runs(root, path);
+
+	/* Twice, since core may charge a join more for its inner side than we can foresee. */
+	handicap = 2 * rival.cost / count_runs(root, path);
 	path->startup_cost += handicap;
 	path->total_cost += handicap;
 	if (shared == NULL)

@@ -17,6 +17,7 @@
 #include "search/choice.h"
 #include "segment/segment.h"
 #include "server/visibility_map.h"
+#include "plan/cost/prices.h"
 
 /* We look at the visibility map in so many places, for so many pages each. */
 #define SAMPLES 16
@@ -24,9 +25,6 @@
 
 /* A stored value takes about this share of its type's width. */
 #define PACKING 0.3
-
-/* Built-in functions mostly have a loop, or are called once for many rows. */
-#define LOOP_SHARE 0.15
 
 /* The stored figures date from the last VACUUM or ANALYZE, and few changes can touch many pages. */
 static double
@@ -78,11 +76,12 @@ zm_price_stripes(const ZmMatch *match, const ZmSearchCost *search,
 				 uint32 columns)
 {
 	const ZmIndex *index = match->index;
-	double pages = search->estimate.pages;
-	double spanned =
-		Min(zm_heap_pages(match), pages + search->estimate.seeks *
-											  index->zones_per_segment *
-											  index->pages_per_zone / 2);
+	double pages =
+		zm_pages_worth(search->estimate.pages,
+					   search->estimate.pages * search->estimate.named_share);
+	double spanned = zm_spanned_pages(
+		search->estimate.pages, search->estimate.seeks,
+		index->zones_per_segment * index->pages_per_zone, zm_heap_pages(match));
 	ZmStripeStats stats;
 	double size;
 
@@ -94,8 +93,13 @@ zm_price_stripes(const ZmMatch *match, const ZmSearchCost *search,
 	if (stats.share == 0 || (columns & ~stats.columns) != 0 ||
 		!zm_is_worth_columns(pages, spanned * size))
 		return (ZmStripeCost){0};
-	return (ZmStripeCost){Min(stats.share, share_visible(match)),
-						  spanned * size * seq_page_cost};
+	return (ZmStripeCost){
+		Min(stats.share, share_visible(match)), spanned * size * seq_page_cost,
+		spanned *
+			(size * ZM_COLUMN_PAGE_COST * cpu_operator_cost +
+			 match->info->rel->tuples / zm_heap_pages(match) *
+				 ZM_STRIPE_TEST_SHARE *
+				 Max(zm_condition_cost(match).per_tuple, cpu_operator_cost))};
 }
 
 /* The cost of evaluating expressions on each row of a batch. */
@@ -113,7 +117,7 @@ zm_batch_cost(const ZmMatch *match, List *exprs)
 		total +=
 			cost.per_tuple * (zm_expression_risk(lfirst(cell)) == ZM_RISK_OPAQUE
 								  ? 1
-								  : LOOP_SHARE);
+								  : ZM_LOOP_SHARE);
 	}
 	return total;
 }
@@ -135,7 +139,6 @@ zm_price_stored(const ZmMatch *match, const ZmSearchCost *search,
 		Min(search->heap_io, fetched.pages >= 1
 								 ? zm_price_search(match, fetched, 1).heap_io
 								 : 0);
-	cost.sifting *=
-		kept + stripes.share * ZM_BATCH_TEST_SHARE * ZM_STRIPE_ROW_SHARE;
+	cost.sifting = kept * cost.sifting + stripes.share * stripes.scanning;
 	return cost;
 }

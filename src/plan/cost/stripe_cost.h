@@ -6,18 +6,14 @@
 #define ZM_STRIPE_COST_H
 
 #include "plan/cost/cost.h"
-
-/* Testing a batch of the heap takes about this share of the time of testing its rows one by one. */
-#define ZM_BATCH_TEST_SHARE 0.2
-
-/* A stripe's row takes about this share of the time of a heap row. */
-#define ZM_STRIPE_ROW_SHARE 0.1
+#include "plan/cost/prices.h"
 
 typedef struct ZmStripeCost
 {
 	double
 		share; /* of the table's pages that stripes can answer for just now; 0 if they will not be used */
-	Cost reading; /* of the stripes of all the search's pages */
+	Cost reading;  /* of waiting for the stripes of all the search's pages */
+	Cost scanning; /* of unpacking and testing them */
 } ZmStripeCost;
 
 extern ZmStripeCost zm_price_stripes(const ZmMatch *match,

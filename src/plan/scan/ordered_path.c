@@ -30,9 +30,7 @@
 #include "search/source.h"
 #include "plan/clause/rows.h"
 #include "plan/cost/rivals.h"
-
-/* Of queueing a row and fetching it again, in units of cpu_operator_cost. */
-#define ROW_ORDERING_COST 6.0
+#include "plan/cost/prices.h"
 
 /* With this many zones open at once, rows come from all over the heap. */
 #define SCATTERING_ZONES 64.0
@@ -280,7 +278,7 @@ path_by_zones(const ZmMatch *match, List *keys, const ZmEstimate *estimate)
 		Min(zones_before_first_row(match, &search, column, overlap) / zones, 1);
 	Cost reading = path->total_cost - path->startup_cost +
 				   search.rows * cpu_operator_cost *
-					   (ROW_ORDERING_COST +
+					   (ZM_ROW_ORDERING_COST +
 						2 * scatter * log2(search.rows * waiting_share + 1));
 	Cost refetching =
 		scatter * random_page_cost *
@@ -372,7 +370,7 @@ path_by_locator(const ZmMatch *match, List *keys, int located, double prefixes,
 	Cost reading =
 		path->total_cost - path->startup_cost +
 		search.rows * cpu_operator_cost *
-			(ROW_ORDERING_COST + 2 * log2(search.rows * tied + prefixes));
+			(ZM_ROW_ORDERING_COST + 2 * log2(search.rows * tied + prefixes));
 
 	path->total_cost = path->startup_cost + reading;
 	zm_note_waiting(match->root, path, search.index_io + search.heap_io);

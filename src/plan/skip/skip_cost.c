@@ -14,9 +14,7 @@
 
 #include "plan/cost/cost.h"
 #include "plan/skip/skip.h"
-
-/* Of going down the locator and decoding a window, in units of cpu_operator_cost. */
-#define DESCENT_COST 200.0
+#include "plan/cost/prices.h"
 
 /*
  * The chance that the node gives up because whole groups fail a clause on other columns.  No
@@ -177,7 +175,7 @@ zm_cost_skip(Path *path, const ZmMatch *match, const ZmSkipPlan *plan)
 
 	search = zm_price_walk(match, &walk);
 	search.heap_io *= 1 - (seeks - end_pages) / walk.estimate.pages;
-	search.index += seeks * DESCENT_COST * cpu_operator_cost;
+	search.index += seeks * ZM_DESCENT_COST * cpu_operator_cost;
 	search.rows = seeks + share * walked;
 	path->rows = clamp_row_est(Min(groups * nends * ties, match->rows));
 	zm_cost_scan(path, match, &search);

@@ -21,6 +21,7 @@
 #include "plan/scan/paths.h"
 #include "plan/skip/skip.h"
 #include "search/source.h"
+#include "plan/cost/rivals.h"
 
 typedef struct Thinning
 {
@@ -54,6 +55,8 @@ add_table(Thinning *thinning, RelOptInfo *rel)
 	{
 		Path *path = zm_skip_path(root, lfirst(cell), &thinning->needs, target);
 
+		if (path != NULL)
+			zm_yield(root, path, NULL, zm_find_rival(root, rel));
 		if (path != NULL &&
 			(best == NULL || cost_with_rows(path) < cost_with_rows(best)))
 			best = path;
@@ -166,7 +169,8 @@ zm_add_skip_paths(PlannerInfo *root, UpperRelationKind stage,
 
 	if (input_rel->reloptkind != RELOPT_BASEREL || !zm_enable_locator ||
 		zm_member_with_zonemap(root, input_rel) == NULL ||
-		root->parse->hasTargetSRFs || output_rel->pathlist == NIL ||
+		zm_leaves_table_alone(root, input_rel) || root->parse->hasTargetSRFs ||
+		output_rel->pathlist == NIL ||
 		!bms_is_empty(input_rel->lateral_relids) ||
 		!(is_distinct ? zm_needs_of_distinct(root, &thinning.needs)
 					  : zm_needs_of_grouping(root, &thinning.needs)))
