@@ -44,9 +44,12 @@ SELECT pg_temp.walks(40,
     'SELECT at FROM posts ORDER BY at DESC LIMIT 20',
     'SELECT at FROM posts ORDER BY at NULLS FIRST LIMIT 20',
     'SELECT at FROM posts ORDER BY at DESC NULLS LAST LIMIT 20',
-    'SELECT at FROM posts WHERE at > 6665 OR at IS NULL ORDER BY at LIMIT 40',
-    'SELECT at FROM posts WHERE at < 3 OR at IS NULL ORDER BY at DESC NULLS LAST LIMIT 40',
     'SELECT min(at), max(at) FROM posts WHERE at BETWEEN 1000 AND 5000');
+SET enable_sort = off;
+SELECT pg_temp.walks(40,
+    'SELECT at FROM posts WHERE at > 6665 OR at IS NULL ORDER BY at LIMIT 40',
+    'SELECT at FROM posts WHERE at < 3 OR at IS NULL ORDER BY at DESC NULLS LAST LIMIT 40');
+RESET enable_sort;
 
 -- Further sort keys: the locator's next column either way, and one that is not indexed.
 SELECT pg_temp.walks(40,

@@ -55,12 +55,14 @@ SELECT pg_temp.check(
     $$SELECT shop, stddev(shop), var_pop(quantity), stddev_pop(buyer::int8 * buyer * buyer * 100), stddev(price - 150) FROM sales GROUP BY 1$$,
     $$SELECT shop, variance(CASE WHEN sold < '2026-01-09' THEN price WHEN shop = 1 THEN 'NaN' ELSE price * 0.001 END) FROM sales GROUP BY 1$$);
 
--- A long list is a bitmap, in which keys that lie far apart share bits.
+-- A long list is a bitmap, in which keys that lie far apart share bits.  The planner expects too few rows to prefer the node.
+SET cpu_tuple_cost = 0.1;
 SELECT pg_temp.check(
     $$SELECT count(*), sum(price) FROM sales WHERE buyer = ANY (ARRAY(SELECT generate_series(-70, 5000, 7)))$$,
     $$SELECT count(*), sum(price) FROM sales WHERE buyer = ANY (ARRAY(SELECT n * 5 + n % 2 * 1048576 FROM generate_series(1, 200) n))$$,
     $$SELECT count(*), sum(price) FROM sales WHERE buyer <> ALL (ARRAY(SELECT generate_series(0, 5000, 7)))$$,
     $$SELECT count(*), sum(price) FROM sales WHERE weight = ANY (ARRAY(SELECT n / 2.0::float8 FROM generate_series(-9, 20) n))$$);
+RESET cpu_tuple_cost;
 
 -- Keys with a wide range are hashed at first, and get a grid once enough rows have come.
 SELECT pg_temp.check($$SELECT buyer, quantity, count(*), sum(price) FROM sales GROUP BY 1, 2$$);

@@ -263,14 +263,17 @@ match_path(const Planning *planning, ZmMatch *match, PathTarget *partial,
 	return &custom->path;
 }
 
-/* The rival's rows have yet to be aggregated. */
+/* The rival's rows have yet to be aggregated.  A scan by the node's own index is none, as it reads no less. */
 static ZmUse
-aggregating_rival(PlannerInfo *root, const RelOptInfo *rel,
-				  const PathTarget *partial)
+aggregating_rival(PlannerInfo *root, const Path *path)
 {
-	ZmUse rival = zm_find_rival(root, rel);
+	ZmUse rival = zm_find_rival(root, path->parent);
 
-	rival.time += rival.rows * list_length(partial->exprs) * cpu_operator_cost;
+	if (rival.path != NULL && zm_is_our_path(rival.path) &&
+		ZM_PATH_INDEX(rival.path) == ZM_PATH_INDEX(path))
+		return (ZmUse){0};
+	rival.time +=
+		rival.rows * list_length(path->pathtarget->exprs) * cpu_operator_cost;
 	return rival;
 }
 
@@ -347,7 +350,7 @@ add_table(Planning *planning, RelOptInfo *rel, PathTarget *partial,
 
 	if (best != NULL)
 		zm_yield(planning->root, best, best_shared,
-				 aggregating_rival(planning->root, rel, partial));
+				 aggregating_rival(planning->root, best));
 
 	/* Of a partitioned table, the largest partition that has a zonemap speaks for all. */
 	if (closest.index != NULL && (planning->miss.index == NULL ||

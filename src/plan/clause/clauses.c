@@ -36,11 +36,12 @@ zm_plan_open(const IndexOptInfo *info)
 	return zm_index_open(index_open(info->indexoid, NoLock));
 }
 
-/* Closes what zm_plan_open() gave, and keeps the lock. */
+/* Closes and frees what zm_plan_open() gave, and keeps the lock. */
 void
 zm_plan_close(ZmIndex *index)
 {
 	index_close(index->rel, NoLock);
+	pfree(index);
 }
 
 static void

@@ -19,6 +19,7 @@
 #include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "plan/clause/clauses.h"
@@ -26,6 +27,7 @@
 #include "plan/cost/extremes.h"
 #include "plan/cost/rivals.h"
 #include "tree/cursor.h"
+#include "plan/cost/memo.h"
 
 static bool
 is_inequality(Oid opno)
@@ -184,13 +186,9 @@ stretched(const ZmMatch *match, int column, HeapTuple statistics,
 	return with_histogram(statistics, &histogram);
 }
 
-/*
- * Gives the planner the statistics of a zonemap's column, and returns true, if the query sets the column
- * a limit outside its histogram.  Otherwise the index is not read, and core is left to fetch them.
- */
-bool
-zm_extend_statistics(PlannerInfo *root, IndexOptInfo *info, int column,
-					 VariableStatData *vardata)
+/* Returns NULL if the statistics are good as they are. */
+static HeapTuple
+extended_statistics(PlannerInfo *root, IndexOptInfo *info, int column)
 {
 	ZmMatch match = {root, info};
 	List *limits = find_limits(info->rel, zm_column_expr(&match, column));
@@ -199,7 +197,7 @@ zm_extend_statistics(PlannerInfo *root, IndexOptInfo *info, int column,
 	HeapTuple copy = NULL;
 
 	if (limits == NIL || info->indpred != NIL || info->hypothetical)
-		return false;
+		return NULL;
 	statistics = SearchSysCache3(
 		STATRELATTINH,
 		ObjectIdGetDatum(is_expression
@@ -208,16 +206,55 @@ zm_extend_statistics(PlannerInfo *root, IndexOptInfo *info, int column,
 		Int16GetDatum(is_expression ? column + 1 : info->indexkeys[column]),
 		BoolGetDatum(false));
 	if (!HeapTupleIsValid(statistics))
-		return false;
+		return NULL;
 	match.index = zm_plan_open(info);
 	if (!zm_rival_starts_with(&match, column) && may_read_all(root, info->rel))
 		copy = stretched(&match, column, statistics, limits);
 	zm_plan_close(match.index);
 	ReleaseSysCache(statistics);
-	if (copy == NULL)
+	return copy;
+}
+
+/* What has been made for one index.  Core asks again for each estimate of a range. */
+typedef struct Extended
+{
+	ZmMemo base;
+	const IndexOptInfo *info;
+	uint32 known; /* a bit for each column */
+	HeapTuple tuples[FLEXIBLE_ARRAY_MEMBER];
+} Extended;
+
+static void
+keep_tuple(HeapTuple tuple)
+{
+}
+
+/*
+ * Gives the planner the statistics of a zonemap's column, and returns true, if the query sets the column
+ * a limit outside its histogram.  Otherwise the index is not read, and core is left to fetch them.
+ */
+bool
+zm_extend_statistics(PlannerInfo *root, IndexOptInfo *info, int column,
+					 VariableStatData *vardata)
+{
+	static ZmMemo *latest = NULL;
+	Extended *made = (Extended *) latest;
+
+	/* The genetic optimizer plans each join in a context of its own, and frees what was made there. */
+	if (made == NULL || made->info != info ||
+		GetMemoryChunkContext(made) != CurrentMemoryContext)
+	{
+		made = zm_new_memo(&latest, offsetof(Extended, tuples) +
+										sizeof(HeapTuple) * info->ncolumns);
+		made->info = info;
+	}
+	if (!(made->known >> column & 1))
+		made->tuples[column] = extended_statistics(root, info, column);
+	made->known |= (uint32) 1 << column;
+	if (made->tuples[column] == NULL)
 		return false;
-	vardata->statsTuple = copy;
-	vardata->freefunc = heap_freetuple;
+	vardata->statsTuple = made->tuples[column];
+	vardata->freefunc = keep_tuple;
 	vardata->acl_ok = true;
 	return true;
 }

@@ -9,8 +9,11 @@
 #include "nodes/extensible.h"
 #include "nodes/pathnodes.h"
 
-/* The member of a path's custom_private that cost/rivals.c keeps.  A node's own follow it. */
-#define ZM_PATH_TIME(path) lthird(((const CustomPath *) (path))->custom_private)
+/* What a path that zm_make_path() made has in custom_private.  A node's own members follow. */
+#define ZM_PATH_PRIVATE(path) (((const CustomPath *) (path))->custom_private)
+#define ZM_PATH_INDEX(path) linitial_oid(linitial(ZM_PATH_PRIVATE(path)))
+#define ZM_PATH_KEY_LISTS(path) lsecond(ZM_PATH_PRIVATE(path))
+#define ZM_PATH_TIME(path) lthird(ZM_PATH_PRIVATE(path))
 
 /* The access methods' cost function.  It is set when the library is loaded. */
 extern amcostestimate_function zm_our_estimator;

@@ -26,6 +26,7 @@
 #include "plan/cost/rivals.h"
 #include "search/choice.h"
 #include "search/source.h"
+#include "plan/cost/memo.h"
 
 #define CLUSTERED_OVERLAP 2
 
@@ -277,10 +278,11 @@ look_in_locator(const ZmMatch *match, const Known *known, ZmEstimate *estimate)
 
 /*
  * The bitmap scan, our scans and the aggregate node all ask about the same
- * clauses in turn.  This lasts as long as the planner's memory does.
+ * clauses in turn.
  */
 typedef struct Memo
 {
+	ZmMemo base;
 	const IndexOptInfo *info;
 	List *rinfos;
 	ZmEstimate best;
@@ -288,21 +290,14 @@ typedef struct Memo
 	bool skips; /* for the best */
 	bool has_best;
 	bool has_by_zones;
-	MemoryContextCallback callback;
 } Memo;
 
-static Memo *last_estimate = NULL;
-
-static void
-forget_estimate(void *memo)
-{
-	if (last_estimate == memo)
-		last_estimate = NULL;
-}
+static ZmMemo *latest = NULL;
 
 static bool
 was_just_estimated(const ZmMatch *match)
 {
+	const Memo *last_estimate = (const Memo *) latest;
 	ListCell *cell;
 
 	if (last_estimate == NULL || last_estimate->info != match->info ||
@@ -328,15 +323,13 @@ memo_for(const ZmMatch *match)
 	ListCell *cell;
 
 	if (was_just_estimated(match))
-		return last_estimate;
-	memo = palloc0(sizeof(Memo));
+		return (Memo *) latest;
+	memo = zm_new_memo(&latest, sizeof(Memo));
 	memo->info = match->info;
 	foreach(cell, match->clauses)
 		memo->rinfos =
 			lappend(memo->rinfos, ((ZmClause *) lfirst(cell))->rinfo);
-	memo->callback = (MemoryContextCallback){forget_estimate, memo};
-	MemoryContextRegisterResetCallback(CurrentMemoryContext, &memo->callback);
-	return last_estimate = memo;
+	return memo;
 }
 
 static ZmEstimate
@@ -413,12 +406,12 @@ zm_expects_to_skip(const ZmMatch *match)
 	ZmSkipGuess skip;
 
 	/* Other matches may have taken the memo since, so avoid looking in the index again. */
-	if (!(was_just_estimated(match) && last_estimate->has_best) &&
+	if (!(was_just_estimated(match) && ((Memo *) latest)->has_best) &&
 		!(zm_guess_skipping(match, &skip) &&
 		  skipping_wins(&skip, zm_heap_pages(match))))
 		return false;
 	(void) zm_estimate_match(match);
-	return last_estimate->skips;
+	return ((Memo *) latest)->skips;
 }
 
 /* What a search that cannot use the locator is expected to read. */

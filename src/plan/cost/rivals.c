@@ -337,14 +337,17 @@ zm_leaves_table_alone(PlannerInfo *root, const RelOptInfo *rel)
 		   !zm_uses_zonemap(rival.path);
 }
 
-/* Applies the rule to a path of ours, and to the same for workers unless that is NULL. */
+/*
+ * Applies the rule to a path of ours, and to the same for workers unless that is NULL.  A close call goes to
+ * another kind of index, but between two of our own it is left to the costs.
+ */
 void
 zm_yield(PlannerInfo *root, Path *path, Path *shared, ZmUse rival)
 {
 	Cost handicap;
 
 	if (rival.path == NULL ||
-		(zm_uses_zonemap(rival.path) ? 1 : ZM_CLEAR_GAIN) *
+		(zm_uses_zonemap(rival.path) ? 1 / ZM_CLEAR_GAIN : ZM_CLEAR_GAIN) *
 				zm_use_of(root, path).time <
 			rival.time)
 		return;

@@ -90,12 +90,12 @@ zm_make_path(const ZmMatch *match, const CustomPathMethods *methods)
 ZmMatch *
 zm_match_path(PlannerInfo *root, const CustomPath *path, List *rinfos)
 {
-	Oid oid = linitial_oid(linitial(path->custom_private));
+	Oid oid = ZM_PATH_INDEX(path);
 	ListCell *cell;
 
-	rinfos = list_concat_copy(rinfos,
-							  zm_plan_key_lists(root, path->path.parent,
-												lsecond(path->custom_private)));
+	rinfos =
+		list_concat_copy(rinfos, zm_plan_key_lists(root, path->path.parent,
+												   ZM_PATH_KEY_LISTS(path)));
 
 	foreach(cell, path->path.parent->indexlist)
 	{
