@@ -26,7 +26,7 @@ $(bodies load)
 $(sed 's/^/    /' "$here"/regret/{generate,measure}.sql)
     INSERT INTO queries (sql) VALUES
 $(awk '$1 == "query" && !seen[$0]++ { sub(/^ *query /, ""); printf "%s        ($q$%s$q$)", n++ ? ",\n" : "", $0 }' <<<"$applications");
-    INSERT INTO queries (sql) SELECT generate_query() FROM generate_series(1, least(:rows / 500, 500));
+    INSERT INTO queries (sql) SELECT generate_query() FROM generate_series(1, least(:rows / 2000, 500));
 
 contender figure
 $(bodies 'contender added')
