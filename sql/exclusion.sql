@@ -149,6 +149,7 @@ ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (lexemes WITH =);
 ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (n WITH =, masks WITH =);
 ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (n WITH =) WITH (locator = off);
 ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (n WITH <);
+ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (n WITH =, span WITH &&);
 ALTER TABLE odd ADD EXCLUDE USING zonemap (n WITH =);
 ALTER TABLE odd ADD EXCLUDE USING zonemap_unique (n WITH =, list WITH =) INCLUDE (span);
 

@@ -147,4 +147,31 @@ SELECT error_of($$SELECT zonemap_migration('indexes')$$);
 SELECT error_of('SELECT zonemap_migration(1)');
 SELECT count(*) FROM zonemap_migration('other');
 
+-- A comment is no more than a hint: here it names a key that can have no order.
+CREATE TABLE noted (a int, j json[]);
+CREATE INDEX noted_map ON noted USING zonemap (a) INCLUDE (j);
+COMMENT ON INDEX noted_map IS 'Replaces B-trees: x, 2:0';
+SELECT steps('noted', true);
+
+-- Steps that were written earlier do not drop an index that has since become valid, nor give a key to an index that is not unique.
+CREATE TABLE keyed (n int, EXCLUDE USING zonemap_unique (n WITH =));
+CREATE INDEX late ON keyed USING zonemap ((1 / n));
+UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'late'::regclass;
+CREATE TABLE saved AS SELECT * FROM zonemap_migration('keyed', true) WHERE statement ~ '^CALL';
+REINDEX INDEX late;
+CREATE INDEX keyed_n_key ON keyed (n);
+SELECT error_of(statement) FROM saved ORDER BY step;
+
+-- An operator that another role put on the session's search_path does not get into the new index.
+CREATE TYPE mood AS ENUM ('calm', 'cross');
+CREATE TABLE moods AS SELECT n, 'calm'::mood AS m FROM generate_series(1, 20000) n;
+CREATE INDEX ON moods (n) WHERE m = 'calm';
+ANALYZE moods;
+CREATE FUNCTION planted(mood, mood) RETURNS bool IMMUTABLE RETURN false;
+CREATE OPERATOR = (LEFTARG = mood, RIGHTARG = mood, FUNCTION = planted);
+\set t moods
+:forth
+DROP OPERATOR = (mood, mood);
+SELECT definition, current_setting('search_path') FROM indexes WHERE definition ~ 'moods';
+
 DROP SCHEMA moving CASCADE;

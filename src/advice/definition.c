@@ -107,6 +107,8 @@ class_for(const ZmDefinition *definition, int i, Oid method)
 
 	if (i >= definition->nkeys)
 		return usual;
+	if (!OidIsValid(column->opclass))
+		return InvalidOid;
 
 	/* BRIN may have borrowed its class too, and is then no better. */
 	if (definition->method == BTREE_AM_OID && OidIsValid(usual) &&

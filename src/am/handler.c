@@ -14,6 +14,7 @@
 
 #include "commands/vacuum.h"
 #include "utils/guc.h"
+#include "utils/regproc.h"
 
 #include "am/am.h"
 #include "compat.h"
@@ -32,11 +33,31 @@ build(Relation heap, Relation rel, IndexInfo *info)
 	return zm_build(heap, rel, info, zm_build_options(rel), NULL);
 }
 
+/* A key is checked only against equal ones, so no other operator could be enforced. */
+static void
+check_exclusion(const IndexInfo *info)
+{
+	for (int i = 0;
+		 info->ii_ExclusionOps != NULL && i < info->ii_NumIndexKeyAttrs; i++)
+	{
+		if (info->ii_ExclusionStrats[i] != BTEqualStrategyNumber)
+			ereport(
+				ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg(
+					 "a zonemap_unique constraint cannot exclude by operator %s",
+					 format_operator(info->ii_ExclusionOps[i])),
+				 errdetail("It can exclude only equal values."),
+				 errhint("Use a GiST index.")));
+	}
+}
+
 static IndexBuildResult *
 build_unique(Relation heap, Relation rel, IndexInfo *info)
 {
 	zm_prepare_build(heap, rel, info);
 	zm_check_key_columns(rel);
+	check_exclusion(info);
 	return zm_build(heap, rel, info, zm_build_options(rel),
 					info->ii_Unique ? zm_refuse_duplicates : NULL);
 }

@@ -6,6 +6,7 @@
 
 #include "access/genam.h"
 #include "access/relation.h"
+#include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
@@ -91,7 +92,8 @@ zonemap_migration(PG_FUNCTION_ARGS)
 	List *members;
 	Relation table = zm_access_table(oid, &members);
 	bool is_partitioned = table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
-	ZmScript script = {get_func_namespace(fcinfo->flinfo->fn_oid)};
+	ZmScript script = {get_func_namespace(fcinfo->flinfo->fn_oid),
+					   pstrdup(namespace_search_path)};
 	ZmWorkload workload = {oid};
 	ListCell *cell;
 

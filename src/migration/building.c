@@ -134,6 +134,35 @@ find_planned(const ZmScript *script, const ZmBuilt *wanted)
 	return NULL;
 }
 
+/*
+ * Expressions are written for a search_path of pg_catalog alone.  Under the session's, another role's
+ * function or operator could be a better match.
+ */
+static void
+add_concurrent_build(ZmScript *script, const ZmDefinition *definition,
+					 Relation table, const char *name, const char *reason)
+{
+	bool resolves_names = definition->predicate != NULL;
+
+	for (int i = 0; i < definition->ncolumns; i++)
+		resolves_names |= definition->columns[i].expression != NULL;
+	if (resolves_names)
+		zm_add_step(
+			script, ZM_BUILDING, "SET search_path = pg_catalog, pg_temp;",
+			"Has the next step's names mean what they did in the old index.");
+	zm_add_step(script, ZM_BUILDING,
+				zm_create_index(definition, table, name, true), reason);
+	if (resolves_names)
+		zm_add_step(
+			script, ZM_BUILDING,
+			psprintf(
+				"DO %s;",
+				quote_literal_cstr(psprintf(
+					"BEGIN PERFORM set_config('search_path', %s, false); END",
+					quote_literal_cstr(script->search_path)))),
+			"Restores the session's search_path.");
+}
+
 /* Builds the index on the definition's table, or on a partition of it. */
 static ZmBuilt *
 build_on(ZmScript *script, const ZmDefinition *definition, Relation table,
@@ -165,9 +194,7 @@ build_on(ZmScript *script, const ZmDefinition *definition, Relation table,
 	script->built = lappend(script->built, built);
 	if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
 	{
-		zm_add_step(script, ZM_BUILDING,
-					zm_create_index(definition, table, built->name, true),
-					reason);
+		add_concurrent_build(script, definition, table, built->name, reason);
 		return built;
 	}
 

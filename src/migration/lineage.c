@@ -108,7 +108,8 @@ read_shape(char *shape, const ZmDefinition *zonemap, ZmDefinition *btree)
 			shape++;
 			column.options = (int16) read_number(
 				&shape, INDOPTION_DESC | INDOPTION_NULLS_FIRST);
-			if (column.options < 0 || btree->nkeys++ != btree->ncolumns)
+			if (column.options < 0 || !OidIsValid(column.opclass) ||
+				btree->nkeys++ != btree->ncolumns)
 				return false;
 		}
 		else if (column.expression != NULL)

@@ -84,6 +84,19 @@ zm_add_guarded_step(ZmScript *script, ZmPhase phase, Relation table,
 		reason);
 }
 
+/* A statement for a guarded step, which fails it unless an index's row of pg_index passes a test. */
+char *
+zm_check_of_index(const char *name, const char *test, const char *complaint)
+{
+	return psprintf(
+		"DO %s;",
+		quote_literal_cstr(psprintf(
+			"BEGIN IF NOT (SELECT %s FROM pg_index WHERE indexrelid = %s::regclass) THEN "
+			"RAISE object_not_in_prerequisite_state USING MESSAGE = %s, HINT = 'Call zonemap_migration again.'; END IF; END",
+			test, quote_literal_cstr(name),
+			quote_literal_cstr(psprintf("index %s %s", name, complaint)))));
+}
+
 /* Drops the indexes, if those in "needs" were built.  "first" is run in the same transaction as that check. */
 void
 zm_add_drops(ZmScript *script, Relation table, List *indexes, List *needs,

@@ -32,14 +32,17 @@ typedef struct ZmBuilt
 	Oid existing; /* invalid unless it exists already */
 	const char *clause;
 	bool unique;
+	char *comment;	  /* that the steps so far have given it, or NULL */
 	List *partitions; /* of ZmBuilt, one level down */
 } ZmBuilt;
 
 typedef struct ZmScript
 {
-	Oid schema; /* the extension's */
+	Oid schema;				 /* the extension's */
+	const char *search_path; /* the session's */
 	List *steps[ZM_PHASES];
-	List *built; /* each ZmBuilt that a step makes */
+	List *commented; /* each ZmBuilt that existed, and gets a new comment */
+	List *built;	 /* each ZmBuilt that a step makes */
 	List *
 		with_totals; /* the tables that get a zonemap for totals, with their partitions */
 } ZmScript;
@@ -50,6 +53,8 @@ extern void zm_add_step(ZmScript *script, ZmPhase phase, const char *statement,
 extern void zm_add_guarded_step(ZmScript *script, ZmPhase phase, Relation table,
 								List *needs, const char *statements,
 								const char *reason);
+extern char *zm_check_of_index(const char *name, const char *test,
+							   const char *complaint);
 extern void zm_add_drops(ZmScript *script, Relation table, List *indexes,
 						 List *needs, const char *first, const char *reason);
 extern void zm_keep(ZmScript *script, Oid index, const char *reason);

@@ -186,6 +186,19 @@ append_identities(StringInfo sql, List *old_indexes, const ZmBuilt *built)
 		append_identities(sql, old_indexes, lfirst(cell));
 }
 
+/* Starts the step in which a new index takes over a key.  Another index may have had its name when it was to be built. */
+static StringInfo
+begin_takeover(const ZmBuilt *built)
+{
+	StringInfo sql = makeStringInfo();
+
+	appendStringInfo(
+		sql, "%s ",
+		zm_check_of_index(zm_name_in_schema(built->table, built->name),
+						  "indisunique", "is not unique"));
+	return sql;
+}
+
 /* The new index takes the old one's name, which frameworks know.  One that is a constraint's keeps its own. */
 static bool
 may_rename(const ZmBuilt *built)
@@ -213,7 +226,7 @@ replace_unique_index(ZmScript *script, const ZmDefinition *btree,
 {
 	Oid old = btree->source;
 	List *foreign_keys = zm_foreign_keys_to(old);
-	StringInfo sql = makeStringInfo();
+	StringInfo sql = begin_takeover(built);
 	StringInfo additions = makeStringInfo();
 	ListCell *cell;
 
@@ -272,7 +285,7 @@ replace_exclusion(ZmScript *script, const ZmDefinition *btree, ZmBuilt *built)
 	FormData_pg_constraint form =
 		constraint_form(get_index_constraint(btree->source));
 	bool stays_named = can_be_constraint(btree) && may_rename(built);
-	StringInfo sql = makeStringInfo();
+	StringInfo sql = begin_takeover(built);
 
 	appendStringInfo(sql, "%s;", alter_constraint(&form, "DROP"));
 	append_renaming(sql, built, btree->source);
@@ -322,8 +335,14 @@ replace(ZmScript *script, Relation table, Relation index)
 
 	/* An invalid partitioned index may still have parts that work. */
 	if (!form->indisvalid && index->rd_rel->relkind == RELKIND_INDEX)
-		zm_add_drops(script, table, list_make1_oid(zonemap.source), NIL, "",
-					 psprintf("Gives up %s, which a failed build left.", name));
+		zm_add_drops(
+			script, table, list_make1_oid(zonemap.source), NIL,
+			psprintf("LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE; %s",
+					 zm_qualified_name(table),
+					 zm_check_of_index(zm_name_of(zonemap.source),
+									   "NOT indisvalid",
+									   "has been built meanwhile")),
+			psprintf("Gives up %s, which a failed build left.", name));
 	else if (!zonemap.unique)
 		replace_index(script, &zonemap, &btree);
 	else if (btree.nkeys < zonemap.nkeys)

@@ -316,28 +316,35 @@ describe_losses(const Merger *merger, List *kept)
 	return text->data;
 }
 
+/* Two mergers can end in one zonemap, whose comment must then record the B-trees of both. */
+static ZmBuilt *
+with_comment(ZmScript *script, ZmBuilt *built)
+{
+	ListCell *cell;
+
+	if (!OidIsValid(built->existing))
+		return built;
+	foreach(cell, script->commented)
+	{
+		if (((ZmBuilt *) lfirst(cell))->existing == built->existing)
+			return lfirst(cell);
+	}
+	built->comment = GetComment(built->existing, RelationRelationId, 0);
+	script->commented = lappend(script->commented, built);
+	return built;
+}
+
 static void
 add_steps(ZmScript *script, const Merger *merger, List *kept, List *members)
 {
-	char *comment = OidIsValid(merger->existing)
-						? GetComment(merger->existing, RelationRelationId, 0)
-						: NULL;
 	List *btrees = NIL;
 	const char *size = "";
 	ZmBuilt *built;
 	ListCell *cell;
 
 	foreach(cell, merger->btrees)
-	{
-		const ZmReplacement *btree = lfirst(cell);
-
-		btrees = lappend_oid(btrees, btree->existing.source);
-		comment = zm_record_ancestor(
-			comment, &merger->zonemap,
-			&(ZmAncestor){get_rel_name(btree->existing.source),
-						  btree->zonemap});
-	}
-
+		btrees = lappend_oid(btrees,
+							 ((ZmReplacement *) lfirst(cell))->existing.source);
 	if (!merger->is_settled)
 		size = psprintf(
 			", in about %s instead of %s",
@@ -348,11 +355,21 @@ add_steps(ZmScript *script, const Merger *merger, List *kept, List *members)
 				: zm_add_build(script, &merger->zonemap, NULL,
 							   psprintf("Replaces %s%s.%s", zm_names_of(btrees),
 										size, merger->remarks));
+	built = with_comment(script, built);
+	foreach(cell, merger->btrees)
+	{
+		const ZmReplacement *btree = lfirst(cell);
+
+		built->comment = zm_record_ancestor(
+			built->comment, &merger->zonemap,
+			&(ZmAncestor){get_rel_name(btree->existing.source),
+						  btree->zonemap});
+	}
 	zm_add_drops(
 		script, merger->zonemap.table, btrees, list_make1(built),
 		psprintf("COMMENT ON INDEX %s IS %s;",
 				 zm_name_in_schema(built->table, built->name),
-				 quote_literal_cstr(comment)),
+				 quote_literal_cstr(built->comment)),
 		psprintf(
 			"If %s is valid, gives up %s, and notes that for the way back.%s",
 			quote_identifier(built->name), zm_names_of(btrees),

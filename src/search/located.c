@@ -184,7 +184,7 @@ zm_locate(ZmSource *source)
 	if (!has_spans)
 		return false;
 
-	if (zm_wants_taste(source) && may_taste(index, &spans))
+	if (spans.points && zm_wants_taste(source) && may_taste(index, &spans))
 	{
 		if (!find_at_most(source, &spans, ZM_TASTED_PAGES))
 			return zm_start_tasting(source);
@@ -201,8 +201,12 @@ zm_locate(ZmSource *source)
 
 		if (!zm_list_is_long(nspans))
 			by_zones = pages_by_zones(source);
-		if (zm_zones_win(by_zones, worth, false) ||
-			!find_at_most(source, &spans, by_zones * pages / worth))
+		if (zm_zones_win(by_zones, worth, false))
+			return false;
+		if (may_taste(index, &spans) && zm_start_tasting(source))
+			return true;
+		if (!find_at_most(source, &spans,
+						  by_zones * Max(pages, 1) / Max(worth, 1)))
 			return false;
 	}
 

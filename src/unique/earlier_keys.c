@@ -25,22 +25,6 @@
 #include "storage/index.h"
 #include "unique/earlier_keys.h"
 
-static bool
-excludes_equals(Relation rel)
-{
-	Oid *operators;
-	Oid *functions;
-	uint16 *strategies;
-
-	RelationGetExclusionInfo(rel, &operators, &functions, &strategies);
-	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(rel); i++)
-	{
-		if (strategies[i] != BTEqualStrategyNumber)
-			return false;
-	}
-	return true;
-}
-
 /* May a column's order depend on a collation's library?  That of a row or of jsonb can, though the column names none. */
 static bool
 may_collate(Relation rel, int column)
@@ -70,8 +54,7 @@ is_reliable(Relation rel, Oid our_method)
 	}
 	return form->indisvalid && form->indimmediate &&
 		   !zm_index_is_partial(rel) &&
-		   (form->indisexclusion ? is_ours && excludes_equals(rel)
-								 : form->indisunique);
+		   (form->indisexclusion ? is_ours : form->indisunique);
 }
 
 /* Do the rows store the same bytes in the index's key columns, and no NULL? */

@@ -78,8 +78,8 @@ teardown  { CALL open_gate(); }
 
 session reader
 setup { SET default_transaction_isolation = 'repeatable read'; }
-step up        { SELECT cardinality(in_order('SELECT k FROM t ORDER BY k', 'window-before-leaf', 2)) AS rows; }
-step down      { SELECT cardinality(in_order('SELECT k FROM t ORDER BY k DESC', 'window-before-leaf', 2)) AS rows; }
+step up        { SELECT cardinality(in_order('SELECT k FROM t ORDER BY k LIMIT 100000', 'window-before-leaf', 2)) AS rows; }
+step down      { SELECT cardinality(in_order('SELECT k FROM t ORDER BY k DESC LIMIT 100000', 'window-before-leaf', 2)) AS rows; }
 step next      { SELECT in_order('SELECT k FROM jobs WHERE NOT done ORDER BY k LIMIT 2') AS next_jobs; }
 step slow_next { SELECT in_order('SELECT k FROM jobs WHERE NOT done ORDER BY k LIMIT 2', 'suspects-before-leaf') AS next_jobs; }
 step read_only { BEGIN READ ONLY; }

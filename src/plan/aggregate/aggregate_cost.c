@@ -483,9 +483,6 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	List *unstored =
 		list_difference_ptr(plan->rows.residual, plan->rows.stored_quals);
 	ZmStripeCost stripes = {0};
-	double heap_testing =
-		ZM_BATCH_TEST_SHARE +
-		(1 - ZM_BATCH_TEST_SHARE) * search->estimate.named_share;
 	double heap_share;
 	QualCost residual;
 	QualCost keys;
@@ -508,7 +505,7 @@ zm_cost_aggregation(Path *path, const ZmMatch *match,
 	heap_share = Min(by.read_share, 1 - stripes.share);
 	cost_qual_eval(&residual, unstored, match->root);
 	aggregation->shared_cost =
-		heap_share * (heap_testing * search->sifting + rows * row_cost) +
+		heap_share * (ZM_BATCH_TEST_SHARE * search->sifting + rows * row_cost) +
 		(by.read_share - heap_share) *
 			(stripes.scanning + rows * row_cost * ZM_STRIPE_ROW_SHARE) +
 		heap_share * rows * cost_of_expressions(match, path->pathtarget) +
