@@ -1,60 +1,54 @@
 -- The part of scripts/demo that shows the indexes and their plans. The tables
--- are those of bench/suites/events.suite, in a schema for each kind of index.
+-- are those of bench/suites/shop.suite.sh, in a schema for each kind of index.
 
 SET search_path = zonemap, shared, public;
 
-SELECT event_id(:rows / 2) AS id, event_ts(:rows / 2) AS ts,
-       pg_size_pretty(pg_table_size('events')) AS table_size \gset
-
-\echo '== the table,' :table_size', and its indexes'
-SELECT * FROM events LIMIT 3;
-
-SELECT substring(indexdef FROM 'USING .*') AS index,
+CREATE TEMP VIEW sizes AS
+SELECT schemaname, tablename, substring(indexdef FROM 'USING .*') AS index,
        pg_size_pretty(pg_table_size(format('%I.%I', schemaname, indexname))) AS size
-FROM pg_indexes
-WHERE tablename = 'events'
-ORDER BY schemaname DESC, indexname;
+FROM pg_indexes ORDER BY 1, 3;
+
+SELECT pg_size_pretty(pg_table_size('sales')) AS table_size \gset
+\echo '== the table,' :table_size', its B-trees, and the zonemaps that replace them'
+SELECT id, sold, product, customer, status, quantity, price FROM sales LIMIT 3;
+SELECT index, size FROM sizes WHERE tablename = 'sales';
 
 \pset tuples_only on
-\set explain 'EXPLAIN (ANALYZE, BUFFERS, COSTS OFF, TIMING OFF, SUMMARY OFF)'
-
-\echo '== zonemap: SELECT * FROM events WHERE id =' :'id'
-:explain SELECT * FROM zonemap.events WHERE id = :'id';
-
-\echo '== B-tree: the same'
-:explain SELECT * FROM btree.events WHERE id = :'id';
-
-\echo '== BRIN: the same'
-:explain SELECT * FROM brin.events WHERE id = :'id';
-
-\echo '== zonemap: the events of one hour'
-:explain SELECT * FROM zonemap.events
-WHERE ts >= :'ts' AND ts < :'ts'::timestamptz + interval '1 hour';
-
-\echo '== a table of orders, with one in a hundred updated; the index on it, and what it needs'
-CREATE TABLE public.orders AS
-SELECT id, ts, amount, (ARRAY['new', 'paid', 'shipped'])[1 + customer % 3] AS status FROM zonemap.events;
-CREATE INDEX ON public.orders USING zonemap (ts) INCLUDE (status, amount);
-UPDATE public.orders SET status = 'refunded' WHERE abs(uuid_hash(id) % 100) = 0;
-SELECT problem, remedy FROM zonemap_health WHERE table_name = 'public.orders'::regclass;
-VACUUM (ANALYZE, INDEX_CLEANUP on) public.orders;
-
-\set totals 'SELECT ts::date, status, count(*), sum(amount) FROM public.orders GROUP BY 1, 2'
-\echo '== after that VACUUM:' :totals
+\set totals 'SELECT date_trunc(''month'', sold), status, count(*), sum(price) FROM sales GROUP BY 1, 2'
+\echo '== only the changed pages are read:' :totals
 EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) :totals;
 
-\echo '== the same without zonemap'
-SET zonemap.enable = off;
-EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) :totals;
-RESET zonemap.enable;
+\echo '== the migration from the B-trees, which is then run'
+SET search_path = btree, shared, public;
+SELECT concat_ws(E'\n    -- ', statement, reason) FROM zonemap_migration('sales') ORDER BY step;
+SELECT statement FROM zonemap_migration('sales') ORDER BY step \gexec
+SELECT index, size FROM sizes WHERE schemaname = 'btree';
 
-SELECT current_setting('server_version_num')::int >= 180000 AS has_unique \gset
-\if :has_unique
-    \echo '== a unique key with no B-tree, its size, and a duplicate'
-    CREATE UNIQUE INDEX orders_key ON public.orders USING zonemap_unique (id);
-    SELECT pg_size_pretty(pg_table_size('public.orders_key'));
-    \set ON_ERROR_STOP off
-    INSERT INTO public.orders (id) VALUES (:'id');
-    \set ON_ERROR_STOP on
+\echo '== after the way back'
+SELECT statement FROM zonemap_migration('sales', back => true) ORDER BY step \gexec
+SELECT index, size FROM sizes WHERE schemaname = 'btree';
+
+\echo '== a key of UUIDs that rise with time, as a B-tree and as a zonemap; a lookup, and a duplicate'
+SET search_path = public;
+CREATE TABLE orders AS
+SELECT (lpad(to_hex(1767225600000 + 10 * n), 12, '0') || '7000' || '8' || left(md5(n::text), 15))::uuid AS id, md5(n::text) AS note
+FROM generate_series(1::bigint, :rows) n;
+CREATE UNIQUE INDEX orders_btree ON orders (id);
+ALTER TABLE orders ADD EXCLUDE USING zonemap_unique (id WITH =);
+SELECT index, size FROM sizes WHERE tablename = 'orders';
+DROP INDEX orders_btree;
+ANALYZE orders;
+SELECT id FROM orders OFFSET :rows / 2 LIMIT 1 \gset
+EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) SELECT * FROM orders WHERE id = :'id';
+\set ON_ERROR_STOP off
+INSERT INTO orders VALUES (:'id');
+\set ON_ERROR_STOP on
+
+SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'en-x-icu') AS has_icu \gset
+\if :has_icu
+    \echo '== text bounds carry the version of their collation, so an upgrade of ICU cannot make them wrong'
+    CREATE TABLE words AS SELECT note COLLATE "en-x-icu" AS word FROM orders ORDER BY 1 LIMIT 10000;
+    CREATE INDEX words_map ON words USING zonemap (word);
+    \pset tuples_only off
+    SELECT * FROM zonemap_collations('words_map');
 \endif
-DROP TABLE public.orders;

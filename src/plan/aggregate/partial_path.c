@@ -203,6 +203,7 @@ share_path(const CustomPath *alone, const ZmAggregation *aggregation)
 	shared->path.total_cost +=
 		(aggregation->all_rows - alone->path.rows) *
 		(alone->path.total_cost - alone->path.startup_cost) / alone->path.rows;
+	zm_charge_for_workers(&shared->path);
 	return &shared->path;
 }
 

@@ -139,6 +139,18 @@ zm_sharers(int workers)
 		   (parallel_leader_participation ? Max(1.0 - 0.3 * workers, 0) : 0);
 }
 
+/* Adds to a path for workers what a Gather does not charge for them.  Partitions share one Gather. */
+void
+zm_charge_for_workers(Path *path)
+{
+	Cost more = IS_OTHER_REL(path->parent)
+					? 0
+					: (ZM_WORKER_START_SHARE - 1) * parallel_setup_cost;
+
+	path->startup_cost += more;
+	path->total_cost += more;
+}
+
 /*
  * Sets the costs of a path that returns the search's rows.  As for a sequential
  * scan, workers share the CPU's work and not the disk's.

@@ -29,6 +29,7 @@ extern ZmSearchCost zm_price_search(const ZmMatch *match, ZmEstimate estimate,
 extern ZmSearchCost zm_price_walk(const ZmMatch *match, const ZmWalk *walk);
 extern ZmSearchCost zm_cost_search(const ZmMatch *match, double loop_count);
 extern double zm_sharers(int workers);
+extern void zm_charge_for_workers(Path *path);
 extern void zm_cost_scan(Path *path, const ZmMatch *match,
 						 const ZmSearchCost *search);
 

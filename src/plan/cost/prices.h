@@ -12,6 +12,12 @@
 /* Planning our nodes for a table. */
 #define ZM_PLANNING_COST 8000.0
 
+/*
+ * Starting workers takes this many times parallel_setup_cost, on the scale of our other prices.  It matters
+ * where all the work is about as short as that, as it is with stripes and summaries.
+ */
+#define ZM_WORKER_START_SHARE 2.5
+
 /* Judging a page of the index, and going down the locator to decode a window. */
 #define ZM_INDEX_PAGE_COST 50.0
 #define ZM_DESCENT_COST 200.0

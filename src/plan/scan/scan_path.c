@@ -231,18 +231,19 @@ zm_consider_scan(ZmScanChoice *choice, ZmMatch *match, const List *order)
 	int workers = 0;
 	Path *path;
 	Path *shared;
+	bool is_stored;
 
 	if (!prunes &&
 		(!zm_has_stripes(match->index) || rel->pages < LEAST_PAGES_FOR_STRIPES))
 		return;
 	search = zm_cost_search(match, 1);
-	if (!(zm_has_stripes(match->index) &&
-		  zm_is_worth_a_stripe(
-			  search.estimate.pages,
-			  Min(rel->pages, match->index->zones_per_segment *
-								  match->index->pages_per_zone)) &&
-		  price_with_stripes(match, order, &search, &rows)) &&
-		!prunes)
+	is_stored = zm_has_stripes(match->index) &&
+				zm_is_worth_a_stripe(
+					search.estimate.pages,
+					Min(rel->pages, match->index->zones_per_segment *
+										match->index->pages_per_zone)) &&
+				price_with_stripes(match, order, &search, &rows);
+	if (!is_stored && !prunes)
 		return;
 	path = plain_path(match, &search, rows, 0);
 
@@ -252,6 +253,8 @@ zm_consider_scan(ZmScanChoice *choice, ZmMatch *match, const List *order)
 		workers = compute_parallel_worker(rel, search.estimate.pages, -1,
 										  max_parallel_workers_per_gather);
 	shared = workers > 0 ? plain_path(match, &search, rows, workers) : NULL;
+	if (shared != NULL && is_stored)
+		zm_charge_for_workers(shared);
 	zm_yield(match->root, path, shared, zm_find_rival(match->root, rel));
 	if (choice->path == NULL || is_better(match->root, path, choice->path))
 		*choice = (ZmScanChoice){path, shared};
