@@ -64,6 +64,10 @@ CREATE INDEX unanalyzed_btree ON unanalyzed (scattered);
 CREATE INDEX unanalyzed_ix ON unanalyzed USING zonemap (n, scattered);
 SELECT pg_temp.choice('SELECT * FROM unanalyzed WHERE scattered IN (1, 2, 3)');
 
+-- Nor does it count on skipping over a column whose values nobody has counted.
+SELECT pg_temp.choice('SELECT * FROM unanalyzed WHERE scattered = (SELECT 1)');
+SELECT planned('SELECT DISTINCT n FROM unanalyzed') ~ 'Skip' AS skips;
+
 -- A scattered column reads every zone, wherever an ordered scan starts in it.
 SELECT planned('SELECT n FROM orders WHERE scattered > 5 ORDER BY scattered, n LIMIT 3') ~ 'Ordered' AS is_ordered;
 SELECT pg_temp.choice('SELECT * FROM unanalyzed WHERE ' || tail)

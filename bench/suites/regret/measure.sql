@@ -2,8 +2,13 @@
 
 CREATE TABLE queries (id serial PRIMARY KEY, sql text, answer text);
 
+CREATE FUNCTION methods_in(plan text) RETURNS text[] LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(SELECT amname::text FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = relam
+                 WHERE indrelid IN (SELECT name::regclass FROM subjects) AND relname = ANY (regexp_split_to_array(plan, '\W+')))
+$$;
+
 -- "added" has all the indexes, and "btree" and "zonemap" those of one method.  Times include planning.
-CREATE TABLE timings (query int, indexes text, plan text, ms float8);
+CREATE TABLE timings (query int, indexes text, plan text, methods text[], ms float8);
 CREATE INDEX ON timings (query);
 CREATE TABLE choices (query int, indexes text, page_cost numeric, plan text, PRIMARY KEY (query, indexes, page_cost));
 
@@ -92,7 +97,7 @@ BEGIN
     UPDATE timings SET ms = least(ms, taken) WHERE (query, indexes, plan) = (q.id, wanted, chosen);
     IF NOT FOUND THEN
         CALL check_answer(q.id, q.sql);
-        INSERT INTO timings VALUES (q.id, wanted, chosen, taken);
+        INSERT INTO timings VALUES (q.id, wanted, chosen, methods_in(chosen), taken);
     END IF;
 END $$;
 
@@ -124,7 +129,7 @@ BEGIN
         CALL use_settings(settings);
         forced := plan_of(q.sql);
         CONTINUE WHEN forced.cost > most_cost OR EXISTS (SELECT FROM timings WHERE (query, plan) = (q.id, forced.plan));
-        INSERT INTO timings VALUES (q.id, wanted, forced.plan, time_of(q.sql, to_beat));
+        INSERT INTO timings VALUES (q.id, wanted, forced.plan, methods_in(forced.plan), time_of(q.sql, to_beat));
     END LOOP;
 END $$;
 
@@ -149,11 +154,6 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE FUNCTION names_index(plan text, method name) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT EXISTS (SELECT FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = relam
-                   WHERE amname = method AND indrelid IN (SELECT name::regclass FROM subjects) AND plan ~ ('\m' || relname || '\M'))
-$$;
-
 -- Every ratio first takes 0.15 ms off the time that is judged.
 CREATE VIEW harms AS
 SELECT query, page_cost, (a.ms - 0.15) / b.ms AS harm, a.ms, b.ms AS btree_ms, a.plan, b.plan AS btree_plan
@@ -165,6 +165,5 @@ SELECT query, c.indexes, page_cost, CASE WHEN best.plan = c.plan THEN 1 ELSE (c.
        c.ms, best.ms AS best_ms, c.plan, best.plan AS best_plan
 FROM (SELECT * FROM choices JOIN timings USING (query, indexes, plan)) c,
 LATERAL (SELECT plan, ms FROM timings t
-         WHERE t.query = c.query
-           AND (c.indexes = 'added' OR NOT names_index(plan, CASE c.indexes WHEN 'btree' THEN 'zonemap' ELSE 'btree' END))
+         WHERE t.query = c.query AND (c.indexes = 'added' OR methods <@ ARRAY[c.indexes])
          ORDER BY ms LIMIT 1) best;

@@ -281,18 +281,22 @@ zm_guess_locator(const ZmMatch *match, ZmEstimate *estimate)
 	return true;
 }
 
-/* The values that some columns have in the whole table.  Core would count only the matching rows'. */
+/*
+ * The values that some columns have in the whole table.  Core would count only the matching rows'.
+ * Before ANALYZE it would also say 200, and skipping over a million would then look quick.
+ */
 double
 zm_count_values(const ZmMatch *match, List *exprs)
 {
 	RelOptInfo *rel = match->info->rel;
 	double rows = rel->rows;
+	EstimationInfo how = {0};
 	double values;
 
 	rel->rows = Max(rel->tuples, 1);
-	values = estimate_num_groups(match->root, exprs, rel->rows, NULL, NULL);
+	values = estimate_num_groups(match->root, exprs, rel->rows, NULL, &how);
 	rel->rows = rows;
-	return values;
+	return how.flags & SELFLAG_USED_DEFAULT ? Max(rel->tuples, 1) : values;
 }
 
 /*
