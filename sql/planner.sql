@@ -79,6 +79,7 @@ VACUUM unanalyzed;
 BEGIN;
 CREATE INDEX ON unanalyzed (n);
 SELECT pg_temp.choice('SELECT n, count(*) FROM unanalyzed WHERE n BETWEEN 100 AND 300 GROUP BY n');
+SELECT pg_temp.choice('SELECT n, count(*) FROM unanalyzed WHERE n BETWEEN (SELECT 100) AND (SELECT 30000) GROUP BY n');
 PREPARE narrow(int) AS SELECT count(scattered) FROM unanalyzed WHERE n BETWEEN $1 AND $1 + 3;
 DO $$ BEGIN FOR i IN 1 .. 8 LOOP EXECUTE 'EXECUTE narrow(100)'; END LOOP; END $$;
 SELECT generic_plans FROM pg_prepared_statements WHERE name = 'narrow';

@@ -273,6 +273,16 @@ aggregating_rival(PlannerInfo *root, const Path *path)
 	if (rival.path != NULL && zm_is_our_path(rival.path) &&
 		ZM_PATH_INDEX(rival.path) == ZM_PATH_INDEX(path))
 		return (ZmUse){0};
+
+	/* Before ANALYZE every row may be a group of its own, which only a scan in their order does not mind. */
+	if (rival.path != NULL && IsA(rival.path, IndexPath) &&
+		rival.path->pathkeys != NIL &&
+		!has_statistics(
+			root, (Node *) linitial_node(
+					  TargetEntry,
+					  ((const IndexPath *) rival.path)->indexinfo->indextlist)
+					  ->expr))
+		return (ZmUse){rival.path, rival.cost};
 	rival.time +=
 		rival.rows * list_length(path->pathtarget->exprs) * cpu_operator_cost;
 	return rival;
