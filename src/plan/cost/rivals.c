@@ -129,6 +129,26 @@ orderliness(PlannerInfo *root, const IndexOptInfo *info)
 	return correlation * correlation;
 }
 
+/* The cost of testing a row by the table's clauses, but for those that an index has gone by. */
+static Cost
+cost_of_filter(const Path *search)
+{
+	List *searched = IsA(search, IndexPath)
+						 ? ((const IndexPath *) search)->indexclauses
+						 : NIL;
+	Cost cost = 0;
+	ListCell *cell;
+
+	foreach(cell, search->parent->baserestrictinfo)
+	{
+		RestrictInfo *rinfo = lfirst(cell);
+
+		if (!is_redundant_with_indexclauses(rinfo, searched))
+			cost += rinfo->eval_cost.per_tuple;
+	}
+	return cost;
+}
+
 /* The time of an index scan or a bitmap scan, if all its pages are cached. */
 static Cost
 time_of_fetching(PlannerInfo *root, const Path *path)
@@ -150,8 +170,8 @@ time_of_fetching(PlannerInfo *root, const Path *path)
 		pages += orderliness(root, ((IndexPath *) search)->indexinfo) *
 				 Min(share * heap_pages - pages, 0);
 	return time_in_indexes(search) + pages * ZM_VISIT_COST * cpu_operator_cost +
-		   rows * cpu_tuple_cost +
-		   (rows - Min(path->rows, rows)) * cpu_operator_cost;
+		   rows * (cpu_tuple_cost + cost_of_filter(search)) +
+		   path->rows * path->pathtarget->cost.per_tuple;
 }
 
 /* By the time that the table's rows are grouped, core may have put these nodes on its paths. */
