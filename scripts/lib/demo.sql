@@ -20,7 +20,10 @@ EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) :totals;
 
 \echo '== the migration from the B-trees, which is then run'
 SET search_path = btree, shared, public;
+SET client_min_messages = warning;
+\pset format unaligned
 SELECT concat_ws(E'\n    -- ', statement, reason) FROM zonemap_migration('sales') ORDER BY step;
+\pset format aligned
 SELECT statement FROM zonemap_migration('sales') ORDER BY step \gexec
 SELECT index, size FROM sizes WHERE schemaname = 'btree';
 

@@ -3,7 +3,7 @@
  *	  When a zonemap leaves a query to another way of reading the table.
  *
  * Core charges a page that is read out of order as if it came from the disk.  When the table is cached,
- * a sequential scan therefore takes some thirty times as long for its cost as an index scan of
+ * a sequential scan therefore takes ten to thirty times as long for its cost as an index scan of
  * scattered rows does, and no price for a scan of stripes is right against both.
  *
  * So a path has a "time" besides its cost, in the same units, which leaves out the waiting for pages that
