@@ -10,9 +10,10 @@ CREATE TEMP TABLE goods AS SELECT g AS id, 'good-' || g AS name FROM generate_se
 CREATE INDEX striped ON sold USING zonemap (n) INCLUDE (product, amount);
 VACUUM ANALYZE sold, goods;
 
+-- planned() raises an error unless a sequential scan gives the same answer.
 CREATE FUNCTION pg_temp.choices(VARIADIC queries text[]) RETURNS SETOF text LANGUAGE sql AS $$
     SELECT coalesce((SELECT string_agg(DISTINCT n->>'Index Name', ', ') FROM plan_nodes(query) n), 'no index') || ': ' || query
-    FROM unnest(queries) query
+    FROM unnest(queries) query WHERE planned(query) IS NOT NULL
 $$;
 \set few 'SELECT amount / 10, sum(amount) FROM sold WHERE product = 7 GROUP BY 1'
 \set many 'SELECT amount / 10, sum(amount) FROM sold WHERE product < 1500 GROUP BY 1'
@@ -39,10 +40,12 @@ SELECT pg_temp.choices('SELECT EXISTS (SELECT FROM sold WHERE n > 150000)');
 -- A search for a range of keys that may stop early reads its first pages before it finds the rest.
 SELECT (n->>'Locator Pages Read')::int <= 2 AS one_descent
 FROM plan_nodes('SELECT note FROM sold WHERE product BETWEEN 100 AND 110 LIMIT 1') n WHERE n ? 'Index Name';
+SELECT pg_temp.choices('SELECT n, note FROM sold WHERE product BETWEEN 100 AND 110 LIMIT 5000');
 
 -- The many runs of one key all reach its last group.  The keys next to it are found, and absent ones are not.
 DELETE FROM sold WHERE product IN (1, 300);
 VACUUM sold;
 SET enable_seqscan = off;
-SELECT planned('SELECT id FROM (TABLE goods OFFSET 0) g WHERE NOT EXISTS (SELECT FROM sold WHERE product = id)') ~ '^2 rows',
+SELECT planned('SELECT id FROM (TABLE goods OFFSET 0) g WHERE NOT EXISTS (SELECT FROM sold WHERE product = id)') ~ '^2 rows; Zonemap Scan',
        (SELECT count(note) FROM sold WHERE product = 0), zonemap_verify('located');
+SELECT pg_temp.choices('SELECT id FROM (TABLE goods OFFSET 0) g WHERE id <= 3 AND NOT EXISTS (SELECT FROM sold WHERE product = id OFFSET 0)');
