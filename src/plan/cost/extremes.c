@@ -224,6 +224,7 @@ typedef struct Extended
 	HeapTuple tuples[FLEXIBLE_ARRAY_MEMBER];
 } Extended;
 
+/* Core calls this when it is done with a tuple, which stays in the memo. */
 static void
 keep_tuple(HeapTuple tuple)
 {

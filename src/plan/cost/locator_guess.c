@@ -276,8 +276,7 @@ zm_guess_locator(const ZmMatch *match, ZmEstimate *estimate)
 
 	if (key.used == 0)
 		return false;
-	*estimate = walk_over(match, &key).estimate;
-	*estimate = zm_distinct_pages(match, *estimate);
+	*estimate = zm_distinct_pages(match, walk_over(match, &key).estimate);
 	return true;
 }
 
