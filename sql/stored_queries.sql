@@ -99,4 +99,17 @@ DECLARE c NO SCROLL CURSOR FOR SELECT buyer FROM sales WHERE quantity = 1;
 MOVE 2000 FROM c;
 UPDATE sales SET note = 'current' WHERE CURRENT OF c RETURNING quantity;
 ROLLBACK;
+
+-- EXECUTE has a portal with a name too, but is no cursor.
+BEGIN;
+SET LOCAL enable_seqscan = off;
+PREPARE stored AS SELECT buyer FROM sales WHERE buyer < 3;
+SELECT pg_stat_get_xact_blocks_fetched('sales'::regclass) AS before \gset
+EXECUTE stored;
+SELECT pg_stat_get_xact_blocks_fetched('sales'::regclass) - :before < 6 AS left_the_heap_alone;
+SET LOCAL zonemap.enable = off;
+SET LOCAL enable_bitmapscan = off;
+SELECT buyer FROM sales WHERE buyer < 3;
+ROLLBACK;
+DEALLOCATE stored;
 DROP TABLE sales;

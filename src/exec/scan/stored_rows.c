@@ -141,13 +141,13 @@ project_computed(ZmStoredRows *stored)
 		node->ps_ExprContext, node->ps_ResultTupleSlot, node, node->scandesc);
 }
 
-/* WHERE CURRENT OF can name any open portal, and takes the TID of its scan's row. */
+/* WHERE CURRENT OF can name any portal in pg_cursors, and takes the TID of its scan's row. */
 static bool
 needs_tids(const ZmStoredRows *stored)
 {
 	return stored->node->scroll != NULL ||
 		   (stored->plan->may_be_current && ActivePortal != NULL &&
-			ActivePortal->name[0] != '\0' &&
+			ActivePortal->visible && ActivePortal->name[0] != '\0' &&
 			ActivePortal->sourceText ==
 				stored->node->node.ss.ps.state->es_sourceText);
 }
