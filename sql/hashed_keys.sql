@@ -43,6 +43,16 @@ SELECT pg_temp.keyed(type, value, same) FROM (VALUES
     ('hashed.place', 'ROW(NULL, x)', 'ROW(NULL, x * 1.0)'),
     ('hashed.places', $$ARRAY[ROW('a', x)::hashed.place]$$, $$ARRAY[ROW('a', x * 1.0)::hashed.place]$$)) v(type, value, same);
 
+-- A range alone is for overlap, and has a locator only when that is asked for, or is needed for a constraint.
+CREATE TEMP TABLE stays AS SELECT int4range(n, n + 1) AS nights, int4multirange(int4range(n, n + 1)) AS visits FROM generate_series(1, 100) n;
+CREATE INDEX by_default ON stays USING zonemap (nights) INCLUDE (visits);
+CREATE INDEX by_default_multi ON stays USING zonemap (visits);
+CREATE INDEX by_request ON stays USING zonemap (nights) WITH (locator = on);
+ALTER TABLE stays ADD CONSTRAINT by_constraint EXCLUDE USING zonemap_unique (nights WITH =);
+SELECT indexrelid::regclass, bytes IS NOT NULL FROM pg_index, zonemap_locator(indexrelid)
+WHERE indrelid = 'stays'::regclass ORDER BY indexrelid::regclass::text;
+DROP TABLE stays;
+
 -- A type like an extension's: a number, of which only the magnitude counts.  Each value shares its hash with another.
 SET search_path = hashed, public;
 CREATE TYPE swing;

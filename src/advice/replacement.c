@@ -98,7 +98,7 @@ try_to_replace(ZmReplacement *replacement, Relation index, List *members)
 	*forecast = zm_forecast(&proposal, members);
 	if (is_btree && !forecast->has_locator &&
 		forecast->zone_share > ZM_GOOD_SHARE)
-		return "its first column cannot be a locator's key, and is not in the table's order";
+		return "a zonemap on it would have no locator, and its first column is not in the table's order";
 	if (is_btree && forecast->bytes >= replacement->bytes)
 		return "a zonemap would be no smaller";
 

@@ -14,6 +14,7 @@
 
 #include "am/am.h"
 #include "storage/meta.h"
+#include "types/normkey.h"
 
 typedef enum Choice
 {
@@ -166,12 +167,17 @@ zm_build_options(Relation rel)
 	bool for_brin = !zm_is_for_constraints(rel) &&
 					(options->pages_per_range != 0 ||
 					 OidIsValid(index_getprocid(rel, 1, ZM_HASH_PROC)));
+	bool usually_locates =
+		!for_brin &&
+		!zm_is_lone_range(rel->rd_opcintype[0],
+						  IndexRelationGetNumberOfKeyAttributes(rel));
 
 	return (ZmBuildOptions){
 		.pages_per_zone = given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE,
-		.locator = options->locator == CHOICE_AUTO || zm_is_for_constraints(rel)
-					   ? !for_brin
-					   : options->locator == CHOICE_ON,
+		.locator =
+			zm_is_for_constraints(rel) ||
+			(options->locator == CHOICE_AUTO ? usually_locates
+											 : options->locator == CHOICE_ON),
 		.pages_per_lookup = options->pages_per_lookup,
 		.rollups = options->rollups == CHOICE_AUTO
 					   ? !for_brin || options->pages_per_rollup != 0

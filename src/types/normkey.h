@@ -5,6 +5,8 @@
 #ifndef ZM_NORMKEY_H
 #define ZM_NORMKEY_H
 
+#include "catalog/pg_type.h"
+
 #include "types/bound.h"
 
 /* Where long keys are folded, so many of their last bytes are a hash. */
@@ -147,6 +149,17 @@ static inline void
 zm_normkey_cut_to_order(ZmNormKey *normkey, const ZmColumn *column)
 {
 	normkey->len = (uint8) Min(normkey->len, zm_ordered_bytes(column));
+}
+
+/*
+ * Is a key of so many columns, whose first has a class for this type, just a range?  That is there for
+ * overlap and containment, which the zones serve.  A locator of its hashes would be most of the index.
+ */
+static inline bool
+zm_is_lone_range(Oid input_type, int nkeys)
+{
+	return nkeys == 1 &&
+		   (input_type == ANYRANGEOID || input_type == ANYMULTIRANGEOID);
 }
 
 extern ZmNormKeyTraits zm_normkey_traits(const ZmColumn *column);
