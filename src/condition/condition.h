@@ -119,6 +119,7 @@ extern bool zm_cond_lacks_bounds(const ZmCond *cond, const ZmLayout *layout,
 								 const char *entry);
 
 /* row.c */
+extern bool zm_test_is_of_bytes(const ZmTest *test);
 extern bool zm_test_admits(const ZmTest *test, Datum value);
 extern bool zm_cond_admits(const ZmCond *cond, TupleTableSlot *slot);
 

@@ -12,6 +12,37 @@
 
 #include "condition/condition.h"
 
+/* Comparing bytes with so many strings is quicker than a binary search by a collation. */
+#define FEW_STRINGS 16
+
+/* Is it a test for equality with some strings, which only the same bytes pass? */
+bool
+zm_test_is_of_bytes(const ZmTest *test)
+{
+	const ZmColumn *column = test->column;
+
+	return test->equality && column->string != ZM_STRING_NONE &&
+		   column->string != ZM_STRING_BITS &&
+		   (column->order != ZM_ORDER_COLLATED ||
+			column->versions->collation->deterministic);
+}
+
+static bool
+strings_contain(const ZmTest *test, Datum value)
+{
+	ZmBound string = zm_bound_of_string(test->column->string, value);
+
+	for (int i = 0; i < test->nranges; i++)
+	{
+		const ZmBound *listed = &test->values[i].end[ZM_LOWER];
+
+		if (listed->len == string.len &&
+			memcmp(listed->data, string.data, string.len) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* Compares a detoasted value with one end of a range, which must have it. */
 static int
 compare_with_end(const ZmColumn *column, Datum value, const ZmValueRange *range,
@@ -92,7 +123,9 @@ zm_test_admits(const ZmTest *test, Datum value)
 			test->keys, test->nranges,
 			zm_key_of_datum(test->column->type.key, value));
 	whole = zm_column_detoast(test->column, value);
-	passes = ranges_contain(test, whole);
+	passes = test->nranges <= FEW_STRINGS && zm_test_is_of_bytes(test)
+				 ? strings_contain(test, whole)
+				 : ranges_contain(test, whole);
 	if (whole != value)
 		pfree(DatumGetPointer(whole));
 	return passes;

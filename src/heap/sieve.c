@@ -102,15 +102,12 @@ static bool
 plan_strings(Step *step, ZmCond *cond)
 {
 	const ZmTest *test = &cond->test;
-	const ZmColumn *column = test->column;
 
-	if (!test->equality || column->string == ZM_STRING_BITS ||
-		(column->order == ZM_ORDER_COLLATED &&
-		 !column->versions->collation->deterministic))
+	if (!zm_test_is_of_bytes(test))
 		return false;
 
 	step->type = STEP_STRINGS;
-	step->string_type = column->string;
+	step->string_type = test->column->string;
 	step->nstrings = test->nranges;
 	if (cond->sieve_form == NULL)
 	{
