@@ -19,7 +19,8 @@ zm_count_lacks_bounds(const ZmSource *source, const ZmHit *zone)
 	const ZmIndex *index = source->index;
 	ZmEntrySpace entry;
 
-	if (zm_hit_first(index, zone) >= source->heap_zones ||
+	if (zone->page.level > 0 ||
+		zm_hit_first(index, zone) >= source->heap_zones ||
 		zm_registry_pages(index->columns, index->ncolumns) == 0)
 		return false;
 	zm_copy_entries(index, zone->page, zone->position, 1, entry.data);
@@ -39,7 +40,7 @@ pass_zones(ZmSource *source, ZmCounter counter, ZmZone first, ZmZone end)
 	zm_count(source, counter, end - first);
 }
 
-/* Counts the next zone in the table's order that is read. */
+/* Counts the next zone in the table's order that is read, or all those of a leaf that is skimmed. */
 void
 zm_count_read(ZmSource *source, const ZmHit *zone)
 {

@@ -23,6 +23,18 @@ typedef struct ZmProducer
 
 #define ZM_TASTED_PAGES 4
 
+/* See skimming.c. */
+typedef struct ZmSkimming
+{
+	bool
+		is_stored; /* the last segment came from its stripe, or nearly all of it */
+	bool has_tried;	   /* the last leaf was read */
+	ZmVerdict verdict; /* on that leaf as a whole */
+	int unsettled;	   /* its zones that were given out with the same */
+	int left;		   /* leaves that are to go unread ... */
+	int length;		   /* ... and how many they were at first */
+} ZmSkimming;
+
 struct ZmSource
 {
 	ZmIndex *index;
@@ -64,6 +76,7 @@ struct ZmSource
 	/* With stripes. */
 	ZmStripeUse stripe_use;
 	struct ZmSorting *sorting; /* NULL until it is needed */
+	ZmSkimming skimming;
 	bool uses_stripes;
 	bool sorts; /* this search may have enough pages for one */
 
@@ -143,6 +156,9 @@ extern bool zm_claim_hit(ZmSource *source, const ZmHit *hit);
 extern void zm_start_sorting(ZmSource *source);
 extern bool zm_next_unstored(ZmSource *source, ZmBlockRange *range);
 
+/* skimming.c */
+extern bool zm_skims_leaf(ZmSource *source, const ZmHit *hit);
+
 /* counters.c */
 extern void zm_count(ZmSource *source, ZmCounter counter, uint64 count);
 extern void zm_count_located(ZmSource *source, ZmZone zone);
@@ -171,19 +187,19 @@ zm_source_segments(ZmSource *source)
 	return &source->segments;
 }
 
-/* Returns the blocks to read for a zone, tagged with its verdict. */
+/* Returns the blocks to read under an entry, tagged with its verdict. */
 static inline ZmBlockRange
 zm_hit_blocks(const ZmIndex *index, const ZmHit *hit)
 {
 	BlockNumber first = zm_zone_start(index, zm_hit_first(index, hit));
 
-	Assert(hit->page.level == 0);
-	return (ZmBlockRange){.first = first,
-						  .end = zm_zone_start(index, zm_hit_end(index, hit)),
-						  .parts = hit->parts,
-						  .part_pages = zm_pages_per_part(index),
-						  .start = first,
-						  .tag.verdict = hit->verdict};
+	return (ZmBlockRange){
+		.first = first,
+		.end = zm_zone_start(index, zm_hit_end(index, hit)),
+		.parts = hit->parts,
+		.part_pages = hit->page.level == 0 ? zm_pages_per_part(index) : 0,
+		.start = first,
+		.tag.verdict = hit->verdict};
 }
 
 #endif /* ZM_PRODUCER_H */

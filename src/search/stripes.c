@@ -21,6 +21,9 @@
 #define MOST_RETURNED 0.75
 #define LONGEST_REST 32
 
+/* Leaves are skimmed only after a segment whose stripe answered for this share of its wanted pages. */
+#define NEARLY_ALL 0.875
+
 typedef struct ZmSorting
 {
 	ZmStripeVisit visit;
@@ -34,6 +37,7 @@ typedef struct ZmSorting
 	ZmVerdict *for_heap; /* by page */
 	uint8 *causes;
 	OffsetNumber *rows; /* as in a ZmTag */
+	int wanted;			/* pages that the producer has given of it */
 	int named;			/* pages for which that is set */
 	ZmBlockRange ahead; /* what the producer has given of a later segment */
 	ZmCause cause_ahead;
@@ -76,8 +80,7 @@ zm_start_sorting(ZmSource *source)
 		(source->producer != &zm_by_locator ||
 		 zm_is_worth_a_stripe(source->blocks.count, index->zones_per_segment *
 														index->pages_per_zone));
-	/* A stripe tests a page's rows in less time than it takes to rule the page out. */
-	source->cursor.skims = source->sorts;
+	source->skimming = (ZmSkimming){0};
 	if (!source->sorts)
 		return;
 	if (source->sorting == NULL)
@@ -118,7 +121,7 @@ collect(ZmSource *source, ZmSorting *sorting)
 			memset(sorting->for_heap, ZM_NONE, sorting->npages);
 		}
 
-		/* A range lies within a zone, and so within a segment. */
+		/* A range lies within a segment. */
 		if (range->first - sorting->first >= sorting->npages)
 			return count;
 		for (; (block = zm_range_next(range)) != InvalidBlockNumber; count++)
@@ -314,8 +317,6 @@ zm_next_unstored(ZmSource *source, ZmBlockRange *range)
 	}
 	for (;;)
 	{
-		int count;
-
 		while (sorting->next < sorting->end)
 		{
 			uint32 page = sorting->next++;
@@ -328,12 +329,15 @@ zm_next_unstored(ZmSource *source, ZmBlockRange *range)
 			source->cause = (ZmCause) sorting->causes[page];
 			return true;
 		}
-		if (sorting->is_due || (count = collect(source, sorting)) == 0)
+		if (sorting->is_due ||
+			(sorting->wanted = collect(source, sorting)) == 0)
 			return false;
+		source->skimming.is_stored = false;
 		if (sorting->rest > 0)
 			sorting->rest--;
-		else if (zm_is_worth_a_stripe(zm_pages_worth(count, sorting->named),
-									  sorting->npages))
+		else if (zm_is_worth_a_stripe(
+					 zm_pages_worth(sorting->wanted, sorting->named),
+					 sorting->npages))
 			choose_stored(source, sorting);
 	}
 }
@@ -366,6 +370,8 @@ zm_source_leave_stripe(ZmSource *source, bool was_read)
 		returned += for_heap[page] != ZM_NONE;
 	}
 	zm_count(source, ZM_COUNT_STRIPE_PAGES, taken - returned);
+	source->skimming.is_stored =
+		taken - returned >= NEARLY_ALL * sorting->wanted;
 	sorting->is_due = false;
 	sorting->next = returned > 0 ? 0 : sorting->end;
 	sorting->rest = sorting->last_rest =

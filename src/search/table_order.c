@@ -195,18 +195,27 @@ next_zone(ZmSource *source, ZmBlockRange *range)
 		if ((source->shared != NULL && !zm_claim_hit(source, &hit)) ||
 			is_accounted_for(source, &hit))
 			continue;
-		if (hit.page.level > 0)
-			zm_cursor_descend(&source->cursor, &hit);
-		else
+		if (hit.page.level == 0)
 		{
-			zm_count_read(source, &hit);
+			source->skimming.unsettled +=
+				hit.verdict == source->skimming.verdict;
 			if (source->counts && taker->cause != NULL)
 				source->cause = cause_of_reading(source, &hit);
-			source->untouched =
-				Max(source->untouched, zm_hit_end(source->index, &hit));
-			*range = zm_hit_blocks(source->index, &hit);
-			return true;
 		}
+		else if (hit.page.level == 1 && source->sorts &&
+				 zm_skims_leaf(source, &hit))
+			source->cause =
+				taker->cause != NULL ? ZM_CAUSE_CHANGED : source->cause;
+		else
+		{
+			zm_cursor_descend(&source->cursor, &hit);
+			continue;
+		}
+		zm_count_read(source, &hit);
+		source->untouched =
+			Max(source->untouched, zm_hit_end(source->index, &hit));
+		*range = zm_hit_blocks(source->index, &hit);
+		return true;
 	}
 	return false;
 }

@@ -17,9 +17,6 @@
 #include "compat.h"
 #include "tree/cursor.h"
 
-/* After so many whole zones, a visit that skims looks for the parts of only one in so many. */
-#define SKIMMED_ZONES 16
-
 /*
  * Allocates a visit that can hold a page of any level.  With copy_entries, its
  * hits point to copies of their entries.
@@ -32,8 +29,6 @@ zm_visit_create(const ZmIndex *index, bool copy_entries)
 		palloc(sizeof(ZmVisit) + sizeof(struct ZmPackedHit) * fanout);
 
 	visit->count = 0;
-	visit->skims = false;
-	visit->nwhole = 0;
 	visit->matches = (struct ZmPackedHit *) (visit + 1);
 	visit->entries = copy_entries ? palloc(ZM_CONTENTS_SIZE) : NULL;
 	return visit;
@@ -89,12 +84,7 @@ judge_page(ZmVisit *visit, const ZmIndex *index, const ZmLockedPage *page,
 			continue;
 
 		if (!inner && verdict == ZM_SOME)
-		{
-			if (!visit->skims || visit->nwhole < SKIMMED_ZONES ||
-				visit->nwhole % SKIMMED_ZONES == 0)
-				parts = zm_cond_parts(cond, page->layout, entry, parts);
-			visit->nwhole = parts == all_parts ? visit->nwhole + 1 : 0;
-		}
+			parts = zm_cond_parts(cond, page->layout, entry, parts);
 		if (parts == 0)
 			continue;
 
@@ -198,7 +188,6 @@ push(ZmCursor *cursor, const ZmHit *parent)
 		*visit = zm_visit_create(cursor->index, cursor->copy_entries);
 		MemoryContextSwitchTo(old);
 	}
-	(*visit)->skims = cursor->skims;
 	zm_visit(*visit, cursor->index, cursor->cond, parent);
 }
 

@@ -36,9 +36,6 @@ typedef struct ZmVisit
 	} * matches;
 	char *entries; /* a copy of them all, or NULL */
 	int renewed;   /* for zm_renew_seals(): the position after its last copy */
-	bool
-		skims; /* it may stop looking for parts where that has ruled none out */
-	uint32 nwhole; /* zones in a row that kept all their parts */
 } ZmVisit;
 
 /* A depth-first walk of the tree. */
@@ -47,7 +44,6 @@ typedef struct ZmCursor
 	ZmIndex *index;
 	const ZmCond *cond;
 	bool copy_entries;
-	bool skims; /* as its visits do; the caller may set this */
 	MemoryContext context;
 	int depth; /* of the current visit: 0 at the root, -1 at the end */
 	ZmVisit *visits[ZM_MAX_LEVELS];
