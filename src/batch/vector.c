@@ -68,3 +68,11 @@ zm_vector_keys(const ZmVector *vector, ZmKeyType type, int count, int64 *room)
 	}
 	return room;
 }
+
+/* Zeroed room that lasts as long as the context.  It is aligned so that no vector instruction straddles two cache lines. */
+ZmVectorSpace *
+zm_vector_space_create(MemoryContext context)
+{
+	return (ZmVectorSpace *) CACHELINEALIGN(MemoryContextAllocZero(
+		context, sizeof(ZmVectorSpace) + PG_CACHE_LINE_SIZE));
+}

@@ -130,6 +130,7 @@ zm_vector_from(ZmVector vector, int row)
 }
 
 extern uint64 zm_new_codebook_id(void);
+extern ZmVectorSpace *zm_vector_space_create(MemoryContext context);
 extern void zm_make_words(const ZmColumn *columns, int ncolumns, Datum *values);
 extern ZmVector zm_vector_of_datums(const Datum *values, const bool *nulls,
 									int count);

@@ -134,7 +134,7 @@ static ZmVectorSpace *
 space_of(const ZmRowGrouper *rows, ZmInputRows *from)
 {
 	if (from->space == NULL)
-		from->space = MemoryContextAlloc(rows->context, sizeof(ZmVectorSpace));
+		from->space = zm_vector_space_create(rows->context);
 	return from->space;
 }
 

@@ -40,8 +40,8 @@ unpack_column(ZmBatch *batch, int column)
 
 	Assert(stripe->loaded >> column & 1);
 	if (batches->spaces[column] == NULL)
-		batches->spaces[column] = MemoryContextAlloc(
-			batches->context->ecxt_per_query_memory, sizeof(ZmVectorSpace));
+		batches->spaces[column] =
+			zm_vector_space_create(batches->context->ecxt_per_query_memory);
 	batch->vectors[column] =
 		zm_chunk_unpack(&stripe->chunks[column], batches->first_row,
 						batches->count, batches->spaces[column]);

@@ -472,8 +472,7 @@ zm_expr_evaluate(ZmExpr *expr, ZmBatch *batch, const bool *mask)
 		return &expr->result;
 	check_stack_depth();
 	if (expr->space == NULL)
-		expr->space = MemoryContextAllocZero(GetMemoryChunkContext(expr),
-											 sizeof(ZmVectorSpace));
+		expr->space = zm_vector_space_create(GetMemoryChunkContext(expr));
 
 	if (memchr(mask, true, batch->count) == NULL)
 		expr->result = zm_vector_of_nulls();
