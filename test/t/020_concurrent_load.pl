@@ -36,41 +36,52 @@ create_orders($primary);
 my $standby = start_standby($primary, 'max_standby_streaming_delay = -1');
 
 my $time = '--time=' . 6 * scale();
-my %loads = (
-	'writers' =>
-	  start_load($primary, { write => 1 }, $time, '--client=3', '--rate=150'),
-	'sealers' =>
-	  start_load($primary, { maintain => 1 }, $time, '--client=2', '--rate=30'),
 
-	"the orders' writers" => start_load(
-		$primary, { orders_write => 3, orders_vacuum => 1 },
-		$time, '--client=3', '--rate=60'),
+sub start_mixed_loads
+{
+	return (
+		'writers' =>
+		  start_load($primary, { write => 1 }, $time, '--client=3', '--rate=150'),
+		'sealers' =>
+		  start_load($primary, { maintain => 1 }, $time, '--client=2', '--rate=30'),
 
-	# Its pauses give VACUUM the chance to truncate.
-	"the primary's reader" =>
-	  start_load($primary, { read => 1, orders_read => 1 }, $time, '--rate=30'),
+		"the orders' writers" => start_load(
+			$primary, { orders_write => 3, orders_vacuum => 1 },
+			$time, '--client=3', '--rate=60'),
 
-	"the primary's reader of stripes" => start_load($primary, { stripes_read => 1 }, $time, '--rate=8'),
+		# Its pauses give VACUUM the chance to truncate.
+		"the primary's reader" =>
+		  start_load($primary, { read => 1, orders_read => 1 }, $time, '--rate=30'),
 
-	# A reader that holds a pin against replay can be cancelled.
-	"the standby's reader of stripes" =>
-	  start_load($standby, { stripes_read => 1 }, $time, '--rate=8', '--max-tries=100'),
-	"the standby's reader" =>
-	  start_load($standby, { read => 1, orders_read => 1 }, $time, '--max-tries=100'));
+		"the primary's reader of stripes" => start_load($primary, { stripes_read => 1 }, $time, '--rate=8'),
+
+		# A reader that holds a pin against replay can be cancelled.
+		"the standby's reader of stripes" =>
+		  start_load($standby, { stripes_read => 1 }, $time, '--rate=8', '--max-tries=100'),
+		"the standby's reader" =>
+		  start_load($standby, { read => 1, orders_read => 1 }, $time, '--max-tries=100'));
+}
 
 # A page is missing from a stripe that was rewritten while it was not all-visible.
 # The first 25 segments had all their six pages from the start.
-my $end = time + 6 * scale();
+# That takes a race, which a short load can miss, so it is repeated until one has been seen.
 my %pages;
-while (time < $end && keys %pages < 2)
+for (1 .. 5)
 {
-	$pages{$_} = 1 for split q{ }, sql($primary, q{
-		SELECT concat_ws(' ', CASE WHEN bool_or(current_pages BETWEEN 1 AND pages - 1) THEN 'changed' END,
-			CASE WHEN bool_or(pages < 6 AND segment < 25) THEN 'missing' END)
-		FROM zonemap_stripes('orders_map')});
-	sleep 0.01;
+	my %running = start_mixed_loads();
+	my $stop = time + 6 * scale();
+
+	while (time < $stop && keys %pages < 2)
+	{
+		$pages{$_} = 1 for split q{ }, sql($primary, q{
+			SELECT concat_ws(' ', CASE WHEN bool_or(current_pages BETWEEN 1 AND pages - 1) THEN 'changed' END,
+				CASE WHEN bool_or(pages < 6 AND segment < 25) THEN 'missing' END)
+			FROM zonemap_stripes('orders_map')});
+		sleep 0.01;
+	}
+	finish_loads(%running);
+	last if keys %pages == 2;
 }
-finish_loads(%loads);
 ok($pages{$_}, "stripes had $_ pages meanwhile") for qw(changed missing);
 
 sql($primary, 'VACUUM (INDEX_CLEANUP on) orders; SELECT pg_current_xact_id(); SELECT pg_switch_wal()');
@@ -89,8 +100,8 @@ for my $node ($primary, $standby)
 sql($primary, slurp_file("$FindBin::RealBin/../lib/tenants.sql"));
 $primary->wait_for_catchup($standby);
 
-$end = time + 6 * scale();
-%loads = (
+my $end = time + 6 * scale();
+my %loads = (
 	"the tenants' writers" => start_load(
 		$primary, { tenants_write => 1 }, $time, '--client=4', '--rate=100'),
 	"the tenants' VACUUM" =>
