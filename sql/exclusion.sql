@@ -187,3 +187,30 @@ UPDATE pg_class SET reloptions = '{locator=off}' WHERE oid = 'located_key'::regc
 INSERT INTO located VALUES (1);
 VACUUM FULL located;
 SELECT key_columns, error_of('INSERT INTO located VALUES (1)') FROM zonemap_locator('located_key');
+
+-- A build finds duplicates itself.  The server's check, which would compute each key again, does not run.
+CREATE SEQUENCE pg_temp.calls;
+CREATE FUNCTION pg_temp.counted(n numeric) RETURNS numeric IMMUTABLE LANGUAGE plpgsql
+    AS $$ BEGIN PERFORM nextval('pg_temp.calls'); RETURN n; END $$;
+CREATE TABLE built WITH (parallel_workers = 2) AS SELECT (g * 7919 % 10007)::numeric AS n, true AS is_current FROM generate_series(1, 10000) g;
+CREATE TEMP TABLE counted AS TABLE built;
+ALTER TABLE counted ADD EXCLUDE USING zonemap_unique (pg_temp.counted(n) WITH =);
+SELECT round(currval('pg_temp.calls') / 10000.0) AS calls_per_row;
+
+-- Equal values that differ in spelling, in a build with workers, and in one that REINDEX makes.
+INSERT INTO built VALUES (7919.0, false), (NULL, true), (NULL, true);
+ALTER TABLE built ADD CONSTRAINT built_key EXCLUDE USING zonemap_unique (n WITH =) DEFERRABLE;
+ALTER TABLE built ADD CONSTRAINT built_key EXCLUDE USING zonemap_unique (n WITH =) WHERE (is_current);
+UPDATE pg_index SET indpred = NULL WHERE indexrelid = 'built_key'::regclass;
+REINDEX INDEX built_key;
+
+-- A row that this transaction has deleted does not count, and one that it has added does.
+BEGIN;
+DELETE FROM built WHERE NOT is_current;
+REINDEX INDEX built_key;
+SELECT error_of('INSERT INTO built VALUES (7919)');
+ALTER TABLE built DROP CONSTRAINT built_key;
+INSERT INTO built VALUES (7919.00);
+ALTER TABLE built ADD CONSTRAINT built_key EXCLUDE USING zonemap_unique (n WITH =);
+ROLLBACK;
+DROP TABLE built, counted;

@@ -324,10 +324,6 @@ zm_build(Relation heap, Relation rel, IndexInfo *info, ZmBuildOptions options,
 		point_out_no_seals(heap);
 	if (RelationNeedsWAL(rel))
 		log_pages(rel);
-
-	/* The server does this as soon as we return, and names no phase for it. */
-	if (info->ii_ExclusionOps != NULL)
-		zm_progress_enter(ZM_PHASE_EXCLUSION, 0, 0);
 	return result;
 }
 

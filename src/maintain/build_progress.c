@@ -15,15 +15,14 @@
 char *
 zm_build_phase_name(int64 phase)
 {
-	static char *const names[] = {
-		[ZM_PHASE_INITIALIZE] = "initializing",
-		[ZM_PHASE_SCAN] = "scanning table",
-		[ZM_PHASE_SORT] = "sorting runs",
-		[ZM_PHASE_LOAD] = "loading runs in locator",
-		[ZM_PHASE_DUPLICATES] = "checking for duplicates",
-		[ZM_PHASE_PARENTS] = "merging summaries",
-		[ZM_PHASE_LOG] = "writing WAL",
-		[ZM_PHASE_EXCLUSION] = "checking exclusion constraint"};
+	static char *const names[] = {[ZM_PHASE_INITIALIZE] = "initializing",
+								  [ZM_PHASE_SCAN] = "scanning table",
+								  [ZM_PHASE_SORT] = "sorting runs",
+								  [ZM_PHASE_LOAD] = "loading runs in locator",
+								  [ZM_PHASE_DUPLICATES] =
+									  "checking for duplicates",
+								  [ZM_PHASE_PARENTS] = "merging summaries",
+								  [ZM_PHASE_LOG] = "writing WAL"};
 
 	return phase >= 0 && phase < (int64) lengthof(names) ? names[phase] : NULL;
 }

@@ -19,7 +19,6 @@ typedef enum ZmBuildPhase
 	ZM_PHASE_DUPLICATES,
 	ZM_PHASE_PARENTS,
 	ZM_PHASE_LOG,
-	ZM_PHASE_EXCLUSION,
 } ZmBuildPhase;
 
 /* How far all the participants have come with the table.  It is in shared memory if they are several. */

@@ -103,8 +103,8 @@ fetch_key(Hunt *hunt, ItemPointerData root)
 	return key;
 }
 
-/* Goes through the sorted normalized keys, and returns a key that two rows have, or NULL. */
-static ZmRowKey *
+/* Goes through the sorted normalized keys, and returns the equal ZmRowKeys of two rows, or NIL. */
+static List *
 compare_neighbors(Hunt *hunt)
 {
 	ZmNormKey normkey = {0};
@@ -140,11 +140,11 @@ compare_neighbors(Hunt *hunt)
 		foreach(cell, keys)
 		{
 			if (zm_keys_equal(&hunt->reader, lfirst(cell), key))
-				return key;
+				return list_make2(lfirst(cell), key);
 		}
 		keys = lappend(keys, key);
 	}
-	return NULL;
+	return NIL;
 }
 
 /* Sorts the keys of so many pages, or for InvalidBlockNumber of all. */
@@ -212,16 +212,16 @@ take_stretches(Hunt *hunt, IndexInfo *info, const ZmRepeats *repeats)
 }
 
 /*
- * Returns a key that two rows have, or NULL.  The rows are those of the snapshot, or if that
+ * Returns the equal keys of two rows, or NIL.  The rows are those of the snapshot, or if that
  * is NULL the live ones of a table that nobody else can write to.  With no "repeats", all pages are read.
  */
-static ZmRowKey *
+static List *
 find_duplicate(Relation heap, Relation rel, IndexInfo *info, Snapshot snapshot,
 			   const ZmRepeats *repeats)
 {
 	Hunt *hunt = palloc0(sizeof(Hunt));
 	MemoryContext old;
-	ZmRowKey *key;
+	List *pair;
 
 	zm_key_reader_init(&hunt->reader, rel, heap);
 	for (int i = 0; i < hunt->reader.nkeys; i++)
@@ -240,28 +240,45 @@ find_duplicate(Relation heap, Relation rel, IndexInfo *info, Snapshot snapshot,
 
 	old = MemoryContextSwitchTo(hunt->scratch);
 	tuplesort_performsort(hunt->sort);
-	key = compare_neighbors(hunt);
+	pair = compare_neighbors(hunt);
 	MemoryContextSwitchTo(old);
 	tuplesort_end(hunt->sort);
-	if (key == NULL)
+	if (pair == NIL)
 		MemoryContextDelete(hunt->scratch);
-	return key;
+	return pair;
 }
 
-/* A ZmBuildCheck: raises a B-tree's error if two rows have one key. */
+/* Returns NULL if the user may not see the key. */
+static char *
+describe(Relation rel, ZmRowKey *key)
+{
+	return BuildIndexValueDescription(rel, key->values, key->nulls);
+}
+
+/* A ZmBuildCheck: raises the server's usual error if two rows have one key. */
 void
 zm_refuse_duplicates(Relation heap, Relation rel, IndexInfo *info,
 					 const ZmRepeats *repeats)
 {
-	ZmRowKey *key = find_duplicate(
+	List *pair = find_duplicate(
 		heap, rel, info, info->ii_Concurrent ? GetActiveSnapshot() : NULL,
 		repeats);
 	char *description;
 
-	if (key == NULL)
+	if (pair == NIL)
 		return;
 
-	description = BuildIndexValueDescription(rel, key->values, key->nulls);
+	description = describe(rel, lsecond(pair));
+	if (rel->rd_index->indisexclusion)
+		ereport(ERROR,
+				(errcode(ERRCODE_EXCLUSION_VIOLATION),
+				 errmsg("could not create exclusion constraint \"%s\"",
+						RelationGetRelationName(rel)),
+				 description != NULL
+					 ? errdetail("Key %s conflicts with key %s.",
+								 describe(rel, linitial(pair)), description)
+					 : errdetail("Key conflicts exist."),
+				 errtableconstraint(heap, RelationGetRelationName(rel))));
 	ereport(ERROR, (errcode(ERRCODE_UNIQUE_VIOLATION),
 					errmsg("could not create unique index \"%s\"",
 						   RelationGetRelationName(rel)),
@@ -278,7 +295,7 @@ zm_verify_uniqueness(Relation heap, Relation rel)
 	Form_pg_index form = rel->rd_index;
 	Snapshot snapshot;
 	IndexInfo *info;
-	ZmRowKey *key;
+	List *pair;
 	char *description;
 
 	/* Our own transaction's rows may be awaiting a deferred check. */
@@ -297,12 +314,12 @@ zm_verify_uniqueness(Relation heap, Relation rel)
 	 * given up its key, beside our own row that took it.
 	 */
 	snapshot = RegisterSnapshot(GetLatestSnapshot());
-	key = find_duplicate(heap, rel, info, snapshot, NULL);
+	pair = find_duplicate(heap, rel, info, snapshot, NULL);
 	UnregisterSnapshot(snapshot);
-	if (key == NULL)
+	if (pair == NIL)
 		return;
 
-	description = BuildIndexValueDescription(rel, key->values, key->nulls);
+	description = describe(rel, lsecond(pair));
 	ereport(ERROR, (errcode(ERRCODE_INDEX_CORRUPTED),
 					errmsg("the key of zonemap index \"%s\" is not unique",
 						   RelationGetRelationName(rel)),

@@ -87,32 +87,14 @@ is(next_stop(), 'sorting runs; blocks 2000 of 2000; tuples 3000 of 0',
 	'pages that are added meanwhile do not count, nor rows that are not indexed');
 $builder->query_safe('DROP INDEX t_map');
 
-# The server evaluates the expression once more for each row, to check the constraint.
-sql($node, q{
-	CREATE TABLE few AS SELECT 1 AS n;
-	CREATE FUNCTION tell_phase(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
-	BEGIN
-		PERFORM pg_stat_clear_snapshot();
-		RAISE WARNING '%', (SELECT phase FROM pg_stat_progress_create_index);
-		RETURN n;
-	END $$;});
-like(($node->psql('postgres', 'ALTER TABLE few ADD EXCLUDE USING zonemap_unique (tell_phase(n) WITH =)'))[2],
-	qr/scanning table.*checking exclusion constraint/s, "the server's check of a constraint has a name");
-
-SKIP:
-{
-	skip 'unique indexes need PostgreSQL 18', 1 if $node->pg_version < 18;
-
-	# Only the pages with a NULL have a key in common.
-	sql($node, 'UPDATE t SET n = NULL WHERE n IN (1, 3, 2001)');
-	start_build('CREATE UNIQUE INDEX t_map ON t USING zonemap_unique (n)', 'repeats');
-	is(next_stop(), 'checking for duplicates; blocks 3 of 3; tuples 0 of 0', 'a unique build reads some pages again');
-	$builder->query_safe('DROP INDEX t_map');
-}
+# Only the pages with a NULL have a key in common.
+sql($node, 'UPDATE t SET n = NULL WHERE n IN (1, 3, 2001)');
+start_build('ALTER TABLE t ADD EXCLUDE USING zonemap_unique (n WITH =)', 'repeats');
+is(next_stop(), 'checking for duplicates; blocks 3 of 3; tuples 0 of 0', "a key's build reads some pages again");
 
 is( sql($node, q{SELECT count(pg_indexam_progress_phasename(a.oid, phase))
 		FROM pg_am a, generate_series(-1, 20) phase WHERE amname = 'zonemap'}),
-	8, 'other numbers have no name');
+	7, 'other numbers have no name');
 
 $_->quit for $gate, $builder;
 done_testing();
