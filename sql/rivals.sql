@@ -49,3 +49,12 @@ SET enable_seqscan = off;
 SELECT planned('SELECT id FROM (TABLE goods OFFSET 0) g WHERE NOT EXISTS (SELECT FROM sold WHERE product = id)') ~ '^2 rows; Zonemap Scan',
        (SELECT count(note) FROM sold WHERE product = 0), zonemap_verify('located');
 SELECT pg_temp.choices('SELECT id FROM (TABLE goods OFFSET 0) g WHERE id <= 3 AND NOT EXISTS (SELECT FROM sold WHERE product = id OFFSET 0)');
+
+-- Before ANALYZE any column is taken to have 200 values.  DISTINCT does not group by it on the strength of that.
+CREATE TEMP TABLE unanalyzed AS SELECT n::bigint, md5(n::text) AS note FROM generate_series(1, 100000) n;
+VACUUM unanalyzed;
+CREATE INDEX ON unanalyzed USING zonemap (n);
+SELECT n->>'Custom Plan Provider' AS node, (n->'Actual Rows')::numeric::int AS rows
+FROM (VALUES ('SELECT count(DISTINCT n) FROM unanalyzed WHERE n > (SELECT 80000)')) q(query), plan_nodes(query) n
+WHERE n ? 'Index Name' AND planned(query) IS NOT NULL;
+DROP TABLE unanalyzed;

@@ -7,6 +7,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
+#include "utils/selfuncs.h"
 
 #include "plan/aggregate/aggregate_path.h"
 #include "plan/aggregate/aggregates.h"
@@ -15,6 +16,8 @@
 #include "plan/scan/bitmap_cost.h"
 #include "plan/skip/skip.h"
 #include "plan/cost/rivals.h"
+
+#define GAIN_ON_A_GUESS 2
 
 /* Why a scan under core's own Agg would read the heap.  The largest partition speaks for all. */
 static ZmMiss
@@ -77,22 +80,43 @@ offer(PlannerInfo *root, RelOptInfo *table, RelOptInfo *output_rel, Path *path,
 	add_path(output_rel, path);
 }
 
-static bool
-has_distinct_aggregate(PathTarget *target, Node *having)
+/* The arguments of the DISTINCT aggregates. */
+static List *
+distinct_arguments(PathTarget *target, Node *having)
 {
 	List *found =
 		pull_var_clause((Node *) list_make2(target->exprs, having),
 						PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS |
 							PVC_INCLUDE_PLACEHOLDERS);
+	List *arguments = NIL;
 	ListCell *cell;
 
 	foreach(cell, found)
 	{
-		if (IsA(lfirst(cell), Aggref) &&
-			lfirst_node(Aggref, cell)->aggdistinct != NIL)
-			return true;
+		const Aggref *aggref = lfirst(cell);
+
+		if (IsA(aggref, Aggref))
+			arguments = list_concat(
+				arguments,
+				get_sortgrouplist_exprs(aggref->aggdistinct, aggref->args));
 	}
-	return false;
+	return arguments;
+}
+
+/*
+ * Grouping by a DISTINCT argument is slow if that has many values, whereas the node's own DISTINCT
+ * hardly minds.  So where their number is only core's guess, grouping must promise a clear gain.
+ */
+static bool
+is_grouping_better(PlannerInfo *root, List *arguments, const Path *grouping,
+				   const Path *distinct)
+{
+	EstimationInfo info;
+
+	(void) estimate_num_groups(root, arguments, 1, NULL, &info);
+	return (info.flags & SELFLAG_USED_DEFAULT ? GAIN_ON_A_GUESS : 1) *
+			   grouping->total_cost <=
+		   distinct->total_cost;
 }
 
 /* Offers a path that aggregates through zonemaps, if the query allows one. */
@@ -105,6 +129,7 @@ zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 	RelOptInfo *table = input_rel->reloptkind == RELOPT_JOINREL
 							? zm_aggregated_table(root)
 							: input_rel;
+	List *arguments;
 	ZmMiss miss;
 	Path *path;
 
@@ -117,7 +142,8 @@ zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 	if (root->parse->groupingSets != NIL)
 		path = zm_regroup_path(root, input_rel, grouped_rel, grouping.having,
 							   &miss);
-	else if (has_distinct_aggregate(grouping.target, grouping.having))
+	else if ((arguments =
+				  distinct_arguments(grouping.target, grouping.having)) != NIL)
 	{
 		ZmMiss its_miss;
 		Path *other =
@@ -126,7 +152,7 @@ zm_add_aggregate_paths(PlannerInfo *root, RelOptInfo *input_rel,
 		path = zm_regroup_path(root, input_rel, grouped_rel, grouping.having,
 							   &miss);
 		if (other != NULL &&
-			(path == NULL || compare_path_costs(other, path, TOTAL_COST) < 0))
+			(path == NULL || !is_grouping_better(root, arguments, path, other)))
 		{
 			path = other;
 			miss = its_miss;
