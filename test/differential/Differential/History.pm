@@ -111,9 +111,9 @@ sub transaction
 # excuse may need are built beforehand.
 sub prepared_transaction
 {
-	return 'CALL add_twins()', 'BEGIN', change(), change(), q{PREPARE TRANSACTION 'differential'},
+	return 'CALL add_twins()', 'BEGIN', change(), change(), q{PREPARE TRANSACTION :'DBNAME'},
 	  insert(), vacuum('TRUNCATE off'), check(),
-	  pick('COMMIT', 'ROLLBACK') . q{ PREPARED 'differential'}, 'CALL drop_twins()';
+	  pick('COMMIT', 'ROLLBACK') . q{ PREPARED :'DBNAME'}, 'CALL drop_twins()';
 }
 
 # A table that is emptied at commit has its whole history inside transactions.
