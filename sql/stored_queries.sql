@@ -113,3 +113,13 @@ SELECT buyer FROM sales WHERE buyer < 3;
 ROLLBACK;
 DEALLOCATE stored;
 DROP TABLE sales;
+
+-- A cast that changes no bytes is stored, but the column itself is not.
+CREATE TEMP TABLE cast_only AS SELECT n, n % 50 AS code FROM generate_series(1, 20000) n;
+VACUUM ANALYZE cast_only;
+CREATE INDEX ON cast_only USING zonemap ((code::oid)) INCLUDE (n);
+SELECT pg_temp.check(
+    $$SELECT count(*), sum(n) FROM cast_only WHERE code::oid::int8 + n = 1010$$,
+    $$SELECT count(*), sum(n) FROM cast_only WHERE code + n = 1010$$,
+    $$SELECT n FROM cast_only WHERE code * n = 10100 AND n > 5$$);
+DROP TABLE cast_only;

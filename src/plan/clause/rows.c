@@ -118,6 +118,29 @@ typedef struct Reading
 	Node *unindexed;
 } Reading;
 
+/*
+ * The column from which the executor would take the expression, or NULL.  Core's matching goes further:
+ * it takes a citext column for an index's "column::text".
+ */
+static const ZmColumn *
+stored_column(const ZmMatch *match, Node *node)
+{
+	const ZmColumn *column = NULL;
+
+	if (!IsA(node, Var) && (match->info->indexprs == NIL || IsA(node, List)))
+		return NULL;
+	while ((column = zm_match_next_column(match, node, column)) != NULL)
+	{
+		if (IsA(node, Var) ? column->heap_attno != InvalidAttrNumber
+						   : equal(node, list_nth_node(TargetEntry,
+													   match->info->indextlist,
+													   column->number)
+											 ->expr))
+			break;
+	}
+	return column;
+}
+
 static bool
 note_columns(Node *node, void *arg)
 {
@@ -126,10 +149,7 @@ note_columns(Node *node, void *arg)
 
 	if (node == NULL)
 		return false;
-	column = IsA(node, Var) ||
-					 (reading->match->info->indexprs != NIL && !IsA(node, List))
-				 ? zm_match_column(reading->match, node)
-				 : NULL;
+	column = stored_column(reading->match, node);
 	if (column != NULL)
 		reading->columns |= (uint32) 1 << column->number;
 	else if (!IsA(node, Var))
