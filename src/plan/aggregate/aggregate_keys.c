@@ -33,6 +33,7 @@ typedef struct Walk
 	bool is_conditional; /* the executor gets here only for some rows */
 	List *certain;		 /* the mappings that it evaluates for every row */
 	List *conditional;	 /* and the others */
+	List *derived; /* the expressions that the projection computes from keys */
 } Walk;
 
 /* "column" is NULL for a key that is computed. */
@@ -159,6 +160,7 @@ meets_unknown(Node *node, void *arg)
 		return false;
 	}
 
+	walk->derived = lappend(walk->derived, node);
 	branches.first = first_branch(node);
 	return branches.first != NULL
 			   ? expression_tree_walker(node, walk_branch, &branches)
@@ -241,6 +243,7 @@ take_apart(Walk *walk, Node *expr)
 	ZmAggregation before = *aggregation;
 	int nkeys = list_length(before.plan.keys);
 	int narguments = list_length(match->arguments);
+	int nderived = list_length(walk->derived);
 	bool is_own = is_own_key(match, expr) || zm_is_argument(match, expr);
 
 	/* DISTINCT needs just the query's groups. */
@@ -259,8 +262,32 @@ take_apart(Walk *walk, Node *expr)
 	before.plan.keys = list_truncate(aggregation->plan.keys, nkeys);
 	before.key_exprs = list_truncate(aggregation->key_exprs, nkeys);
 	*aggregation = before;
+	walk->derived = list_truncate(walk->derived, nderived);
 	match->arguments = list_truncate(match->arguments, narguments);
 	return false;
+}
+
+/*
+ * A period is handed on under the name of its time, such as "day::timestamp".  If another of the query's
+ * keys needs that time itself, it would get the period's start instead.  So the period goes: it follows
+ * from the time.
+ */
+static void
+drop_derived_periods(const Walk *walk)
+{
+	ZmAggregation *aggregation = walk->aggregation;
+
+	for (int i = list_length(aggregation->plan.keys) - 1; i >= 0; i--)
+	{
+		const ZmGroupKeyPlan *key = list_nth(aggregation->plan.keys, i);
+
+		if (key->steps == NIL || !list_member(walk->derived, key->expr))
+			continue;
+		aggregation->plan.keys =
+			list_delete_nth_cell(aggregation->plan.keys, i);
+		aggregation->key_exprs =
+			list_delete_nth_cell(aggregation->key_exprs, i);
+	}
 }
 
 /* Can the node group finely enough for these keys?  Adds its own to the aggregation if so. */
@@ -281,5 +308,6 @@ zm_match_keys(ZmAggregation *aggregation, List *exprs)
 			return false;
 		add_key(aggregation, lfirst(cell), NULL, NIL);
 	}
+	drop_derived_periods(&walk);
 	return true;
 }
