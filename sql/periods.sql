@@ -165,7 +165,7 @@ CREATE TEMP TABLE days AS SELECT date '2026-01-01' + n / 100 AS day FROM generat
 CREATE INDEX ON days USING zonemap (day);
 VACUUM ANALYZE days;
 SET enable_seqscan = off;
-SELECT keys, by_node(format('SELECT %s, count(*) FROM days GROUP BY 1, 2', keys)) FROM unnest(ARRAY[
+SELECT keys, split_part(by_node(format('SELECT %s, count(*) FROM days GROUP BY 1, 2', keys)), ' read', 1) FROM unnest(ARRAY[
     $$day::timestamp, extract(month FROM day::timestamp)$$,
     $$to_char(day::timestamp, 'YYYY-MM'), date_part('epoch', day)$$,
     $$day + interval '1 hour' < '2026-02-10', extract(month FROM day + interval '1 hour')$$]) keys;
