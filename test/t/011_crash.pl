@@ -98,6 +98,9 @@ for my $round (1 .. scale())
 		striped($node, 'and the stripes');
 	}
 	sql($node, 'DELETE FROM events WHERE n < last_event() - 4000; VACUUM FULL events');
+
+	# In a long run the load can thin the orders out, until they are too few to get workers.
+	sql($node, 'INSERT INTO orders SELECT * FROM new_orders(3000 - (SELECT count(*)::int FROM orders))');
 }
 
 # A rollup is stored but not listed, or listed but its zones are not flagged.
