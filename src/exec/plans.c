@@ -370,3 +370,24 @@ zm_unpack_aggregate(const Plan *packed)
 	visit_aggregate(&packer, plan);
 	return plan;
 }
+
+/*
+ * The number of the index's column that stores this expression's values, or -1.  "columns" is as in a
+ * ZmRowsPlan, and the caller knows that a Var is of the index's table.  The planner and the executor
+ * must agree on this.  Core's matching goes further: it takes a citext column for "column::text".
+ */
+int
+zm_stored_column(const ZmIndex *index, const List *columns, const Node *expr)
+{
+	bool is_var = IsA(expr, Var);
+
+	for (int i = 0; i < (is_var ? index->ncolumns : list_length(columns)); i++)
+	{
+		AttrNumber attno = index->columns[i].heap_attno;
+
+		if (is_var ? attno > 0 && attno == ((const Var *) expr)->varattno
+				   : equal(expr, list_nth(columns, i)))
+			return i;
+	}
+	return -1;
+}

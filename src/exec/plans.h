@@ -10,6 +10,7 @@
 #include "nodes/plannodes.h"
 
 #include "exec/aggregate/accumulate.h"
+#include "storage/index.h"
 
 /* Some clauses, compiled as condition/program.h says. */
 typedef struct ZmConditionPlan
@@ -175,6 +176,9 @@ typedef struct ZmAggregatePlan
 	uint32 key_columns;	   /* whose constants the keys need */
 	uint32 needed_columns; /* that cohorts must likely be parted by */
 } ZmAggregatePlan;
+
+extern int zm_stored_column(const ZmIndex *index, const List *columns,
+							const Node *expr);
 
 extern CustomScan *zm_pack_scan(ZmScanPlan *plan);
 extern ZmScanPlan *zm_unpack_scan(const Plan *packed);

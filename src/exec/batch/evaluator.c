@@ -77,16 +77,11 @@ typedef struct Compiling
 
 static ZmExpr *compile(ZmEvaluator *evaluator, Expr *expr, bool for_stripes);
 
-/* The number of the index's column that is this expression, or -1. */
 static int
-find_expression(const ZmEvaluator *evaluator, const Node *node)
+find_column(const ZmEvaluator *evaluator, const Node *node)
 {
-	for (int i = 0; i < list_length(evaluator->columns); i++)
-	{
-		if (!IsA(node, Var) && equal(list_nth(evaluator->columns, i), node))
-			return i;
-	}
-	return -1;
+	return zm_stored_column(evaluator->batches->search->index,
+							evaluator->columns, node);
 }
 
 /* Replaces each column by an attribute of the executor's slot. */
@@ -100,7 +95,7 @@ take_operands(Node *node, void *arg)
 	if (node == NULL)
 		return NULL;
 	if (!IsA(node, Var) &&
-		(into->column >= 0 || find_expression(into->evaluator, node) < 0))
+		(into->column >= 0 || find_column(into->evaluator, node) < 0))
 		return expression_tree_mutator(node, take_operands, arg);
 	while (number < list_length(compiling->sources) &&
 		   !equal(list_nth(compiling->sources, number), node))
@@ -196,14 +191,13 @@ compile(ZmEvaluator *evaluator, Expr *expr, bool for_stripes)
 	ListCell *cell;
 
 	check_stack_depth();
-	while (IsA(expr, RelabelType) &&
-		   find_expression(evaluator, (Node *) expr) < 0)
+	while (IsA(expr, RelabelType) && find_column(evaluator, (Node *) expr) < 0)
 		expr = ((RelabelType *) expr)->arg;
 	compiled->evaluator = evaluator;
 	compiled->expr = expr;
 	compiled->column =
 		IsA(expr, Var) ? zm_batches_gather(batches, ((Var *) expr)->varattno)
-					   : find_expression(evaluator, (Node *) expr);
+					   : find_column(evaluator, (Node *) expr);
 	if (for_stripes && compiled->column >= list_length(evaluator->columns))
 		batches->use.only_tests = true;
 	else if (for_stripes && compiled->column >= 0)

@@ -53,23 +53,11 @@ typedef struct Reading
 	uint32 columns;
 } Reading;
 
-/* The number of the index's column that is this expression, or -1. */
 static int
 find_column(const ZmStoredRows *stored, const Node *node)
 {
-	const ZmIndex *index = stored->node->search.index;
-
-	for (int i = 0; i < index->ncolumns; i++)
-	{
-		AttrNumber attno = index->columns[i].heap_attno;
-
-		if (IsA(node, Var)
-				? attno > 0 && attno == ((const Var *) node)->varattno
-				: attno == InvalidAttrNumber &&
-					  equal(node, list_nth(stored->plan->rows.columns, i)))
-			return i;
-	}
-	return -1;
+	return zm_stored_column(stored->node->search.index,
+							stored->plan->rows.columns, node);
 }
 
 static bool

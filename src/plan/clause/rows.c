@@ -10,6 +10,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 
@@ -114,47 +115,28 @@ zm_follows_values(Node *expr)
 typedef struct Reading
 {
 	const ZmMatch *match;
+	List *stored; /* the index's columns, if any is an expression */
 	uint32 columns;
 	Node *unindexed;
 } Reading;
-
-/*
- * The column from which the executor would take the expression, or NULL.  Core's matching goes further:
- * it takes a citext column for an index's "column::text".
- */
-static const ZmColumn *
-stored_column(const ZmMatch *match, Node *node)
-{
-	const ZmColumn *column = NULL;
-
-	if (!IsA(node, Var) && (match->info->indexprs == NIL || IsA(node, List)))
-		return NULL;
-	while ((column = zm_match_next_column(match, node, column)) != NULL)
-	{
-		if (IsA(node, Var) ? column->heap_attno != InvalidAttrNumber
-						   : equal(node, list_nth_node(TargetEntry,
-													   match->info->indextlist,
-													   column->number)
-											 ->expr))
-			break;
-	}
-	return column;
-}
 
 static bool
 note_columns(Node *node, void *arg)
 {
 	Reading *reading = arg;
-	const ZmColumn *column;
+	const ZmMatch *match = reading->match;
+	int column;
 
 	if (node == NULL)
 		return false;
-	column = stored_column(reading->match, node);
-	if (column != NULL)
-		reading->columns |= (uint32) 1 << column->number;
+
+	/* Core's matching tells our table's columns from another's. */
+	column = zm_stored_column(match->index, reading->stored, node);
+	if (column >= 0 && match_index_to_operand(node, column, match->info))
+		reading->columns |= (uint32) 1 << column;
 	else if (!IsA(node, Var))
 		return expression_tree_walker(node, note_columns, arg);
-	else if (((Var *) node)->varno == (int) reading->match->info->rel->relid)
+	else if (((Var *) node)->varno == (int) match->info->rel->relid)
 		reading->unindexed = node;
 	return reading->unindexed != NULL;
 }
@@ -165,6 +147,8 @@ zm_find_unindexed(const ZmMatch *match, Node *expr, uint32 *columns)
 {
 	Reading reading = {match};
 
+	if (match->info->indexprs != NIL)
+		reading.stored = get_tlist_exprs(match->info->indextlist, true);
 	if (!note_columns(expr, &reading))
 		*columns |= reading.columns;
 	return reading.unindexed;
