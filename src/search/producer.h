@@ -23,6 +23,20 @@ typedef struct ZmProducer
 
 #define ZM_TASTED_PAGES 4
 
+/* A pause in something that has not paid.  Each failure in a row makes the pause twice as long. */
+typedef struct ZmRest
+{
+	int left;	/* turns that are still to be sat out ... */
+	int length; /* ... and how many they were at first */
+} ZmRest;
+
+static inline void
+zm_rest_after(ZmRest *rest, bool has_failed, int longest)
+{
+	rest->left = rest->length =
+		has_failed ? Min(2 * rest->length + 1, longest) : 0;
+}
+
 /* See skimming.c. */
 typedef struct ZmSkimming
 {
@@ -31,8 +45,7 @@ typedef struct ZmSkimming
 	bool has_tried;	   /* the last leaf was read */
 	ZmVerdict verdict; /* on that leaf as a whole */
 	int unsettled;	   /* its zones that were given out with the same */
-	int left;		   /* leaves that are to go unread ... */
-	int length;		   /* ... and how many they were at first */
+	ZmRest rest;	   /* from reading leaves */
 } ZmSkimming;
 
 struct ZmSource

@@ -30,21 +30,21 @@ zm_skims_leaf(ZmSource *source, const ZmHit *hit)
 	ZmZone end = zm_hit_end(index, hit);
 
 	if (hit->verdict != skimming->verdict)
-		skimming->length = skimming->left = 0;
+		skimming->rest = (ZmRest){0};
 	else if (skimming->has_tried)
-		skimming->length = skimming->left =
-			skimming->unsettled >= MOST_UNSETTLED * (double) (end - first)
-				? Min(2 * skimming->length + 1, LONGEST_SKIM)
-				: 0;
+		zm_rest_after(&skimming->rest,
+					  skimming->unsettled >=
+						  MOST_UNSETTLED * (double) (end - first),
+					  LONGEST_SKIM);
 	skimming->verdict = hit->verdict;
 	skimming->unsettled = 0;
 
 	/* Pages are sorted a segment at a time, so a range must lie within one. */
 	skimming->has_tried =
-		!skimming->is_stored || skimming->left == 0 ||
+		!skimming->is_stored || skimming->rest.left == 0 ||
 		first / index->zones_per_segment !=
 			(end - 1) / index->zones_per_segment ||
 		zm_zone_start(index, end) > source->visibility.nblocks;
-	skimming->left -= !skimming->has_tried;
+	skimming->rest.left -= !skimming->has_tried;
 	return !skimming->has_tried;
 }

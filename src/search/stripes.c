@@ -42,8 +42,7 @@ typedef struct ZmSorting
 	ZmBlockRange ahead; /* what the producer has given of a later segment */
 	ZmCause cause_ahead;
 	int first_pages; /* that are still to be given out unsorted */
-	int rest;		 /* segments for which no stripe is tried ... */
-	int last_rest;	 /* ... and how many they were at first */
+	ZmRest rest;	 /* from trying stripes, in segments */
 } ZmSorting;
 
 static ZmSorting *
@@ -90,7 +89,7 @@ zm_start_sorting(ZmSource *source)
 	sorting->next = sorting->end = 0;
 	sorting->ahead = (ZmBlockRange){0};
 	sorting->first_pages = source->stripe_use.first_pages;
-	sorting->rest = sorting->last_rest = 0;
+	sorting->rest = (ZmRest){0};
 }
 
 /* Takes the producer's pages of its next segment, and returns how many there are. */
@@ -333,8 +332,8 @@ zm_next_unstored(ZmSource *source, ZmBlockRange *range)
 			(sorting->wanted = collect(source, sorting)) == 0)
 			return false;
 		source->skimming.is_stored = false;
-		if (sorting->rest > 0)
-			sorting->rest--;
+		if (sorting->rest.left > 0)
+			sorting->rest.left--;
 		else if (zm_is_worth_a_stripe(
 					 zm_pages_worth(sorting->wanted, sorting->named),
 					 sorting->npages))
@@ -374,8 +373,6 @@ zm_source_leave_stripe(ZmSource *source, bool was_read)
 		taken - returned >= NEARLY_ALL * sorting->wanted;
 	sorting->is_due = false;
 	sorting->next = returned > 0 ? 0 : sorting->end;
-	sorting->rest = sorting->last_rest =
-		was_read && returned > MOST_RETURNED * taken
-			? Min(2 * sorting->last_rest + 1, LONGEST_REST)
-			: 0;
+	zm_rest_after(&sorting->rest, was_read && returned > MOST_RETURNED * taken,
+				  LONGEST_REST);
 }

@@ -196,21 +196,17 @@ next_zone(ZmSource *source, ZmBlockRange *range)
 			is_accounted_for(source, &hit))
 			continue;
 		if (hit.page.level == 0)
-		{
 			source->skimming.unsettled +=
 				hit.verdict == source->skimming.verdict;
-			if (source->counts && taker->cause != NULL)
-				source->cause = cause_of_reading(source, &hit);
-		}
-		else if (hit.page.level == 1 && source->sorts &&
-				 zm_skims_leaf(source, &hit))
-			source->cause =
-				taker->cause != NULL ? ZM_CAUSE_CHANGED : source->cause;
-		else
+		else if (hit.page.level > 1 || !source->sorts ||
+				 !zm_skims_leaf(source, &hit))
 		{
 			zm_cursor_descend(&source->cursor, &hit);
 			continue;
 		}
+		if (source->counts && taker->cause != NULL)
+			source->cause = hit.page.level == 0 ? cause_of_reading(source, &hit)
+												: ZM_CAUSE_CHANGED;
 		zm_count_read(source, &hit);
 		source->untouched =
 			Max(source->untouched, zm_hit_end(source->index, &hit));
