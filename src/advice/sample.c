@@ -34,10 +34,10 @@ choose_layouts(ZmSample *sample, const ZmProposal *proposal)
 		index->ncolumns > proposal->info->ii_NumIndexKeyAttrs;
 	for (int i = 0; i < index->ncolumns; i++)
 		index->columns[i] = zm_proposed_column(proposal, i);
-	if (index->columns[0].hash == NULL &&
-		(proposal->info->ii_Unique ||
-		 !zm_is_lone_range(index->columns[0].input_type,
-						   proposal->info->ii_NumIndexKeyAttrs)))
+	if (proposal->info->ii_Unique ||
+		zm_usually_locates(proposal->info->ii_NumIndexKeyAttrs,
+						   index->columns[0].input_type,
+						   index->columns[0].hash != NULL))
 		index->locator.nkeys = zm_count_key_columns(
 			index->columns, proposal->info->ii_NumIndexKeyAttrs);
 

@@ -162,15 +162,15 @@ zm_build_options(Relation rel)
 	const ZmOptions *options =
 		rel->rd_options ? (const ZmOptions *) rel->rd_options : &defaults;
 	int given = Max(options->pages_per_zone, options->pages_per_range);
+	bool is_bloom = OidIsValid(index_getprocid(rel, 1, ZM_HASH_PROC));
 
 	/* A statement that was written for BRIN asks for an index as small as BRIN's. */
 	bool for_brin = !zm_is_for_constraints(rel) &&
-					(options->pages_per_range != 0 ||
-					 OidIsValid(index_getprocid(rel, 1, ZM_HASH_PROC)));
+					(options->pages_per_range != 0 || is_bloom);
 	bool usually_locates =
-		!for_brin &&
-		!zm_is_lone_range(rel->rd_opcintype[0],
-						  IndexRelationGetNumberOfKeyAttributes(rel));
+		options->pages_per_range == 0 &&
+		zm_usually_locates(IndexRelationGetNumberOfKeyAttributes(rel),
+						   rel->rd_opcintype[0], is_bloom);
 
 	return (ZmBuildOptions){
 		.pages_per_zone = given > 0 ? given : ZM_DEFAULT_PAGES_PER_ZONE,

@@ -152,14 +152,15 @@ zm_normkey_cut_to_order(ZmNormKey *normkey, const ZmColumn *column)
 }
 
 /*
- * Is a key of so many columns, whose first has a class for this type, just a range?  That is there for
- * overlap and containment, which the zones serve.  A locator of its hashes would be most of the index.
+ * Does a key that enforces nothing get a locator unasked?  It has so many columns, and the first has a
+ * class for this type.  A Bloom class asks for a small index.  A lone range is there for overlap and
+ * containment, which the zones serve, and a locator of its hashes would be most of the index.
  */
 static inline bool
-zm_is_lone_range(Oid input_type, int nkeys)
+zm_usually_locates(int nkeys, Oid input_type, bool is_bloom)
 {
-	return nkeys == 1 &&
-		   (input_type == ANYRANGEOID || input_type == ANYMULTIRANGEOID);
+	return !is_bloom && (nkeys > 1 || (input_type != ANYRANGEOID &&
+									   input_type != ANYMULTIRANGEOID));
 }
 
 extern ZmNormKeyTraits zm_normkey_traits(const ZmColumn *column);

@@ -16,8 +16,7 @@
 #include "plan/scan/bitmap_cost.h"
 #include "plan/skip/skip.h"
 #include "plan/cost/rivals.h"
-
-#define GAIN_ON_A_GUESS 2
+#include "plan/cost/prices.h"
 
 /* Why a scan under core's own Agg would read the heap.  The largest partition speaks for all. */
 static ZmMiss
@@ -114,7 +113,7 @@ is_grouping_better(PlannerInfo *root, List *arguments, const Path *grouping,
 	EstimationInfo info;
 
 	(void) estimate_num_groups(root, arguments, 1, NULL, &info);
-	return (info.flags & SELFLAG_USED_DEFAULT ? GAIN_ON_A_GUESS : 1) *
+	return (info.flags & SELFLAG_USED_DEFAULT ? ZM_GAIN_ON_A_GUESS : 1) *
 			   grouping->total_cost <=
 		   distinct->total_cost;
 }

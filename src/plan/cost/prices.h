@@ -62,4 +62,7 @@
 /* Emitting the state of a sum or an average. */
 #define ZM_STATE_COST 10.0
 
+/* This is a margin, and was not fitted: how many times cheaper a plan must look if it rests on a guess. */
+#define ZM_GAIN_ON_A_GUESS 2
+
 #endif /* ZM_PRICES_H */
