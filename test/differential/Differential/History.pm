@@ -204,7 +204,7 @@ sub ddl
 		1 => \&reindex,
 		1 => sub { 'VACUUM FULL t' },
 		1 => sub {
-			'ALTER TABLE t DROP note', 'ALTER TABLE t ADD note text',
+			'ALTER TABLE t DROP note CASCADE', 'ALTER TABLE t ADD note text',
 			  replace_lost_indexes();
 		},
 		1 => sub { 'ALTER TABLE t ALTER note TYPE text USING lower(note)' },
