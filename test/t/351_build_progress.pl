@@ -92,6 +92,14 @@ sql($node, 'UPDATE t SET n = NULL WHERE n IN (1, 3, 2001)');
 start_build('ALTER TABLE t ADD EXCLUDE USING zonemap_unique (n WITH =)', 'repeats');
 is(next_stop(), 'checking for duplicates; blocks 3 of 3; tuples 0 of 0', "a key's build reads some pages again");
 
+SKIP:
+{
+	skip 'unique indexes need PostgreSQL 18', 1 if $node->pg_version < 18;
+
+	start_build('CREATE UNIQUE INDEX t_map ON t USING zonemap_unique (n)', 'repeats');
+	is(next_stop(), 'checking for duplicates; blocks 3 of 3; tuples 0 of 0', 'so does a unique build');
+}
+
 is( sql($node, q{SELECT count(pg_indexam_progress_phasename(a.oid, phase))
 		FROM pg_am a, generate_series(-1, 20) phase WHERE amname = 'zonemap'}),
 	7, 'other numbers have no name');
