@@ -98,7 +98,8 @@ build_leaves(ZmIndex *index, Relation heap, IndexInfo *info, ZmBuildWork *work,
 		zm_summarizer_begin(index, heap, info, work->rows,
 							concurrent ? GetActiveSnapshot() : NULL, strategy);
 	ZmRunSorter *sorter =
-		sort != NULL ? zm_run_sorter_create(index, sort) : NULL;
+		sort != NULL ? zm_run_sorter_create(index, sort, work->repeats != NULL)
+					 : NULL;
 	MemoryContext scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "zonemap build", ALLOCSET_DEFAULT_SIZES);
 	ZmZone heap_zones = zm_zones_in_blocks(index, work->scan.nblocks);

@@ -9,7 +9,7 @@
  * one by one.  Links never overlap, so a chain adds at most one page to any lookup.
  *
  * Two rows can have one key only where the sorted runs overlap, or a run of one key has several rows.
- * For a unique index we note those pages, and only they are read again to look for duplicates.
+ * For an index that enforces a key we note those pages, and only they are read again to look for duplicates.
  *
  * An item of the sort is a bytea: the run's first key, its block with the most significant
  * byte first, its last key unless that is the same, its row, and the length of the first.
@@ -37,7 +37,7 @@ struct ZmRunSorter
 {
 	Tuplesortstate *sort;
 	int64 nruns; /* that it has been given */
-	bool is_unique;
+	bool shows_repeats;
 	int chains_left;
 	ZmNormKey chain_end;
 	int pages_below; /* in a row */
@@ -59,14 +59,18 @@ zm_run_sort_begin(int memory_kb, SortCoordinate coordinate)
 								 memory_kb, coordinate, TUPLESORT_NONE);
 }
 
-/* Feeds a sort with the runs of pages that come in ascending order. */
+/*
+ * Feeds a sort with the runs of pages that come in ascending order.  "shows_repeats" must be true if
+ * zm_load_sorted_runs() will be asked for them.
+ */
 ZmRunSorter *
-zm_run_sorter_create(const ZmIndex *index, Tuplesortstate *sort)
+zm_run_sorter_create(const ZmIndex *index, Tuplesortstate *sort,
+					 bool shows_repeats)
 {
 	ZmRunSorter *sorter = palloc0(sizeof(ZmRunSorter));
 
 	sorter->sort = sort;
-	sorter->is_unique = index->rel->rd_index->indisunique;
+	sorter->shows_repeats = shows_repeats;
 	sorter->chains_left = index->locator.naming == ZM_NAMES_EVERY
 							  ? 0
 							  : index->locator.pages_per_lookup / 2;
@@ -163,7 +167,7 @@ put_page(ZmRunSorter *sorter, const ZmNormKey *ceiling)
 		put_singly(sorter, 0, first);
 		put_run(sorter, &sorter->keys[first], &sorter->keys[end - 1],
 				InvalidOffsetNumber);
-		if (sorter->is_unique)
+		if (sorter->shows_repeats)
 			put_first_repeat(sorter, first, end);
 		put_singly(sorter, end, sorter->count);
 		sorter->chain_end = sorter->keys[end - 1];

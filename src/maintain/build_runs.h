@@ -21,7 +21,8 @@ typedef struct ZmRepeats
 extern Tuplesortstate *zm_run_sort_begin(int memory_kb,
 										 SortCoordinate coordinate);
 extern ZmRunSorter *zm_run_sorter_create(const ZmIndex *index,
-										 Tuplesortstate *sort);
+										 Tuplesortstate *sort,
+										 bool shows_repeats);
 extern void zm_run_sorter_take_page(void *sorter, BlockNumber block,
 									ZmPageKeys *keys);
 extern int64 zm_run_sorter_finish(ZmRunSorter *sorter);

@@ -156,6 +156,22 @@ BEGIN
     EXECUTE format('ALTER TABLE t DROP CONSTRAINT IF EXISTS %1$I; DROP INDEX IF EXISTS %1$I', name);
 END $$;
 
+-- Fails unless a key's build finds the one value of "keyed" that we repeat.  The rows are in the key's order.
+CREATE PROCEDURE check_build(name text, place int8) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('CREATE TABLE doubled WITH (fillfactor = 30) AS WITH v AS (SELECT %I AS k FROM keyed)
+                    TABLE v UNION ALL (SELECT k FROM v WHERE num_nonnulls(k) = 1 OFFSET %s LIMIT 1) ORDER BY k', name, place);
+    IF (SELECT count(*) FROM doubled) > (SELECT count(*) FROM keyed) THEN
+        BEGIN
+            ALTER TABLE doubled ADD EXCLUDE USING zonemap_unique (k WITH =);
+            RAISE 'a build took a duplicate of %', name;
+        EXCEPTION WHEN exclusion_violation THEN
+            NULL;
+        END;
+    END IF;
+    DROP TABLE doubled;
+END $$;
+
 -- Offers all of a column's values to a key on it.  Fails unless the key takes just one of those
 -- that the type holds equal, or is refused for a reason that the manual gives.
 CREATE FUNCTION check_key(name text, OUT event text, OUT times int) LANGUAGE plpgsql AS $$
@@ -176,6 +192,7 @@ BEGIN
         IF taken <> wanted THEN
             RAISE 'a key on % took % rows, not %', name, taken, wanted;
         END IF;
+        CALL check_build(name, taken / 2);
     ELSIF NOT EXISTS (
         SELECT FROM pg_attribute LEFT JOIN pg_collation c ON c.oid = attcollation
         WHERE attrelid = 'keyed'::regclass AND attname = name AND (
