@@ -132,6 +132,19 @@ INSERT INTO t SELECT n % 3, n FROM generate_series(1, 60000) n;
 ANALYZE t;
 SELECT found_by, coalesce(locator_pages, 0) AS locator_pages FROM searched('SELECT * FROM t WHERE b = 5');
 
+-- The planner runs a stable function for its estimate, and that plans a search of its own.
+TRUNCATE t;
+INSERT INTO t SELECT n % 4, n * 7919 % 100003 FROM generate_series(1, 60000) n;
+ANALYZE t;
+CREATE FUNCTION pg_temp.past_first(n int) RETURNS int STABLE LANGUAGE plpgsql AS $$
+DECLARE
+    first int;
+BEGIN
+    EXECUTE 'SELECT b FROM t WHERE a = 1 AND b > 500 ORDER BY b LIMIT 1' INTO first;
+    RETURN first + n;
+END $$;
+SELECT skips(10, 'b BETWEEN pg_temp.past_first(0) AND pg_temp.past_first(5)');
+
 DROP TABLE t;
 DROP TYPE mood;
 DROP ROUTINE searched, skips, load_groups, skips_over;

@@ -387,16 +387,26 @@ make_estimate(Memo *memo, const ZmMatch *match)
 	return memo->skips ? skip.estimate : plain;
 }
 
-/* What one search by the match's clauses is expected to read. */
-ZmEstimate
-zm_estimate_match(const ZmMatch *match)
+/*
+ * The match's memo, with its estimate made.  That may run a stable function whose own queries are
+ * planned, so afterward "latest" can be another memo or NULL.
+ */
+static const Memo *
+estimated(const ZmMatch *match)
 {
 	Memo *memo = memo_for(match);
 
 	if (!memo->has_best)
 		memo->best = make_estimate(memo, match);
 	memo->has_best = true;
-	return memo->best;
+	return memo;
+}
+
+/* What one search by the match's clauses is expected to read. */
+ZmEstimate
+zm_estimate_match(const ZmMatch *match)
+{
+	return estimated(match)->best;
 }
 
 /* Is that the estimate of a search that skips? */
@@ -410,8 +420,7 @@ zm_expects_to_skip(const ZmMatch *match)
 		!(zm_guess_skipping(match, &skip) &&
 		  skipping_wins(&skip, zm_heap_pages(match))))
 		return false;
-	(void) zm_estimate_match(match);
-	return ((Memo *) latest)->skips;
+	return estimated(match)->skips;
 }
 
 /* What a search that cannot use the locator is expected to read. */
