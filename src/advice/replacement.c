@@ -7,8 +7,10 @@
 #include "access/genam.h"
 #include "access/relation.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
 #include "storage/bufmgr.h"
+#include "utils/lsyscache.h"
 
 #include "advice/replacement.h"
 #include "advice/statement.h"
@@ -45,8 +47,17 @@ reason_to_keep_key(Relation index, const ZmProposal *proposal, List *members)
 static const char *
 reason_to_keep(Relation index, const ZmProposal *proposal, List *members)
 {
-	if (index->rd_index->indisclustered)
-		return "the table is clustered on it, and CLUSTER cannot use a zonemap";
+	ListCell *cell;
+
+	foreach(cell,
+			find_all_inheritors(RelationGetRelid(index), AccessShareLock, NULL))
+	{
+		if (get_index_isclustered(lfirst_oid(cell)))
+			return psprintf(
+				"%s is clustered on it, and CLUSTER cannot use a zonemap",
+				lfirst_oid(cell) == RelationGetRelid(index) ? "the table"
+															: "a partition");
+	}
 	if (index->rd_index->indisexclusion)
 		return "it backs an exclusion constraint";
 	return index->rd_index->indisunique
@@ -114,7 +125,7 @@ try_to_replace(ZmReplacement *replacement, Relation index, List *members)
 			? psprintf("ALTER TABLE %s ADD %s;",
 					   zm_qualified_name(zonemap->table),
 					   zm_exclusion_clause(zonemap))
-			: zm_create_index(zonemap, zonemap->table, NULL, false);
+			: zm_create_index(zonemap, zonemap->table, NULL, ZM_CREATE_PLAINLY);
 	return NULL;
 }
 

@@ -162,12 +162,12 @@ zm_exclusion_clause(const ZmDefinition *definition)
 /* The table is the definition's, or a partition of it.  The name may be NULL. */
 char *
 zm_create_index(const ZmDefinition *definition, Relation table,
-				const char *name, bool concurrently)
+				const char *name, ZmCreation how)
 {
-	return psprintf("CREATE %sINDEX %s%sON %s %s;",
-					definition->unique ? "UNIQUE " : "",
-					concurrently ? "CONCURRENTLY " : "",
-					name != NULL ? psprintf("%s ", quote_identifier(name)) : "",
-					zm_qualified_name(table),
-					using_clause(definition, definition->tablespace, false));
+	return psprintf(
+		"CREATE %sINDEX %s%sON %s%s %s;", definition->unique ? "UNIQUE " : "",
+		how == ZM_CREATE_CONCURRENTLY ? "CONCURRENTLY " : "",
+		name != NULL ? psprintf("%s ", quote_identifier(name)) : "",
+		how == ZM_CREATE_ON_ONLY ? "ONLY " : "", zm_qualified_name(table),
+		using_clause(definition, definition->tablespace, false));
 }

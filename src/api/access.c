@@ -183,9 +183,12 @@ zm_local_members(Relation table)
 	return members;
 }
 
-/* Opens a table that the caller may read all of, and finds the heaps that hold its rows. */
+/*
+ * Opens a table that the caller may read all of, and finds the heaps that hold its rows.  If no row will
+ * be read, the right to maintain the table is enough, even under forced row-level security.
+ */
 Relation
-zm_access_table(Oid oid, List **members)
+zm_access_table(Oid oid, bool reads_rows, List **members)
 {
 	const char *name = zm_existing_relation_name(oid);
 	Relation table = relation_open(oid, AccessShareLock);
@@ -196,8 +199,9 @@ zm_access_table(Oid oid, List **members)
 		ereport(ERROR,
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				 errmsg("\"%s\" is not a table with rows of its own", name)));
-	zm_check_may_read(table,
-					  bms_make_singleton(-FirstLowInvalidHeapAttributeNumber));
+	if (reads_rows || !zm_may_maintain(oid))
+		zm_check_may_read(
+			table, bms_make_singleton(-FirstLowInvalidHeapAttributeNumber));
 	zm_refuse_distributed(table);
 
 	*members = zm_local_members(table);

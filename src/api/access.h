@@ -29,7 +29,7 @@ extern void zm_check_reachable(Relation table);
 extern void zm_refuse_distributed(Relation table);
 extern void zm_check_may_read(Relation heap, const Bitmapset *columns);
 extern List *zm_local_members(Relation table);
-extern Relation zm_access_table(Oid oid, List **members);
+extern Relation zm_access_table(Oid oid, bool reads_rows, List **members);
 extern List *zm_access_members(Oid index_oid, ZmPurpose purpose);
 extern ZmAccess zm_access_member(Oid index_oid, ZmPurpose purpose);
 extern ZmAccess zm_access_open(Oid index_oid, ZmPurpose purpose);

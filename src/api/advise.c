@@ -85,7 +85,7 @@ Datum
 zonemap_advise(PG_FUNCTION_ARGS)
 {
 	List *members;
-	Relation table = zm_access_table(PG_GETARG_OID(0), &members);
+	Relation table = zm_access_table(PG_GETARG_OID(0), true, &members);
 
 	/* The library also serves release 1.0.0's SQL, which lacks the method that replaces a key. */
 	List *replacements = OidIsValid(get_index_am_oid("zonemap_unique", true))
@@ -112,7 +112,7 @@ zonemap_advise_indexes(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	List *members;
-	Relation table = zm_access_table(PG_GETARG_OID(0), &members);
+	Relation table = zm_access_table(PG_GETARG_OID(0), true, &members);
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);

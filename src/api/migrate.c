@@ -90,7 +90,7 @@ zonemap_migration(PG_FUNCTION_ARGS)
 	Oid oid = PG_GETARG_OID(0);
 	bool back = PG_GETARG_BOOL(1);
 	List *members;
-	Relation table = zm_access_table(oid, &members);
+	Relation table = zm_access_table(oid, !back, &members);
 	bool is_partitioned = table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
 	ZmScript script = {get_func_namespace(fcinfo->flinfo->fn_oid),
 					   pstrdup(namespace_search_path)};

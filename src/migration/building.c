@@ -2,9 +2,8 @@
  * building.c
  *	  Names an index, and writes the steps that build it while writes go on.
  *
- * PostgreSQL cannot build a partitioned index concurrently.  So each partition's is built first,
- * and the parent's CREATE INDEX then only attaches them.  Unlike ON ONLY and ATTACH PARTITION, that
- * never leaves a partitioned index invalid, and it allows for foreign partitions.
+ * PostgreSQL cannot build a partitioned index concurrently.  So each partition's is built first, and
+ * one transaction then makes the parent's and attaches them.  It never leaves that index invalid.
  *
  * An index with the wanted definition is not built twice.  That is how a second run takes up the
  * work where the first one failed.
@@ -14,8 +13,10 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "catalog/index.h"
+#include "catalog/partition.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
+#include "commands/comment.h"
 #include "commands/defrem.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -23,18 +24,26 @@
 #include "advice/statement.h"
 #include "migration/script.h"
 
-/* Describes an index that exists, with those of its partitions. */
+/* Describes an index that exists, with those of its partitions.  All steps share one description. */
 ZmBuilt *
-zm_existing_index(Oid index)
+zm_existing_index(ZmScript *script, Oid index)
 {
-	ZmBuilt *built = palloc(sizeof(ZmBuilt));
+	ZmBuilt *built;
 	ListCell *cell;
 
+	foreach(cell, script->built)
+	{
+		if (((ZmBuilt *) lfirst(cell))->existing == index)
+			return lfirst(cell);
+	}
+	built = palloc(sizeof(ZmBuilt));
 	*built =
-		(ZmBuilt){IndexGetRelation(index, false), get_rel_name(index), index};
+		(ZmBuilt){IndexGetRelation(index, false), get_rel_name(index), index,
+				  .comment = GetComment(index, RelationRelationId, 0)};
+	script->built = lappend(script->built, built);
 	foreach(cell, find_inheritance_children(index, AccessShareLock))
-		built->partitions =
-			lappend(built->partitions, zm_existing_index(lfirst_oid(cell)));
+		built->partitions = lappend(
+			built->partitions, zm_existing_index(script, lfirst_oid(cell)));
 	return built;
 }
 
@@ -98,11 +107,11 @@ will_do(Relation table, Relation index, const ZmBuilt *wanted)
 		   strcmp(zm_index_clause(&definition), wanted->clause) == 0;
 }
 
-/* Returns such an index of the table, a valid one by preference, or InvalidOid. */
-static Oid
-find_index(Relation table, const ZmBuilt *wanted, bool to_attach)
+/* Returns such indexes of the table, with a valid one first if there is any. */
+static List *
+find_indexes(Relation table, const ZmBuilt *wanted, bool to_attach)
 {
-	Oid found = InvalidOid;
+	List *found = NIL;
 	ListCell *cell;
 
 	foreach(cell, RelationGetIndexList(table))
@@ -110,12 +119,34 @@ find_index(Relation table, const ZmBuilt *wanted, bool to_attach)
 		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
 
 		if (!(to_attach && index->rd_rel->relispartition) &&
-			(!OidIsValid(found) || index->rd_index->indisvalid) &&
 			will_do(table, index, wanted))
-			found = lfirst_oid(cell);
+			found = index->rd_index->indisvalid
+						? lcons_oid(lfirst_oid(cell), found)
+						: lappend_oid(found, lfirst_oid(cell));
 		index_close(index, NoLock);
 	}
 	return found;
+}
+
+/* Uses the first of those indexes.  Each REINDEX of it that failed has left another, which is dropped. */
+static ZmBuilt *
+take_up(ZmScript *script, Relation table, List *found, const char *reason)
+{
+	Oid first = linitial_oid(found);
+	ListCell *cell;
+
+	if (!get_index_isvalid(first))
+		zm_add_step(
+			script, ZM_BUILDING,
+			psprintf("REINDEX INDEX CONCURRENTLY %s;", zm_name_of(first)),
+			psprintf("An earlier build of it failed. %s", reason));
+	for_each_from(cell, found, 1)
+	{
+		if (!get_index_isvalid(lfirst_oid(cell)) &&
+			!get_rel_relispartition(lfirst_oid(cell)))
+			zm_add_drop_of_invalid(script, table, lfirst_oid(cell));
+	}
+	return zm_existing_index(script, first);
 }
 
 static ZmBuilt *
@@ -128,7 +159,7 @@ find_planned(const ZmScript *script, const ZmBuilt *wanted)
 		ZmBuilt *other = lfirst(cell);
 
 		if (other->table == wanted->table && other->unique == wanted->unique &&
-			strcmp(other->clause, wanted->clause) == 0)
+			other->clause != NULL && strcmp(other->clause, wanted->clause) == 0)
 			return other;
 	}
 	return NULL;
@@ -150,8 +181,10 @@ add_concurrent_build(ZmScript *script, const ZmDefinition *definition,
 		zm_add_step(
 			script, ZM_BUILDING, "SET search_path = pg_catalog, pg_temp;",
 			"Has the next step's names mean what they did in the old index.");
-	zm_add_step(script, ZM_BUILDING,
-				zm_create_index(definition, table, name, true), reason);
+	zm_add_step(
+		script, ZM_BUILDING,
+		zm_create_index(definition, table, name, ZM_CREATE_CONCURRENTLY),
+		reason);
 	if (resolves_names)
 		zm_add_step(
 			script, ZM_BUILDING,
@@ -163,38 +196,77 @@ add_concurrent_build(ZmScript *script, const ZmDefinition *definition,
 			"Restores the session's search_path.");
 }
 
-/* Builds the index on the definition's table, or on a partition of it. */
+/*
+ * Makes a partitioned index of its parts.  Left to itself, CREATE INDEX would attach each partition's
+ * oldest index that is like it, even one that is invalid or deferrable.  But only that way passes over
+ * foreign partitions, and then ATTACH PARTITION serves to check its choice.
+ */
+static void
+add_attachment(ZmScript *script, const ZmDefinition *definition, Relation table,
+			   const ZmBuilt *built, bool has_foreign, const char *reason)
+{
+	const char *name = zm_name_in_schema(built->table, built->name);
+	StringInfo sql = makeStringInfo();
+	ListCell *cell;
+
+	appendStringInfoString(
+		sql,
+		zm_create_index(definition, table, built->name,
+						has_foreign ? ZM_CREATE_PLAINLY : ZM_CREATE_ON_ONLY));
+	foreach(cell, built->partitions)
+	{
+		const ZmBuilt *part = lfirst(cell);
+
+		appendStringInfo(sql, " ALTER INDEX %s ATTACH PARTITION %s;", name,
+						 zm_name_in_schema(part->table, part->name));
+	}
+	appendStringInfo(sql, " %s",
+					 zm_check_of_index(name, "indisvalid",
+									   "lacks a part for a new partition"));
+	zm_add_guarded_step(
+		script, ZM_BUILDING, table, built->partitions, sql->data,
+		psprintf(
+			"%s This attaches the partitions' indexes, and locks the table for a moment.",
+			reason));
+}
+
+/*
+ * Builds the index on the definition's table, or on a partition of it.  It goes to the tablespace of
+ * "replaced", which is the definition's source or that index's part on the partition.
+ */
 static ZmBuilt *
 build_on(ZmScript *script, const ZmDefinition *definition, Relation table,
-		 const char *name, const char *reason)
+		 Oid replaced, const char *name, const char *reason)
 {
 	ZmBuilt wanted = {.table = RelationGetRelid(table),
 					  .clause = zm_index_clause(definition),
 					  .unique = definition->unique};
 	ZmBuilt *built = find_planned(script, &wanted);
-	Oid existing;
+	ZmDefinition placed = *definition;
+	bool has_foreign = false;
+	List *found;
 	ListCell *cell;
 
 	if (built != NULL)
 		return built;
-	existing = find_index(table, &wanted, table != definition->table);
-	if (OidIsValid(existing))
+	found = find_indexes(table, &wanted, table != definition->table);
+	if (found != NIL)
 	{
-		if (!get_index_isvalid(existing))
-			zm_add_step(script, ZM_BUILDING,
-						psprintf("REINDEX INDEX CONCURRENTLY %s;",
-								 zm_name_of(existing)),
-						psprintf("An earlier build of it failed. %s", reason));
-		return zm_existing_index(existing);
+		built = take_up(script, table, found, reason);
+		built->clause = wanted.clause;
+		built->unique = wanted.unique;
+		return built;
 	}
 
 	built = palloc(sizeof(ZmBuilt));
 	*built = wanted;
 	built->name = choose_name(script, definition, table, name);
 	script->built = lappend(script->built, built);
+	if (OidIsValid(replaced))
+		placed.tablespace = get_rel_tablespace(replaced);
 	if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
 	{
-		add_concurrent_build(script, definition, table, built->name, reason);
+		add_concurrent_build(script, &placed, table, built->name, reason);
 		return built;
 	}
 
@@ -202,20 +274,18 @@ build_on(ZmScript *script, const ZmDefinition *definition, Relation table,
 	{
 		Relation partition = table_open(lfirst_oid(cell), NoLock);
 
-		if (partition->rd_rel->relkind != RELKIND_FOREIGN_TABLE)
+		if (partition->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
+			has_foreign = true;
+		else
 			built->partitions =
 				lappend(built->partitions,
-						build_on(script, definition, partition, NULL,
+						build_on(script, definition, partition,
+								 index_get_partition(partition, replaced), NULL,
 								 psprintf("A part of %s.",
 										  quote_identifier(built->name))));
 		table_close(partition, NoLock);
 	}
-	zm_add_guarded_step(
-		script, ZM_BUILDING, table, built->partitions,
-		zm_create_index(definition, table, built->name, false),
-		psprintf(
-			"%s This attaches the partitions' indexes, and blocks writes for a moment.",
-			reason));
+	add_attachment(script, &placed, table, built, has_foreign, reason);
 	return built;
 }
 
@@ -224,5 +294,6 @@ ZmBuilt *
 zm_add_build(ZmScript *script, const ZmDefinition *definition, const char *name,
 			 const char *reason)
 {
-	return build_on(script, definition, definition->table, name, reason);
+	return build_on(script, definition, definition->table, definition->source,
+					name, reason);
 }

@@ -138,6 +138,26 @@ zm_add_drops(ZmScript *script, Relation table, List *indexes, List *needs,
 	script->steps[ZM_DROPPING] = list_concat(script->steps[ZM_DROPPING], drops);
 }
 
+/* Drops what a failed build left.  The lock on the table waits for a build that is in fact still running. */
+void
+zm_add_drop_of_invalid(ZmScript *script, Relation table, Oid index)
+{
+	const char *name = zm_qualified_name(table);
+
+	/* LOCK refuses a materialized view.  Resetting an option that does not exist takes the same lock. */
+	const char *locking =
+		table->rd_rel->relkind == RELKIND_MATVIEW
+			? psprintf("ALTER MATERIALIZED VIEW %s RESET (nothing);", name)
+			: psprintf("LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE;", name);
+
+	zm_add_drops(script, table, list_make1_oid(index), NIL,
+				 psprintf("%s %s", locking,
+						  zm_check_of_index(zm_name_of(index), "NOT indisvalid",
+											"has been built meanwhile")),
+				 psprintf("Gives up %s, which a failed build left.",
+						  quote_identifier(get_rel_name(index))));
+}
+
 /* Says why an index stays.  The reason follows a colon. */
 void
 zm_keep(ZmScript *script, Oid index, const char *reason)

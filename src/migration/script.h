@@ -28,12 +28,13 @@ typedef struct ZmStep
 typedef struct ZmBuilt
 {
 	Oid table;
-	const char *name;
-	Oid existing; /* invalid unless it exists already */
-	const char *clause;
+	const char *name;	/* as the steps so far leave it */
+	Oid existing;		/* invalid unless it exists already */
+	const char *clause; /* NULL unless a build has been asked for */
 	bool unique;
-	char *comment;	  /* that the steps so far have given it, or NULL */
-	List *partitions; /* of ZmBuilt, one level down */
+	bool has_key_name; /* it has taken the name of a key that it replaced */
+	char *comment;	   /* as the steps so far leave it, or NULL */
+	List *partitions;  /* of ZmBuilt, one level down */
 } ZmBuilt;
 
 typedef struct ZmScript
@@ -41,8 +42,7 @@ typedef struct ZmScript
 	Oid schema;				 /* the extension's */
 	const char *search_path; /* the session's */
 	List *steps[ZM_PHASES];
-	List *commented; /* each ZmBuilt that existed, and gets a new comment */
-	List *built;	 /* each ZmBuilt that a step makes */
+	List *built; /* each ZmBuilt that a step makes or relies on */
 	List *
 		with_totals; /* the tables that get a zonemap for totals, with their partitions */
 } ZmScript;
@@ -57,12 +57,13 @@ extern char *zm_check_of_index(const char *name, const char *test,
 							   const char *complaint);
 extern void zm_add_drops(ZmScript *script, Relation table, List *indexes,
 						 List *needs, const char *first, const char *reason);
+extern void zm_add_drop_of_invalid(ZmScript *script, Relation table, Oid index);
 extern void zm_keep(ZmScript *script, Oid index, const char *reason);
 extern char *zm_name_of(Oid relation);
 extern char *zm_names_of(List *relations);
 
 /* building.c */
-extern ZmBuilt *zm_existing_index(Oid index);
+extern ZmBuilt *zm_existing_index(ZmScript *script, Oid index);
 extern ZmBuilt *zm_add_build(ZmScript *script, const ZmDefinition *definition,
 							 const char *name, const char *reason);
 

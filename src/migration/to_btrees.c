@@ -89,14 +89,13 @@ find_cover(const ZmDefinition *btree)
 	return found;
 }
 
-/* Replaces a zonemap that enforces nothing.  "btree" is on its key. */
-static void
-replace_index(ZmScript *script, const ZmDefinition *zonemap,
-			  const ZmDefinition *btree)
+/* Builds the B-trees in a zonemap's record, and returns their ZmBuilts.  Sets *is_served if one covers "btree". */
+static List *
+restore_ancestors(ZmScript *script, const ZmDefinition *zonemap,
+				  const ZmDefinition *btree, bool *is_served)
 {
 	const char *name = quote_identifier(get_rel_name(zonemap->source));
-	bool is_served = btree->nkeys == 0;
-	List *needs = NIL;
+	List *builds = NIL;
 	ListCell *cell;
 
 	foreach(cell, zm_ancestors_of(zonemap))
@@ -106,19 +105,31 @@ replace_index(ZmScript *script, const ZmDefinition *zonemap,
 
 		if (restored.nkeys < ancestor->definition.nkeys)
 			continue;
-		needs = lappend(
-			needs, zm_add_build(
-					   script, &restored, ancestor->name,
-					   psprintf("Restores a B-tree that %s replaced.", name)));
-		is_served |= zm_covers(&restored, btree);
+		builds = lappend(
+			builds, zm_add_build(
+						script, &restored, ancestor->name,
+						psprintf("Restores a B-tree that %s replaced.", name)));
+		*is_served |= zm_covers(&restored, btree);
 	}
+	return builds;
+}
+
+/* Replaces a zonemap that enforces nothing.  "btree" is on its key. */
+static void
+replace_index(ZmScript *script, const ZmDefinition *zonemap,
+			  const ZmDefinition *btree)
+{
+	const char *name = quote_identifier(get_rel_name(zonemap->source));
+	bool is_served = btree->nkeys == 0;
+	List *needs = restore_ancestors(script, zonemap, btree, &is_served);
+
 	if (!is_served)
 	{
 		Oid cover = find_cover(btree);
 
 		needs =
 			lappend(needs, OidIsValid(cover)
-							   ? zm_existing_index(cover)
+							   ? zm_existing_index(script, cover)
 							   : zm_add_build(script, btree, NULL,
 											  psprintf("Replaces %s.", name)));
 	}
@@ -199,21 +210,29 @@ begin_takeover(const ZmBuilt *built)
 	return sql;
 }
 
-/* The new index takes the old one's name, which frameworks know.  One that is a constraint's keeps its own. */
+/* The new index takes the old one's name, which frameworks know.  One that is a constraint's, or replaces another key too, does not. */
 static bool
 may_rename(const ZmBuilt *built)
 {
-	return !OidIsValid(built->existing) ||
-		   !OidIsValid(get_index_constraint(built->existing));
+	return !built->has_key_name &&
+		   (!OidIsValid(built->existing) ||
+			!OidIsValid(get_index_constraint(built->existing)));
 }
 
+/* It takes a comment with the name, unless that is NULL. */
 static void
-append_renaming(StringInfo sql, const ZmBuilt *built, Oid old)
+append_renaming(StringInfo sql, ZmBuilt *built, Oid old, const char *comment)
 {
-	if (may_rename(built))
-		appendStringInfo(sql, " ALTER INDEX %s RENAME TO %s;",
-						 zm_name_in_schema(built->table, built->name),
-						 quote_identifier(get_rel_name(old)));
+	if (!may_rename(built))
+		return;
+	appendStringInfo(sql, " ALTER INDEX %s RENAME TO %s;",
+					 zm_name_in_schema(built->table, built->name),
+					 quote_identifier(get_rel_name(old)));
+	built->name = get_rel_name(old);
+	built->has_key_name = true;
+	if (comment != NULL)
+		appendStringInfo(sql, " COMMENT ON INDEX %s IS %s;", zm_name_of(old),
+						 quote_literal_cstr(comment));
 }
 
 /*
@@ -228,6 +247,7 @@ replace_unique_index(ZmScript *script, const ZmDefinition *btree,
 	List *foreign_keys = zm_foreign_keys_to(old);
 	StringInfo sql = begin_takeover(built);
 	StringInfo additions = makeStringInfo();
+	ZmBuilt before = *built;
 	ListCell *cell;
 
 	append_identities(sql, find_all_inheritors(old, AccessShareLock, NULL),
@@ -244,13 +264,13 @@ replace_unique_index(ZmScript *script, const ZmDefinition *btree,
 								 form.convalidated ? " NOT VALID" : ""));
 	}
 	appendStringInfo(sql, "DROP INDEX %s;", zm_name_of(old));
-	append_renaming(sql, built, old);
+	append_renaming(sql, built, old, GetComment(old, RelationRelationId, 0));
 	appendStringInfoString(sql, additions->data);
 	zm_add_guarded_step(
-		script, ZM_DROPPING, btree->table, list_make1(built), sql->data,
+		script, ZM_DROPPING, btree->table, list_make1(&before), sql->data,
 		psprintf(
 			"If %s is valid, it takes over the key from %s, with any foreign keys and replica identity. This locks the tables for a moment.",
-			quote_identifier(built->name),
+			quote_identifier(before.name),
 			quote_identifier(get_rel_name(old))));
 
 	foreach(cell, foreign_keys)
@@ -286,19 +306,22 @@ replace_exclusion(ZmScript *script, const ZmDefinition *btree, ZmBuilt *built)
 		constraint_form(get_index_constraint(btree->source));
 	bool stays_named = can_be_constraint(btree) && may_rename(built);
 	StringInfo sql = begin_takeover(built);
+	ZmBuilt before = *built;
 
 	appendStringInfo(sql, "%s;", alter_constraint(&form, "DROP"));
-	append_renaming(sql, built, btree->source);
+	append_renaming(
+		sql, built, btree->source,
+		stays_named ? NULL : GetComment(form.oid, ConstraintRelationId, 0));
 	if (stays_named)
 		append_addition(
 			sql, &form,
 			psprintf("UNIQUE USING INDEX %s",
 					 quote_identifier(get_rel_name(btree->source))));
 	zm_add_guarded_step(
-		script, ZM_DROPPING, btree->table, list_make1(built), sql->data,
+		script, ZM_DROPPING, btree->table, list_make1(&before), sql->data,
 		psprintf(
 			"If %s is valid, it takes over the key from %s, and a duplicate raises 23505.%s This locks the table for a moment.",
-			quote_identifier(built->name),
+			quote_identifier(before.name),
 			quote_identifier(NameStr(form.conname)),
 			stays_named
 				? ""
@@ -335,14 +358,7 @@ replace(ZmScript *script, Relation table, Relation index)
 
 	/* An invalid partitioned index may still have parts that work. */
 	if (!form->indisvalid && index->rd_rel->relkind == RELKIND_INDEX)
-		zm_add_drops(
-			script, table, list_make1_oid(zonemap.source), NIL,
-			psprintf("LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE; %s",
-					 zm_qualified_name(table),
-					 zm_check_of_index(zm_name_of(zonemap.source),
-									   "NOT indisvalid",
-									   "has been built meanwhile")),
-			psprintf("Gives up %s, which a failed build left.", name));
+		zm_add_drop_of_invalid(script, table, zonemap.source);
 	else if (!zonemap.unique)
 		replace_index(script, &zonemap, &btree);
 	else if (btree.nkeys < zonemap.nkeys)
@@ -375,6 +391,10 @@ zm_migrate_to_btrees(ZmScript *script, Relation table)
 		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
 		ZmDefinition zonemap = zm_definition_of(table, index);
 
+		/* A part goes with its parent, but may have replaced B-trees of the partition's own. */
+		if (zm_has_our_method(index) && index->rd_rel->relispartition)
+			(void) restore_ancestors(script, &zonemap, &zonemap,
+									 &(bool){false});
 		if (!zm_has_our_method(index) || index->rd_rel->relispartition)
 			index_close(index, NoLock);
 		else if (zm_ancestors_of(&zonemap) != NIL)

@@ -12,10 +12,10 @@
 #include "postgres.h"
 
 #include "access/genam.h"
+#include "access/table.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
-#include "commands/comment.h"
 #include "commands/defrem.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
@@ -23,6 +23,7 @@
 
 #include "advice/replacement.h"
 #include "advice/statement.h"
+#include "am/am.h"
 #include "heap/members.h"
 #include "migration/extra_columns.h"
 #include "migration/lineage.h"
@@ -222,6 +223,66 @@ use_existing(List *mergers, Relation table, List *members)
 	return stores_columns;
 }
 
+/* If a partition's zonemap differs from the merger's only by including more, the merger follows it. */
+static bool
+follow_part(Merger *merger, const ZmDefinition *part)
+{
+	ZmDefinition whole = zm_key_prefix(&merger->zonemap, merger->zonemap.nkeys);
+
+	if (part->nkeys != whole.nkeys)
+		return false;
+	for (int i = part->nkeys; i < part->ncolumns; i++)
+		zm_include(&whole,
+				   get_attnum(RelationGetRelid(whole.table),
+							  get_attname(RelationGetRelid(part->table),
+										  part->columns[i].attno, false)));
+	if (!zm_covers(&whole, &merger->zonemap) ||
+		strcmp(zm_index_clause(&whole), zm_index_clause(part)) != 0)
+		return false;
+	merger->zonemap = whole;
+	merger->is_settled = true;
+	return true;
+}
+
+/*
+ * The same as use_existing(), for a run that stopped after building some partitions' zonemaps.  Choosing
+ * the extra columns afresh could give others, and then all would be built again.
+ */
+static bool
+use_started(List *mergers, Relation table, List *members)
+{
+	bool stores_columns = false;
+	ListCell *member_cell;
+	ListCell *cell;
+
+	if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
+		return false;
+	foreach(member_cell, members)
+	{
+		Relation member = table_open(lfirst_oid(member_cell), NoLock);
+
+		foreach(cell, RelationGetIndexList(member))
+		{
+			Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+			ZmDefinition part = zm_definition_of(member, index);
+			bool is_loose = zm_has_our_method(index) &&
+							index->rd_options == NULL &&
+							!index->rd_rel->relispartition;
+
+			for (int i = 0; is_loose && i < list_length(mergers); i++)
+			{
+				Merger *merger = list_nth(mergers, i);
+
+				if (!merger->is_settled && follow_part(merger, &part))
+					stores_columns |= part.ncolumns > part.nkeys;
+			}
+			index_close(index, NoLock);
+		}
+		table_close(member, NoLock);
+	}
+	return stores_columns;
+}
+
 static bool
 has_time_in_key(const ZmDefinition *zonemap)
 {
@@ -316,24 +377,6 @@ describe_losses(const Merger *merger, List *kept)
 	return text->data;
 }
 
-/* Two mergers can end in one zonemap, whose comment must then record the B-trees of both. */
-static ZmBuilt *
-with_comment(ZmScript *script, ZmBuilt *built)
-{
-	ListCell *cell;
-
-	if (!OidIsValid(built->existing))
-		return built;
-	foreach(cell, script->commented)
-	{
-		if (((ZmBuilt *) lfirst(cell))->existing == built->existing)
-			return lfirst(cell);
-	}
-	built->comment = GetComment(built->existing, RelationRelationId, 0);
-	script->commented = lappend(script->commented, built);
-	return built;
-}
-
 static void
 add_steps(ZmScript *script, const Merger *merger, List *kept, List *members)
 {
@@ -351,11 +394,10 @@ add_steps(ZmScript *script, const Merger *merger, List *kept, List *members)
 			pretty_size(zm_forecast_of(&merger->zonemap, members).bytes),
 			pretty_size(merger->btree_bytes));
 	built = OidIsValid(merger->existing)
-				? zm_existing_index(merger->existing)
+				? zm_existing_index(script, merger->existing)
 				: zm_add_build(script, &merger->zonemap, NULL,
 							   psprintf("Replaces %s%s.%s", zm_names_of(btrees),
 										size, merger->remarks));
-	built = with_comment(script, built);
 	foreach(cell, merger->btrees)
 	{
 		const ZmReplacement *btree = lfirst(cell);
@@ -385,6 +427,7 @@ zm_migrate_to_zonemaps(ZmScript *script, Relation table, List *members,
 	List *kept = NIL;
 	List *going = NIL;
 	List *mergers;
+	bool stores_columns;
 	ListCell *cell;
 
 	list_sort(btrees, compare_widths);
@@ -408,7 +451,9 @@ zm_migrate_to_zonemaps(ZmScript *script, Relation table, List *members,
 	if (going == NIL)
 		return;
 	mergers = merge_all(going);
-	if (!use_existing(mergers, table, members) &&
+	stores_columns = use_existing(mergers, table, members);
+	stores_columns |= use_started(mergers, table, members);
+	if (!stores_columns &&
 		!list_member_oid(script->with_totals, RelationGetRelid(table)) &&
 		provide_for_totals(mergers, members, workload))
 		script->with_totals = list_concat(

@@ -74,10 +74,13 @@ is(indexes('plain'), 'plain_expr_zonemap:zonemap:invalid plain_fickle:btree plai
 like(forth('parted'), qr/the build fails/, "a partition's build fails");
 is(indexes('parted'), 'parted_fickle:btree', 'so the B-tree stays, and no partitioned zonemap is made');
 
+like(forth('plain') . forth('parted'), qr/(the build fails.*){2}/s, 'they fail again, and each REINDEX leaves an index behind');
+like(indexes('parted_2a'), qr/_ccnew:zonemap:invalid/, 'which is older than the one that will be valid');
+
 sql($node, 'UPDATE switch SET fails = false');
 my $first_part = q{SELECT 'parted_1_expr_zonemap'::regclass::oid};
 my $built = sql($node, $first_part);
-is(forth('plain') . forth('parted'), q{}, 'a second run succeeds');
+is(forth('plain') . forth('parted'), q{}, 'the next run succeeds');
 is(indexes('plain'), 'plain_expr_zonemap:zonemap plain_n_zonemap:zonemap', 'and leaves nothing behind');
 is(indexes('parted.*'), join(q{ }, map { "parted_${_}expr_zonemap:zonemap" } qw(1_ 2_ 2a_), q{}), 'nor on the partitions');
 is(sql($node, $first_part), $built, 'of which it builds only the one that failed');
@@ -203,6 +206,73 @@ SKIP:
 	is(sql($node, "$constraints 'f'"), $foreign_keys, 'and all the foreign keys');
 	like(run_script('DELETE FROM orders WHERE id = 150'), qr/violates foreign key constraint/, 'which are enforced');
 }
+
+# Partitions that differ from their parent.
+sub parts
+{
+	my ($index) = @_;
+	return sql($node, qq{
+		SELECT string_agg(concat_ws(':', relname, spcname), ' ' ORDER BY relname)
+		FROM pg_partition_tree('$index') JOIN pg_class c ON c.oid = relid LEFT JOIN pg_tablespace t ON t.oid = reltablespace
+		WHERE isleaf});
+}
+
+sql($node, q{
+	SET allow_in_place_tablespaces = on;
+	CREATE TABLESPACE cold LOCATION '';
+	CREATE TABLE log (id int, v int, w int) PARTITION BY RANGE (id);
+	CREATE TABLE log_1 PARTITION OF log FOR VALUES FROM (0) TO (10001);
+	CREATE TABLE log_2 PARTITION OF log FOR VALUES FROM (10001) TO (90000);
+	INSERT INTO log SELECT n, n % 100, n % 2 FROM generate_series(1, 12000) n;
+	CREATE INDEX log_id ON log (id);
+	ALTER INDEX log_2_id_idx SET TABLESPACE cold;
+	CLUSTER log_1 USING log_1_id_idx;
+	ANALYZE log;});
+like(sql($node, 'SELECT reason FROM ' . steps('log')), qr/^log_id stays: a partition is clustered/, 'CLUSTER of a partition keeps a B-tree');
+sql($node, 'ALTER TABLE log_1 SET WITHOUT CLUSTER');
+
+run_script('SELECT statement FROM ' . steps('log') . ' WHERE step = 1 \gexec');
+sql($node, 'INSERT INTO log SELECT n, 1, hashint4(n) FROM generate_series(12001, 30000) n; ANALYZE log');
+is(forth('log') . indexes('log_1'), 'log_1_id_zonemap:zonemap', 'a run goes on with the columns that it started with, whatever the rows now suggest');
+is(parts('log_id_zonemap'), 'log_1_id_zonemap log_2_id_zonemap:cold', 'each part keeps its tablespace');
+
+sql($node, 'CREATE INDEX log_own ON log_2 (id) INCLUDE (v); ANALYZE log');
+is(forth('log') . indexes('log_2'), 'log_2_id_zonemap:zonemap', "a part replaces the partition's own B-tree");
+sql($node, 'CREATE INDEX log_backward ON log_1 (id DESC)');
+is(back('log') . parts('log_id'), 'log_1_id_idx log_2_id_idx:cold', 'the way back attaches the parts that it built, and no older lookalike');
+is(indexes('log_2'), 'log_2_id_idx:btree log_own:btree', "and restores the partition's own");
+
+sql($node, 'CREATE INDEX log_coarse ON log_1 USING zonemap (id) WITH (pages_per_range = 128); ALTER TABLE log DROP v, DROP w');
+@saved = split /\n/, sql($node, 'SELECT statement FROM ' . steps('log'));
+sql($node, 'CREATE TABLE log_3 PARTITION OF log FOR VALUES FROM (90000) TO (99000)');
+like(run_script(join "\n", @saved), qr/lacks a part for a new partition/, 'saved steps notice a new partition');
+is(indexes('log'), 'log_id:btree', 'and leave no invalid index');
+is(forth('log') . parts('log_id_zonemap'), 'log_1_id_zonemap log_2_id_zonemap:cold log_3_id_zonemap', 'a zonemap with no locator is not attached');
+sql($node, 'DROP TABLE log');
+
+# Other ways back.
+run_script(q{
+	CREATE MATERIALIZED VIEW numbered AS SELECT n FROM generate_series(1, 10) n;
+	CREATE INDEX CONCURRENTLY numbered_bad ON numbered USING zonemap ((1 / (n - 5)));});
+is(indexes('numbered'), 'numbered_bad:zonemap:invalid', 'a build fails on a materialized view');
+is(back('numbered') . indexes('numbered'), q{}, 'and the way back drops what it left');
+
+sql($node, q{
+	CREATE ROLE guarded;
+	GRANT USAGE ON SCHEMA "Own Place" TO guarded;
+	GRANT CREATE ON SCHEMA public TO guarded;
+	SET ROLE guarded;
+	CREATE TABLE twice (id int, CONSTRAINT first_key EXCLUDE USING zonemap_unique (id WITH =) WHERE (id > 0),
+		CONSTRAINT second_key EXCLUDE USING zonemap_unique (id WITH =) WHERE (id > 0));
+	COMMENT ON CONSTRAINT first_key ON twice IS 'one each';
+	CREATE INDEX twice_map ON twice USING zonemap (id) WHERE id > 0;
+	CREATE UNIQUE INDEX twice_btree ON twice (id) WHERE id > 0;
+	ALTER TABLE twice ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;});
+like(run_script('SET ROLE guarded; TABLE twice; SELECT FROM ' . steps('twice')), qr/permission denied for summaries/,
+	'forced row-level security keeps the owner from a migration, which samples rows');
+is(run_script('SET ROLE guarded; SELECT statement FROM ' . steps('twice', 1) . ' ORDER BY step \gexec'), q{}, 'but not from the way back');
+is(indexes('twice') . sql($node, q{SELECT ' ' || obj_description('first_key'::regclass)}), 'first_key:btree one each',
+	"one B-tree serves three zonemaps, with the first key's name and comment");
 
 # pg_stat_statements. Each host's rows lie on many pages, and no two notes are alike.
 sql($node, q{
