@@ -143,7 +143,11 @@ BEGIN
     EXECUTE 'SELECT b FROM t WHERE a = 1 AND b > 500 ORDER BY b LIMIT 1' INTO first;
     RETURN first + n;
 END $$;
-SELECT skips(10, 'b BETWEEN pg_temp.past_first(0) AND pg_temp.past_first(5)');
+\set query 'SELECT b FROM t WHERE b BETWEEN pg_temp.past_first(0) AND pg_temp.past_first(5)'
+SELECT n->>'Found By' AS found_by FROM plan_nodes(:'query') n WHERE n ? 'Found By';
+
+-- A sequential scan would call the function for each row, so it is given the results.
+SELECT answer(:'query') = sequential_answer(format('SELECT b FROM t WHERE b BETWEEN %s AND %s', pg_temp.past_first(0), pg_temp.past_first(5))) AS agrees;
 
 DROP TABLE t;
 DROP TYPE mood;
