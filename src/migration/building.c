@@ -57,7 +57,9 @@ is_taken(const ZmScript *script, Relation table, const char *name)
 	{
 		const ZmBuilt *other = lfirst(cell);
 
-		if (strcmp(other->name, name) == 0 &&
+		/* Every build comes before any renaming. */
+		if (strcmp(other->former_name ? other->former_name : other->name,
+				   name) == 0 &&
 			get_rel_namespace(other->table) == schema)
 			return true;
 	}
@@ -107,11 +109,12 @@ will_do(Relation table, Relation index, const ZmBuilt *wanted)
 		   strcmp(zm_index_clause(&definition), wanted->clause) == 0;
 }
 
-/* Returns such indexes of the table, with a valid one first if there is any. */
+/* Returns such indexes of the table, the valid ones first.  Of those, the oldest leads. */
 static List *
 find_indexes(Relation table, const ZmBuilt *wanted, bool to_attach)
 {
-	List *found = NIL;
+	List *valid = NIL;
+	List *invalid = NIL;
 	ListCell *cell;
 
 	foreach(cell, RelationGetIndexList(table))
@@ -120,12 +123,14 @@ find_indexes(Relation table, const ZmBuilt *wanted, bool to_attach)
 
 		if (!(to_attach && index->rd_rel->relispartition) &&
 			will_do(table, index, wanted))
-			found = index->rd_index->indisvalid
-						? lcons_oid(lfirst_oid(cell), found)
-						: lappend_oid(found, lfirst_oid(cell));
+		{
+			List **found = index->rd_index->indisvalid ? &valid : &invalid;
+
+			*found = lappend_oid(*found, lfirst_oid(cell));
+		}
 		index_close(index, NoLock);
 	}
-	return found;
+	return list_concat(valid, invalid);
 }
 
 /* Uses the first of those indexes.  Each REINDEX of it that failed has left another, which is dropped. */

@@ -32,9 +32,10 @@ typedef struct ZmBuilt
 	Oid existing;		/* invalid unless it exists already */
 	const char *clause; /* NULL unless a build has been asked for */
 	bool unique;
-	bool has_key_name; /* it has taken the name of a key that it replaced */
-	char *comment;	   /* as the steps so far leave it, or NULL */
-	List *partitions;  /* of ZmBuilt, one level down */
+	const char *
+		former_name; /* NULL unless it has taken that of a key which it replaced */
+	char *comment;	  /* as the steps so far leave it, or NULL */
+	List *partitions; /* of ZmBuilt, one level down */
 } ZmBuilt;
 
 typedef struct ZmScript

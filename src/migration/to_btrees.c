@@ -214,7 +214,7 @@ begin_takeover(const ZmBuilt *built)
 static bool
 may_rename(const ZmBuilt *built)
 {
-	return !built->has_key_name &&
+	return built->former_name == NULL &&
 		   (!OidIsValid(built->existing) ||
 			!OidIsValid(get_index_constraint(built->existing)));
 }
@@ -228,8 +228,8 @@ append_renaming(StringInfo sql, ZmBuilt *built, Oid old, const char *comment)
 	appendStringInfo(sql, " ALTER INDEX %s RENAME TO %s;",
 					 zm_name_in_schema(built->table, built->name),
 					 quote_identifier(get_rel_name(old)));
+	built->former_name = built->name;
 	built->name = get_rel_name(old);
-	built->has_key_name = true;
 	if (comment != NULL)
 		appendStringInfo(sql, " COMMENT ON INDEX %s IS %s;", zm_name_of(old),
 						 quote_literal_cstr(comment));

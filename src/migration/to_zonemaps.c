@@ -223,9 +223,9 @@ use_existing(List *mergers, Relation table, List *members)
 	return stores_columns;
 }
 
-/* If a partition's zonemap differs from the merger's only by including more, the merger follows it. */
+/* If a partition's zonemap differs from the merger's only by including more, the merger follows it, unless nothing would be saved. */
 static bool
-follow_part(Merger *merger, const ZmDefinition *part)
+follow_part(Merger *merger, const ZmDefinition *part, List *members)
 {
 	ZmDefinition whole = zm_key_prefix(&merger->zonemap, merger->zonemap.nkeys);
 
@@ -237,7 +237,8 @@ follow_part(Merger *merger, const ZmDefinition *part)
 							  get_attname(RelationGetRelid(part->table),
 										  part->columns[i].attno, false)));
 	if (!zm_covers(&whole, &merger->zonemap) ||
-		strcmp(zm_index_clause(&whole), zm_index_clause(part)) != 0)
+		strcmp(zm_index_clause(&whole), zm_index_clause(part)) != 0 ||
+		zm_forecast_of(&whole, members).bytes >= merger->btree_bytes)
 		return false;
 	merger->zonemap = whole;
 	merger->is_settled = true;
@@ -246,7 +247,8 @@ follow_part(Merger *merger, const ZmDefinition *part)
 
 /*
  * The same as use_existing(), for a run that stopped after building some partitions' zonemaps.  Choosing
- * the extra columns afresh could give others, and then all would be built again.
+ * the extra columns afresh could give others, and then all would be built again.  Such a run's
+ * indexes are told from the user's own by their names.
  */
 static bool
 use_started(List *mergers, Relation table, List *members)
@@ -265,15 +267,16 @@ use_started(List *mergers, Relation table, List *members)
 		{
 			Relation index = index_open(lfirst_oid(cell), AccessShareLock);
 			ZmDefinition part = zm_definition_of(member, index);
-			bool is_loose = zm_has_our_method(index) &&
-							index->rd_options == NULL &&
-							!index->rd_rel->relispartition;
+			bool is_started =
+				strstr(RelationGetRelationName(index), "_zonemap") != NULL &&
+				zm_has_our_method(index) && index->rd_options == NULL &&
+				!index->rd_rel->relispartition;
 
-			for (int i = 0; is_loose && i < list_length(mergers); i++)
+			for (int i = 0; is_started && i < list_length(mergers); i++)
 			{
 				Merger *merger = list_nth(mergers, i);
 
-				if (!merger->is_settled && follow_part(merger, &part))
+				if (!merger->is_settled && follow_part(merger, &part, members))
 					stores_columns |= part.ncolumns > part.nkeys;
 			}
 			index_close(index, NoLock);

@@ -231,6 +231,10 @@ sql($node, q{
 like(sql($node, 'SELECT reason FROM ' . steps('log')), qr/^log_id stays: a partition is clustered/, 'CLUSTER of a partition keeps a B-tree');
 sql($node, 'ALTER TABLE log_1 SET WITHOUT CLUSTER');
 
+sql($node, 'CREATE INDEX log_users ON log_2 USING zonemap (id) INCLUDE (v)');
+like(sql($node, 'SELECT statement FROM ' . steps('log') . ' WHERE step = 1'), qr/INCLUDE \(w, v\)/, "one partition's zonemap is no model for all");
+sql($node, 'DROP INDEX log_users');
+
 run_script('SELECT statement FROM ' . steps('log') . ' WHERE step = 1 \gexec');
 sql($node, 'INSERT INTO log SELECT n, 1, hashint4(n) FROM generate_series(12001, 30000) n; ANALYZE log');
 is(forth('log') . indexes('log_1'), 'log_1_id_zonemap:zonemap', 'a run goes on with the columns that it started with, whatever the rows now suggest');
@@ -256,6 +260,25 @@ run_script(q{
 	CREATE INDEX CONCURRENTLY numbered_bad ON numbered USING zonemap ((1 / (n - 5)));});
 is(indexes('numbered'), 'numbered_bad:zonemap:invalid', 'a build fails on a materialized view');
 is(back('numbered') . indexes('numbered'), q{}, 'and the way back drops what it left');
+
+sql($node, q{
+	CREATE TABLE halves (a int, live bool,
+		CONSTRAINT living EXCLUDE USING zonemap_unique (a WITH =) WHERE (live),
+		CONSTRAINT dead EXCLUDE USING zonemap_unique (a WITH =) WHERE (NOT live))});
+is(run_script('SELECT statement FROM ' . steps('halves', 1) . q{ WHERE statement !~ 'DROP CONSTRAINT living' ORDER BY step \gexec}),
+	q{}, 'two keys whose B-trees would have one name are built under two');
+like(run_script("INSERT INTO halves VALUES (1, $_->[0]), (1, $_->[0])"), qr/constraint "$_->[1]"/, "the key where live is $_->[0] holds, though one step was left out")
+  for [ 'true', '(living|halves_a_key)' ], [ 'false', 'dead' ];
+is(back('halves') . indexes('halves'), 'dead:btree living:btree', 'and a second run finishes');
+
+sql($node, q{
+	CREATE TABLE mixed (a int, b int) PARTITION BY RANGE (a);
+	CREATE TABLE mixed_1 PARTITION OF mixed FOR VALUES FROM (0) TO (10);
+	CREATE FOREIGN TABLE mixed_2 PARTITION OF mixed DEFAULT SERVER files OPTIONS (filename '/dev/null');
+	CREATE INDEX ON mixed USING zonemap (b);
+	CREATE INDEX mixed_older ON mixed_1 (b);
+	CREATE INDEX mixed_newer ON mixed_1 (b);});
+is(back('mixed') . parts('mixed_b_idx1'), 'mixed_older', 'beside a foreign partition, the part is the one that PostgreSQL would choose');
 
 sql($node, q{
 	CREATE ROLE guarded;
