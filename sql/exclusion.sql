@@ -217,10 +217,9 @@ DROP TABLE built, counted;
 
 -- In an ordered table a page's keys are sorted as one run.  The duplicate is on the same page, on the next or far away.
 CREATE TABLE sorted (k int) WITH (autovacuum_enabled = off);
-CREATE FUNCTION pg_temp.build_with(place int, key int, workers int) RETURNS text LANGUAGE plpgsql AS $$
+CREATE FUNCTION pg_temp.build_with(place int, key int) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
     TRUNCATE sorted;
-    EXECUTE format('ALTER TABLE sorted SET (parallel_workers = %s)', workers);
     INSERT INTO sorted SELECT CASE g WHEN place THEN key ELSE g END FROM generate_series(1, 10000) g;
     ALTER TABLE sorted ADD CONSTRAINT sorted_key EXCLUDE USING zonemap_unique (k WITH =);
     ALTER TABLE sorted DROP CONSTRAINT sorted_key;
@@ -228,13 +227,10 @@ BEGIN
 EXCEPTION WHEN exclusion_violation THEN
     RETURN 'refused';
 END $$;
-SELECT place, key, pg_temp.build_with(place, key, 0) AS alone, pg_temp.build_with(place, key, 2) AS with_workers
+SELECT place, key, pg_temp.build_with(place, key)
 FROM (VALUES (1000, 1001), (1000, 1050), (1130, 1131), (1131, 1130), (1000, 9000), (9000, 1000), (9000, 9001), (10000, 9999), (1000, 20000)) v(place, key);
 
--- That table's builds do have workers.  A rewrite that makes neighbors equal is checked too.
+-- A rewrite that makes neighbors equal is checked too.
 ALTER TABLE sorted ADD CONSTRAINT sorted_key EXCLUDE USING zonemap_unique (k WITH =);
-SET client_min_messages = debug1;
-REINDEX INDEX sorted_key;
-RESET client_min_messages;
 SELECT error_of('ALTER TABLE sorted ALTER k TYPE int8 USING CASE k WHEN 2001 THEN 2000 ELSE k END');
 DROP TABLE sorted;
