@@ -19,6 +19,7 @@
 #include "optimizer/paramassign.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/placeholder.h"
 #include "optimizer/prep.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
@@ -69,7 +70,11 @@ replace_outer_values(Node *node, void *arg)
 {
 	PlannerInfo *root = arg;
 
-	if (node != NULL && IsA(node, PlaceHolderVar))
+	/* A placeholder may also be for an expression on our own table. */
+	if (node != NULL && IsA(node, PlaceHolderVar) &&
+		bms_is_subset(
+			zm_find_placeholder_info(root, (PlaceHolderVar *) node)->ph_eval_at,
+			root->curOuterRels))
 		return (Node *) replace_nestloop_param_placeholdervar(
 			root, (PlaceHolderVar *) node);
 	if (node != NULL && IsA(node, Var) &&
