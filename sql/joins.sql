@@ -156,7 +156,7 @@ FROM format('SELECT day, sum(paid) FROM %s LEFT JOIN sales ON date_trunc(''day''
 -- An expression below an outer join becomes a placeholder, whether it is on the aggregated table or on the other.
 SELECT pg_temp.check(
     $$SELECT day, count(*) FROM (SELECT sold, coalesce(quantity, 0) AS items FROM sales) s
-      RIGHT JOIN generate_series(timestamp '2026-01-01', '2026-01-09', '2 days') g(day) ON sold >= day AND sold < day + interval '1 hour'
+      RIGHT JOIN unnest('{2026-01-03, 2026-01-05, 2027-01-01}'::timestamp[]) g(day) ON sold >= day AND sold < day + interval '1 hour'
       WHERE items BETWEEN 1 AND 2 GROUP BY 1$$,
     $$SELECT id, count(*) FROM shops LEFT JOIN (SELECT n, coalesce(timestamp '2026-01-01' + n * interval '2 days', 'epoch') AS day
       FROM generate_series(1, 3) g(n)) d ON n = id JOIN sales ON sold < day GROUP BY 1$$);
