@@ -89,27 +89,41 @@ find_cover(const ZmDefinition *btree)
 	return found;
 }
 
-/* Builds the B-trees in a zonemap's record, and returns their ZmBuilts.  Sets *is_served if one covers "btree". */
+/* The ZmAncestors in a zonemap's record that a B-tree can still be, each with that B-tree's definition. */
 static List *
-restore_ancestors(ZmScript *script, const ZmDefinition *zonemap,
-				  const ZmDefinition *btree, bool *is_served)
+former_btrees(const ZmDefinition *zonemap)
 {
-	const char *name = quote_identifier(get_rel_name(zonemap->source));
+	List *ancestors = zm_ancestors_of(zonemap);
+	ListCell *cell;
+
+	foreach(cell, ancestors)
+	{
+		ZmAncestor *ancestor = lfirst(cell);
+		int nkeys = ancestor->definition.nkeys;
+
+		ancestor->definition = as_btree(&ancestor->definition);
+		if (ancestor->definition.nkeys < nkeys)
+			ancestors = foreach_delete_current(ancestors, cell);
+	}
+	return ancestors;
+}
+
+/* Builds those B-trees, and returns their ZmBuilts. */
+static List *
+restore_btrees(ZmScript *script, const ZmDefinition *zonemap, List *ancestors)
+{
+	const char *reason =
+		psprintf("Restores a B-tree that %s replaced.",
+				 quote_identifier(get_rel_name(zonemap->source)));
 	List *builds = NIL;
 	ListCell *cell;
 
-	foreach(cell, zm_ancestors_of(zonemap))
+	foreach(cell, ancestors)
 	{
 		const ZmAncestor *ancestor = lfirst(cell);
-		ZmDefinition restored = as_btree(&ancestor->definition);
 
-		if (restored.nkeys < ancestor->definition.nkeys)
-			continue;
-		builds = lappend(
-			builds, zm_add_build(
-						script, &restored, ancestor->name,
-						psprintf("Restores a B-tree that %s replaced.", name)));
-		*is_served |= zm_covers(&restored, btree);
+		builds = lappend(builds, zm_add_build(script, &ancestor->definition,
+											  ancestor->name, reason));
 	}
 	return builds;
 }
@@ -120,9 +134,14 @@ replace_index(ZmScript *script, const ZmDefinition *zonemap,
 			  const ZmDefinition *btree)
 {
 	const char *name = quote_identifier(get_rel_name(zonemap->source));
+	List *ancestors = former_btrees(zonemap);
+	List *needs = restore_btrees(script, zonemap, ancestors);
 	bool is_served = btree->nkeys == 0;
-	List *needs = restore_ancestors(script, zonemap, btree, &is_served);
+	ListCell *cell;
 
+	foreach(cell, ancestors)
+		is_served |=
+			zm_covers(&((ZmAncestor *) lfirst(cell))->definition, btree);
 	if (!is_served)
 	{
 		Oid cover = find_cover(btree);
@@ -221,18 +240,36 @@ may_rename(const ZmBuilt *built)
 
 /* It takes a comment with the name, unless that is NULL. */
 static void
-append_renaming(StringInfo sql, ZmBuilt *built, Oid old, const char *comment)
+append_renaming(StringInfo sql, const ZmBuilt *built, Oid old,
+				const char *comment)
 {
 	if (!may_rename(built))
 		return;
 	appendStringInfo(sql, " ALTER INDEX %s RENAME TO %s;",
 					 zm_name_in_schema(built->table, built->name),
 					 quote_identifier(get_rel_name(old)));
-	built->former_name = built->name;
-	built->name = get_rel_name(old);
 	if (comment != NULL)
 		appendStringInfo(sql, " COMMENT ON INDEX %s IS %s;", zm_name_of(old),
 						 quote_literal_cstr(comment));
+}
+
+/* Adds the step that begin_takeover() started.  Later steps know the index by the name that it leaves. */
+static void
+end_takeover(ZmScript *script, const ZmDefinition *btree, ZmBuilt *built,
+			 StringInfo sql, const char *remarks)
+{
+	const char *old_name = get_rel_name(btree->source);
+
+	zm_add_guarded_step(
+		script, ZM_DROPPING, btree->table, list_make1(built), sql->data,
+		psprintf("If %s is valid, it takes over the key from %s, %s",
+				 quote_identifier(built->name), quote_identifier(old_name),
+				 remarks));
+	if (may_rename(built))
+	{
+		built->former_name = built->name;
+		built->name = old_name;
+	}
 }
 
 /*
@@ -247,7 +284,6 @@ replace_unique_index(ZmScript *script, const ZmDefinition *btree,
 	List *foreign_keys = zm_foreign_keys_to(old);
 	StringInfo sql = begin_takeover(built);
 	StringInfo additions = makeStringInfo();
-	ZmBuilt before = *built;
 	ListCell *cell;
 
 	append_identities(sql, find_all_inheritors(old, AccessShareLock, NULL),
@@ -266,12 +302,9 @@ replace_unique_index(ZmScript *script, const ZmDefinition *btree,
 	appendStringInfo(sql, "DROP INDEX %s;", zm_name_of(old));
 	append_renaming(sql, built, old, GetComment(old, RelationRelationId, 0));
 	appendStringInfoString(sql, additions->data);
-	zm_add_guarded_step(
-		script, ZM_DROPPING, btree->table, list_make1(&before), sql->data,
-		psprintf(
-			"If %s is valid, it takes over the key from %s, with any foreign keys and replica identity. This locks the tables for a moment.",
-			quote_identifier(before.name),
-			quote_identifier(get_rel_name(old))));
+	end_takeover(
+		script, btree, built, sql,
+		"with any foreign keys and replica identity. This locks the tables for a moment.");
 
 	foreach(cell, foreign_keys)
 	{
@@ -306,7 +339,6 @@ replace_exclusion(ZmScript *script, const ZmDefinition *btree, ZmBuilt *built)
 		constraint_form(get_index_constraint(btree->source));
 	bool stays_named = can_be_constraint(btree) && may_rename(built);
 	StringInfo sql = begin_takeover(built);
-	ZmBuilt before = *built;
 
 	appendStringInfo(sql, "%s;", alter_constraint(&form, "DROP"));
 	append_renaming(
@@ -317,12 +349,10 @@ replace_exclusion(ZmScript *script, const ZmDefinition *btree, ZmBuilt *built)
 			sql, &form,
 			psprintf("UNIQUE USING INDEX %s",
 					 quote_identifier(get_rel_name(btree->source))));
-	zm_add_guarded_step(
-		script, ZM_DROPPING, btree->table, list_make1(&before), sql->data,
+	end_takeover(
+		script, btree, built, sql,
 		psprintf(
-			"If %s is valid, it takes over the key from %s, and a duplicate raises 23505.%s This locks the table for a moment.",
-			quote_identifier(before.name),
-			quote_identifier(NameStr(form.conname)),
+			"and a duplicate raises 23505.%s This locks the table for a moment.",
 			stays_named
 				? ""
 				: " ON CONFLICT must then name the columns, and not the constraint."));
@@ -393,8 +423,7 @@ zm_migrate_to_btrees(ZmScript *script, Relation table)
 
 		/* A part goes with its parent, but may have replaced B-trees of the partition's own. */
 		if (zm_has_our_method(index) && index->rd_rel->relispartition)
-			(void) restore_ancestors(script, &zonemap, &zonemap,
-									 &(bool){false});
+			(void) restore_btrees(script, &zonemap, former_btrees(&zonemap));
 		if (!zm_has_our_method(index) || index->rd_rel->relispartition)
 			index_close(index, NoLock);
 		else if (zm_ancestors_of(&zonemap) != NIL)

@@ -16,7 +16,6 @@
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
-#include "commands/defrem.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
@@ -41,6 +40,8 @@ typedef struct Merger
 	bool
 		is_settled; /* the definition is that of a zonemap that the table has */
 	Oid existing;	/* that one, if it is valid */
+	const char *
+		too_large; /* the clause of a partition's zonemap that would save nothing */
 	const char *remarks; /* on its extra columns */
 } Merger;
 
@@ -164,7 +165,7 @@ merge_all(List *btrees)
 		if (merger == NULL)
 		{
 			merger = palloc(sizeof(Merger));
-			*merger = (Merger){zonemap, .remarks = ""};
+			*merger = (Merger){zonemap, .too_large = "", .remarks = ""};
 			mergers = lappend(mergers, merger);
 		}
 		merger->btrees = lappend(merger->btrees, btree);
@@ -190,37 +191,16 @@ serves_lookups(Relation table, Relation zonemap, List *members)
 	return has_locator;
 }
 
-/* Has the mergers use the zonemaps that the table has, where those will do.  Returns true if one of them stores columns. */
+/* If the table's own zonemap will do for the merger, the merger uses it. */
 static bool
-use_existing(List *mergers, Relation table, List *members)
+follow_whole(Merger *merger, const ZmDefinition *zonemap)
 {
-	Oid method = get_index_am_oid("zonemap", false);
-	bool stores_columns = false;
-	ListCell *cell;
-
-	foreach(cell, RelationGetIndexList(table))
-	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
-		ZmDefinition zonemap = zm_definition_of(table, index);
-		bool is_valid = index->rd_index->indisvalid;
-		bool usable =
-			zonemap.method == method && serves_lookups(table, index, members);
-
-		stores_columns |= usable && zonemap.ncolumns > zonemap.nkeys;
-		for (int i = 0; usable && i < list_length(mergers); i++)
-		{
-			Merger *merger = list_nth(mergers, i);
-
-			if (OidIsValid(merger->existing) ||
-				!zm_covers(&zonemap, &merger->zonemap))
-				continue;
-			merger->existing = is_valid ? zonemap.source : InvalidOid;
-			merger->zonemap = zonemap;
-			merger->is_settled = true;
-		}
-		index_close(index, NoLock);
-	}
-	return stores_columns;
+	if (OidIsValid(merger->existing) || !zm_covers(zonemap, &merger->zonemap))
+		return false;
+	if (get_index_isvalid(zonemap->source))
+		merger->existing = zonemap->source;
+	merger->zonemap = *zonemap;
+	return true;
 }
 
 /* If a partition's zonemap differs from the merger's only by including more, the merger follows it, unless nothing would be saved. */
@@ -228,60 +208,81 @@ static bool
 follow_part(Merger *merger, const ZmDefinition *part, List *members)
 {
 	ZmDefinition whole = zm_key_prefix(&merger->zonemap, merger->zonemap.nkeys);
+	const char *clause;
 
-	if (part->nkeys != whole.nkeys)
+	if (merger->is_settled || part->nkeys != whole.nkeys)
 		return false;
 	for (int i = part->nkeys; i < part->ncolumns; i++)
 		zm_include(&whole,
 				   get_attnum(RelationGetRelid(whole.table),
 							  get_attname(RelationGetRelid(part->table),
 										  part->columns[i].attno, false)));
+	clause = zm_index_clause(&whole);
 	if (!zm_covers(&whole, &merger->zonemap) ||
-		strcmp(zm_index_clause(&whole), zm_index_clause(part)) != 0 ||
-		zm_forecast_of(&whole, members).bytes >= merger->btree_bytes)
+		strcmp(clause, zm_index_clause(part)) != 0 ||
+		strcmp(clause, merger->too_large) == 0)
 		return false;
+	if (zm_forecast_of(&whole, members).bytes >= merger->btree_bytes)
+	{
+		merger->too_large = clause;
+		return false;
+	}
 	merger->zonemap = whole;
-	merger->is_settled = true;
 	return true;
 }
 
+/* Did a run that stopped build this zonemap on a partition?  Only its name tells it from the user's own. */
+static bool
+is_started_part(Relation zonemap)
+{
+	return strstr(RelationGetRelationName(zonemap), "_zonemap") != NULL &&
+		   zonemap->rd_options == NULL && !zonemap->rd_rel->relispartition;
+}
+
 /*
- * The same as use_existing(), for a run that stopped after building some partitions' zonemaps.  Choosing
- * the extra columns afresh could give others, and then all would be built again.  Such a run's
- * indexes are told from the user's own by their names.
+ * Has the mergers use the zonemaps that the table has, or failing that those that a stopped run left on
+ * its partitions.  Choosing the extra columns afresh could give others, and then all would be built again.
+ * Returns true if the table will have one of these that stores columns.
  */
 static bool
-use_started(List *mergers, Relation table, List *members)
+use_existing(List *mergers, Relation table, List *members)
 {
+	List *holders = list_make1_oid(RelationGetRelid(table));
 	bool stores_columns = false;
-	ListCell *member_cell;
+	ListCell *holder_cell;
 	ListCell *cell;
 
-	if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
-		return false;
-	foreach(member_cell, members)
+	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+		holders = list_concat(holders, members);
+	foreach(holder_cell, holders)
 	{
-		Relation member = table_open(lfirst_oid(member_cell), NoLock);
+		Relation holder = table_open(lfirst_oid(holder_cell), NoLock);
+		bool is_whole = holder == table;
 
-		foreach(cell, RelationGetIndexList(member))
+		foreach(cell, RelationGetIndexList(holder))
 		{
 			Relation index = index_open(lfirst_oid(cell), AccessShareLock);
-			ZmDefinition part = zm_definition_of(member, index);
-			bool is_started =
-				strstr(RelationGetRelationName(index), "_zonemap") != NULL &&
-				zm_has_our_method(index) && index->rd_options == NULL &&
-				!index->rd_rel->relispartition;
 
-			for (int i = 0; is_started && i < list_length(mergers); i++)
+			if (zm_has_our_method(index) &&
+				(is_whole ? serves_lookups(table, index, members)
+						  : is_started_part(index)))
 			{
-				Merger *merger = list_nth(mergers, i);
+				ZmDefinition zonemap = zm_definition_of(holder, index);
+				bool counts = is_whole;
 
-				if (!merger->is_settled && follow_part(merger, &part, members))
-					stores_columns |= part.ncolumns > part.nkeys;
+				for (int i = 0; i < list_length(mergers); i++)
+				{
+					Merger *merger = list_nth(mergers, i);
+
+					if (is_whole ? follow_whole(merger, &zonemap)
+								 : follow_part(merger, &zonemap, members))
+						counts = merger->is_settled = true;
+				}
+				stores_columns |= counts && zonemap.ncolumns > zonemap.nkeys;
 			}
 			index_close(index, NoLock);
 		}
-		table_close(member, NoLock);
+		table_close(holder, NoLock);
 	}
 	return stores_columns;
 }
@@ -430,7 +431,6 @@ zm_migrate_to_zonemaps(ZmScript *script, Relation table, List *members,
 	List *kept = NIL;
 	List *going = NIL;
 	List *mergers;
-	bool stores_columns;
 	ListCell *cell;
 
 	list_sort(btrees, compare_widths);
@@ -454,9 +454,7 @@ zm_migrate_to_zonemaps(ZmScript *script, Relation table, List *members,
 	if (going == NIL)
 		return;
 	mergers = merge_all(going);
-	stores_columns = use_existing(mergers, table, members);
-	stores_columns |= use_started(mergers, table, members);
-	if (!stores_columns &&
+	if (!use_existing(mergers, table, members) &&
 		!list_member_oid(script->with_totals, RelationGetRelid(table)) &&
 		provide_for_totals(mergers, members, workload))
 		script->with_totals = list_concat(
