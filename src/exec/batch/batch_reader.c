@@ -16,6 +16,7 @@
 #include "batch/buffer.h"
 #include "condition/spans.h"
 #include "exec/batch/batch_reader.h"
+#include "exec/plans.h"
 #include "heap/deform.h"
 
 /* This bounds the bytes of a heap batch's values. */
@@ -110,17 +111,16 @@ zm_batches_gather_column(ZmBatchReader *batches, const ZmColumn *column)
 
 /* The same for any attribute.  Returns its vector's number, which is its column's if it is indexed. */
 int
-zm_batches_gather(ZmBatchReader *batches, AttrNumber attno)
+zm_batches_gather(ZmBatchReader *batches, const Var *var)
 {
 	const ZmIndex *index = batches->search->index;
+	AttrNumber attno = var->varattno;
+	int column = zm_stored_column(index, NIL, (const Node *) var);
 
-	for (int i = 0; i < index->ncolumns; i++)
+	if (column >= 0)
 	{
-		if (index->columns[i].heap_attno == attno)
-		{
-			zm_batches_gather_column(batches, &index->columns[i]);
-			return i;
-		}
+		zm_batches_gather_column(batches, &index->columns[column]);
+		return column;
 	}
 	for (int i = 0; i < list_length(batches->gathered); i++)
 	{

@@ -39,7 +39,7 @@ typedef struct ZmBatchReader
 } ZmBatchReader;
 
 extern void zm_batches_init(ZmBatchReader *batches, ZmNodeSearch *search);
-extern int zm_batches_gather(ZmBatchReader *batches, AttrNumber attno);
+extern int zm_batches_gather(ZmBatchReader *batches, const Var *var);
 extern void zm_batches_gather_column(ZmBatchReader *batches,
 									 const ZmColumn *column);
 extern void zm_batches_restart(ZmBatchReader *batches);

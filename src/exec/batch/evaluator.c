@@ -195,9 +195,8 @@ compile(ZmEvaluator *evaluator, Expr *expr, bool for_stripes)
 		expr = ((RelabelType *) expr)->arg;
 	compiled->evaluator = evaluator;
 	compiled->expr = expr;
-	compiled->column =
-		IsA(expr, Var) ? zm_batches_gather(batches, ((Var *) expr)->varattno)
-					   : find_column(evaluator, (Node *) expr);
+	compiled->column = IsA(expr, Var) ? zm_batches_gather(batches, (Var *) expr)
+									  : find_column(evaluator, (Node *) expr);
 	if (for_stripes && compiled->column >= list_length(evaluator->columns))
 		batches->use.only_tests = true;
 	else if (for_stripes && compiled->column >= 0)
