@@ -16,6 +16,7 @@
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
+#include "commands/defrem.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
@@ -40,8 +41,6 @@ typedef struct Merger
 	bool
 		is_settled; /* the definition is that of a zonemap that the table has */
 	Oid existing;	/* that one, if it is valid */
-	const char *
-		too_large; /* the clause of a partition's zonemap that would save nothing */
 	const char *remarks; /* on its extra columns */
 } Merger;
 
@@ -165,7 +164,7 @@ merge_all(List *btrees)
 		if (merger == NULL)
 		{
 			merger = palloc(sizeof(Merger));
-			*merger = (Merger){zonemap, .too_large = "", .remarks = ""};
+			*merger = (Merger){zonemap, .remarks = ""};
 			mergers = lappend(mergers, merger);
 		}
 		merger->btrees = lappend(merger->btrees, btree);
@@ -203,12 +202,11 @@ follow_whole(Merger *merger, const ZmDefinition *zonemap)
 	return true;
 }
 
-/* If a partition's zonemap differs from the merger's only by including more, the merger follows it, unless nothing would be saved. */
+/* If a partition's zonemap differs from the merger's only by including more, the merger follows it. */
 static bool
-follow_part(Merger *merger, const ZmDefinition *part, List *members)
+follow_part(Merger *merger, const ZmDefinition *part)
 {
 	ZmDefinition whole = zm_key_prefix(&merger->zonemap, merger->zonemap.nkeys);
-	const char *clause;
 
 	if (merger->is_settled || part->nkeys != whole.nkeys)
 		return false;
@@ -217,16 +215,9 @@ follow_part(Merger *merger, const ZmDefinition *part, List *members)
 				   get_attnum(RelationGetRelid(whole.table),
 							  get_attname(RelationGetRelid(part->table),
 										  part->columns[i].attno, false)));
-	clause = zm_index_clause(&whole);
 	if (!zm_covers(&whole, &merger->zonemap) ||
-		strcmp(clause, zm_index_clause(part)) != 0 ||
-		strcmp(clause, merger->too_large) == 0)
+		strcmp(zm_index_clause(&whole), zm_index_clause(part)) != 0)
 		return false;
-	if (zm_forecast_of(&whole, members).bytes >= merger->btree_bytes)
-	{
-		merger->too_large = clause;
-		return false;
-	}
 	merger->zonemap = whole;
 	return true;
 }
@@ -247,6 +238,7 @@ is_started_part(Relation zonemap)
 static bool
 use_existing(List *mergers, Relation table, List *members)
 {
+	Oid method = get_index_am_oid("zonemap", false);
 	List *holders = list_make1_oid(RelationGetRelid(table));
 	bool stores_columns = false;
 	ListCell *holder_cell;
@@ -263,7 +255,7 @@ use_existing(List *mergers, Relation table, List *members)
 		{
 			Relation index = index_open(lfirst_oid(cell), AccessShareLock);
 
-			if (zm_has_our_method(index) &&
+			if (index->rd_rel->relam == method &&
 				(is_whole ? serves_lookups(table, index, members)
 						  : is_started_part(index)))
 			{
@@ -275,7 +267,7 @@ use_existing(List *mergers, Relation table, List *members)
 					Merger *merger = list_nth(mergers, i);
 
 					if (is_whole ? follow_whole(merger, &zonemap)
-								 : follow_part(merger, &zonemap, members))
+								 : follow_part(merger, &zonemap))
 						counts = merger->is_settled = true;
 				}
 				stores_columns |= counts && zonemap.ncolumns > zonemap.nkeys;

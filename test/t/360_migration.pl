@@ -240,6 +240,23 @@ sql($node, 'INSERT INTO log SELECT n, 1, hashint4(n) FROM generate_series(12001,
 is(forth('log') . indexes('log_1'), 'log_1_id_zonemap:zonemap', 'a run goes on with the columns that it started with, whatever the rows now suggest');
 is(parts('log_id_zonemap'), 'log_1_id_zonemap log_2_id_zonemap:cold', 'each part keeps its tablespace');
 
+sql($node, q{
+	CREATE TABLE daily (day int, big int8) PARTITION BY RANGE (day);
+	CREATE TABLE daily_1 PARTITION OF daily FOR VALUES FROM (0) TO (10);
+	CREATE TABLE daily_2 PARTITION OF daily DEFAULT;
+	INSERT INTO daily SELECT n / 4000, hashint8extended(n, 0) FROM generate_series(1, 80000) n;
+	CREATE INDEX ON daily (day);
+	CREATE INDEX daily_1_day_zonemap ON daily_1 USING zonemap (day) INCLUDE (big);
+	ANALYZE daily;});
+is(forth('daily') . indexes('daily_1'), 'daily_1_day_zonemap:zonemap', 'a started part is used even if it is larger than its B-tree');
+
+sql($node, q{
+	CREATE TABLE billed AS SELECT n AS id, now() + n * interval '1 s' AS at, n % 100 AS cents FROM generate_series(1, 20000) n;
+	ALTER TABLE billed ADD EXCLUDE USING zonemap_unique (id WITH =) INCLUDE (at);
+	CREATE INDEX ON billed (at);
+	ANALYZE billed;});
+like(sql($node, 'SELECT statement FROM ' . steps('billed') . ' WHERE step = 1'), qr/INCLUDE \(.*cents/, "a key's included columns do not count as totals");
+
 sql($node, 'CREATE INDEX log_own ON log_2 (id) INCLUDE (v); ANALYZE log');
 is(forth('log') . indexes('log_2'), 'log_2_id_zonemap:zonemap', "a part replaces the partition's own B-tree");
 sql($node, 'CREATE INDEX log_backward ON log_1 (id DESC)');
