@@ -66,3 +66,24 @@ SELECT by_node('SELECT n FROM orders WHERE stock <> 0 AND n / stock > 1990')
 CREATE INDEX orders_n ON orders (n);
 SELECT cond, by_bitmap('SELECT n FROM orders WHERE ' || cond)
 FROM unnest(ARRAY['stock <> 0 AND n / stock = 2002', '(stock <> 0 AND n / stock = 2002) OR n = 7']) cond;
+
+-- An expression may read the whole row.  Some pages have changed, so each node meets rows of the heap too.
+CREATE TEMP TABLE whole AS SELECT n % 7 AS b, n AS a, timestamp '2026-01-01' + n * interval '1 min' AS at FROM generate_series(1, 20000) n;
+CREATE FUNCTION pg_temp.total(whole) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1.a + $1.b; END';
+CREATE FUNCTION pg_temp.due(whole) RETURNS timestamp IMMUTABLE LANGUAGE plpgsql AS $$BEGIN RETURN $1.at + $1.b * interval '1 s'; END$$;
+CREATE INDEX whole_map ON whole USING zonemap (pg_temp.total(whole), pg_temp.due(whole)) INCLUDE (a, b) WITH (pages_per_zone = 1);
+VACUUM ANALYZE whole;
+UPDATE whole SET b = b + 1 WHERE a % 3000 = 0;
+SELECT regexp_replace(by_node(query), ' read [^;]*', '', 'g') AS ran, query FROM unnest(ARRAY[
+    'SELECT sum(pg_temp.total(whole)) FROM whole',
+    'SELECT b, max(pg_temp.total(whole)) FROM whole GROUP BY b',
+    'SELECT pg_temp.total(whole), count(*) FROM whole WHERE a < 5000 GROUP BY 1',
+    'SELECT pg_temp.due(whole)::date, sum(a) FROM whole GROUP BY 1',
+    'SELECT count(*) FILTER (WHERE pg_temp.total(whole) > 2990) FROM whole',
+    'SELECT sum(a) FROM whole',
+    'SELECT sum(a) FROM whole WHERE pg_temp.total(whole) BETWEEN 2990 AND 9010',
+    'SELECT sum(a) FROM whole WHERE pg_temp.due(whole)::date = ''2026-01-03''',
+    'SELECT max(pg_temp.total(whole)) FROM whole',
+    'SELECT a, pg_temp.total(whole) FROM whole WHERE pg_temp.total(whole) BETWEEN 2000 AND 7000 AND pg_temp.total(whole) % 2 = 0',
+    'SELECT pg_temp.total(whole) FROM whole WHERE b = 3 ORDER BY 1 DESC LIMIT 10',
+    'SELECT DISTINCT pg_temp.total(whole) FROM whole WHERE a BETWEEN 2000 AND 4000']) query;

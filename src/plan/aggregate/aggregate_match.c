@@ -134,6 +134,11 @@ zm_match_aggregation(ZmMatch *match, const PathTarget *partial,
 		(ZmAggregation){match, options,
 						.plan.suits_rollups =
 							zm_enable_rollups && zm_has_rollups(match->index)};
+
+	/* An indexed expression must be evaluated on the heap's batches, and those have no whole rows. */
+	if (zm_needs_tuple((Node *) match->info->indexprs) &&
+		zm_needs_tuple((Node *) partial->exprs))
+		return zm_refuse(aggregation, ZM_MISS_SHAPE, NULL);
 	foreach(cell, partial->exprs)
 	{
 		if (!IsA(lfirst(cell), Aggref))

@@ -84,7 +84,6 @@ zm_asks_about_storage(Node *expr)
 	return looks_at_storage(expr, &(bool){true});
 }
 
-/* Is there a system column, a whole row, or a value that only the scan's own slot can give? */
 static bool
 needs_tuple(Node *node, void *arg)
 {
@@ -96,11 +95,18 @@ needs_tuple(Node *node, void *arg)
 		   expression_tree_walker(node, needs_tuple, arg);
 }
 
+/* Is there a system column, a whole row, or a value that only the scan's own slot can give? */
+bool
+zm_needs_tuple(Node *expr)
+{
+	return needs_tuple(expr, NULL);
+}
+
 /* Can it be evaluated on copies of the columns that it reads? */
 bool
 zm_suits_batches(Node *expr)
 {
-	return !needs_tuple(expr, NULL) && zm_follows_values(expr);
+	return !zm_needs_tuple(expr) && zm_follows_values(expr);
 }
 
 /* Is the result the same on any two rows whose columns look the same? */

@@ -10,6 +10,7 @@
 
 extern bool zm_asks_about_storage(Node *expr);
 extern bool zm_follows_values(Node *expr);
+extern bool zm_needs_tuple(Node *expr);
 extern bool zm_suits_batches(Node *expr);
 extern Node *zm_find_unindexed(const ZmMatch *match, Node *expr,
 							   uint32 *columns);
