@@ -217,17 +217,8 @@ DROP TABLE built, counted;
 
 -- In an ordered table a page's keys are sorted as one run.  The duplicate is on the same page, on the next or far away.
 CREATE TABLE sorted (k int) WITH (autovacuum_enabled = off);
-CREATE FUNCTION pg_temp.build_with(place int, key int) RETURNS text LANGUAGE plpgsql AS $$
-BEGIN
-    TRUNCATE sorted;
-    INSERT INTO sorted SELECT CASE g WHEN place THEN key ELSE g END FROM generate_series(1, 10000) g;
-    ALTER TABLE sorted ADD CONSTRAINT sorted_key EXCLUDE USING zonemap_unique (k WITH =);
-    ALTER TABLE sorted DROP CONSTRAINT sorted_key;
-    RETURN 'built';
-EXCEPTION WHEN exclusion_violation THEN
-    RETURN 'refused';
-END $$;
-SELECT place, key, pg_temp.build_with(place, key)
+SELECT place, key, build_with(10000, place, key,
+    'ALTER TABLE sorted ADD CONSTRAINT sorted_key EXCLUDE USING zonemap_unique (k WITH =); ALTER TABLE sorted DROP CONSTRAINT sorted_key')
 FROM (VALUES (1000, 1001), (1000, 1050), (1130, 1131), (1131, 1130), (1000, 9000), (9000, 1000), (9000, 9001), (10000, 9999), (1000, 20000)) v(place, key);
 
 -- A rewrite that makes neighbors equal is checked too.

@@ -139,6 +139,17 @@ EXCEPTION WHEN OTHERS THEN
     RETURN SQLSTATE || ' ' || SQLERRM || CASE WHEN hint <> '' THEN ' (with a hint)' ELSE '' END;
 END $$;
 
+-- Fills the table "sorted" with keys in order, except that the row at "place" gets "key".  Then it builds a key on it.
+CREATE FUNCTION build_with(length int, place int, key int, build text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    TRUNCATE sorted;
+    INSERT INTO sorted SELECT CASE g WHEN place THEN key ELSE g END FROM generate_series(1, length) g;
+    EXECUTE build;
+    RETURN 'built';
+EXCEPTION WHEN unique_violation OR exclusion_violation THEN
+    RETURN 'refused with ' || SQLSTATE;
+END $$;
+
 CREATE FUNCTION states(index regclass) RETURNS text LANGUAGE sql AS $$
     SELECT string_agg(n || ' ' || state, ', ' ORDER BY state)
     FROM (SELECT state, count(*) FROM zonemap_zones(index) GROUP BY 1) s(state, n)

@@ -209,18 +209,8 @@ BEGIN
 END $$;
 CREATE SEQUENCE evaluations;
 CREATE TABLE sorted (k int, n int) WITH (autovacuum_enabled = off);
-CREATE FUNCTION build_with(place int, key int) RETURNS text LANGUAGE plpgsql AS $$
-BEGIN
-    TRUNCATE sorted;
-    INSERT INTO sorted SELECT CASE g WHEN place THEN key ELSE g END FROM generate_series(1, 3000) g;
-    UPDATE sorted SET n = 1 WHERE k = 2000;
-    CREATE UNIQUE INDEX sorted_key ON sorted USING zonemap_unique (k);
-    DROP INDEX sorted_key;
-    RETURN 'built';
-EXCEPTION WHEN unique_violation THEN
-    RETURN 'refused';
-END $$;
-SELECT build_with(place, key) || ': ' || place || ' as ' || key
+SELECT place || ' as ' || key || ': ' || build_with(3000, place, key,
+    'UPDATE sorted SET n = 1 WHERE k = 2000; CREATE UNIQUE INDEX sorted_key ON sorted USING zonemap_unique (k); DROP INDEX sorted_key')
 FROM (VALUES (0, 0), (100, 101), (100, 150), (226, 227), (227, 226), (100, 2900), (2900, 100), (3000, 1), (100, 2000), (100, 5000)) v(place, key);
 CREATE UNIQUE INDEX sorted_key ON sorted USING zonemap_unique (counted(k));
 SELECT 'rows that were read twice: ' || CASE WHEN last_value - 3000 < 500 THEN 'two pages at most' ELSE last_value::text END FROM evaluations;

@@ -1,4 +1,4 @@
-# A build of an exclusion key finds a duplicate on a page that a worker has read.
+# A build of an exclusion key finds a duplicate when workers share the table's pages.
 # This is no SQL test because the server's own debug messages differ between majors.
 use strict;
 use warnings FATAL => 'all';
@@ -8,7 +8,7 @@ use ZonemapTest qw(sql start_node);
 
 my $node = start_node('main', 'max_parallel_maintenance_workers = 2');
 
-# The table is in order, and each duplicate shares a page with its twin.  The leader reads only some pages.
+# The table is in order, and each duplicate shares a page with its twin.  Any process may get that page, so we try eight places.
 sql($node, 'CREATE TABLE sorted (k int) WITH (parallel_workers = 2)');
 for my $place (0, map { 1000 + 226 * 110 * $_ } 0 .. 7)
 {
