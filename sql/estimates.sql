@@ -3,13 +3,14 @@
 \pset format unaligned
 SET TimeZone = 'UTC';
 
-CREATE FUNCTION expected_rows(query text) RETURNS float8 LANGUAGE plpgsql AS $$
+CREATE FUNCTION expected(figure text, query text) RETURNS float8 LANGUAGE plpgsql AS $$
 DECLARE
     plan jsonb;
 BEGIN
     EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
-    RETURN plan->0->'Plan'->'Plan Rows';
+    RETURN plan->0->'Plan'->figure;
 END $$;
+CREATE FUNCTION expected_rows(query text) RETURNS float8 LANGUAGE sql AS $$ SELECT expected('Plan Rows', query) $$;
 
 -- Three tables get rows at both ends after their ANALYZE. The one with no index shows what there is to gain.
 CREATE TABLE with_none (at timestamptz, n int, v int8) WITH (autovacuum_enabled = off);
@@ -75,6 +76,14 @@ SELECT (SELECT string_agg(n->>'Index Name', ', ') FROM plan_nodes('SELECT pad FR
 FROM unnest(ARRAY['rare IS NOT NULL', 'at = 150 AND host = 7', $$host IN (SELECT id FROM hosts WHERE name = 'h9')$$,
                   $$host IN (SELECT id FROM hosts WHERE name > 'h2')$$, 'true', 'at = 150']) condition;
 
+-- Stray rows widen every inner entry. The planner samples few leaves, but still knows that a fifth of the table is no short scan.
+CREATE TEMP TABLE strayed WITH (fillfactor = 10) AS
+SELECT CASE WHEN g % 150 = 0 THEN g * 7919 % 30001 ELSE g END AS n, repeat('x', 60) AS pad FROM generate_series(1, 30000) g;
+CREATE INDEX ON strayed USING zonemap (n) WITH (pages_per_zone = 1, locator = off);
+VACUUM ANALYZE strayed;
+SELECT low, expected('Total Cost', query) > 0.15 * expected('Total Cost', 'TABLE strayed') AS is_dear, split_part(planned(query), ' read', 1)
+FROM unnest(ARRAY[500, 6500, 17500, 23500]) low, format('SELECT * FROM strayed WHERE n BETWEEN %s AND %s', low, low + 6000) query;
+
 DROP TABLE with_none, with_btree, parent, residues, samples, hosts;
-DROP FUNCTION expected_rows, compared;
+DROP FUNCTION expected, expected_rows, compared;
 DROP ROLE regress_zm_guest;

@@ -37,6 +37,12 @@ SELECT pg_temp.choices(:'few', :'many', :'joined');
 -- Core takes matching rows to be spread evenly, and would look for the table's last ones from its start.
 SELECT pg_temp.choices('SELECT EXISTS (SELECT FROM sold WHERE n > 150000)');
 
+-- The top rows of a scattered column are found by its bounds, unless a condition moves the start of the scan.
+SELECT split_part(planned(query), ' read', 1) || ': ' || query FROM unnest(ARRAY[
+    'SELECT amount, note IS NULL FROM sold WHERE amount >= 96 ORDER BY amount DESC LIMIT 1',
+    'SELECT amount, note IS NULL FROM sold ORDER BY amount DESC LIMIT 60',
+    'SELECT amount, note IS NULL FROM sold WHERE amount <= 50 ORDER BY amount DESC LIMIT 60']) query;
+
 -- A search for a range of keys that may stop early reads its first pages before it finds the rest.
 SELECT (n->>'Locator Pages Read')::int <= 2 AS one_descent
 FROM plan_nodes('SELECT note FROM sold WHERE product BETWEEN 100 AND 110 LIMIT 1') n WHERE n ? 'Index Name';

@@ -112,6 +112,7 @@ walk_page(Walk *walk, const ZmHit *parent, int depth, int budget, double weight)
 		samples = 1; /* nothing is pruned, so one child is like another */
 	else
 		samples = Min(pending, Max(budget, 1));
+	walk->total.is_sampled |= samples < pending;
 	for (int i = 0; taken < samples; i++)
 	{
 		ZmHit hit = zm_visit_hit(visit, walk->index, i);

@@ -21,6 +21,7 @@ typedef struct ZmEstimate
 	double index_pages;
 	double
 		named_share; /* of the pages, on which the locator names the one row to fetch */
+	bool is_sampled; /* some entries that match were taken to be like others */
 } ZmEstimate;
 
 extern ZmEstimate zm_estimate(ZmIndex *index, const ZmCond *cond,

@@ -62,6 +62,18 @@ zm_selectivity(const ZmMatch *match, List *rinfos)
 		match->root, rinfos, (int) match->info->rel->relid, JOIN_INNER, NULL);
 }
 
+/* The same for those that the index prunes by. */
+static inline Selectivity
+zm_clause_selectivity(const ZmMatch *match)
+{
+	List *rinfos = NIL;
+	ListCell *cell;
+
+	foreach(cell, match->clauses)
+		rinfos = lappend(rinfos, ((ZmClause *) lfirst(cell))->rinfo);
+	return zm_selectivity(match, rinfos);
+}
+
 /* The length that the planner takes the table to have, and at least 1. */
 static inline BlockNumber
 zm_heap_pages(const ZmMatch *match)

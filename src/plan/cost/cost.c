@@ -10,6 +10,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/spccache.h"
@@ -31,17 +33,6 @@ uncached_share(const ZmMatch *match, double pages, BlockNumber of_pages,
 	return index_pages_fetched(pages * loop_count, of_pages, match->info->pages,
 							   match->root) /
 		   (pages * loop_count);
-}
-
-static Selectivity
-match_selectivity(const ZmMatch *match)
-{
-	List *rinfos = NIL;
-	ListCell *cell;
-
-	foreach(cell, match->clauses)
-		rinfos = lappend(rinfos, ((ZmClause *) lfirst(cell))->rinfo);
-	return zm_selectivity(match, rinfos);
 }
 
 /*
@@ -83,8 +74,8 @@ zm_price_search(const ZmMatch *match, ZmEstimate estimate, double loop_count)
 	rows_read = rel->tuples * cost.share * (1 - estimate.named_share) +
 				estimate.pages * estimate.named_share;
 	rows_tested = rows_read * (1 - estimate.whole_pages / estimate.pages);
-	cost.rows =
-		clamp_row_est(Min(rows_read, rel->tuples * match_selectivity(match)));
+	cost.rows = clamp_row_est(
+		Min(rows_read, rel->tuples * zm_clause_selectivity(match)));
 	cost.sifting =
 		estimate.seeks * ZM_VISIT_COST * cpu_operator_cost +
 		ZM_SIEVE_SHARE * (rows_tested * tests.per_tuple +
@@ -174,4 +165,11 @@ zm_cost_scan(Path *path, const ZmMatch *match, const ZmSearchCost *search)
 						   sharers +
 					   path->rows * target->per_tuple;
 	zm_note_waiting(match->root, path, search->index_io + search->heap_io);
+}
+
+/* Of rows in a random order, the n'th is among the "count" best so far with a chance of count / n. */
+double
+zm_ever_among_best(double rows, int count)
+{
+	return Min(rows, count * (1 + log(Max(rows, 1))));
 }

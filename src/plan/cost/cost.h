@@ -32,5 +32,6 @@ extern double zm_sharers(int workers);
 extern void zm_charge_for_workers(Path *path);
 extern void zm_cost_scan(Path *path, const ZmMatch *match,
 						 const ZmSearchCost *search);
+extern double zm_ever_among_best(double rows, int count);
 
 #endif /* ZM_COST_H */

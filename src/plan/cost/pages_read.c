@@ -228,14 +228,28 @@ find_known(const ZmMatch *match)
 	return known;
 }
 
+/*
+ * Where stray rows have widened the inner entries, a sample of the leaves can miss a long stretch of
+ * matching rows.  Those take at least the pages that they would fill.
+ */
+static ZmEstimate
+look_in_zones(const ZmMatch *match, const ZmCond *cond)
+{
+	ZmEstimate estimate = zm_estimate(match->index, cond, zm_heap_pages(match));
+
+	if (estimate.is_sampled && !match->index->partial)
+		estimate.pages = Max(estimate.pages, zm_clause_selectivity(match) *
+												 zm_heap_pages(match));
+	return estimate;
+}
+
 static ZmEstimate
 by_zones(const ZmMatch *match, const Known *known)
 {
 	ZmEstimate estimate = zm_guess_clauses(match, known->others);
 
 	if (known->cond != NULL)
-		estimate = zm_narrower(estimate, zm_estimate(match->index, known->cond,
-													 zm_heap_pages(match)));
+		estimate = zm_narrower(estimate, look_in_zones(match, known->cond));
 	if (known->others == NIL && is_one_key(known->program))
 		estimate.pages =
 			no_less_than_usual(match, estimate.pages,

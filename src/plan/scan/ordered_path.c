@@ -176,34 +176,52 @@ static const CustomPathMethods ordered_path_methods = {
 	.PlanCustomPath = plan_ordered,
 };
 
+/* Does the clause only say where a scan by this key ends, as "x > 5" does for ORDER BY x DESC? */
 static bool
-compares_column(const ZmMatch *match, int column)
+only_ends_scan(const ZmClause *clause, const ZmSortKeyPlan *key)
 {
-	uint32 columns = 0;
-	ListCell *cell;
+	ZmInstruction test = zm_instruction_decode(linitial(clause->program));
 
-	foreach(cell, match->clauses)
-		columns |= ((ZmClause *) lfirst(cell))->columns;
-	return (columns >> column & 1) != 0;
+	return test.opcode == ZM_OP_NOT_NULL ||
+		   (test.opcode == ZM_OP_COMPARE && test.steps == NIL &&
+			(key->start == ZM_LOWER
+				 ? test.strategy == BTLessStrategyNumber ||
+					   test.strategy == BTLessEqualStrategyNumber
+				 : test.strategy == BTGreaterStrategyNumber ||
+					   test.strategy == BTGreaterEqualStrategyNumber));
 }
 
 /*
- * The first row waits for every zone that overlaps it.  But if the scan starts
- * at the column's very end, where the bounds are, a few rows take only about a
- * zone each, however the zones overlap.
+ * The first row waits for every zone that overlaps it.  But if the scan starts at the column's very end,
+ * where the bounds are, a few rows take only about a zone each, however the zones overlap.
  */
 static double
 zones_before_first_row(const ZmMatch *match, const ZmSearchCost *search,
-					   int column, double overlap)
+					   const ZmSortKeyPlan *key, double overlap)
 {
+	PlannerInfo *root = match->root;
 	const RelOptInfo *rel = match->info->rel;
-	double wanted = match->root->limit_tuples;
 	double rows_read = rel->tuples * search->share;
+	List *ends = NIL;
+	ListCell *cell;
 
-	if (wanted <= 0 || compares_column(match, column) ||
-		bms_membership(match->root->all_baserels) != BMS_SINGLETON)
+	if (root->limit_tuples <= 0 ||
+		bms_membership(root->all_baserels) != BMS_SINGLETON)
 		return overlap;
-	return Min(overlap, 2 * wanted * Max(rows_read / rel->rows, 1));
+	foreach(cell, match->clauses)
+	{
+		const ZmClause *clause = lfirst(cell);
+
+		if ((clause->columns >> key->column & 1) == 0)
+			continue;
+		if (!only_ends_scan(clause, key))
+			return overlap;
+		ends = lappend(ends, clause->rinfo);
+	}
+
+	/* The first rows pass those clauses, however few others do. */
+	rows_read *= zm_selectivity(match, ends);
+	return Min(overlap, 2 * root->limit_tuples * Max(rows_read / rel->rows, 1));
 }
 
 /* Of a partition and its siblings, how many will be read one after another? */
@@ -275,22 +293,30 @@ path_by_zones(const ZmMatch *match, List *keys, const ZmEstimate *estimate)
 	double waiting_share = Min(overlap / zones, 1);
 	double scatter = Min(Max(Min(overlap, zones) - 2, 0) / SCATTERING_ZONES, 1);
 	double first_share =
-		Min(zones_before_first_row(match, &search, column, overlap) / zones, 1);
+		Min(zones_before_first_row(match, &search, key_at(keys, 0), overlap) /
+				zones,
+			1);
+	double first_rows = search.rows * first_share;
+	int kept = zm_rows_kept(match->root);
 	Cost reading = path->total_cost - path->startup_cost +
-				   search.rows * cpu_operator_cost *
-					   (ZM_ROW_ORDERING_COST +
-						2 * scatter * log2(search.rows * waiting_share + 1));
+				   search.rows * cpu_operator_cost * ZM_ROW_ORDERING_COST;
+	Cost per_waiting_row =
+		cpu_operator_cost * 2 * scatter * log2(search.rows * waiting_share + 1);
 	Cost refetching =
 		scatter * random_page_cost *
 		index_pages_fetched(search.rows, (BlockNumber) search.estimate.pages,
 							match->info->pages, match->root);
 
-	path->total_cost = path->startup_cost + reading + refetching +
-					   scatter * search.rows * cpu_tuple_cost;
+	/* Under a LIMIT a row waits only if it is among the best so far. */
+	if (kept > 0)
+		first_rows = zm_ever_among_best(first_rows, kept);
+	path->total_cost =
+		path->startup_cost + reading + refetching +
+		search.rows * (per_waiting_row + scatter * cpu_tuple_cost);
 	zm_note_waiting(match->root, path,
 					search.index_io + search.heap_io + refetching);
 	add_wait(path, match, column,
-			 Max(first_share * reading,
+			 Max(first_share * reading + first_rows * per_waiting_row,
 				 waiting_share * (search.index + search.index_io)));
 	return path;
 }

@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -170,9 +168,8 @@ price_with_stripes(ZmMatch *match, const List *order, ZmSearchCost *search,
 	if (stripes.share == 0)
 		return false;
 
-	/* In a random order, the n'th row is among the best so far with a chance of count / n. */
 	if (limit.count > 0)
-		passing = Min(passing, limit.count * (1 + log(Max(passing, 1))));
+		passing = zm_ever_among_best(passing, limit.count);
 	stored = zm_price_stored(match, search, stripes, gives_rows ? 0 : passing);
 	stored.sifting +=
 		stripes.share * search->rows *
