@@ -80,7 +80,8 @@ SELECT pg_temp.check(
     $$SELECT sold::date, shop, count(DISTINCT buyer) FROM sales WHERE quantity = 2 GROUP BY 1, 2 ORDER BY 1, 2 LIMIT 2 OFFSET 1$$);
 SELECT pg_temp.emitted($$SELECT buyer, sum(price) FROM sales GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10$$),
        pg_temp.emitted($$SELECT path, avg(price) FROM sales GROUP BY 1 ORDER BY 2, 1 LIMIT 3$$);
-SELECT pg_temp.check($$SELECT id, price FROM sales WHERE path LIKE '%1%' ORDER BY price DESC, id LIMIT 3$$);
+-- The limit on the price makes an ordered scan look dear.
+SELECT pg_temp.check($$SELECT id, price FROM sales WHERE path LIKE '%1%' AND price < 1000000 ORDER BY price DESC, id LIMIT 3$$);
 
 -- A scan takes its rows from stripes, a stored expression too.  If it needs other columns, it reads only the pages that match.
 SELECT pg_temp.check(

@@ -256,6 +256,7 @@ sql($node, q{
 	CREATE INDEX ON billed (at);
 	ANALYZE billed;});
 like(sql($node, 'SELECT statement FROM ' . steps('billed') . ' WHERE step = 1'), qr/INCLUDE \(.*cents/, "a key's included columns do not count as totals");
+sql($node, 'DROP TABLE daily, billed');
 
 sql($node, 'CREATE INDEX log_own ON log_2 (id) INCLUDE (v); ANALYZE log');
 is(forth('log') . indexes('log_2'), 'log_2_id_zonemap:zonemap', "a part replaces the partition's own B-tree");
