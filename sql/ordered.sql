@@ -101,3 +101,11 @@ SET enable_sort = off;
 SELECT planned('SELECT s.n FROM some_rows s JOIN parts_a p ON s.n = p.n AND s.x <= p.m + 100 ORDER BY s.n')
        ~ '^8910 rows' AS finds_8910_rows;
 SELECT planned('SELECT n FROM some_rows WHERE x IS NOT NULL ORDER BY n LIMIT 3');
+
+-- A partition key can be the whole row.
+CREATE TEMP TABLE by_row (a int, b int, c int, d int, e int, f int) PARTITION BY RANGE ((by_row));
+CREATE TEMP TABLE by_row_1 PARTITION OF by_row FOR VALUES FROM (MINVALUE) TO (MAXVALUE);
+INSERT INTO by_row (a) SELECT generate_series(1, 10000);
+CREATE INDEX ON by_row USING zonemap (a);
+VACUUM ANALYZE by_row;
+SELECT split_part(planned('SELECT * FROM by_row ORDER BY a LIMIT 1'), ' read', 1) AS ran;

@@ -182,13 +182,13 @@ only_ends_scan(const ZmClause *clause, const ZmSortKeyPlan *key)
 {
 	ZmInstruction test = zm_instruction_decode(linitial(clause->program));
 
-	return test.opcode == ZM_OP_NOT_NULL ||
-		   (test.opcode == ZM_OP_COMPARE && test.steps == NIL &&
-			(key->start == ZM_LOWER
-				 ? test.strategy == BTLessStrategyNumber ||
-					   test.strategy == BTLessEqualStrategyNumber
-				 : test.strategy == BTGreaterStrategyNumber ||
-					   test.strategy == BTGreaterEqualStrategyNumber));
+	if (test.opcode != ZM_OP_COMPARE || test.steps != NIL)
+		return false;
+	return key->start == ZM_LOWER
+			   ? test.strategy == BTLessStrategyNumber ||
+					 test.strategy == BTLessEqualStrategyNumber
+			   : test.strategy == BTGreaterStrategyNumber ||
+					 test.strategy == BTGreaterEqualStrategyNumber;
 }
 
 /*
@@ -240,7 +240,7 @@ partitions_in_sequence(const ZmMatch *match, int column)
 		!partitions_are_ordered(parent->boundinfo, parent->live_parts))
 		return 1;
 	key = linitial(parent->partexprs[0]);
-	if (!IsA(key, Var) ||
+	if (!IsA(key, Var) || key->varattno <= 0 ||
 		!equal(list_nth(link->translated_vars, key->varattno - 1),
 			   zm_column_expr(match, column)))
 		return 1;
