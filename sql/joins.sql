@@ -325,6 +325,18 @@ SELECT pg_temp.in_parallel($$SELECT s.* FROM shared_sales s JOIN shared_products
 COMMIT;
 DROP TABLE shared_sales, shared_products;
 
+-- money has no hash class, so only our node can group by it.  A partition with no zonemap rules that out.
+CREATE TEMP TABLE fees (fee money, n int) PARTITION BY RANGE (n);
+CREATE TEMP TABLE fees_1 PARTITION OF fees FOR VALUES FROM (0) TO (50000);
+CREATE TEMP TABLE fees_2 PARTITION OF fees DEFAULT;
+CREATE TEMP TABLE tariffs AS SELECT g::money AS fee, g % 2 AS kind FROM generate_series(0, 9) g;
+INSERT INTO fees SELECT (g % 10)::money, g FROM generate_series(1, 51000) g;
+CREATE INDEX ON fees_1 USING zonemap (n) INCLUDE (fee);
+VACUUM ANALYZE fees, tariffs;
+SELECT pg_temp.check('SELECT kind, sum(n) FROM fees JOIN tariffs USING (fee) GROUP BY 1');
+CREATE INDEX ON fees_2 USING zonemap (n) INCLUDE (fee);
+SELECT pg_temp.check('SELECT kind, sum(n) FROM fees JOIN tariffs USING (fee) GROUP BY 1');
+
 -- The reasons why a table is not aggregated first.
 SET zonemap.report_misses = on;
 SELECT sum(quantity * weight::float8) > 0 FROM sales JOIN products p ON p.id = product;

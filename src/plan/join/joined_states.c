@@ -136,7 +136,7 @@ carried_value(Expr *carried)
 
 /*
  * The node keeps apart values that are equal but look different, as a join might.  Core's partial
- * Agg does not, and nor does it know of what the join adds to the search.
+ * Agg does not.  Nor can it group a type with no hash class, or know what the join adds to the search.
  */
 static ZmPartialRequest
 request_below(const Joining *joining, List *keys, ZmNarrowing narrowing)
@@ -158,8 +158,10 @@ request_below(const Joining *joining, List *keys, ZmNarrowing narrowing)
 								 &clause->hashable);
 		add_column_to_pathtarget(request.target, key, clause->tleSortGroupRef);
 		request.clause = lappend(request.clause, clause);
-		request.needs_node |= !zm_equality_is_identity(
-			clause, make_tlist_from_pathtarget(request.target));
+		request.needs_node |=
+			!clause->hashable ||
+			!zm_equality_is_identity(
+				clause, make_tlist_from_pathtarget(request.target));
 	}
 	foreach(cell, joining->split.states)
 		add_column_to_pathtarget(request.target, carried_value(lfirst(cell)),
