@@ -28,3 +28,24 @@ FROM unnest(ARRAY[
 -- The whole order, through every leaf and both ways.
 SET enable_sort = off;
 SELECT serves(10000, 'SELECT * FROM files ORDER BY bucket, path DESC LIMIT 8000', 'SELECT * FROM files ORDER BY bucket DESC, path LIMIT 8000');
+
+-- Dozens of runs overlap, and their ends are long and differ early.  No leaf could hold them as they are.
+CREATE FUNCTION pg_temp.crowded(pages int, kinds int, is_built bool) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    fill text := format($f$INSERT INTO crowd SELECT lpad((g / 4 / %s)::text, 3, '0') || hashint4(g) %% %s || repeat('x', 235)
+                           FROM generate_series(0, 5999) g$f$, pages, kinds);
+    build text := 'CREATE INDEX crowd_map ON crowd USING zonemap (k) WITH (locator = on, pages_per_lookup = 32)';
+    result text;
+BEGIN
+    SET LOCAL client_min_messages = warning;
+    CREATE TEMP TABLE crowd (k text COLLATE "C") WITH (fillfactor = 15);
+    EXECUTE CASE WHEN is_built THEN fill || ';' || build ELSE build || ';' || fill END;
+    EXECUTE fill;
+    PERFORM zonemap_verify('crowd_map');
+    SELECT string_agg(DISTINCT split_part(served(3000, format('SELECT k FROM crowd WHERE k = %L', k)), ';', 1), ', ') INTO result
+    FROM (SELECT DISTINCT k FROM crowd ORDER BY k OFFSET 3 LIMIT 8) s;
+    DROP TABLE crowd;
+    RETURN result;
+END $$;
+SELECT pages, kinds, pg_temp.crowded(pages, kinds, true) AS built, pg_temp.crowded(pages, kinds, false) AS inserted
+FROM (VALUES (20, 2), (30, 2), (30, 5), (100, 2)) v(pages, kinds);

@@ -135,9 +135,10 @@ static bool
 write_full_leaf(ZmLoader *loader, ZmRuns *runs)
 {
 	ZmLocatorContents contents;
-	int count = zm_leaf_pack(&contents, &loader->index->locator, runs,
+	ZmRuns stored = zm_runs_entering(runs, &loader->low);
+	int count = zm_leaf_pack(&contents, &loader->index->locator, &stored,
 							 &loader->low, &infinity, ZM_LEAF_FILL);
-	ZmRuns head = {.items = runs->items, .count = count};
+	ZmRuns head = {.items = runs->items};
 	ZmFence *fence;
 	ZmRuns crossing;
 
@@ -146,7 +147,7 @@ write_full_leaf(ZmLoader *loader, ZmRuns *runs)
 
 	/* The leaf's runs need no clipping: they speak only for the rows before its fence. */
 	fence = palloc(sizeof(ZmFence));
-	*fence = zm_runs_fence_before(runs, count);
+	*fence = zm_runs_fence_before(&stored, count);
 	zm_set_fences(&contents, &loader->low, fence);
 	if (zm_fence_compare(fence->key.bytes, fence->key.len, fence->block,
 						 &loader->low) <= 0)
@@ -154,10 +155,13 @@ write_full_leaf(ZmLoader *loader, ZmRuns *runs)
 	write_page(loader, 0, &contents);
 	loader->low = *fence;
 
-	/* The next leaf gets those that go on past the fence. */
+	/* The next leaf gets those that go on past the fence, with their ends as they were. */
+	while (head.count < runs->count &&
+		   zm_run_starts_before(&runs->items[head.count], fence))
+		head.count++;
 	crossing = zm_runs_between(&head, fence, &infinity);
-	runs->items += count - crossing.count;
-	runs->count -= count - crossing.count;
+	runs->items += head.count - crossing.count;
+	runs->count -= head.count - crossing.count;
 	if (crossing.count > 0)
 	{
 		memcpy(runs->items, crossing.items, sizeof(ZmRun) * crossing.count);
@@ -214,6 +218,7 @@ zm_loader_end(ZmLoader *loader)
 	Buffer buffer;
 
 	flush(loader);
+	loader->pending = zm_runs_entering(&loader->pending, &loader->low);
 	if (zm_leaf_pack(&contents, &loader->index->locator, &loader->pending,
 					 &loader->low, &infinity,
 					 ZM_BODY_SIZE) < loader->pending.count)

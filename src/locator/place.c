@@ -375,9 +375,11 @@ split(const ZmIndex *index, const ZmFence *place)
 					   NULL);
 	if (tail_is_full(&leaf, &place->key))
 	{
+		ZmFence low = zm_low_fence(leaf.contents);
 		ZmRuns runs = zm_leaf_runs(&leaf);
 
 		zm_runs_tidy(&runs, &index->locator);
+		runs = zm_runs_entering(&runs, &low);
 		if (!zm_leaf_repack(&leaf, &runs, room_for_runs(index, place)))
 			zm_split_leaf(&reshape, &leaf, &runs);
 	}

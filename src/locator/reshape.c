@@ -316,6 +316,7 @@ pack_between(ZmLocatorContents *contents, const ZmLocator *locator,
 {
 	ZmRuns between = zm_runs_between(runs, low, high);
 
+	between = zm_runs_entering(&between, low);
 	return zm_leaf_pack(contents, locator, &between, low, high, ZM_BODY_SIZE) ==
 		   between.count;
 }

@@ -29,6 +29,9 @@
 /* If the first byte in which two ends differ is closer than this, one more byte is kept. */
 #define CUT_PRECISION 16
 
+/* The ends of the runs that come into a leaf from before it may take about so many of its bytes. */
+#define MOST_ENTERING_BYTES 2000
+
 static inline int
 compare_runs(const ZmRun *a, const ZmRun *b)
 {
@@ -213,14 +216,22 @@ merge_runs(ZmRuns *runs, const ZmLocator *locator)
 	runs->count = kept;
 }
 
+static inline int
+common_bytes(const uint8 *a, int a_len, const uint8 *b, int b_len)
+{
+	int same = 0;
+
+	while (same < a_len && same < b_len && a[same] == b[same])
+		same++;
+	return same;
+}
+
 /* How many bytes of an end to keep, so that cutting takes it only a little towards another. */
 static int
 bytes_to_tell(const uint8 *end, int len, const uint8 *other, int other_len)
 {
-	int same = 0;
+	int same = common_bytes(end, len, other, other_len);
 
-	while (same < len && same < other_len && end[same] == other[same])
-		same++;
 	if (same == len || same == other_len)
 		return same + 2;
 	return same + 1 + (abs(end[same] - other[same]) < CUT_PRECISION);
@@ -293,13 +304,12 @@ reaches_fence(const ZmRun *run, const ZmFence *fence)
 bool
 zm_run_is_between(const ZmRun *run, const ZmFence *low, const ZmFence *high)
 {
-	return reaches_fence(run, low) &&
-		   zm_fence_compare(run->first, run->first_len, run->block, high) < 0;
+	return reaches_fence(run, low) && zm_run_starts_before(run, high);
 }
 
 /*
  * The runs of a sorted list that stand for rows from one fence up to another, clipped to
- * those.  They may point into the list and into the fences.
+ * those.  They may point into the list and into the fences.  No last end gets longer.
  */
 ZmRuns
 zm_runs_between(const ZmRuns *runs, const ZmFence *low, const ZmFence *high)
@@ -327,7 +337,7 @@ zm_runs_between(const ZmRuns *runs, const ZmFence *low, const ZmFence *high)
 							  high->key.len) > 0)
 		{
 			run.last = high->key.bytes;
-			run.last_len = high->key.len;
+			run.last_len = Min(high->key.len, run.last_len);
 			run.whole = false;
 			run.fresh &= ~ZM_FRESH_LAST;
 		}
@@ -336,6 +346,58 @@ zm_runs_between(const ZmRuns *runs, const ZmFence *low, const ZmFence *high)
 	if (clipped)
 		zm_runs_sort(&between, 0);
 	return between;
+}
+
+static inline bool
+has_one_end(const ZmRun *run)
+{
+	return run->first_len == run->last_len &&
+		   (run->first == run->last ||
+			memcmp(run->first, run->last, run->first_len) == 0);
+}
+
+/*
+ * The sorted runs as a leaf that starts at "low" is to store them.  No fence can divide the runs that go on from
+ * before it, and a few dozen with long ends would fill any page.  If they take much room, the result is a copy
+ * in which their ends are cut.  That costs page reads, but only for the keys of this leaf.
+ */
+ZmRuns
+zm_runs_entering(const ZmRuns *runs, const ZmFence *low)
+{
+	ZmRuns copy = {0};
+	int kept = ZM_NORMKEY_BYTES;
+	int bytes = 0;
+	int early;
+
+	for (early = 0; early < runs->count; early++)
+	{
+		const ZmRun *run = &runs->items[early];
+		int same;
+
+		if (zm_normkey_compare(run->first, run->first_len, low->key.bytes,
+							   low->key.len) > 0)
+			break;
+		if (has_one_end(run))
+			continue;
+		same =
+			common_bytes(run->first, run->first_len, run->last, run->last_len);
+		bytes += run->first_len + run->last_len - 2 * same;
+		kept = Min(kept, same + 1);
+	}
+	if (bytes <= MOST_ENTERING_BYTES)
+		return *runs;
+
+	for (int i = 0; i < runs->count; i++)
+	{
+		ZmRun run = runs->items[i];
+
+		if (i < early && !has_one_end(&run))
+			run = (ZmRun){run.first, run.last, run.block,
+						  Min(run.first_len, kept), Min(run.last_len, kept)};
+		zm_runs_add(&copy, run);
+	}
+	zm_runs_sort(&copy, 0);
+	return copy;
 }
 
 /* A fence that parts the starts of the runs before the i'th from the others. */

@@ -117,6 +117,12 @@ zm_fence_compare(const uint8 *key, int len, BlockNumber block,
 	return order != 0 ? order : (block > fence->block) - (block < fence->block);
 }
 
+static inline bool
+zm_run_starts_before(const ZmRun *run, const ZmFence *fence)
+{
+	return zm_fence_compare(run->first, run->first_len, run->block, fence) < 0;
+}
+
 /* Does one fence come before another? */
 static inline bool
 zm_fence_precedes(const ZmFence *a, const ZmFence *b)
@@ -140,6 +146,7 @@ extern void zm_runs_sort(ZmRuns *runs, int nsorted);
 extern void zm_runs_tidy(ZmRuns *runs, const ZmLocator *locator);
 extern ZmRuns zm_runs_between(const ZmRuns *runs, const ZmFence *low,
 							  const ZmFence *high);
+extern ZmRuns zm_runs_entering(const ZmRuns *runs, const ZmFence *low);
 extern ZmFence zm_runs_fence_before(const ZmRuns *runs, int i);
 
 #endif /* ZM_RUN_H */
