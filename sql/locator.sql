@@ -160,3 +160,19 @@ CREATE INDEX loaded_ix ON loaded USING zonemap (id) INCLUDE (ts);
 SELECT 'under a record for every third row: ' || (pg_temp.records_of_load() - :unindexed < 40000 / 3);
 SELECT zonemap_verify('loaded_ix');
 DROP TABLE loaded;
+
+-- A build loads its runs some thousands at a time. Here one such batch ends among the runs of a common key, and a late page's
+-- run goes across that key. With the second key, that run is also the first that a leaf has no room for.
+CREATE FUNCTION pg_temp.built_around(common int) RETURNS text SET max_parallel_maintenance_workers = 0 LANGUAGE plpgsql AS $$
+DECLARE
+    result text;
+BEGIN
+    CREATE TEMP TABLE around (k int) WITH (fillfactor = 10);
+    INSERT INTO around SELECT CASE WHEN g % 20 = 0 THEN common ELSE g END FROM generate_series(1, 264000) g;
+    CREATE INDEX around_map ON around USING zonemap (k) WITH (locator = on);
+    PERFORM zonemap_verify('around_map');
+    result := by_node(format('SELECT k FROM around WHERE k >= %s ORDER BY k LIMIT 14000', common));
+    DROP TABLE around;
+    RETURN split_part(result, ' read', 1);
+END $$;
+SELECT pg_temp.built_around(common) FROM unnest(ARRAY[263000, 246691]) common;

@@ -129,10 +129,10 @@ finish_inner_page(ZmLoader *loader, int level, const ZmFence *high)
 
 /*
  * Writes a leaf of the first runs, and takes them off the list.  Returns false, and writes
- * nothing, if they would all fit.
+ * nothing, if they would all fit, or if the leaf would hold the place where the runs to come start.
  */
 static bool
-write_full_leaf(ZmLoader *loader, ZmRuns *runs)
+write_full_leaf(ZmLoader *loader, ZmRuns *runs, const ZmFence *to_come)
 {
 	ZmLocatorContents contents;
 	ZmRuns stored = zm_runs_entering(runs, &loader->low);
@@ -148,6 +148,8 @@ write_full_leaf(ZmLoader *loader, ZmRuns *runs)
 	/* The leaf's runs need no clipping: they speak only for the rows before its fence. */
 	fence = palloc(sizeof(ZmFence));
 	*fence = zm_runs_fence_before(&stored, count);
+	if (zm_fence_precedes(to_come, fence))
+		return false;
 	zm_set_fences(&contents, &loader->low, fence);
 	if (zm_fence_compare(fence->key.bytes, fence->key.len, fence->block,
 						 &loader->low) <= 0)
@@ -170,16 +172,20 @@ write_full_leaf(ZmLoader *loader, ZmRuns *runs)
 	return true;
 }
 
-/* Writes what leaves it can, and moves the runs that are left to the other context. */
+/*
+ * Writes what leaves it can, and moves the runs that are left to the other context.  A run that was
+ * clipped to a fence now starts at that key with its own block.  So runs that arrive later may come before it.
+ */
 static void
-flush(ZmLoader *loader)
+flush(ZmLoader *loader, const ZmFence *to_come)
 {
 	MemoryContext full = loader->memory[0];
 	MemoryContext old = MemoryContextSwitchTo(full);
 	ZmRuns runs = loader->pending;
 
+	zm_runs_sort(&runs, 0);
 	zm_runs_tidy(&runs, &loader->index->locator);
-	while (write_full_leaf(loader, &runs))
+	while (write_full_leaf(loader, &runs, to_come))
 		continue;
 
 	loader->memory[0] = loader->memory[1];
@@ -203,7 +209,11 @@ zm_loader_add(ZmLoader *loader, ZmRun run)
 	MemoryContext old;
 
 	if (loader->pending.count == loader->limit)
-		flush(loader);
+	{
+		ZmFence place = zm_fence_at(run.first, run.first_len, run.block);
+
+		flush(loader, &place);
+	}
 	old = MemoryContextSwitchTo(loader->memory[0]);
 	zm_runs_add_copy(&loader->pending, run);
 	MemoryContextSwitchTo(old);
@@ -217,7 +227,7 @@ zm_loader_end(ZmLoader *loader)
 	ZmAnchor *anchor;
 	Buffer buffer;
 
-	flush(loader);
+	flush(loader, &infinity);
 	loader->pending = zm_runs_entering(&loader->pending, &loader->low);
 	if (zm_leaf_pack(&contents, &loader->index->locator, &loader->pending,
 					 &loader->low, &infinity,
