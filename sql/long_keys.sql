@@ -76,3 +76,13 @@ SELECT format('SELECT %L, pg_temp.load_keys(%L, %L, %L, %L)', type || ' (' || ke
        format($$SELECT 'vacuumed: ' || %s$$, checked),
        $$INSERT INTO long_keys TABLE long_keys ON CONFLICT DO NOTHING RETURNING 'a duplicate'$$
 FROM cases, format('pg_temp.check_keys(%L, %L)', type, forms) checked \set ECHO none \gexec
+
+-- A folded key starts with a whole one: where b is NULL the key has 241 bytes, and one hash in 256 starts with its last.
+CREATE TEMP TABLE folded (a text COLLATE "C", b text COLLATE "C");
+CREATE TEMP VIEW folded_rows AS SELECT repeat('x', 237), CASE WHEN g % 5 <> 0 THEN md5(g::text) END FROM generate_series(1, 60000) g;
+ALTER TABLE folded ADD CONSTRAINT folded_key EXCLUDE USING zonemap_unique (a WITH =, b WITH =) WITH (pages_per_lookup = 32);
+INSERT INTO folded TABLE folded_rows;
+SELECT 'inserted', zonemap_verify('folded_key');
+REINDEX INDEX folded_key;
+SELECT 'built', zonemap_verify('folded_key');
+INSERT INTO folded SELECT * FROM folded WHERE b IS NOT NULL ON CONFLICT DO NOTHING RETURNING 'a duplicate';

@@ -49,3 +49,13 @@ BEGIN
 END $$;
 SELECT pages, kinds, pg_temp.crowded(pages, kinds, true) AS built, pg_temp.crowded(pages, kinds, false) AS inserted
 FROM (VALUES (20, 2), (30, 2), (30, 5), (100, 2)) v(pages, kinds);
+
+-- Runs at each level of nested prefixes end just before the next level.  Cut too short, they would all reach the last.
+CREATE TEMP TABLE comb (k text COLLATE "C", pad text) WITH (fillfactor = 10);
+INSERT INTO comb
+SELECT k, repeat('p', 330 - length(k))
+FROM generate_series(1, 165) depth, generate_series(1, 16) tooth, generate_series(1, 4) r,
+     concat(repeat('z', depth), CASE r WHEN 2 THEN 'z0' ELSE 'A' || chr(64 + tooth) END, CASE WHEN r > 2 THEN 's' END) k
+ORDER BY depth, tooth, r;
+CREATE INDEX comb_map ON comb USING zonemap (k) WITH (locator = on, pages_per_lookup = 32);
+SELECT zonemap_verify('comb_map'), served(40, format('SELECT k FROM comb WHERE k = %L', repeat('z', 160) || 'AB'));

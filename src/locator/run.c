@@ -258,6 +258,31 @@ cut_length(const ZmRuns *runs, int i, const uint8 *end, int len)
 	return needed > 0 ? Min(needed, len) : len;
 }
 
+/* The same for its last end, which must also stay short of the first run that it does not reach. */
+static int
+cut_last_length(const ZmRuns *runs, int i)
+{
+	const ZmRun *run = &runs->items[i];
+	int needed = cut_length(runs, i, run->last, run->last_len);
+	int low = i + 1;
+
+	/* Mostly that is the very next. */
+	for (int high = runs->count, middle = low; low < high;
+		 middle = low + (high - low) / 2)
+	{
+		if (zm_run_reaches(run, runs->items[middle].first,
+						   runs->items[middle].first_len))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low > i + 1 && low < runs->count)
+		needed = Max(needed, bytes_to_tell(run->last, run->last_len,
+										   runs->items[low].first,
+										   runs->items[low].first_len));
+	return Min(needed, run->last_len);
+}
+
 static void
 cut_ends(ZmRuns *runs)
 {
@@ -272,7 +297,7 @@ cut_ends(ZmRuns *runs)
 		if (run->first == run->last && run->first_len == last_len)
 			last_len = first_len;
 		else if (run->fresh & ZM_FRESH_LAST)
-			last_len = cut_length(runs, i, run->last, last_len);
+			last_len = cut_last_length(runs, i);
 		run->whole &= last_len == run->last_len;
 		run->first_len = (uint8) first_len;
 		run->last_len = (uint8) last_len;
@@ -291,13 +316,10 @@ zm_runs_tidy(ZmRuns *runs, const ZmLocator *locator)
 static bool
 reaches_fence(const ZmRun *run, const ZmFence *fence)
 {
-	int order = zm_prefix_compare(run->last, run->last_len, fence->key.bytes,
-								  fence->key.len);
-
-	if (order != 0)
-		return order > 0;
-	return run->last_len != fence->key.len || !run->whole ||
-		   run->block >= fence->block;
+	if (run->whole)
+		return zm_fence_compare(run->last, run->last_len, run->block, fence) >=
+			   0;
+	return zm_run_reaches(run, fence->key.bytes, fence->key.len);
 }
 
 /* Can the run stand for a row from one fence up to the other? */

@@ -23,7 +23,7 @@ typedef struct ZmRun
 	BlockNumber block;
 	uint8 first_len;
 	uint8 last_len;
-	bool whole;		  /* "last" is a whole key, which no other starts with */
+	bool whole;		  /* "last" is a whole key, and stands for no longer one */
 	uint8 fresh;	  /* ZM_FRESH_ flags: ends that have not been cut yet */
 	OffsetNumber row; /* or 0 */
 } ZmRun;
@@ -74,20 +74,29 @@ zm_run_of_key(const uint8 *key, int len, BlockNumber block, OffsetNumber row)
 				   (uint8) len, true, ZM_FRESH, row};
 }
 
-/* Does the run go on at least to some key that starts with these bytes? */
+/*
+ * Does the run go on at least to some key that starts with these bytes?  A folded key can start
+ * with a whole one, if its hash happens to look like that one's end.
+ */
 static inline bool
 zm_run_reaches(const ZmRun *run, const uint8 *key, int len)
 {
-	return zm_prefix_compare(run->last, run->last_len, key, len) >= 0;
+	int order = zm_prefix_compare(run->last, run->last_len, key, len);
+
+	return order != 0 ? order > 0 : !run->whole || len <= run->last_len;
 }
 
-/* Positive if a ends later than b.  A shorter end stands for more keys. */
+/* Positive if a ends later than b.  A shorter end stands for more keys, unless it is whole. */
 static inline int
 zm_run_ends_compare(const ZmRun *a, const ZmRun *b)
 {
 	int order = zm_prefix_compare(a->last, a->last_len, b->last, b->last_len);
 
-	return order != 0 ? order : b->last_len - a->last_len;
+	if (order != 0)
+		return order;
+	if (a->last_len == b->last_len)
+		return b->whole - a->whole;
+	return (a->last_len < b->last_len ? a->whole : !b->whole) ? -1 : 1;
 }
 
 /* The fence just before the row with this key on this heap page.  Most keys are short, so the rest is not cleared. */

@@ -18,7 +18,8 @@
  *
  * A long normalized key is cut off.  But a uniqueness check has to read the page of every row
  * that has its normalized key, so a zonemap_unique folds the rest of the key into the last eight
- * bytes, as a hash.  Only a search for one whole key can use those.
+ * bytes, as a hash.  Only a search for one whole key can use those.  Such a key may by chance start
+ * with a slightly shorter whole one, which locator/run.h allows for.
  *
  * A column that has no image of its values has their hashes instead (hashing.c), which serve only
  * equality.  Those are never taken from a tuple as it lies.  Any other value may come from a dead
