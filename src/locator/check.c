@@ -150,7 +150,7 @@ zm_locator_check_row(const ZmIndex *index, const ZmNormKey *key,
 	do
 		run = zm_leaf_next(&scan);
 	while (run != NULL &&
-		   (run->block != block ||
+		   (run->block != block || !zm_run_reaches(run, key->bytes, key->len) ||
 			(run->row != InvalidOffsetNumber && run->row != root)));
 	if (run == NULL)
 		zm_locator_damaged(

@@ -82,6 +82,13 @@ zm_page_keys_keep(ZmPageKeys *keys, MemoryContext context)
 	return (ZmSortedKeys){sorted.count, items};
 }
 
+/* Unlike zm_run_reaches(), this counts a folded key that starts with a whole last end, which may have no other run in format 2. */
+static inline bool
+may_reach(const ZmRun *run, const uint8 *key)
+{
+	return zm_prefix_compare(run->last, run->last_len, key + 1, key[0]) >= 0;
+}
+
 /*
  * Counts the keys before the run's start or, if "end", those that are not past its end.
  * The first "low" keys are known to count.
@@ -94,7 +101,7 @@ count_keys_before(const ZmSortedKeys *keys, int low, const ZmRun *run, bool end)
 		int middle = low + (high - low) / 2;
 		const uint8 *key = keys->items[middle];
 
-		if (end ? zm_run_reaches(run, key + 1, key[0])
+		if (end ? may_reach(run, key)
 				: zm_normkey_compare(key + 1, key[0], run->first,
 									 run->first_len) < 0)
 			low = middle + 1;
@@ -127,8 +134,7 @@ keys_in_run(const ZmSortedKeys *keys, const ZmRun *run)
 	int end = first;
 
 	/* In a table with no order most runs have one key, so step twice before bisecting. */
-	while (end < keys->count &&
-		   zm_run_reaches(run, keys->items[end] + 1, keys->items[end][0]))
+	while (end < keys->count && may_reach(run, keys->items[end]))
 	{
 		if (++end - first < 2)
 			continue;

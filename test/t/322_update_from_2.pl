@@ -91,6 +91,24 @@ is(add_long_keys($_->[0] // '$libdir/zonemap', $_->[1]), "$_->[1]||", "$_->[1] l
 like(sql($node, q{SET enable_sort = off; SELECT by_node('SELECT path FROM paths ORDER BY path DESC LIMIT 300'); DROP TABLE paths}),
 	qr/^300 rows; Zonemap Ordered Scan/, 'and are listed in order');
 
+# The old release let the run of a whole key stand for a folded key that starts with it.
+SKIP:
+{
+	skip 'ZONEMAP_LIBRARY_2 is not set', 3 if !$released;
+
+	use_library($released);
+	sql($node, q{
+		CREATE TABLE folded (a text COLLATE "C", b text COLLATE "C");
+		INSERT INTO folded SELECT repeat('x', 69), CASE WHEN g % 20 <> 0 THEN md5(g::text) END FROM generate_series(1, 1000) g;
+		ALTER TABLE folded ADD CONSTRAINT folded_key EXCLUDE USING zonemap_unique (a WITH =, b WITH =) WITH (pages_per_lookup = 32)});
+	use_library('$libdir/zonemap');
+	like(($node->psql('postgres', q{SELECT zonemap_verify('folded_key')}))[2], qr/No run of the locator covers a row/,
+		'zonemap_verify finds a folded key with no run of its own');
+	is(sql($node, 'DELETE FROM folded WHERE b IS NULL; VACUUM folded; INSERT INTO folded TABLE folded ON CONFLICT DO NOTHING RETURNING b'),
+		q{}, 'VACUUM keeps the run that it has');
+	is(sql($node, q{REINDEX INDEX folded_key; SELECT zonemap_verify('folded_key'); DROP TABLE folded}), q{}, 'and REINDEX mends it');
+}
+
 works('under the old SQL');
 sql($node, q{CALL create_sales('early'); VACUUM ANALYZE early});
 is(sql($node, q{SELECT format FROM my_health WHERE index_name = 'early_map'::regclass}),
